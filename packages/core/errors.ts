@@ -1,0 +1,21 @@
+/** A failure with a stable `code`, a message that names the cause, and often a way out. */
+export class CapchainError extends Error {
+  override readonly name = 'CapchainError'
+  readonly code: string
+  readonly suggestion: string | undefined
+
+  constructor(code: string, message: string, suggestion?: string) {
+    super(message)
+    this.code = code
+    this.suggestion = suggestion
+  }
+}
+
+/** Untrusted bytes or text that are not in the format. */
+export const malformed = (message: string): CapchainError => new CapchainError('malformed', message)
+
+/** An option or argument that the caller got wrong. */
+export const invalidInput = (message: string, suggestion?: string): CapchainError =>
+  new CapchainError('invalid_input', message, suggestion)
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))

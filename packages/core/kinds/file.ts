@@ -1,0 +1,38 @@
+import { invalidInput } from '../errors.js'
+import { globFromText, globToText, pathMatcher, sampleOfGlob } from '../glob.js'
+import { LIMITS } from '../limits.js'
+import type { Kind } from './kind.js'
+
+const EMPTY_OR_DOT_SEGMENT = /\/\.{0,2}(?:\/|$)|\0/
+
+const isAbsolute = (path: string): boolean => path === '/' || (path[0] === '/' && !EMPTY_OR_DOT_SEGMENT.test(path))
+
+/** Absolute paths with forward slashes. A relative pattern must be anchored before it goes into a link. */
+export const file: Kind = {
+  everything: '/**',
+
+  patternOf(text) {
+    const path = /^[A-Za-z]:[\\/]/.test(text)
+      ? `/${text[0]?.toUpperCase()}${text.slice(1).replaceAll('\\', '/')}`
+      : text
+    const segments = path.split('/').filter((segment) => segment !== '' && segment !== '.')
+    const glued = segments.find((segment) => segment !== '**' && segment.includes('**'))
+    if (glued) {
+      throw invalidInput(`"**" must be a whole part of the path, not "${glued}"`, 'Write it like src/**/*.ts.')
+    }
+    const relative = path[0] !== '/'
+    const firstName = relative ? segments.findIndex((segment) => segment !== '..') : 0
+    if (firstName >= 0 && segments.includes('..', firstName)) {
+      throw invalidInput('".." may only start a relative path', 'Write the path without it.')
+    }
+    // "dir/" can only mean the folder with what is in it; as a deny, anything less would be a silent hole.
+    if (path.endsWith('/') && segments.length > 0 && segments.at(-1) !== '**') segments.push('**')
+    return globFromText(relative ? segments.join('/') || '.' : `/${segments.join('/')}`).normalize()
+  },
+
+  textOf: globToText,
+  isPattern: isAbsolute,
+  isCanonical: (path) => path.length <= LIMITS.pathCharacters && isAbsolute(path),
+  matcher: pathMatcher,
+  sample: (pattern) => sampleOfGlob(pattern.replace(/\/\*\*(?=\/|$)/g, '/*/*')),
+}

@@ -1,0 +1,9 @@
+import { file } from './file.js'
+import type { Kind } from './kind.js'
+import { plain } from './plain.js'
+
+const KINDS = new Map<string, Kind>([['file', file]])
+
+export const kindOf = (name: string): Kind => KINDS.get(name) ?? plain
+
+export const isKindName = (name: string): boolean => /^[a-z][a-z0-9_-]{0,63}$/.test(name)

@@ -1,0 +1,14 @@
+/** Work is bounded by size, never by a timer. Each limit is far above real use. */
+export const LIMITS = {
+  tokenCharacters: 65_536,
+  links: 32,
+  /** Patterns in one link, counting allows, denies and exceptions. */
+  patterns: 512,
+  patternCharacters: 1024,
+  conditions: 32,
+  /** Agent, role, task, audience and context text. */
+  labelCharacters: 256,
+  pathCharacters: 8192,
+} as const
+
+export const CLOCK_SKEW_SECONDS = 30

@@ -1,0 +1,52 @@
+import type { Condition } from './condition.js'
+
+export const SCOPES = ['read', 'write', 'execute', 'admin'] as const
+export type Scope = (typeof SCOPES)[number]
+
+/** `hold` is the scope of a plain name such as `capability:agent_spawn`, so names narrow and cascade as rules do. */
+export const SCOPE_BITS = { read: 1, write: 2, execute: 4, admin: 8, hold: 16 } as const
+export const EVERY_SCOPE = 15
+
+export const isScope = (text: unknown): text is Scope => SCOPES.includes(text as Scope)
+export const scopesIn = (mask: number): Scope[] => SCOPES.filter((scope) => mask & SCOPE_BITS[scope])
+
+/** The kinds whose names are held, not acted on. */
+export const isNameKind = (kind: string): boolean => kind === 'scope' || kind === 'capability'
+
+/** Plain data, so that policies and stores can keep it as JSON. */
+export interface Rule {
+  /** A sum of `SCOPE_BITS`. */
+  readonly scopes: number
+  readonly kind: string
+  readonly patterns: readonly string[]
+  readonly except?: readonly string[] | undefined
+  readonly where?: readonly Condition[] | undefined
+  /** The capability that brought this rule. Revoking it takes the rule too. */
+  readonly capability?: string | undefined
+}
+
+/** One thing that a call does. */
+export interface Access {
+  readonly scope: Scope | 'hold'
+  /** Canonical, with its kind: `file:/srv/app/a.ts`. */
+  readonly resource: string
+  /** The call's arguments, for `where`. */
+  readonly attributes?: Readonly<Record<string, unknown>> | undefined
+  /** `resource.*` and `environment.*` attributes, stated by the checking side. */
+  readonly facts?: Readonly<Record<string, unknown>> | undefined
+  /** Other names of the resource, such as the symlink that led to it. A deny on any of them holds. */
+  readonly aliases?: readonly string[] | undefined
+  /** Names that are as good as the resource's own: an allow on any of them counts, and a deny holds. */
+  readonly equivalents?: readonly string[] | undefined
+  /** The resource is on a disk that ignores case, so denies must too. */
+  readonly ignoreCase?: boolean | undefined
+}
+
+/** Applies `change` to each pattern and exception of the rules of one kind. */
+export function mapPatterns(rules: readonly Rule[], kind: string, change: (pattern: string) => string[]): Rule[] {
+  return rules.map((rule) =>
+    rule.kind === kind
+      ? { ...rule, patterns: rule.patterns.flatMap(change), except: rule.except?.flatMap(change) }
+      : rule,
+  )
+}
