@@ -16,6 +16,8 @@ export interface ResourceNeed {
   readonly scope: Scope
   /** Canonical, with its kind. */
   readonly resource: string
+  /** What messages and logs call it, since a command's later words may be secrets or a file's content. */
+  readonly label?: string | undefined
   /** Other names that a deny holds for: `cmd:git push` for `/usr/bin/git push`. */
   readonly aliases?: readonly string[] | undefined
   /** Other names that an allow counts for. */
@@ -33,6 +35,8 @@ export interface PathNeed {
   readonly denyOnly?: boolean | undefined
   /** The call acts on a link itself, as `rm` does, and not on its target. */
   readonly noFollow?: boolean | undefined
+  /** Refused only if the path is protected: a program that we know nothing about was given it, and may write it. */
+  readonly protectedOnly?: boolean | undefined
 }
 
 /** A folder with what is under it: a search, or a recursive copy or removal. */
@@ -40,6 +44,31 @@ export interface TreeNeed {
   readonly need: 'tree'
   readonly scope: Scope
   readonly path: string
+  /** Default: everything, without following links. */
+  readonly selection?: Selection | undefined
+  /** The tree is copied or moved: it is at `path` that its entries are accessed, but they are now in this folder. */
+  readonly from?: string | undefined
+  readonly denyOnly?: boolean | undefined
+  /** The call acts on links themselves, as `rm -r` does, even if `path` is one. */
+  readonly noFollow?: boolean | undefined
+}
+
+/** Something found under a tree's folder. */
+export interface Entry {
+  /** From the tree's folder, with forward slashes. */
+  readonly path: string
+  readonly name: string
+  readonly type: 'file' | 'folder' | 'link'
+}
+
+/** The part of a tree that a call reaches. In doubt, it includes an entry. */
+export interface Selection {
+  enters(folder: Entry): boolean
+  includes(entry: Entry): boolean
+  /** What a link among the entries leads to: nothing, its target, or also all that is under its target. */
+  readonly follows?: 'target' | 'tree' | undefined
+  /** How to rewrite the call so that it leaves out these entries. */
+  advice?(entries: readonly Entry[]): string
 }
 
 /** What cannot be known without running the call. It passes only if the caller holds every resource of the kind. */
@@ -47,6 +76,8 @@ export interface UnknownNeed {
   readonly need: 'unknown'
   readonly scope: Scope
   readonly kind: string
+  /** The resource, if part of it is known: a `cmd:` with unknown words, or a `url:` that is at least on this site. */
+  readonly partly?: Pick<ResourceNeed, 'resource' | 'label' | 'aliases' | 'denyOnly'> | undefined
   /** Completes "Cannot tell …". */
   readonly what: string
   /** How to rewrite the call so that it can be judged. */
