@@ -1,0 +1,21 @@
+import { sha256 } from '@noble/hashes/sha2.js'
+import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js'
+import { base64url } from 'jose'
+import type { Backend } from './backend.js'
+import { nobleBackend } from './noble.js'
+
+export {
+  bytesToHex as toHex,
+  concatBytes as joinBytes,
+  hexToBytes as fromHex,
+  randomBytes,
+} from '@noble/hashes/utils.js'
+
+export const toBase64Url = (bytes: Uint8Array): string => base64url.encode(bytes)
+export const decodeBase64Url = (text: string): Uint8Array => base64url.decode(text)
+
+export const sha256Hex = (data: Uint8Array | string): string =>
+  bytesToHex(sha256(typeof data === 'string' ? utf8ToBytes(data) : data))
+
+export const fastestBackend = (): Backend => nobleBackend
+export const nativeBackend = (): Backend | undefined => undefined
