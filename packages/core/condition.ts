@@ -1,6 +1,5 @@
 import { globFromText, nameMatcher } from './glob.js'
 
-/** Numbers in links are safe integers, which every language reads alike. */
 export type Value = string | number | boolean
 export type Attributes = Readonly<Record<string, unknown>>
 
@@ -11,7 +10,7 @@ export type Condition =
   | readonly [name: string, operator: 'glob', pattern: string]
 
 export const isValue = (value: unknown): value is Value =>
-  typeof value === 'string' || typeof value === 'boolean' || Number.isSafeInteger(value)
+  typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value)
 
 export function isCondition(item: unknown): item is Condition {
   if (!Array.isArray(item) || item.length !== 3) return false

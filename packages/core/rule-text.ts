@@ -81,7 +81,7 @@ function parseWhere(where: Readonly<Record<string, Constraint>>): Condition[] {
   return entries.flatMap(([name, constraint]) => {
     const conditions = typeof constraint === 'object' ? boundsOf(name, { ...constraint }) : [[name, '==', constraint]]
     if (conditions.length > 0 && conditions.every(isCondition)) return conditions
-    throw invalidInput(`"${name}" needs text, true, false or a whole number; a oneOf list of them; or min and max`)
+    throw invalidInput(`"${name}" needs text, true, false or a number; a oneOf list of them; or min and max`)
   })
 }
 

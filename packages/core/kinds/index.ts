@@ -1,8 +1,11 @@
+import { cmd } from './cmd.js'
 import { file } from './file.js'
 import type { Kind } from './kind.js'
 import { plain } from './plain.js'
+import { table } from './table.js'
+import { url } from './url.js'
 
-const KINDS = new Map<string, Kind>([['file', file]])
+const KINDS = new Map<string, Kind>(Object.entries({ file, cmd, url, table }))
 
 export const kindOf = (name: string): Kind => KINDS.get(name) ?? plain
 
