@@ -1,0 +1,68 @@
+import { CapchainError, messageOf } from './errors.js'
+
+/** Codes are stable. New ones may be added. */
+export type DecisionCode =
+  | 'allowed'
+  | 'not_granted'
+  | 'denied_by_rule'
+  | 'protected'
+  | 'cannot_tell'
+  | 'wrong_context'
+  | 'wrong_audience'
+  | 'expired'
+  | 'not_yet_valid'
+  | 'revoked'
+  | 'too_deep'
+  | 'budget_spent'
+  | 'no_ledger'
+  | 'replayed'
+  | 'bad_proof'
+  | 'bad_signature'
+  | 'untrusted_root'
+  | 'malformed'
+  | 'unknown_agent'
+  | 'stale_revocations'
+  | 'invalid_policy'
+  | 'internal_error'
+  | (string & {})
+
+/** The answer to one call. It is a value: each front door only translates it. */
+export interface Decision {
+  readonly authorized: boolean
+  readonly code: DecisionCode
+  readonly reason: string
+  readonly agent?: string | undefined
+  /** The id of the link that decided, and its rule. */
+  readonly link?: string | undefined
+  readonly rule?: string | undefined
+  readonly required_claims?: readonly string[] | undefined
+  readonly agent_claims?: readonly string[] | undefined
+  readonly missing_claims?: readonly string[] | undefined
+  /** What to do next. */
+  readonly suggestion?: string | undefined
+  /** The entry in the audit log, where a guard decided. */
+  readonly audit_key?: string | undefined
+}
+
+/** A chain that cannot be used at all, with the link at fault. */
+export class LinkError extends CapchainError {
+  readonly link: string
+
+  constructor(code: DecisionCode, message: string, link: string, suggestion?: string) {
+    super(code, message, suggestion)
+    this.link = link
+  }
+}
+
+/** What cannot be checked is refused, a crash included. */
+export function refusalOf(error: unknown): Decision {
+  if (!(error instanceof CapchainError)) return { authorized: false, code: 'internal_error', reason: messageOf(error) }
+  const { code, message, suggestion } = error
+  return {
+    authorized: false,
+    code,
+    reason: message,
+    link: error instanceof LinkError ? error.link : undefined,
+    suggestion,
+  }
+}

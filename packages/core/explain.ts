@@ -1,0 +1,84 @@
+import type { Authority, Verdict } from './authority.js'
+import type { Decision } from './decision.js'
+import { kindOf } from './kinds/index.js'
+import type { Link } from './link.js'
+import { type Access, isNameKind, type Rule, SCOPE_BITS } from './rule.js'
+import { formatRule } from './rule-text.js'
+import { type Target, targetOf } from './target.js'
+
+/** `write file:/srv/a.ts`, or a plain name by itself. */
+export const formatAccess = ({ scope, resource }: Access): string =>
+  scope === 'hold' ? resource : `${scope} ${resource}`
+
+export const claimsOfAccess = ({ scope, resource }: Access): string[] =>
+  scope === 'hold' ? [resource] : [`scope:${scope}`, `resource:${resource}`]
+
+export function reasonOf({ code, link, rule }: Verdict, access: Access, caller: Link): string {
+  const what = formatAccess(access)
+  switch (code) {
+    case 'allowed':
+      return `Allowed by "${rule}"`
+    case 'denied_by_rule':
+      return `${what} is denied by the rule "${rule}"`
+    case 'revoked':
+      return `${what} needs ${rule}, which was revoked from ${link.agent}`
+    case 'not_granted':
+      if (access.scope === 'hold') return `Missing required claim: ${what}`
+      return `${caller.agent} is not granted ${what}${link.agent === caller.agent ? '' : `, as ${link.agent} above it is not`}`
+  }
+}
+
+export function decisionOf(verdict: Verdict, access: Access, authority: Authority): Decision {
+  const { code, link, rule } = verdict
+  const { leaf } = authority.chain
+  const reason = reasonOf(verdict, access, leaf)
+  if (code === 'allowed') return { authorized: true, code, reason, agent: leaf.agent, link: link.id, rule }
+  const claims = claimsOfAccess(access)
+  return {
+    authorized: false,
+    code,
+    reason,
+    agent: leaf.agent,
+    link: link.id,
+    rule,
+    required_claims: claims,
+    get agent_claims() {
+      // Listing them costs more than the decision, and few callers look.
+      return claimsOf(authority)
+    },
+    missing_claims: claims,
+    suggestion:
+      code === 'not_granted' ? `Ask for a token that allows ${formatAccess(access)}.` : 'Do the task without this.',
+  }
+}
+
+/** One access for each scope and pattern of a rule, each as general as the pattern. */
+export function samplesOf(rule: Rule): { text: string; target: Target }[] {
+  const scopes = Object.entries(SCOPE_BITS).filter(([, bit]) => rule.scopes & bit)
+  return scopes.flatMap(([scope, bit]) => {
+    const texts = formatRule({ ...rule, scopes: bit })
+    return rule.patterns.map((pattern, index) => ({
+      text: texts[index] as string,
+      target: targetOf(
+        { scope: scope as Access['scope'], resource: `${rule.kind}:${kindOf(rule.kind).sample(pattern)}` },
+        true,
+      ),
+    }))
+  })
+}
+
+/** The holder's role, context, plain names and rules, less those that are revoked or denied outright. */
+export function claimsOf(authority: Authority): string[] {
+  const { leaf, links } = authority.chain
+  const claims = new Set(leaf.role === undefined ? [] : [`role:${leaf.role}`])
+  for (const link of links)
+    for (const [key, value] of Object.entries(link.context ?? {})) claims.add(`context:${key}:${value}`)
+  for (const rule of leaf.allow) {
+    for (const { text, target } of samplesOf(rule)) {
+      const { code } = authority.judge(target)
+      // A link above may grant a part of a rule, but never a part of a name.
+      if (code === 'allowed' || (code !== 'revoked' && !isNameKind(rule.kind))) claims.add(text)
+    }
+  }
+  return [...claims]
+}
