@@ -1,9 +1,10 @@
 import type { Context } from '../core/claim.js'
-import type { Value } from '../core/condition.js'
-import type { Rule } from '../core/rule.js'
+import type { Condition, Value } from '../core/condition.js'
+import type { Rule, Scope } from '../core/rule.js'
 
 /**
  * A checked policy, as plain JSON. The store keeps it, so the hook's usual path needs neither YAML nor a schema.
+ * What the user names is kept in lists, not in objects, so no name can collide with JavaScript's own.
  * File patterns are still as typed (relative, or under `~`); the guard anchors them when it mints.
  */
 export interface Policy {
@@ -18,6 +19,76 @@ export interface Policy {
   /** Lets a granted call skip the host's own permission prompt. */
   readonly skipPrompts: boolean
   readonly audit: { readonly checkpointEvery: number; readonly postQuantum: boolean }
+  readonly roles: readonly Role[]
+  readonly grants: readonly ConditionalGrant[]
+  /** The rules that capabilities bring, each marked with its capability. */
+  readonly capabilities: readonly Rule[]
+  readonly tools: readonly Tool[]
+  readonly attributes: StatedAttributes
+}
+
+export interface Role {
+  readonly name: string
+  /** Patterns of agent types. */
+  readonly match: readonly string[]
+  /** Roles whose rules, context and delegates this one also has. */
+  readonly extends: readonly string[]
+  readonly allow: readonly Rule[]
+  readonly deny: readonly Rule[]
+  readonly context: Context
+  readonly ttl: number
+  /** Names of roles. */
+  readonly delegates: readonly string[]
+  readonly attributes: Values
+}
+
+/** Rules for any agent, while all of the conditions hold. */
+export interface ConditionalGrant {
+  readonly conditions: readonly Condition[]
+  readonly allow: readonly Rule[]
+}
+
+/** Attributes under their full names, such as `agent.verified`. */
+export type Values = Readonly<Record<string, Value>>
+
+/** What the policy itself states. Both lists run from the least specific pattern to the most. */
+export interface StatedAttributes {
+  readonly types: readonly { readonly pattern: string; readonly values: Values }[]
+  readonly resources: readonly { readonly kind: string; readonly pattern: string; readonly values: Values }[]
+  readonly environment: Values
+  /** Of `environment.hour` and its kin. Default: UTC. */
+  readonly timezone?: string | undefined
+}
+
+/** What the policy knows about a tool that is not a host's own. */
+export interface Tool {
+  readonly name: string
+  readonly server?: string | undefined
+  /** Plain names that take the place of `execute tool:NAME`. */
+  readonly requires?: readonly string[] | undefined
+  readonly accesses: readonly AccessTemplate[]
+  readonly sql?: { readonly argument: string; readonly dialect: 'postgres' | 'mysql' | 'sqlite' } | undefined
+  readonly sensitivity?: number | undefined
+  /** Its MCP server resolves relative paths from the caller's working folder. */
+  readonly relativeToCwd: boolean
+}
+
+/** An access whose resource is spelled from a call's arguments. */
+export interface AccessTemplate {
+  readonly scopes: readonly Scope[]
+  /** Picks among `scopes` by the value of an argument. */
+  readonly by?: { readonly argument: string; readonly values: readonly (readonly [string, Scope])[] } | undefined
+  readonly kind: string
+  readonly parts: readonly (string | Placeholder)[]
+  /** The path is a folder, with all that is under it. */
+  readonly tree: boolean
+}
+
+/** `{name}`, `{name?}` or `{name=fallback}`. */
+export interface Placeholder {
+  readonly argument: string
+  readonly optional: boolean
+  readonly fallback?: string | undefined
 }
 
 /** One file of the policy. `name` is relative to the workspace, for messages. */

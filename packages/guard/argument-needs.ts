@@ -1,0 +1,126 @@
+import path from 'node:path'
+import type { Need, PathNeed, Place, TreeNeed, UnknownNeed } from '../accesses/need.js'
+import { absolutePath } from '../accesses/place.js'
+import { urlNeeds } from '../accesses/url.js'
+import { kindOf } from '../core/kinds/index.js'
+import type { Scope } from '../core/rule.js'
+import type { AccessTemplate, Placeholder, Tool } from '../policy/policy.js'
+
+interface Call {
+  readonly input: Readonly<Record<string, unknown>>
+  readonly place: Place
+  /** Whether the tool reads relative paths from `place`. An MCP server has folders of its own. */
+  readonly knowsFolder: boolean
+}
+
+const MOST_NAMES = 10_000
+
+/** The accesses that a tool's entry in the policy spells from the call's arguments. */
+export async function argumentNeeds({ accesses, sql }: Tool, call: Call): Promise<Need[]> {
+  const found = await Promise.all([
+    ...accesses.map((template) => templateNeeds(template, call)),
+    sql ? queryNeeds(sql, call) : [],
+  ])
+  // A rule on a table or a namespace may limit the call's arguments too.
+  const withArguments = (need: Need): Need =>
+    need.need === 'resource' ? { ...need, attributes: { ...call.input, ...need.attributes } } : need
+  return found.flat().map(withArguments)
+}
+
+async function queryNeeds({ argument }: NonNullable<Tool['sql']>, _call: Call): Promise<Need[]> {
+  return (['read', 'write', 'admin'] as const).map((scope) => unreadable(scope, 'table', [argument]))
+}
+
+async function templateNeeds(template: AccessTemplate, call: Call): Promise<Need[]> {
+  const { kind, parts, by } = template
+  if (by && Object.keys(call.input).length === 0) return [anyUseOf(template)]
+  const scopes = scopesOf(template, call)
+  const names = namesOf(parts, call)
+  const argumentNames = parts.flatMap((part) => (typeof part === 'string' ? [] : part.argument))
+  if (!names) return scopes.map((scope) => unreadable(scope, kind, argumentNames))
+  const needs = names.flatMap((name) => scopes.map((scope) => needsOf(scope, name, template, call)))
+  return (await Promise.all(needs)).flat()
+}
+
+/** With no arguments the question is whether the agent may use the tool at all: one scope on everything will do. */
+function anyUseOf({ scopes, kind }: AccessTemplate): Need {
+  const { everything, isCanonical } = kindOf(kind)
+  const options = scopes.map(
+    (scope): Need =>
+      kind !== 'file' && isCanonical(everything)
+        ? { need: 'resource', scope, resource: `${kind}:${everything}` }
+        : unreadable(scope, kind, []),
+  )
+  return { need: 'either', options: options as [Need, ...Need[]] }
+}
+
+/** An action that the policy does not list may do anything that the listed ones do. */
+function scopesOf({ scopes, by }: AccessTemplate, { input }: Call): readonly Scope[] {
+  if (!by) return scopes
+  const picked = valuesAt(input, by.argument).flatMap((action) => {
+    const listed = by.values.filter(([value]) => value === action).map(([, scope]) => scope)
+    return listed.length > 0 ? listed : scopes
+  })
+  return picked.length > 0 ? [...new Set(picked)] : scopes
+}
+
+/** One name for each item of a list argument. `undefined` if an argument is missing or is not text. */
+function namesOf(parts: AccessTemplate['parts'], { input }: Call): string[] | undefined {
+  let names = ['']
+  for (const part of parts) {
+    const texts = typeof part === 'string' ? [part] : textsOf(part, input)
+    if (!texts || names.length * texts.length > MOST_NAMES) return undefined
+    names = names.flatMap((name) => texts.map((text) => name + text))
+  }
+  return names
+}
+
+function textsOf({ argument, optional, fallback }: Placeholder, input: Call['input']): string[] | undefined {
+  const texts: string[] = []
+  for (const given of valuesAt(input, argument)) {
+    const isAbsent = given === undefined || given === null
+    if (isAbsent && optional) continue
+    const value = isAbsent || given === '' ? fallback : given
+    if (typeof value !== 'string' && typeof value !== 'number') return undefined
+    texts.push(String(value))
+  }
+  return texts
+}
+
+/** Follows a name such as `edits.path` through objects and lists. */
+function valuesAt(input: Call['input'], argument: string): unknown[] {
+  const keys = Object.hasOwn(input, argument) ? [argument] : argument.split('.')
+  const step = (value: unknown, key: string): unknown => {
+    if (value === undefined || value === null) return undefined
+    // Something that has no keys is not absent: it is unreadable.
+    if (typeof value !== 'object' || Array.isArray(value)) return false
+    return Object.hasOwn(value, key) ? (value as Call['input'])[key] : undefined
+  }
+  return keys.reduce<unknown[]>((values, key) => values.flatMap((value) => step(value, key)), [input])
+}
+
+async function needsOf(scope: Scope, name: string, { kind, tree }: AccessTemplate, call: Call): Promise<Need[]> {
+  if (kind === 'url') return urlNeeds(name, scope)
+  if (kind === 'file') return fileNeeds(scope, name, tree, call)
+  if (kind === 'cmd') return [unreadable(scope, kind, [])]
+  const resource = `${kind}:${name.normalize()}`
+  return [kindOf(kind).isCanonical(name) ? { need: 'resource', scope, resource } : unreadable(scope, kind, [])]
+}
+
+function fileNeeds(scope: Scope, name: string, tree: boolean, { place, knowsFolder }: Call): Need[] {
+  const need: PathNeed | TreeNeed = { need: tree ? 'tree' : 'path', scope, path: absolutePath(name, place) }
+  // Many tools remove `..` from the text before the disk sees it, which leads elsewhere after a symlink.
+  const tidied = path.resolve(need.path)
+  const readings = name.includes('..') && tidied !== need.path ? [need, { ...need, path: tidied }] : [need]
+  if (knowsFolder || path.isAbsolute(name) || /^~(?:[/\\]|$)/.test(name)) return readings
+  const what = 'which file a relative path means to this MCP server'
+  return [
+    { ...need, denyOnly: true },
+    { need: 'unknown', scope, kind: 'file', what, advice: 'Give an absolute path.' },
+  ]
+}
+
+function unreadable(scope: Scope, kind: string, argumentNames: readonly string[]): UnknownNeed {
+  const which = argumentNames.map((name) => `"${name}"`).join(' and ') || 'its arguments'
+  return { need: 'unknown', scope, kind, what: `which ${kind}: the call is about`, advice: `Give ${which} as text.` }
+}

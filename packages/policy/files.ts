@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto'
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import path from 'node:path'
+import { CapchainError, messageOf } from '../core/errors.js'
+import type { PolicyFile } from './policy.js'
+
+export const POLICY_FILE = '.capchain/policy.yaml'
+export const POLICIES_FOLDER = '.capchain/policies'
+
+const MOST_FILES = 1000
+const MOST_BYTES = 1024 * 1024
+/** Part of the hash. Raise it when `Policy` changes shape, so that stored policies are compiled again. */
+const COMPILED_FORMAT = 1
+
+/** policy.yaml, then the files of policies/ by name. */
+export function readPolicyFiles(workspaceRoot: string): PolicyFile[] {
+  if (!existsSync(path.join(workspaceRoot, POLICY_FILE))) {
+    const mend = 'Restore it, or write a new one by running this in a terminal there: capchain init'
+    throw new CapchainError('invalid_policy', `There is no ${POLICY_FILE} in ${workspaceRoot}`, mend)
+  }
+  try {
+    return readWithinLimits(workspaceRoot, [POLICY_FILE, ...furtherFiles(workspaceRoot)])
+  } catch (error) {
+    const mend = 'Mend it, then run this in a terminal: capchain policy check'
+    throw new CapchainError('invalid_policy', `Cannot read the policy: ${messageOf(error)}`, mend)
+  }
+}
+
+function furtherFiles(root: string): string[] {
+  const folder = path.join(root, POLICIES_FOLDER)
+  // Editors leave lock files whose names start with a dot.
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => /^[^.].*\.ya?ml$/is.test(name)) : []
+  if (names.length > MOST_FILES) throw new Error(`${POLICIES_FOLDER} holds more than ${MOST_FILES} files`)
+  return names.sort().map((name) => `${POLICIES_FOLDER}/${name}`)
+}
+
+function readWithinLimits(root: string, names: readonly string[]): PolicyFile[] {
+  let bytes = 0
+  return names.map((name) => {
+    const file = path.join(root, name)
+    const stats = statSync(file)
+    if (!stats.isFile()) throw new Error(`${name} is not a file`)
+    bytes += stats.size
+    if (bytes > MOST_BYTES) throw new Error(`with ${name} it is over the limit of 1 MiB`)
+    return { name, text: readFileSync(file, 'utf8') }
+  })
+}
+
+export function hashPolicyFiles(files: readonly PolicyFile[]): string {
+  const hash = createHash('sha256').update(`capchain policy ${COMPILED_FORMAT}`)
+  for (const { name, text } of files) hash.update(`\0${name}\0${text.length}\0`).update(text)
+  return hash.digest('hex')
+}

@@ -1,0 +1,89 @@
+import { joinContexts } from '../core/claim.js'
+import { type Attributes, type Condition, isFactName, testCondition } from '../core/condition.js'
+import { nameMatcher } from '../core/glob.js'
+import { mapPatterns, type Rule } from '../core/rule.js'
+import { compactAllows, joinRules } from './compact.js'
+import type { ConditionalGrant, Policy, Rights, Role, Subject, Values } from './policy.js'
+import { delegatesOf, descendantsOf, lineageOf, roleNamed, roleOfType, spawnRules } from './roles.js'
+
+export { roleOfType }
+
+export const DEFAULT_TTL_SECONDS = 3600
+
+/** What the policy gives an agent: its role by name or else by type, and the conditional grants that it meets. */
+export function rightsOf(policy: Policy, subject: Subject): Rights {
+  const name = subject.role ?? (subject.type === undefined ? undefined : roleOfType(policy, subject.type))
+  const role = name === undefined ? undefined : roleNamed(policy, name)
+  const lineage = role ? lineageOf(policy, role) : []
+  const attributes = attributesOf(policy, subject, role)
+  const met = policy.grants.filter((grant) =>
+    grant.conditions.every((condition) => isFactName(condition[0]) || testCondition(condition, attributes)),
+  )
+  const allow = compactAllows([...(role ? allowsOf(policy, role) : []), ...met.flatMap((g) => grantedBy(policy, g))])
+  return {
+    role: name,
+    allow,
+    deny: joinRules(lineage.flatMap((each) => each.deny)),
+    context: joinContexts(...lineage.map((each) => each.context)),
+    ttl: role?.ttl ?? DEFAULT_TTL_SECONDS,
+    delegates: role ? delegatesOf(policy, role) : [],
+    handsOn: role ? compactAllows(handedOn(policy, descendantsOf(policy, role)), allow) : [],
+  }
+}
+
+/** The rules that these capabilities bring, each marked with its capability. */
+export const rulesOfCapabilities = (policy: Policy, names: readonly string[]): Rule[] =>
+  policy.capabilities.filter((rule) => names.includes(rule.capability as string))
+
+function withCapabilities(policy: Policy, rules: readonly Rule[]): Rule[] {
+  const names = rules.filter((rule) => rule.kind === 'capability').flatMap((rule) => rule.patterns)
+  return [...rules, ...rulesOfCapabilities(policy, names)]
+}
+
+function allowsOf(policy: Policy, role: Role): Rule[] {
+  const listed = lineageOf(policy, role).flatMap((each) => each.allow)
+  return [...withCapabilities(policy, listed), ...spawnRules(policy, delegatesOf(policy, role))]
+}
+
+/** Conditions on the resource and the environment cannot be settled yet, so they go into the rules. */
+function grantedBy(policy: Policy, grant: ConditionalGrant): Rule[] {
+  const later = grant.conditions.filter(([name]) => isFactName(name))
+  const rules = withCapabilities(policy, grant.allow)
+  return later.length === 0 ? rules : rules.map((rule) => ({ ...rule, where: [...(rule.where ?? []), ...later] }))
+}
+
+/** Later sources win, and no stated attribute can stand in for the agent's id, type, role or task. */
+function attributesOf(policy: Policy, { id, type, task, attributes }: Subject, role: Role | undefined): Attributes {
+  const ofType = policy.attributes.types.filter(({ pattern }) => type !== undefined && nameMatcher(pattern)(type))
+  return Object.assign({}, role?.attributes, ...ofType.map((entry) => entry.values), inFull(attributes), {
+    'agent.id': id,
+    'agent.type': type,
+    'agent.role': role?.name,
+    'task.id': task,
+  })
+}
+
+/** `verified` is short for `agent.verified`. */
+export function inFull(values: Values, prefixes: readonly string[] = ['agent.', 'task.']): Values {
+  const fullName = (name: string): string =>
+    prefixes.some((prefix) => name.startsWith(prefix)) ? name : `${prefixes[0]}${name}`
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [fullName(name), value]))
+}
+
+function handedOn(policy: Policy, roles: readonly Role[]): Rule[] {
+  const possible = policy.grants.filter((grant) =>
+    roles.some((role) => grant.conditions.every((condition) => mayHold(policy, condition, role))),
+  )
+  const rules = [...roles.flatMap((role) => allowsOf(policy, role)), ...possible.flatMap((g) => grantedBy(policy, g))]
+  // A delegate's id and task are not known yet.
+  const widen = (own: string) => (pattern: string) => [pattern === own ? '*' : pattern]
+  return mapPatterns(mapPatterns(rules, 'memory', widen('own')), 'tasks', widen('assigned'))
+}
+
+/** Whether some agent of this role could meet the condition. */
+function mayHold(policy: Policy, condition: Condition, role: Role): boolean {
+  const [name, operator, value] = condition
+  if (name === 'agent.role') return testCondition(condition, { [name]: role.name }) === true
+  if (name !== 'agent.type' || (operator !== '==' && operator !== 'in')) return true
+  return [value].flat().some((type) => roleOfType(policy, String(type)) === role.name)
+}

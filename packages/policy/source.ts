@@ -1,0 +1,158 @@
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml'
+import type { z } from 'zod'
+import { CapchainError, messageOf } from '../core/errors.js'
+import { hintFor } from './likely.js'
+import type { PolicyFile } from './policy.js'
+
+export interface Location {
+  readonly file: string
+  readonly line: number
+}
+
+/** Something wrong in a file that a person wrote. Only what is `fatal` stops the file from being used. */
+export interface Problem extends Location {
+  readonly severity: 'fatal' | 'error' | 'warning'
+  readonly message: string
+  readonly suggestion?: string | undefined
+}
+
+type Key = PropertyKey
+
+interface Source {
+  readonly name: string
+  readonly document: Document
+  readonly lines: LineCounter
+  readonly problems: Problem[]
+}
+
+export const formatProblem = ({ file, line, message }: Problem): string => `${file}:${line}: ${message}`
+
+/** A place in a YAML file, where mistakes are reported with their line. */
+export class Site {
+  readonly #source: Source
+  readonly #path: readonly Key[]
+
+  private constructor(source: Source, path: readonly Key[]) {
+    this.#source = source
+    this.#path = path
+  }
+
+  /** The file's data and its top. After a syntax error, which goes into `problems`, there is no data. */
+  static open({ name, text }: PolicyFile, problems: Problem[]): { site: Site; data: unknown } {
+    const lines = new LineCounter()
+    const options = { lineCounter: lines, merge: true, prettyErrors: false }
+    const document = parseDocument(text.replace(/^\uFEFF/, ''), options)
+    const site = new Site({ name, document, lines, problems }, [])
+    // A warning is an unknown tag, which changes what a value means. Later errors only follow from the first.
+    const [fault] = [...document.errors, ...document.warnings]
+    try {
+      if (!fault) return { site, data: document.toJS() }
+      const message = fault.code === 'MULTIPLE_DOCS' ? 'a file holds one document, with no second "---"' : fault.message
+      problems.push({
+        file: name,
+        line: lines.linePos(fault.pos[0]).line,
+        severity: 'fatal',
+        message,
+        suggestion: SYNTAX,
+      })
+    } catch (error) {
+      site.error(messageOf(error), SYNTAX)
+    }
+    return { site, data: undefined }
+  }
+
+  at(...keys: Key[]): Site {
+    return new Site(this.#source, [...this.#path, ...keys])
+  }
+
+  /** The line of the nearest key or item that is really in the file. */
+  get location(): Location {
+    const { name, document, lines } = this.#source
+    let node: unknown = document.contents
+    let marked = node
+    for (const key of this.#path) {
+      const pair = isMap(node)
+        ? node.items.find((item) => isScalar(item.key) && `${item.key.value}` === key)
+        : undefined
+      node = isSeq(node) ? node.items[key as number] : pair?.value
+      marked = pair?.key ?? node ?? marked
+    }
+    return { file: name, line: lines.linePos((isNode(marked) && marked.range?.[0]) || 0).line }
+  }
+
+  /** A mistake that stops the file from being used. */
+  error(message: string, suggestion?: string): void {
+    this.#source.problems.push({ ...this.location, severity: 'fatal', message, suggestion })
+  }
+
+  /** A mistake that leaves the file's meaning clear, such as a rule that can never apply. */
+  flag(message: string, suggestion?: string): void {
+    this.#source.problems.push({ ...this.location, severity: 'error', message, suggestion })
+  }
+
+  warn(message: string, suggestion?: string): void {
+    this.#source.problems.push({ ...this.location, severity: 'warning', message, suggestion })
+  }
+
+  /** Runs a parser, and reports its refusal here. */
+  attempt<T>(parse: () => T): T | undefined {
+    try {
+      return parse()
+    } catch (error) {
+      if (!(error instanceof CapchainError)) throw error
+      this.error(error.message, error.suggestion)
+      return undefined
+    }
+  }
+
+  /** Parses each item of the list under `key`, and keeps those that parse. */
+  each<Item, T>(key: Key, items: readonly Item[] | null | undefined, parse: (item: Item, site: Site) => T): T[] {
+    return (items ?? []).flatMap((item, index) => {
+      const site = this.at(key, index)
+      const parsed = site.attempt(() => parse(item, site))
+      return parsed === undefined ? [] : [parsed]
+    })
+  }
+
+  /** The data, if it has this shape. */
+  check<T>(shape: z.ZodType<T>, data: unknown): T | undefined {
+    const result = shape.safeParse(data, { reportInput: true })
+    for (const issue of result.error?.issues ?? []) this.#report(issue)
+    return result.data
+  }
+
+  #report(issue: z.core.$ZodIssue): void {
+    const site = this.at(...issue.path)
+    const name = site.#path.findLast((key) => typeof key === 'string')
+    const subject =
+      name === undefined ? 'The file' : `${typeof site.#path.at(-1) === 'number' ? 'An item of ' : ''}"${name}"`
+    // Of a union's branches, the one that got past the value's type is the one that was meant.
+    const branches = issue.code === 'invalid_union' ? issue.errors : []
+    const meant = branches.find((issues) => issues.some((each) => each.code !== 'invalid_type' || each.path.length > 0))
+    if (meant) for (const each of meant) site.#report(each)
+    else if (issue.code === 'unrecognized_keys') {
+      const known = issue.message.split(' ')
+      for (const key of issue.keys) site.at(key).error(`"${key}" is not a known key here`, hintFor(key, known, 'keys'))
+    } else if (issue.input === undefined) site.error(`${subject} is missing`)
+    else if (issue.code === 'invalid_value') {
+      site.error(
+        `${subject} cannot be ${JSON.stringify(issue.input)}`,
+        hintFor(`${issue.input}`, issue.values.map(String), 'choices'),
+      )
+    } else if (issue.code === 'invalid_type')
+      site.error(`${subject} must be ${TYPE_NAMES[issue.expected] ?? `a ${issue.expected}`}`)
+    else site.error(`${subject}: ${issue.message}`)
+  }
+}
+
+const SYNTAX =
+  'Indent with spaces, and put quotes around text that starts with * or holds ": ", " #", a comma or a brace.'
+
+const TYPE_NAMES: Readonly<Record<string, string>> = {
+  array: 'a list, such as [a, b]',
+  boolean: 'true or false',
+  int: 'a whole number',
+  map: 'a map of names to values',
+  object: 'a map of keys to values',
+  string: 'text',
+}
