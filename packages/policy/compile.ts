@@ -4,7 +4,7 @@ import { parseResource } from '../core/rule-text.js'
 import { type Origins, RightsCompiler, statedValues } from './compile-rights.js'
 import { compileTool } from './compile-tool.js'
 import { hashPolicyFiles } from './files.js'
-import { hintFor } from './likely.js'
+import { hintFor, likelyWord } from './likely.js'
 import { claimOf } from './parse.js'
 import type { Policy, PolicyFile, Role, StatedAttributes } from './policy.js'
 import { specificity } from './roles.js'
@@ -50,8 +50,9 @@ function readParts(files: readonly PolicyFile[], problems: Problem[]): Parts {
   for (const file of files) {
     const { site, data } = Site.open(file, problems)
     if (data === undefined || data === null) continue
-    if (!isMapping(data) || !('conditions' in data)) addRole(parts, site.check(roleFile, data), site)
-    else if ('role' in data) {
+    const keys = isMapping(data) ? Object.keys(data) : []
+    if (!keys.some((key) => likelyWord(key, ['conditions']))) addRole(parts, site.check(roleFile, data), site)
+    else if (keys.includes('role')) {
       site.at('role').error('A file holds a role or conditions, not both', 'Add a condition on agent.role instead.')
     } else {
       const checked = site.check(grant, data)

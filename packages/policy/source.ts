@@ -117,7 +117,10 @@ export class Site {
   /** The data, if it has this shape. */
   check<T>(shape: z.ZodType<T>, data: unknown): T | undefined {
     const result = shape.safeParse(data, { reportInput: true })
-    for (const issue of result.error?.issues ?? []) this.#report(issue)
+    const issues = result.error?.issues ?? []
+    // A misspelt key explains why another is missing.
+    const hasSlip = issues.some(({ code }) => code === 'unrecognized_keys')
+    for (const issue of issues) if (!hasSlip || issue.input !== undefined) this.#report(issue)
     return result.data
   }
 

@@ -1,0 +1,118 @@
+import { globFromText } from '../../core/glob.js'
+import { LIMITS } from '../../core/limits.js'
+import type { RoleText } from '../edit.js'
+import type { Policy } from '../policy.js'
+import { roleOfType } from '../roles.js'
+import { isExactly } from '../tools.js'
+import type { AgentDefinition } from './agent-files.js'
+import { needsNoRule, translatePermission } from './permissions.js'
+
+/** Something in the host's files that the policy does not say. */
+export interface Omission {
+  readonly file: string
+  readonly rule: string
+  readonly reason: string
+}
+
+const EVERY_TOOL = ['Read', 'Write', 'Edit', 'Bash', 'WebFetch', 'Agent']
+const CAPABILITY_OF_RULE = new Map([
+  ['write file:**', 'file_write'],
+  ['execute cmd:*', 'bash_execute'],
+])
+const MEMORY_FOLDERS = new Map([
+  ['user', '~/.claude/agent-memory'],
+  ['project', '.claude/agent-memory'],
+  ['local', '.claude/agent-memory-local'],
+])
+
+/** A role for each agent, with what its tools need. `written` holds the roles of policy.yaml. */
+export function agentRoles(
+  agents: readonly AgentDefinition[],
+  policy: Policy,
+  written: ReadonlyMap<string, RoleText>,
+  omissions: Omission[],
+): Map<string, RoleText> {
+  const roles = new Map<string, RoleText>()
+  const seen = new Set<string>()
+  for (const agent of agents) {
+    const { file, type } = agent
+    const omit = (rule: string, reason: string): number => omissions.push({ file, rule, reason })
+    if (seen.has(type)) omit(`name: ${type}`, 'an earlier file has the same name')
+    else if (/[*\\\p{Cc}]/u.test(type) || type.length > LIMITS.labelCharacters / 2) omit('name', 'no role can match it')
+    else placeRole(agent, grantsOf(agent, policy, omit), { policy, written, roles })
+    seen.add(type)
+  }
+  return roles
+}
+
+type Grants = Required<Pick<RoleText, 'claims' | 'allow' | 'deny'>>
+
+function grantsOf(agent: AgentDefinition, policy: Policy, omit: (rule: string, reason: string) => void): Grants {
+  const tools = (agent.tools ?? EVERY_TOOL).filter((tool) => !agent.disallowed.includes(tool))
+  const rules = tools.flatMap((tool) => {
+    const { rules, lost } = translatePermission(tool, 'allow')
+    if (lost && !needsNoRule(tool)) omit(tool, lost)
+    const needed = policy.tools.find((entry) => entry.requires?.length && isExactly(entry, { tool }))?.requires
+    if (needed) omit(tool, `it also requires ${needed.join(' and ')}`)
+    return rules
+  })
+  if (!agent.tools) rules.push('read file:/**', 'execute tool:*')
+  const memory = MEMORY_FOLDERS.get(agent.memory ?? '')
+  if (memory && !/[/.]/.test(agent.type)) rules.push(`read,write file:${memory}/${agent.type}/**`)
+  // Through its capability, a right comes with what it needs in practice, and can be revoked by name.
+  const capabilityOf = (rule: string): string | undefined =>
+    policy.capabilities.find(({ capability }) => capability === CAPABILITY_OF_RULE.get(rule))?.capability
+  const unique = [...new Set(rules)]
+  return {
+    claims: unique.flatMap((rule) => (capabilityOf(rule) ? `capability:${capabilityOf(rule)}` : [])),
+    allow: unique.filter((rule) => !capabilityOf(rule)),
+    deny: agent.disallowed.flatMap((tool) => deniesOf(tool, omit)),
+  }
+}
+
+/** A whole built-in tool is refused by name. To deny its files or commands would take them from other tools too. */
+function deniesOf(tool: string, omit: (rule: string, reason: string) => void): readonly string[] {
+  if (/^[A-Z]\w*$/.test(tool)) return [`execute tool:${tool}`]
+  const { rules, lost } = translatePermission(tool, 'deny')
+  if (lost) omit(tool, lost)
+  return rules
+}
+
+interface Edit {
+  readonly policy: Policy
+  readonly written: ReadonlyMap<string, RoleText>
+  readonly roles: Map<string, RoleText>
+}
+
+/** Adds to the role that is for this type alone. Otherwise a new role extends the one that the type had. */
+function placeRole({ file, type }: AgentDefinition, grants: Grants, { policy, written, roles }: Edit): void {
+  const current = policy.roles.find(({ name }) => name === roleOfType(policy, type))
+  const isExact = current?.match.includes(globFromText(type.normalize())) ?? false
+  const text = current && (roles.get(current.name) ?? written.get(current.name))
+  const description = `From ${file}`
+  if (current && isExact && current.match.length === 1 && current.name !== policy.main) {
+    // A role in a file of its own is the user's last word on that type.
+    if (text) roles.set(current.name, joined({ ...text, description }, grants))
+    return
+  }
+  if (current && text && isExact) {
+    roles.set(current.name, { ...text, match: [text.match ?? current.name].flat().filter((other) => other !== type) })
+  }
+  let name = type.replace(/\s+/g, '-')
+  while (roles.has(name) || policy.roles.some((role) => role.name === name)) name += '-agent'
+  const base = current && current.name !== policy.main ? { extends: current.name } : {}
+  roles.set(name, joined({ description, ...(name !== type && { match: [type] }), ...base }, grants))
+}
+
+function joined({ claims, allow, deny, ...rest }: RoleText, grants: Grants): RoleText {
+  const decided = [...CAPABILITY_OF_RULE.values()].map((name) => `capability:${name}`)
+  const lists = Object.entries({
+    claims: [...(claims ?? []).filter((claim) => !decided.includes(claim)), ...grants.claims],
+    allow: [...(allow ?? []), ...grants.allow],
+    deny: [...(deny ?? []), ...grants.deny],
+  })
+  const filled = lists
+    .filter(([, items]) => items.length > 0)
+    .map(([key, items]) => [key, [...new Set<unknown>(items)]])
+  return { ...rest, ...Object.fromEntries(filled) }
+}

@@ -1,0 +1,137 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import path from 'node:path'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { formatRule } from '../../core/rule-text.js'
+import { compilePolicy } from '../compile.js'
+import { defaultPolicyText } from '../default-policy.js'
+import { DEFAULT_TEXT } from '../default-text.js'
+import { rightsOf } from '../rights.js'
+import { importFromClaude } from './import.js'
+import { translatePermission } from './permissions.js'
+
+function project(files) {
+  const root = mkdtempSync(path.join(tmpdir(), 'capchain-'))
+  onTestFinished(() => rmSync(root, { recursive: true }))
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(path.dirname(path.join(root, '.claude', name)), { recursive: true })
+    writeFileSync(path.join(root, '.claude', name), text)
+  }
+  return root
+}
+const asFiles = (text) => [{ name: 'policy.yaml', text }]
+function held(text, subject) {
+  const { allow, deny } = rightsOf(compilePolicy(asFiles(text)), { id: 'a', attributes: {}, ...subject })
+  return { allow: allow.flatMap(formatRule), deny: deny.flatMap(formatRule) }
+}
+
+test.each([
+  ['allow', 'Bash(npm test:*)', 'execute cmd:npm test'],
+  ['allow', 'Bash(git status*)', 'execute cmd:git status*'],
+  ['allow', 'Bash(*)', 'execute cmd:*'],
+  ['allow', 'Edit(/src/**)', 'write file:./src/**'],
+  ['allow', 'Read(//etc/hosts)', 'read file:/etc/hosts'],
+  ['allow', 'Edit(NOTES.md)', 'write file:**/NOTES.md'],
+  ['allow', 'WebFetch(domain:*.example.com)', 'read url:https://*.example.com'],
+  ['allow', 'mcp__db', 'execute tool:mcp__db__*'],
+  ['allow', 'Agent(Explore)', 'execute agents:Explore'],
+  ['deny', 'Bash(git push)', 'execute cmd:git push'],
+  ['deny', 'Read(secrets)', 'read,write file:**/secrets/**'],
+  ['deny', 'Read(~/key?.pem)', 'read,write file:~/key*.pem/**'],
+  ['deny', 'Write(dist/**)', 'write file:**/dist/**'],
+  ['deny', 'Bash(> /etc/*)', 'write file:/etc/*/**'],
+  ['deny', 'mcp__*', 'execute tool:mcp__*'],
+])('%s %s becomes %s', (effect, permission, rule) => {
+  expect(translatePermission(permission, effect)).toEqual({ rules: [rule] })
+})
+
+test.each([
+  ...['Bash(npm test)', 'Bash(git * main)', 'Bash(a && b *)', 'Bash(X=1 make *)', 'Write(src/**)', 'Edit(a[0-9])'],
+  ...['Edit(!a)', 'mcp__*', '*', 'mcp__db__:*', 'mcp__db__q(sql:x)', 'WebFetch(example.com)', 'Bash("a *)', 'Bash('],
+])('the allow %s would be wider here, so it is left', (permission) => {
+  expect(translatePermission(permission, 'allow')).toEqual({ rules: [], lost: expect.any(String) })
+})
+
+describe('settings', () => {
+  const permissions = {
+    allow: ['Bash(npm test:*)', 'Bash(git *)', 'Bash(make)'],
+    ask: ['Bash(rm *)'],
+    deny: ['Bash(git * main)', 'Read(*.pem)'],
+  }
+  const imported = (options = {}, text = DEFAULT_TEXT) =>
+    importFromClaude(project({ 'settings.json': `\uFEFF${JSON.stringify({ permissions })}` }), asFiles(text), options)
+
+  test('become the main role, and each rule left behind is listed', () => {
+    const { text, omissions } = imported()
+    const { allow, deny } = held(text, { role: 'main' })
+    expect(allow).toContain('execute cmd:npm test')
+    expect(allow.filter((rule) => /cmd:(\*|git|make|rm)$|^write|admin/.test(rule))).toEqual([])
+    expect(deny).toContain('read,write file:**/*.pem/**')
+    expect(omissions.map(({ rule }) => rule).sort()).toEqual([
+      'allow Bash(git *)',
+      'allow Bash(make)',
+      'ask Bash(rm *)',
+      'deny Bash(git * main)',
+    ])
+  })
+
+  test('leave the rest of the file alone, and change nothing the second time', () => {
+    const { text } = imported()
+    expect(text).toContain(DEFAULT_TEXT.slice(DEFAULT_TEXT.indexOf('\n  # Reads and searches')))
+    expect(imported({}, text).text).toBe(text)
+  })
+
+  test('can give only their denies', () => {
+    const { allow, deny } = held(imported({ keepMain: true }).text, { role: 'main' })
+    expect(allow).toContain('execute cmd:*')
+    expect(deny).toContain('read,write file:**/*.pem/**')
+  })
+
+  test('go into a policy written as JSON', () => {
+    const { text } = imported({}, '{"version":1,"main":"lead","roles":{"lead":{}}}')
+    expect(held(text, { role: 'lead' }).allow).toContain('execute cmd:npm test')
+  })
+
+  test('that are broken are refused with their line', () => {
+    const root = project({ 'settings.json': '{\n"permissions": {\n"deny": "Bash" } }' })
+    expect(() => importFromClaude(root, asFiles(DEFAULT_TEXT))).toThrow('settings.json:3: "deny" must be a list')
+  })
+})
+
+describe("init's roles for a project's agents", () => {
+  const rightsFor = (type, frontMatter) =>
+    held(defaultPolicyText(project({ 'agents/team/a.md': `---\nname: ${type}\n${frontMatter}\n---\nYou help.` })), {
+      type,
+    })
+  const powers = ({ allow }) => ['write file:**', 'execute cmd:*'].filter((rule) => allow.includes(rule))
+
+  test.each([
+    ['writer', 'tools: Read, Edit', ['write file:**']],
+    ['writer', 'description: Use when: a, b: c\r\ntools:\r\n  - Bash # why\r\n- x\r\nmodel: y', ['execute cmd:*']],
+    ['writer', 'tools: [Read, "Bash(git log:*)"]', []],
+    ['writer', 'tools: []', []],
+    ['writer', 'tools: *', ['write file:**', 'execute cmd:*']],
+    ['writer', 'disallowedTools: Write, Edit', ['execute cmd:*']],
+    ['writer', 'allowedTools:\n  - "Read"', []],
+    ['reviewer', 'tools: Write', ['write file:**']],
+    ['coder', 'tools: Read', []],
+    ['security-auditor', '', ['write file:**', 'execute cmd:*']],
+    ['Explore', 'tools: Bash', ['execute cmd:*']],
+    ['main', 'tools: Read', []],
+    ['general', 'tools: Read', []],
+    ['Code Critic', 'tools: Bash', ['execute cmd:*']],
+    ['__proto__', 'tools: Bash', ['execute cmd:*']],
+  ])('%s with %j', (type, frontMatter, expected) => {
+    const rights = rightsFor(type, frontMatter)
+    expect(powers(rights)).toEqual(expected)
+    expect(rights.deny).toContain('execute cmd:claude')
+  })
+
+  test('keep what the default role of that type holds', () => {
+    expect(rightsFor('security-auditor', 'tools: Read').allow).toContain('capability:cve_check')
+  })
+
+  test('are not made for notes', () => {
+    expect(defaultPolicyText(project({ 'agents/README.md': '# Agents' }))).toBe(DEFAULT_TEXT)
+  })
+})
