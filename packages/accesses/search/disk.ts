@@ -1,0 +1,37 @@
+// Questions about the disk. What cannot be reached counts as absent: the call could not reach it either.
+import {
+  accessSync,
+  constants,
+  type Dirent,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+} from 'node:fs'
+
+const LARGEST_TEXT = 1 << 20
+const QUIET = { throwIfNoEntry: false }
+
+function attempt<T>(ask: () => T): T | undefined {
+  try {
+    return ask()
+  } catch {
+    return undefined
+  }
+}
+
+export const exists = (path: string): boolean => attempt(() => lstatSync(path, QUIET)) !== undefined
+export const isLink = (path: string): boolean => attempt(() => lstatSync(path, QUIET)?.isSymbolicLink()) ?? false
+export const isFolder = (path: string): boolean => attempt(() => statSync(path, QUIET)?.isDirectory()) ?? false
+export const canEnter = (path: string): boolean =>
+  isFolder(path) && (attempt(() => accessSync(path, constants.X_OK) ?? true) ?? false)
+export const realPath = (path: string): string | undefined => attempt(() => realpathSync.native(path))
+export const entriesIn = (folder: string): Dirent[] => attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []
+
+/** The text of a small, regular file. Reading a pipe or a device could wait for ever. */
+export const textIn = (path: string): string | undefined =>
+  attempt(() => {
+    const stats = statSync(path, QUIET)
+    return stats?.isFile() && stats.size <= LARGEST_TEXT ? readFileSync(path, 'utf8') : undefined
+  })

@@ -1,0 +1,33 @@
+import type { Entry, Selection } from '../need.js'
+import { entriesIn, isFolder, realPath } from './disk.js'
+
+/**
+ * Offers each entry of the folders that a selection enters, nearest first, until `visit` says to stop.
+ * Whether the selection includes an entry is left to `visit`, which can often rule it out more cheaply.
+ * `real` is where the entry lies once links above it are followed.
+ */
+export function walk(
+  root: string,
+  selection: Selection,
+  visit: (entry: Entry, real: string) => 'stop' | undefined,
+): void {
+  const start = realPath(root)
+  if (start === undefined) return
+  const folders = [{ prefix: '', real: start }]
+  const followed = new Set([start])
+  for (const { prefix, real } of folders) {
+    const base = real.endsWith('/') ? real : `${real}/`
+    for (const found of entriesIn(real)) {
+      const { name } = found
+      const type = found.isDirectory() ? 'folder' : found.isSymbolicLink() ? 'link' : 'file'
+      const entry: Entry = { path: prefix + name, name, type }
+      if (visit(entry, base + name)) return
+      if (type === 'folder' && selection.enters(entry)) folders.push({ prefix: `${entry.path}/`, real: base + name })
+      if (type !== 'link' || selection.follows !== 'tree' || !isFolder(base + name)) continue
+      const target = realPath(base + name)
+      if (target === undefined || followed.has(target) || !selection.enters({ ...entry, type: 'folder' })) continue
+      followed.add(target)
+      folders.push({ prefix: `${entry.path}/`, real: target })
+    }
+  }
+}

@@ -1,0 +1,86 @@
+import type { Function as FunctionNode } from 'unbash'
+import type { Place, Selection } from '../need.js'
+import { Changes } from './changes.js'
+import { Findings } from './findings.js'
+import { listingHole } from './holes.js'
+import type { State } from './state.js'
+
+const MOST_STEPS = 50_000
+const DEEPEST = 64
+
+/** The paths that one search prints. */
+export type Listing = readonly { readonly root: string; readonly selection: Selection }[]
+
+/** Settings that stay on once any part of a line may have turned them on. */
+type Mode = 'exports-all' | 'loose-globs' | 'rewired-input' | 'rewired-output'
+
+export class TooComplex extends Error {}
+
+/** All that is gathered while one line is followed. */
+export class Analysis {
+  readonly place: Place
+  readonly found = new Findings()
+  readonly changes = new Changes()
+  readonly listings: Listing[] = []
+  readonly modes = new Set<Mode>()
+  /** Variables that may not take the value that they are given, such as read-only ones. */
+  readonly unreliable = new Set<string>()
+  readonly uncalled = new Map<FunctionNode, State>()
+  readonly traps: { readonly script: string; readonly resumes: boolean; states: readonly State[] }[] = []
+  #steps = 0
+  #depth = 0
+
+  constructor(place: Place) {
+    this.place = place
+  }
+
+  /** Grows whenever going round a loop again could find something new. */
+  get version(): number {
+    return this.changes.count + this.modes.size + this.unreliable.size
+  }
+
+  list(listing: Listing): string {
+    return listingHole(this.listings.push(listing) - 1)
+  }
+
+  spend(steps: number): void {
+    this.#steps += steps
+    if (this.#steps > MOST_STEPS) throw new TooComplex()
+  }
+
+  nested<T>(work: () => T): T {
+    this.spend(1)
+    if (++this.#depth > DEEPEST) throw new TooComplex()
+    const result = work()
+    this.#depth--
+    return result
+  }
+}
+
+/** The shell while it runs one command. Expansions can assign, so `state` moves on. */
+export interface Shell {
+  readonly analysis: Analysis
+  state: State
+}
+
+/** What surrounds a command. */
+export interface Frame {
+  readonly analysis: Analysis
+  readonly input: string
+  readonly isPiped: boolean
+  /** Gathers what commands print. */
+  readonly output: string[]
+  /** Gathers the states in which `break`, `continue` or `return` ran. */
+  readonly jumps: State[]
+  /** Gathers the variables that a function declares, which lose their values when it returns. */
+  readonly locals: Set<string>
+}
+
+export const newFrame = (analysis: Analysis, input: string, isPiped = false): Frame => ({
+  analysis,
+  input,
+  isPiped,
+  output: [],
+  jumps: [],
+  locals: new Set(),
+})

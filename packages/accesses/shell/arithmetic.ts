@@ -1,0 +1,56 @@
+// Bash evaluates a variable in arithmetic as an expression, and runs any `$(…)` in a subscript that it finds there.
+import type { ArithmeticExpression } from 'unbash'
+import type { Shell } from './analysis.js'
+import { fillHoles, isVague, NUMBER } from './holes.js'
+import { valuesOf } from './parameters.js'
+import { substitute } from './script.js'
+import { assign, isSetByShell } from './variables.js'
+import { expandQuoted } from './words.js'
+
+const NAMES = /(?<![\w#])[A-Za-z_]\w*/g
+const ASSIGNS = /(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--/
+
+const isNumeric = (text: string): boolean => !isVague(text) && /^[\d\s.+-]*$/.test(fillHoles(text, ''))
+
+function cannotEvaluate({ analysis }: Shell): void {
+  analysis.found.unknownCode(
+    'what arithmetic on an unknown value would run',
+    'Compare with [ "$n" -gt 0 ], or calculate with expr or awk.',
+  )
+}
+
+/** Checks an expression whose expansions are done. */
+export function checkArithmeticText(shell: Shell, text: string): void {
+  if (isVague(text) || /[$`]/.test(text) || new RegExp(`[A-Za-z_]\\w*${NUMBER}`).test(text)) cannotEvaluate(shell)
+  const assigns = ASSIGNS.test(text)
+  for (const name of new Set(text.match(NAMES))) {
+    // What the line never set comes from the person's own environment.
+    const isInherited = !shell.state.variables.has(name) && !isSetByShell(name)
+    const values = isInherited ? [] : valuesOf(shell, name, '@')
+    const isOverwritten = new RegExp(`^\\s*${name}\\s*=(?!=)(?!.*\\b${name}\\b)`, 's').test(text)
+    if (!isOverwritten && !values.every(isNumeric)) cannotEvaluate(shell)
+    if (assigns) assign(shell, name, values.length > 1 ? values.map(() => NUMBER) : [NUMBER])
+  }
+}
+
+function textOf(shell: Shell, node: ArithmeticExpression): string {
+  switch (node.type) {
+    case 'ArithmeticBinary':
+      return `${textOf(shell, node.left)} ${node.operator} ${textOf(shell, node.right)}`
+    case 'ArithmeticUnary':
+      return `${node.operator} ${textOf(shell, node.operand)}`
+    case 'ArithmeticTernary':
+      return [node.test, node.consequent, node.alternate].map((each) => textOf(shell, each)).join(' , ')
+    case 'ArithmeticGroup':
+      return `( ${textOf(shell, node.expression)} )`
+    case 'ArithmeticCommandExpansion':
+      return substitute(shell, node.script)
+    case 'ArithmeticWord':
+      if (node.parts) return expandQuoted(shell, node.parts)
+      return node.value.replace(/\$([A-Za-z_]\w*|[\d?$!#])/g, (_, name) => valuesOf(shell, name).join(' '))
+  }
+}
+
+export function checkArithmetic(shell: Shell, expression: ArithmeticExpression | undefined): void {
+  if (expression) checkArithmeticText(shell, textOf(shell, expression))
+}

@@ -1,0 +1,75 @@
+import type { Shell } from './analysis.js'
+import { isUse, mentionFiles, pathOf, useFile, writes } from './files.js'
+import { within } from './folders.js'
+import { hasHole, TEXT } from './holes.js'
+import { type Arguments, type OptionTable, parseOptions, type Role, type Syntax } from './options.js'
+
+export interface Launch {
+  readonly input?: string | undefined
+  readonly isPiped?: boolean | undefined
+  readonly environment?: ReadonlyMap<string, string> | undefined
+  /** The grant of the program that starts it, such as `npx`, covers it. */
+  readonly denyOnly?: boolean | undefined
+}
+
+/** One run of a program, as the table of programs sees it. */
+export interface Call extends Shell {
+  /** Without its folder. */
+  readonly name: string
+  /** What the grant must match. A program may take its harmless global options out. */
+  args: readonly string[]
+  /** Other arguments that mean the same, which a deny holds for. */
+  readonly aliases: (readonly string[])[]
+  readonly input: string
+  /** Its input is surely a pipe, which some searches read in place of the folder. */
+  readonly isPiped: boolean
+  /** Set by a program that does nothing but run another: it needs no grant of its own. */
+  isWrapper: boolean
+  /** Runs another program, and gives what that prints. */
+  run(words: readonly string[], how?: Launch): string
+  script(text: string, args?: readonly string[], input?: string): void
+}
+
+/** Records what a program does, and gives what it prints if that is known. */
+export type Program = (call: Call) => string | undefined
+
+export function useAs(call: Call, role: Role, word: string): void {
+  if (isUse(role) && word !== '-') useFile(call, role, word)
+  if (role === 'script') call.script(word)
+  if (role === 'folder') call.state = within(call, word).state
+  if (role === 'names') for (const file of [word, TEXT]) useAs(call, 'read', file)
+}
+
+/** An unknown word may be any of the program's options, so it needs all that they could do. */
+export function doubtOptions(call: Call, roles: readonly Role[]): void {
+  const what = `which options ${call.name} is given`
+  const advice = 'Spell options in full, and put -- (or -e, for a pattern) before a word that comes from a variable.'
+  const { found } = call.analysis
+  if (roles.includes('script')) found.unknownCode(what, advice)
+  if (roles.some((role) => isUse(role) && writes(role))) found.unknown('write', 'file', what, advice)
+  if (roles.some((role) => role === 'names' || role.startsWith('read'))) found.unknown('read', 'file', what, advice)
+}
+
+/** Parses a call's arguments, and records what its options do. `hidden` is what its flags and operands could do. */
+export function takeOptions(
+  call: Call,
+  table: OptionTable,
+  syntax: Syntax = {},
+  hidden: readonly Role[] = [],
+  args = call.args,
+): Arguments {
+  const given = parseOptions(args, table, syntax)
+  if (given.doubtful) doubtOptions(call, [...Object.values(table), ...hidden])
+  for (const { role, value } of given.options) useAs(call, role, value)
+  return given
+}
+
+/** What the line shows of a script or a patch that a program reads from a file. */
+export function textsOf(call: Call, file: string): string[] {
+  if (file === '-' || file === '/dev/stdin') return [call.input]
+  const path = pathOf(call, file)
+  return hasHole(path) || /^\/(?:dev|proc)\//.test(path) ? [TEXT] : call.analysis.changes.textsOf(path)
+}
+
+/** A program that is not in the table. */
+export const otherProgram: Program = (call) => void mentionFiles(call, call.args)

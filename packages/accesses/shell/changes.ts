@@ -1,0 +1,89 @@
+import path from 'node:path'
+import { canEnter, entriesIn, exists, isFolder, realPath, textIn } from '../search/disk.js'
+import { TEXT, untrusted } from './holes.js'
+
+const isUnder = (file: string, folder: string): boolean => file === folder || file.startsWith(folder + path.sep)
+
+/** One name for a path that may not exist yet. */
+function settled(file: string): string {
+  const parent = path.dirname(file)
+  if (parent === file) return file
+  return path.join((exists(parent) && realPath(parent)) || settled(parent), path.basename(file))
+}
+
+/** The disk as a line leaves it: what is there now, and what earlier commands of the line may have done to it. */
+export class Changes {
+  /** With the text of each file that was written just once. */
+  readonly #written = new Map<string, string>()
+  readonly #links = new Map<string, Set<string>>()
+
+  get count(): number {
+    return this.#written.size + this.#links.size
+  }
+
+  write(file: string, text = TEXT): void {
+    const name = realPath(file) ?? settled(file)
+    this.#written.set(name, (this.#written.get(name) ?? text) === text ? text : TEXT)
+  }
+
+  link(file: string, target: string): void {
+    const name = settled(file)
+    this.#links.set(name, (this.#links.get(name) ?? new Set<string>()).add(target))
+  }
+
+  /** Where a path may lead through one link that the line makes. */
+  throughLinks(file: string): string[] {
+    if (this.#links.size === 0) return []
+    const names = file.split(path.sep)
+    return names.flatMap((_, at) => {
+      const targets = at > 0 ? this.#links.get(settled(names.slice(0, at + 1).join(path.sep))) : undefined
+      return [...(targets ?? [])].map((target) => [target, ...names.slice(at + 1)].join(path.sep))
+    })
+  }
+
+  /** The targets of the links that the line makes inside a folder. */
+  linkedFrom(folder: string): string[] {
+    const name = realPath(folder) ?? settled(folder)
+    return [...this.#links].flatMap(([link, targets]) => (link !== name && isUnder(link, name) ? [...targets] : []))
+  }
+
+  /** What the line writes inside a folder, relative to it. */
+  writtenIn(folder: string): string[] {
+    if (this.#written.size === 0) return []
+    const name = realPath(folder) ?? settled(folder)
+    return [...this.#written.keys()]
+      .filter((file) => file !== name && isUnder(file, name))
+      .map((file) => path.relative(name, file))
+  }
+
+  touches(file: string): boolean {
+    if (this.#written.size === 0) return false
+    const names = [settled(file), realPath(file) ?? file]
+    return [...this.#written.keys()].some((written) => names.some((name) => isUnder(name, written)))
+  }
+
+  wroteAny(pattern: RegExp): boolean {
+    return [...this.#written.keys()].some((file) => pattern.test(file))
+  }
+
+  namesIn(folder: string): string[] {
+    const present = [folder, ...this.throughLinks(folder)].flatMap(entriesIn).map(({ name }) => untrusted(name))
+    return [...new Set([...present, ...this.writtenIn(folder).map((file) => file.split(path.sep)[0] as string)])].sort()
+  }
+
+  mayBeFolder(file: string): boolean {
+    return isFolder(file) || this.touches(file) || this.writtenIn(file).length > 0
+  }
+
+  canSurelyEnter(folder: string): boolean {
+    return canEnter(folder) && !this.touches(folder)
+  }
+
+  /** Every text that a file may hold when it is read. */
+  textsOf(file: string): string[] {
+    const present = textIn(file)
+    const texts = present === undefined ? [] : [untrusted(present)]
+    if (this.touches(file)) texts.push(this.#written.get(realPath(file) ?? settled(file)) ?? TEXT)
+    return texts.length > 0 ? texts : [TEXT]
+  }
+}

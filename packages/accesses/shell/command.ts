@@ -1,0 +1,115 @@
+// One simple command: its words, assignments and redirects, and then a function, a builtin or a program.
+import type { Assignment, Command, Function as FunctionNode } from 'unbash'
+import type { Frame, Shell } from './analysis.js'
+import { BUILTINS } from './builtins.js'
+import { TEXT, WORDS } from './holes.js'
+import { launch } from './launch.js'
+import { applyRedirects } from './redirects.js'
+import { run } from './script.js'
+import { after, either, type Flow, forgetting, type State, union, withVariable } from './state.js'
+import { assign, assignedValues, exportVariable } from './variables.js'
+import { expandWord } from './words.js'
+
+/** A function or a builtin keeps its place in the shell; anything else is a program. */
+export function dispatch(shell: Shell, words: readonly string[], frame: Frame, environment: Map<string, string>): Flow {
+  const [name = '', ...args] = words
+  const builtin = Object.hasOwn(BUILTINS, name) ? BUILTINS[name] : undefined
+  if (!builtin) {
+    frame.output.push(launch(shell, words, { input: frame.input, isPiped: frame.isPiped, environment }))
+    return either([shell.state])
+  }
+  shell.analysis.found.command(words, { denyOnly: !builtin.needsGrant, subcommands: 0 })
+  frame.output.push(TEXT)
+  return builtin.run(shell, args, frame, environment) ?? either([shell.state])
+}
+
+export function callFunction(shell: Shell, node: FunctionNode, args: readonly string[], frame: Frame): Flow {
+  shell.analysis.uncalled.delete(node)
+  const inner = { ...frame, isPiped: false, jumps: [], locals: new Set<string>(), output: [] }
+  const ends = union(
+    after(run(node.body, [forgetting(withVariable(shell.state, '@', args), ['FUNCNAME'])], inner)),
+    inner.jumps,
+  )
+  const outer = shell.state.variables.get('@') ?? [WORDS]
+  frame.output.push(TEXT)
+  return either(ends.map((state) => withVariable(forgetting(state, inner.locals), '@', outer)))
+}
+
+/** An argument of `export` or its kin, as the one word that the builtin gets. */
+function declaration(shell: Shell, node: Assignment, arrays: Map<string, readonly string[]>): string {
+  const values = assignedValues(shell, node)
+  if (node.value.type === 'Word' && !node.index) return `${node.name}=${values[0]}`
+  arrays.set(node.name, values)
+  return `${node.name}=`
+}
+
+/** Sets `NAME=value` for the one command. Later values can use earlier ones, but the command's words cannot. */
+function environmentOf(shell: Shell, assignments: readonly Assignment[], program: string): Map<string, string> {
+  const scratch = { ...shell }
+  const environment = new Map<string, string>()
+  for (const node of assignments) {
+    const [value = ''] = assignedValues(scratch, node)
+    if (node.name !== 'IFS' || program !== 'read') exportVariable(scratch, node.name, value)
+    scratch.state = withVariable(scratch.state, node.name, [value])
+    environment.set(node.name, value.replaceAll(WORDS, TEXT))
+  }
+  const changed = [...scratch.state.variables].filter(([name, values]) => shell.state.variables.get(name) !== values)
+  shell.state = forgetting(
+    shell.state,
+    changed.map(([name]) => name).filter((name) => !environment.has(name)),
+  )
+  return environment
+}
+
+/** `cat` of nothing but a heredoc is how a long string is written. */
+const isStringLiteral = (node: Command, words: readonly string[]): boolean =>
+  words.length === 1 &&
+  words[0] === 'cat' &&
+  node.prefix.length === 0 &&
+  node.redirects.length === 1 &&
+  node.redirects[0]?.type === 'HereDoc'
+
+export function runCommand(node: Command, state: State, frame: Frame): Flow {
+  const { analysis } = frame
+  const shell: Shell = { analysis, state }
+  for (const trap of analysis.traps) trap.states = union(trap.states, [state])
+  const arrays = new Map<string, readonly string[]>()
+  const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((word) =>
+    word.type === 'Word' ? expandWord(shell, word) : [declaration(shell, word, arrays)],
+  )
+  const assignments = node.prefix.filter((each) => each.type === 'Assignment')
+  const [name, ...args] = words
+  if (name === undefined) for (const each of assignments) assign(shell, each.name, assignedValues(shell, each))
+  const streams = applyRedirects(shell, node.redirects)
+  const before = shell.state
+  const isPiped =
+    streams.input === undefined ? frame.isPiped : node.redirects.every(({ operator }) => !/^<[&>]?$/.test(operator))
+  const inner: Frame = { ...frame, input: streams.input ?? frame.input, isPiped, output: [] }
+  let flow = either([before])
+
+  if (name !== undefined) {
+    const environment = environmentOf(shell, assignments, name)
+    const defined = shell.state.functions.get(name)
+    const temporary =
+      defined || Object.hasOwn(BUILTINS, name)
+        ? [...environment.keys()].filter((key) => key !== 'IFS' || name !== 'read')
+        : []
+    for (const key of temporary) shell.state = withVariable(shell.state, key, [environment.get(key) ?? TEXT])
+    if (name === 'exec' && streams.input !== undefined) analysis.modes.add('rewired-input')
+    if (defined) flow = callFunction(shell, defined, args, inner)
+    else if (isStringLiteral(node, words))
+      inner.output.push(launch(shell, words, { input: inner.input, denyOnly: true }))
+    else flow = dispatch(shell, words, inner, environment)
+    const settle = (end: State) =>
+      [...arrays].reduce(
+        (next, [key, values]) => withVariable(next, key, analysis.unreliable.has(key) ? [WORDS] : values),
+        forgetting(end, temporary),
+      )
+    if (temporary.length + arrays.size > 0) flow = { passed: flow.passed.map(settle), failed: flow.failed.map(settle) }
+  }
+
+  const printed = (inner.output.length === 1 && inner.output[0]) || TEXT
+  streams.finish(printed)
+  frame.output.push(streams.diverted ? TEXT : printed)
+  return streams.mayFail ? { ...flow, failed: union(flow.failed, [before]) } : flow
+}

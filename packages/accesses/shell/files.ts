@@ -1,0 +1,147 @@
+// Turns a word that names a file into needs.
+import path from 'node:path'
+import type { Need, PathNeed, Selection, TreeNeed } from '../need.js'
+import { absolutePath } from '../place.js'
+import { exists } from '../search/disk.js'
+import { EVERYTHING, withContents } from '../search/selection.js'
+import { escapeWildcards } from '../search/wildcard.js'
+import type { Analysis, Listing, Shell } from './analysis.js'
+import { hasHole, isVague, listingIndex, NUMBER } from './holes.js'
+import { matchingPaths } from './pathnames.js'
+
+type Way = Omit<PathNeed, 'path'> | Omit<TreeNeed, 'path'>
+
+const READ = { need: 'path', scope: 'read' } as const
+const WRITE = { need: 'path', scope: 'write' } as const
+
+/** What a program may do with a file that it is given. */
+const USES = {
+  read: [READ],
+  write: [WRITE],
+  edit: [READ, WRITE],
+  remove: [{ ...WRITE, noFollow: true }],
+  'read-tree': [{ ...READ, need: 'tree' }],
+  'write-tree': [{ ...WRITE, need: 'tree' }],
+  'edit-tree': [
+    { ...READ, need: 'tree' },
+    { ...WRITE, need: 'tree' },
+  ],
+  'remove-tree': [{ ...WRITE, need: 'tree', noFollow: true }],
+  /** It may be no file at all, so it needs no grant. */
+  mention: [{ ...READ, denyOnly: true }],
+  /** As a mention, to a program that may also write it. */
+  operand: [
+    { ...READ, denyOnly: true },
+    { ...WRITE, denyOnly: true, protectedOnly: true },
+  ],
+} as const satisfies Record<string, readonly Way[]>
+
+export type Use = keyof typeof USES
+export const isUse = (role: string): role is Use => Object.hasOwn(USES, role)
+export const writes = (use: Use): boolean => USES[use].some((way: Way) => way.scope === 'write' && !way.denyOnly)
+
+const DEVICES = /^\/dev\/(?:null|zero|u?random|tty|fd\/63)$/
+const STREAMS = /^\/dev\/(?:stdin|stdout|stderr|fd\/\d+)$/
+const OUTPUTS = /^\/dev\/(?:stdout|stderr|fd\/[12])$/
+/** These lead somewhere else for the command than for us. */
+const PER_PROCESS = /^\/(?:dev\/fd\/|proc\/[^/]+\/(?:task\/[^/]+\/)?(?:cwd|root|fd)(?:\/|$))/
+const MOST_LINK_HOPS = 8
+
+/** The absolute path, with holes if the word or the folder has any. The shell has already expanded `~`. */
+export const pathOf = ({ analysis, state }: Shell, word: string): string =>
+  hasHole(state.cwd) && !path.isAbsolute(word)
+    ? `${state.cwd}/${word}`
+    : absolutePath(word.replace(/^~/, './~'), { ...analysis.place, cwd: state.cwd })
+
+export function listingOf({ analysis }: Shell, word: string): Listing | undefined {
+  return analysis.listings[listingIndex(word) ?? -1]
+}
+
+function cannotName({ analysis }: Shell, { scope, denyOnly }: Way): void {
+  if (denyOnly) return
+  const advice = 'Write the path out, or use a glob or `find … -exec`, whose files can be checked.'
+  analysis.found.unknown(scope, 'file', `which file is ${scope === 'read' ? 'read' : 'written'}`, advice)
+}
+
+function reachListed(shell: Shell, way: Way, listing: Listing): void {
+  if ('protectedOnly' in way) return
+  for (const { root, selection: listed } of listing) {
+    const follows = listed.follows ?? (way.noFollow ? undefined : way.need === 'tree' ? 'tree' : 'target')
+    const holdsRoot = listed.includes({ path: '', name: path.basename(root), type: 'folder' })
+    const files: Selection = { ...listed, includes: (entry) => entry.type !== 'folder' && listed.includes(entry) }
+    const whole = holdsRoot ? EVERYTHING : withContents(listed)
+    const selection = way.need === 'tree' ? whole : way.scope === 'read' ? files : listed
+    reach(shell, { need: 'tree', scope: way.scope, denyOnly: way.denyOnly, selection: { ...selection, follows } }, root)
+  }
+}
+
+/** The paths that one with unknown digits may be: those on the disk, and a new one. */
+function withDigits(shell: Shell, file: string): string[] {
+  const present = matchingPaths(shell, escapeWildcards(file).replaceAll(NUMBER, '[-0-9]*')) ?? [
+    `${file}${shell.state.cwd}`,
+  ]
+  const bare = file.split('/').includes(NUMBER) ? [] : [file.replaceAll(NUMBER, '')]
+  return [...present, file.replaceAll(NUMBER, '0'), ...bare]
+}
+
+export function reach(shell: Shell, way: Way, word: string, text?: string): void {
+  const { analysis } = shell
+  const listing = listingOf(shell, word)
+  const file = pathOf(shell, word)
+  const plain = path.posix.normalize(file)
+  // Opening a stream for writing reopens whatever file is behind it, even one that was opened for reading.
+  const isStream =
+    way.scope === 'read' ? STREAMS.test(file) : OUTPUTS.test(file) && !analysis.modes.has('rewired-output')
+  analysis.spend(1)
+  if (word === '' || DEVICES.test(word) || isStream) return
+  if (listing) reachListed(shell, way, listing)
+  else if (isVague(file) || STREAMS.test(plain) || PER_PROCESS.test(plain)) cannotName(shell, way)
+  else {
+    for (const each of hasHole(file) ? withDigits(shell, file) : [file]) {
+      if (hasHole(each)) cannotName(shell, way)
+      else analysis.found.add({ ...way, path: each })
+      if (way.scope === 'write' && !way.denyOnly) analysis.changes.write(each, text)
+    }
+  }
+}
+
+export function useFile(shell: Shell, use: Use, word: string, selection?: Selection): void {
+  for (const way of USES[use]) reach(shell, selection && way.need === 'tree' ? { ...way, selection } : way, word)
+}
+
+/** Any word may be a file, also after `--option=`, `-o`, `@`, `file://` or before a colon. */
+export function mentionFiles(shell: Shell, words: readonly string[], use: Use = 'operand'): void {
+  for (const word of words) {
+    if (word.length > 1024 || word.includes('\n')) continue
+    const value = word.replace(/^[^=\s]*=|^-[A-Za-z]/, '')
+    const inner = value.replace(/^@|^file:\/\//, '').replace(/^~(?=\/)/, () => shell.analysis.place.home)
+    for (const each of new Set([word, value, inner, inner.split(':')[0] as string])) {
+      if (/^-|^\w+:\/\//.test(each) || each === '') continue
+      const looksLikePath = /^\S*[./]\S*$/.test(each) && !/[^/]{256}/.test(each)
+      if (looksLikePath || listingOf(shell, each) || exists(pathOf(shell, each))) useFile(shell, use, each)
+    }
+  }
+}
+
+/** What the needs also reach through links that the line itself makes, in whichever order its commands run. */
+export function throughNewLinks({ changes, found }: Analysis): void {
+  let needs: Need[] = found.needs
+  for (let hop = 0; needs.length > 0; hop++) {
+    if (hop > MOST_LINK_HOPS || needs.length > 10_000) {
+      found.unknownCode('where the links that this line makes lead', 'Make the links in a call of their own.')
+      return
+    }
+    needs = needs.flatMap((need): Need[] => {
+      if (need.need !== 'path' && need.need !== 'tree') return []
+      const beyond = changes.throughLinks(need.noFollow ? path.dirname(need.path) : need.path)
+      const last = need.noFollow ? `/${path.basename(need.path)}${need.path.endsWith('/') ? '/' : ''}` : ''
+      const slashed = need.noFollow && need.path.endsWith('/') ? changes.throughLinks(need.path) : []
+      const inside = need.need === 'tree' && need.selection?.follows ? changes.linkedFrom(need.path) : []
+      return [
+        ...[...beyond.map((target) => target + last), ...slashed].map((target) => ({ ...need, path: target })),
+        ...inside.map((target): Need => ({ need: 'tree', scope: need.scope, path: target })),
+      ]
+    })
+    found.add(...needs)
+  }
+}

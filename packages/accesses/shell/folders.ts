@@ -1,0 +1,75 @@
+// `cd` and its kin. A `cd` that fails leaves the rest of the line running in the old folder.
+import path from 'node:path'
+import { realPath } from '../search/disk.js'
+import type { Shell } from './analysis.js'
+import { pathOf, useFile } from './files.js'
+import { hasHole, TEXT, WORDS } from './holes.js'
+import { valuesOf } from './parameters.js'
+import { type Flow, type State, withVariable } from './state.js'
+
+/** No variable can have this name. */
+const STACK = 'folder stack'
+
+const movedTo = (state: State, cwd: string): State => ({
+  ...withVariable(withVariable(state, 'OLDPWD', state.variables.get('PWD') ?? [TEXT]), 'PWD', [cwd]),
+  cwd,
+})
+
+/** Working in another folder is reading it. Gives the shell as a program that moves there sees it. */
+export function within(shell: Shell, folder: string): Shell {
+  const cwd = pathOf(shell, folder || '.')
+  if (hasHole(folder) || path.resolve(cwd) !== shell.analysis.place.cwd) useFile(shell, 'read', folder)
+  return { ...shell, state: { ...shell.state, cwd: hasHole(cwd) ? TEXT : cwd } }
+}
+
+function moveTo(shell: Shell, target: string, physical: boolean, isSure: boolean): Flow {
+  const { state, analysis } = shell
+  const given = pathOf(shell, target || '.')
+  if (hasHole(given) || (state.variables.has('CDPATH') && !path.isAbsolute(target))) {
+    within(shell, hasHole(target) ? target : TEXT)
+    return { passed: [movedTo(state, TEXT)], failed: [state] }
+  }
+  // The shell drops `..` from the text first, and follows the disk only if that leads nowhere.
+  const logical = path.resolve(given)
+  const onDisk = analysis.changes.throughLinks(given).length > 0 ? given : (realPath(given) ?? logical)
+  const exists = analysis.changes.canSurelyEnter(logical)
+  const folders = physical ? [onDisk] : exists || !target.includes('..') ? [logical] : [logical, onDisk]
+  for (const folder of folders) within(shell, folder)
+  const cannotFail = isSure && exists && analysis.changes.canSurelyEnter(given)
+  return { passed: folders.map((folder) => movedTo(state, folder)), failed: cannotFail ? [] : [state] }
+}
+
+export function changeFolder(shell: Shell, args: readonly string[]): Flow {
+  const flags = args.slice(
+    0,
+    Math.max(
+      0,
+      args.concat('').findIndex((arg) => !/^-[LPe]+$/.test(arg)),
+    ),
+  )
+  const operands = args.slice(flags.length + (args[flags.length] === '--' ? 1 : 0))
+  const [operand] = operands
+  const target = operand === undefined || operand === '-' ? valuesOf(shell, operand ? 'OLDPWD' : 'HOME')[0] : operand
+  const isPlain = operands.length <= 1 && !target?.startsWith('-')
+  return moveTo(shell, isPlain && target !== undefined ? target : TEXT, flags.join().includes('P'), isPlain)
+}
+
+const withStack = (flow: Flow, stack: readonly string[]): Flow => ({
+  ...flow,
+  passed: flow.passed.map((state) => withVariable(state, STACK, stack)),
+})
+
+export function pushFolder(shell: Shell, args: readonly string[]): Flow {
+  const [target = '-'] = args
+  if (args.length > 1 || /^[+-]/.test(target)) return withStack(moveTo(shell, TEXT, false, false), [WORDS])
+  return withStack(moveTo(shell, target, false, true), [shell.state.cwd, ...(shell.state.variables.get(STACK) ?? [])])
+}
+
+export function popFolder(shell: Shell, args: readonly string[]): Flow {
+  const [top = TEXT, ...rest] = args.length > 0 ? [] : (shell.state.variables.get(STACK) ?? [])
+  return withStack(moveTo(shell, top, false, true), rest)
+}
+
+export const clearFolders = (shell: Shell): undefined => {
+  shell.state = withVariable(shell.state, STACK, [])
+}

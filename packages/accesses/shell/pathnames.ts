@@ -1,0 +1,69 @@
+// Expands globs against the disk, as the shell is about to.
+import { exists } from '../search/disk.js'
+import { depthOf, isHidden } from '../search/selection.js'
+import { hasWildcard, pathWildcard, unescapeWildcards, wildcard } from '../search/wildcard.js'
+import type { Shell } from './analysis.js'
+import { pathOf, useFile } from './files.js'
+import { hasHole, isVague, NAME, NUMBER, WORDS } from './holes.js'
+
+const MOST_MATCHES = 1000
+
+const matchesDots = ({ analysis, state }: Shell): boolean =>
+  analysis.modes.has('loose-globs') || state.variables.has('GLOBIGNORE')
+
+/** The paths that a pattern matches, or nothing if they are too many. */
+export function matchingPaths(shell: Shell, pattern: string): string[] | undefined {
+  const { analysis } = shell
+  const { changes } = analysis
+  const segments = pattern.split('/')
+  let paths = ['']
+  for (const [at, segment] of segments.entries()) {
+    const slash = at < segments.length - 1 ? '/' : ''
+    if (!hasWildcard(segment)) {
+      paths = paths.map((path) => path + unescapeWildcards(segment) + slash)
+      continue
+    }
+    const matches = wildcard(segment, analysis.modes.has('loose-globs'))
+    const dots = matchesDots(shell) || /^\\?\./.test(segment)
+    paths = paths.flatMap((path) => {
+      const names = changes.namesIn(pathOf(shell, path || '.'))
+      analysis.spend(1 + names.length / 100)
+      return names.filter((name) => (dots || name[0] !== '.') && matches(name)).map((name) => path + name + slash)
+    })
+    if (paths.length > MOST_MATCHES) return undefined
+  }
+  const mayExist = (file: string) => exists(file) || changes.touches(file) || changes.writtenIn(file).length > 0
+  return paths.filter((path) => mayExist(pathOf(shell, path)))
+}
+
+/** A glob with too many matches, or with `**`, which crosses folders in zsh, stands for a search. */
+function asListing(shell: Shell, folder: string, segments: readonly string[]): string {
+  const matches = pathWildcard(segments.join('/').replace(/\/$/, ''), shell.analysis.modes.has('loose-globs'))
+  const dots = matchesDots(shell) || segments.some((segment) => /^\\?\./.test(segment))
+  const depth = segments.includes('**') ? Number.POSITIVE_INFINITY : segments.length
+  return shell.analysis.list([
+    {
+      root: pathOf(shell, folder || '.'),
+      selection: {
+        enters: (entry) => depthOf(entry) < depth && (dots || !isHidden(entry)),
+        includes: (entry) => entry.path !== '' && (dots || !isHidden(entry)) && matches(entry.path),
+        follows: 'tree',
+      },
+    },
+  ])
+}
+
+/** The words that a glob becomes. With no match it stays as it was typed. */
+export function expandGlob(shell: Shell, pattern: string, typed: string): string[] {
+  const segments = pattern.replaceAll(NUMBER, '*').split('/')
+  const firstOpen = segments.findIndex(hasWildcard)
+  const folder = unescapeWildcards(segments.slice(0, firstOpen).concat('').join('/'))
+  if (isVague(pattern) && /^[^-]/.test(folder) && !hasHole(folder)) return [folder + NAME]
+  if (isVague(pattern) || hasHole(pathOf(shell, folder)) || /\[[.=].*[.=]\]/.test(pattern)) return [WORDS]
+  if (folder) useFile(shell, 'mention', folder)
+  const rest = segments.slice(firstOpen)
+  const paths = rest.includes('**') ? undefined : matchingPaths(shell, segments.join('/'))
+  if (!paths) return rest.includes('..') || rest.includes('.') ? [WORDS] : [asListing(shell, folder, rest)]
+  if (paths.length === 0) return [shell.analysis.modes.has('loose-globs') ? WORDS : typed]
+  return paths
+}

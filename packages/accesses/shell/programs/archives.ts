@@ -1,0 +1,113 @@
+// An archive is not opened, so unpacking one counts as writing all that is in the folder.
+import { adding, EVERYTHING, quoted } from '../../search/selection.js'
+import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'
+import { type Program, takeOptions, useAs } from '../call.js'
+import { useFile } from '../files.js'
+import { TEXT } from '../holes.js'
+import type { OptionTable } from '../options.js'
+import { excluding } from './copiers.js'
+
+const TAR: OptionTable = {
+  '-c --create -r --append -u --update -A --concatenate --catenate --delete': 'flag',
+  '-x --extract --get': 'flag',
+  '-O --to-stdout': 'flag',
+  '-P --absolute-names': 'flag',
+  '-h --dereference': 'flag',
+  '--remove-files': 'flag',
+  '--checkpoint --list': 'attached',
+  '-f --file': 'text',
+  '-C --directory --cd': 'text',
+  '--exclude': 'text',
+  '--checkpoint-action': 'text',
+  '--strip-components --transform --owner --group --mode --mtime --format -b -H': 'text',
+  '-T --files-from': 'names',
+  '-X --exclude-from': 'read',
+  '--add-file': 'read-tree',
+  '-g --listed-incremental --index-file --volno-file': 'write',
+  '-I --use-compress-program --to-command -F --info-script --new-volume-script --rsh-command --rmt-command': 'script',
+}
+
+/** `tar czf a.tgz` is `tar -c -z -f a.tgz`. */
+function withDashes([first = '-', ...rest]: readonly string[]): string[] {
+  if (!/^[A-Za-z]+$/.test(first)) return first === '-' ? rest : [first, ...rest]
+  return [
+    ...[...first].flatMap((letter) => [`-${letter}`, ...(/[fCbHTXgIF]/.test(letter) ? rest.splice(0, 1) : [])]),
+    ...rest,
+  ]
+}
+
+export const tar: Program = (call) => {
+  const args = withDashes(call.args)
+  const given = takeOptions(call, TAR, {}, [], args)
+  if (given.has('--checkpoint-action')) call.script(TEXT)
+  for (const archive of given.values('-f')) useAs(call, given.has('-c') ? 'write' : 'read', archive)
+  // Both -C and --exclude hold only for the operands after them.
+  const firstOperand = args.findIndex((arg) => given.operands.includes(arg))
+  const standsFirst = (pattern: RegExp) => args.findLastIndex((arg) => pattern.test(arg)) < firstOperand
+  const filtered = excluding(given, given.has('-h'))
+  const isFiltered =
+    standsFirst(/^--exclude/) &&
+    !args.some((arg) => /^--(?:anchored|no-wildcards)/.test(arg)) &&
+    !given.values('--exclude').some((glob) => glob.endsWith('/'))
+  const pack = () => {
+    for (const file of given.has('-c') ? given.operands : []) {
+      useFile(
+        call,
+        given.has('--remove-files') ? 'edit-tree' : 'read-tree',
+        file,
+        isFiltered ? filtered : { ...filtered, ...EVERYTHING },
+      )
+    }
+  }
+  for (const folder of given.values('-C')) {
+    if (given.values('-C').length > 1 || !standsFirst(/^-\w*C|^--(?:directory|cd)/)) pack()
+    useAs(call, 'folder', folder)
+  }
+  pack()
+  if (given.has('-x') && !given.has('-O')) useFile(call, 'write-tree', given.has('-P') ? TEXT : '.')
+  return undefined
+}
+
+export const zip: Program = (call) => {
+  const excludesAt = call.args.concat('-x').findIndex((arg) => /^-[xi]$/.test(arg))
+  const table: OptionTable = {
+    '-m --move': 'flag',
+    '-@': 'flag',
+    '-P -n -t -b': 'text',
+    '-O --out': 'write',
+    '--unzip-command': 'script',
+  }
+  const given = takeOptions(call, table, {}, ['read'], call.args.slice(0, excludesAt))
+  const [archive = '-', ...files] = given.operands
+  if (given.has('-@') || given.has('-R') || call.args.some((arg) => arg.startsWith('-TT'))) call.script(TEXT)
+  const globs = call.args[excludesAt] === '-x' ? call.args.slice(excludesAt + 1) : []
+  const skipped = globs.map((glob) => wildcard(glob.replace(/^\.\//, '')))
+  useAs(call, 'write', archive)
+  // Another option ends the list of patterns, and what follows it may be files.
+  const later = globs
+    .slice(globs.concat('-').findIndex((glob) => /^[-@]/.test(glob)))
+    .filter((word) => !word.startsWith('-'))
+  for (const file of [...files, ...later]) {
+    const prefix = `${file.replace(/\/$/, '')}/`.replace(/^\.\//, '')
+    // zip expands wildcards itself.
+    useFile(call, given.has('-m') ? 'edit-tree' : 'read-tree', hasWildcard(file) ? TEXT : file, {
+      enters: ({ path }) =>
+        later.length > 0 || !globs.some((glob, at) => glob.endsWith('*') && skipped[at]?.(`${prefix}${path}/`)),
+      includes: ({ path, type }) =>
+        type !== 'folder' && (later.length > 0 || !skipped.some((matches) => matches(prefix + path))),
+      follows: 'tree',
+      advice: adding(
+        ({ path, type }) => `-x ${quoted(escapeWildcards(prefix + path) + (type === 'folder' ? '/*' : ''))}`,
+        ' at the end',
+      ),
+    })
+  }
+  return undefined
+}
+
+export const unzip: Program = (call) => {
+  const given = takeOptions(call, { '-d': 'text', '-l -p -t -c -v -Z -z': 'flag', '-P': 'text' }, {}, ['write'])
+  useAs(call, 'read', given.operands[0] ?? '')
+  if (!given.has('-l')) useFile(call, 'write-tree', given.has('-:') ? TEXT : (given.values('-d').at(-1) ?? '.'))
+  return undefined
+}

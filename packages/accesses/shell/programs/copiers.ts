@@ -1,0 +1,201 @@
+// Programs that put their sources at a destination.
+import path from 'node:path'
+import type { Selection } from '../../need.js'
+import { isFolder } from '../../search/disk.js'
+import { adding, EVERYTHING, quoted } from '../../search/selection.js'
+import { escapeWildcards, wildcard } from '../../search/wildcard.js'
+import { type Call, type Program, takeOptions, useAs } from '../call.js'
+import { listingOf, pathOf, reach, useFile } from '../files.js'
+import { hasHole, mayBeSeveral, TEXT } from '../holes.js'
+import type { Arguments, OptionTable } from '../options.js'
+
+const TARGETS: OptionTable = {
+  '-t --target-directory': 'text',
+  '-T --no-target-directory': 'flag',
+  '-S --suffix': 'text',
+  '--parents --relative': 'flag',
+}
+
+interface Placing {
+  readonly source: string
+  readonly destination: string
+}
+
+/** Where each source ends up. If the line may make the destination a folder first, that is in two places. */
+function placings(call: Call, given: Arguments, isAlwaysFolder = false): Placing[] {
+  const [named] = given.values('-t')
+  const sources = named === undefined ? given.operands.slice(0, -1) : given.operands
+  const last = named ?? given.operands.at(-1) ?? ''
+  if (named === undefined && mayBeSeveral(last)) return [{ source: last, destination: TEXT }]
+  const folder = pathOf(call, last)
+  const isInto = named !== undefined || isAlwaysFolder || sources.length > 1 || last.endsWith('/') || isFolder(folder)
+  return sources.flatMap((source) => {
+    // The names in a listing are not known, so they stand as one new name.
+    const name = listingOf(call, source) ? '…' : given.has('--parents') ? source : path.basename(source)
+    const inside = `${last}/${name}`
+    const mayBeNew = !isFolder(folder) && sources.length === 1 && named === undefined && isFolder(pathOf(call, source))
+    const uncertain = call.analysis.changes.mayBeFolder(folder) && (!isInto || call.analysis.changes.touches(folder))
+    const destinations = given.has('-T')
+      ? [last]
+      : uncertain || (isInto && mayBeNew)
+        ? [last, inside]
+        : [isInto ? inside : last]
+    if (listingOf(call, source)) reach(call, { need: 'tree', scope: 'write', denyOnly: true }, last)
+    return destinations.map((destination) => ({ source, destination }))
+  })
+}
+
+function writeCopy(call: Call, { source, destination }: Placing, selection?: Selection): void {
+  const from = pathOf(call, source)
+  const made = hasHole(from) ? [] : call.analysis.changes.writtenIn(from)
+  if (hasHole(from) || !isFolder(from)) useFile(call, 'write', destination)
+  else reach(call, { need: 'tree', scope: 'write', from, ...(selection && { selection }) }, destination)
+  for (const file of made) useFile(call, 'write', `${destination}/${file}`)
+}
+
+function makeLink(call: Call, { source, destination }: Placing, isRelativeToLink: boolean): void {
+  const link = pathOf(call, destination)
+  const target = isRelativeToLink && !path.isAbsolute(source) ? `${path.dirname(link)}/${source}` : pathOf(call, source)
+  useFile(call, hasHole(target) ? 'edit' : 'mention', hasHole(target) ? TEXT : target)
+  useFile(call, 'remove', destination)
+  if (!hasHole(link + target)) call.analysis.changes.link(link, target)
+}
+
+/** A link that the line makes keeps leading to its target under a new name. */
+function carryLinks(call: Call, { source, destination }: Placing): void {
+  const from = pathOf(call, source)
+  if (call.analysis.changes.throughLinks(from).length + call.analysis.changes.linkedFrom(from).length > 0) {
+    call.analysis.found.unknownCode(
+      `where a new link leads once ${call.name} has moved it`,
+      'Make the link in a call of its own.',
+    )
+  }
+  const [suffix] = call.args.filter((arg) => /^(?:-S|--suffix)/.test(arg))
+  if (suffix) useFile(call, 'write', destination + TEXT)
+}
+
+export const cp: Program = (call) => {
+  const table: OptionTable = {
+    ...TARGETS,
+    '-r -R --recursive -a --archive': 'flag',
+    '-s --symbolic-link': 'flag',
+    '-l --link': 'flag',
+    '-L --dereference': 'flag',
+  }
+  const given = takeOptions(call, table, {}, ['edit', 'read'])
+  for (const placing of placings(call, given)) {
+    const selection = given.has('-L') ? { ...EVERYTHING, follows: 'tree' as const } : undefined
+    // A hard link is a second way to write the source.
+    const use = given.has('-l') ? 'edit' : 'read'
+    useFile(call, given.has('-r') ? `${use}-tree` : use, placing.source, selection)
+    carryLinks(call, placing)
+    if (given.has('-s')) makeLink(call, placing, true)
+    if (given.has('-r')) writeCopy(call, placing, selection)
+    else useFile(call, 'write', placing.destination)
+    // BSD's cp copies only the contents of `folder/`.
+    if (given.has('-r') && placing.source.endsWith('/'))
+      writeCopy(call, { ...placing, destination: given.operands.at(-1) ?? '' }, selection)
+  }
+  return undefined
+}
+
+export function move(call: Call, given: Arguments): void {
+  for (const placing of placings(call, given)) {
+    useFile(call, 'read-tree', placing.source)
+    writeCopy(call, placing)
+    carryLinks(call, placing)
+    useFile(call, 'remove-tree', placing.source)
+  }
+}
+
+export const mv: Program = (call) => void move(call, takeOptions(call, TARGETS, {}, ['edit']))
+
+export const ln: Program = (call) => {
+  const given = takeOptions(
+    call,
+    { ...TARGETS, '-s --symbolic': 'flag', '-r': 'flag', '-n -h --no-dereference': 'flag' },
+    {},
+    ['edit', 'read'],
+  )
+  const operands = given.operands.length === 1 && !given.has('-t') ? [...given.operands, '.'] : given.operands
+  const replacing =
+    given.has('-n') && operands.length === 2 && operands[1] !== '.'
+      ? [{ source: operands[0] as string, destination: operands[1] as string }]
+      : []
+  for (const placing of [...placings(call, { ...given, operands }), ...replacing]) {
+    if (!given.has('-s')) useFile(call, 'edit', placing.source)
+    makeLink(call, placing, given.has('-s') && !given.has('-r') && !given.has('--parents'))
+  }
+  return undefined
+}
+
+export const install: Program = (call) => {
+  const table: OptionTable = {
+    ...TARGETS,
+    '-d --directory': 'flag',
+    '-m --mode -o --owner -g --group': 'text',
+    '--strip': 'flag',
+    '--strip-program': 'script',
+  }
+  const given = takeOptions(call, table, {}, ['edit', 'read'])
+  if (given.has('-d')) for (const folder of given.operands) useAs(call, 'write', folder)
+  for (const { source, destination } of given.has('-d') ? [] : placings(call, given)) {
+    useFile(call, 'read', source)
+    useFile(call, 'write', destination)
+  }
+  return undefined
+}
+
+const isRemote = (word: string): boolean => /^[^/]{2,}:/.test(word)
+
+function synchronise(call: Call, given: Arguments, selection: Selection): void {
+  const last = given.operands.at(-1) ?? ''
+  for (const source of given.operands.length > 1 && !mayBeSeveral(last)
+    ? given.operands.slice(0, -1)
+    : given.operands) {
+    if (!isRemote(source))
+      useFile(call, given.has('--remove-source-files') ? 'edit-tree' : 'read-tree', source, selection)
+    if (isRemote(last) || (given.operands.length === 1 && !mayBeSeveral(last))) continue
+    const inside = source.endsWith('/') ? last : `${last}/${path.basename(source.replace(/^[^/]*:/, ''))}`
+    const isOneFile =
+      !isFolder(pathOf(call, source)) && !call.analysis.changes.mayBeFolder(pathOf(call, last)) && !last.endsWith('/')
+    const destination = given.has('-R') ? `${last}/${source}` : isOneFile ? last : inside
+    if (isRemote(source) || given.options.some(({ name }) => name.startsWith('--del')))
+      useFile(call, 'write-tree', destination, selection)
+    writeCopy(call, { source, destination }, selection)
+  }
+}
+
+/** Leaves out what plain `--exclude` names match. */
+export function excluding(given: Arguments, followsLinks: boolean): Selection {
+  const globs = given.has('--include') ? [] : given.values('--exclude').filter((glob) => !/\/./.test(glob))
+  const skipped = globs.map((glob) => ({ matches: wildcard(glob.replace(/\/$/, '')), foldersOnly: glob.endsWith('/') }))
+  const keeps: Selection['includes'] = ({ name, type }) =>
+    !skipped.some(({ matches, foldersOnly }) => (!foldersOnly || type === 'folder') && matches(name))
+  const advice = adding(({ name }) => `--exclude=${quoted(escapeWildcards(name))}`, ' before the files')
+  return { enters: keeps, includes: keeps, follows: followsLinks ? 'tree' : undefined, advice }
+}
+
+export const rsync: Program = (call) => {
+  const table: OptionTable = {
+    '-e --rsh': 'script',
+    '--exclude': 'text',
+    '--include -f --filter --include-from': 'text',
+    '-R --relative': 'flag',
+    '-L --copy-links -k --copy-dirlinks --copy-unsafe-links': 'flag',
+    '--exclude-from --password-file': 'read',
+    '--files-from': 'names',
+    '--log-file --write-batch --only-write-batch --backup-dir -T --temp-dir': 'write',
+    '--chmod --chown --bwlimit --timeout --port --rsync-path --max-size': 'text',
+  }
+  const given = takeOptions(call, table, { exact: true })
+  synchronise(call, given, excluding(given, given.has('-L')))
+  return undefined
+}
+
+export const scp: Program = (call) => {
+  const given = takeOptions(call, { '-P -c -l -J -o': 'text', '-i -F': 'mention', '-S -D': 'script' })
+  for (const option of given.values('-P')) if (/command/i.test(option)) call.script(TEXT)
+  synchronise(call, { ...given, has: () => false }, { ...EVERYTHING, follows: 'tree' })
+  return undefined
+}

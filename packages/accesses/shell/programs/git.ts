@@ -1,0 +1,336 @@
+import path from 'node:path'
+import type { Selection } from '../../need.js'
+import { exists, realPath } from '../../search/disk.js'
+import { GIT_IGNORE_FILES } from '../../search/ignore-files.js'
+import { adding, quoted } from '../../search/selection.js'
+import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'
+import { type Call, type Program, takeOptions, useAs } from '../call.js'
+import { mentionFiles, pathOf, reach, useFile } from '../files.js'
+import { hasHole, mayBeFlag, NAME, NUMBER, TEXT, WORDS } from '../holes.js'
+import type { Arguments, OptionTable, Role } from '../options.js'
+import { move } from './copiers.js'
+import { ignoringSelection, search } from './grep.js'
+import { applyPatch } from './patch.js'
+
+type Subcommand = (call: Call, args: readonly string[]) => string | undefined
+
+const HARMLESS = /^(?:-P|--no-pager|--no-optional-locks|--no-replace-objects|--no-advice|--literal-pathspecs)$/
+const WITH_VALUE = /^(?:-C|-c|--git-dir|--work-tree|--namespace|--config-env|--attr-source)$/
+/** Settings whose values git runs. */
+const RUN_SETTINGS =
+  /^(?:core\.(?:pager|editor|sshcommand|fsmonitor|askpass|gitproxy)|pager\..*|sequence\.editor|diff\.external|.*\.(?:cmd|command|textconv|driver|clean|smudge|process|program|uploadpack|receivepack|helper))$/i
+const MESSAGES: OptionTable = { '-m --message --author --date --grep -b -B': 'text' }
+
+const take = (call: Call, args: readonly string[], table: OptionTable, hidden: readonly Role[] = []): Arguments =>
+  takeOptions(call, table, {}, hidden, args)
+
+function applySetting(call: Call, key: string, value: string): void {
+  if (hasHole(key)) call.script(TEXT)
+  else if (/^alias\./i.test(key) && !value.startsWith('!')) call.script(`git ${value} "$@"`, [TEXT])
+  else if (value.startsWith('!')) call.script(value.slice(1))
+  else if (RUN_SETTINGS.test(key) && !/^(?:cat|true|false|store|cache|osxkeychain|)$/.test(value)) call.script(value)
+}
+
+/** Operands may be revisions, paths, or `revision:path`. */
+function mention(call: Call, operands: readonly string[]): void {
+  mentionFiles(
+    call,
+    operands.flatMap((word) => [word, word.replace(/^[^:]*:(?:\d:|\(.*?\))?/, '')]),
+    'mention',
+  )
+  for (const pattern of operands.filter((word) => hasWildcard(word) && !hasHole(word) && !word.startsWith(':'))) {
+    const selection = pathspecs(call, [pattern], {})
+    reach(call, { need: 'tree', scope: 'read', denyOnly: true, selection }, '.')
+  }
+}
+
+/** The files that git knows, taken to be those that it does not ignore. */
+function pathspecs(
+  call: Call,
+  specs: readonly string[],
+  settings: { ignoreFiles?: readonly string[] },
+  root = '.',
+): Selection {
+  const isExclusion = (spec: string) => /^:(?:[!^]|\(exclude\))/.test(spec)
+  const tests = (list: readonly string[]) =>
+    list
+      .map((spec) => spec.replace(/^:(?:[!^]|\(exclude\))|^\.\/|\/$/g, ''))
+      .flatMap((spec) => [wildcard(spec), wildcard(`${spec}/*`)])
+  const wanted = specs.filter((spec) => !isExclusion(spec))
+  const picks = wanted.some((spec) => /^[:/]|^\.\.?\/?$|\.\.\//.test(spec) || hasHole(spec)) ? [] : tests(wanted)
+  const drops = tests(specs.filter(isExclusion))
+  const files = ignoringSelection(call, root, {
+    hidden: true,
+    globs: [{ glob: '!.git' }],
+    ignoreFiles: GIT_IGNORE_FILES,
+    ...settings,
+  })
+  return {
+    enters: files.enters,
+    includes: (entry) =>
+      (picks.length === 0 || picks.some((test) => test(entry.path))) &&
+      !drops.some((test) => test(entry.path)) &&
+      files.includes(entry),
+    advice: adding((entry) => quoted(`:!${escapeWildcards(entry.path)}`), ' after --'),
+  }
+}
+
+function searchFiles(call: Call, specs: readonly string[], heedsIgnores: boolean): string {
+  const settings = heedsIgnores ? {} : { ignoreFiles: [] }
+  const isPath = (spec: string) =>
+    !spec.startsWith(':') && !hasWildcard(spec) && (hasHole(spec) || exists(pathOf(call, spec)))
+  if (specs.length > 0 && specs.every(isPath)) return search(call, specs, (root) => pathspecs(call, [], settings, root))
+  mention(call, specs.filter(isPath))
+  // A word that is no path may be a revision, which narrows nothing.
+  const narrowing = specs.filter((spec) => spec.startsWith(':') || hasWildcard(spec) || isPath(spec))
+  const outside = specs.some((spec) => /^:[/(](?!exclude)|^\.\./.test(spec))
+  return search(call, [outside ? (topLevel(call) ?? '.') : '.'], (root) =>
+    pathspecs(call, outside ? [] : narrowing, settings, root),
+  )
+}
+
+function topLevel(call: Call): string | undefined {
+  for (
+    let folder = realPath(call.state.cwd);
+    folder;
+    folder = folder === path.dirname(folder) ? undefined : path.dirname(folder)
+  ) {
+    if (exists(`${folder}/.git`)) return folder
+  }
+  return undefined
+}
+
+const plain =
+  (table: OptionTable = {}, operands: Role | 'revisions' = 'revisions'): Subcommand =>
+  (call, args) => {
+    const given = take(call, args, { ...MESSAGES, ...table })
+    if (operands === 'revisions') mention(call, given.operands)
+    else for (const word of given.operands) useAs(call, operands, word)
+    return undefined
+  }
+
+const history: Subcommand = (call, args) => {
+  const given = take(call, args, {
+    '--output -o --output-directory': 'write',
+    '-S -G --grep --author --since --until -n': 'text',
+    '-L': 'attached',
+    '--contents': 'read',
+    '-O': 'mention',
+  })
+  mention(call, [...given.operands, ...given.values('-L').map((range) => range.replace(/^.*:/, ''))])
+  // Given a path outside the repository, diff compares any two files.
+  const isOutside = (word: string) => path.isAbsolute(word) || /^\.\.(?:\/|$)/.test(word)
+  if (given.has('--no-index') || (call.args.includes('diff') && given.operands.some(isOutside))) {
+    for (const file of given.operands) useAs(call, 'read-tree', file)
+  }
+  const flags = args.filter((arg) => arg.startsWith('-') && !/^(?:--|-n?\d*|--reverse|--all|--no-merges)$/.test(arg))
+  if (/^--(?:format|pretty)=(?:t?format:)?%[hH]$/.test(flags.join(' ')) && call.args.includes('log')) return `${NAME}\n`
+  const listsNames =
+    call.args.includes('diff') &&
+    flags.includes('--name-only') &&
+    flags.every((flag) => /^--(?:name-only|cached|staged|diff-filter=\w+)$|^-z$/.test(flag))
+  if (!listsNames || hasHole(call.state.cwd)) return undefined
+  return `${call.analysis.list([{ root: call.state.cwd, selection: pathspecs(call, [], {}) }])}\n`
+}
+
+/** What it prints is a commit or a branch, so it cannot turn into an option of a later command. */
+const naming =
+  (flags: RegExp): Subcommand =>
+  (_, args) =>
+    args.length > 0 && args.every((arg) => (arg.startsWith('-') ? flags.test(arg) : !mayBeFlag(arg) && !/\s/.test(arg)))
+      ? `${args.includes('--count') ? NUMBER : NAME}\n`
+      : undefined
+
+/** Paths that get their old content back. Before `--`, a word that names nothing on the disk is a revision. */
+const restore: Subcommand = (call, args) => {
+  const given = take(call, args, {
+    '-b -B -s --source --orphan': 'text',
+    '-S --staged': 'flag',
+    '-W --worktree': 'flag',
+    '--pathspec-from-file': 'names',
+  })
+  if (given.has('-S') && !given.has('-W')) return undefined
+  const afterDashes = args.includes('--')
+    ? args.slice(args.indexOf('--') + 1)
+    : call.args.includes('restore')
+      ? given.operands
+      : []
+  changeTracked(
+    call,
+    given.operands.filter((word) => afterDashes.includes(word) || hasWildcard(word) || exists(pathOf(call, word))),
+  )
+  return undefined
+}
+
+function changeTracked(call: Call, specs: readonly string[]): void {
+  for (const spec of specs) {
+    const isPattern = hasWildcard(spec) || spec.startsWith(':')
+    // Which files differ is not known, so a whole folder needs only the right to write that folder.
+    if (isPattern) useFile(call, 'write-tree', '.', pathspecs(call, [spec], {}))
+    else useFile(call, 'write', spec)
+  }
+}
+
+const SUBCOMMANDS: Record<string, Subcommand> = {
+  'diff log show whatchanged blame annotate format-patch diff-tree diff-index diff-files range-diff shortlog reflog':
+    history,
+  'status check-ignore check-attr ls-tree remote switch reset': () => undefined,
+  'commit tag merge notes': plain({ '-F --file -t --template': 'read' }),
+  stash: (call, args) => (/^(?:show|list)$/.test(args[0] ?? '') ? history : plain())(call, args),
+  'rev-parse': (call, args) => {
+    if (args.join() !== '--show-toplevel') return naming(/^--(?:short(?:=\d+)?|abbrev-ref|verify|quiet)$/)(call, args)
+    const top = topLevel(call)
+    return top && `${top}\n`
+  },
+  'merge-base describe symbolic-ref': naming(/^--(?:tags|abbrev=\d+|short|always|fork-point)$/),
+  'rev-list': (call, args) =>
+    history(call, args) ?? naming(/^--(?:count|reverse|max-parents=\d|max-count=\d+)$|^-n?\d*$/)(call, args),
+  branch: (_, args) => (args.join() === '--show-current' ? `${NAME}\n` : undefined),
+  'checkout restore': restore,
+  rm: (call, args) => plain({}, args.includes('--cached') ? 'text' : 'remove-tree')(call, args),
+  mv: (call, args) => void move(call, take(call, args, {})),
+  clean(call, args) {
+    const given = take(call, args, { '-n --dry-run': 'flag', '-e --exclude': 'text' })
+    if (!given.has('-n')) changeTracked(call, given.operands.length > 0 ? given.operands : ['.'])
+    return undefined
+  },
+  apply(call, args) {
+    const given = take(call, args, {
+      '-p': 'text',
+      '--directory': 'text',
+      '--check --stat --numstat --summary --cached': 'flag',
+      '--apply': 'flag',
+      '--include --exclude --whitespace': 'text',
+    })
+    for (const file of given.operands.length > 0 ? given.operands : ['-']) {
+      useAs(call, 'read', file)
+      if (!given.has('--check') || given.has('--apply'))
+        applyPatch(
+          call,
+          file,
+          given.values('-p').at(-1) ?? '1',
+          given
+            .values('--directory')
+            .map((each) => `${each}/`)
+            .join(''),
+        )
+    }
+    return undefined
+  },
+  grep(call, args) {
+    const given = take(
+      call,
+      args,
+      {
+        '-e': 'text',
+        '-f': 'read',
+        '-O --open-files-in-pager': 'attached',
+        '-A -B -C -m --max-depth': 'text',
+        '-l --name-only --files-with-matches': 'flag',
+        '--no-index --no-exclude-standard': 'flag',
+      },
+      ['script'],
+    )
+    for (const pager of given.values('-O')) call.script(pager)
+    const listed = searchFiles(
+      call,
+      given.operands.slice(given.has('-e') || given.has('-f') ? 0 : 1),
+      !given.has('--no-index'),
+    )
+    return given.has('-l') ? listed : undefined
+  },
+  'ls-files'(call, args) {
+    const given = take(call, args, { '-o --others': 'flag', '-i --ignored': 'flag', '-x --exclude': 'text' })
+    if (
+      hasHole(call.state.cwd) ||
+      given.options.some(({ name }) => !/^(?:-[zcmo]|--(?:cached|modified|others|exclude-standard))$/.test(name))
+    )
+      return undefined
+    const settings = given.has('-o') && !given.has('--exclude-standard') ? { ignoreFiles: [] } : {}
+    if (given.operands.some((spec) => /^[:/]|\.\./.test(spec) || hasHole(spec))) return undefined
+    return `${call.analysis.list([{ root: call.state.cwd, selection: pathspecs(call, given.operands, settings) }])}\n`
+  },
+  push(call, args) {
+    // `+main` forces as surely as `-f` does.
+    if (args.some((arg) => /^(?:\+|--force$|-[a-z]*f)/.test(arg))) call.aliases.push(['push', ...args, '-f', '--force'])
+    take(call, args, { '--receive-pack --exec': 'script', '-o --push-option': 'text' })
+    return undefined
+  },
+  'fetch pull ls-remote': plain({ '--upload-pack --exec': 'script' }, 'text'),
+  clone(call, args) {
+    const given = take(call, args, {
+      '-u --upload-pack': 'script',
+      '-c --config': 'text',
+      '-b --branch --depth -o --origin --filter -j': 'text',
+      '--reference --template': 'read',
+      '--separate-git-dir': 'write',
+    })
+    for (const setting of given.values('-c')) applySetting(call, ...splitSetting(setting))
+    const [source = '', folder = path.basename(source).replace(/\.git$/, '')] = given.operands
+    mentionFiles(call, [source], 'mention')
+    useFile(call, 'write', folder)
+    return undefined
+  },
+  init: plain({ '--initial-branch': 'text', '--template': 'read', '--separate-git-dir': 'write' }, 'write'),
+  worktree(call, args) {
+    const [action = '', ...paths] = take(call, args, { '-b -B --reason': 'text' }).operands
+    if (/^(?:add|remove|move)$/.test(action))
+      for (const folder of paths.slice(0, action === 'move' ? 2 : 1)) useFile(call, 'write', folder)
+    return undefined
+  },
+  archive: plain({ '-o --output': 'write', '--exec': 'script', '--add-file': 'read', '--prefix --format': 'text' }),
+  bundle: (call, args) =>
+    void (args[0] === 'create' && useAs(call, 'write', args.slice(1).find((arg) => !arg.startsWith('--')) ?? '')),
+  'rebase difftool': plain({ '-x --exec --extcmd': 'script' }),
+  'filter-branch': plain({
+    '--env-filter --tree-filter --index-filter --parent-filter --msg-filter --commit-filter --setup': 'script',
+  }),
+  bisect: (call, [action, ...words]) => (action === 'run' ? void call.run(words) : undefined),
+  submodule: (call, args) =>
+    void (
+      args.includes('foreach') &&
+      call.script(
+        args
+          .slice(args.indexOf('foreach') + 1)
+          .filter((arg, at) => at > 0 || !arg.startsWith('--'))
+          .join(' '),
+      )
+    ),
+  config(call, args) {
+    const given = take(call, args, { '-f --file': 'text', '--type --default': 'text' })
+    const [key = '', value] = given.operands[0] === 'set' ? given.operands.slice(1) : given.operands
+    const sets = value !== undefined && key !== 'get' && !args.some((arg) => arg.startsWith('--get'))
+    for (const file of given.values('-f'))
+      useAs(call, sets || args.some((arg) => /unset|-section|^-e|edit/.test(arg)) ? 'edit' : 'read', file)
+    if (sets) applySetting(call, key, value)
+    return undefined
+  },
+}
+
+const splitSetting = (setting: string): [key: string, value: string] => {
+  const [key = '', ...value] = setting.split('=')
+  return [key, value.join('=')]
+}
+
+export const git: Program = (call) => {
+  const kept: string[] = []
+  let at = 0
+  for (; call.args[at]?.startsWith('-'); at++) {
+    const word = call.args[at] as string
+    const [name, attached] = splitSetting(word)
+    const value = WITH_VALUE.test(word) ? (call.args[++at] ?? '') : attached
+    if (name === '-C' || name === '--work-tree') useAs(call, 'folder', value)
+    if (name === '--git-dir') useAs(call, 'read', value)
+    if (name === '-c') applySetting(call, ...splitSetting(value))
+    if (name === '--config-env' || (name === '--exec-path' && value) || mayBeFlag(word) || value.includes(WORDS))
+      call.script(TEXT)
+    if (name !== '-C' && !HARMLESS.test(word)) kept.push(...(WITH_VALUE.test(word) ? [word, value] : [word]))
+  }
+  const [name = '', ...args] = call.args.slice(at)
+  if (hasHole(name)) call.script(TEXT)
+  if (kept.length > 0 && name) call.aliases.push([name, ...args])
+  call.args = [...kept, ...call.args.slice(at)]
+  const subcommand = Object.entries(SUBCOMMANDS).find(([names]) => names.split(' ').includes(name))?.[1] ?? plain()
+  const printed = subcommand(call, args)
+  return kept.length === 0 && at === 0 ? printed : undefined
+}

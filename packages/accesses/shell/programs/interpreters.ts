@@ -1,0 +1,122 @@
+import { exists } from '../../search/disk.js'
+import { applySettings } from '../builtins.js'
+import { type Call, type Program, takeOptions, useAs } from '../call.js'
+import { mentionFiles, pathOf, useFile } from '../files.js'
+import { hasHole, isVague, mayBeFlag, TEXT, WORDS } from '../holes.js'
+import { linkTargets } from '../launch.js'
+import { type OptionTable, parseOptions } from '../options.js'
+import { checkCapchainAmong, isCapchain } from './capchain.js'
+
+const MOST_LITERALS = 200
+
+export const isStream = (file: string): boolean => /^\/+(?:dev|proc)\//.test(file)
+
+/** A script in a file is a program like any other; one in the line is followed. */
+const shell: Program = (call) => {
+  const args = call.args.filter(
+    (arg, at) =>
+      !/^--(?:login|norc|noprofile)$/.test(arg) || call.args.slice(0, at).some((each) => !each.startsWith('-')),
+  )
+  if (args[0] === '--version' || args[0] === '--help') return undefined
+  const end = args.findIndex(
+    (arg, at) => arg === '--' || !(/^[-+]./.test(arg) || /^[-+]\w*o$/.test(args[at - 1] ?? '')),
+  )
+  const settings = end < 0 ? args : args.slice(0, end)
+  const letters = settings.filter((arg) => /^-\w+$/.test(arg)).join('')
+  applySettings(
+    call,
+    settings.map((arg) => (/^-\w+$/.test(arg) ? arg.replace(/[clsi]/g, 'e') : arg)),
+  )
+  const operands = args.slice(settings.length).filter((arg, at) => at > 0 || !/^--?$/.test(arg))
+  const [first, ...rest] = operands
+  if (letters.includes('c')) {
+    call.isWrapper = true
+    if (rest[0]?.includes(WORDS)) call.script(first ?? '', [WORDS], call.input)
+    else call.script(first ?? '', rest.slice(1), call.input)
+  } else if (first === undefined || letters.includes('s') || first === '/dev/stdin') {
+    call.isWrapper = true
+    call.script(call.input, first === '/dev/stdin' ? rest : operands)
+  } else if (isStream(first) || mayBeFlag(first)) call.script(TEXT)
+  else runFile(call, operands)
+  return undefined
+}
+
+function runFile(call: Call, [file = '', ...args]: readonly string[]): void {
+  const names = [file, ...(hasHole(file) ? [] : linkTargets(call, file.includes('/') ? file : `./${file}`))]
+  if (names.some(isCapchain)) call.run(['capchain', ...args], { denyOnly: true })
+  else if (!hasHole(file)) {
+    // A deny on a program holds when its file is handed to an interpreter.
+    for (const name of names) call.analysis.found.command([name.replace(/\.[cm]?js$/, ''), ...args], { denyOnly: true })
+  }
+  useFile(call, 'mention', file)
+  mentionFiles(call, args)
+}
+
+/** Code in another language is not followed, but a file that it names in quotes counts as an operand. */
+function scanCode(call: Call, code: string): void {
+  const literals = new Set([...code.matchAll(/["'`]([\w.~/@+-]{2,256})(?=["'`])/g)].map(([, text]) => text as string))
+  for (const literal of [...literals].slice(0, MOST_LITERALS)) {
+    const file = literal.replace(/^~(?=\/)/, () => call.analysis.place.home)
+    if (/[./]/.test(file) && exists(pathOf(call, file))) useFile(call, 'mention', file)
+    if (/capchain\.c?js$/.test(literal)) call.run(['capchain', WORDS], { denyOnly: true })
+  }
+}
+
+/** `code` are the options that hold code. `verbs` come before the file, as in `deno run`. */
+const interpreter =
+  (code: string, options: OptionTable, verbs?: RegExp): Program =>
+  (call) => {
+    const table: OptionTable = { ...options, [code]: 'text' }
+    const parse = (args: readonly string[]) => takeOptions(call, table, { stopsAtOperand: true, exact: true }, [], args)
+    let given = parse(call.args)
+    if (call.name === 'bun' && given.operands[0] === 'x')
+      return void call.run(['bunx', ...given.operands.slice(1)], { denyOnly: true })
+    if (call.name === 'bun' && given.operands[0] === 'exec') call.script(given.operands.slice(1).join(' '))
+    if (verbs?.test(given.operands[0] ?? '')) given = parse(given.operands.slice(1))
+    const inline = given.values(code.split(' ')[0] as string)
+    for (const text of [...inline, call.input]) scanCode(call, text)
+    const [module] = given.values('-m')
+    const flags = call.args.slice(0, call.args.length - given.operands.length).filter((arg) => /^--[\w-]+=/.test(arg))
+    mentionFiles(call, flags, 'mention')
+    if (module !== undefined) call.analysis.found.command([module, ...given.operands], { denyOnly: true })
+    if (inline.length > 0 || module !== undefined) mentionFiles(call, given.operands)
+    else if (given.operands.length > 0) runFile(call, given.operands)
+    checkCapchainAmong(call)
+    return undefined
+  }
+
+/** `perl -pi -e` and `ruby -pi -e` work like sed. */
+const lineEditor: Program = (call) => {
+  const table: OptionTable = {
+    '-e -E': 'text',
+    '-i': 'attached',
+    '-n -p -a': 'flag',
+    '-M -m -I -F -r -x -C': 'attached',
+  }
+  const given = parseOptions(call.args, table, { stopsAtOperand: true, exact: true })
+  for (const text of [...given.values('-e'), call.input]) scanCode(call, text)
+  const files = given.has('-e') ? given.operands : given.operands.slice(1)
+  if (!given.has('-e') && given.operands.length > 0) runFile(call, given.operands.slice(0, 1))
+  const [suffix] = given.values('-i')
+  for (const file of files) {
+    if (suffix === undefined && !given.has('-n')) mentionFiles(call, [file])
+    else useAs(call, suffix === undefined ? 'read' : 'edit', file)
+    if (suffix && !hasHole(file)) useAs(call, 'write', /[*/]/.test(suffix) || isVague(suffix) ? TEXT : file + suffix)
+  }
+  return undefined
+}
+
+const NODE: OptionTable = {
+  '-r --require --import --loader --experimental-loader --env-file --config --preload': 'mention',
+  '--input-type --conditions -C --filter': 'text',
+  '--cwd': 'folder',
+}
+
+export const INTERPRETERS: Record<string, Program> = {
+  'bash sh zsh dash ksh ash mksh': shell,
+  'node nodejs tsx ts-node': interpreter('-e --eval -p --print', NODE),
+  'bun deno': interpreter('-e --eval -p --print', NODE, /^run$/),
+  'python pypy py': interpreter('-c', { '-m': 'text', '-W -X': 'text' }),
+  php: interpreter('-r', { '-d': 'text', '-c -f': 'mention' }),
+  'perl ruby': lineEditor,
+}

@@ -1,0 +1,52 @@
+import { type Call, type Program, takeOptions, useAs } from '../call.js'
+import { listingIndex, mayBeSeveral, NUMBER } from '../holes.js'
+import type { Arguments, OptionTable, Role } from '../options.js'
+
+/** A program whose every file is an operand or the value of an option. */
+export interface Utility {
+  /** In order; the last stands for all the rest. */
+  readonly operands: readonly Role[]
+  readonly options?: OptionTable
+  /** What the operands are if an option is given. The first entry whose options are all there counts. */
+  readonly with?: Readonly<Record<string, readonly Role[]>>
+  /** When it reads only its input: whether it prints some of those `lines`, or a `number`. */
+  readonly prints?: 'lines' | 'number'
+  /** Its only options that keep it to printing whole lines. */
+  readonly plain?: RegExp
+}
+
+/** A word that may be several words can also fill the places after its own. */
+export function useOperands(call: Call, roles: readonly Role[], operands: readonly string[]): void {
+  let isShifted = false
+  for (const [at, word] of operands.entries()) {
+    isShifted ||= mayBeSeveral(word)
+    const own = Math.min(at, roles.length - 1)
+    for (const role of isShifted ? roles : roles.slice(own, own + 1)) useAs(call, role, word)
+  }
+}
+
+/** What a filter prints when its input is the paths from a search, or numbers. */
+export const someLines = ({ input }: Call): string | undefined =>
+  input === `${NUMBER}\n` || listingIndex(input.trimEnd()) !== undefined ? input : undefined
+
+function printed(call: Call, { prints, plain }: Utility, { operands }: Arguments): string | undefined {
+  if (operands.length > 0) return undefined
+  if (prints === 'number') return `${NUMBER}\n`
+  if (call.name === 'cat' && call.args.length === 0) return call.input
+  return prints && call.args.every((arg) => plain?.test(arg)) ? someLines(call) : undefined
+}
+
+export const utility =
+  (spec: Utility): Program =>
+  (call) => {
+    const variants = Object.entries(spec.with ?? {})
+    const given = takeOptions(
+      call,
+      spec.options ?? {},
+      {},
+      variants.flatMap(([, roles]) => roles),
+    )
+    const roles = variants.find(([groups]) => groups.split(' ').every(given.has))?.[1] ?? spec.operands
+    useOperands(call, roles, given.operands)
+    return printed(call, spec, given)
+  }
