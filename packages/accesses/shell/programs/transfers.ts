@@ -4,7 +4,7 @@ import type { Scope } from '../../../core/rule.js'
 import { expandBraces } from '../../search/braces.js'
 import { urlNeeds } from '../../url.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
-import { hasHole, isVague, knownStart, NUMBER, TEXT } from '../holes.js'
+import { isVague, knownStart, NUMBER, TEXT } from '../holes.js'
 import type { Arguments, OptionTable } from '../options.js'
 
 const CURL: OptionTable = {
