@@ -22,6 +22,7 @@ test.each([
   ['auth.users', 'public.users', false, false],
   ['auth.*', 'auth.*', true, true],
   ['auth.*', 'users', false, false],
+  ['main.*', 'users', false, true],
   ['*.users', 'auth.users', true, true],
 ])('%s and %s: allows %s, denies %s', (rule, name, allows, denies) => {
   const pattern = table.patternOf(rule)

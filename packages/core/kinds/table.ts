@@ -49,8 +49,8 @@ function narrowMatcher(pattern: string): Matcher {
 function broadMatcher(pattern: string): Matcher {
   const [schemaPattern = '*', tablePattern] = partsOf(pattern)
   const [matchesSchema, matchesTable] = [nameMatcher(schemaPattern), nameMatcher(tablePattern)]
-  // A bare name may resolve to any schema. Only `schema.*` cannot assume so, or it would deny every bare name.
-  const coversBareNames = tablePattern !== '*' || matchesSchema(DEFAULT_SCHEMA)
+  // A bare name may resolve to any schema. `schema.*` assumes a default one, or it would deny every bare name.
+  const coversBareNames = tablePattern !== '*' || matchesSchema(DEFAULT_SCHEMA) || matchesSchema('main')
   return (name) => {
     if (name === '*') return true
     const [schema, table] = partsOf(name.toLowerCase())
