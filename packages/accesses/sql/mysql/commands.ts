@@ -17,7 +17,7 @@ const SHOW_TABLE = new RegExp(
   `^ SHOW (?:CREATE (?:TABLE|VIEW)|(?:EXTENDED )?(?:FULL )?(?:COLUMNS|FIELDS|INDEX|INDEXES|KEYS) (?:FROM|IN)) (${NAME})(?: (?:FROM|IN) (${WORD}))? `,
   'i',
 )
-const SHOW = /^ SHOW (?:(?:FULL|EXTENDED|GLOBAL|SESSION) )*(\w+)(?: \( \* \))?[^()]*?(?: WHERE( .*)| )$/i
+const SHOW = /^ SHOW (?:(?:FULL|EXTENDED|GLOBAL|SESSION) )*(\w+)(?: \( \* \))?[^()]*?(?: WHERE( .*)|(?: \( \))? )$/i
 const MAINTENANCE = whole(`(ANALYZE|OPTIMIZE|REPAIR|CHECK|CHECKSUM) TABLES? (${NAME}(?: , ${NAME})*)`)
 const SERVER =
   /^ (?:GRANT|REVOKE|FLUSH|KILL|RESET|PURGE|SHUTDOWN|USE|(?:CREATE|ALTER|DROP) (?:USER|ROLE|DATABASE|SCHEMA)) /i
@@ -42,7 +42,8 @@ function command(statement: string, source: Source): string {
   const [, upkeep, tables] = MAINTENANCE.exec(statement) ?? []
   if (described) {
     found.table('read', nameOf(database ? `${database} . ${described.split(' . ').at(-1)}` : described, source))
-  } else if (subject) found.table('read', { schema: 'information_schema', table: subject.toLowerCase() })
+  } else if (/^(?:BIN|RELAY)LOG$/i.test(subject ?? '')) found.everyTable('read')
+  else if (subject) found.table('read', { schema: 'information_schema', table: subject.toLowerCase() })
   else if (upkeep && tables) {
     for (const table of tables.split(' , '))
       found.table(/^CHECK/i.test(upkeep) ? 'read' : 'admin', nameOf(table, source))

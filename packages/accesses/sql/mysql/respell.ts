@@ -10,21 +10,28 @@ const SELECT_OPTIONS =
 
 /**
  * MySQL syntax that the parser lacks, and a form that it has. They apply to tokens joined by single spaces.
- * Only operators and options change: no entry adds or removes a table, a subquery or a function.
+ * The meaning may change but the needs do not: no entry adds or removes a table, a subquery or a stored function.
  */
 const RESPELLINGS: readonly (readonly [RegExp, string])[] = [
-  [/ TABLE (?<=(?:^|[()]| UNION| EXCEPT| INTERSECT| ALL| DISTINCT|^ EXPLAIN) TABLE )/gi, ' SELECT * FROM '],
+  [
+    / TABLE (?<=(?:^|[()]| UNION| EXCEPT| INTERSECT| ALL| DISTINCT|^ (?:INSERT|REPLACE)(?: INTO)? [\w`]+) TABLE )/gi,
+    ' SELECT * FROM ',
+  ],
   [new RegExp(` SELECT(?: (?:ALL|DISTINCT|${SELECT_OPTIONS}))+(?= )`, 'gi'), ' SELECT'],
   [/ (UPDATE|DELETE|INSERT|REPLACE)(?: (?:LOW_PRIORITY|HIGH_PRIORITY|DELAYED|IGNORE))+(?= )/gi, ' $1'],
   [/ ,(?<=^ UPDATE(?: (?!SET )[\w`.,]+){1,40} ,)/gi, ' JOIN'],
   [/ INTO (?:OUTFILE|DUMPFILE) '\d+'(?: (?:FIELDS|COLUMNS|LINES|OPTIONALLY|\w+ BY '\d+'))*(?= )/gi, ''],
+  [/ \. \*(?<=^ DELETE [^()]{1,200})/gi, ''],
+  [/ \( 1 \)(?<= (?:KEY|INDEX)(?: [\w`]+){0,3} \((?: [\w`,]+){1,20} \( 1 \))/gi, ''],
+  [/ MATCH (\( [\w`., ]{1,400} \)) AGAINST(?= \()/gi, ' COALESCE $1 ='],
+  [/ (?:IN (?:BOOLEAN|NATURAL LANGUAGE) MODE|WITH QUERY EXPANSION)(?= )/gi, ''],
   [/ LOCK IN SHARE MODE(?= )/gi, ' FOR SHARE'],
   [/ (?:MOD(?! \()|SOUNDS LIKE|&&|:=)(?= )/gi, ' ='],
   [/ !(?= )/g, ' -'],
   [/ '\d+'(?: '\d+')+(?= )/g, " '0'"],
   [/ TRIM \( (?:BOTH|LEADING|TRAILING) FROM(?= )/gi, ' TRIM ('],
   [/ USING (?:utf|latin|ascii|binary)\w* \)/gi, ' USING utf8 )'],
-  [/ CHAR (\( [\d ,]+) USING utf8 \)/gi, ' CHAR $1 )'],
+  [/ CHAR (\( [\d' ,]{1,400}) USING utf8 \)/gi, ' CHAR $1 )'],
   [/ (CHAR(?: \( 1 \))?) (?:CHARACTER SET|CHARSET) \w+(?= )/gi, ' $1'],
   [/ (?:YEAR|DAY|HOUR|MINUTE|SECOND)_(?:MONTH|HOUR|MINUTE|SECOND|MICROSECOND)(?= )/gi, ' DAY'],
   [

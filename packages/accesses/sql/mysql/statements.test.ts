@@ -44,6 +44,9 @@ describe('queries', () => {
     SHOW FULL TABLES FROM s LIKE 'x'; TABLE INFORMATION_SCHEMA.TABLES ==> read information_schema.tables
     SHOW TABLES WHERE (SELECT 1 FROM a) ==> read a, read information_schema.tables
     SHOW COLUMNS FROM b WHERE (SELECT 1 FROM a) ==> read a, read b
+    SELECT * FROM a WHERE MATCH (x, y) AGAINST ((TABLE b) IN BOOLEAN MODE) ==> read a, read b
+    SHOW GRANTS FOR CURRENT_USER() ==> read information_schema.grants
+    SHOW BINLOG EVENTS ==> read *
     SELECT SLEEP(9) ==> ?table
     SELECT s.lower(1) ==> ?table
   `
@@ -66,6 +69,9 @@ describe('writes and administration', () => {
     (SELECT * FROM a) FOR UPDATE ==> read a, write a
     UPDATE mysql.user SET x = 1 ==> (read mysql.user), admin *, write mysql.user
     CREATE TABLE a (id INT AUTO_INCREMENT PRIMARY KEY, x VARCHAR(9) DEFAULT 'x') ENGINE=InnoDB ==> admin a
+    CREATE TABLE a (x TEXT, KEY i (x(9)), FOREIGN KEY (y) REFERENCES b (id)) ==> admin a, admin b
+    INSERT INTO a TABLE b ==> read b, write a
+    DELETE a.* FROM a JOIN b ==> read a, read b, write a
     CREATE TABLE a LIKE b ==> admin a, read b
     CREATE VIEW v AS SELECT * FROM a ==> admin v, read a
     ALTER TABLE a RENAME TO b; RENAME TABLE c TO d ==> admin a, admin b, admin c, admin d

@@ -16,7 +16,7 @@ export const ESCAPE_MODES = [`'"`, `'`, ''] as const
 const SPACE_OR_COMMENT = /[ \t-\r]+|(?:#|--(?![!-~\x80-\uffff]))[^\n]*|\/\*.*?\*\//sy
 /** The server runs what is in `/*! … *\/`, and reads quotes and settings in a hint. */
 const ACTIVE_COMMENT = /^\/\*(?:M?!|\+.*(?:['"`]|SET_VAR|RESOURCE_GROUP))/is
-const STRING_PREFIX = /(?:[nxb]|_(?:utf|latin|ascii|binary)\w*[ \t-\r]*)(?=')/iy
+const STRING_PREFIX = /(?:[nxb]|_(?:utf|latin|ascii|binary)\w*[ \t-\r]*(?:\b[xb])?)(?=')/iy
 const NUMBER = /0x[\da-f]+|0b[01]+|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy
 const WORD = /[\w$\x80-\uffff]+/y
 const VARIABLE = /@@?[\w$.]*/y

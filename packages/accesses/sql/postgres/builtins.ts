@@ -14,7 +14,7 @@ export const READING_FUNCTIONS = words(`
   convert_from convert_to corr cos cosd cosh cosine_distance cot cotd count covar_pop covar_samp crc32 crc32c crypt
   cume_dist current_database current_query current_schema current_schemas current_setting current_user currval date
   date_add date_bin date_part date_subtract date_trunc datemultirange daterange dearmor decode decrypt decrypt_iv
-  defined degrees delete dense_rank diagonal diameter difference digest div dmetaphone dmetaphone_alt each earth_box
+  defined degrees dense_rank diagonal diameter difference digest div dmetaphone dmetaphone_alt each earth_box
   earth_distance encode encrypt encrypt_iv enum_first enum_last enum_range erf erfc every exist exists_all exists_any
   exp extract factorial family fetchval first first_value float4 float8 floor format format_type gamma gcd
   gen_random_bytes gen_random_uuid gen_salt generate_series generate_subscripts geometrytype get_bit get_byte
