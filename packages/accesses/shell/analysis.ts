@@ -8,8 +8,8 @@ import type { State } from './state.js'
 const MOST_STEPS = 50_000
 const DEEPEST = 64
 
-/** The paths that one search prints. */
-export type Listing = readonly { readonly root: string; readonly selection: Selection }[]
+/** Paths of which a command is given some: what a search selects under each root, or else the roots themselves. */
+export type Listing = readonly { readonly root: string; readonly selection?: Selection }[]
 
 /** Settings that stay on once any part of a line may have turned them on. */
 type Mode = 'exports-all' | 'loose-globs' | 'rewired-input' | 'rewired-output'

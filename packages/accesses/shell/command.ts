@@ -2,10 +2,10 @@
 import type { Assignment, Command, Function as FunctionNode } from 'unbash'
 import type { Frame, Shell } from './analysis.js'
 import { BUILTINS } from './builtins.js'
+import { run } from './flow.js'
 import { TEXT, WORDS } from './holes.js'
 import { launch } from './launch.js'
 import { applyRedirects } from './redirects.js'
-import { run } from './script.js'
 import { after, either, type Flow, forgetting, type State, union, withVariable } from './state.js'
 import { assign, assignedValues, exportVariable } from './variables.js'
 import { expandWord } from './words.js'
@@ -38,6 +38,9 @@ export function callFunction(shell: Shell, node: FunctionNode, args: readonly st
 /** An argument of `export` or its kin, as the one word that the builtin gets. */
 function declaration(shell: Shell, node: Assignment, arrays: Map<string, readonly string[]>): string {
   const values = assignedValues(shell, node)
+  // Here, unlike in a plain assignment, braces expand.
+  if (node.value.type === 'Word' && node.value.parts?.some(({ type }) => type === 'BraceExpansion'))
+    return `${node.name}=${TEXT}`
   if (node.value.type === 'Word' && !node.index) return `${node.name}=${values[0]}`
   arrays.set(node.name, values)
   return `${node.name}=`
@@ -72,7 +75,7 @@ const isStringLiteral = (node: Command, words: readonly string[]): boolean =>
 export function runCommand(node: Command, state: State, frame: Frame): Flow {
   const { analysis } = frame
   const shell: Shell = { analysis, state }
-  for (const trap of analysis.traps) trap.states = union(trap.states, [state])
+
   const arrays = new Map<string, readonly string[]>()
   const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((word) =>
     word.type === 'Word' ? expandWord(shell, word) : [declaration(shell, word, arrays)],

@@ -1,12 +1,13 @@
 // Turns a word that names a file into needs.
 import path from 'node:path'
-import type { Need, PathNeed, Selection, TreeNeed } from '../need.js'
+import type { PathNeed, Selection, TreeNeed } from '../need.js'
 import { absolutePath } from '../place.js'
-import { exists } from '../search/disk.js'
+import { exists, isFolder } from '../search/disk.js'
 import { EVERYTHING, withContents } from '../search/selection.js'
+import { walk } from '../search/walk.js'
 import { escapeWildcards } from '../search/wildcard.js'
-import type { Analysis, Listing, Shell } from './analysis.js'
-import { hasHole, isVague, listingIndex, NUMBER } from './holes.js'
+import type { Listing, Shell } from './analysis.js'
+import { hasHole, isVague, listingIndex, NUMBER, TEXT, untrusted } from './holes.js'
 import { matchingPaths } from './pathnames.js'
 
 type Way = Omit<PathNeed, 'path'> | Omit<TreeNeed, 'path'>
@@ -45,7 +46,6 @@ const STREAMS = /^\/dev\/(?:stdin|stdout|stderr|fd\/\d+)$/
 const OUTPUTS = /^\/dev\/(?:stdout|stderr|fd\/[12])$/
 /** These lead somewhere else for the command than for us. */
 const PER_PROCESS = /^\/(?:dev\/fd\/|proc\/[^/]+\/(?:task\/[^/]+\/)?(?:cwd|root|fd)(?:\/|$))/
-const MOST_LINK_HOPS = 8
 
 /** The absolute path, with holes if the word or the folder has any. The shell has already expanded `~`. */
 export const pathOf = ({ analysis, state }: Shell, word: string): string =>
@@ -57,6 +57,37 @@ export function listingOf({ analysis }: Shell, word: string): Listing | undefine
   return analysis.listings[listingIndex(word) ?? -1]
 }
 
+/** Stands for any number of these files. */
+export function someOf(shell: Shell, files: readonly string[]): string {
+  if (files.some((file) => file.startsWith('-') || hasHole(pathOf(shell, file)))) return TEXT
+  return shell.analysis.list(files.map((file) => ({ root: pathOf(shell, file) })))
+}
+
+/** The paths that a word may stand for, as the disk is now. */
+export function pathsFor(shell: Shell, word: string): string[] {
+  const paths: string[] = []
+  for (const { root, selection } of listingOf(shell, word) ?? [{ root: word }]) {
+    if (
+      !selection ||
+      selection.includes({ path: '', name: path.basename(root), type: isFolder(root) ? 'folder' : 'file' })
+    )
+      paths.push(root)
+    if (!selection) continue
+    if (
+      shell.analysis.changes
+        .writtenIn(root)
+        .some((file) => selection.includes({ path: file, name: path.basename(file), type: 'file' }))
+    )
+      paths.push(TEXT)
+    walk(root, selection, (entry) => {
+      shell.analysis.spend(0.02)
+      if (selection.includes(entry)) paths.push(untrusted(`${root}/${entry.path}`))
+      return undefined
+    })
+  }
+  return paths
+}
+
 function cannotName({ analysis }: Shell, { scope, denyOnly }: Way): void {
   if (denyOnly) return
   const advice = 'Write the path out, or use a glob or `find … -exec`, whose files can be checked.'
@@ -64,8 +95,12 @@ function cannotName({ analysis }: Shell, { scope, denyOnly }: Way): void {
 }
 
 function reachListed(shell: Shell, way: Way, listing: Listing): void {
-  if ('protectedOnly' in way) return
   for (const { root, selection: listed } of listing) {
+    if (!listed) {
+      reach(shell, way, root)
+      continue
+    }
+    if ('protectedOnly' in way) continue
     const follows = listed.follows ?? (way.noFollow ? undefined : way.need === 'tree' ? 'tree' : 'target')
     const holdsRoot = listed.includes({ path: '', name: path.basename(root), type: 'folder' })
     const files: Selection = { ...listed, includes: (entry) => entry.type !== 'folder' && listed.includes(entry) }
@@ -77,9 +112,7 @@ function reachListed(shell: Shell, way: Way, listing: Listing): void {
 
 /** The paths that one with unknown digits may be: those on the disk, and a new one. */
 function withDigits(shell: Shell, file: string): string[] {
-  const present = matchingPaths(shell, escapeWildcards(file).replaceAll(NUMBER, '[-0-9]*')) ?? [
-    `${file}${shell.state.cwd}`,
-  ]
+  const present = matchingPaths(shell, escapeWildcards(file).replaceAll(NUMBER, '[-0-9]*')) ?? [TEXT]
   const bare = file.split('/').includes(NUMBER) ? [] : [file.replaceAll(NUMBER, '')]
   return [...present, file.replaceAll(NUMBER, '0'), ...bare]
 }
@@ -120,28 +153,5 @@ export function mentionFiles(shell: Shell, words: readonly string[], use: Use = 
       const looksLikePath = /^\S*[./]\S*$/.test(each) && !/[^/]{256}/.test(each)
       if (looksLikePath || listingOf(shell, each) || exists(pathOf(shell, each))) useFile(shell, use, each)
     }
-  }
-}
-
-/** What the needs also reach through links that the line itself makes, in whichever order its commands run. */
-export function throughNewLinks({ changes, found }: Analysis): void {
-  let needs: Need[] = found.needs
-  for (let hop = 0; needs.length > 0; hop++) {
-    if (hop > MOST_LINK_HOPS || needs.length > 10_000) {
-      found.unknownCode('where the links that this line makes lead', 'Make the links in a call of their own.')
-      return
-    }
-    needs = needs.flatMap((need): Need[] => {
-      if (need.need !== 'path' && need.need !== 'tree') return []
-      const beyond = changes.throughLinks(need.noFollow ? path.dirname(need.path) : need.path)
-      const last = need.noFollow ? `/${path.basename(need.path)}${need.path.endsWith('/') ? '/' : ''}` : ''
-      const slashed = need.noFollow && need.path.endsWith('/') ? changes.throughLinks(need.path) : []
-      const inside = need.need === 'tree' && need.selection?.follows ? changes.linkedFrom(need.path) : []
-      return [
-        ...[...beyond.map((target) => target + last), ...slashed].map((target) => ({ ...need, path: target })),
-        ...inside.map((target): Need => ({ need: 'tree', scope: need.scope, path: target })),
-      ]
-    })
-    found.add(...needs)
   }
 }

@@ -1,6 +1,6 @@
 import { ANY_WORDS, type CommandWord, SOME_WORD, spellCommand } from '../../core/kinds/cmd.js'
 import type { Scope } from '../../core/rule.js'
-import type { Need } from '../need.js'
+import type { Need, Selection } from '../need.js'
 import { hasHole, knownStart, mayBeFlag } from './holes.js'
 
 const SPELL_OUT = 'Run the inner command first, then write its result out in the line.'
@@ -28,15 +28,25 @@ export interface CommandDetails {
 
 /** The needs of one line, each once, in the order found. */
 export class Findings {
-  readonly #needs = new Map<unknown, Need>()
+  readonly #needs = new Map<string, Need>()
+  readonly #selections = new Map<Selection, number>()
 
   get needs(): Need[] {
     return [...this.#needs.values()]
   }
 
-  add(...needs: Need[]): void {
-    for (const need of needs)
-      this.#needs.set(need.need === 'tree' && need.selection ? need : JSON.stringify(need), need)
+  /** Gives those that are new. */
+  add(...needs: Need[]): Need[] {
+    return needs.filter((need) => {
+      const selection = need.need === 'tree' ? need.selection : undefined
+      const key = JSON.stringify(need) + (selection ? this.#numberOf(selection) : '')
+      return !this.#needs.has(key) && this.#needs.set(key, need)
+    })
+  }
+
+  #numberOf(selection: Selection): number {
+    if (!this.#selections.has(selection)) this.#selections.set(selection, this.#selections.size)
+    return this.#selections.get(selection) as number
   }
 
   command(words: readonly string[], { denyOnly = false, aliases = [], subcommands = 2 }: CommandDetails = {}): void {

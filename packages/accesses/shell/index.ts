@@ -1,8 +1,8 @@
 import type { Need, Place } from '../need.js'
 import { Analysis, newFrame, TooComplex } from './analysis.js'
 import { callFunction } from './command.js'
-import { throughNewLinks } from './files.js'
 import { hasHole, TEXT } from './holes.js'
+import { followNewLinks } from './links.js'
 import { runText } from './script.js'
 import { after, isSame, type State, UNKNOWN_LIST } from './state.js'
 
@@ -40,7 +40,7 @@ export function shellNeeds(line: string, place: Place): Need[] {
     if (line.length > LONGEST_LINE) throw new TooComplex()
     runText(hasHole(line) ? TEXT : line, [startOf(place)], newFrame(analysis, TEXT))
     runDeferred(analysis)
-    throughNewLinks(analysis)
+    followNewLinks(analysis)
   } catch (error) {
     // A RangeError is the stack running out on deeply nested input.
     if (!(error instanceof TooComplex || error instanceof RangeError)) throw error

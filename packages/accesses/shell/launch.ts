@@ -54,7 +54,8 @@ export function launch(shell: Shell, words: readonly string[], how: Launch): str
         ...changes,
         environment: new Map([...environment, ...(changes.environment ?? [])]),
       }),
-    script: (text, scriptArgs, input) => runInChild(call, text, { args: scriptArgs, input, environment }),
+    script: (text, scriptArgs, input) =>
+      runInChild(call, text, { args: scriptArgs, input, environment, isBash: name === 'bash' || name === 'zsh' }),
   }
   if (!isSystem) useFile(shell, 'mention', word)
   if (!program) checkCapchainAmong(call)

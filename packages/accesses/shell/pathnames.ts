@@ -3,8 +3,8 @@ import { exists } from '../search/disk.js'
 import { depthOf, isHidden } from '../search/selection.js'
 import { hasWildcard, pathWildcard, unescapeWildcards, wildcard } from '../search/wildcard.js'
 import type { Shell } from './analysis.js'
-import { pathOf, useFile } from './files.js'
-import { hasHole, isVague, NAME, NUMBER, WORDS } from './holes.js'
+import { pathOf, someOf, useFile } from './files.js'
+import { hasHole, isVague, NAME, NUMBER, TEXT, WORDS } from './holes.js'
 
 const MOST_MATCHES = 1000
 
@@ -64,6 +64,13 @@ export function expandGlob(shell: Shell, pattern: string, typed: string): string
   const rest = segments.slice(firstOpen)
   const paths = rest.includes('**') ? undefined : matchingPaths(shell, segments.join('/'))
   if (!paths) return rest.includes('..') || rest.includes('.') ? [WORDS] : [asListing(shell, folder, rest)]
+  // What the line itself makes or removes may or may not be there when the glob is expanded.
+  const isUnsettled = paths.some(
+    (path) => shell.analysis.changes.touches(pathOf(shell, path)) || !exists(pathOf(shell, path)),
+  )
+  if (isUnsettled || shell.analysis.changes.touches(pathOf(shell, folder || '.'))) {
+    return [someOf(shell, [...paths, typed]).replace(TEXT, WORDS)]
+  }
   if (paths.length === 0) return [shell.analysis.modes.has('loose-globs') ? WORDS : typed]
   return paths
 }

@@ -5,7 +5,7 @@ import { isFolder } from '../../search/disk.js'
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, wildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
-import { listingOf, pathOf, reach, useFile } from '../files.js'
+import { listingOf, pathOf, pathsFor, reach, useFile } from '../files.js'
 import { hasHole, mayBeSeveral, TEXT } from '../holes.js'
 import type { Arguments, OptionTable } from '../options.js'
 
@@ -29,20 +29,27 @@ function placings(call: Call, given: Arguments, isAlwaysFolder = false): Placing
   if (named === undefined && mayBeSeveral(last)) return [{ source: last, destination: TEXT }]
   const folder = pathOf(call, last)
   const isInto = named !== undefined || isAlwaysFolder || sources.length > 1 || last.endsWith('/') || isFolder(folder)
-  return sources.flatMap((source) => {
-    // The names in a listing are not known, so they stand as one new name.
-    const name = listingOf(call, source) ? '…' : given.has('--parents') ? source : path.basename(source)
-    const inside = `${last}/${name}`
-    const mayBeNew = !isFolder(folder) && sources.length === 1 && named === undefined && isFolder(pathOf(call, source))
-    const uncertain = call.analysis.changes.mayBeFolder(folder) && (!isInto || call.analysis.changes.touches(folder))
-    const destinations = given.has('-T')
-      ? [last]
-      : uncertain || (isInto && mayBeNew)
-        ? [last, inside]
-        : [isInto ? inside : last]
-    if (listingOf(call, source)) reach(call, { need: 'tree', scope: 'write', denyOnly: true }, last)
-    return destinations.map((destination) => ({ source, destination }))
-  })
+  // A search may find nothing now, and its folder and the destination must pass all the same.
+  const searches = sources
+    .filter((source) => listingOf(call, source))
+    .map((source) => ({ source, destination: isInto ? `${last}/…` : last }))
+  const placed = sources
+    .flatMap((source) => pathsFor(call, source))
+    .flatMap((source) => {
+      const name = given.has('--parents') ? source : path.basename(source)
+      const inside = `${last}/${name}`
+      const mayBeNew =
+        !isFolder(folder) && sources.length === 1 && named === undefined && isFolder(pathOf(call, source))
+      const uncertain = call.analysis.changes.mayBeFolder(folder) && (!isInto || call.analysis.changes.touches(folder))
+      const destinations = given.has('-T')
+        ? [last]
+        : uncertain || (isInto && mayBeNew)
+          ? [last, inside]
+          : [isInto ? inside : last]
+
+      return destinations.map((destination) => ({ source, destination }))
+    })
+  return [...searches, ...placed]
 }
 
 function writeCopy(call: Call, { source, destination }: Placing, selection?: Selection): void {

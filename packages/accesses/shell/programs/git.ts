@@ -1,15 +1,12 @@
 import path from 'node:path'
-import type { Selection } from '../../need.js'
-import { exists, realPath } from '../../search/disk.js'
-import { GIT_IGNORE_FILES } from '../../search/ignore-files.js'
-import { adding, quoted } from '../../search/selection.js'
-import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'
+import { exists } from '../../search/disk.js'
+import { hasWildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
-import { mentionFiles, pathOf, reach, useFile } from '../files.js'
+import { mentionFiles, pathOf, useFile } from '../files.js'
 import { hasHole, mayBeFlag, NAME, NUMBER, TEXT, WORDS } from '../holes.js'
 import type { Arguments, OptionTable, Role } from '../options.js'
 import { move } from './copiers.js'
-import { ignoringSelection, search } from './grep.js'
+import { changeTracked, mention, pathspecs, searchFiles, topLevel } from './git-paths.js'
 import { applyPatch } from './patch.js'
 
 type Subcommand = (call: Call, args: readonly string[]) => string | undefined
@@ -29,75 +26,6 @@ function applySetting(call: Call, key: string, value: string): void {
   else if (/^alias\./i.test(key) && !value.startsWith('!')) call.script(`git ${value} "$@"`, [TEXT])
   else if (value.startsWith('!')) call.script(value.slice(1))
   else if (RUN_SETTINGS.test(key) && !/^(?:cat|true|false|store|cache|osxkeychain|)$/.test(value)) call.script(value)
-}
-
-/** Operands may be revisions, paths, or `revision:path`. */
-function mention(call: Call, operands: readonly string[]): void {
-  mentionFiles(
-    call,
-    operands.flatMap((word) => [word, word.replace(/^[^:]*:(?:\d:|\(.*?\))?/, '')]),
-    'mention',
-  )
-  for (const pattern of operands.filter((word) => hasWildcard(word) && !hasHole(word) && !word.startsWith(':'))) {
-    const selection = pathspecs(call, [pattern], {})
-    reach(call, { need: 'tree', scope: 'read', denyOnly: true, selection }, '.')
-  }
-}
-
-/** The files that git knows, taken to be those that it does not ignore. */
-function pathspecs(
-  call: Call,
-  specs: readonly string[],
-  settings: { ignoreFiles?: readonly string[] },
-  root = '.',
-): Selection {
-  const isExclusion = (spec: string) => /^:(?:[!^]|\(exclude\))/.test(spec)
-  const tests = (list: readonly string[]) =>
-    list
-      .map((spec) => spec.replace(/^:(?:[!^]|\(exclude\))|^\.\/|\/$/g, ''))
-      .flatMap((spec) => [wildcard(spec), wildcard(`${spec}/*`)])
-  const wanted = specs.filter((spec) => !isExclusion(spec))
-  const picks = wanted.some((spec) => /^[:/]|^\.\.?\/?$|\.\.\//.test(spec) || hasHole(spec)) ? [] : tests(wanted)
-  const drops = tests(specs.filter(isExclusion))
-  const files = ignoringSelection(call, root, {
-    hidden: true,
-    globs: [{ glob: '!.git' }],
-    ignoreFiles: GIT_IGNORE_FILES,
-    ...settings,
-  })
-  return {
-    enters: files.enters,
-    includes: (entry) =>
-      (picks.length === 0 || picks.some((test) => test(entry.path))) &&
-      !drops.some((test) => test(entry.path)) &&
-      files.includes(entry),
-    advice: adding((entry) => quoted(`:!${escapeWildcards(entry.path)}`), ' after --'),
-  }
-}
-
-function searchFiles(call: Call, specs: readonly string[], heedsIgnores: boolean): string {
-  const settings = heedsIgnores ? {} : { ignoreFiles: [] }
-  const isPath = (spec: string) =>
-    !spec.startsWith(':') && !hasWildcard(spec) && (hasHole(spec) || exists(pathOf(call, spec)))
-  if (specs.length > 0 && specs.every(isPath)) return search(call, specs, (root) => pathspecs(call, [], settings, root))
-  mention(call, specs.filter(isPath))
-  // A word that is no path may be a revision, which narrows nothing.
-  const narrowing = specs.filter((spec) => spec.startsWith(':') || hasWildcard(spec) || isPath(spec))
-  const outside = specs.some((spec) => /^:[/(](?!exclude)|^\.\./.test(spec))
-  return search(call, [outside ? (topLevel(call) ?? '.') : '.'], (root) =>
-    pathspecs(call, outside ? [] : narrowing, settings, root),
-  )
-}
-
-function topLevel(call: Call): string | undefined {
-  for (
-    let folder = realPath(call.state.cwd);
-    folder;
-    folder = folder === path.dirname(folder) ? undefined : path.dirname(folder)
-  ) {
-    if (exists(`${folder}/.git`)) return folder
-  }
-  return undefined
 }
 
 const plain =
@@ -160,15 +88,6 @@ const restore: Subcommand = (call, args) => {
     given.operands.filter((word) => afterDashes.includes(word) || hasWildcard(word) || exists(pathOf(call, word))),
   )
   return undefined
-}
-
-function changeTracked(call: Call, specs: readonly string[]): void {
-  for (const spec of specs) {
-    const isPattern = hasWildcard(spec) || spec.startsWith(':')
-    // Which files differ is not known, so a whole folder needs only the right to write that folder.
-    if (isPattern) useFile(call, 'write-tree', '.', pathspecs(call, [spec], {}))
-    else useFile(call, 'write', spec)
-  }
 }
 
 const SUBCOMMANDS: Record<string, Subcommand> = {

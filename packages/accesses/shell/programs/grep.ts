@@ -5,7 +5,7 @@ import { prefixOf, ripgrepSelection, type Search } from '../../search/ripgrep.js
 import { adding, depthOf, isHidden, quoted } from '../../search/selection.js'
 import { escapeWildcards, wildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
-import { pathOf, useFile } from '../files.js'
+import { pathOf, someOf, useFile } from '../files.js'
 import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT } from '../holes.js'
 import type { Arguments } from '../options.js'
 import { someLines } from './utility.js'
@@ -78,17 +78,11 @@ export const grep: Program = (call) => {
     return given.has('-l') ? printed : undefined
   }
   for (const file of files) useAs(call, 'read', file)
-  if (given.has('-l') && files.length > 0) return `${files.length === 1 ? files[0] : listOf(call, files)}\n`
+  if (given.has('-l') && files.length > 0) return `${files.length === 1 ? files[0] : someOf(call, files)}\n`
   if (given.has('-c')) return files.length <= 1 && !given.has('-H') && !files.some(hasHole) ? `${NUMBER}\n` : undefined
   return files.length === 0 && given.options.every(({ name }) => /^-[veEFiwxP]$/.test(name))
     ? someLines(call)
     : undefined
-}
-
-/** Stands for some of these files. */
-function listOf(call: Call, files: readonly string[]): string {
-  const selection: Selection = { enters: () => false, includes: ({ path }) => path === '' }
-  return files.some(hasHole) ? TEXT : call.analysis.list(files.map((file) => ({ root: pathOf(call, file), selection })))
 }
 
 /** As ripgrep would search from here. If the line edits ignore files, nothing can be taken to be left out. */
@@ -205,7 +199,7 @@ export const ls: Program = (call) => {
     given.operands.length > 0 &&
     given.operands.every((file) => given.has('-d') || !call.analysis.changes.mayBeFolder(pathOf(call, file)))
   return arePaths && given.options.every(({ name }) => /^-[1dtrS]$/.test(name))
-    ? `${listOf(call, given.operands)}\n`
+    ? `${someOf(call, given.operands)}\n`
     : undefined
 }
 

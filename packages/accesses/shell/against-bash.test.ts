@@ -1,0 +1,226 @@
+// Runs generated lines in real Bash, in a temporary folder, and compares what happened with what was foreseen.
+import { execFileSync, spawnSync } from 'node:child_process'
+import fs from 'node:fs'
+import os from 'node:os'
+import path from 'node:path'
+import fc from 'fast-check'
+import { afterAll, expect, test } from 'vitest'
+import { spellCommand } from '../../core/kinds/cmd.js'
+import { walk } from '../search/walk.js'
+import { shellNeeds } from './index.js'
+
+const base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-bash-')))
+const [bin, world, log] = ['bin', 'world', 'log'].map((name) => path.join(base, name))
+const place = { cwd: path.join(world, 'work'), home: path.join(world, 'home') }
+const located = (name) => execFileSync('bash', ['-c', `type -P ${name}`], { encoding: 'utf8' }).trim()
+const bash = located('bash')
+afterAll(() => fs.rmSync(base, { recursive: true }))
+
+// Each stand-in records its words. Those named after a utility then do its work.
+fs.mkdirSync(bin)
+const standIn = (name, then) => {
+  const record = `printf -v words '%s\\037' ${name} "$@"; printf '%s\\036' "$words" >> '${log}'`
+  fs.writeFileSync(path.join(bin, name), `#!${bash}\n${record}\n${then}\n`, { mode: 0o755 })
+}
+standIn('pass', 'exit 0')
+standIn('fail', 'exit 1')
+standIn('speak', 'echo b.txt')
+for (const name of 'cat cp mv rm ln tee touch mkdir sed awk sort find env nice xargs bash sh dirname'.split(' ')) {
+  standIn(name, `exec '${located(name)}' "$@"`)
+}
+
+// No word can start with a slash or climb more than once, so nothing leaves the temporary folder.
+const pick = fc.constantFrom
+const join = (strings, ...parts) => fc.tuple(...parts).map((values) => String.raw({ raw: strings }, ...values))
+const quote = (text) => `'${text.replaceAll("'", `'\\''`)}'`
+const name = pick('a.txt', 'b.txt', 'new', 'sub', 'sub/c.txt', 'sub/new', 'link', 'link/new', 'other')
+const folder = pick('sub', 'other', 'missing', 'link', 'new', '-', '~', '"$v"', 'sub/deep')
+const word = fc.oneof(
+  { weight: 3, arbitrary: name },
+  pick(
+    '"x y"',
+    'x\\ y',
+    "n'e'w",
+    "$'n\\x65w'",
+    '~/h',
+    '../up',
+    '{p,q}.txt',
+    'n{1..2}',
+    '{sub,other}/{p,q}',
+    'a\\\n.txt',
+  ),
+  pick('*.txt', 'sub/*', '[ab].tx?', '*/c.txt', '"*.txt"', 'z*', '.h*', 's*/new', '[!a].txt'),
+  pick(
+    '$v',
+    '"$v"',
+    './$v',
+    '${v}x',
+    '"${v:-new}"',
+    '${v%.txt}.md',
+    '"${v##*/}"',
+    '$w',
+    '"$1"',
+    '"$@"',
+    '"${list[@]}"',
+  ),
+  pick('${v/a/b}', '${w:=new}', '${v:+other}', '${list[1]}', '$v{p,q}', '"$PWD"/n'),
+  pick('$(echo new)', '`echo a.txt`', '"$(speak)"', '$(dirname sub/c.txt)/n', '"$(pwd)/n"', '$(printf %s new)'),
+)
+const simple = fc.oneof(
+  join`${pick('pass', 'fail', 'p"as"s', '\\fail', '{pass,x}')} ${word} ${word}`,
+  join`${pick('echo x', 'pass', ':', '')} ${pick('>', '>>', '2>', '&>', '>|', '<>', '>&', '3>')} ${word}`,
+  join`${pick('touch', 'rm -f', 'rm -rf', 'mkdir -p', 'tee', 'sed -i s/a/b/', 'sort a.txt -o', 'cat')} ${word}`,
+  join`${pick('cp', 'cp -r', 'mv', 'cp -t sub')} ${word} ${word}`,
+  join`ln -s ${name} ${name}`,
+  join`${pick('cd', 'pushd')} ${folder}`,
+  join`${pick('v=', 'w=', 'v+=', 'export v=', 'local v=', 'declare w=', 'readonly v=', 'set -- ', 'f ')}${word}`,
+  join`list=(${word} ${word})`,
+  join`${pick('env', 'nice -n 1', 'command', 'v=new', 'env -C sub', 'time', '!')} touch ${word}`,
+  join`${pick('echo', 'printf "%s\\n"')} ${word} ${word} | xargs ${pick('touch', '-n1 cp a.txt', '-I{} touch {}.x')}`,
+  join`find ${pick('.', 'sub')} ${pick('-name "*.txt"', '-type f ! -name a.txt', '-name sub -prune -o -type f', '-name deep')} ${pick('-delete', '-exec rm -r {} +', '-print | xargs rm -f', '-exec sed -i s/a/b/ {} \\;')}`,
+  join`sed -n 'w ${name}' a.txt`,
+  join`awk '{ print > "${name}"; system("pass") }' a.txt`,
+  pick(
+    'popd',
+    'shift',
+    'unset v',
+    'break',
+    'continue',
+    'return',
+    'exit',
+    'read v < a.txt',
+    'set -e',
+    'shopt -s dotglob',
+  ),
+  pick(
+    ': "${x:-\'$(pass)\'}"',
+    "n='x[$(pass)]'",
+    'n=1',
+    ': $((n))',
+    '[[ $n -eq 1 ]]',
+    ': "${list[n]}"',
+    'pass # ; fail',
+  ),
+)
+const { line } = fc.letrec((tie) => ({
+  line: fc
+    .array(tie('command'), { minLength: 1, maxLength: 3 })
+    .chain((commands) =>
+      fc
+        .array(pick('; ', '; ', ' && ', ' || ', '\n'), { minLength: 3, maxLength: 3 })
+        .map((marks) => commands.map((command, at) => (at > 0 ? marks[at] : '') + command).join('')),
+    ),
+  command: fc.oneof(
+    { maxDepth: 2, depthIdentifier: 'line' },
+    { weight: 24, arbitrary: simple },
+    join`( ${tie('line')}\n)`,
+    join`{ ${tie('line')}\n} ${pick('', '> new', '< missing', '| cat')}`,
+    join`if ${tie('line')}\nthen ${tie('line')}\nelse ${tie('line')}\nfi`,
+    join`for v in ${word} ${word}; do ${tie('line')}\ndone`,
+    join`while read -r w; do ${tie('line')}\ndone <<< "a.txt"`,
+    join`case ${word} in a*) ${tie('line')}\n${pick(';;', ';&')} *) ${tie('line')}\n;; esac`,
+    join`f() { ${simple.filter((text) => !text.startsWith('f '))}\n}`,
+    join`pass "$( ${tie('line')}\n)"`,
+    join`{ cat <<${pick('E', "'E'")}\n$( ${simple}\n)\nE\n}`,
+    join`${pick('bash -c', 'sh -ec', 'eval')} ${tie('line').map(quote)}`,
+    join`trap ${simple.map(quote)} EXIT`,
+  ),
+}))
+
+function resetWorld() {
+  fs.rmSync(world, { recursive: true, force: true })
+  for (const each of ['home', 'work/sub/deep', 'work/other']) fs.mkdirSync(path.join(world, each), { recursive: true })
+  for (const each of ['a.txt', 'b.txt', '.hidden', 'sub/c.txt', 'sub/deep/d.txt']) {
+    fs.writeFileSync(path.join(place.cwd, each), 'a\n')
+    fs.utimesSync(path.join(place.cwd, each), 1, 1)
+  }
+  fs.symlinkSync('sub/deep', path.join(place.cwd, 'link'))
+  fs.writeFileSync(log, '')
+}
+
+function snapshot(folder = world, files = new Map()) {
+  for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
+    const file = path.join(folder, entry.name)
+    files.set(file, entry.isDirectory() ? 'folder' : fs.lstatSync(file).mtimeMs)
+    if (entry.isDirectory()) snapshot(file, files)
+  }
+  return files
+}
+
+/** A path by its own name and by its target's, as far as it exists. */
+function namesOf(file) {
+  const real = (each) =>
+    fs.existsSync(each) ? fs.realpathSync.native(each) : path.join(real(path.dirname(each)), path.basename(each))
+  return [path.join(real(path.dirname(file)), path.basename(file)), real(file)]
+}
+
+/** Tells whether the needs cover a write. Must be made before the line runs. */
+function foreseenWrites(needs) {
+  const files = new Set()
+  const trees = []
+  for (const need of needs.filter(({ scope, path, denyOnly }) => scope === 'write' && path && !denyOnly)) {
+    for (const each of namesOf(need.path)) files.add(each)
+    if (need.need === 'tree' && !need.selection) trees.push(...namesOf(need.path))
+    if (need.need !== 'tree' || !need.selection) continue
+    walk(need.path, need.selection, (entry, real) => {
+      if (need.selection.includes(entry)) for (const each of namesOf(real)) files.add(each)
+    })
+  }
+  const isFolderOfOne = (file) => [...files].some((each) => each.startsWith(`${file}/`))
+  return (file, kind) =>
+    files.has(file) || trees.some((tree) => file.startsWith(`${tree}/`)) || (kind === 'folder' && isFolderOfOne(file))
+}
+
+const foreseesRun = (needs, words) =>
+  needs.some(
+    ({ resource, partly }) =>
+      resource === `cmd:${spellCommand(words)}` || partly?.resource.startsWith(`cmd:${words[0]} `),
+  )
+
+test('Bash runs no program and writes no file that was not foreseen', () => {
+  const counts = { judged: 0, unknown: 0, programs: 0, writes: 0 }
+  fc.assert(
+    fc.property(line, simple, (first, second) => {
+      const text = `v=a.txt w=sub list=(a.txt new); set -- b.txt\n${first}\n${second}`
+      resetWorld()
+      const needs = shellNeeds(text, place)
+      if (needs.some(({ need, scope, partly }) => need === 'unknown' && !partly && scope !== 'read')) {
+        counts.unknown++
+        return
+      }
+      counts.judged++
+      const foreseesWrite = foreseenWrites(needs)
+      const before = snapshot()
+      spawnSync(bash, ['--norc', '-c', text], {
+        cwd: place.cwd,
+        env: { PATH: bin, HOME: place.home },
+        stdio: 'ignore',
+        timeout: 10_000,
+      })
+      const after = snapshot()
+      const changed = [...new Set([...before.keys(), ...after.keys()])].filter(
+        (file) => before.get(file) !== after.get(file),
+      )
+      const runs = fs
+        .readFileSync(log, 'utf8')
+        .split('\x1e')
+        .slice(0, -1)
+        .map((record) => record.split('\x1f').slice(0, -1))
+      counts.programs += runs.length
+      counts.writes += changed.length
+      expect(
+        runs.filter((words) => !foreseesRun(needs, words)),
+        text,
+      ).toEqual([])
+      expect(
+        changed.filter((file) => !foreseesWrite(file, after.get(file))),
+        text,
+      ).toEqual([])
+    }),
+    { numRuns: Number(process.env.RUNS ?? 300) },
+  )
+  // Saying "cannot tell" to everything would pass too.
+  expect(counts.judged).toBeGreaterThan(counts.unknown)
+  expect(Math.min(counts.programs, counts.writes)).toBeGreaterThan(counts.judged / 2)
+  if (process.env.RUNS) console.log(counts)
+})

@@ -1,0 +1,31 @@
+import path from 'node:path'
+import type { Need } from '../need.js'
+import type { Analysis } from './analysis.js'
+import type { Changes } from './changes.js'
+
+const MOST_HOPS = 8
+const MOST_NEEDS = 10_000
+
+function oneHopOn(changes: Changes, need: Need): Need[] {
+  if (need.need !== 'path' && need.need !== 'tree') return []
+  const stopsAtLink = need.noFollow && !need.path.endsWith('/')
+  const targets = stopsAtLink
+    ? changes.throughLinks(path.dirname(need.path)).map((folder) => `${folder}/${path.basename(need.path)}`)
+    : changes.throughLinks(need.path)
+  const inside = need.need === 'tree' && need.selection?.follows ? changes.linkedFrom(need.path) : []
+  return [
+    ...targets.map((target) => ({ ...need, path: target })),
+    ...inside.map((target): Need => ({ need: 'tree', scope: need.scope, path: target, denyOnly: need.denyOnly })),
+  ]
+}
+
+/** Adds what the needs reach through links that the line itself makes, in whichever order its commands run. */
+export function followNewLinks({ changes, found }: Analysis): void {
+  for (let needs = found.needs, hop = 0; needs.length > 0; hop++) {
+    if (hop > MOST_HOPS || (hop > 0 && needs.length > MOST_NEEDS)) {
+      found.unknownCode('where the links that this line makes lead', 'Make the links in a call of their own.')
+      return
+    }
+    needs = found.add(...needs.flatMap((need) => oneHopOn(changes, need)))
+  }
+}

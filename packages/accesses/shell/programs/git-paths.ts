@@ -1,0 +1,89 @@
+// The files that git's operands stand for.
+import path from 'node:path'
+import type { Selection } from '../../need.js'
+import { exists, realPath } from '../../search/disk.js'
+import { GIT_IGNORE_FILES } from '../../search/ignore-files.js'
+import { adding, quoted } from '../../search/selection.js'
+import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'
+import type { Call } from '../call.js'
+import { mentionFiles, pathOf, reach, useFile } from '../files.js'
+import { hasHole } from '../holes.js'
+import { ignoringSelection, search } from './grep.js'
+
+/** Operands may be revisions, paths, or `revision:path`. */
+export function mention(call: Call, operands: readonly string[]): void {
+  mentionFiles(
+    call,
+    operands.flatMap((word) => [word, word.replace(/^[^:]*:(?:\d:|\(.*?\))?/, '')]),
+    'mention',
+  )
+  for (const pattern of operands.filter((word) => hasWildcard(word) && !hasHole(word) && !word.startsWith(':'))) {
+    const selection = pathspecs(call, [pattern], {})
+    reach(call, { need: 'tree', scope: 'read', denyOnly: true, selection }, '.')
+  }
+}
+
+/** The files that git knows, taken to be those that it does not ignore. */
+export function pathspecs(
+  call: Call,
+  specs: readonly string[],
+  settings: { ignoreFiles?: readonly string[] },
+  root = '.',
+): Selection {
+  const isExclusion = (spec: string) => /^:(?:[!^]|\(exclude\))/.test(spec)
+  const tests = (list: readonly string[]) =>
+    list
+      .map((spec) => spec.replace(/^:(?:[!^]|\(exclude\))|^\.\/|\/$/g, ''))
+      .flatMap((spec) => [wildcard(spec), wildcard(`${spec}/*`)])
+  const wanted = specs.filter((spec) => !isExclusion(spec))
+  const picks = wanted.some((spec) => /^[:/]|^\.\.?\/?$|\.\.\//.test(spec) || hasHole(spec)) ? [] : tests(wanted)
+  const drops = tests(specs.filter(isExclusion))
+  const files = ignoringSelection(call, root, {
+    hidden: true,
+    globs: [{ glob: '!.git' }],
+    ignoreFiles: GIT_IGNORE_FILES,
+    ...settings,
+  })
+  return {
+    enters: files.enters,
+    includes: (entry) =>
+      (picks.length === 0 || picks.some((test) => test(entry.path))) &&
+      !drops.some((test) => test(entry.path)) &&
+      files.includes(entry),
+    advice: adding((entry) => quoted(`:!${escapeWildcards(entry.path)}`), ' after --'),
+  }
+}
+
+export function searchFiles(call: Call, specs: readonly string[], heedsIgnores: boolean): string {
+  const settings = heedsIgnores ? {} : { ignoreFiles: [] }
+  const isPath = (spec: string) =>
+    !spec.startsWith(':') && !hasWildcard(spec) && (hasHole(spec) || exists(pathOf(call, spec)))
+  if (specs.length > 0 && specs.every(isPath)) return search(call, specs, (root) => pathspecs(call, [], settings, root))
+  mention(call, specs.filter(isPath))
+  // A word that is no path may be a revision, which narrows nothing.
+  const narrowing = specs.filter((spec) => spec.startsWith(':') || hasWildcard(spec) || isPath(spec))
+  const outside = specs.some((spec) => /^:[/(](?!exclude)|^\.\./.test(spec))
+  return search(call, [outside ? (topLevel(call) ?? '.') : '.'], (root) =>
+    pathspecs(call, outside ? [] : narrowing, settings, root),
+  )
+}
+
+export function topLevel(call: Call): string | undefined {
+  for (
+    let folder = realPath(call.state.cwd);
+    folder;
+    folder = folder === path.dirname(folder) ? undefined : path.dirname(folder)
+  ) {
+    if (exists(`${folder}/.git`)) return folder
+  }
+  return undefined
+}
+
+export function changeTracked(call: Call, specs: readonly string[]): void {
+  for (const spec of specs) {
+    const isPattern = hasWildcard(spec) || spec.startsWith(':')
+    // Which files differ is not known, so a whole folder needs only the right to write that folder.
+    if (isPattern) useFile(call, 'write-tree', '.', pathspecs(call, [spec], {}))
+    else useFile(call, 'write', spec)
+  }
+}
