@@ -34,7 +34,8 @@ export function ignoreFiles(root: string, names: readonly string[]): (entry: Ent
     const inherited = above.files.filter(({ name }) => !startsRepository || !GIT_IGNORE_FILES.includes(name))
     const own = names.flatMap((name) => {
       const applies = name.startsWith('.git/') ? startsRepository : inRepository || !GIT_IGNORE_FILES.includes(name)
-      const text = applies ? textIn(`${folder}/${name}`) : undefined
+      // Some versions of ripgrep miss a rule that follows a byte order mark, and so search what it names.
+      const text = applies ? textIn(`${folder}/${name}`)?.replace(/^\uFEFF(?!!).*/, '') : undefined
       return text ? [{ name, folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }] : []
     })
     const files = [...own, ...inherited].sort((a, b) => names.indexOf(a.name) - names.indexOf(b.name))
