@@ -2,6 +2,7 @@ import path from 'node:path'
 import type { Need, PathNeed, Place, TreeNeed, UnknownNeed } from '../accesses/need.js'
 import { absolutePath } from '../accesses/place.js'
 import { urlNeeds } from '../accesses/url.js'
+import { UNNAMED } from '../core/glob.js'
 import { kindOf } from '../core/kinds/index.js'
 import type { Scope } from '../core/rule.js'
 import type { AccessTemplate, Placeholder, Tool } from '../policy/policy.js'
@@ -27,8 +28,13 @@ export async function argumentNeeds({ accesses, sql }: Tool, call: Call): Promis
   return found.flat().map(withArguments)
 }
 
-async function queryNeeds({ argument }: NonNullable<Tool['sql']>, _call: Call): Promise<Need[]> {
-  return (['read', 'write', 'admin'] as const).map((scope) => unreadable(scope, 'table', [argument]))
+async function queryNeeds({ argument, dialect }: NonNullable<Tool['sql']>, { input }: Call): Promise<Need[]> {
+  const queries = valuesAt(input, argument)
+  if (queries.length === 0 || !queries.every((query) => typeof query === 'string')) {
+    return (['read', 'write', 'admin'] as const).map((scope) => unreadable(scope, 'table', [argument]))
+  }
+  const { sqlNeeds } = await import('../accesses/sql/index.js')
+  return (await Promise.all(queries.map((query) => sqlNeeds(query, dialect)))).flat()
 }
 
 async function templateNeeds(template: AccessTemplate, call: Call): Promise<Need[]> {
@@ -102,9 +108,26 @@ function valuesAt(input: Call['input'], argument: string): unknown[] {
 async function needsOf(scope: Scope, name: string, { kind, tree }: AccessTemplate, call: Call): Promise<Need[]> {
   if (kind === 'url') return urlNeeds(name, scope)
   if (kind === 'file') return fileNeeds(scope, name, tree, call)
-  if (kind === 'cmd') return [unreadable(scope, kind, [])]
+  if (kind === 'cmd') return commandNeeds(name, call)
   const resource = `${kind}:${name.normalize()}`
   return [kindOf(kind).isCanonical(name) ? { need: 'resource', scope, resource } : unreadable(scope, kind, [])]
+}
+
+async function commandNeeds(line: string, { place, knowsFolder }: Call): Promise<Need[]> {
+  const { shellNeeds } = await import('../accesses/shell/index.js')
+  const needs = shellNeeds(line, place)
+  if (knowsFolder) return needs
+  // A path that changes with the folder is relative.
+  const here = new Set(needs.filter(isOnDisk).map((need) => need.path))
+  const elsewhere = shellNeeds(line, { ...place, cwd: path.join(place.cwd, UNNAMED) }).filter(isOnDisk)
+  return [...needs, ...elsewhere.filter((need) => !here.has(need.path)).map((need) => relativePath(need.scope))]
+}
+
+const isOnDisk = (need: Need): need is PathNeed | TreeNeed => need.need === 'path' || need.need === 'tree'
+
+function relativePath(scope: Scope): UnknownNeed {
+  const what = 'which file a relative path means to this MCP server'
+  return { need: 'unknown', scope, kind: 'file', what, advice: 'Give an absolute path.' }
 }
 
 function fileNeeds(scope: Scope, name: string, tree: boolean, { place, knowsFolder }: Call): Need[] {
@@ -113,11 +136,7 @@ function fileNeeds(scope: Scope, name: string, tree: boolean, { place, knowsFold
   const tidied = path.resolve(need.path)
   const readings = name.includes('..') && tidied !== need.path ? [need, { ...need, path: tidied }] : [need]
   if (knowsFolder || path.isAbsolute(name) || /^~(?:[/\\]|$)/.test(name)) return readings
-  const what = 'which file a relative path means to this MCP server'
-  return [
-    { ...need, denyOnly: true },
-    { need: 'unknown', scope, kind: 'file', what, advice: 'Give an absolute path.' },
-  ]
+  return [{ ...need, denyOnly: true }, relativePath(scope)]
 }
 
 function unreadable(scope: Scope, kind: string, argumentNames: readonly string[]): UnknownNeed {

@@ -3,6 +3,8 @@ import { compilePolicy } from '../policy/compile.js'
 import { toolNeeds } from './tool-needs.js'
 
 const tools = {
+  query: { sql: { argument: 'sql', dialect: 'sqlite' } },
+  run: { accesses: ['execute cmd:{line}'] },
   init: { server: 'flow', requires: ['scope:admin'] },
   copy: { accesses: ['read file:{from}/**', 'write file:{to}'] },
   near: { server: 'fs', relative_to: 'cwd', accesses: ['read file:{path}'] },
@@ -59,6 +61,11 @@ test.each([
   ['edit', { edits: [{ path: '/a' }, {}, { path: '/b' }] }, ['write path:/a', 'write path:/b']],
   ['edit', { edits: '[{"path":"/a"}]' }, ['write unknown:file']],
   ['edit', {}, []],
+  ['mcp__db__query', { sql: ['select 1 from a', 'select 1 from b'] }, ['read table:a', 'read table:b']],
+  ['query', { text: 'drop table a' }, ['read unknown:table', 'write unknown:table', 'admin unknown:table']],
+  ['run', { line: 'cat a' }, ['read path:/w/a', 'execute cmd:cat a']],
+  ['mcp__sh__run', { line: 'cat /a' }, ['read path:/a', 'execute cmd:cat /a']],
+  ['mcp__sh__run', { line: 'cat a' }, ['read path:/w/a', 'execute cmd:cat a', 'read unknown:file']],
   ['get', { id: '../admin' }, ['read url:https://api.example.com/admin']],
   ['note', { action: 'get', space: 'a' }, ['read memory:a']],
   ['note', { action: 'set', space: '' }, ['write memory:default']],
