@@ -1,0 +1,36 @@
+import assert from 'node:assert/strict'
+import { spawnSync } from 'node:child_process'
+
+const WARM_UP_CALLS = 3000
+
+/**
+ * Samples work done in this process, in µs a call. `prepare()` gives one batch's inputs and is not timed.
+ * `work(input)` must return, or resolve to, something truthy, so a refusal is never timed as an allow.
+ */
+export async function timeCalls(prepare, work) {
+  async function batch() {
+    const inputs = await prepare()
+    const [cpuBefore, start] = [process.cpuUsage(), performance.now()]
+    for (const input of inputs) {
+      const result = work(input)
+      assert.ok(result instanceof Promise ? await result : result)
+    }
+    const [wall, { user, system }] = [(performance.now() - start) * 1000, process.cpuUsage(cpuBefore)]
+    // Other processes inflate the wall clock, and the engine's helper threads inflate the CPU time.
+    return { calls: inputs.length, each: Math.min(wall, user + system) / inputs.length }
+  }
+  for (let calls = 0; calls < WARM_UP_CALLS; ) calls += (await batch()).calls
+  return async () => (await batch()).each
+}
+
+/** Runs Node with only the given environment: NODE_EXTRA_CA_CERTS, for one, would add 30 ms to every start. */
+export const runNode = (args, options) => spawnSync(process.execPath, args, { env: {}, encoding: 'utf8', ...options })
+
+/** Samples a whole process, in ms. `run()` starts it and waits; it must exit 0. */
+export const timeProcess = (run) => () => {
+  const start = performance.now()
+  const { status, stderr } = run()
+  const elapsed = performance.now() - start
+  assert.equal(status, 0, stderr)
+  return elapsed
+}
