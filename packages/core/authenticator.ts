@@ -48,7 +48,7 @@ export class Authenticator {
 
   /** Checks the chain of a token, credential or presentation. This proves nothing about who sent it. */
   verifyChain(text: string, now: number): Authority {
-    return this.#authorityOf(this.#read(splitToken(text).links, text.length), now)
+    return this.#authorityOf(this.#read(splitToken(text).links), now)
   }
 
   prove(text: string, challenge: Challenge, now: number): Proven {
@@ -64,7 +64,7 @@ export class Authenticator {
     if (form === 'credential' && challenge.requirePresentation) {
       throw badProof('A credential is a secret and is not accepted here', 'Send a presentation.')
     }
-    const chain = this.#read(links, text.length)
+    const chain = this.#read(links)
     if (form === 'presentation') {
       const nonce = verifyProof(tail, chain, challenge.audience, challenge.request, now)
       return { authority: this.#authorityOf(chain, now), nonce }
@@ -82,25 +82,24 @@ export class Authenticator {
     return this.#links.size + this.#credentials.size
   }
 
-  #read(texts: readonly string[], weight: number): Chain {
+  #read(texts: readonly string[]): Chain {
     const fresh: number[] = []
     const links = readLinks(texts, (text, index) => {
       const known = this.#links.get(text)
       if (known) return known
       fresh.push(index)
       const link = verifyLink(text)
-      // Before the next link, so that a stranger's long chain costs one signature check.
       if (index === 0 && link.parent === undefined && !this.#roots.has(link.signer)) throw untrusted(link)
       return link
     })
     const chain = new Chain(links, texts)
     // Only now, so that nobody without a valid chain can push others out of the cache.
-    for (const index of fresh) this.#links.set(texts[index] as string, links[index] as Link, weight / fresh.length)
+    for (const index of fresh) this.#links.set(texts[index] as string, links[index] as Link)
     return chain
   }
 
   #authorityOf(chain: Chain, now: number): Authority {
-    if (!(now < (this.#roots.get(chain.root.signer) ?? 0))) throw untrusted(chain.root)
+    if (!(now < (this.#roots.get(chain.root.signer) as number))) throw untrusted(chain.root)
     return Authority.of(chain, this.#revocations, now)
   }
 }

@@ -7,7 +7,7 @@ import { CLOCK_SKEW_SECONDS } from './limits.js'
 import type { Link } from './link.js'
 import { LinkRule } from './link-rule.js'
 import { effectOfRevoking, type Revocations } from './revocations.js'
-import { type Rule, SCOPE_BITS, type Scope } from './rule.js'
+import { personalise, type Rule, SCOPE_BITS, type Scope } from './rule.js'
 import type { Target } from './target.js'
 
 /** What one chain says of one access, and which link and rule said so. */
@@ -46,7 +46,8 @@ export class Authority {
       for (const claim of revocations.claimsAt(link.id) ?? []) {
         const { deny, capability, wholeLink } = effectOfRevoking(claim)
         if (wholeLink) throw revoked(link, `The claim ${claim} of ${link.agent}`)
-        claims.push({ link, claim, deny: deny.map((rule) => new LinkRule(rule)), capability })
+        const rules = personalise(deny, link.agent, link.task).map((rule) => new LinkRule(rule))
+        claims.push({ link, claim, deny: rules, capability })
       }
     }
     for (const link of chain.links) assertInTime(link, now)

@@ -20,19 +20,21 @@ export class TextCache<Value> {
     return old
   }
 
-  /** `weight` counts a longer text that the key is a slice of, and so keeps alive. */
-  set(key: string, value: Value, weight = key.length): void {
-    if (weight > this.#generationCharacters) return
-    if (this.#characters + weight > this.#generationCharacters) {
+  set(key: string, value: Value): void {
+    if (!(key.length <= this.#generationCharacters)) return
+    if (this.#characters + key.length > this.#generationCharacters) {
       this.#old = this.#young
       this.#young = new Map()
       this.#characters = 0
     }
-    this.#young.set(key, value)
-    this.#characters += weight
+    this.#young.set(copyOf(key), value)
+    this.#characters += key.length
   }
 
   get size(): number {
     return this.#young.size + this.#old.size
   }
 }
+
+/** A key may be a slice of a far longer text, which the engine would keep alive with it. */
+const copyOf = (text: string): string => ` ${text}`.slice(1)

@@ -22,6 +22,8 @@ function skipValue(bytes: Uint8Array, at: number, nesting: number): number {
   if (major > MAP) throw malformed('CBOR: tags, null and short floats are not allowed')
   const argument = readArgument(bytes, at)
   let next = at + headLength(argument)
+  // cbor-x would read it as a positive number.
+  if (major === NEGATIVE && argument >= 2 ** 31) throw malformed('CBOR: an integer is below -2147483648')
   if (major === UNSIGNED || major === NEGATIVE) return next
   if (argument > bytes.length - next) throw malformed('CBOR: cut short')
   if (major === TEXT) admitText(bytes, next, next + argument)

@@ -15,13 +15,7 @@ export class Chain {
     let expires = Number.POSITIVE_INFINITY
     for (let index = 0; index < links.length; index++) {
       const link = links[index] as Link
-      const parent = index > 0 ? links[index - 1] : undefined
-      if (link.parent !== parent?.id) {
-        throw malformed(`Link ${index + 1} does not follow from ${parent ? 'the one before' : 'a root'}`)
-      }
-      if (parent && link.signer !== parent.holder) {
-        throw new CapchainError('bad_signature', `Link ${index + 1} is not signed by the holder of the one before`)
-      }
+      assertFollows(link, links, index)
       if (links.length - 1 - index > link.maxDepth) {
         throw new CapchainError('too_deep', `${link.agent} may delegate only ${link.maxDepth} levels down`)
       }
@@ -45,16 +39,29 @@ export class Chain {
   }
 }
 
-/** Reads each link with `read`, and names the link that fails. */
+function assertFollows(link: Link, links: readonly Link[], index: number): void {
+  const parent = index > 0 ? links[index - 1] : undefined
+  if (link.parent !== parent?.id) {
+    throw malformed(`Link ${index + 1} does not follow from ${parent ? 'the one before' : 'a root'}`)
+  }
+  if (parent && link.signer !== parent.holder) {
+    throw new CapchainError('bad_signature', `Link ${index + 1} is not signed by the holder of the one before`)
+  }
+}
+
+/** Reads each link with `read`. It stops at the first misfit, so a stranger's long chain costs one signature check. */
 export function readLinks(texts: readonly string[], read: (text: string, index: number) => Link): Link[] {
-  return texts.map((text, index) => {
+  const links: Link[] = []
+  for (const [index, text] of texts.entries()) {
     try {
-      return read(text, index)
+      links.push(read(text, index))
     } catch (error) {
       if (!(error instanceof CapchainError)) throw error
       throw new CapchainError(error.code, `Link ${index + 1}: ${error.message}`, error.suggestion)
     }
-  })
+    assertFollows(links[index] as Link, links, index)
+  }
+  return links
 }
 
 /** Reads a token, credential or presentation with no key. Nothing in the result is verified. */

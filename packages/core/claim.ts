@@ -24,7 +24,8 @@ export function parseClaim(text: string): Claim {
   if (kind === 'scope' && !isScope(name)) {
     throw invalidInput(`"${text}" is not a scope; the scopes are ${SCOPES.join(', ')}`)
   }
-  if ((kind === 'role' || kind === 'scope' || kind === 'capability') && /^[^\s*\\]+$/.test(name)) return { kind, name }
+  if ((kind === 'role' || kind === 'scope' || kind === 'capability') && /^[^\s\p{Cc}*\\]+$/u.test(name))
+    return { kind, name }
   throw invalidInput(`"${text}" is not a claim`, EXAMPLE)
 }
 

@@ -1,10 +1,9 @@
 import type { Authority, Verdict } from './authority.js'
 import type { Decision } from './decision.js'
-import { kindOf } from './kinds/index.js'
 import type { Link } from './link.js'
 import { type Access, isNameKind, type Rule, SCOPE_BITS } from './rule.js'
 import { formatRule } from './rule-text.js'
-import { type Target, targetOf } from './target.js'
+import { sampleTarget, type Target } from './target.js'
 
 /** `write file:/srv/a.ts`, or a plain name by itself. */
 export const formatAccess = ({ scope, resource }: Access): string =>
@@ -59,10 +58,7 @@ export function samplesOf(rule: Rule): { text: string; target: Target }[] {
     const texts = formatRule({ ...rule, scopes: bit })
     return rule.patterns.map((pattern, index) => ({
       text: texts[index] as string,
-      target: targetOf(
-        { scope: scope as Access['scope'], resource: `${rule.kind}:${kindOf(rule.kind).sample(pattern)}` },
-        true,
-      ),
+      target: sampleTarget(scope as Access['scope'], rule.kind, pattern),
     }))
   })
 }

@@ -15,7 +15,7 @@ export function decodeCbor(bytes: Uint8Array): unknown {
 }
 
 export const isLabelText = (value: unknown): value is string =>
-  typeof value === 'string' && value !== '' && value.length <= LIMITS.labelCharacters && !/\p{Cc}/u.test(value)
+  typeof value === 'string' && value !== '' && value.length <= LIMITS.labelCharacters && !/[\p{Cc}\p{Cs}]/u.test(value)
 
 /** Reads a signed payload: a CBOR map whose every field must be known, and of the right type. */
 export class Fields<Name extends string> {
@@ -67,6 +67,6 @@ export class Fields<Name extends string> {
   }
 }
 
-const isCount = (value: unknown): value is number => typeof value === 'number' && value >>> 0 === value
+export const isCount = (value: unknown): value is number => typeof value === 'number' && value >>> 0 === value
 const isBytes = (value: unknown): value is Uint8Array => value instanceof Uint8Array
 export const isFilledList = (value: unknown): value is unknown[] => Array.isArray(value) && value.length > 0

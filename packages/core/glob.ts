@@ -9,6 +9,13 @@ export const escapeGlob = (text: string): string => text.replace(/[\\*]/g, '\\$&
 export const globFromText = (text: string): string => text.replaceAll('\\', '\\\\')
 export const globToText = (pattern: string): string => pattern.replace(/\\(.)/gs, '$1')
 
+/** A backslash escapes only a star or a backslash, so a stored pattern has one spelling. */
+export const isGlob = (pattern: string): boolean =>
+  !pattern.includes('\\') || !pattern.replace(/\\[\\*]/g, '').includes('\\')
+
+/** Unicode NFC, so that names which look the same are the same. */
+export const compose = (text: string): string => (/[^ -~]/.test(text) ? text.normalize() : text)
+
 /** The literal text before, between and after the wildcards. */
 export function literalsOf(pattern: string): string[] {
   if (!pattern.includes('\\')) return pattern.split('*')

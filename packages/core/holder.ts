@@ -1,45 +1,24 @@
 import { Authority } from './authority.js'
 import { fromHex, randomBytes } from './bytes.js'
 import { type Chain, inspect } from './chain.js'
-import { type Context, joinContexts, rightsOfClaims } from './claim.js'
+import { joinContexts } from './claim.js'
 import { type Draft, draftMessage } from './draft.js'
-import { type Clock, type Duration, parseDuration, toSeconds } from './duration.js'
+import { type Clock, toSeconds } from './duration.js'
 import { invalidInput } from './errors.js'
 import { isLabelText } from './fields.js'
-import { generateKey, PrivateKey, type PublicKey, type Signer, signWith } from './keys.js'
-import { draftLink, firstLacking, lacks, personalise } from './mint.js'
+import { generateKey, PrivateKey, type Signer, signWith } from './keys.js'
+import { draftLink, firstLacking, type LinkTerms, lacks } from './mint.js'
 import { hashRequest, PROOF, PROOF_LABELS, PROOF_NONCE_BYTES } from './proof.js'
 import { RevocationSet } from './revocations.js'
-import { formatRule, parseRule, type RuleInput, refuseUnknownKeys } from './rule-text.js'
+import { readTerms, type Terms } from './terms.js'
 import { joinToken, splitToken } from './token-text.js'
 
-/** What a new token gives, and to whom. What is not allowed here is refused. */
-export interface Terms {
-  readonly agent: string
-  readonly allow?: readonly RuleInput[] | undefined
-  readonly deny?: readonly RuleInput[] | undefined
-  /** A flat list such as `scope:read`, `resource:memory:*`, `capability:agent_spawn`. */
-  readonly claims?: readonly string[] | undefined
-  /** One hour by default, and never past the parent's expiry. */
-  readonly ttl?: Duration | undefined
-  readonly role?: string | undefined
-  readonly task?: string | undefined
-  readonly context?: Context | undefined
-  /** The only verifier that accepts the token. */
-  readonly audience?: string | undefined
-  /** Allowed calls, shared with everything below. */
-  readonly maxUses?: number | undefined
-  /** How many levels of delegation may follow. */
-  readonly maxDepth?: number | undefined
-  /** The new holder's own key, or just its public half. By default a new key is made. */
-  readonly holder?: PublicKey | Signer | undefined
-}
+export { DEFAULT_TTL, type Terms } from './terms.js'
 
 export interface HolderOptions {
   readonly clock?: Clock | undefined
 }
 
-export const DEFAULT_TTL = '1h'
 const NOTHING_REVOKED = new RevocationSet()
 
 /** A token, with the key that lets its agent use it and delegate from it. Logging one shows no secret. */
@@ -111,43 +90,26 @@ export function issue(root: Signer, terms: Terms, { clock = Date.now }: HolderOp
 }
 
 async function mint(signer: Signer, parent: Chain | undefined, terms: Terms, clock: Clock): Promise<Holder> {
-  const { agent, allow = [], deny = [], claims = [], ttl = DEFAULT_TTL, holder = generateKey(), ...rest } = terms
-  const { role, task, context, audience, maxUses, maxDepth, ...unknown } = rest
-  refuseUnknownKeys(
-    unknown,
-    'agent, allow, deny, claims, ttl, role, task, context, audience, maxUses, maxDepth, holder',
-  )
-  if (![allow, deny, claims].every(Array.isArray)) throw invalidInput('"allow", "deny" and "claims" are lists')
-  if (!isLabelText(agent)) throw invalidInput('"agent" must be text of 1 to 256 characters, on one line')
-  const claimed = rightsOfClaims(claims)
-  const allowed = personalise([...allow.map(parseRule), ...claimed.allow], agent, task)
-  const denied = personalise(deny.map(parseRule), agent, task)
-  for (const rule of [...allowed, ...denied]) {
-    if (rule.kind !== 'file' || [...rule.patterns, ...(rule.except ?? [])].every((path) => path[0] === '/')) continue
-    throw invalidInput(
-      `"${formatRule(rule)}" has a relative path`,
-      'Outside a workspace, write it like file:/srv/app/**.',
-    )
-  }
+  const { holder = generateKey() } = terms
   const now = toSeconds(clock())
-  const lacking = parent && firstLacking(Authority.of(parent, NOTHING_REVOKED, now), allowed)
-  if (lacking) throw lacks(parent.leaf.agent, lacking)
-  const draft = draftLink(parent, signer.publicKey, {
-    agent,
-    holder: typeof holder === 'string' ? holder : holder.publicKey,
-    allow: allowed,
-    deny: denied,
-    notBefore: now,
-    expires: now + parseDuration(ttl),
-    role: role ?? claimed.roles[0],
-    task,
-    audience,
-    context: context || claims.length > 0 ? joinContexts(context, claimed.context) : undefined,
-    maxDepth,
-    maxUses,
-  })
+  const linkTerms = readTerms(terms, typeof holder === 'string' ? holder : holder?.publicKey, now)
+  if (linkTerms.holder === signer.publicKey || parent?.links.some((link) => link.signer === linkTerms.holder)) {
+    throw invalidInput('The holder needs a key of its own: with a key from above, it could use the wider token')
+  }
+  if (parent) assertUsableUnder(Authority.of(parent, NOTHING_REVOKED, now), linkTerms)
+  const draft = draftLink(parent, signer.publicKey, linkTerms)
   const chain = draft.seal(await signWith(signer, draft.toBeSigned))
   return new Holder(chain, typeof holder === 'string' ? undefined : holder, { clock })
+}
+
+/** Only a help: the verifier would refuse these later, far from their cause. */
+function assertUsableUnder(parent: Authority, { allow, context, audience }: LinkTerms): void {
+  const { leaf, links } = parent.chain
+  const lacking = firstLacking(parent, allow)
+  if (lacking) throw lacks(leaf.agent, lacking)
+  if (context) joinContexts(...links.map((link) => link.context), context)
+  const bound = audience && links.find((link) => (link.audience ?? audience) !== audience)
+  if (bound) throw invalidInput(`The token of ${bound.agent} is only for ${bound.audience}`)
 }
 
 function draftPresentation(chain: Chain, audience: string, request: unknown, now: number): Draft<string> {

@@ -8,6 +8,7 @@ export const LIMITS = {
   conditions: 32,
   /** Agent, role, task, audience and context text. */
   labelCharacters: 256,
+  /** A path, a URL or a name in a namespace. */
   pathCharacters: 8192,
 } as const
 

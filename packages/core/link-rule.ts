@@ -1,7 +1,7 @@
 import { type Condition, isCondition, isFactName, testCondition } from './condition.js'
 import { malformed } from './errors.js'
 import { isFilledList, isLabelText } from './fields.js'
-import type { Matcher } from './glob.js'
+import { compose, type Matcher } from './glob.js'
 import { isKindName, kindOf } from './kinds/index.js'
 import type { Reading } from './kinds/kind.js'
 import { LIMITS } from './limits.js'
@@ -74,14 +74,15 @@ export class LinkRule implements Rule {
   }
 }
 
+/** Names are composed (NFC), and a folder that a pattern was anchored in may not have been. */
 function compile(kind: string, pattern: string, reading: Reading, ignoreCase: boolean): Matcher {
-  if (!ignoreCase) return kindOf(kind).matcher(pattern, reading)
-  const matcher = kindOf(kind).matcher(foldCase(pattern), reading)
+  if (!ignoreCase) return kindOf(kind).matcher(compose(pattern), reading)
+  const matcher = kindOf(kind).matcher(foldCase(compose(pattern)), reading)
   return (name) => matcher(foldCase(name))
 }
 
-/** Through upper case, so that `ſ` and `K` (the kelvin sign) fold as disks fold them. */
-const foldCase = (text: string): string => text.toUpperCase().toLowerCase()
+/** Through both cases, so that `ſ`, `ẞ` and the kelvin sign fold as disks fold them, and `ς` wherever it stands. */
+const foldCase = (text: string): string => text.toLowerCase().toUpperCase().toLowerCase().replaceAll('ς', 'σ')
 
 const test = (condition: Condition, access: Access): boolean | undefined =>
   testCondition(condition, isFactName(condition[0]) ? access.facts : access.attributes)

@@ -5,12 +5,11 @@ import type { Context } from './claim.js'
 import { type Draft, draftMessage } from './draft.js'
 import { CapchainError, invalidInput } from './errors.js'
 import { samplesOf } from './explain.js'
-import { escapeGlob } from './glob.js'
 import { type PublicKey, publicKeyBytes } from './keys.js'
 import { LIMITS } from './limits.js'
 import { LINK, LINK_LABELS, type Link, NONCE_BYTES, readLink } from './link.js'
 import { packRule } from './link-rule.js'
-import { mapPatterns, type Rule } from './rule.js'
+import type { Rule } from './rule.js'
 
 /** A link's content, with its rules parsed and its times in seconds since 1970. */
 export interface LinkTerms {
@@ -89,15 +88,6 @@ function merge(rules: readonly Rule[]): Rule[] {
   return [...merged.values()]
 }
 
-/** `memory:own` becomes the agent's id and `tasks:assigned` its task. With no task, the latter names nothing. */
-export function personalise(rules: readonly Rule[], agent: string, task: string | undefined): Rule[] {
-  const own = mapPatterns(rules, 'memory', (pattern) => [pattern === 'own' ? escapeGlob(agent.normalize()) : pattern])
-  const assigned = task === undefined ? [] : [escapeGlob(task.normalize())]
-  return mapPatterns(own, 'tasks', (pattern) => (pattern === 'assigned' ? assigned : [pattern])).filter(
-    (rule) => rule.patterns.length > 0,
-  )
-}
-
 /**
  * The first part of `rules` that the parent plainly lacks. This is only a help: the verifier cuts what it misses.
  * Conditions are left to the verifier, as there are no arguments to test them on.
@@ -105,6 +95,8 @@ export function personalise(rules: readonly Rule[], agent: string, task: string 
 export function firstLacking(parent: Authority, rules: readonly Rule[]): string | undefined {
   return rules.flatMap(samplesOf).find(({ target }) => parent.judge(target).code !== 'allowed')?.text
 }
+
+export { personalise } from './rule.js'
 
 export const lacks = (agent: string, rule: string): CapchainError =>
   new CapchainError('not_granted', `${agent} does not hold "${rule}", so it cannot hand that on`, 'Ask for less.')

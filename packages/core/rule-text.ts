@@ -45,7 +45,7 @@ export function parseResource(text: string): { kind: string; pattern: string } {
   if (!isKindName(kind)) throw invalidInput(`"${text}" does not start with a lower-case kind, such as file: or tool:`)
   if (CLAIM_KINDS.includes(kind)) throw invalidInput(`"${text}" is a claim, not a resource`)
   if (name === '' || name !== name.trim()) throw invalidInput(`a name must follow "${kind}:" directly`)
-  if (/\p{Cc}/u.test(name)) throw invalidInput('it holds a control character')
+  if (/[\p{Cc}\p{Cs}]/u.test(name)) throw invalidInput('it holds a control character, or half of a character')
   if (name.length > LIMITS.patternCharacters) throw invalidInput(`it is over ${LIMITS.patternCharacters} characters`)
   return { kind, pattern: kindOf(kind).patternOf(name) }
 }
@@ -88,6 +88,7 @@ function parseWhere(where: Readonly<Record<string, Constraint>>): Condition[] {
 function boundsOf(name: string, { oneOf, min, max, ...unknown }: Exclude<Constraint, Value>): unknown[] {
   refuseUnknownKeys(unknown, 'oneOf, min and max')
   if ([min, max].some((bound) => bound !== undefined && typeof bound !== 'number')) return []
+  if ((min as number) > (max as number)) throw invalidInput(`"${name}" has a min above its max`)
   const bounds = [
     [name, 'in', oneOf],
     [name, '>=', min],

@@ -1,4 +1,5 @@
 import type { Condition } from './condition.js'
+import { escapeGlob } from './glob.js'
 
 export const SCOPES = ['read', 'write', 'execute', 'admin'] as const
 export type Scope = (typeof SCOPES)[number]
@@ -48,5 +49,14 @@ export function mapPatterns(rules: readonly Rule[], kind: string, change: (patte
     rule.kind === kind
       ? { ...rule, patterns: rule.patterns.flatMap(change), except: rule.except?.flatMap(change) }
       : rule,
+  )
+}
+
+/** `memory:own` becomes the agent's id and `tasks:assigned` its task. With no task, the latter names nothing. */
+export function personalise(rules: readonly Rule[], agent: string, task: string | undefined): Rule[] {
+  const own = mapPatterns(rules, 'memory', (pattern) => [pattern === 'own' ? escapeGlob(agent.normalize()) : pattern])
+  const assigned = task === undefined ? [] : [escapeGlob(task.normalize())]
+  return mapPatterns(own, 'tasks', (pattern) => (pattern === 'assigned' ? assigned : [pattern])).filter(
+    (rule) => rule.patterns.length > 0,
   )
 }

@@ -1,6 +1,7 @@
 import { malformed } from './errors.js'
+import { compose } from './glob.js'
 import { isKindName, kindOf } from './kinds/index.js'
-import { type Access, isNameKind, SCOPE_BITS } from './rule.js'
+import { type Access, isNameKind, SCOPE_BITS, SCOPES } from './rule.js'
 import { splitResource } from './rule-text.js'
 
 /** An access, checked and taken apart once for all the links that will be asked about it. */
@@ -19,10 +20,12 @@ export interface Target {
 
 export function targetOf(access: Access, unconditional = false): Target {
   const { scope, resource, equivalents, aliases } = access
-  const [kind, name] = splitResource(String(resource))
+  const [kind, name] = splitResource(typeof resource === 'string' ? resource : '')
   if (!isKindName(kind)) throw malformed('A resource starts with its kind, as in file:/srv/a.ts')
-  if (!Object.hasOwn(SCOPE_BITS, scope) || (scope === 'hold') !== isNameKind(kind)) {
-    throw malformed(`"${scope}" is not a scope of ${kind}: resources`)
+  if (typeof scope !== 'string' || !Object.hasOwn(SCOPE_BITS, scope) || (scope === 'hold') !== isNameKind(kind)) {
+    throw malformed(
+      isNameKind(kind) ? `${kind}: names are claims, not resources` : `The scopes are ${SCOPES.join(', ')}`,
+    )
   }
   const names = [canonical(kind, name)]
   for (const other of equivalents ?? []) names.push(nameIn(kind, other))
@@ -38,15 +41,22 @@ export function targetOf(access: Access, unconditional = false): Target {
   }
 }
 
+/** An access as general as a pattern. It is never refused as malformed: any delegate may have written the pattern. */
+export function sampleTarget(scope: Access['scope'], kind: string, pattern: string): Target {
+  const names = [compose(kindOf(kind).sample(pattern))]
+  const access = { scope, resource: `${kind}:${names[0]}` }
+  return { access, bit: SCOPE_BITS[scope], kind, names, everyName: names, ignoreCase: false, unconditional: true }
+}
+
 function nameIn(kind: string, resource: string): string {
   if (!resource.startsWith(`${kind}:`)) throw malformed('Every name of a resource must be of one kind')
   return canonical(kind, resource.slice(kind.length + 1))
 }
 
-/** Patterns are stored composed (NFC), so a name that looks the same is the same. */
+/** A lone surrogate reaches a disk or a wire as another character, which a deny would not have seen. */
 function canonical(kind: string, name: string): string {
-  const composed = /[^ -~]/.test(name) ? name.normalize() : name
-  if (kindOf(kind).isCanonical(composed)) return composed
+  const composed = compose(name)
+  if (!/\p{Cs}/u.test(composed) && kindOf(kind).isCanonical(composed)) return composed
   const hint = kind === 'file' ? ': give an absolute path without "." or ".."' : ''
   throw malformed(`The ${kind}: resource is too long or not canonical${hint}`)
 }

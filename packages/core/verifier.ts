@@ -7,7 +7,7 @@ import { CapchainError, malformed } from './errors.js'
 import { decisionOf } from './explain.js'
 import { budgetsOf, type Charge, type Ledger, MemoryLedger, usedUp } from './ledger.js'
 import type { Revocations } from './revocations.js'
-import type { Scope } from './rule.js'
+import type { Access, Scope } from './rule.js'
 import { holding, targetOf } from './target.js'
 import type { Trust } from './trust.js'
 
@@ -76,11 +76,7 @@ export class Verifier {
     const now = this.#now()
     const { authority, nonce } = this.#authenticator.prove(proof, { audience, request, requirePresentation }, now)
     authority.assertApplies(circumstances?.context, audience)
-    if (typeof request !== 'object' || request === null)
-      throw malformed('A request is { scope, resource } or { claim }')
-    // Only these fields are taken, as the caller may have written the request.
-    const { scope, resource, attributes } = 'resource' in request ? request : holding(request.claim)
-    const access = { scope, resource, attributes, facts: circumstances?.facts }
+    const access = accessOf(request, circumstances?.facts)
     const verdict = authority.judge(targetOf(access))
     if (verdict.code === 'allowed') this.#spend(budgetsOf(authority.chain), nonce, now)
     return decisionOf(verdict, access, authority)
@@ -102,6 +98,15 @@ export class Verifier {
   #now(): number {
     return toSeconds((this.#options.clock ?? Date.now)())
   }
+}
+
+/** Only the known fields are taken, as the caller may have written the request. */
+function accessOf(request: AccessRequest, facts: Attributes | undefined): Access {
+  if (typeof request !== 'object' || request === null || 'claim' in request === 'resource' in request) {
+    throw malformed('A request is either { scope, resource } or { claim }')
+  }
+  const { scope, resource, attributes } = 'claim' in request ? holding(request.claim) : request
+  return { scope, resource, attributes, facts }
 }
 
 function orRefusal(decide: () => Decision): Decision {

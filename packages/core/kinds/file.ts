@@ -1,5 +1,5 @@
 import { invalidInput } from '../errors.js'
-import { globFromText, globToText, pathMatcher, sampleOfGlob } from '../glob.js'
+import { globFromText, globToText, isGlob, pathMatcher, sampleOfGlob } from '../glob.js'
 import { LIMITS } from '../limits.js'
 import type { Kind } from './kind.js'
 
@@ -26,12 +26,12 @@ export const file: Kind = {
       throw invalidInput('".." may only start a relative path', 'Write the path without it.')
     }
     // "dir/" can only mean the folder with what is in it; as a deny, anything less would be a silent hole.
-    if (path.endsWith('/') && segments.length > 0 && segments.at(-1) !== '**') segments.push('**')
+    if (path.endsWith('/') && (relative || segments.length > 0) && segments.at(-1) !== '**') segments.push('**')
     return globFromText(relative ? segments.join('/') || '.' : `/${segments.join('/')}`).normalize()
   },
 
   textOf: globToText,
-  isPattern: isAbsolute,
+  isPattern: (pattern) => isAbsolute(pattern) && isGlob(pattern),
   isCanonical: (path) => path.length <= LIMITS.pathCharacters && isAbsolute(path),
   matcher: pathMatcher,
   sample: (pattern) => sampleOfGlob(pattern.replace(/\/\*\*(?=\/|$)/g, '/*/*')),

@@ -1,4 +1,5 @@
-import { globFromText, globToText, nameMatcher, sampleOfGlob } from '../glob.js'
+import { globFromText, globToText, isGlob, nameMatcher, sampleOfGlob } from '../glob.js'
+import { LIMITS } from '../limits.js'
 import type { Kind } from './kind.js'
 
 /** Names in a namespace: `tool:`, `agents:`, `env:`, `memory:` and any other. */
@@ -6,8 +7,8 @@ export const plain: Kind = {
   everything: '*',
   patternOf: (text) => globFromText(text.normalize()).replace(/\*+/g, '*'),
   textOf: globToText,
-  isPattern: (pattern) => pattern !== '',
-  isCanonical: (name) => name !== '',
+  isPattern: (pattern) => pattern !== '' && isGlob(pattern),
+  isCanonical: (name) => name !== '' && name.length <= LIMITS.pathCharacters,
   matcher: nameMatcher,
   sample: sampleOfGlob,
 }
