@@ -1,0 +1,25 @@
+const row = (kind, pattern, matches, misses) => ({ kind, pattern, matches, misses })
+
+export const matching = [
+  row('file', '/srv/a.ts', ['/srv/a.ts'], ['/srv/a.tsx', '/srv/A.ts', '/srv/a.ts/b', '/x/srv/a.ts']),
+  row('file', '/srv/**', ['/srv', '/srv/a', '/srv/.git/config'], ['/srv2', '/srv2/a', '/']),
+  row('file', '/**', ['/', '/a', '/a/b'], []),
+  row('file', '/*', ['/a', '/.a'], ['/', '/a/b']),
+  row('file', '/srv/*.json', ['/srv/a.json', '/srv/.json'], ['/srv/etc/passwd.json', '/srv/a.json5']),
+  row('file', '/srv/**/*.ts', ['/srv/a.ts', '/srv/a/b/c.ts'], ['/srv', '/srv/a.ts/b', '/srv.ts']),
+  row('file', '/**/.env.*', ['/.env.local', '/a/b/.env.'], ['/a/.env', '/a/x.env.local']),
+  row('file', '/**/secrets/**', ['/secrets', '/a/secrets/b/c'], ['/a/my-secrets/b']),
+  row('file', '/a/**/b/**/c', ['/a/b/c', '/a/b/b/x/c', '/a/c/b/c'], ['/a/c/b', '/a/b/c/d']),
+  row('file', '/srv/*/src/**', ['/srv/a/src', '/srv/a/src/b'], ['/srv/src', '/srv/a/b/src']),
+  row('file', '/app/[id]/?{a,b}', ['/app/[id]/?{a,b}'], ['/app/i/xa']),
+  row('file', '/a\\*b/**', ['/a*b/c'], ['/axb/c', '/ab']),
+  row('file', '/a\\\\b', ['/a\\b'], ['/a\\\\b', '/ab']),
+  row('file', '/caf\u00e9/*', ['/caf\u00e9/a', '/cafe\u0301/a'], ['/cafe/a']),
+  row('file', '/cafe\u0301/*', ['/caf\u00e9/a', '/cafe\u0301/a'], ['/cafe/a']),
+  row('tool', 'mcp__tracker__get*', ['mcp__tracker__get', 'mcp__tracker__get_issue'], ['mcp__tracker__set']),
+  row('memory', '*', ['a', 'a/b:c', '*'], []),
+  row('memory', 'patterns', ['patterns'], ['patterns/a', 'Patterns', '*']),
+  row('memory', 'ab*ba', ['abba', 'ab/x/ba'], ['aba']),
+  row('memory', '*a*a*', ['aa', 'xaxax'], ['a', 'xax']),
+  row('memory', 'a*b*b', ['abb', 'axbxb'], ['ab']),
+]
