@@ -67,6 +67,8 @@ export interface Selection {
   includes(entry: Entry): boolean
   /** What a link among the entries leads to: nothing, its target, or also all that is under its target. */
   readonly follows?: 'target' | 'tree' | undefined
+  /** What else the call needs because this entry is there, as when a name with a space is split in two. */
+  implies?(entry: Entry): readonly Need[]
   /** How to rewrite the call so that it leaves out these entries. */
   advice?(entries: readonly Entry[]): string
 }

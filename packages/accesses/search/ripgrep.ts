@@ -38,6 +38,8 @@ export interface Search {
   readonly globs: readonly { readonly glob: string; readonly ignoreCase?: boolean }[]
   readonly types: readonly string[]
   readonly hidden: boolean
+  /** Whether links count. Ripgrep passes over them unless it follows them. */
+  readonly links?: boolean
   /** The names of the ignore files that count. */
   readonly ignoreFiles: readonly string[]
   readonly maxDepth?: number | undefined
@@ -91,7 +93,7 @@ export function ripgrepSelection(search: Search): Selection {
 
   return {
     enters: (folder) => depthOf(folder) < maxDepth && reaches(folder),
-    includes: (entry) => entry.type !== 'folder' && reaches(entry),
+    includes: (entry) => (entry.type === 'file' || (entry.type === 'link' && search.links === true)) && reaches(entry),
   }
 }
 

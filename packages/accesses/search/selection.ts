@@ -14,14 +14,14 @@ export const adding =
   (entries: readonly Entry[]): string =>
     `Add ${[...new Set(entries.map(option))].join(' ')}${where}, or name a narrower folder.`
 
+/** Outermost first. */
+export function foldersAbove({ path }: Entry): Entry[] {
+  const names = path.split('/').slice(0, -1)
+  return names.map((name, at) => ({ path: names.slice(0, at + 1).join('/'), name, type: 'folder' }))
+}
+
 /** The same entries with all that is under them, as when a search feeds `rm -r`. */
 export function withContents(selection: Selection): Selection {
-  const isInside = (path: string): boolean => {
-    const names = path.split('/').slice(0, -1)
-    return names.some((name, at) =>
-      selection.includes({ path: names.slice(0, at + 1).join('/'), name, type: 'folder' }),
-    )
-  }
-  const includes = (entry: Entry) => selection.includes(entry) || isInside(entry.path)
+  const includes = (entry: Entry) => selection.includes(entry) || foldersAbove(entry).some(selection.includes)
   return { ...selection, includes, enters: (folder) => selection.enters(folder) || includes(folder) }
 }

@@ -22,6 +22,8 @@ export class Analysis {
   readonly found = new Findings()
   readonly changes = new Changes()
   readonly listings: Listing[] = []
+  /** The listings whose paths are split at spaces somewhere in the line. */
+  readonly split = new Set<Listing | undefined>()
   readonly modes = new Set<Mode>()
   /** Variables that may not take the value that they are given, such as read-only ones. */
   readonly unreliable = new Set<string>()

@@ -1,6 +1,6 @@
 // Turns a word that names a file into needs.
 import path from 'node:path'
-import type { PathNeed, Selection, TreeNeed } from '../need.js'
+import type { Entry, Need, PathNeed, Selection, TreeNeed } from '../need.js'
 import { absolutePath } from '../place.js'
 import { exists, isFolder } from '../search/disk.js'
 import { EVERYTHING, withContents } from '../search/selection.js'
@@ -94,6 +94,18 @@ function cannotName({ analysis }: Shell, { scope, denyOnly }: Way): void {
   analysis.found.unknown(scope, 'file', `which file is ${scope === 'read' ? 'read' : 'written'}`, advice)
 }
 
+/** A listed path that is split at a space or a line end turns into other words, which may name other files. */
+function piecesOf(shell: Shell, way: Way, file: string, splitsAtSpaces: boolean): Need[] {
+  const pieces = splitsAtSpaces ? file.replace(/['"\\]/g, '').split(/\s+/) : file.split('\n')
+  if (pieces.some((piece) => /^-.|[*?]/.test(piece)) || hasHole(shell.state.cwd)) {
+    const advice = 'Use find -exec, or -print0 with xargs -0.'
+    return way.denyOnly
+      ? []
+      : [{ need: 'unknown', scope: way.scope, kind: 'file', what: 'what an odd file name is split into', advice }]
+  }
+  return pieces.filter(Boolean).map((piece) => ({ ...way, path: pathOf(shell, piece) }))
+}
+
 function reachListed(shell: Shell, way: Way, listing: Listing): void {
   for (const { root, selection: listed } of listing) {
     if (!listed) {
@@ -106,7 +118,18 @@ function reachListed(shell: Shell, way: Way, listing: Listing): void {
     const files: Selection = { ...listed, includes: (entry) => entry.type !== 'folder' && listed.includes(entry) }
     const whole = holdsRoot ? EVERYTHING : withContents(listed)
     const selection = way.need === 'tree' ? whole : way.scope === 'read' ? files : listed
-    reach(shell, { need: 'tree', scope: way.scope, denyOnly: way.denyOnly, selection: { ...selection, follows } }, root)
+    const splitsAtSpaces = shell.analysis.split.has(listing)
+    const odd = splitsAtSpaces ? /[\s'"\\]/ : /\n/
+    const { state } = shell
+    const implies = (entry: Entry) =>
+      odd.test(entry.path) && listed.includes(entry)
+        ? piecesOf({ ...shell, state }, way, `${root}/${entry.path}`, splitsAtSpaces)
+        : []
+    reach(
+      shell,
+      { need: 'tree', scope: way.scope, denyOnly: way.denyOnly, selection: { ...selection, follows, implies } },
+      root,
+    )
   }
 }
 

@@ -4,6 +4,7 @@ import { expandBraces } from '../search/braces.js'
 import { escapeWildcards, hasWildcard } from '../search/wildcard.js'
 import type { Shell } from './analysis.js'
 import { checkArithmetic } from './arithmetic.js'
+import { listingOf } from './files.js'
 import { listingIndex, NUMBER, TEXT, untrusted, WORDS } from './holes.js'
 import { expandParameter, valuesOf } from './parameters.js'
 import { expandGlob } from './pathnames.js'
@@ -110,6 +111,7 @@ function fieldsOf(shell: Shell, pieces: readonly Piece[]): string[] {
   }
   const splitsOddly = shell.state.variables.has('IFS')
   for (const { kind, text } of pieces) {
+    if (kind === 'loose') shell.analysis.split.add(listingOf(shell, text))
     if (kind === 'break') finish()
     else if (kind !== 'loose') append(text, kind === 'typed' ? text : escapeWildcards(text))
     else if (splitsOddly && listingIndex(text) === undefined) append(WORDS, WORDS)

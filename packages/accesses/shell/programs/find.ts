@@ -112,6 +112,7 @@ export const fd: Program = (call) => {
         .values('-E')
         .filter((glob) => !/^!|\//.test(glob))
         .map((glob) => ({ glob: `!${glob}` })),
+      links: true,
       hidden: given.has('-H') || given.has('-u'),
       ignoreFiles: given.has('-I') || given.has('-u') ? [] : ['.fdignore', '.ignore', '.gitignore'],
     })

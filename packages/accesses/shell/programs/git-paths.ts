@@ -40,6 +40,7 @@ export function pathspecs(
   const drops = tests(specs.filter(isExclusion))
   const files = ignoringSelection(call, root, {
     hidden: true,
+    links: true,
     globs: [{ glob: '!.git' }],
     ignoreFiles: GIT_IGNORE_FILES,
     ...settings,

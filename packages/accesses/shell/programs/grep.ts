@@ -35,14 +35,16 @@ function grepSelection(given: Arguments): Selection {
   const filters = given.options
     .filter(({ group, value }) => group === '--include' || (group === '--exclude' && !hasHole(value)))
     .map(({ group, value }) => ({ includes: group === '--include', matches: wildcard(hasHole(value) ? '*' : value) }))
+  // BSD's -S follows links too.
+  const followsLinks = given.has('-R') || given.has('-S')
   const skipped = given.values('--exclude-dir').map((glob) => wildcard(glob.replace(/\/+$/, '')))
   return {
     enters: ({ name }) => !skipped.some((matches) => matches(name)),
     // The last filter that matches decides. If none does, a file is searched unless the first is an --include.
     includes: ({ name, type }) =>
-      type !== 'folder' && (filters.findLast(({ matches }) => matches(name))?.includes ?? !filters[0]?.includes),
-    // BSD's -S follows links too.
-    follows: given.has('-R') || given.has('-S') ? 'tree' : undefined,
+      (type === 'file' || (type === 'link' && followsLinks)) &&
+      (filters.findLast(({ matches }) => matches(name))?.includes ?? !filters[0]?.includes),
+    follows: followsLinks ? 'tree' : undefined,
     advice: adding(
       (entry) => `--exclude${entry.type === 'folder' ? '-dir' : ''}=${quoted(escapedName(entry))}`,
       ' after the other options',
@@ -144,6 +146,7 @@ export const rg: Program = (call) => {
       types: given.has('--type-add') && given.has('-t') ? ['all'] : given.values('-t'),
       hidden: unrestricted > 1 || given.has('--hidden') || given.has('--ignore-file'),
       maxDepth: lastNumber(given.values('-d')),
+      links: given.has('-L'),
       ...(!heedsIgnores && { ignoreFiles: [] }),
     }),
     follows: given.has('-L') ? 'tree' : undefined,

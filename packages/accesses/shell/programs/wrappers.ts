@@ -1,6 +1,6 @@
 // Programs that run another program.
 import { type Call, type Program, takeOptions } from '../call.js'
-import { mentionFiles, useFile } from '../files.js'
+import { listingOf, mentionFiles, useFile } from '../files.js'
 import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from '../holes.js'
 import type { Arguments, OptionTable } from '../options.js'
 import { exportVariable, isVariableName } from '../variables.js'
@@ -120,6 +120,7 @@ const xargs: Program = (call) => {
   const how = { input: TEXT, denyOnly: given.operands.length === 0 }
   const marker = [...given.values('-I'), ...given.values('-i').map((value) => value || '{}')].at(-1)
   const items = itemsOf(call, given, marker !== undefined)
+  if (!given.has('-0') && !given.has('-d')) call.analysis.split.add(listingOf(call, items[0] ?? ''))
   if (marker !== undefined) {
     const fill = (item: string) => words.map((word) => word.replaceAll(marker, () => item.replace(WORDS, TEXT)))
     for (const item of items.length > 0 ? items : [NUMBER]) call.run(hasHole(marker) ? [WORDS] : fill(item), how)
