@@ -1,0 +1,117 @@
+import type { Context } from '../core/claim.js'
+import type { Value } from '../core/condition.js'
+import type { PublicKey } from '../core/keys.js'
+import type { Rule } from '../core/rule.js'
+import type { Database } from './database.js'
+
+export const AGENT_TABLES = `
+  CREATE TABLE agents (
+    id TEXT PRIMARY KEY, parent TEXT, session TEXT, host_id TEXT, state TEXT NOT NULL, record TEXT NOT NULL
+  );
+  CREATE INDEX agents_by_parent ON agents (parent);
+  CREATE UNIQUE INDEX agents_by_host_id ON agents (session, host_id);`
+
+/** `stopped` agents may resume and keep their rights. A `released` one's session has ended. */
+export type AgentState = 'live' | 'stopped' | 'released' | 'revoked'
+
+/** What narrows every token that an agent gets. */
+export interface Narrowing {
+  readonly task?: string | undefined
+  readonly deny: readonly Rule[]
+  readonly context?: Context | undefined
+  /** Seconds since 1970. No renewal goes past it. */
+  readonly deadline?: number | undefined
+  readonly maxUses?: number | undefined
+}
+
+/** The truth about an agent. Its tokens derive from this, and are issued again when it changes. */
+export interface AgentRecord extends Narrowing {
+  readonly id: string
+  readonly parent?: string | undefined
+  /** The host's session, and its id for the agent: empty for the main agent. */
+  readonly session?: string | undefined
+  readonly hostId?: string | undefined
+  readonly state: AgentState
+  readonly type?: string | undefined
+  readonly role?: string | undefined
+  readonly attributes: Readonly<Record<string, Value>>
+  readonly holder: PublicKey
+  /** Absent when the agent keeps its own key. */
+  readonly seed?: string | undefined
+  /** The key of the upper link, which never leaves the store. */
+  readonly upperSeed: string
+  /** The spawns that it may have come from, while the host has not said which. */
+  readonly candidates?: readonly { readonly spawn: string; readonly task?: string | undefined }[] | undefined
+  /** Tells this agent from an earlier one of the same name. */
+  readonly life: string
+  /** Rises with each change that its tokens must show. */
+  readonly revision: number
+  readonly created: number
+}
+
+interface Row {
+  readonly state: AgentState
+  readonly record: string
+}
+
+const fromRow = ({ record, state }: Row): AgentRecord => ({ ...JSON.parse(record), state })
+
+export class Agents {
+  readonly #db: Database
+
+  constructor(db: Database) {
+    this.#db = db
+  }
+
+  get(id: string): AgentRecord | undefined {
+    return this.#select('WHERE id = ?', id)[0]
+  }
+
+  inSession(session: string, hostId: string): AgentRecord | undefined {
+    return this.#select('WHERE session = ? AND host_id = ?', session, hostId)[0]
+  }
+
+  /** Oldest first. */
+  all(): AgentRecord[] {
+    return this.#select('ORDER BY rowid')
+  }
+
+  /** The main agent of the latest session that has not ended. */
+  latestMain(): AgentRecord | undefined {
+    return this.#select("WHERE parent IS NULL AND host_id = '' AND state = 'live' ORDER BY rowid DESC LIMIT 1")[0]
+  }
+
+  /** Those that have this task, or may have. */
+  ofTask(task: string): AgentRecord[] {
+    const guessed = "SELECT value ->> 'task' FROM json_each(record, '$.candidates')"
+    return this.#select(`WHERE record ->> 'task' = ? OR ? IN (${guessed})`, task, task)
+  }
+
+  /** The agent and all below it, parents first. */
+  subtree(id: string): AgentRecord[] {
+    const sql = `WITH RECURSIVE below (id) AS (SELECT ? UNION SELECT a.id FROM agents a JOIN below b ON a.parent = b.id)
+      SELECT state, record FROM below CROSS JOIN agents USING (id)`
+    return this.#db.all<Row>(sql, id).map(fromRow)
+  }
+
+  /** Its superiors, nearest first. */
+  above(agent: AgentRecord): AgentRecord[] {
+    const parent = agent.parent === undefined ? undefined : this.get(agent.parent)
+    return parent ? [parent, ...this.above(parent)] : []
+  }
+
+  /** Never brings a revoked agent back. */
+  save({ state, ...record }: AgentRecord): void {
+    const sql = `INSERT INTO agents VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+      SET parent = excluded.parent, record = excluded.record, state = iif(state = 'revoked', state, excluded.state)`
+    this.#db.run(sql, record.id, record.parent, record.session, record.hostId, state, JSON.stringify(record))
+  }
+
+  setState(id: string, state: AgentState): void {
+    this.#db.run("UPDATE agents SET state = ? WHERE id = ? AND state != 'revoked'", state, id)
+  }
+
+  #select(clause: string, ...parameters: string[]): AgentRecord[] {
+    return this.#db.all<Row>(`SELECT state, record FROM agents ${clause}`, ...parameters).map(fromRow)
+  }
+}

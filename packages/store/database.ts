@@ -1,0 +1,115 @@
+import { CapchainError, messageOf } from '../core/errors.js'
+import { type Connection, loadSqlite, type SqlValue, type Statement } from './sqlite.js'
+
+export type Parameter = SqlValue | boolean | undefined
+
+/** Under the hook's own deadline, so that a locked store is named as the cause. */
+const BUSY_TIMEOUT_MS = 5000
+
+/** One SQLite file in WAL mode. Every failure leaves as a `CapchainError` that says how to mend it. */
+export class Database {
+  readonly file: string
+  readonly #connection: Connection
+  readonly #statements = new Map<string, Statement>()
+  #depth = 0
+
+  /** `migrations[n]` takes the file from version n to n + 1. */
+  constructor(file: string, migrations: readonly string[]) {
+    this.file = file
+    const { DatabaseSync } = loadSqlite()
+    this.#connection = this.#attempt(() => new DatabaseSync(file))
+    // FULL, because an acknowledged revocation must outlive a power cut.
+    this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 100`)
+    if (this.#version() !== migrations.length) this.#migrate(migrations)
+  }
+
+  /** SQL's NULL is read as `undefined`. */
+  get<Row>(sql: string, ...parameters: Parameter[]): Row | undefined {
+    const row = this.#attempt(() => this.#prepare(sql).get(...parameters.map(toSql)))
+    return row === undefined ? undefined : fromSql<Row>(row)
+  }
+
+  all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
+    return this.#attempt(() => this.#prepare(sql).all(...parameters.map(toSql))).map((row) => fromSql<Row>(row))
+  }
+
+  run(sql: string, ...parameters: Parameter[]): { changes: number; rowId: number } {
+    const { changes, lastInsertRowid } = this.#attempt(() => this.#prepare(sql).run(...parameters.map(toSql)))
+    return { changes: Number(changes), rowId: Number(lastInsertRowid) }
+  }
+
+  exec(sql: string): void {
+    this.#attempt(() => this.#connection.exec(sql))
+  }
+
+  /** Holds the write lock from the start, so what `work` reads stays true. Calls may nest. `work` must not await. */
+  transaction<Result>(work: () => Result): Result {
+    const outermost = this.#depth === 0
+    this.exec(outermost ? 'BEGIN IMMEDIATE' : 'SAVEPOINT nested')
+    this.#depth++
+    try {
+      const result = work()
+      this.exec(outermost ? 'COMMIT' : 'RELEASE nested')
+      return result
+    } catch (error) {
+      try {
+        this.#connection.exec(outermost ? 'ROLLBACK' : 'ROLLBACK TO nested; RELEASE nested')
+      } catch {
+        // After some failures, such as a full disk, SQLite has already rolled back.
+      }
+      throw error
+    } finally {
+      this.#depth--
+    }
+  }
+
+  close(): void {
+    this.#connection.close()
+  }
+
+  #version(): number {
+    return this.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0
+  }
+
+  #migrate(migrations: readonly string[]): void {
+    if (this.#version() > migrations.length) {
+      throw new CapchainError('store_too_new', `${this.file} was written by a newer capchain`, 'Upgrade capchain.')
+    }
+    this.exec('PRAGMA journal_mode = WAL')
+    this.transaction(() => {
+      for (const migration of migrations.slice(this.#version())) this.exec(migration)
+      this.exec(`PRAGMA user_version = ${migrations.length}`)
+    })
+  }
+
+  #prepare(sql: string): Statement {
+    const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql)
+    this.#statements.set(sql, statement)
+    return statement
+  }
+
+  #attempt<Result>(work: () => Result): Result {
+    try {
+      return work()
+    } catch (error) {
+      const cause = messageOf(error)
+      const mend = MENDS.find(([pattern]) => pattern.test(cause))?.[1] ?? 'In a terminal, run: capchain doctor'
+      throw new CapchainError('internal_error', `The store ${this.file} failed: ${cause}`, mend)
+    }
+  }
+}
+
+const MENDS: readonly (readonly [RegExp, string])[] = [
+  [/locked|busy/, 'Another process holds it. Try again; if that fails, run in a terminal: capchain doctor'],
+  [/full|I\/O/, 'Free some disk space, then run in a terminal: capchain doctor'],
+  [/readonly|unable to open/, 'Make it and its folder writable, then run in a terminal: capchain doctor'],
+  [/malformed|not a database|no such table/, 'Restore it from a backup, or run in a terminal: capchain init --reset'],
+]
+
+const toSql = (value: Parameter): SqlValue => (typeof value === 'boolean' ? Number(value) : (value ?? null))
+
+function fromSql<Row>(row: unknown): Row {
+  const fields = row as Record<string, unknown>
+  for (const name in fields) fields[name] ??= undefined
+  return fields as Row
+}

@@ -1,0 +1,180 @@
+import type { Context } from '../core/claim.js'
+import type { Rule } from '../core/rule.js'
+import type { Database, Parameter } from './database.js'
+
+export const GRANT_TABLES = `
+  CREATE TABLE grants (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT NOT NULL, under INTEGER, origin INTEGER, task TEXT,
+    deadline INTEGER, revoked INTEGER NOT NULL DEFAULT 0, terms TEXT NOT NULL,
+    revoked_claims TEXT NOT NULL, issued TEXT
+  );
+  CREATE INDEX grants_by_agent ON grants (agent, deadline);
+  CREATE INDEX grants_by_parent ON grants (under);
+  CREATE TABLE links (
+    id TEXT PRIMARY KEY, grant_id INTEGER NOT NULL, parent TEXT, expires INTEGER NOT NULL,
+    budgets TEXT NOT NULL, text TEXT NOT NULL
+  );
+  CREATE INDEX links_by_grant ON links (grant_id, expires);`
+
+export interface GrantTerms {
+  /** Carries whatever the policy gives the agent at the time. */
+  readonly fromPolicy?: boolean | undefined
+  /** Minted elsewhere: it cannot be issued again here. */
+  readonly imported?: boolean | undefined
+  readonly allow: readonly Rule[]
+  readonly deny?: readonly Rule[] | undefined
+  readonly context?: Context | undefined
+  readonly audience?: string | undefined
+  readonly maxUses?: number | undefined
+  readonly maxDepth?: number | undefined
+}
+
+/** The token that stands for a grant just now. */
+export interface Issued {
+  readonly token: string
+  /** Its last link's id. */
+  readonly link: string
+  /** The link before the last is the agent's own upper link. */
+  readonly hasUpper: boolean
+  /** All that the token was made from. When that changes, it is issued again. */
+  readonly stamp: string
+  readonly notBefore: number
+  readonly expires: number
+}
+
+/** One lasting gift of rights. Its token is replaced as links lapse or the policy changes; the grant stays. */
+export interface Grant {
+  readonly id: number
+  readonly agent: string
+  /** The issuer's grant that this one narrows. Absent when the root gave it. */
+  readonly under?: number | undefined
+  /** The role grant that this one repeats under a further grant of the parent's. */
+  readonly origin?: number | undefined
+  readonly task?: string | undefined
+  readonly deadline?: number | undefined
+  readonly revoked: boolean
+  readonly terms: GrantTerms
+  readonly revokedClaims: readonly string[]
+  readonly issued?: Issued | undefined
+}
+
+export interface Budget {
+  readonly account: string
+  readonly limit: number
+}
+
+/** Every link that was issued here, until well after it expires: revoking a grant must list them all. */
+export interface IssuedLink {
+  readonly id: string
+  readonly grant: number
+  readonly parent?: string | undefined
+  readonly expires: number
+  /** Accounts that outlast the link, so that renewal refills nothing. */
+  readonly budgets: readonly Budget[]
+  readonly text: string
+}
+
+type Stored<Type, Json extends keyof Type> = Omit<Type, Json> & Record<Json, string>
+
+const GRANT_COLUMNS =
+  'id, agent, under, origin, task, deadline, revoked, terms, revoked_claims AS revokedClaims, issued'
+const LINK_COLUMNS = 'id, grant_id AS "grant", parent, expires, budgets, text'
+
+export class Grants {
+  readonly #db: Database
+
+  constructor(db: Database) {
+    this.#db = db
+  }
+
+  add(grant: Omit<Grant, 'id' | 'revoked' | 'issued'>): Grant {
+    const { agent, under, origin, task, deadline, terms, revokedClaims } = grant
+    const sql =
+      'INSERT INTO grants (agent, under, origin, task, deadline, terms, revoked_claims) VALUES (?, ?, ?, ?, ?, ?, ?)'
+    const json = [terms, revokedClaims].map((value) => JSON.stringify(value))
+    return {
+      ...grant,
+      id: this.#db.run(sql, agent, under, origin, task, deadline, ...json).rowId,
+      revoked: false,
+      issued: undefined,
+    }
+  }
+
+  get(id: number): Grant | undefined {
+    return this.#select('WHERE id = ?', id)[0]
+  }
+
+  /** Those within their deadline, revoked or not, oldest first. */
+  unexpired(agent: string, now: number): Grant[] {
+    return this.#select('WHERE agent = ? AND (deadline IS NULL OR deadline > ?) ORDER BY id', agent, now)
+  }
+
+  /** The latest few that are past their deadline, to explain a refusal. */
+  lapsed(agent: string, now: number): Grant[] {
+    return this.#select('WHERE agent = ? AND deadline <= ? ORDER BY deadline DESC LIMIT 8', agent, now)
+  }
+
+  ofTask(task: string): Grant[] {
+    return this.#select('WHERE task = ? ORDER BY id', task)
+  }
+
+  /** The grant, its repeats, and all that was delegated from them. */
+  subtree(id: number): Grant[] {
+    const below = `WITH RECURSIVE below (id) AS (
+      SELECT id FROM grants WHERE agent = (SELECT agent FROM grants WHERE id = ?) AND ? IN (id, origin)
+      UNION SELECT g.id FROM grants g JOIN below b ON g.under = b.id) SELECT id FROM below`
+    return this.#select(`WHERE id IN (${below}) ORDER BY id`, id, id)
+  }
+
+  setIssued(id: number, issued: Issued | undefined): void {
+    this.#db.run('UPDATE grants SET issued = ? WHERE id = ?', JSON.stringify(issued), id)
+  }
+
+  setRevoked(id: number): void {
+    this.#db.run('UPDATE grants SET revoked = 1 WHERE id = ?', id)
+  }
+
+  addRevokedClaim(id: number, claim: string): void {
+    const sql = `UPDATE grants SET revoked_claims = json_insert(revoked_claims, '$[#]', ?)
+      WHERE id = ? AND ? NOT IN (SELECT value FROM json_each(revoked_claims))`
+    this.#db.run(sql, claim, id, claim)
+  }
+
+  addLink({ id, grant, parent, expires, budgets, text }: IssuedLink): void {
+    const sql = 'INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)'
+    this.#db.run(sql, id, grant, parent, expires, JSON.stringify(budgets), text)
+  }
+
+  link(id: string): IssuedLink | undefined {
+    return this.#selectLinks('WHERE id = ?', id)[0]
+  }
+
+  /** At most two, which is enough to tell whether the prefix is unique. */
+  linksStartingWith(prefix: string): IssuedLink[] {
+    return this.#selectLinks('WHERE id >= ? AND id < ? LIMIT 2', prefix, `${prefix}g`)
+  }
+
+  /** Lately expired ones too, as another machine's clock, or this one's tomorrow, may be behind. */
+  linksOf(grant: number): IssuedLink[] {
+    return this.#selectLinks('WHERE grant_id = ?', grant)
+  }
+
+  #select(clause: string, ...parameters: Parameter[]): Grant[] {
+    type Row = Stored<Grant, 'terms' | 'revokedClaims' | 'issued'>
+    return this.#db.all<Row>(`SELECT ${GRANT_COLUMNS} FROM grants ${clause}`, ...parameters).map((row) => ({
+      ...row,
+      revoked: Boolean(row.revoked),
+      terms: JSON.parse(row.terms),
+      revokedClaims: JSON.parse(row.revokedClaims),
+      issued: row.issued ? JSON.parse(row.issued) : undefined,
+    }))
+  }
+
+  #selectLinks(clause: string, ...parameters: Parameter[]): IssuedLink[] {
+    const rows = this.#db.all<Stored<IssuedLink, 'budgets'>>(
+      `SELECT ${LINK_COLUMNS} FROM links ${clause}`,
+      ...parameters,
+    )
+    return rows.map((row) => ({ ...row, budgets: JSON.parse(row.budgets) }))
+  }
+}

@@ -1,0 +1,56 @@
+import { CapchainError } from '../core/errors.js'
+import { PrivateKey } from '../core/keys.js'
+import type { KeyPurpose, TrustedKey } from '../core/trust.js'
+import { readJson, writeAtomically } from './files.js'
+
+export interface StoredKey extends TrustedKey {
+  readonly seed: string
+  /** Seconds since 1970. */
+  readonly created: number
+}
+
+const VERSION = 1
+const MEND = 'Restore it from a backup, or run in a terminal: capchain init --reset'
+
+/** The workspace's own private keys, in one owner-only file, so that a rotation is one atomic write. */
+export class Keyring {
+  readonly file: string
+
+  constructor(file: string) {
+    this.file = file
+  }
+
+  /** Oldest first. */
+  all(): StoredKey[] {
+    const content = readJson(this.file, 'missing_key', MEND) as { version?: number; keys?: StoredKey[] } | null
+    if (Number(content?.version) > VERSION) {
+      throw new CapchainError('store_too_new', `${this.file} was written by a newer capchain`, 'Upgrade capchain.')
+    }
+    if (!Array.isArray(content?.keys)) throw new CapchainError('missing_key', `${this.file} holds no keys`, MEND)
+    return content.keys
+  }
+
+  /** The key that signs for a purpose: the newest that is not being retired. */
+  current(purpose: KeyPurpose): StoredKey {
+    const key = this.all().findLast((stored) => stored.purpose === purpose && stored.until === undefined)
+    if (key) return key
+    const suggestion = `In a terminal, run: capchain key new --purpose ${purpose}`
+    throw new CapchainError('missing_key', `This workspace has no ${purpose} key`, suggestion)
+  }
+
+  signer(purpose: KeyPurpose): PrivateKey {
+    return new PrivateKey(this.current(purpose).seed)
+  }
+
+  /** Call it inside a transaction of the store, whose lock keeps two writers apart. */
+  save(keys: readonly StoredKey[]): void {
+    writeAtomically(this.file, `${JSON.stringify({ version: VERSION, keys }, null, 2)}\n`, 0o600)
+  }
+}
+
+export const storedKey = (key: PrivateKey, purpose: KeyPurpose, created: number): StoredKey => ({
+  key: key.publicKey,
+  purpose,
+  seed: key.exportSeed(),
+  created,
+})

@@ -1,0 +1,36 @@
+import type { Charge, Ledger } from '../core/ledger.js'
+import type { Database } from './database.js'
+
+export const LEDGER_TABLES = `
+  CREATE TABLE accounts (account TEXT PRIMARY KEY, used INTEGER NOT NULL, expires INTEGER) WITHOUT ROWID;`
+
+/** Budgets and nonces, shared by every process that opens the store. */
+export class StoredLedger implements Ledger {
+  readonly #db: Database
+
+  constructor(db: Database) {
+    this.#db = db
+  }
+
+  used(account: string): number {
+    return this.#db.get<{ used: number }>('SELECT used FROM accounts WHERE account = ?', account)?.used ?? 0
+  }
+
+  firstUsedUp(charges: readonly Charge[]): Charge | undefined {
+    return charges.find(({ account, limit }) => this.used(account) >= limit)
+  }
+
+  spend(charges: readonly Charge[]): Charge | undefined {
+    if (charges.length === 0) return undefined
+    return this.#db.transaction(() => {
+      const spent = this.firstUsedUp(charges)
+      if (spent) return spent
+      // Two links of one call may share an account, which is still one use.
+      for (const [account, expires] of new Map(charges.map((charge) => [charge.account, charge.expires]))) {
+        const sql = 'INSERT INTO accounts VALUES (?, 1, ?) ON CONFLICT (account) DO UPDATE SET used = used + 1'
+        this.#db.run(sql, account, Number.isFinite(expires) ? expires : undefined)
+      }
+      return undefined
+    })
+  }
+}

@@ -1,0 +1,47 @@
+import type { Store } from './store.js'
+
+const DAY = 86_400
+/** How long a link, and what was spent or revoked on it, is kept after it expires. */
+const LINK_GRACE = DAY
+/** How long an idle agent is kept. Hosts drop a session's transcript well before this. */
+const AGENT_GRACE = 90 * DAY
+
+/** Chains that expired by this time may have had revocations or spending forgotten. */
+export const FORGOTTEN_UNTIL = 'forgotten-until'
+
+/** Keeps the store from growing with age. Runs at most once an hour, and never on a tool call's path. */
+export function prune(store: Store, now: number): void {
+  const { db, settings } = store
+  if (Math.abs(now - (settings.get<number>('pruned') ?? 0)) < 3600) return
+  db.transaction(() => {
+    settings.set('pruned', now)
+    const expired = now - LINK_GRACE
+    const spent = db.get<{ latest?: number }>('SELECT max(expires) AS latest FROM accounts WHERE expires <= ?', expired)
+    const forgotten = [settings.get<number>(FORGOTTEN_UNTIL) ?? 0, store.revocations.prune(expired), spent?.latest ?? 0]
+    settings.set(FORGOTTEN_UNTIL, Math.max(...forgotten))
+    db.run('DELETE FROM accounts WHERE expires <= ?', expired)
+    db.run('DELETE FROM links WHERE expires <= ?', expired)
+    // The token is most of a grant's size, and is issued again if its agent comes back.
+    const stale = "issued ->> 'expires' <= ? AND issued ->> 'token' != '' AND terms ->> 'imported' IS NULL"
+    db.run(`UPDATE grants SET issued = json_set(issued, '$.token', '', '$.stamp', '') WHERE ${stale}`, expired)
+    dropIdle(store, now - AGENT_GRACE)
+  })
+}
+
+/** A hierarchy goes as a whole. One with a revocation in it stays, so that resuming its session undoes nothing. */
+function dropIdle({ db, agents }: Store, since: number): void {
+  db.run('DELETE FROM grants WHERE deadline <= ?', since)
+  const tops = db.all<{ id: string }>("SELECT id FROM agents WHERE parent IS NULL AND record ->> 'created' <= ?", since)
+  const matters = `SELECT 1 FROM grants WHERE agent = ? AND (revoked OR revoked_claims != '[]'
+    OR deadline IS NOT NULL OR issued ->> 'expires' > ?)`
+  for (const top of tops) {
+    const family = agents.subtree(top.id)
+    if (family.some(({ id, state }) => state === 'revoked' || db.get(matters, id, since))) continue
+    for (const { id, life } of family) {
+      db.run('DELETE FROM agents WHERE id = ?', id)
+      db.run('DELETE FROM grants WHERE agent = ?', id)
+      db.run('DELETE FROM accounts WHERE account = ?', `agent:${life}`)
+    }
+    for (const table of ['spawns', 'arrivals']) db.run(`DELETE FROM ${table} WHERE session = ?`, family[0]?.session)
+  }
+}

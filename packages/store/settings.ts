@@ -1,0 +1,52 @@
+import type { Database } from './database.js'
+
+export const SETTING_TABLES = `
+  CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+  CREATE TABLE pins (folder TEXT PRIMARY KEY, target TEXT NOT NULL) WITHOUT ROWID;`
+
+/** Small named values, as JSON. */
+export class Settings {
+  readonly #db: Database
+
+  constructor(db: Database) {
+    this.#db = db
+  }
+
+  get<Value>(name: string): Value | undefined {
+    const row = this.#db.get<{ value: string }>('SELECT value FROM settings WHERE name = ?', name)
+    return row && JSON.parse(row.value)
+  }
+
+  set(name: string, value: NonNullable<unknown>): void {
+    this.#db.run('INSERT OR REPLACE INTO settings VALUES (?, ?)', name, JSON.stringify(value))
+  }
+}
+
+export interface Pin {
+  readonly folder: string
+  readonly target: string
+}
+
+/** Where each rule's folder really was when the rule was first used. */
+export class Pins {
+  readonly #db: Database
+
+  constructor(db: Database) {
+    this.#db = db
+  }
+
+  /** The pinned target: `target`, if the folder had none. */
+  pin({ folder, target }: Pin): string {
+    const earlier = this.#db.get<Pin>('SELECT target FROM pins WHERE folder = ?', folder)
+    if (!earlier) this.move({ folder, target })
+    return earlier?.target ?? target
+  }
+
+  move({ folder, target }: Pin): void {
+    this.#db.run('INSERT OR REPLACE INTO pins VALUES (?, ?)', folder, target)
+  }
+
+  all(): Pin[] {
+    return this.#db.all<Pin>('SELECT folder, target FROM pins')
+  }
+}

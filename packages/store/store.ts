@@ -1,0 +1,38 @@
+import { AGENT_TABLES, Agents } from './agents.js'
+import { AUDIT_TABLES, AuditLog } from './audit-log.js'
+import { Database } from './database.js'
+import { GRANT_TABLES, Grants } from './grants.js'
+import { LEDGER_TABLES, StoredLedger } from './ledger.js'
+import { REVOCATION_TABLES, StoredRevocations } from './revocations.js'
+import { Pins, SETTING_TABLES, Settings } from './settings.js'
+import { SPAWN_TABLES, Spawns } from './spawns.js'
+
+/** Once a version is released its entry never changes: a change to a table is a new entry. */
+const MIGRATIONS = [
+  [AGENT_TABLES, GRANT_TABLES, SPAWN_TABLES, REVOCATION_TABLES, LEDGER_TABLES, SETTING_TABLES, AUDIT_TABLES].join(''),
+]
+
+/** One workspace's state. One file, so that a decision, its spending and its record commit together. */
+export class Store {
+  readonly db: Database
+  readonly agents: Agents
+  readonly grants: Grants
+  readonly spawns: Spawns
+  readonly revocations: StoredRevocations
+  readonly ledger: StoredLedger
+  readonly settings: Settings
+  readonly pins: Pins
+  readonly audit: AuditLog
+
+  constructor(file: string) {
+    this.db = new Database(file, MIGRATIONS)
+    this.agents = new Agents(this.db)
+    this.grants = new Grants(this.db)
+    this.spawns = new Spawns(this.db)
+    this.revocations = new StoredRevocations(this.db)
+    this.ledger = new StoredLedger(this.db)
+    this.settings = new Settings(this.db)
+    this.pins = new Pins(this.db)
+    this.audit = new AuditLog(this.db)
+  }
+}
