@@ -1,0 +1,100 @@
+import fs from 'node:fs'
+import path from 'node:path'
+import { CapchainError } from '../core/errors.js'
+
+export interface RealPath {
+  /** Where the call would land. The file, and folders above it, need not exist. */
+  readonly real: string
+  /** The other names that it went by on the way: the one given, and each symlink's. */
+  readonly aliases: readonly string[]
+}
+
+/** As in Linux. */
+const MAX_LINKS = 40
+
+/** Follows symlinks, dangling ones too, and takes `..` after them as the kernel does. */
+export function realPathOf(absolute: string, followLast = true): RealPath {
+  const given = path.resolve(absolute)
+  if (followLast && given === absolute && existingRealPath(given) === given) return { real: given, aliases: [] }
+  const names = new Set([given])
+  let { root: reached, rest } = split(absolute)
+  for (let links = 0; rest.length > 0; ) {
+    const next = path.join(reached, rest.pop() as string)
+    const target = rest.length > 0 || followLast ? linkTarget(next) : undefined
+    if (target === undefined) {
+      reached = next
+      continue
+    }
+    if (++links > MAX_LINKS) throw new CapchainError('cannot_tell', `${given} goes through a loop of symlinks`)
+    names.add(path.join(next, ...rest.toReversed()))
+    const leads = split(target)
+    reached = leads.root || reached
+    rest = [...rest, ...leads.rest]
+  }
+  const real = spelledAsOnDisk(reached, followLast)
+  return { real, aliases: [...names].filter((name) => name !== real) }
+}
+
+/** The segments come last first, ready to pop. */
+function split(text: string): { root: string; rest: string[] } {
+  const { root } = path.parse(text)
+  const segments = text.slice(root.length).split(path.sep === '/' ? '/' : /[\\/]/)
+  return { root, rest: segments.filter((segment) => segment !== '' && segment !== '.').reverse() }
+}
+
+function linkTarget(file: string): string | undefined {
+  return statOf(file)?.isSymbolicLink() ? fs.readlinkSync(file) : undefined
+}
+
+function statOf(file: string): fs.Stats | undefined {
+  try {
+    return fs.lstatSync(file, { throwIfNoEntry: false })
+  } catch {
+    // A file in place of a folder, or no permission: the call itself would fail in the same way.
+    return undefined
+  }
+}
+
+const existingRealPath = (file: string): string | undefined =>
+  fs.existsSync(file) ? fs.realpathSync.native(file) : undefined
+
+/** On disks that ignore case, and for Windows' short names, the part that exists takes its stored spelling. */
+function spelledAsOnDisk(file: string, includingLast: boolean): string {
+  const missing: string[] = []
+  for (let at = file; ; at = path.dirname(at)) {
+    const real = at === file && !includingLast ? undefined : existingRealPath(at)
+    if (real !== undefined || path.dirname(at) === at) return path.join(real ?? at, ...missing.reverse())
+    missing.push(path.basename(at))
+  }
+}
+
+/** Whether the disk under this real path takes `A` and `a` for one name. */
+export function ignoresCase(real: string): boolean {
+  for (let at = real; path.dirname(at) !== at; at = path.dirname(at)) {
+    const name = path.basename(at)
+    const other = name === name.toUpperCase() ? name.toLowerCase() : name.toUpperCase()
+    const stat = other === name ? undefined : statOf(at)
+    if (stat) return statOf(path.join(path.dirname(at), other))?.ino === stat.ino
+  }
+  return process.platform !== 'linux'
+}
+
+/** A path as rules spell it. `C:\Shop\a.txt` is `/C:/Shop/a.txt`, in each of the spellings that Windows takes for it. */
+export function fileName(absolute: string, platform: path.PlatformPath = path): string {
+  if (platform.sep === '/') return absolute.normalize()
+  const plain = absolute.replace(/^[\\/]{2}[?.][\\/]UNC[\\/]/i, '\\\\').replace(/^[\\/]{2}[?.][\\/]/, '')
+  const [first = '', ...rest] = plain.split(/[\\/]+/)
+  // Windows drops dots and spaces at the end of a name, and `name:stream` is a part of `name`.
+  const names = rest
+    .map((name) => name.replace(/:.*$/s, '').replace(/(?<![. ])[. ]+$/, ''))
+    .filter((name) => name !== '')
+  return `/${[first === '' ? 'UNC' : first.toUpperCase(), ...names].join('/')}`.normalize()
+}
+
+/** The inverse of `fileName`. */
+export const nativePath = (name: string): string =>
+  path.sep === '/' ? name : path.resolve(name.replace(/^\/UNC\//, '//').replace(/^\/([A-Z]:)\/?/, '$1/'))
+
+/** Both are spelled as rules spell paths. */
+export const isInside = (name: string, folder: string): boolean =>
+  name === folder || name.startsWith(folder === '/' ? folder : `${folder}/`)

@@ -1,0 +1,137 @@
+import { refusalOf } from '../core/decision.js'
+import { claimsOf, claimsOfAccess } from '../core/explain.js'
+import { usedUp } from '../core/ledger.js'
+import { auditChain } from './audit-chain.js'
+import type { Call, GuardDecision } from './call.js'
+import { type Case, type Hearing, hear, prepare } from './hearing.js'
+import { gravest, isWaivable, type Refusal, refusalFrom } from './refusal.js'
+import { suggestionFor } from './suggestion.js'
+import type { Workspace } from './workspace.js'
+
+/** The one path of every decision: who calls, what it does, may it, spend and record. It never throws. */
+export async function decide(workspace: Workspace, call: Call): Promise<GuardDecision> {
+  const { db, revocations } = workspace.store
+  try {
+    const generation = revocations.generation()
+    const facts = await prepare(workspace, call)
+    // Judging may walk a large tree, so it holds no lock, and is done again only if a revocation overtook it.
+    const hearing = hear(workspace, facts)
+    return db.transaction(() =>
+      conclude(workspace, facts, revocations.generation() === generation ? hearing : hear(workspace, facts)),
+    )
+  } catch (error) {
+    return refuseFault(workspace, call, error)
+  }
+}
+
+interface Outcome {
+  /** The gravest refusal that stands, or else the gravest that was waived. */
+  readonly refusal: Refusal | undefined
+  readonly authorized: boolean
+  readonly ask: boolean
+  readonly waived: GuardDecision['waived']
+}
+
+function conclude(workspace: Workspace, facts: Case, { settler, refusals }: Hearing): GuardDecision {
+  const { call, spawn } = facts
+  const { ledger, spawns } = workspace.store
+  // A call that needs no grant still counts against the agent's budget.
+  const drawnOn = settler.used.size > 0 ? [...settler.used.keys()] : settler.scene.holdings.live.slice(0, 1)
+  const charges = drawnOn.flatMap((holding) => holding.charges)
+  const takesEffect = !call.dryRun && !call.secondLook
+  const spent = refusals.length === 0 && takesEffect ? ledger.spend(charges) : undefined
+  const outcome = outcomeOf(facts, spent ? [refusalFrom(usedUp(spent))] : refusals)
+  // A waived presentation must still work only once.
+  if (outcome.waived) ledger.spend(charges.filter(({ kind }) => kind === 'nonce'))
+  const decision = publish(workspace, facts, { settler, refusals }, outcome)
+  if (takesEffect && (outcome.authorized || outcome.ask)) {
+    if (spawn) spawns.add(spawn)
+    call.onProceed?.(decision.agent)
+  }
+  return decision
+}
+
+function outcomeOf({ call, paused, policy }: Case, refusals: readonly Refusal[]): Outcome {
+  const waiver = paused ? 'pause' : policy.mode === 'observe' && !call.dryRun ? 'observe' : undefined
+  const standing = waiver ? refusals.filter((refusal) => !isWaivable(refusal, 'host' in call.caller)) : refusals
+  const authorized = standing.length === 0
+  return {
+    refusal: gravest(authorized ? refusals : standing),
+    authorized,
+    ask: !authorized && call.canAsk === true && standing.every(({ askable }) => askable),
+    waived: authorized && refusals.length > 0 ? waiver : undefined,
+  }
+}
+
+/** Records the outcome, and puts it into words. */
+function publish(
+  workspace: Workspace,
+  { call, agent, policy }: Case,
+  { settler }: Hearing,
+  outcome: Outcome,
+): GuardDecision {
+  const { refusal, authorized, ask, waived } = outcome
+  const { live } = settler.scene.holdings
+  const [holding = live[0], allowed] = [...settler.used][0] ?? []
+  const chain = holding?.authority.chain
+  const access = refusal ? refusal.access : allowed?.access
+  const { link, rule } = refusal ?? { link: allowed?.verdict.link.id, rule: allowed?.verdict.rule }
+  const reason = refusal?.reason ?? (rule === undefined ? 'The call needs no rule' : `Allowed by "${rule}"`)
+  const shared = { reason, link, rule, waived, agent: agent?.id ?? chain?.leaf.agent ?? claimedName(call) }
+  const auditKey = workspace.record({
+    ...shared,
+    event: 'decision',
+    decision: authorized ? 'allow' : ask ? 'ask' : 'deny',
+    code: refusal?.code ?? 'allowed',
+    role: chain?.leaf.role,
+    type: agent?.type,
+    task: chain?.leaf.task ?? agent?.task,
+    tool: call.tool,
+    action: access?.scope,
+    resource: access?.resource,
+    accesses: [...settler.needed],
+    chain: chain && auditChain(chain),
+    policy: policy.hash,
+    dryRun: call.dryRun,
+  })
+  const names = [...settler.needed].filter((needed) => !needed.includes(' '))
+  return {
+    authorized,
+    code: authorized ? 'allowed' : (refusal?.code as string),
+    ...shared,
+    required_claims: refusal?.required ?? (names.length > 0 || !access ? names : claimsOfAccess(access)),
+    get agent_claims() {
+      // Listing them costs more than the decision, and a hook never looks.
+      return [...new Set(live.flatMap(({ authority }) => claimsOf(authority)))]
+    },
+    missing_claims: refusal?.missing ?? [],
+    suggestion: refusal && !authorized ? suggestionFor(workspace, refusal, settler.scene) : undefined,
+    audit_key: auditKey,
+    ask: ask || undefined,
+    skip_prompt: (policy.skipPrompts && !refusal && settler.used.size > 0) || undefined,
+  }
+}
+
+const claimedName = ({ caller }: Call): string | undefined =>
+  'agent' in caller ? caller.agent : 'host' in caller ? (caller.host.agent ?? caller.host.session) : undefined
+
+/** What cannot be checked is refused, and recorded if the store still works. */
+function refuseFault(workspace: Workspace, call: Call, error: unknown): GuardDecision {
+  const refusal = { ...refusalOf(error), agent: claimedName(call) }
+  const { code, reason, agent } = refusal
+  if (code === 'internal_error' && refusal.suggestion !== undefined) return refusal
+  try {
+    const entry = {
+      event: 'decision',
+      decision: 'deny',
+      code,
+      reason,
+      agent,
+      tool: call.tool,
+      dryRun: call.dryRun,
+    } as const
+    return { ...refusal, audit_key: workspace.store.db.transaction(() => workspace.record(entry)) }
+  } catch {
+    return refusal
+  }
+}

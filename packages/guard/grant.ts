@@ -1,0 +1,178 @@
+import { Authority } from '../core/authority.js'
+import { type Chain, inspect } from '../core/chain.js'
+import type { Context } from '../core/claim.js'
+import type { Value } from '../core/condition.js'
+import { CapchainError, invalidInput } from '../core/errors.js'
+import type { PublicKey } from '../core/keys.js'
+import { firstLacking, lacks, personalise } from '../core/mint.js'
+import type { Rule } from '../core/rule.js'
+import type { Policy } from '../policy/policy.js'
+import { rightsOf } from '../policy/rights.js'
+import type { AgentRecord } from '../store/agents.js'
+import { prune } from '../store/prune.js'
+import { absoluteRules } from './anchor.js'
+import { issuerUnder, issueToken } from './issuing.js'
+import { newAgent, subjectOf } from './records.js'
+import { agentNamed, findAgent } from './sessions.js'
+import { type Standing, Standings } from './standing.js'
+import type { Workspace } from './workspace.js'
+
+export interface GrantRequest {
+  readonly agent: string
+  /** Who gives it. By default the root does. */
+  readonly from?: string | undefined
+  /** With no `from`: the agent's nearest superior that can give it, else the root. */
+  readonly nearest?: boolean | undefined
+  /** Stating any of these three gives the agent what the policy has for it. */
+  readonly role?: string | undefined
+  readonly type?: string | undefined
+  readonly attributes?: Readonly<Record<string, Value>> | undefined
+  /** File patterns may be relative to the workspace. */
+  readonly allow?: readonly Rule[] | undefined
+  /** These bind every token that the agent gets. */
+  readonly deny?: readonly Rule[] | undefined
+  /** Seconds. By default the role's. */
+  readonly ttl?: number | undefined
+  readonly task?: string | undefined
+  readonly context?: Context | undefined
+  readonly audience?: string | undefined
+  readonly maxUses?: number | undefined
+  readonly maxDepth?: number | undefined
+  /** The agent's own public key. By default one is made and kept in the store. */
+  readonly holder?: PublicKey | undefined
+  /**
+   * This is a mint: it founds the agent if it is new or all its tokens have ended, and then `maxUses` is the
+   * agent's budget. Otherwise the limits are this token's alone, and nothing about the agent starts afresh.
+   */
+  readonly founding?: boolean | undefined
+}
+
+export interface Granted {
+  readonly standing: Standing
+  readonly chain: Chain
+}
+
+export async function grant(workspace: Workspace, request: GrantRequest): Promise<Granted> {
+  const policy = await workspace.policy()
+  prune(workspace.store, workspace.now())
+  return grantUnder(workspace, policy, request)
+}
+
+/** As `grant`, for callers that have the policy and may be in a transaction. Nothing is kept if it throws. */
+export function grantUnder(workspace: Workspace, policy: Policy, request: GrantRequest): Granted {
+  return workspace.store.db.transaction(() => {
+    const now = workspace.now()
+    const standings = (): Standings => new Standings(workspace, policy, now, issueToken)
+    const from = request.from === undefined ? undefined : agentNamed(workspace, request.from)
+    const { agent, founded } = recordFor(workspace, request, from, standings())
+    workspace.store.agents.save(agent)
+    const { role, type, attributes, allow = [], task = agent.task, context, audience, maxDepth } = request
+    const fromPolicy = [role, type, attributes].some((stated) => stated !== undefined) || undefined
+    const rights = rightsOf(policy, subjectOf(agent, policy))
+    const wanted = absoluteRules(personalise(allow, agent.id, task), workspace.location)
+    const lackOf = (parent: Standing): string | undefined =>
+      firstLacking(
+        Authority.of(issuerUnder(policy, parent, fromPolicy && rights).chain, workspace.store.revocations, now),
+        wanted,
+      )
+    const parent = from
+      ? givingGrant(from, standings().of(from.id), lackOf)
+      : request.nearest
+        ? nearestGiver(workspace, agent, standings(), lackOf)
+        : undefined
+    const added = workspace.store.grants.add({
+      agent: agent.id,
+      under: parent?.grant.id,
+      task,
+      deadline: now + (request.ttl ?? rights.ttl),
+      terms: { fromPolicy, allow, context, audience, maxDepth, maxUses: founded ? undefined : request.maxUses },
+      revokedClaims: [],
+    })
+    const standing = standings().ofGrant(added)
+    if (standing.ended) throw standing.ended
+    // A revoked key, or root, shows only in the chain.
+    const chain = inspect(standing.issued?.token as string)
+    Authority.of(chain, workspace.store.revocations, now)
+    return { standing, chain }
+  })
+}
+
+type LackOf = (parent: Standing) => string | undefined
+
+function givingGrant(from: AgentRecord, held: readonly Standing[], lackOf: LackOf): Standing {
+  const live = held.filter(({ ended }) => !ended)
+  const [first] = live
+  if (!first)
+    throw held[0]?.ended ?? new CapchainError('expired', `${from.id} holds no live token`, 'Mint it a new one.')
+  const giving = live.find((standing) => lackOf(standing) === undefined)
+  if (giving) return giving
+  throw lacks(from.id, lackOf(first) as string)
+}
+
+function nearestGiver(
+  workspace: Workspace,
+  agent: AgentRecord,
+  standings: Standings,
+  lackOf: LackOf,
+): Standing | undefined {
+  for (const superior of workspace.store.agents.above(agent).filter(({ seed }) => seed !== undefined)) {
+    const mayDelegate = ({ ended, issued }: Standing): boolean =>
+      !ended && inspect(issued?.token as string).leaf.maxDepth > 0
+    const giving = standings.of(superior.id).find((standing) => mayDelegate(standing) && lackOf(standing) === undefined)
+    if (giving) return giving
+  }
+  return undefined
+}
+
+function recordFor(
+  workspace: Workspace,
+  request: GrantRequest,
+  from: AgentRecord | undefined,
+  standings: Standings,
+): { agent: AgentRecord; founded: boolean } {
+  const { agents } = workspace.store
+  const existing = findAgent(workspace, request.agent)
+  if (existing?.state === 'revoked') {
+    throw new CapchainError(
+      'revoked',
+      `${existing.id} was revoked, and a revocation is final`,
+      'Give the new agent another id.',
+    )
+  }
+  if (existing && from && [from, ...agents.above(from)].some(({ id }) => id === existing.id)) {
+    throw invalidInput(`${from.id} cannot give rights to ${existing.id}: rights only go down the hierarchy`)
+  }
+  const isOver = (agent: AgentRecord): boolean =>
+    agent.session === undefined && standings.of(agent.id).every(({ ended }) => ended)
+  if (existing && !(request.founding && isOver(existing))) return { agent: amended(existing, request), founded: false }
+  const { agent: id, role, type, attributes = {}, deny = [], founding = false, task, maxUses } = request
+  const limits = founding ? { task, maxUses } : {}
+  const agent = newAgent(
+    { id, parent: from?.id, role, type, attributes, deny, ...limits },
+    workspace.now(),
+    request.holder,
+  )
+  return { agent, founded: founding }
+}
+
+function amended(agent: AgentRecord, { role, type, attributes, deny = [], holder }: GrantRequest): AgentRecord {
+  for (const [name, stated, held] of [
+    ['role', role, agent.role],
+    ['type', type, agent.type],
+    ['key', holder, agent.holder],
+  ]) {
+    if (stated === undefined || held === undefined || stated === held) continue
+    throw invalidInput(
+      `${agent.id} is live with the ${name} ${held}`,
+      'Leave that out, or give the new agent another id.',
+    )
+  }
+  const changed = {
+    ...agent,
+    role: agent.role ?? role,
+    type: agent.type ?? type,
+    attributes: { ...agent.attributes, ...attributes },
+    deny: [...agent.deny, ...deny],
+  }
+  return JSON.stringify(changed) === JSON.stringify(agent) ? agent : { ...changed, revision: agent.revision + 1 }
+}

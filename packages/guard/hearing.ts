@@ -1,0 +1,142 @@
+import type { Need } from '../accesses/need.js'
+import { CapchainError } from '../core/errors.js'
+import { LinkRule } from '../core/link-rule.js'
+import type { Policy } from '../policy/policy.js'
+import type { AgentRecord } from '../store/agents.js'
+import type { Spawn } from '../store/spawns.js'
+import { anchorRules } from './anchor.js'
+import { isSpawn, spawnedType } from './builtin-tools.js'
+import type { Call } from './call.js'
+import { needsOf } from './call-needs.js'
+import { FileNamer } from './file-names.js'
+import { type Holdings, provenHolding, storedHoldings } from './holdings.js'
+import { pausedUntil } from './pause.js'
+import { Protection } from './protection.js'
+import { isMain, subjectOf } from './records.js'
+import { type Refusal, refusalFrom } from './refusal.js'
+import { agentNamed, identify } from './sessions.js'
+import { Settler } from './settler.js'
+import { currentGrants, type Standing, Standings } from './standing.js'
+import type { Workspace } from './workspace.js'
+
+/** All that must be loaded or renewed before a call can be judged. */
+export interface Case {
+  readonly call: Call
+  readonly policy: Policy
+  /** In seconds. One reading serves renewal and checking, so that no token lapses between the two. */
+  readonly now: number
+  readonly paused: boolean
+  /** Absent for a caller with a proof, and for one that is unknown. */
+  readonly agent: AgentRecord | undefined
+  readonly standings: readonly Standing[]
+  readonly standingDenies: readonly LinkRule[]
+  readonly needs: readonly Need[]
+  /** To be kept if the call goes ahead. */
+  readonly spawn: Spawn | undefined
+  /** What went wrong on the way. The rest is still judged, as a pause lets these through but not a protected file. */
+  readonly faults: readonly Refusal[]
+}
+
+export interface Hearing {
+  readonly settler: Settler
+  readonly refusals: readonly Refusal[]
+}
+
+export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
+  const now = workspace.now()
+  const paused = !call.dryRun && pausedUntil(workspace, now) !== undefined
+  const policy = await workspace.policy().catch((error) => {
+    // A broken policy is the likeliest reason to pause.
+    const last = paused ? workspace.lastGoodPolicy() : undefined
+    if (!last) throw error
+    return last
+  })
+  const faults: Refusal[] = []
+  const attempt = async <Result>(step: () => Result | Promise<Result>): Promise<Result | undefined> => {
+    try {
+      return await step()
+    } catch (error) {
+      faults.push(refusalFrom(error))
+      return undefined
+    }
+  }
+  const { caller } = call
+  const agent = await attempt(() =>
+    'host' in caller
+      ? identify(workspace, caller.host)
+      : 'agent' in caller
+        ? agentNamed(workspace, caller.agent)
+        : undefined,
+  )
+  const standings = agent ? await currentGrants(workspace, policy, agent.id, now) : []
+  const { root, home } = workspace.location
+  const needs = (await attempt(() => needsOf(policy, call, { cwd: call.cwd ?? root, home }))) ?? []
+  const bare = agent && (await attempt(() => bareSpawn(call, agent)))
+  const spawn = bare && ((await attempt(() => narrowed(bare, call, now))) ?? bare)
+  const isForeign = 'proof' in caller || standings.some(({ grant }) => grant.terms.imported)
+  const standingDenies = isForeign ? await deniesOf(workspace, policy, agent) : []
+  return { call, policy, now, paused, agent, standings, standingDenies, needs, spawn, faults }
+}
+
+/** Judges every need, and not only up to the first refusal. It waits for nothing, so it can run in a transaction. */
+export function hear(workspace: Workspace, facts: Case): Hearing {
+  const { call, policy, agent, standingDenies } = facts
+  const { location } = workspace
+  const holdings = holdingsOf(workspace, facts)
+  const settler = new Settler({
+    policy,
+    holdings,
+    standingDenies,
+    names: new FileNamer(location.root, call.cwd ?? location.root),
+    protection: new Protection(location, 'host' in call.caller ? call.caller.host.sideFolder : undefined),
+    isMain: isMain(agent),
+    time: workspace.clock(),
+  })
+  const lost = holdings.live.length > 0 ? [] : holdings.lost.map(({ error }) => refusalFrom(error))
+  return { settler, refusals: [...facts.faults, ...lost, ...facts.needs.flatMap((need) => settler.settle(need) ?? [])] }
+}
+
+function holdingsOf(workspace: Workspace, { call, agent, standings, policy, now }: Case): Holdings {
+  const none = (error: CapchainError): Holdings => ({ live: [], lost: [{ error, chain: () => undefined }] })
+  if ('proof' in call.caller) {
+    try {
+      return { live: [provenHolding(workspace, call.caller, call, now)], lost: [] }
+    } catch (error) {
+      if (error instanceof CapchainError) return none(error)
+      throw error
+    }
+  }
+  if (!agent) return { live: [], lost: [] }
+  const past = new Standings(workspace, policy, now)
+  const all = [...standings, ...workspace.store.grants.lapsed(agent.id, now).map((grant) => past.ofGrant(grant))]
+  return all.length > 0
+    ? storedHoldings(workspace, all, call, now)
+    : none(new CapchainError('expired', `${agent.id} holds no token`))
+}
+
+function bareSpawn({ caller, tool, server, input = {} }: Call, parent: AgentRecord): Spawn | undefined {
+  if (!('host' in caller) || !isSpawn(tool) || server !== undefined) return undefined
+  const { session, call: id = crypto.randomUUID() } = caller.host
+  return { session, id, parent: parent.id, type: spawnedType(input), narrowing: { deny: [] }, state: 'open' }
+}
+
+async function narrowed(spawn: Spawn, { input }: Call, now: number): Promise<Spawn> {
+  const prompt = String(input?.prompt)
+  const block = /capchain/i.test(prompt) ? (await import('../policy/task-block.js')).parseTaskBlock(prompt) : undefined
+  if (!block) return spawn
+  const { ttl, ...narrowing } = block
+  return { ...spawn, narrowing: { ...narrowing, deadline: ttl === undefined ? undefined : now + ttl } }
+}
+
+const policyDenies = new WeakMap<Policy, LinkRule[]>()
+
+/** The denies that a token minted here would carry. */
+async function deniesOf(workspace: Workspace, policy: Policy, agent: AgentRecord | undefined): Promise<LinkRule[]> {
+  const ready = (rules: Policy['deny']): LinkRule[] =>
+    anchorRules(workspace, rules, 'deny').map((rule) => new LinkRule(rule))
+  const shared = policyDenies.get(policy) ?? ready(policy.deny)
+  policyDenies.set(policy, shared)
+  if (!agent) return shared
+  const { rightsOf } = await import('../policy/rights.js')
+  return [...shared, ...ready([...rightsOf(policy, subjectOf(agent, policy)).deny, ...agent.deny])]
+}

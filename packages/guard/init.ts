@@ -1,0 +1,139 @@
+import fs from 'node:fs'
+import path from 'node:path'
+import { fileName, isInside } from '../accesses/real-path.js'
+import { toSeconds } from '../core/duration.js'
+import { CapchainError, invalidInput } from '../core/errors.js'
+import { generateKey, type PublicKey } from '../core/keys.js'
+import { type TrustedKey, toJwks } from '../core/trust.js'
+import { defaultPolicyText } from '../policy/default-policy.js'
+import { POLICY_FILE } from '../policy/files.js'
+import { readText, writeAtomically } from '../store/files.js'
+import { Keyring, storedKey } from '../store/keyring.js'
+import { Store } from '../store/store.js'
+import { keyringFileOf, type Location, locate, storeFileOf, trustFileOf } from './location.js'
+import { readTrustFile, Workspace, type WorkspaceOptions } from './workspace.js'
+
+export interface InitOptions extends WorkspaceOptions {
+  readonly workspace: string
+  /** The text to write if there is no policy yet, in place of the default one. */
+  readonly policy?: string | undefined
+  /** Sets the keys and the store aside and starts again. The old keys are no longer trusted. */
+  readonly reset?: boolean | undefined
+}
+
+export interface Initialised {
+  readonly workspace: Workspace
+  /** The project's files that were written. */
+  readonly written: readonly string[]
+  readonly newKeys: boolean
+  /** Where `reset` put the old keys and store. */
+  readonly setAside?: string | undefined
+}
+
+const FIRST_PURPOSES = ['root', 'audit'] as const
+
+/** Makes what is missing and replaces nothing, so it can be run again, also after being killed half-way. */
+export function initWorkspace(options: InitOptions): Initialised {
+  const location = locate(options)
+  assertUsable(location)
+  const now = toSeconds((options.clock ?? Date.now)())
+  const formerKeys = options.reset ? keysToDistrust(location) : []
+  const setAside =
+    options.reset && fs.existsSync(location.state) ? `${location.state}.reset-${now}-${process.pid}` : undefined
+  if (setAside) fs.renameSync(location.state, setAside)
+  else if (!fs.existsSync(location.state)) adoptMovedState(location)
+  fs.mkdirSync(location.state, { recursive: true, mode: 0o700 })
+  const newKeys = !fs.existsSync(keyringFileOf(location)) && createState(location, now, formerKeys)
+  writeAtomically(path.join(location.state, 'workspace'), location.root, 0o600)
+  const workspace = new Workspace(options)
+  const own = workspace.keyring.all()
+  const written: string[] = []
+  const policyFile = path.join(location.root, POLICY_FILE)
+  if (!fs.existsSync(policyFile)) {
+    writeAtomically(policyFile, options.policy ?? defaultPolicyText(location.root))
+    written.push(policyFile)
+  }
+  // In a fresh clone the file is another machine's, and stays as it was committed.
+  const trusted = readTrustFile(location)
+  const kept = trusted.filter(({ key }) => !formerKeys.includes(key))
+  if (!fs.existsSync(trustFileOf(location)) || kept.length < trusted.length) {
+    written.push(writeTrustFile(location, [...kept, ...own]))
+  }
+  return { workspace, written, newKeys, setAside }
+}
+
+/** Only the public halves are written. */
+export function writeTrustFile(location: Location, keys: readonly TrustedKey[]): string {
+  writeAtomically(trustFileOf(location), `${JSON.stringify(toJwks(keys), null, 2)}\n`)
+  return trustFileOf(location)
+}
+
+function assertUsable({ root, stateHome }: Location): void {
+  if (!fs.statSync(root, { throwIfNoEntry: false })?.isDirectory()) throw invalidInput(`${root} is not a folder`)
+  if (isInside(fileName(root), fileName(stateHome))) {
+    throw invalidInput(
+      `The project is inside CAPCHAIN_HOME (${stateHome}), which no agent may touch`,
+      'Move one of them.',
+    )
+  }
+}
+
+/** The store comes first: keys with no store mean that it was lost. Returns false if another `init` was quicker. */
+function createState(location: Location, now: number, formerKeys: readonly PublicKey[]): boolean {
+  fs.closeSync(fs.openSync(storeFileOf(location), 'a', 0o600))
+  const store = new Store(storeFileOf(location))
+  const keyring = new Keyring(keyringFileOf(location))
+  try {
+    return store.db.transaction(() => {
+      if (fs.existsSync(keyring.file)) return false
+      if (store.settings.get('keys')) {
+        const mend = 'Restore it from a backup, or run in a terminal: capchain init --reset'
+        throw new CapchainError('missing_key', `${keyring.file} is missing`, mend)
+      }
+      const keys = FIRST_PURPOSES.map((purpose) => storedKey(generateKey(), purpose, now))
+      for (const target of formerKeys) store.revocations.add({ kind: 'key', target })
+      keyring.save(keys)
+      store.settings.set(
+        'keys',
+        keys.map(({ key }) => key),
+      )
+      return true
+    })
+  } finally {
+    store.db.close()
+  }
+}
+
+/** From whichever of the two files can still be read. Old tokens must die, since their revocations are lost. */
+function keysToDistrust(location: Location): PublicKey[] {
+  const fromStore = (): PublicKey[] => {
+    const store = new Store(storeFileOf(location))
+    const keys = store.settings.get<PublicKey[]>('keys')
+    store.db.close()
+    return keys ?? []
+  }
+  return [...new Set([() => keysIn(location.state), fromStore].flatMap(orNothing))]
+}
+
+const keysIn = (state: string): PublicKey[] => new Keyring(path.join(state, 'keys.json')).all().map(({ key }) => key)
+
+/** A moved project takes its keys and revocations along: they are the ones that its `trust.json` names. */
+function adoptMovedState(location: Location): void {
+  const trusted = readTrustFile(location).map(({ key }) => key)
+  const parent = path.dirname(location.state)
+  const isOurs = (state: string): boolean =>
+    orNothing(() => (fs.existsSync(readText(path.join(state, 'workspace'))) ? [] : keysIn(state))).some((key) =>
+      trusted.includes(key),
+    )
+  const states = orNothing(() => fs.readdirSync(parent)).filter((name) => !name.includes('.reset-'))
+  const former = states.map((name) => path.join(parent, name)).find(isOurs)
+  if (former) fs.renameSync(former, location.state)
+}
+
+function orNothing<Item>(read: () => Item[]): Item[] {
+  try {
+    return read()
+  } catch {
+    return []
+  }
+}

@@ -1,0 +1,141 @@
+import { Chain, inspect } from '../core/chain.js'
+import { joinContexts } from '../core/claim.js'
+import { CapchainError } from '../core/errors.js'
+import { PrivateKey } from '../core/keys.js'
+import { draftLink, type LinkTerms, personalise } from '../core/mint.js'
+import type { Rule } from '../core/rule.js'
+import { formatRule } from '../core/rule-text.js'
+import type { Policy, Rights } from '../policy/policy.js'
+import { rightsOf, rulesOfCapabilities } from '../policy/rights.js'
+import type { Budget, Issued } from '../store/grants.js'
+import { anchorRules } from './anchor.js'
+import { auditChain } from './audit-chain.js'
+import { subjectOf } from './records.js'
+import type { Standing } from './standing.js'
+import type { Workspace } from './workspace.js'
+
+/** Who signs a new link, and the chain that it goes under. */
+export interface Issuer {
+  readonly key: PrivateKey
+  readonly chain: Chain | undefined
+}
+
+/** Makes the token for a grant from the policy and the agent's record, and keeps it. Call it in a transaction. */
+export function issueToken(
+  workspace: Workspace,
+  policy: Policy,
+  standing: Standing,
+  stamp: string,
+  now: number,
+): Issued {
+  const { agent, grant, parent } = standing
+  const rights = rightsOf(policy, subjectOf(agent, policy))
+  const issuer = parent ? issuerUnder(policy, parent, grant.terms.fromPolicy && rights) : rootIssuer(workspace)
+  const terms = termsOf(workspace, policy, standing, rights, now)
+  const upperKey = grant.terms.fromPolicy && rights.delegates.length > 0 ? new PrivateKey(agent.upperSeed) : undefined
+  const handsOn = (): Rule[] => [...terms.allow, ...anchorRules(workspace, rights.handsOn, 'allow')]
+  const upper = upperKey && sign(issuer, { ...terms, holder: upperKey.publicKey, allow: handsOn() })
+  // A "may only hand on" flag would not do, as the holder could hand on to itself. So it never gets the upper key.
+  const hasUpper = upperKey !== undefined && upper !== undefined && upper.leaf.maxDepth > 0
+  const chain = hasUpper
+    ? sign({ key: upperKey, chain: upper }, { ...terms, deny: [], context: undefined, maxUses: undefined })
+    : sign(issuer, terms)
+  const issued = { token: chain.token, link: chain.leaf.id, hasUpper, stamp, notBefore: now, expires: chain.expires }
+  keep(workspace, standing, chain, issued)
+  workspace.record({
+    event: 'grant',
+    decision: 'grant',
+    reason: `${grant.issued ? 'Issued again' : 'Issued'} by ${parent?.agent.id ?? 'the root'}`,
+    agent: agent.id,
+    role: rights.role,
+    task: terms.task,
+    accesses: grant.terms.allow.flatMap(formatRule),
+    chain: auditChain(chain),
+    link: chain.leaf.id,
+    policy: policy.hash,
+  })
+  return issued
+}
+
+const rootIssuer = ({ keyring }: Workspace): Issuer => ({ key: keyring.signer('root'), chain: undefined })
+
+/** The upper link serves stated rules and the roles in `delegates`. Any other role gets no more than the issuer may use. */
+export function issuerUnder(
+  policy: Policy,
+  parent: Standing,
+  role: Rights | false | undefined,
+): Issuer & { chain: Chain } {
+  const { token, hasUpper } = parent.issued as Issued
+  const chain = inspect(token)
+  const delegated = !role || rightsOf(policy, subjectOf(parent.agent, policy)).delegates.includes(role.role as string)
+  if (hasUpper && delegated) {
+    return {
+      key: new PrivateKey(parent.agent.upperSeed),
+      chain: new Chain(chain.links.slice(0, -1), chain.texts.slice(0, -1)),
+    }
+  }
+  if (parent.agent.seed !== undefined) return { key: new PrivateKey(parent.agent.seed), chain }
+  const suggestion = 'It can delegate by itself, with Holder.from(token, { key }).delegate().'
+  throw new CapchainError(
+    'missing_key',
+    `${parent.agent.id} keeps its own key, so nothing can be signed for it here`,
+    suggestion,
+  )
+}
+
+function termsOf(workspace: Workspace, policy: Policy, standing: Standing, rights: Rights, now: number): LinkTerms {
+  const { agent, grant, parent } = standing
+  const { terms } = grant
+  const capabilities = terms.allow.filter(({ kind }) => kind === 'capability').flatMap(({ patterns }) => patterns)
+  const allow = [
+    ...(terms.fromPolicy ? rights.allow : []),
+    ...terms.allow,
+    ...rulesOfCapabilities(policy, capabilities),
+  ]
+  // The first link made here carries the policy's denies for all below it, but for those that name each agent's own.
+  const isFirst = !parent || parent.grant.terms.imported
+  const policyDenies = policy.deny.filter(({ kind }) => isFirst || kind === 'memory' || kind === 'tasks')
+  const deny = [...policyDenies, ...rights.deny, ...agent.deny, ...(terms.deny ?? [])]
+  const left = budgetsOf(standing).map(({ account, limit }) =>
+    Math.max(0, limit - workspace.store.ledger.used(account)),
+  )
+  return {
+    agent: agent.id,
+    holder: agent.holder,
+    allow: anchorRules(workspace, personalise(allow, agent.id, grant.task), 'allow'),
+    deny: anchorRules(workspace, personalise(deny, agent.id, grant.task), 'deny'),
+    notBefore: now,
+    expires: Math.min(grant.deadline ?? now + rights.ttl, agent.deadline ?? Number.POSITIVE_INFINITY),
+    role: rights.role,
+    task: grant.task,
+    audience: terms.audience,
+    context: joinContexts(rights.context, agent.context, terms.context),
+    maxDepth: terms.maxDepth,
+    maxUses: left.length > 0 ? Math.min(...left) : undefined,
+  }
+}
+
+function budgetsOf({ agent, grant }: Standing): Budget[] {
+  const budgets = [
+    { account: `agent:${agent.life}`, limit: agent.maxUses },
+    { account: `grant:${grant.origin ?? grant.id}`, limit: grant.terms.maxUses },
+  ]
+  return budgets.filter((budget): budget is Budget => budget.limit !== undefined)
+}
+
+function sign({ key, chain }: Issuer, terms: LinkTerms): Chain {
+  const draft = draftLink(chain, key.publicKey, terms)
+  return draft.seal(key.sign(draft.toBeSigned))
+}
+
+/** What was revoked of the grant is revoked of each new link, so renewal undoes nothing. */
+function keep({ store }: Workspace, standing: Standing, chain: Chain, issued: Issued): void {
+  const { grant } = standing
+  store.grants.setIssued(grant.id, issued)
+  for (const index of issued.hasUpper ? [-2, -1] : [-1]) {
+    const { id, parent, expires } = chain.links.at(index) as Chain['leaf']
+    const text = chain.texts.at(index) as string
+    store.grants.addLink({ id, grant: grant.id, parent, expires, budgets: budgetsOf(standing), text })
+    for (const claim of grant.revokedClaims) store.revocations.add({ kind: 'claim', target: id, claim, expires })
+  }
+}

@@ -1,0 +1,36 @@
+import { type DecisionCode, refusalOf } from '../core/decision.js'
+import type { Access } from '../core/rule.js'
+
+/** Why one need of a call is not met. */
+export interface Refusal {
+  readonly code: DecisionCode
+  readonly reason: string
+  readonly suggestion?: string | undefined
+  /** The person may overrule it. */
+  readonly askable?: boolean | undefined
+  /** What was refused, as it may be shown and as a rule would name it. */
+  readonly access?: Pick<Access, 'scope' | 'resource'> | undefined
+  readonly link?: string | undefined
+  readonly rule?: string | undefined
+  readonly required?: readonly string[] | undefined
+  readonly missing?: readonly string[] | undefined
+}
+
+export const refusalFrom = (error: unknown): Refusal => {
+  const refusal = refusalOf(error)
+  return { ...refusal, askable: refusal.code === 'cannot_tell' }
+}
+
+/** Any other code is about the caller and not the call, and comes before all of these. */
+const SEVERITY = ['protected', 'denied_by_rule', 'not_granted', 'cannot_tell']
+
+/** A definite refusal comes before a doubt, so that nobody is asked to approve a call that also does something denied. */
+export function gravest<Found extends { readonly code: string }>(refusals: readonly Found[]): Found | undefined {
+  return refusals.toSorted((a, b) => SEVERITY.indexOf(a.code) - SEVERITY.indexOf(b.code))[0]
+}
+
+/** What a pause or observe mode lets through: never a revocation, a protected file, a bad proof or a fault. */
+export const isWaivable = ({ code }: Refusal, isHosted: boolean): boolean =>
+  ['not_granted', 'denied_by_rule', 'cannot_tell', 'bad_task_block'].includes(code) ||
+  (isHosted &&
+    ['unknown_agent', 'wrong_context', 'budget_spent', 'expired', 'too_deep', 'stale_revocations'].includes(code))

@@ -1,0 +1,207 @@
+import type { ClaimsNeed, Need, PathNeed, ResourceNeed } from '../accesses/need.js'
+import { Authority, type Verdict } from '../core/authority.js'
+import { claimsOfAccess, formatAccess, reasonOf } from '../core/explain.js'
+import { kindOf } from '../core/kinds/index.js'
+import type { LinkRule } from '../core/link-rule.js'
+import { RevocationSet } from '../core/revocations.js'
+import { type Access, type Rule, SCOPE_BITS, type Scope } from '../core/rule.js'
+import { type Target, targetOf } from '../core/target.js'
+import { factsOf } from '../policy/facts.js'
+import type { Policy } from '../policy/policy.js'
+import type { FileNamer } from './file-names.js'
+import type { Holding, Holdings } from './holdings.js'
+import { settleTree } from './needs/tree.js'
+import { settleUnknown } from './needs/unknown.js'
+import type { Protection } from './protection.js'
+import { gravest, type Refusal, refusalFrom } from './refusal.js'
+
+export interface Scene {
+  readonly policy: Policy
+  readonly holdings: Holdings
+  /** Denies that bind the caller though its chain, minted elsewhere, may not carry them. */
+  readonly standingDenies: readonly LinkRule[]
+  readonly names: FileNamer
+  readonly protection: Protection
+  readonly isMain: boolean
+  /** In milliseconds. */
+  readonly time: number
+}
+
+/** Answers "may it" for the needs of one call. Each access must be allowed by every link of one chain. */
+export class Settler {
+  readonly scene: Scene
+  /** The holdings that the call draws on, each with the first access that it allowed. */
+  readonly used = new Map<Holding, { readonly access: Access; readonly verdict: Verdict }>()
+  /** Every access that needed a grant, spelled as a rule. */
+  readonly needed = new Set<string>()
+
+  constructor(scene: Scene) {
+    this.scene = scene
+  }
+
+  settle(need: Need): Refusal | undefined {
+    try {
+      return this.#settle(need)
+    } catch (error) {
+      return refusalFrom(error)
+    }
+  }
+
+  /** Every rule that may forbid some resource of this scope and kind. A `kind` of `*` is a revoked scope. */
+  denies(scope: Scope, kind: string): LinkRule[] {
+    const standing = this.scene.standingDenies.filter((rule) => rule.concerns({ bit: SCOPE_BITS[scope], kind }))
+    return [...standing, ...this.scene.holdings.live.flatMap(({ authority }) => authority.denies(scope, kind))]
+  }
+
+  #settle(need: Need): Refusal | undefined {
+    switch (need.need) {
+      case 'resource':
+        return this.#settleResource(need)
+      case 'path':
+        return this.#settlePath(need)
+      case 'tree':
+        return settleTree(need, this)
+      case 'unknown':
+        return settleUnknown(need, this)
+      case 'claims':
+        return this.#settleClaims(need)
+      case 'either':
+        return need.options.some((option) => !this.settle(option)) ? undefined : this.settle(need.options[0])
+      case 'protected':
+        return { code: 'protected', reason: need.reason, suggestion: need.advice }
+    }
+  }
+
+  #settleResource({
+    scope,
+    resource,
+    label,
+    aliases,
+    equivalents,
+    attributes,
+    denyOnly,
+  }: ResourceNeed): Refusal | undefined {
+    return this.#settleAccess({ scope, resource, aliases, equivalents, attributes }, label ?? resource, denyOnly)
+  }
+
+  #settlePath(need: PathNeed): Refusal | undefined {
+    const { scope, denyOnly, protectedOnly, noFollow } = need
+    const { names, protection, isMain } = this.scene
+    const refusals = names.filesOf(need).flatMap(({ real, aliases, equivalents, ignoreCase }): Refusal[] => {
+      if (real === '/dev/null' && !noFollow) return []
+      const label = `file:${names.shortName(equivalents[0] ?? real)}`
+      const access = {
+        scope,
+        resource: `file:${real}`,
+        aliases: aliases.map(asFile),
+        equivalents: equivalents.map(asFile),
+        ignoreCase,
+      }
+      const refusal = protectedOnly ? undefined : this.#settleAccess(access, label, denyOnly)
+      const reasons = [real, ...aliases].flatMap((name) => protection.of(scope, name) ?? [])
+      if (!reasons[0]) return refusal ? [refusal] : []
+      const askable = isMain && !refusal && reasons.every((reason) => reason.askable)
+      const suggestion = 'Leave it alone, and tell the person what you wanted; they can do it themselves.'
+      const reason = `${scope} ${label} reaches ${reasons[0].what}, which no agent may ${scope} by itself`
+      return [{ code: 'protected', reason, suggestion, askable, access: { scope, resource: label } }]
+    })
+    return gravest(refusals)
+  }
+
+  #settleClaims({ claims }: ClaimsNeed): Refusal | undefined {
+    const { live } = this.scene.holdings
+    const asked = claims.map((resource): Access => ({ scope: 'hold', resource }))
+    const missingFrom = (holdings: readonly Holding[]): Access[] =>
+      asked.filter(
+        (access) => !holdings.some(({ authority }) => authority.judge(this.#targetOf(access)).code === 'allowed'),
+      )
+    const groups = [...new Set(live.map(({ issuer }) => issuer))].map((issuer) =>
+      live.filter((held) => held.issuer === issuer),
+    )
+    const best = groups.toSorted((a, b) => missingFrom(a).length - missingFrom(b).length)[0] ?? []
+    const refusal = asked.map((access) => this.#settleAccess(access, access.resource, false, best)).find(Boolean)
+    return refusal && { ...refusal, required: claims, missing: missingFrom(best).map(({ resource }) => resource) }
+  }
+
+  #settleAccess(
+    access: Access,
+    label: string,
+    denyOnly = false,
+    among = this.scene.holdings.live,
+  ): Refusal | undefined {
+    const shown = { scope: access.scope, resource: label }
+    if (!denyOnly) this.needed.add(formatAccess(shown))
+    const target = this.#targetOf(access)
+    const counts = denyOnly ? isSpecific : () => true
+    const standing = this.scene.standingDenies.find((rule) => counts(rule) && rule.denies(target) >= 0)
+    if (standing && among[0]) {
+      const rule = standing.text(standing.denies(target))
+      return {
+        ...refusalOf({ code: 'denied_by_rule', link: among[0].authority.chain.leaf, rule }, shown, among[0]),
+        link: undefined,
+      }
+    }
+    const refusals: Refusal[] = []
+    for (const holding of among) {
+      const verdict = denyOnly ? holding.authority.forbid(target, counts) : holding.authority.judge(target)
+      if (verdict?.code === 'allowed') {
+        if (!this.used.has(holding)) this.used.set(holding, { access: shown, verdict })
+        return undefined
+      }
+      if (verdict) refusals.push(refusalOf(verdict, shown, holding))
+    }
+    if (denyOnly) {
+      // Another chain's silence lifts no deny; only its grant does.
+      return refusals[0] && among.some(({ authority }) => authority.judge(target).code === 'allowed')
+        ? undefined
+        : refusals[0]
+    }
+    const refusal = gravest(refusals) ?? {
+      code: 'not_granted',
+      reason: `Nothing grants ${formatAccess(shown)}`,
+      access: shown,
+    }
+    return refusal.code === 'not_granted' ? { ...refusal, ...this.#lostGrantOf(target) } : refusal
+  }
+
+  /** "Your grant expired" helps more than "not granted". */
+  #lostGrantOf(target: Target): Refusal | undefined {
+    for (const { error, chain } of this.scene.holdings.lost) {
+      const lost = chain()
+      if (!lost || lost.leaf.notBefore >= lost.expires) continue
+      const asIssued = Authority.of(lost, new RevocationSet(), lost.expires - 1)
+      if (asIssued.judge(target).code === 'allowed') return refusalFrom(error)
+    }
+    return undefined
+  }
+
+  #targetOf(access: Access): Target {
+    const { policy, time } = this.scene
+    return targetOf({
+      ...access,
+      get facts() {
+        return factsOf(policy, access.equivalents?.[0] ?? access.resource, time)
+      },
+    })
+  }
+}
+
+const asFile = (name: string): string => `file:${name}`
+
+/** "Everything but these" is how a task's `only` is spelled: a limit on grants, not on what needs none. */
+const isSpecific = ({ kind, patterns, except }: Rule): boolean =>
+  kind !== '*' && !(except && patterns.includes(kindOf(kind).everything))
+
+function refusalOf(verdict: Verdict, access: Access, { authority }: Holding): Refusal {
+  const claims = claimsOfAccess(access)
+  const reason = reasonOf(verdict, access, authority.chain.leaf)
+  return {
+    code: verdict.code,
+    reason,
+    access,
+    link: verdict.link.id,
+    rule: verdict.rule,
+    required: claims,
+    missing: claims,
+  }
+}

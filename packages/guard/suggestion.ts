@@ -1,0 +1,30 @@
+import { isInside } from '../accesses/real-path.js'
+import { formatAccess } from '../core/explain.js'
+import { POLICY_FILE } from '../policy/files.js'
+import { movedFolders } from './anchor.js'
+import { quote } from './quote.js'
+import type { Refusal } from './refusal.js'
+import type { Scene } from './settler.js'
+import type { Workspace } from './workspace.js'
+
+/** What would really fix a refusal: a command for now, or a line of policy for good. */
+export function suggestionFor(workspace: Workspace, refusal: Refusal, { holdings, names }: Scene): string | undefined {
+  const { code, access, missing = [], suggestion } = refusal
+  const chain = holdings.live[0]?.authority.chain
+  if (suggestion !== undefined || !access || !chain) return suggestion
+  if (code === 'denied_by_rule') {
+    return `Do the task without this. To lift it, the person edits that deny in ${POLICY_FILE}, or the task is given anew.`
+  }
+  const moved = access.resource.startsWith('file:') ? movedFolders(workspace) : []
+  const link = moved.find(({ target }) => isInside(access.resource.slice('file:'.length), names.shortName(target)))
+  if (link)
+    return `${link.folder} now leads to ${link.target}. If that is meant, the person runs: capchain init --repin`
+  const claims = access.scope === 'hold' ? missing : [`scope:${access.scope}`]
+  const flags = claims.map((claim) => `--claim ${quote(claim)}`).join(' ')
+  const resource = access.scope === 'hold' ? '' : ` --resource ${quote(access.resource)}`
+  const role = chain.links.find(({ id }) => id === refusal.link)?.role
+  const line =
+    access.scope === 'hold' ? `${missing.join(', ')} to the claims` : `"${formatAccess(access)}" to the allow list`
+  const lasting = role === undefined ? '' : `To make it last, add ${line} of the role ${role} in ${POLICY_FILE}. `
+  return `${lasting}For now, the person can run: capchain claims grant --agent ${quote(chain.leaf.agent)} ${flags}${resource}`
+}

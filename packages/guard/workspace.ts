@@ -1,0 +1,117 @@
+import fs from 'node:fs'
+import { Authenticator } from '../core/authenticator.js'
+import { type Clock, toSeconds } from '../core/duration.js'
+import { CapchainError, messageOf } from '../core/errors.js'
+import { type Jwks, type TrustedKey, trustedKeysOf } from '../core/trust.js'
+import { hashPolicyFiles, readPolicyFiles } from '../policy/files.js'
+import type { Policy } from '../policy/policy.js'
+import type { AuditEntry } from '../store/audit-log.js'
+import { readJson } from '../store/files.js'
+import { Keyring } from '../store/keyring.js'
+import { Store } from '../store/store.js'
+import { BUILD_ID } from './build-id.js'
+import { keyringFileOf, type Location, type LocationOptions, locate, storeFileOf, trustFileOf } from './location.js'
+
+export interface WorkspaceOptions extends LocationOptions {
+  readonly clock?: Clock | undefined
+}
+
+interface Compiled {
+  readonly build: string
+  readonly policy: Policy
+}
+
+/** A project's policy, keys and store. It notices edits to the files, so a resident process needs no restart. */
+export class Workspace {
+  readonly location: Location
+  readonly store: Store
+  readonly keyring: Keyring
+  readonly clock: Clock
+  #policy: Policy | undefined
+  #authenticator: { readonly stamp: string; readonly value: Authenticator } | undefined
+
+  constructor(options: WorkspaceOptions = {}) {
+    this.location = locate(options)
+    this.clock = options.clock ?? Date.now
+    this.keyring = new Keyring(keyringFileOf(this.location))
+    assertSetUp(this.location)
+    this.store = new Store(storeFileOf(this.location))
+  }
+
+  /** In seconds. */
+  now(): number {
+    return toSeconds(this.clock())
+  }
+
+  /** The policy as its files stand now. YAML is parsed only after an edit. */
+  async policy(): Promise<Policy> {
+    const files = readPolicyFiles(this.location.root)
+    const hash = hashPolicyFiles(files)
+    if (this.#policy?.hash !== hash) this.#policy = this.lastGoodPolicy()
+    if (this.#policy?.hash === hash) return this.#policy
+    const policy = (await import('../policy/compile.js')).compilePolicy(files)
+    this.store.settings.set('policy', { build: BUILD_ID, policy } satisfies Compiled)
+    this.#policy = policy
+    return policy
+  }
+
+  /** The last policy that compiled, whatever the files say now. */
+  lastGoodPolicy(): Policy | undefined {
+    const compiled = this.store.settings.get<Compiled>('policy')
+    return compiled?.build === BUILD_ID ? compiled.policy : undefined
+  }
+
+  /** The keys in `trust.json`, and this machine's own, which a fresh clone does not add to that file. */
+  trust(): TrustedKey[] {
+    return [
+      ...readTrustFile(this.location),
+      ...this.keyring.all().map(({ key, purpose, until }) => ({ key, purpose, until })),
+    ]
+  }
+
+  authenticator(): Authenticator {
+    const stamp = [trustFileOf(this.location), this.keyring.file].map(stampOfFile).join()
+    if (this.#authenticator?.stamp !== stamp) {
+      this.#authenticator = { stamp, value: new Authenticator(this.trust(), this.store.revocations) }
+    }
+    return this.#authenticator.value
+  }
+
+  /** Writes to the audit log, and returns the entry's key. Call it in the transaction of what it records. */
+  record(entry: Omit<AuditEntry, 'time'>): string {
+    return this.store.audit.append({ time: this.clock(), ...entry })
+  }
+
+  close(): void {
+    this.store.db.close()
+  }
+}
+
+function stampOfFile(file: string): string {
+  const stats = fs.statSync(file, { throwIfNoEntry: false })
+  return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`
+}
+
+export function readTrustFile(location: Location): TrustedKey[] {
+  const file = trustFileOf(location)
+  if (!fs.existsSync(file)) return []
+  const mend = 'Mend it, or delete it and run in a terminal: capchain init'
+  const jwks = readJson(file, 'invalid_trust', mend) as Jwks
+  try {
+    return trustedKeysOf(jwks)
+  } catch (error) {
+    throw new CapchainError('invalid_trust', `${file}: ${messageOf(error)}`, mend)
+  }
+}
+
+/** Keys without their store would forget every revocation, so a lost store is never made again silently. */
+function assertSetUp(location: Location): void {
+  const store = storeFileOf(location)
+  if (fs.statSync(store, { throwIfNoEntry: false })?.size) return
+  if (fs.existsSync(keyringFileOf(location))) {
+    const mend = 'Restore it from a backup, or run in a terminal: capchain init --reset'
+    throw new CapchainError('internal_error', `The store ${store} is missing or empty`, mend)
+  }
+  const reason = `capchain is not set up for ${location.root} on this machine`
+  throw new CapchainError('no_workspace', reason, 'In a terminal in that folder, run: capchain init')
+}
