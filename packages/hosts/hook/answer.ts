@@ -1,0 +1,46 @@
+import { refusalOf } from '../../core/decision.js'
+import { CapchainError, malformed } from '../../core/errors.js'
+import { findWorkspace } from '../../guard/location.js'
+import { Workspace, type WorkspaceOptions } from '../../guard/workspace.js'
+import { isObject, type Payload, type Reply, refuse } from './host.js'
+import { hostFor, projectFolder } from './hosts.js'
+
+export interface HookOptions extends WorkspaceOptions {
+  readonly host?: string | undefined
+  readonly autoDeny?: boolean | undefined
+}
+
+/** Answers one event of a host. It never throws: any fault is a refusal. */
+export async function answerHook(input: string, options: HookOptions): Promise<Reply> {
+  let workspace: Workspace | undefined
+  try {
+    const payload = parsePayload(input)
+    const open = (): Workspace => {
+      workspace ??= new Workspace({ ...options, workspace: options.workspace ?? workspaceOf(payload) })
+      return workspace
+    }
+    const host = await hostFor(options.host, payload)
+    return await host(payload, { open, autoDeny: options.autoDeny === true })
+  } catch (error) {
+    return refuse(refusalOf(error))
+  } finally {
+    workspace?.close()
+  }
+}
+
+function parsePayload(input: string): Payload {
+  try {
+    const payload: unknown = JSON.parse(input)
+    if (isObject(payload)) return payload
+  } catch {
+    // The parser's message would quote the input, which may hold a file's content.
+  }
+  throw malformed("The hook's input is not a JSON object")
+}
+
+function workspaceOf(payload: Payload): string {
+  const project = projectFolder(payload)
+  if (project !== undefined) return findWorkspace(project) ?? project
+  const suggestion = 'In a terminal in the project, run: capchain hook install'
+  throw new CapchainError('no_workspace', 'The hook got no --workspace, and the host named no project', suggestion)
+}

@@ -1,0 +1,77 @@
+import fs from 'node:fs'
+import { parseArgs } from 'node:util'
+import { refusalOf } from '../../core/decision.js'
+import { setBackend } from '../../core/ed25519.js'
+import { CapchainError, invalidInput, malformed, messageOf } from '../../core/errors.js'
+import { nodeBackend } from '../../core/platform/node.js'
+import { answerHook, type HookOptions } from './answer.js'
+import { type Reply, refuse } from './host.js'
+
+/** Well under the installed time-out, as some hosts let a call through when a hook times out. */
+const DEADLINE_MS = 10_000
+const MAX_INPUT_BYTES = 64 * 1024 * 1024
+
+/** The whole life of a hook process. `args` are the words after `capchain hook`. */
+export async function runHook(args: readonly string[]): Promise<void> {
+  setTimeout(() => {
+    const error = new CapchainError(
+      'internal_error',
+      `No answer within ${DEADLINE_MS / 1000} s`,
+      'In a terminal, run: capchain doctor',
+    )
+    finish(refuse(refusalOf(error)))
+  }, DEADLINE_MS)
+  // Loading libsodium takes longer than the few signatures of one call.
+  setBackend(nodeBackend)
+  try {
+    const options = optionsOf(args)
+    finish(await answerHook(await readInput(), options))
+  } catch (error) {
+    finish(refuse(refusalOf(error)))
+  }
+}
+
+function optionsOf(args: readonly string[]): HookOptions {
+  const flag = { type: 'boolean' } as const
+  const text = { type: 'string' } as const
+  try {
+    const { values } = parseArgs({
+      args: [...args],
+      options: { host: text, workspace: text, 'auto-deny': flag, json: flag },
+    })
+    if (values.workspace === '') throw new Error('--workspace is empty')
+    return { host: values.host, workspace: values.workspace, autoDeny: values['auto-deny'] }
+  } catch (error) {
+    throw invalidInput(messageOf(error), 'In a terminal in the project, run: capchain hook install')
+  }
+}
+
+/** Stops at the end of the JSON, since some hosts leave the stream open. */
+function readInput(): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const decoder = new TextDecoder()
+    let text = ''
+    process.stdin.on('data', (chunk: Buffer) => {
+      const part = decoder.decode(chunk, { stream: true })
+      text += part
+      if (text.length > MAX_INPUT_BYTES) reject(malformed("The hook's input is over 64 MiB"))
+      else if (part.trimEnd().endsWith('}') && isJson(text)) resolve(text)
+    })
+    process.stdin.on('end', () => resolve(text)).on('error', reject)
+  })
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text)
+    return true
+  } catch {
+    return false
+  }
+}
+
+function finish({ status, stdout, stderr }: Reply): never {
+  if (stdout) fs.writeSync(1, stdout)
+  if (stderr) fs.writeSync(2, stderr)
+  process.exit(status)
+}
