@@ -1,0 +1,54 @@
+import fs from 'node:fs'
+import { type Context, joinContexts } from '../core/claim.js'
+import type { Value } from '../core/condition.js'
+import { invalidInput } from '../core/errors.js'
+import { LIMITS } from '../core/limits.js'
+import { splitResource } from '../core/rule-text.js'
+import { readText } from '../store/files.js'
+
+/** For an option that may be repeated. */
+export const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value]
+
+export function count(text: string): number {
+  if (/^\d{1,9}$/.test(text)) return Number(text)
+  throw invalidInput(`"${text}" is not a whole number`)
+}
+
+/** The text itself, the content of the file that it names, or standard input for `-`. */
+export function textOrFile(argument: string, maxBytes = 4 * LIMITS.tokenCharacters): string {
+  if (argument === '-') return readText(0)
+  if (!fs.existsSync(argument)) return argument
+  const stats = fs.statSync(argument)
+  if (stats.isDirectory() || stats.size > maxBytes)
+    throw invalidInput(`${argument} is a folder, or over ${maxBytes} bytes`)
+  return readText(argument)
+}
+
+/** JSON given as `textOrFile` takes it. */
+export function jsonArgument(argument: string, flag: string): unknown {
+  const text = textOrFile(argument, 64 * 1024 * 1024)
+  try {
+    return JSON.parse(text)
+  } catch {
+    throw invalidInput(`${flag} is not JSON, nor a file of it`, 'Put single quotes around it.')
+  }
+}
+
+export function contextOf(pairs: readonly string[] | undefined): Context | undefined {
+  const contextOfPair = (pair: string): Context => {
+    const [key, value] = splitResource(pair)
+    if (key === '' || value === '') throw invalidInput(`--context takes key:value, not "${pair}"`)
+    return { [key]: value }
+  }
+  return pairs && joinContexts(...pairs.map(contextOfPair))
+}
+
+/** `true`, `false` and numbers are themselves. Anything else is text. */
+export function attributesOf(pairs: readonly string[] | undefined): Record<string, Value> | undefined {
+  const entryOf = (pair: string): [string, Value] => {
+    const [, name, value] = /^([^=]+)=(.*)$/s.exec(pair) ?? []
+    if (name === undefined || value === undefined) throw invalidInput(`--attr takes name=value, not "${pair}"`)
+    return [name, /^(?:true|false|-?(?:0|[1-9]\d{0,14})(?:\.\d+)?)$/.test(value) ? JSON.parse(value) : value]
+  }
+  return pairs && Object.fromEntries(pairs.map(entryOf))
+}

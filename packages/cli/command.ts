@@ -1,0 +1,38 @@
+import type { Command } from 'commander'
+import { findWorkspace } from '../guard/location.js'
+import { Workspace } from '../guard/workspace.js'
+
+export interface GlobalOptions {
+  readonly workspace?: string
+  readonly json?: boolean
+}
+
+/** Adds a command whose help ends in examples. */
+export function define(parent: Command, name: string, description: string, examples: readonly string[]): Command {
+  const lines = examples.map((example) => `  capchain ${example}`).join('\n')
+  return parent.command(name).description(description).addHelpText('after', `\nExamples:\n${lines}`)
+}
+
+/** An action that gets its own options with the global ones, and then its arguments. */
+export function action<Options>(run: (options: Options & GlobalOptions, ...args: string[]) => void | Promise<void>) {
+  return function (this: Command): void | Promise<void> {
+    return run(this.optsWithGlobals(), ...this.processedArgs)
+  }
+}
+
+/** As `action`, with the workspace open while it runs. */
+export function inWorkspace<Options>(
+  run: (workspace: Workspace, options: Options & GlobalOptions, ...args: string[]) => void | Promise<void>,
+) {
+  return action<Options>(async (options, ...args) => {
+    const workspace = openWorkspace(options)
+    try {
+      await run(workspace, options, ...args)
+    } finally {
+      workspace.close()
+    }
+  })
+}
+
+export const openWorkspace = ({ workspace }: GlobalOptions): Workspace =>
+  new Workspace({ workspace: workspace === undefined ? undefined : (findWorkspace(workspace) ?? workspace) })

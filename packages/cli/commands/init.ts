@@ -1,0 +1,49 @@
+import path from 'node:path'
+import type { Command } from 'commander'
+import { confirmMovedFolders } from '../../guard/anchor.js'
+import { initWorkspace } from '../../guard/init.js'
+import { findWorkspace } from '../../guard/location.js'
+import { printable } from '../../guard/printable.js'
+import { action, define } from '../command.js'
+import { print } from '../output.js'
+
+interface Options {
+  readonly host?: string
+  readonly reset?: boolean
+  readonly repin?: boolean
+}
+
+export function register(program: Command): void {
+  define(program, 'init', 'set up a policy and keys; running it again replaces nothing', [
+    'init',
+    'init --host claude-code',
+  ])
+    .option('--host <name>', 'also install the hook: claude-code, codex, gemini, cursor or copilot')
+    .option('--repin', "accept where the rules' symlinked folders lead now")
+    .option('--reset', 'set damaged keys and store aside and start again; every token so far stops working')
+    .action(
+      action<Options>(async (options) => {
+        const root = options.workspace ?? findWorkspace(process.cwd()) ?? process.cwd()
+        const { workspace, written, newKeys, setAside } = initWorkspace({ workspace: root, reset: options.reset })
+        try {
+          const { location } = workspace
+          const repinned = options.repin ? confirmMovedFolders(workspace) : []
+          await workspace.policy()
+          const rootKey = workspace.keyring.current('root').key
+          print(
+            options,
+            { workspace: location.root, state: location.state, rootKey, newKeys, written, setAside, repinned },
+            () =>
+              [
+                ...(setAside ? [`Set the old keys and store aside in ${setAside}`] : []),
+                ...written.map((file) => `Wrote ${path.relative(location.root, file)} (commit it)`),
+                `${newKeys ? 'Made' : 'Kept'} the root key ${rootKey} in ${location.state}`,
+                ...repinned.map(({ folder, target }) => `${folder} may now lead to ${target}`),
+              ].map(printable),
+          )
+        } finally {
+          workspace.close()
+        }
+      }),
+    )
+}

@@ -1,0 +1,42 @@
+import { styleText } from 'node:util'
+import type { Decision } from '../core/decision.js'
+import { printable } from '../guard/printable.js'
+import { explain } from '../hosts/hook/host.js'
+import type { GlobalOptions } from './command.js'
+
+type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan'
+
+/** Makes text safe for a terminal, and colours it only on one. */
+export function paint(style: Style, text: string): string {
+  const coloured = process.stdout.isTTY && process.stdout.hasColors()
+  return coloured ? styleText(style, printable(text)) : printable(text)
+}
+
+/** Prints the value for `--json`, and else the lines. Pass agents' text in those through `printable` or `paint`. */
+export function print({ json }: GlobalOptions, value: unknown, lines: () => readonly string[]): void {
+  const text = json ? JSON.stringify(value, null, 2) : lines().join('\n')
+  if (text !== '') process.stdout.write(`${text}\n`)
+}
+
+/** Exits with 0 for yes and 2 for no. The reason for a no goes to standard error, where hosts look for it. */
+export function printDecision(options: GlobalOptions, decision: Decision, yes: () => readonly string[]): void {
+  print(options, decision, () => (decision.authorized ? yes() : []))
+  if (decision.authorized) return
+  console.error(explain(decision))
+  process.exitCode = 2
+}
+
+/** Columns as wide as their widest cell. Cells are made printable. */
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const safe = rows.map((row) => row.map(printable))
+  const widths =
+    safe[0]?.map((_, column) => safe.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0)) ?? []
+  return safe.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  )
+}
+
+export const shortId = (id: string): string => id.slice(0, 12)

@@ -1,0 +1,77 @@
+import { createRequire } from 'node:module'
+import { Command, CommanderError } from 'commander'
+import { refusalOf } from '../core/decision.js'
+import { setBackend } from '../core/ed25519.js'
+import { invalidInput } from '../core/errors.js'
+import { nodeBackend } from '../core/platform/node.js'
+import { explain } from '../hosts/hook/host.js'
+
+type Loader = () => Promise<{ register(program: Command): void }>
+
+/** Each command loads only its own code. */
+const COMMANDS = new Map<string, Loader>([
+  ['init', () => import('./commands/init.js')],
+  ['demo', () => import('./commands/demo.js')],
+  ['doctor', () => import('./commands/doctor.js')],
+  ['tree', () => import('./commands/tree.js')],
+  ['ui', () => import('./commands/ui.js')],
+  ['token', () => import('./commands/token.js')],
+  ['revoke', () => import('./commands/revoke.js')],
+  ['claims', () => import('./commands/claims.js')],
+  ['requests', () => import('./commands/requests.js')],
+  ['policy', () => import('./commands/policy.js')],
+  ['audit', () => import('./commands/audit.js')],
+  ['key', () => import('./commands/key.js')],
+  ['hook', () => import('./commands/hook.js')],
+  ['pause', () => import('./commands/pause.js')],
+  ['mcp', () => import('./commands/mcp.js')],
+  ['serve', () => import('./commands/serve.js')],
+  ['revocations', () => import('./commands/revocations.js')],
+])
+
+const EXAMPLES = `
+Examples:
+  capchain init --host claude-code      guard Claude Code in this project
+  capchain tree                         see who holds what
+  capchain revoke --agent coder-1       cut off an agent and all below it`
+
+/** Every failure exits with 2, as hosts let any other status through. */
+export async function runProgram(args: readonly string[]): Promise<void> {
+  // Loading libsodium pays off only in commands that stay running, and those choose it.
+  setBackend(nodeBackend)
+  // A reader such as `head` may close the pipe early.
+  process.stdout.on('error', () => process.exit())
+  process.exitCode = 0
+  const program = new Command('capchain')
+    .description('Narrow, expiring, revocable rights for AI agents, checked offline on every tool call.')
+    .option('--workspace <dir>', 'the project (default: found upward from here)')
+    .option('--json', 'print JSON')
+    .version(createRequire(import.meta.url)('capchain/package.json').version)
+    .addHelpText('after', EXAMPLES)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => {} })
+    .exitOverride()
+  try {
+    const named = COMMANDS.get(args[0] as string)
+    for (const load of named ? [named] : COMMANDS.values()) (await load()).register(program)
+    await program.parseAsync(args, { from: 'user' })
+  } catch (error) {
+    if (error instanceof CommanderError && error.exitCode === 0) return
+    process.exitCode = 2
+    if (error instanceof CommanderError && error.code === 'commander.help') return
+    const refusal = refusalOf(error instanceof CommanderError ? usageError(error, args) : error)
+    if (args.includes('--json')) console.log(JSON.stringify(refusal))
+    console.error(explain(refusal))
+  }
+}
+
+function usageError({ message }: CommanderError, args: readonly string[]): Error {
+  const words = args
+    .slice(0, 2)
+    .filter((word, index) => COMMANDS.has(args[0] as string) && (index === 0 || /^[a-z]+$/.test(word)))
+  const help = `See: capchain ${[...words, '--help'].join(' ')}`
+  // Some guides show hook lines with $AGENT_ID and $TOOL_NAME, which expand to nothing.
+  const inHook =
+    args[0] === 'claims' ? '. No host sets $AGENT_ID or $TOOL_NAME; to guard one, run: capchain hook install' : ''
+  return invalidInput(message.replace(/^error: /, '').replaceAll('\n', ' '), help + inHook)
+}

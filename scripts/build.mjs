@@ -1,0 +1,43 @@
+// Compiles the library to dist/lib, then bundles the command from it, since each file that a hook loads costs time.
+import { execFileSync } from 'node:child_process'
+import { createHash } from 'node:crypto'
+import fs from 'node:fs'
+import { createRequire } from 'node:module'
+import path from 'node:path'
+import { build } from 'rolldown'
+
+const require = createRequire(import.meta.url)
+
+/** These load native code or WebAssembly from beside themselves, or only serve commands that stay running. */
+const EXTERNAL = [/^@photostructure\//, /^sodium-native/, /^libpg-query/, /^@guanmingchiu\//, /^pg$/]
+
+function compileLibrary() {
+  const manifest = require.resolve('typescript/package.json')
+  execFileSync(process.execPath, [path.join(path.dirname(manifest), require(manifest).bin.tsc)], { stdio: 'inherit' })
+  const hash = createHash('sha256')
+  const files = fs.readdirSync('dist/lib', { recursive: true }).filter((file) => file.endsWith('.js'))
+  for (const file of files.sort()) hash.update(fs.readFileSync(path.join('dist/lib', file)))
+  fs.writeFileSync('dist/lib/guard/build-id.js', `export const BUILD_ID = '${hash.digest('hex').slice(0, 16)}'\n`)
+}
+
+async function bundleCommand() {
+  await build({
+    input: { capchain: 'dist/lib/cli/bin.js' },
+    platform: 'node',
+    external: EXTERNAL,
+    output: {
+      dir: 'dist',
+      // CommonJS starts faster than an ES module.
+      format: 'cjs',
+      dynamicImportInCjs: false,
+      entryFileNames: '[name].cjs',
+      chunkFileNames: 'chunks/[name].cjs',
+    },
+  })
+  fs.chmodSync('dist/capchain.cjs', 0o755)
+  fs.rmSync('dist/lib/cli', { recursive: true })
+}
+
+fs.rmSync('dist', { recursive: true, force: true })
+compileLibrary()
+await bundleCommand()
