@@ -3,13 +3,25 @@ import { AUDIT_TABLES, AuditLog } from './audit-log.js'
 import { Database } from './database.js'
 import { GRANT_TABLES, Grants } from './grants.js'
 import { LEDGER_TABLES, StoredLedger } from './ledger.js'
+import { PASS_TABLES } from './passes.js'
+import { REQUEST_TABLES } from './requests.js'
 import { REVOCATION_TABLES, StoredRevocations } from './revocations.js'
 import { Pins, SETTING_TABLES, Settings } from './settings.js'
 import { SPAWN_TABLES, Spawns } from './spawns.js'
 
 /** Once a version is released its entry never changes: a change to a table is a new entry. */
 const MIGRATIONS = [
-  [AGENT_TABLES, GRANT_TABLES, SPAWN_TABLES, REVOCATION_TABLES, LEDGER_TABLES, SETTING_TABLES, AUDIT_TABLES].join(''),
+  [
+    AGENT_TABLES,
+    GRANT_TABLES,
+    SPAWN_TABLES,
+    REVOCATION_TABLES,
+    LEDGER_TABLES,
+    SETTING_TABLES,
+    AUDIT_TABLES,
+    REQUEST_TABLES,
+    PASS_TABLES,
+  ].join(''),
 ]
 
 /** One workspace's state. One file, so that a decision, its spending and its record commit together. */
