@@ -177,50 +177,100 @@ const foreseesRun = (needs, words) =>
       resource === `cmd:${spellCommand(words)}` || partly?.resource.startsWith(`cmd:${words[0]} `),
   )
 
-test('Bash runs no program and writes no file that was not foreseen', () => {
+/** Checks lines that are not "cannot tell", and counts what they did. */
+function compareWithBash(lines, numRuns) {
   const counts = { judged: 0, unknown: 0, programs: 0, writes: 0 }
-  fc.assert(
-    fc.property(line, simple, (first, second) => {
-      const text = `v=a.txt w=sub list=(a.txt new); set -- b.txt\n${first}\n${second}`
-      resetWorld()
-      const needs = shellNeeds(text, place)
-      if (needs.some(({ need, scope, partly }) => need === 'unknown' && !partly && scope !== 'read')) {
-        counts.unknown++
-        return
-      }
-      counts.judged++
-      const foreseesWrite = foreseenWrites(needs)
-      const before = snapshot()
-      spawnSync(bash, ['--norc', '-c', text], {
-        cwd: place.cwd,
-        env: { PATH: bin, HOME: place.home },
-        stdio: 'ignore',
-        timeout: 10_000,
-      })
-      const after = snapshot()
-      const changed = [...new Set([...before.keys(), ...after.keys()])].filter(
-        (file) => before.get(file) !== after.get(file),
-      )
-      const runs = fs
-        .readFileSync(log, 'utf8')
-        .split('\x1e')
-        .slice(0, -1)
-        .map((record) => record.split('\x1f').slice(0, -1))
-      counts.programs += runs.length
-      counts.writes += changed.length
-      expect(
-        runs.filter((words) => !foreseesRun(needs, words)),
-        text,
-      ).toEqual([])
-      expect(
-        changed.filter((file) => !foreseesWrite(file, after.get(file))),
-        text,
-      ).toEqual([])
-    }),
-    { numRuns: Number(process.env.RUNS ?? 300) },
-  )
+  const property = fc.property(lines, (text) => {
+    resetWorld()
+    const needs = shellNeeds(text, place)
+    const isUnknown = needs.some(({ need, scope, partly }) => need === 'unknown' && !partly && scope !== 'read')
+    counts[isUnknown ? 'unknown' : 'judged']++
+    if (isUnknown) return
+    const foreseesWrite = foreseenWrites(needs)
+    const before = snapshot()
+    // Reading its output to the end waits for whatever it left running.
+    spawnSync(bash, ['--norc', '-c', text], {
+      cwd: place.cwd,
+      env: { PATH: bin, HOME: place.home },
+      stdio: ['ignore', 'pipe', 'pipe', 'pipe', 'pipe'],
+      timeout: 10_000,
+    })
+    const after = snapshot()
+    const changed = [...new Set([...before.keys(), ...after.keys()])].filter(
+      (file) => before.get(file) !== after.get(file),
+    )
+    const records = fs.readFileSync(log, 'utf8').split('\x1e').slice(0, -1)
+    const runs = records.map((record) => record.split('\x1f').slice(0, -1))
+    counts.programs += runs.length
+    counts.writes += changed.length
+    const missed = [
+      ...runs.filter((words) => !foreseesRun(needs, words)),
+      ...changed.filter((file) => !foreseesWrite(file, after.get(file))),
+    ]
+    expect(missed, JSON.stringify(text)).toEqual([])
+  })
+  fc.assert(property, { numRuns: Number(process.env.RUNS ?? numRuns) })
+  return counts
+}
+
+test('Bash runs no program and writes no file that was not foreseen', () => {
+  const lines = join`v=a.txt w=sub list=(a.txt new); set -- b.txt\n${line}\n${simple}`
+  const { judged, unknown, programs, writes } = compareWithBash(lines, 300)
   // Saying "cannot tell" to everything would pass too.
-  expect(counts.judged).toBeGreaterThan(counts.unknown)
-  expect(Math.min(counts.programs, counts.writes)).toBeGreaterThan(counts.judged / 2)
-  if (process.env.RUNS) console.log(counts)
+  expect(judged).toBeGreaterThan(unknown * 2)
+  expect(Math.min(programs, writes)).toBeGreaterThan(judged / 2)
+})
+
+test('nor does it when quotes, comments and heredocs are nested at random', () => {
+  const scrap = pick(
+    'pass',
+    ' pass ',
+    ';pass',
+    '\npass\n',
+    '$(pass)',
+    '`pass`',
+    '<(pass)',
+    ' >n ',
+    ...' \n\\\'"#`$(){};!E'.split(''),
+    '\\\n',
+    '\t',
+    '\r',
+    '\nE\n',
+  )
+  const pairs = [
+    ['"', '"'],
+    ["'", "'"],
+    ["$'", "'"],
+    ['`', '`'],
+    ['$(', ')'],
+    ['${v:-', '}'],
+    ['${v#', '}'],
+    ['${v/', '}'],
+    ['${v/a/', '}'],
+    ['${w:+', '}'],
+    ['$((', '))'],
+    ['${list[', ']}'],
+    ['{a,', '}'],
+    ['[', ']'],
+    [' <<E\n', '\nE\n'],
+    [" <<'E'\n", '\nE\n'],
+    [' <<-E\n', '\n\tE\n'],
+    [' #', '\n'],
+    ['; [[ a =~ ', ' ]]'],
+    ['; case a in ', ') ;; esac'],
+    ['; list=(', ')'],
+  ]
+  const { nested } = fc.letrec((tie) => ({
+    nested: fc
+      .array(
+        fc.oneof(
+          { maxDepth: 3, depthIdentifier: 'nest' },
+          scrap,
+          fc.tuple(pick(...pairs), tie('nested')).map(([[open, close], text]) => open + text + close),
+        ),
+        { maxLength: 3 },
+      )
+      .map((parts) => parts.join('')),
+  }))
+  expect(compareWithBash(join`v=a; : ${nested}${nested}`, 600).programs).toBeGreaterThan(20)
 })

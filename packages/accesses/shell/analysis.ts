@@ -9,7 +9,11 @@ const MOST_STEPS = 50_000
 const DEEPEST = 64
 
 /** Paths of which a command is given some: what a search selects under each root, or else the roots themselves. */
-export type Listing = readonly { readonly root: string; readonly selection?: Selection }[]
+export interface Listing {
+  readonly parts: readonly { readonly root: string; readonly selection?: Selection }[]
+  /** The folder that its paths are relative to, unless they are all absolute. */
+  readonly cwd: string | undefined
+}
 
 /** Settings that stay on once any part of a line may have turned them on. */
 type Mode = 'exports-all' | 'loose-globs' | 'rewired-input' | 'rewired-output'
@@ -41,8 +45,8 @@ export class Analysis {
     return this.changes.count + this.modes.size + this.unreliable.size
   }
 
-  list(listing: Listing): string {
-    return listingHole(this.listings.push(listing) - 1)
+  list(parts: Listing['parts'], cwd: string | undefined): string {
+    return listingHole(this.listings.push({ parts, cwd }) - 1)
   }
 
   spend(steps: number): void {

@@ -2,15 +2,15 @@
 import type { Frame, Shell } from './analysis.js'
 import { checkArithmeticText } from './arithmetic.js'
 import { dispatch } from './command.js'
-import { mentionFiles, useFile } from './files.js'
+import { mentionFiles, pathOf, useFile } from './files.js'
 import { changeFolder, clearFolders, popFolder, pushFolder } from './folders.js'
-import { hasHole, isVague, listingIndex, NAME, NUMBER, TEXT, WORDS } from './holes.js'
+import { hasHole, isVague, listingIndex, mayBeFlag, mayBeSeveral, NAME, NUMBER, TEXT, WORDS } from './holes.js'
 import { launch } from './launch.js'
 import { parseOptions } from './options.js'
 import { isStream } from './programs/interpreters.js'
 import { formatted } from './programs/printers.js'
 import { runText } from './script.js'
-import { either, type Flow, forgetting, UNKNOWN_LIST, withVariable } from './state.js'
+import { after, either, type Flow, forgetting, UNKNOWN_LIST, union, withVariable } from './state.js'
 import { assign, exportVariable, isVariableName } from './variables.js'
 
 type Run = (shell: Shell, args: readonly string[], frame: Frame, environment: Map<string, string>) => Flow | undefined
@@ -21,9 +21,13 @@ const GLOB_SETTINGS = /^(?:dotglob|nullglob|nocaseglob)$/
 const HARMLESS_OPTIONS = /^(?:-[supq]+|globstar|extglob|failglob|nocasematch|inherit_errexit)$/
 
 const nothing: Run = () => undefined
-const opaque: Run = ({ analysis }, args) => {
-  if (args.length > 0) analysis.found.unknownCode('what later commands mean once the shell is reconfigured')
-}
+/** Refuses a builtin that changes what later commands mean, if any of its arguments matches. */
+const opaque =
+  (isRisky: (arg: string) => boolean): Run =>
+  ({ analysis }, args) => {
+    if (args.some(isRisky)) analysis.found.unknownCode('what later commands mean once the shell is reconfigured')
+  }
+const withFlag = (letter: string) => (arg: string) => mayBeFlag(arg) || (arg.startsWith('-') && arg.includes(letter))
 const jump: Run = ({ state }, _, frame) => {
   frame.jumps.push(state)
 }
@@ -66,32 +70,37 @@ const declare =
     }
   }
 
-const read: Run = (shell, args, { input }) => {
-  const given = parseOptions(args, { '-a -d -i -n -N -p -t -u': 'text' }, { stopsAtOperand: true })
-  const names = [...given.operands, ...given.options.filter(({ name }) => name === '-a').map(({ value }) => value)]
+/** What each line of the input is, if they are all alike. */
+function lineOf({ analysis, input }: Frame): string[] {
   const line = input.trimEnd()
-  const isWhole =
-    names.length === 1 &&
-    args.every((arg) => /^(?:-[rd]+|\w*)$/.test(arg)) &&
-    given.options.every(({ value }) => !value)
-  const isKnown =
-    isWhole && !shell.analysis.modes.has('rewired-input') && (line === NUMBER || listingIndex(line) !== undefined)
-  for (const name of names.length > 0 ? names : ['REPLY']) assign(shell, name, isKnown ? [line] : UNKNOWN_LIST)
+  const isKnown = !analysis.modes.has('rewired-input') && (line === NUMBER || listingIndex(line) !== undefined)
+  return isKnown ? [line] : UNKNOWN_LIST
 }
 
-const readLines: Run = (shell, args) => {
+const read: Run = (shell, args, frame) => {
+  const given = parseOptions(args, { '-a': 'text', '-d -i -n -N -p -t -u': 'text' }, { stopsAtOperand: true })
+  const names = [...given.operands, ...given.values('-a')]
+  const takesWholeLines = names.length === 1 && given.options.every(({ name, value }) => /^-[rd]$/.test(name) && !value)
+  for (const name of names.length > 0 ? names : ['REPLY'])
+    assign(shell, name, takesWholeLines ? lineOf(frame) : UNKNOWN_LIST)
+}
+
+const readLines: Run = (shell, args, frame) => {
   const given = parseOptions(args, { '-d -n -O -s -u -c': 'text', '-C': 'text' })
   if (given.has('-C') || given.doubtful) shell.analysis.found.unknownCode('what the callback of mapfile runs')
-  assign(shell, given.operands[0] ?? 'MAPFILE', UNKNOWN_LIST)
+  const lines = lineOf(frame).filter(mayBeSeveral)
+  const isPlain = lines.length > 0 && given.options.every(({ name }) => name === '-t')
+  assign(shell, given.operands[0] ?? 'MAPFILE', isPlain ? lines : UNKNOWN_LIST)
 }
 
 const source: Run = (shell, args, frame) => {
-  const [file = ''] = args[0] === '--' ? args.slice(1) : args
+  const [file = '', ...rest] = args[0] === '--' ? args.slice(1) : args
   if (isStream(file) || isVague(file)) return runText(file === '/dev/stdin' ? frame.input : TEXT, [shell.state], frame)
   useFile(shell, 'read', file)
-  mentionFiles(shell, args.slice(1))
-  const changeable = [...shell.state.variables.keys()].filter((name) => !['HOME', 'PWD', 'TMPDIR'].includes(name))
-  return either([forgetting(shell.state, changeable)])
+  mentionFiles(shell, rest)
+  const start = rest.length > 0 ? forgetting(shell.state, ['@']) : shell.state
+  const ends = shell.analysis.changes.scriptsIn(pathOf(shell, file)).map((text) => after(runText(text, [start], frame)))
+  return either(union([shell.state], ...ends, ends.length > 0 ? frame.jumps : []))
 }
 
 const trap: Run = (shell, args) => {
@@ -116,12 +125,13 @@ const unset: Run = (shell, args) => {
   }
 }
 
-/** `test -v 'a[…]'` evaluates the subscript. */
+/** `test -v 'a[…]'` evaluates the subscript, and an unknown word may be that `-v`. */
 const test: Run = (shell, args) => {
-  for (const [at, arg] of args.entries()) {
-    if (args[at - 1] === '-v' && !isVariableName(arg)) checkArithmeticText(shell, arg)
-    else if (isVague(args[at - 1] ?? '') && /\[.*[$`]/s.test(arg)) checkArithmeticText(shell, arg)
-  }
+  const isRisky = (arg: string, at: number) =>
+    arg.includes(WORDS) ||
+    ((args[at - 1] === '-v' || mayBeFlag(args[at - 1] ?? '')) && (isVague(arg) || /\[.*\]/s.test(arg)))
+  if (args.some(isRisky))
+    shell.analysis.found.unknownCode('what this test evaluates', 'Put double quotes around each variable.')
 }
 
 const command: Run = (shell, args, frame, environment) => {
@@ -137,8 +147,7 @@ const steering: Record<string, Run> = {
   ':': nothing,
   true: nothing,
   false: nothing,
-  jobs: (shell, args, frame, environment) =>
-    args.some((arg) => !/^-[lprs]+$|^%/.test(arg)) ? opaque(shell, args, frame, environment) : undefined,
+  jobs: opaque(withFlag('x')),
   disown: nothing,
   umask: nothing,
   ulimit: nothing,
@@ -162,11 +171,12 @@ const steering: Record<string, Run> = {
   command,
   builtin: command,
   eval: (shell, args, frame) => runText((args[0] === '--' ? args.slice(1) : args).join(' '), [shell.state], frame),
-  let: (shell, args) => void args.forEach((arg) => void checkArithmeticText(shell, arg)),
+  let(shell, args) {
+    for (const arg of args) checkArithmeticText(shell, arg)
+  },
   getopts: (shell, [, name = '']) => void assign(shell, name, [TEXT]),
-  wait: (shell, args) => void (args.some((arg) => /^-\w*p/.test(arg)) && assign(shell, TEXT, [])),
-  hash: (shell, args, frame, environment) =>
-    args.some((arg) => /^-\w*p/.test(arg) || hasHole(arg)) ? opaque(shell, args, frame, environment) : undefined,
+  wait: opaque(withFlag('p')),
+  hash: opaque(withFlag('p')),
   set(shell, args) {
     const rest = applySettings(shell, args)
     if (rest[0] !== undefined && hasHole(rest[0]))
@@ -176,17 +186,12 @@ const steering: Record<string, Run> = {
   },
   shift(shell, [count = '1']) {
     const args = shell.state.variables.get('@') ?? UNKNOWN_LIST
-    const isExact = /^\d+$/.test(count) && Number(count) <= args.length && !args.join().includes(WORDS)
+    const isExact = /^\d+$/.test(count) && Number(count) <= args.length && !args.some(mayBeSeveral)
     shell.state = withVariable(shell.state, '@', isExact ? args.slice(Number(count)) : UNKNOWN_LIST)
   },
   shopt(shell, args, frame, environment) {
     if (args.some((arg) => GLOB_SETTINGS.test(arg))) shell.analysis.modes.add('loose-globs')
-    return opaque(
-      shell,
-      args.filter((arg) => !GLOB_SETTINGS.test(arg) && !HARMLESS_OPTIONS.test(arg)),
-      frame,
-      environment,
-    )
+    return opaque((arg) => !GLOB_SETTINGS.test(arg) && !HARMLESS_OPTIONS.test(arg))(shell, args, frame, environment)
   },
   exec(shell, args, frame, environment) {
     const { operands } = parseOptions(args, { '-a': 'text' }, { stopsAtOperand: true })
@@ -195,7 +200,7 @@ const steering: Record<string, Run> = {
   ...Object.fromEntries(
     'alias enable fc bind complete compgen history setopt unsetopt emulate autoload zmodload'
       .split(' ')
-      .map((name) => [name, opaque]),
+      .map((name) => [name, opaque(() => true)]),
   ),
 }
 

@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { canEnter, entriesIn, exists, isFolder, realPath, textIn } from '../search/disk.js'
-import { TEXT, untrusted } from './holes.js'
+import { isVague, TEXT, untrusted } from './holes.js'
 
 const isUnder = (file: string, folder: string): boolean => file === folder || file.startsWith(folder + path.sep)
 
@@ -13,8 +13,8 @@ function settled(file: string): string {
 
 /** The disk as a line leaves it: what is there now, and what earlier commands of the line may have done to it. */
 export class Changes {
-  /** With the text of each file that was written just once. */
-  readonly #written = new Map<string, string>()
+  /** With each text that the file may be left with. */
+  readonly #written = new Map<string, Set<string>>()
   readonly #links = new Map<string, Set<string>>()
 
   get count(): number {
@@ -23,7 +23,7 @@ export class Changes {
 
   write(file: string, text = TEXT): void {
     const name = realPath(file) ?? settled(file)
-    this.#written.set(name, (this.#written.get(name) ?? text) === text ? text : TEXT)
+    this.#written.set(name, (this.#written.get(name) ?? new Set<string>()).add(text))
   }
 
   link(file: string, target: string): void {
@@ -79,11 +79,20 @@ export class Changes {
     return canEnter(folder) && !this.touches(folder)
   }
 
+  #textsWritten(file: string): string[] {
+    return this.#written.size === 0 ? [] : [...(this.#written.get(realPath(file) ?? settled(file)) ?? [])]
+  }
+
+  /** The scripts that the line spells out and saves in a file. */
+  scriptsIn(file: string): string[] {
+    return this.#textsWritten(file).filter((text) => !isVague(text))
+  }
+
   /** Every text that a file may hold when it is read. */
   textsOf(file: string): string[] {
     const present = textIn(file)
-    const texts = present === undefined ? [] : [untrusted(present)]
-    if (this.touches(file)) texts.push(this.#written.get(realPath(file) ?? settled(file)) ?? TEXT)
-    return texts.length > 0 ? texts : [TEXT]
+    const written = this.#textsWritten(file)
+    const isKnown = written.length > 0 || (present !== undefined && !this.touches(file))
+    return isKnown ? [...written, untrusted(present ?? '')] : [TEXT]
   }
 }

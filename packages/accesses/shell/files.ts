@@ -7,7 +7,7 @@ import { EVERYTHING, withContents } from '../search/selection.js'
 import { walk } from '../search/walk.js'
 import { escapeWildcards } from '../search/wildcard.js'
 import type { Listing, Shell } from './analysis.js'
-import { hasHole, isVague, listingIndex, NUMBER, TEXT, untrusted } from './holes.js'
+import { hasHole, isVague, listingIndex, NAME, NUMBER, TEXT, untrusted } from './holes.js'
 import { matchingPaths } from './pathnames.js'
 
 type Way = Omit<PathNeed, 'path'> | Omit<TreeNeed, 'path'>
@@ -41,9 +41,9 @@ export type Use = keyof typeof USES
 export const isUse = (role: string): role is Use => Object.hasOwn(USES, role)
 export const writes = (use: Use): boolean => USES[use].some((way: Way) => way.scope === 'write' && !way.denyOnly)
 
-const DEVICES = /^\/dev\/(?:null|zero|u?random|tty|fd\/63)$/
+const DEVICES = /^\/dev\/(?:null|zero|u?random|tty)$/
 const STREAMS = /^\/dev\/(?:stdin|stdout|stderr|fd\/\d+)$/
-const OUTPUTS = /^\/dev\/(?:stdout|stderr|fd\/[12])$/
+const OUTPUTS = /^\/dev\/(?:stdout|stderr|fd\/(?:1|2|63))$/
 /** These lead somewhere else for the command than for us. */
 const PER_PROCESS = /^\/(?:dev\/fd\/|proc\/[^/]+\/(?:task\/[^/]+\/)?(?:cwd|root|fd)(?:\/|$))/
 
@@ -53,20 +53,31 @@ export const pathOf = ({ analysis, state }: Shell, word: string): string =>
     ? `${state.cwd}/${word}`
     : absolutePath(word.replace(/^~/, './~'), { ...analysis.place, cwd: state.cwd })
 
-export function listingOf({ analysis }: Shell, word: string): Listing | undefined {
-  return analysis.listings[listingIndex(word) ?? -1]
+/** Where `find -execdir` runs its command. */
+export const EACH_FOLDER = NAME
+
+export function listingOf({ analysis, state }: Shell, word: string): Listing | undefined {
+  const listing = analysis.listings[listingIndex(word) ?? -1]
+  // In another folder, the same paths name other files.
+  return (listing && [undefined, state.cwd].includes(listing.cwd)) || state.cwd === EACH_FOLDER ? listing : undefined
 }
+
+export const baseOf = ({ state }: Shell, words: readonly string[]): string | undefined =>
+  words.every((word) => path.isAbsolute(word)) ? undefined : state.cwd
 
 /** Stands for any number of these files. */
 export function someOf(shell: Shell, files: readonly string[]): string {
   if (files.some((file) => file.startsWith('-') || hasHole(pathOf(shell, file)))) return TEXT
-  return shell.analysis.list(files.map((file) => ({ root: pathOf(shell, file) })))
+  return shell.analysis.list(
+    files.map((file) => ({ root: pathOf(shell, file) })),
+    baseOf(shell, files),
+  )
 }
 
 /** The paths that a word may stand for, as the disk is now. */
 export function pathsFor(shell: Shell, word: string): string[] {
   const paths: string[] = []
-  for (const { root, selection } of listingOf(shell, word) ?? [{ root: word }]) {
+  for (const { root, selection } of listingOf(shell, word)?.parts ?? [{ root: word }]) {
     if (
       !selection ||
       selection.includes({ path: '', name: path.basename(root), type: isFolder(root) ? 'folder' : 'file' })
@@ -107,7 +118,7 @@ function piecesOf(shell: Shell, way: Way, file: string, splitsAtSpaces: boolean)
 }
 
 function reachListed(shell: Shell, way: Way, listing: Listing): void {
-  for (const { root, selection: listed } of listing) {
+  for (const { root, selection: listed } of listing.parts) {
     if (!listed) {
       reach(shell, way, root)
       continue

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { exists, isLink, realPath } from '../search/disk.js'
 import type { Shell } from './analysis.js'
 import { type Call, type Launch, otherProgram } from './call.js'
-import { pathOf, useFile } from './files.js'
+import { mentionFiles, pathOf, useFile } from './files.js'
 import { fillHoles, hasHole, listingIndex, TEXT, WORDS } from './holes.js'
 import { checkCapchainAmong, isCapchain } from './programs/capchain.js'
 import { hasSubcommands, programNamed } from './programs/index.js'
@@ -59,6 +59,11 @@ export function launch(shell: Shell, words: readonly string[], how: Launch): str
   }
   if (!isSystem) useFile(shell, 'mention', word)
   if (!program) checkCapchainAmong(call)
+  // A file in the project may be anything, whatever its name.
+  else if (!isSystem && !path.isAbsolute(word) && name !== 'capchain') mentionFiles(call, args, 'mention')
+  for (const script of isSystem ? [] : analysis.changes.scriptsIn(pathOf(shell, word))) {
+    if (!/^#!(?!.*sh\b)/.test(script)) runInChild(call, script, { args, environment, isBash: true })
+  }
   const printed = analysis.nested(() => (program ?? otherProgram)(call))
   const spelled = fillHoles(word, '…')
   analysis.found.command([spelled, ...call.args], {

@@ -2,7 +2,7 @@ import type { ParameterExpansionPart, ParameterOperation, Word } from 'unbash'
 import { hasWildcard, wildcard } from '../search/wildcard.js'
 import type { Shell } from './analysis.js'
 import { checkArithmeticText } from './arithmetic.js'
-import { hasHole, NUMBER, TEXT, WORDS } from './holes.js'
+import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from './holes.js'
 import { assign, isSetByShell } from './variables.js'
 import { expandText } from './words.js'
 
@@ -25,8 +25,8 @@ function listOf({ state }: Shell, name: string, index: string): readonly string[
   const values = state.variables.get(name) ?? [WORDS]
   if (index === '@') return values
   if (index === '*') return [values.join(state.variables.has('IFS') ? TEXT : ' ').replaceAll(WORDS, TEXT)]
-  const isExact =
-    /^(?:0|[1-9]\d*)$/.test(index) && !values.slice(0, Number(index) + 1).some((each) => each.includes(WORDS))
+  if (values.length === 1 && listingIndex(values[0] as string) !== undefined) return values
+  const isExact = /^(?:0|[1-9]\d*)$/.test(index) && !values.slice(0, Number(index) + 1).some(mayBeSeveral)
   return [isExact ? (values[Number(index)] ?? '') : TEXT]
 }
 

@@ -3,7 +3,7 @@ import { exists } from '../search/disk.js'
 import { depthOf, isHidden } from '../search/selection.js'
 import { hasWildcard, pathWildcard, unescapeWildcards, wildcard } from '../search/wildcard.js'
 import type { Shell } from './analysis.js'
-import { pathOf, someOf, useFile } from './files.js'
+import { baseOf, pathOf, someOf, useFile } from './files.js'
 import { hasHole, isVague, NAME, NUMBER, TEXT, WORDS } from './holes.js'
 
 const MOST_MATCHES = 1000
@@ -41,16 +41,19 @@ function asListing(shell: Shell, folder: string, segments: readonly string[]): s
   const matches = pathWildcard(segments.join('/').replace(/\/$/, ''), shell.analysis.modes.has('loose-globs'))
   const dots = matchesDots(shell) || segments.some((segment) => /^\\?\./.test(segment))
   const depth = segments.includes('**') ? Number.POSITIVE_INFINITY : segments.length
-  return shell.analysis.list([
-    {
-      root: pathOf(shell, folder || '.'),
-      selection: {
-        enters: (entry) => depthOf(entry) < depth && (dots || !isHidden(entry)),
-        includes: (entry) => entry.path !== '' && (dots || !isHidden(entry)) && matches(entry.path),
-        follows: 'tree',
+  return shell.analysis.list(
+    [
+      {
+        root: pathOf(shell, folder || '.'),
+        selection: {
+          enters: (entry) => depthOf(entry) < depth && (dots || !isHidden(entry)),
+          includes: (entry) => entry.path !== '' && (dots || !isHidden(entry)) && matches(entry.path),
+          follows: 'tree',
+        },
       },
-    },
-  ])
+    ],
+    baseOf(shell, [folder]),
+  )
 }
 
 /** The words that a glob becomes. With no match it stays as it was typed. */

@@ -53,6 +53,7 @@ export function applyRedirects(shell: Shell, redirects: readonly Redirection[]):
     const duplicates = operator.endsWith('&') && /^(?:\d+-?|-)$/.test(target.replaceAll(NUMBER, '9'))
     const isOutput = descriptor === 1 || descriptor === 2
     if (isOutput && (duplicates ? !/^[12-]$/.test(target) : operator === '<')) modes.add('rewired-output')
+    if (descriptor > 9 || descriptor < 0) modes.add('rewired-output')
     streams.diverted ||= descriptor === 1 || (duplicates && target !== '2')
     streams.mayFail ||= duplicates ? !/^[12]$/.test(target) : target !== '/dev/null'
     if (duplicates) return

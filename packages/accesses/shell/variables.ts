@@ -45,6 +45,7 @@ export function assign(shell: Shell, name: string, values: readonly string[]): v
 export function assignedValues(shell: Shell, { name, value, append, index }: Assignment): readonly string[] {
   if (index) checkArithmeticText(shell, expandText(shell, index))
   if (value.type === 'Word') {
+    if (value.text.startsWith('(')) shell.analysis.found.unknownCode('what a list with text after it is')
     const text = expandText(shell, value)
     return index ? UNKNOWN_LIST : [append ? (valuesOf(shell, name)[0] ?? TEXT) + text : text]
   }

@@ -20,6 +20,14 @@ const quoted = (text: string): Piece => ({ kind: 'quoted', text })
 const partsOf = (word: Word): readonly WordPart[] =>
   word.parts ?? [{ type: 'Literal', text: word.text, value: word.value, pos: word.pos, end: word.end }]
 
+/** The parser takes a few odd spellings for plain text in which Bash finds a command. */
+function checkLiteral({ analysis }: Shell, raw: string, inQuotes: boolean): void {
+  const opener = inQuotes ? /`|\$\(/ : /`|[$<>]\(/
+  if (opener.test(raw.replaceAll('\\\n', '').replace(/\\./gs, '_'))) {
+    analysis.found.unknownCode('whether this word holds a command', 'Quote it, or write it more simply.')
+  }
+}
+
 function listPieces(values: readonly string[], inQuotes: boolean): Piece[] {
   const kind = inQuotes ? 'quoted' : 'loose'
   return values.flatMap((text, at): Piece[] =>
@@ -35,6 +43,8 @@ function listPieces(values: readonly string[], inQuotes: boolean): Piece[] {
 function piecesOf(shell: Shell, part: WordPart, inQuotes: boolean): Piece[] {
   switch (part.type) {
     case 'Literal':
+      checkLiteral(shell, part.text, inQuotes)
+      return [quoted(part.value)]
     case 'SingleQuoted':
       return [quoted(part.value)]
     case 'AnsiCQuoted':
@@ -70,6 +80,8 @@ function piecesOf(shell: Shell, part: WordPart, inQuotes: boolean): Piece[] {
 /** The word's unquoted text, in which braces and `~` can be found, with a numbered slot for each other part. */
 function templateOf(shell: Shell, parts: readonly WordPart[], slots: Piece[][]): string {
   const texts = parts.map((part) => {
+    if (part.type === 'Literal' || (part.type === 'BraceExpansion' && !part.parts))
+      checkLiteral(shell, part.text, false)
     if (part.type === 'Literal') return part.text.replace(/\\(.)/gs, (pair, next) => (next === '\n' ? '' : pair))
     if (part.type === 'BraceExpansion') return part.parts ? `{${templateOf(shell, part.parts, slots)}}` : part.text
     if (part.type === 'Glob') return part.parts ? `[${templateOf(shell, part.parts, slots)}]` : part.text

@@ -52,6 +52,14 @@ export const capchain: Program = (call) => {
 
 /** Any program may be a launcher that we do not know, so `… capchain token mint` is refused wherever it stands. */
 export function checkCapchainAmong(call: Call): void {
+  const [verb = '', ...packages] = call.args.filter((arg) => !arg.startsWith('-') && arg !== 'global')
+  if (/^(?:uninstall|remove|rm|un|r|unlink)$/.test(verb) && packages.includes('capchain')) {
+    call.analysis.found.add({
+      need: 'protected',
+      reason: 'Agents may not uninstall capchain',
+      advice: 'Ask the person to do it.',
+    })
+  }
   const words = call.args.flatMap((arg) => (isCapchain(arg.split(' ')[0] as string) ? arg.split(' ') : [arg]))
   const at = words.findIndex(
     (word, index) =>
@@ -59,12 +67,4 @@ export function checkCapchainAmong(call: Call): void {
       COMMANDS.test(withoutGlobalOptions(words.slice(index + 1, index + 8)).find((each) => each !== '--') ?? ''),
   )
   if (at >= 0) capchain({ ...call, args: words.slice(at + 1).filter((word) => word !== '--') })
-}
-
-export function refuseRemoval({ analysis }: Call): void {
-  analysis.found.add({
-    need: 'protected',
-    reason: 'Agents may not uninstall capchain',
-    advice: 'Ask the person to do it.',
-  })
 }

@@ -3,10 +3,10 @@ import type { Entry, Selection } from '../../need.js'
 import { adding, depthOf, quoted } from '../../search/selection.js'
 import { escapeWildcards } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions } from '../call.js'
-import { useFile } from '../files.js'
+import { EACH_FOLDER, useFile } from '../files.js'
 import { hasHole, mayBeFlag, TEXT, WORDS } from '../holes.js'
 import { type Action, type Expression, parseExpression } from './find-expression.js'
-import { ignoringSelection, search } from './grep.js'
+import { ignoringSelection, search } from './searching.js'
 
 /** The entries under one starting point that may come to an action. */
 function selectionOf({ test, settings }: Expression, wanted: Action, root: string, followsLinks: boolean): Selection {
@@ -42,7 +42,7 @@ function selectionOf({ test, settings }: Expression, wanted: Action, root: strin
 function runFor(call: Call, { name, args }: Action, files: string): void {
   const words = args.map((word) => word.replaceAll('{}', files))
   // -execdir runs in each file's folder, so other relative paths cannot be placed.
-  if (name.endsWith('dir')) call.state = { ...call.state, cwd: TEXT }
+  if (name.endsWith('dir')) call.state = { ...call.state, cwd: EACH_FOLDER }
   call.run(words, { input: TEXT })
 }
 

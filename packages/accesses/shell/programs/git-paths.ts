@@ -2,13 +2,13 @@
 import path from 'node:path'
 import type { Selection } from '../../need.js'
 import { exists, realPath } from '../../search/disk.js'
-import { GIT_IGNORE_FILES } from '../../search/ignore-files.js'
-import { adding, quoted } from '../../search/selection.js'
+import { GIT_IGNORE_FILES, ignoreFiles } from '../../search/ignore-files.js'
+import { adding, quoted, withContents } from '../../search/selection.js'
 import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'
 import type { Call } from '../call.js'
 import { mentionFiles, pathOf, reach, useFile } from '../files.js'
 import { hasHole } from '../holes.js'
-import { ignoringSelection, search } from './grep.js'
+import { ignoringSelection, search } from './searching.js'
 
 /** Operands may be revisions, paths, or `revision:path`. */
 export function mention(call: Call, operands: readonly string[]): void {
@@ -87,4 +87,11 @@ export function changeTracked(call: Call, specs: readonly string[]): void {
     if (isPattern) useFile(call, 'write-tree', '.', pathspecs(call, [spec], {}))
     else useFile(call, 'write', spec)
   }
+}
+
+/** Which files are untracked is not known, but ignored ones nearly always are. */
+export function removeIgnored(call: Call, folder: string): void {
+  const isIgnored = ignoreFiles(pathOf(call, folder), GIT_IGNORE_FILES)
+  const ignored: Selection = { enters: ({ name }) => name !== '.git', includes: (entry) => isIgnored(entry) === true }
+  useFile(call, 'remove-tree', folder, withContents(ignored))
 }

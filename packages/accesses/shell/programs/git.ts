@@ -6,7 +6,7 @@ import { mentionFiles, pathOf, useFile } from '../files.js'
 import { hasHole, mayBeFlag, NAME, NUMBER, TEXT, WORDS } from '../holes.js'
 import type { Arguments, OptionTable, Role } from '../options.js'
 import { move } from './copiers.js'
-import { changeTracked, mention, pathspecs, searchFiles, topLevel } from './git-paths.js'
+import { changeTracked, mention, pathspecs, removeIgnored, searchFiles, topLevel } from './git-paths.js'
 import { applyPatch } from './patch.js'
 
 type Subcommand = (call: Call, args: readonly string[]) => string | undefined
@@ -58,7 +58,7 @@ const history: Subcommand = (call, args) => {
     flags.includes('--name-only') &&
     flags.every((flag) => /^--(?:name-only|cached|staged|diff-filter=\w+)$|^-z$/.test(flag))
   if (!listsNames || hasHole(call.state.cwd)) return undefined
-  return `${call.analysis.list([{ root: call.state.cwd, selection: pathspecs(call, [], {}) }])}\n`
+  return `${call.analysis.list([{ root: call.state.cwd, selection: pathspecs(call, [], {}) }], call.state.cwd)}\n`
 }
 
 /** What it prints is a commit or a branch, so it cannot turn into an option of a later command. */
@@ -109,8 +109,10 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
   rm: (call, args) => plain({}, args.includes('--cached') ? 'text' : 'remove-tree')(call, args),
   mv: (call, args) => void move(call, take(call, args, {})),
   clean(call, args) {
-    const given = take(call, args, { '-n --dry-run': 'flag', '-e --exclude': 'text' })
-    if (!given.has('-n')) changeTracked(call, given.operands.length > 0 ? given.operands : ['.'])
+    const given = take(call, args, { '-n --dry-run': 'flag', '-x -X': 'flag', '-e --exclude': 'text' })
+    const specs = given.operands.length > 0 ? given.operands : ['.']
+    if (!given.has('-n')) changeTracked(call, specs)
+    if (!given.has('-n') && given.has('-x')) for (const spec of specs) removeIgnored(call, spec)
     return undefined
   },
   apply(call, args) {
@@ -167,7 +169,7 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
       return undefined
     const settings = given.has('-o') && !given.has('--exclude-standard') ? { ignoreFiles: [] } : {}
     if (given.operands.some((spec) => /^[:/]|\.\./.test(spec) || hasHole(spec))) return undefined
-    return `${call.analysis.list([{ root: call.state.cwd, selection: pathspecs(call, given.operands, settings) }])}\n`
+    return `${call.analysis.list([{ root: call.state.cwd, selection: pathspecs(call, given.operands, settings) }], call.state.cwd)}\n`
   },
   push(call, args) {
     // `+main` forces as surely as `-f` does.

@@ -2,7 +2,7 @@ import { exists } from '../../search/disk.js'
 import { applySettings } from '../builtins.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
 import { mentionFiles, pathOf, useFile } from '../files.js'
-import { hasHole, isVague, mayBeFlag, TEXT, WORDS } from '../holes.js'
+import { hasHole, isVague, mayBeFlag, mayBeSeveral, TEXT, WORDS } from '../holes.js'
 import { linkTargets } from '../launch.js'
 import { type OptionTable, parseOptions } from '../options.js'
 import { checkCapchainAmong, isCapchain } from './capchain.js'
@@ -31,13 +31,16 @@ const shell: Program = (call) => {
   const [first, ...rest] = operands
   if (letters.includes('c')) {
     call.isWrapper = true
-    if (rest[0]?.includes(WORDS)) call.script(first ?? '', [WORDS], call.input)
-    else call.script(first ?? '', rest.slice(1), call.input)
+    // The first word after the script is its `$0`.
+    call.script(first ?? '', mayBeSeveral(rest[0] ?? '') ? rest : rest.slice(1), call.input)
   } else if (first === undefined || letters.includes('s') || first === '/dev/stdin') {
     call.isWrapper = true
     call.script(call.input, first === '/dev/stdin' ? rest : operands)
   } else if (isStream(first) || mayBeFlag(first)) call.script(TEXT)
-  else runFile(call, operands)
+  else {
+    runFile(call, operands)
+    for (const text of call.analysis.changes.scriptsIn(pathOf(call, first))) call.script(text, rest, call.input)
+  }
   return undefined
 }
 

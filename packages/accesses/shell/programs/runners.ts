@@ -2,7 +2,7 @@
 import { type Call, type Program, takeOptions } from '../call.js'
 import { mentionFiles } from '../files.js'
 import type { OptionTable } from '../options.js'
-import { checkCapchainAmong, isCapchain, refuseRemoval } from './capchain.js'
+import { checkCapchainAmong, isCapchain } from './capchain.js'
 import { runWithVariables } from './wrappers.js'
 
 const NODE_OPTIONS: OptionTable = {
@@ -37,34 +37,30 @@ function runPackage(call: Call, [spec, ...args]: readonly string[]): void {
   for (const name of commandsOf(spec)) runWithVariables(call, [name, ...rest], new Map(), true)
 }
 
+/** An option that we do not know may take the next word, which puts the program one word further on. */
+function denyShifted(call: Call, words: readonly string[], verbs: RegExp | undefined): void {
+  const before = call.args[call.args.length - words.length - 1] ?? ''
+  const [spec, ...args] = words.slice(verbs?.test(words[1] ?? '') ? 2 : 1).filter((word) => word !== '--')
+  if (!/^-[^=]*\w$/.test(before) || /^(?:-y|--yes)$/.test(before) || spec === undefined || spec.startsWith('-')) return
+  for (const name of commandsOf(spec)) call.analysis.found.command([name, ...args], { denyOnly: true })
+}
+
 const runner =
   ({ options, verbs, own }: Runner): Program =>
   (call) => {
     const operandsOf = (args: readonly string[]) =>
       takeOptions(call, options, { stopsAtOperand: true, exact: true }, [], args).operands
-    let words = operandsOf(call.args)
-    const [verb = ''] = words
-    if (verbs && /^(?:uninstall|remove|rm|un|r|unlink)$/.test(verb) && words.some(isCapchain)) refuseRemoval(call)
-    if (!verbs || verbs.test(verb)) {
-      while (verbs?.test(words[0] ?? '')) words = operandsOf(words.slice(1))
-      runPackage(call, words)
-    } else {
+    // `uv tool run` and `yarn workspace NAME exec` are longer ways to say the same.
+    const given = operandsOf(call.args)
+    const all = given.slice(given[0] === 'tool' ? 1 : given[0] === 'workspace' ? 2 : 0)
+    const [verb = ''] = all
+    const words = verbs?.test(verb) ? operandsOf(all.slice(1)) : all
+    if (!verbs || verbs.test(verb) || (own && isCapchain(verb))) runPackage(call, words)
+    else {
       if (own && !own.test(verb)) call.analysis.found.command(words, { denyOnly: true })
-      if (own && isCapchain(verb)) runPackage(call, words)
       mentionFiles(call, words)
     }
-    // An option that we do not know may have taken a value, which would hide the program one word further on.
-    const start = call.args.length - words.length
-    if (
-      /^-[^=]*$/.test(call.args[start - 1] ?? '') &&
-      call.args[start - 1] !== '--' &&
-      words.length > 1 &&
-      !words[1]?.startsWith('-')
-    ) {
-      const next = words.slice(verbs?.test(words[1] ?? '') ? 2 : 1).filter((word) => word !== '--')
-      for (const name of commandsOf(next[0] ?? ''))
-        call.analysis.found.command([name, ...next.slice(1)], { denyOnly: true })
-    }
+    if (!verbs || verbs.test(verb) || verbs.test(words[1] ?? '')) denyShifted(call, words, verbs)
     checkCapchainAmong(call)
     return undefined
   }
@@ -76,7 +72,7 @@ export const RUNNERS: Record<string, Program> = {
   npm: runner({ options: { ...NODE_OPTIONS, '-w': 'text' }, verbs: /^(?:exec|exe|x)$/ }),
   'pnpm yarn': runner({ options: NODE_OPTIONS, verbs: /^(?:exec|dlx)$/, own: OWN }),
   uvx: runner({ options: PYTHON_OPTIONS }),
-  'uv poetry pipenv pipx pdm hatch conda': runner({ options: PYTHON_OPTIONS, verbs: /^(?:run|tool)$/ }),
+  'uv poetry pipenv pipx pdm hatch conda': runner({ options: PYTHON_OPTIONS, verbs: /^run$/ }),
   'bundle volta': runner({ options: {}, verbs: /^(?:exec|run)$/ }),
   'cross-env dotenv': runner({ options: { '-e': 'mention', '-v': 'text' } }),
 }

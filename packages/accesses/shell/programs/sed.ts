@@ -78,12 +78,7 @@ export const sed: Program = (call) => {
   const given = takeOptions(call, table, {}, ['script'], args)
   const inline = given.has('-e') || given.has('-f') ? given.values('-e') : given.operands.slice(0, 1)
   const files = given.has('-e') || given.has('-f') ? given.operands : given.operands.slice(1)
-  // Joined, a piece could pass for text of the one before it, so each that stands alone is followed alone too.
-  for (const script of [
-    inline.join('\n'),
-    ...inline.filter(effectsOf),
-    ...given.values('-f').flatMap((file) => textsOf(call, file)),
-  ])
+  for (const script of [inline.join('\n'), ...given.values('-f').flatMap((file) => textsOf(call, file))])
     follow(call, script)
   const suffix = given.values('-i').at(-1)
   for (const file of files) {

@@ -1,5 +1,6 @@
 // To add a program, say what its operands are and list every option that takes a value.
 import { type Program, useAs } from '../call.js'
+import { mayBeSeveral } from '../holes.js'
 import type { OptionTable } from '../options.js'
 import { utility } from './utility.js'
 
@@ -27,19 +28,13 @@ const owner = utility({
 const rewriting =
   (rewrite: (args: readonly string[]) => readonly string[], program: Program): Program =>
   (call) =>
-    program(Object.assign(Object.create(call), { args: rewrite(call.args) }))
+    program({ ...call, args: rewrite(call.args) })
 
-/** `--arg name value` takes two words. */
-function pairedOptions(args: readonly string[]): string[] {
-  const end = args.findIndex((arg) => arg === '--args' || arg === '--jsonargs')
-  const kept = args.filter((_, at) => !/^--(?:arg|argjson|slurpfile|rawfile|argfile)$/.test(args[at - 1] ?? ''))
-  return end < 0 || args.some((arg) => /^-\w*f|^--from-file/.test(arg))
-    ? kept
-    : kept.filter(
-        (arg, at) =>
-          at <= kept.indexOf(args[end] as string) || /^--\w+file$/.test(arg) || /^--\w+file$/.test(kept[at - 1] ?? ''),
-      )
-}
+/** `--arg name value` takes two words, of which only the second matters. */
+const withoutNames = (args: readonly string[]): string[] =>
+  args.filter(
+    (arg, at) => mayBeSeveral(arg) || !/^--(?:arg|argjson|slurpfile|rawfile|argfile)$/.test(args[at - 1] ?? ''),
+  )
 
 export const UTILITIES: Record<string, Program> = {
   cat: utility({ operands: ['read'], prints: 'lines' }),
@@ -117,7 +112,7 @@ export const UTILITIES: Record<string, Program> = {
     },
   }),
   'jq gojq': rewriting(
-    pairedOptions,
+    withoutNames,
     utility({
       operands: ['text', 'read'],
       options: {

@@ -125,13 +125,9 @@ const xargs: Program = (call) => {
     const fill = (item: string) => words.map((word) => word.replaceAll(marker, () => item.replace(WORDS, TEXT)))
     for (const item of items.length > 0 ? items : [NUMBER]) call.run(hasHole(marker) ? [WORDS] : fill(item), how)
   }
-  // A later -n or -L cancels -I.
-  if (
-    marker === undefined ||
-    given.options
-      .findLast(({ group }) => /^-[IinLl]$/.test(group) && !(group === '-n' && given.values('-n').at(-1) === '1'))
-      ?.group.toLowerCase() !== '-i'
-  ) {
+  // A later -n or -L may cancel -I.
+  const lastGrouping = given.options.findLast(({ group }) => /^-[IinLl]$/.test(group))
+  if (marker === undefined || !/^-[Ii]$/.test(lastGrouping?.group ?? '')) {
     const size = Math.max(1, Number(given.values('-n').at(-1)) || items.length)
     for (let at = 0; at === 0 || at < items.length; at += size) call.run([...words, ...items.slice(at, at + size)], how)
   }

@@ -1,0 +1,61 @@
+import type { Entry, Selection } from '../../need.js'
+import { adding, depthOf, isHidden, quoted } from '../../search/selection.js'
+import { wildcard } from '../../search/wildcard.js'
+import { type Call, type Program, takeOptions, useAs } from '../call.js'
+import { pathOf, someOf } from '../files.js'
+import { hasHole } from '../holes.js'
+import type { Arguments } from '../options.js'
+import { escapedName, lastNumber, search } from './searching.js'
+
+function listDeeply(call: Call, given: Arguments, hidden: boolean, maxDepth: number, option: string): void {
+  const skipped = given
+    .values(option)
+    .flatMap((globs) => (call.name === 'tree' ? globs.split('|') : [globs]))
+    .map((glob) => wildcard(glob))
+  const shows = (entry: Entry) => (hidden || !isHidden(entry)) && !skipped.some((matches) => matches(entry.name))
+  search(call, given.operands.length > 0 ? given.operands : ['.'], () => ({
+    enters: (folder) => depthOf(folder) < maxDepth && shows(folder),
+    includes: (entry) => shows(entry) && (entry.type === 'folder' || !given.has('-d')),
+    follows: given.has(call.name === 'tree' ? '-l' : '-L') ? 'tree' : undefined,
+    advice: adding((entry) => `${option} ${quoted(escapedName(entry))}`),
+  }))
+}
+
+/** Listing one folder needs only that folder: the names in it are not hidden from whoever may read it. */
+export const ls: Program = (call) => {
+  const given = takeOptions(call, {
+    '-R --recursive': 'flag',
+    '-a --all -A --almost-all -f': 'flag',
+    '--ignore': 'text',
+    '--hide --sort --format --time-style': 'text',
+    '--time': 'attached',
+  })
+  if (given.has('-R')) listDeeply(call, given, given.has('-a'), Number.POSITIVE_INFINITY, '--ignore')
+  else for (const file of given.operands.length > 0 ? given.operands : ['.']) useAs(call, 'read', file)
+  if (given.operands.length === 0 && /^(?:-[1trS]+)*$/.test(call.args.join('')) && !hasHole(call.state.cwd)) {
+    const selection: Selection = { enters: () => false, includes: (entry) => entry.path !== '' && !isHidden(entry) }
+    return `${call.analysis.list([{ root: call.state.cwd, selection }], call.state.cwd)}\n`
+  }
+  const arePaths =
+    given.operands.length > 0 &&
+    given.operands.every((file) => given.has('-d') || !call.analysis.changes.mayBeFolder(pathOf(call, file)))
+  return arePaths && given.options.every(({ name }) => /^-[1dtrS]$/.test(name))
+    ? `${someOf(call, given.operands)}\n`
+    : undefined
+}
+
+export const tree: Program = (call) => {
+  const given = takeOptions(
+    call,
+    { '-L': 'text', '-I': 'text', '-P -H -T --charset --filelimit --sort --timefmt': 'text', '-o': 'write' },
+    { exact: true },
+  )
+  listDeeply(
+    call,
+    given,
+    given.has('-a'),
+    given.has('-R') ? Number.POSITIVE_INFINITY : lastNumber(given.values('-L')),
+    '-I',
+  )
+  return undefined
+}

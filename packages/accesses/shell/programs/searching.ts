@@ -1,0 +1,32 @@
+import type { Entry, Selection } from '../../need.js'
+import { DOT_IGNORE_FILES, GIT_IGNORE_FILES } from '../../search/ignore-files.js'
+import { prefixOf, ripgrepSelection, type Search } from '../../search/ripgrep.js'
+import { escapeWildcards } from '../../search/wildcard.js'
+import type { Call } from '../call.js'
+import { baseOf, pathOf, useFile } from '../files.js'
+import { hasHole, listingIndex, TEXT } from '../holes.js'
+
+/** Reads each root, and gives what a list of the files found there prints. */
+export function search(call: Call, roots: readonly string[], selectionAt: (root: string) => Selection): string {
+  const listing = roots.map((root) => {
+    const selection = selectionAt(root)
+    if (root !== '-') useFile(call, 'read-tree', root, selection)
+    return { root: pathOf(call, root), selection }
+  })
+  const [only = ''] = roots
+  if (roots.length === 1 && listingIndex(only) !== undefined) return `${only}\n`
+  return listing.some(({ root }) => hasHole(root)) ? TEXT : `${call.analysis.list(listing, baseOf(call, roots))}\n`
+}
+
+export const escapedName = ({ name }: Entry): string => escapeWildcards(name)
+export const lastNumber = (values: readonly string[]): number =>
+  /^\d+$/.test(values.at(-1) ?? '') ? Number(values.at(-1)) : Number.POSITIVE_INFINITY
+
+/** As ripgrep would search from here. If the line edits ignore files, nothing can be taken to be left out. */
+export function ignoringSelection(call: Call, root: string, settings: Partial<Search>): Selection {
+  const isUnsettled =
+    call.analysis.changes.wroteAny(/[/\\]\.(?:git|(?:git|rg|fd)?ignore)(?:[/\\]info[/\\]exclude)?$/) || hasHole(root)
+  const defaults = { globs: [], types: [], hidden: false, ignoreFiles: [...DOT_IGNORE_FILES, ...GIT_IGNORE_FILES] }
+  const place = { root: pathOf(call, root), prefix: prefixOf(root, call.state.cwd) }
+  return ripgrepSelection({ ...defaults, ...settings, ...place, ...(isUnsettled && { hidden: true, ignoreFiles: [] }) })
+}
