@@ -1,0 +1,100 @@
+// A quick test, by name alone, for the entries of a tree that the full check might refuse. It may only err towards yes.
+import type { TreeNeed } from '../../accesses/need.js'
+import { fileName } from '../../accesses/real-path.js'
+import type { Folder } from '../../accesses/search/walk.js'
+import { literalsOf, type Matcher, nameMatcher, pathMatcher, UNNAMED } from '../../core/glob.js'
+import type { LinkRule } from '../../core/link-rule.js'
+import { SCOPE_BITS, type Scope } from '../../core/rule.js'
+import { targetOf } from '../../core/target.js'
+import type { FileNames } from '../file-names.js'
+import type { Settler } from '../settler.js'
+
+/** A pattern whose matches may be refused. */
+interface Hazard {
+  /** Its literal start. */
+  readonly head: string
+  readonly matchesName: Matcher
+  readonly matches: Matcher
+  /** Whether it is harmless in a whole folder, as the deny behind `only` is in the folders that it names. */
+  readonly spares: Matcher
+}
+
+const fold = (text: string): string => (/[^ -~]/.test(text) ? text.normalize().toUpperCase() : text).toLowerCase()
+
+function hazardOf(given: string, exceptions: readonly string[]): Hazard {
+  const pattern = fold(given)
+  const spared = exceptions.filter((exception) => exception.endsWith('/**')).map(pathMatcher)
+  return {
+    head: literalsOf(pattern)[0] as string,
+    matchesName: nameMatcher(pattern.slice(pattern.lastIndexOf('/') + 1)),
+    matches: pathMatcher(pattern),
+    spares: (folder) => spared.some((matches) => matches(folder)),
+  }
+}
+
+export const allowsOf = ({ scene }: Settler, scope: Scope, kind: string): LinkRule[] =>
+  scene.holdings.live
+    .flatMap(({ authority }) => authority.chain.links.flatMap(({ allow }) => allow))
+    .filter((rule) => rule.concerns({ bit: SCOPE_BITS[scope], kind }))
+
+/** Only a `**` grants both a name that nobody spelled out and one far below it. */
+function isWhollyGranted(
+  { real, equivalents }: Pick<FileNames, 'real' | 'equivalents'>,
+  scope: Scope,
+  { scene }: Settler,
+): boolean {
+  const probes = [1, 64].map((depth) => {
+    const below = (folder: string) => `file:${folder.replace(/\/$/, '')}${`/${UNNAMED}`.repeat(depth)}`
+    return targetOf({ scope, resource: below(real), equivalents: equivalents.map(below) })
+  })
+  return scene.holdings.live.some(({ authority }) => probes.every((probe) => authority.judge(probe).code === 'allowed'))
+}
+
+export function suspectsIn(
+  root: FileNames,
+  { scope, denyOnly, from }: TreeNeed,
+  settler: Settler,
+): (folder: Folder, name: string) => boolean {
+  const denies = settler.denies(scope, 'file')
+  const allows = denyOnly ? [] : allowsOf(settler, scope, 'file')
+  if (allows.some(({ where }) => where) || denies.some(({ kind }) => kind === '*')) return () => true
+  if (!denyOnly && !isWhollyGranted(root, scope, settler)) return () => true
+
+  const patterns = [
+    ...denies.flatMap(({ patterns, except = [] }) => patterns.map((pattern) => [pattern, except] as const)),
+    ...allows.flatMap(({ except = [] }) => except.map((pattern) => [pattern, []] as const)),
+  ]
+  // Each link of a chain repeats the policy's denies.
+  const hazards = [...new Map(patterns.map((each) => [JSON.stringify(each), each])).values()].map((each) =>
+    hazardOf(...each),
+  )
+  const under = (base: string, { prefix }: Folder) => `${base.replace(/\/$/, '')}/${fileName(prefix)}`
+
+  function testFor(folder: Folder): Matcher {
+    const real = from === undefined ? `${fileName(folder.real).replace(/\/$/, '')}/` : under(root.real, folder)
+    // A link has led out of the tree.
+    if (real !== under(root.real, folder)) return () => true
+    const direct = [real, ...root.aliases.map((alias) => under(alias, folder))]
+    const spellings = [
+      ...direct,
+      ...direct.flatMap((each) => settler.scene.names.inWorkspace(each)?.replace(/\/?$/, '/') ?? []),
+    ].map(fold)
+    const own = [real, ...root.equivalents.map((each) => under(each, folder))]
+    const near = hazards.filter(
+      ({ head, spares }) =>
+        spellings.some((each) => each.startsWith(head) || head.startsWith(each)) && !own.some(spares),
+    )
+    return (given) => {
+      const name = fold(given)
+      return near.some(
+        ({ matchesName, matches }) => matchesName(name) && spellings.some((each) => matches(each + name)),
+      )
+    }
+  }
+
+  let current: { folder: Folder; test: Matcher } | undefined
+  return (folder, name) => {
+    if (current?.folder !== folder) current = { folder, test: testFor(folder) }
+    return current.test(name)
+  }
+}
