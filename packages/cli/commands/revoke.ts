@@ -1,3 +1,47 @@
 import type { Command } from 'commander'
+import { invalidInput } from '../../core/errors.js'
+import { printable } from '../../guard/printable.js'
+import { type RevocationTarget, type Revoked, revoke } from '../../guard/revoke.js'
+import { textOrFile } from '../arguments.js'
+import { define, inWorkspace } from '../command.js'
+import { print } from '../output.js'
 
-export function register(_program: Command): void {}
+const TARGETS = ['agent', 'token', 'task', 'key'] as const
+type Options = Partial<Readonly<Record<(typeof TARGETS)[number] | 'reason', string>>>
+
+export function register(program: Command): void {
+  define(program, 'revoke', 'cut off an agent, token, task or key, and all below it; this is final', [
+    'revoke --agent coder-1 --reason "went off task"',
+    'revoke --token coder.token',
+    'revoke --task T-7',
+  ])
+    .option('--agent <id>', 'an agent, with every token that it holds')
+    .option('--token <token>', "a token's text or id, a file, or - for standard input")
+    .option('--task <id>', 'every token that was given for a task')
+    .option('--key <key>', 'a public key, with every token that it signed or holds')
+    .option('--reason <text>', 'for the audit log')
+    .action(
+      inWorkspace<Options>((workspace, options) => {
+        const revoked = revoke(workspace, targetOf(options), options.reason)
+        print(options, revoked, () => describe(revoked).map(printable))
+      }),
+    )
+}
+
+function targetOf(options: Options): RevocationTarget {
+  const [name, another] = TARGETS.filter((target) => options[target] !== undefined)
+  if (!name || another) {
+    throw invalidInput('Give one of --agent, --token, --task and --key', 'See: capchain revoke --help')
+  }
+  const value = options[name] as string
+  return { [name]: name === 'token' ? textOrFile(value) : value } as RevocationTarget
+}
+
+function describe({ cutOff, narrowed, entries }: Revoked): string[] {
+  const lines = [
+    ...(cutOff.length > 0 ? [`Revoked. Cut off: ${cutOff.join(', ')}`] : []),
+    ...(narrowed.length > 0 ? [`Revoked a token of these, who keep others: ${narrowed.join(', ')}`] : []),
+  ]
+  if (lines.length > 0) return lines
+  return [entries.length > 0 ? 'Revoked. No live agent in this workspace is affected.' : 'It was revoked already.']
+}
