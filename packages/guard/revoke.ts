@@ -27,33 +27,65 @@ interface Reach {
   readonly what: string
   readonly agents?: readonly AgentRecord[]
   readonly grants?: readonly Grant[]
-  /** Beside the links of those grants. */
-  readonly entries?: readonly RevocationEntry[]
+  /** What was named, beside the links of those grants. */
+  readonly entry?: RevocationEntry
+  /** The token or statement that names it, which a service will ask for. */
+  readonly proof?: string | undefined
 }
+
+export const REVOCATION = { event: 'revocation', decision: 'revoke', action: 'revoke' } as const
 
 /** Revokes with the operator's authority. It marks the records too, so that no renewal can undo it. */
 export function revoke(workspace: Workspace, target: RevocationTarget, reason?: string): Revoked {
-  const { store } = workspace
-  return store.db.transaction(() => {
-    const reach = reachOf(workspace, target)
-    const grants = grantsIn(workspace, reach)
-    const outcome = outcomeOf(workspace, reach, grants)
-    const auditKey = workspace.record({
-      event: 'revocation',
-      decision: 'revoke',
-      reason: reason ?? `Revoked ${reach.what}`,
-      action: 'revoke',
-      resource: reach.what,
-      agent: reach.agents?.[0]?.id ?? grants[0]?.agent,
-      task: 'task' in target ? target.task : grants[0]?.task,
-      link: reach.entries?.find(({ kind }) => kind === 'link')?.target ?? grants[0]?.issued?.link,
-    })
-    for (const agent of reach.agents ?? []) store.agents.setState(agent.id, 'revoked')
-    for (const grant of grants) store.grants.setRevoked(grant.id)
-    if ('task' in target) store.spawns.revokeTask(target.task)
-    const listed = [...(reach.entries ?? []), ...grants.flatMap((grant) => linkEntriesOf(workspace, grant))]
-    return { ...outcome, entries: listed.filter((entry) => store.revocations.add(entry)), auditKey }
+  return workspace.store.db.transaction(() => {
+    const revoked = carryOut(workspace, reachOf(workspace, target), reason, 'task' in target ? target.task : undefined)
+    if ('task' in target) workspace.store.spawns.revokeTask(target.task)
+    return revoked
   })
+}
+
+/** As `revoke`, for an entry from a list or a statement. The caller has checked that its maker may revoke it. */
+export function revokeEntry(workspace: Workspace, entry: RevocationEntry, reason: string, proof?: string): Revoked {
+  return workspace.store.db.transaction(() => {
+    if (entry.kind === 'claim') return revokeClaimAt(workspace, entry, reason, proof)
+    bindAnnounced(workspace)
+    const reach = entry.kind === 'key' ? reachOfKey(workspace, entry.target) : reachOfLink(workspace, entry)
+    return carryOut(workspace, { ...reach, proof }, reason)
+  })
+}
+
+function carryOut(workspace: Workspace, reach: Reach, reason: string | undefined, task?: string): Revoked {
+  const { store } = workspace
+  const { entry, proof, agents = [] } = reach
+  const grants = grantsIn(workspace, reach)
+  const outcome = outcomeOf(workspace, reach, grants)
+  const auditKey = workspace.record({
+    ...REVOCATION,
+    reason: reason ?? `Revoked ${reach.what}`,
+    resource: reach.what,
+    agent: agents[0]?.id ?? grants[0]?.agent,
+    task: task ?? grants[0]?.task,
+    link: entry?.kind === 'link' ? entry.target : grants[0]?.issued?.link,
+  })
+  for (const agent of agents) store.agents.setState(agent.id, 'revoked')
+  for (const grant of grants) store.grants.setRevoked(grant.id)
+  const listed = [...(entry ? [entry] : []), ...grants.flatMap((grant) => linkEntriesOf(workspace, grant))]
+  const entries = listed.filter((each) => store.revocations.add(each, each === entry ? proof : undefined))
+  return { ...outcome, entries, auditKey }
+}
+
+/** The claim leaves the link's grant and that grant's repeats, and so every link that is issued for them. */
+function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: string, proof?: string): Revoked {
+  const { store } = workspace
+  const { target: link, claim = '' } = entry
+  const grant = grantOfLink(workspace, link)
+  const grants = grant ? store.grants.subtree(grant.id).filter(({ agent }) => agent === grant.agent) : []
+  const auditKey = workspace.record({ ...REVOCATION, reason, resource: claim, agent: grant?.agent, link })
+  for (const { id } of grants) store.grants.addRevokedClaim(id, claim)
+  const links = grants.flatMap((each) => linkEntriesOf(workspace, each))
+  const listed = [entry, ...links.map(({ target, expires }) => ({ ...entry, target, expires }))]
+  const entries = listed.filter((each) => store.revocations.add(each, each === entry ? proof : undefined))
+  return { cutOff: [], narrowed: grant ? [grant.agent] : [], entries, auditKey }
 }
 
 /** Whom `revoke` would reach. It changes nothing. */
@@ -91,23 +123,32 @@ function outcomeOf(workspace: Workspace, reach: Reach, grants: readonly Grant[])
 
 function reachOf(workspace: Workspace, target: RevocationTarget): Reach {
   bindAnnounced(workspace)
-  if ('token' in target) return reachOfToken(workspace, target.token)
+  if ('token' in target) return reachOfToken(workspace, target.token.trim())
   if ('task' in target) return reachOfTask(workspace, target.task)
   if ('key' in target) return reachOfKey(workspace, target.key)
   const { id } = agentNamed(workspace, target.agent)
   return { what: `agent ${id}`, agents: workspace.store.agents.subtree(id) }
 }
 
-function reachOfToken({ store }: Workspace, text: string): Reach {
-  const { id, expires } = linkNamed(store, text.trim())
+function reachOfToken(workspace: Workspace, text: string): Reach {
+  const chain = /^[0-9a-f]+$/i.test(text) ? undefined : inspect(text)
+  const { id, expires } = chain?.leaf ?? linkNamed(workspace.store, text)
+  // Only the chain is kept, as the text may be a credential.
+  return { ...reachOfLink(workspace, { kind: 'link', target: id, expires }), proof: chain?.token }
+}
+
+function reachOfLink(workspace: Workspace, entry: RevocationEntry): Reach {
+  const expires = workspace.store.grants.link(entry.target)?.expires ?? entry.expires
+  const grant = grantOfLink(workspace, entry.target)
+  return { what: `token ${entry.target}`, grants: grant ? [grant] : [], entry: { ...entry, expires } }
+}
+
+function grantOfLink({ store }: Workspace, id: string): Grant | undefined {
   const issuedHere = store.grants.link(id)
-  const grant = issuedHere && store.grants.get(issuedHere.grant)
-  const entry: RevocationEntry = { kind: 'link', target: id, expires: issuedHere?.expires ?? expires }
-  return { what: `token ${id}`, grants: grant ? [grant] : [], entries: [entry] }
+  return issuedHere && store.grants.get(issuedHere.grant)
 }
 
 function linkNamed(store: Workspace['store'], text: string): { readonly id: string; readonly expires?: number } {
-  if (!/^[0-9a-f]+$/i.test(text)) return inspect(text).leaf
   const prefix = text.toLowerCase()
   if (isLinkId(prefix)) return { id: prefix }
   const [link, another] = prefix.length < 8 ? [] : store.grants.linksStartingWith(prefix)
@@ -137,11 +178,11 @@ function reachOfKey({ store, keyring }: Workspace, key: PublicKey): Reach {
     agents: holders.flatMap(({ id }) => store.agents.subtree(id)),
     // Revoking the root that is in use ends every token. Rotating it first lets them be issued afresh.
     grants:
-      keyring.current('root').key === key
+      keyring.all().findLast(({ purpose, until }) => purpose === 'root' && until === undefined)?.key === key
         ? all
             .flatMap(({ id }) => store.grants.unexpired(id, 0))
             .filter(({ terms, under }) => under === undefined && !terms.imported)
         : [],
-    entries: [{ kind: 'key', target: key }],
+    entry: { kind: 'key', target: key },
   }
 }

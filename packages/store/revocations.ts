@@ -1,21 +1,16 @@
 import type { PublicKey } from '../core/keys.js'
+import type { RevocationEntry } from '../core/revocation-entry.js'
 import type { Revocations } from '../core/revocations.js'
 import type { Database } from './database.js'
+
+export type { RevocationEntry }
 
 export const REVOCATION_TABLES = `
   CREATE TABLE revocations (
     sequence INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, target TEXT NOT NULL, claim TEXT NOT NULL,
-    expires INTEGER, UNIQUE (target, kind, claim)
-  );`
-
-export interface RevocationEntry {
-  readonly kind: 'link' | 'claim' | 'key'
-  /** A link's id, or a public key. */
-  readonly target: string
-  readonly claim?: string | undefined
-  /** When what it revokes expires anyway, in seconds since 1970. Absent if that is not known. */
-  readonly expires?: number | undefined
-}
+    expires INTEGER, delivery TEXT, proof TEXT, UNIQUE (target, kind, claim)
+  );
+  CREATE INDEX revocations_by_delivery ON revocations (delivery) WHERE delivery IS NOT NULL;`
 
 /** What is revoked, as this workspace knows it. */
 export class StoredRevocations implements Revocations {
@@ -25,10 +20,25 @@ export class StoredRevocations implements Revocations {
     this.#db = db
   }
 
-  /** Returns false if it was there already. */
-  add({ kind, target, claim = '', expires }: RevocationEntry): boolean {
-    const sql = 'INSERT OR IGNORE INTO revocations (kind, target, claim, expires) VALUES (?, ?, ?, ?)'
-    return this.#db.run(sql, kind, target, claim, expires).changes > 0
+  /**
+   * Adds an entry and queues it for the service. Returns false if it was there already.
+   * `proof` is a token or a signed statement, for a link whose chain cannot be rebuilt from this store.
+   */
+  add(entry: RevocationEntry, proof?: string): boolean {
+    const isNew = this.addListed(entry)
+    if (!isNew && proof === undefined) return false
+    const sql = `UPDATE revocations SET delivery = 'queued', proof = ?
+      WHERE target = ? AND kind = ? AND claim = ? AND (? OR delivery IN ('queued', 'local'))`
+    this.#db.run(sql, proof, entry.target, entry.kind, entry.claim ?? '', isNew)
+    return isNew
+  }
+
+  /** Adds an entry that came from a list, and so need not be sent on. */
+  addListed({ kind, target, claim = '', expires }: RevocationEntry): boolean {
+    // INSERT OR IGNORE would use up a sequence number on a repeat.
+    const sql = `INSERT INTO revocations (target, kind, claim, expires) SELECT ?, ?, ?, ?
+      WHERE NOT EXISTS (SELECT 1 FROM revocations WHERE target = ? AND kind = ? AND claim = ?)`
+    return this.#db.run(sql, target, kind, claim, expires, target, kind, claim).changes > 0
   }
 
   hasLink(id: string): boolean {
@@ -43,9 +53,9 @@ export class StoredRevocations implements Revocations {
     return this.#claims('claim', id)
   }
 
-  /** Changes whenever something is revoked, so a decision can tell that it was overtaken. */
+  /** The latest sequence number. It rises whenever something is revoked, so a decision can tell that it was overtaken. */
   generation(): number {
-    return this.#db.get<{ latest?: number }>('SELECT max(sequence) AS latest FROM revocations')?.latest ?? 0
+    return this.#db.get<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'revocations'")?.seq ?? 0
   }
 
   /** Drops the entries whose links expired by `time`. Returns the latest such expiry. */
