@@ -13,8 +13,6 @@ import { RevocationSet } from './revocations.js'
 import { readTerms, type Terms } from './terms.js'
 import { joinToken, splitToken } from './token-text.js'
 
-export { DEFAULT_TTL, type Terms } from './terms.js'
-
 export interface HolderOptions {
   readonly clock?: Clock | undefined
 }

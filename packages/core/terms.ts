@@ -29,7 +29,7 @@ export interface Terms {
   readonly holder?: PublicKey | Signer | undefined
 }
 
-export const DEFAULT_TTL = '1h'
+const DEFAULT_TTL = '1h'
 
 /** Checks what a caller typed. A limit that is misspelt, or of the wrong type, must never read as no limit. */
 export function readTerms(terms: Terms, holder: PublicKey, now: number): LinkTerms {
