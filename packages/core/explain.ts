@@ -1,7 +1,7 @@
 import type { Authority, Verdict } from './authority.js'
 import type { Decision } from './decision.js'
 import type { Link } from './link.js'
-import { type Access, isNameKind, type Rule, SCOPE_BITS } from './rule.js'
+import { type Access, isNameKind, type Rule, SCOPE_BITS, SCOPES } from './rule.js'
 import { formatRule } from './rule-text.js'
 import { sampleTarget, type Target } from './target.js'
 
@@ -51,16 +51,25 @@ export function decisionOf(verdict: Verdict, access: Access, authority: Authorit
   }
 }
 
-/** One access for each scope and pattern of a rule, each as general as the pattern. */
-export function samplesOf(rule: Rule): { text: string; target: Target }[] {
-  const scopes = Object.entries(SCOPE_BITS).filter(([, bit]) => rule.scopes & bit)
-  return scopes.flatMap(([scope, bit]) => {
-    const texts = formatRule({ ...rule, scopes: bit })
-    return rule.patterns.map((pattern, index) => ({
-      text: texts[index] as string,
-      target: sampleTarget(scope as Access['scope'], rule.kind, pattern),
-    }))
-  })
+export interface Sample {
+  /** The rule, cut down to one scope and one pattern. */
+  readonly part: Rule
+  /** An access as general as that pattern. */
+  readonly target: Target
+}
+
+const ACCESS_SCOPES = [...SCOPES, 'hold'] as const
+
+export function samplesOf({ scopes, kind, patterns, except, where }: Rule): Sample[] {
+  const samples: Sample[] = []
+  for (const scope of ACCESS_SCOPES) {
+    const bit = SCOPE_BITS[scope]
+    for (const pattern of scopes & bit ? patterns : []) {
+      const part = { scopes: bit, kind, patterns: [pattern], except, where }
+      samples.push({ part, target: sampleTarget(scope, kind, pattern) })
+    }
+  }
+  return samples
 }
 
 /** The holder's role, context, plain names and rules, less those that are revoked or denied outright. */
@@ -70,10 +79,10 @@ export function claimsOf(authority: Authority): string[] {
   for (const link of links)
     for (const [key, value] of Object.entries(link.context ?? {})) claims.add(`context:${key}:${value}`)
   for (const rule of leaf.allow) {
-    for (const { text, target } of samplesOf(rule)) {
+    for (const { part, target } of samplesOf(rule)) {
       const { code } = authority.judge(target)
       // A link above may grant a part of a rule, but never a part of a name.
-      if (code === 'allowed' || (code !== 'revoked' && !isNameKind(rule.kind))) claims.add(text)
+      if (code === 'allowed' || (code !== 'revoked' && !isNameKind(rule.kind))) claims.add(formatRule(part).join())
     }
   }
   return [...claims]

@@ -7,7 +7,8 @@ export const escapeGlob = (text: string): string => text.replace(/[\\*]/g, '\\$&
 
 /** People type no escapes: their `*` is a wildcard and their backslash is a backslash. */
 export const globFromText = (text: string): string => text.replaceAll('\\', '\\\\')
-export const globToText = (pattern: string): string => pattern.replace(/\\(.)/gs, '$1')
+export const globToText = (pattern: string): string =>
+  pattern.includes('\\') ? pattern.replace(/\\(.)/gs, '$1') : pattern
 
 /** A backslash escapes only a star or a backslash, so a stored pattern has one spelling. */
 export const isGlob = (pattern: string): boolean =>

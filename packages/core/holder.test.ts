@@ -3,6 +3,7 @@ import { inspect as show } from 'node:util'
 import { describe, expect, test } from 'vitest'
 import { NOW, testKey } from '../../test/support/forge.mjs'
 import { testVerifier } from '../../test/support/verifier.js'
+import { randomBytes } from './bytes.js'
 import { generateKey, Holder, inspect, issue, LIMITS, PrivateKey, RevocationSet, Verifier } from './index.js'
 
 const root = new PrivateKey(testKey('root').seed)
@@ -187,6 +188,13 @@ describe('keys', () => {
     ])
     expect(shown.join()).not.toContain(lead.signer.exportSeed())
     expect(Object.keys(lead.signer)).toEqual(['publicKey'])
+  })
+
+  test('random bytes are never given twice, or given wiped', () => {
+    const drawn = Array.from({ length: 300 }, (_, count) => Buffer.from(randomBytes([12, 32, 1500][count % 3])))
+    const words = drawn.flatMap((bytes) => bytes.toString('hex').match(/.{16}/g))
+    expect(drawn.slice(0, 3).map(({ length }) => length)).toEqual([12, 32, 1500])
+    expect(new Set(words).size).toBe(words.length)
   })
 
   test('a key survives export, and a seed of another length is refused', () => {

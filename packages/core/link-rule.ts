@@ -18,7 +18,7 @@ export class LinkRule implements Rule {
   readonly where: readonly Condition[] | undefined
   readonly capability: string | undefined
   #matchers: (readonly Matcher[] | undefined)[] = []
-  #texts: string[] | undefined
+  #texts: (string | undefined)[] = []
 
   constructor({ scopes, kind, patterns, except, where, capability }: Rule) {
     this.scopes = scopes
@@ -59,8 +59,8 @@ export class LinkRule implements Rule {
 
   /** One of its patterns, spelled as a rule. */
   text(pattern: number): string {
-    this.#texts ??= formatRule(this)
-    return this.#texts[pattern] as string
+    this.#texts[pattern] ??= formatRule({ ...this, patterns: [this.patterns[pattern] as string] }).join()
+    return this.#texts[pattern]
   }
 
   #find(list: 'patterns' | 'except', reading: Reading, names: readonly string[], ignoreCase: boolean): number {

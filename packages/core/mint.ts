@@ -10,6 +10,7 @@ import { LIMITS } from './limits.js'
 import { LINK, LINK_LABELS, type Link, NONCE_BYTES, readLink } from './link.js'
 import { packRule } from './link-rule.js'
 import type { Rule } from './rule.js'
+import { formatRule } from './rule-text.js'
 
 /** A link's content, with its rules parsed and its times in seconds since 1970. */
 export interface LinkTerms {
@@ -79,13 +80,14 @@ function readOwnLink(payload: Uint8Array, toBeSigned: Uint8Array): Link {
 
 /** Rules that differ only in their patterns share one entry, which keeps tokens small. */
 function merge(rules: readonly Rule[]): Rule[] {
-  const merged = new Map<string | Rule, Rule>()
+  const merged = new Map<string | Rule, { rule: Rule; patterns: Set<string> }>()
   for (const rule of rules) {
     const key = rule.except || rule.where ? rule : `${rule.scopes} ${rule.kind} ${rule.capability ?? ''}`
-    const earlier = merged.get(key)
-    merged.set(key, earlier ? { ...rule, patterns: [...new Set([...earlier.patterns, ...rule.patterns])] } : rule)
+    const entry = merged.get(key) ?? { rule, patterns: new Set() }
+    for (const pattern of rule.patterns) entry.patterns.add(pattern)
+    merged.set(key, entry)
   }
-  return [...merged.values()]
+  return [...merged.values()].map(({ rule, patterns }) => ({ ...rule, patterns: [...patterns] }))
 }
 
 /**
@@ -93,7 +95,11 @@ function merge(rules: readonly Rule[]): Rule[] {
  * Conditions are left to the verifier, as there are no arguments to test them on.
  */
 export function firstLacking(parent: Authority, rules: readonly Rule[]): string | undefined {
-  return rules.flatMap(samplesOf).find(({ target }) => parent.judge(target).code !== 'allowed')?.text
+  for (const rule of rules) {
+    const lacking = samplesOf(rule).find(({ target }) => parent.judge(target).code !== 'allowed')
+    if (lacking) return formatRule(lacking.part).join()
+  }
+  return undefined
 }
 
 export { personalise } from './rule.js'

@@ -1,5 +1,5 @@
 import { invalidInput } from '../errors.js'
-import { globFromText, globToText, isGlob, pathMatcher, sampleOfGlob } from '../glob.js'
+import { compose, globFromText, globToText, isGlob, pathMatcher, sampleOfGlob } from '../glob.js'
 import { LIMITS } from '../limits.js'
 import type { Kind } from './kind.js'
 
@@ -27,7 +27,7 @@ export const file: Kind = {
     }
     // "dir/" can only mean the folder with what is in it; as a deny, anything less would be a silent hole.
     if (path.endsWith('/') && (relative || segments.length > 0) && segments.at(-1) !== '**') segments.push('**')
-    return globFromText(relative ? segments.join('/') || '.' : `/${segments.join('/')}`).normalize()
+    return globFromText(compose(relative ? segments.join('/') || '.' : `/${segments.join('/')}`))
   },
 
   textOf: globToText,

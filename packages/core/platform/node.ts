@@ -8,11 +8,20 @@ export const toBase64Url = (bytes: Uint8Array): string => asBuffer(bytes).toStri
 export const toHex = (bytes: Uint8Array): string => asBuffer(bytes).toString('hex')
 export const fromHex = (text: string): Uint8Array => Buffer.from(text, 'hex')
 export const sha256Hex = (data: Uint8Array | string): string => hash('sha256', data, 'hex')
-export const randomBytes = (length: number): Uint8Array => randomFillSync(new Uint8Array(length))
 export const joinBytes = (...parts: Uint8Array[]): Uint8Array => Buffer.concat(parts)
 
 /** Lenient: `fromBase64Url` in `bytes.ts` refuses the spellings that this lets through. */
 export const decodeBase64Url = (text: string): Uint8Array => Buffer.from(text, 'base64url')
+
+let unused = new Uint8Array(0)
+
+/** A call to the system's generator costs the same for 12 bytes as for 1024, so the rest is kept for the next key. */
+export function randomBytes(length: number): Uint8Array {
+  if (unused.length < length) unused = randomFillSync(new Uint8Array(Math.max(length, 1024)))
+  const bytes = unused.slice(0, length)
+  unused = unused.fill(0, 0, length).subarray(length)
+  return bytes
+}
 
 const PKCS8_HEADER = '302e020100300506032b657004220420'
 
