@@ -1,17 +1,11 @@
 // The library in one process: checking, delegating, size and memory.
 import assert from 'node:assert/strict'
 import { timeCalls } from '../sample.mjs'
-import { allowedPath, linkAt, received, refusedPath } from '../subjects/workload.mjs'
+import { allowedPath, chainOf, linkAt, received, refusedPath } from '../subjects/workload.mjs'
 
 const DEPTHS = [1, 3, 8]
 const BATCH = 100
 const times = (count, make) => Promise.all(Array.from({ length: count }, make))
-
-async function chainOf(subject, depth) {
-  let token
-  for (let level = 0; level < depth; level++) token = await subject.mint(token, subject.prepare(linkAt(level)))
-  return token
-}
 
 async function prove(subject, depth) {
   const token = await chainOf(subject, depth)

@@ -18,3 +18,10 @@ export const refusedPath = (depth) => (depth === 1 ? '/srv/index.ts' : allowedPa
 
 /** A new string, as one that came over a wire: flat, and not yet hashed. */
 export const received = (text) => Buffer.from(text, 'latin1').toString('latin1')
+
+/** `subject` is capchain.mjs or biscuit.mjs. */
+export async function chainOf(subject, depth) {
+  let token
+  for (let level = 0; level < depth; level++) token = await subject.mint(token, subject.prepare(linkAt(level)))
+  return token
+}

@@ -1,0 +1,81 @@
+// Whole processes, from start to exit: the hook with its audit entry, and the other commands.
+import assert from 'node:assert/strict'
+import fs from 'node:fs'
+import path from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { runNode, timeProcess } from '../sample.mjs'
+import { allowedPath, chainOf, refusedPath } from '../subjects/workload.mjs'
+import { createWorkspace, succeeded, temporaryFolder } from '../subjects/workspace.mjs'
+
+function empty() {
+  const script = path.join(temporaryFolder(), 'empty.cjs')
+  fs.writeFileSync(script, '')
+  return timeProcess(() => runNode([script], { input: '' }))
+}
+
+/** Its fastest start: baseline code only, and only for the functions that run. */
+const BISCUIT_FLAGS = ['--no-warnings', '--experimental-wasm-modules', '--liftoff-only', '--wasm-lazy-compilation']
+
+async function biscuit() {
+  const subject = await import('../subjects/biscuit.mjs')
+  const cwd = temporaryFolder()
+  const [root, text] = [subject.publicKey.toString().replace('ed25519/', ''), subject.textOf(await chainOf(subject, 2))]
+  fs.writeFileSync(path.join(cwd, 'state.json'), JSON.stringify({ root, text, revoked: [] }))
+  const script = fileURLToPath(new URL('../subjects/biscuit-hook.mjs', import.meta.url))
+  const writing = (file_path) =>
+    runNode([...BISCUIT_FLAGS, script], { cwd, input: JSON.stringify({ tool_input: { file_path } }) })
+  assert.equal(writing(refusedPath(2)).status, 2)
+  return timeProcess(() => writing(allowedPath(2)))
+}
+
+/** `inputFor(file)` is a call that writes that file. */
+function hookRow(name, within, tool, inputFor) {
+  function capchain() {
+    const { root, call } = createWorkspace()
+    const writing = (file) => call(tool, inputFor(path.join(root, file)))
+    assert.match(writing('src/index.ts').stderr, /^capchain: denied_by_rule/)
+    assert.equal(succeeded(writing('src/cart/index.ts')), '')
+    return timeProcess(() => writing('src/cart/index.ts'))
+  }
+  return {
+    name: `Hook process, ${name}`,
+    unit: 'ms',
+    contenders: { capchain, empty, Biscuit: biscuit },
+    nodeFlags: { Biscuit: ['--experimental-wasm-modules'] },
+    goals: [
+      { peer: 'empty', within },
+      { peer: 'Biscuit', faster: 2 },
+    ],
+  }
+}
+
+/** `argsFor({ token, fresh, mint })` gives one run's arguments, and is not timed. `fresh` is an unused agent id. */
+function commandRow(name, argsFor = () => []) {
+  function capchain() {
+    const { run } = createWorkspace()
+    let token
+    let runs = 0
+    const mint = (agent) => succeeded(run(['token', 'mint', '--agent', agent, '--role', 'coder'])).trim()
+    const lead = () => (token ??= mint('lead'))
+    return () => {
+      const args = [...name.split(' '), ...argsFor({ lead, mint, fresh: `agent-${++runs}` })]
+      return timeProcess(() => run(args))()
+    }
+  }
+  return {
+    name: `Command: ${name}`,
+    unit: 'ms',
+    contenders: { capchain, empty },
+    goals: [{ peer: 'empty', within: 3 }],
+    rounds: 15,
+  }
+}
+
+export const rows = [
+  hookRow('file call', 1.7, 'Write', (file_path) => ({ file_path, content: 'export {}\n' })),
+  hookRow('shell call', 2, 'Bash', (file) => ({
+    command: `git status --short && npm test 2>&1 | tail -n 20 > ${file}`,
+  })),
+  commandRow('--help'),
+  commandRow('init'),
+]

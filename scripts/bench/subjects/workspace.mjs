@@ -1,0 +1,52 @@
+// A throw-away project on the default policy, with one sub-agent at work, driven only through the built command.
+import assert from 'node:assert/strict'
+import fs from 'node:fs'
+import os from 'node:os'
+import path from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { runNode } from '../sample.mjs'
+
+const BIN = fileURLToPath(new URL('../../../dist/capchain.cjs', import.meta.url))
+
+/** Removed when the process ends. */
+export function temporaryFolder() {
+  const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-bench-')))
+  process.on('exit', () => fs.rmSync(folder, { recursive: true, force: true }))
+  return folder
+}
+
+export function succeeded(result) {
+  assert.equal(result.status, 0, result.stderr)
+  return result.stdout
+}
+
+export function createWorkspace() {
+  const base = temporaryFolder()
+  const [root, home] = [path.join(base, 'shop'), path.join(base, 'home')]
+  const env = { PATH: process.env.PATH, HOME: home, CAPCHAIN_HOME: path.join(base, 'state') }
+  const write = (file, text) => {
+    fs.mkdirSync(path.dirname(file), { recursive: true })
+    fs.writeFileSync(file, text)
+  }
+  const run = (args, input) => runNode([BIN, ...args], { cwd: root, env, input })
+
+  let calls = 0
+  const session = { session_id: 's1', transcript_path: path.join(home, '.claude/projects/shop/s1.jsonl'), cwd: root }
+  const hook = (event) =>
+    run(
+      ['hook', '--auto-deny', '--workspace', root],
+      JSON.stringify({ hook_event_name: 'PreToolUse', ...session, tool_use_id: `toolu_${++calls}`, ...event }),
+    )
+
+  write(path.join(root, 'src/cart/index.ts'), 'export {}\n')
+  succeeded(run(['init']))
+  const coder = { agent_id: 'coder-1', agent_type: 'coder' }
+  const prompt = 'Do the task.\n\n```capchain\nonly: ["write file:src/cart/**"]\n```'
+  succeeded(hook({ tool_name: 'Agent', tool_use_id: 'spawn', tool_input: { subagent_type: 'coder', prompt } }))
+  succeeded(hook({ hook_event_name: 'SubagentStart', ...coder }))
+  write(path.join(home, '.claude/projects/shop/s1/subagents/agent-coder-1.meta.json'), '{"toolUseId":"spawn"}')
+
+  /** One tool call of the sub-agent, which may write only under src/cart. */
+  const call = (tool_name, tool_input) => hook({ ...coder, tool_name, tool_input })
+  return { root, env, run, call }
+}
