@@ -110,6 +110,20 @@ export const BUILT_IN_TOOLS = new Map<string, Analyse>([
   ...BOOKKEEPING.map((name): [string, Analyse] => [name, () => []]),
 ])
 
+const anyOf = (scope: Scope, kind: string, tools: readonly string[]): [string, Need[]][] =>
+  tools.map((tool) => [
+    tool,
+    [{ need: 'unknown', scope, kind, what: `what ${tool} would do without its input`, advice: 'Give the input too.' }],
+  ])
+
+/** Asked about with no input, these could touch any resource of their kind. */
+export const WITHOUT_INPUT = new Map([
+  ...anyOf('execute', 'cmd', ['Bash', 'Monitor']),
+  ...anyOf('read', 'file', ['Read', 'NotebookRead', 'LS', 'LSP', 'Grep', 'Glob']),
+  ...anyOf('write', 'file', ['Write', 'Edit', 'MultiEdit', 'NotebookEdit']),
+  ...anyOf('read', 'url', ['WebFetch']),
+])
+
 /** Tools that need `execute tool:NAME`, and read files too. */
 export const FILE_READING_TOOLS = new Map<string, Analyse>([
   ['Artifact', sentFiles],

@@ -1,7 +1,7 @@
 import type { Need, Place } from '../accesses/need.js'
 import { invalidInput } from '../core/errors.js'
 import type { Policy } from '../policy/policy.js'
-import { BUILT_IN_TOOLS, FILE_READING_TOOLS } from './builtin-tools.js'
+import { BUILT_IN_TOOLS, FILE_READING_TOOLS, WITHOUT_INPUT } from './builtin-tools.js'
 import type { Call } from './call.js'
 
 /** Answers "what it does". */
@@ -16,5 +16,6 @@ export async function needsOf(policy: Policy, call: Call, place: Place): Promise
   const own: Need[] = builtIn
     ? [{ need: 'resource', scope: 'execute', resource: `tool:${tool}`, attributes: input, denyOnly: true }]
     : await (await import('./tool-needs.js')).toolNeeds(policy, { tool, server, input }, place)
-  return [...own, ...((await analyse?.(input, place)) ?? []), ...(needs ?? [])]
+  const accesses = (call.input ? undefined : WITHOUT_INPUT.get(tool)) ?? (await analyse?.(input, place)) ?? []
+  return [...own, ...accesses, ...(needs ?? [])]
 }

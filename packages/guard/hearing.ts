@@ -45,12 +45,7 @@ export interface Hearing {
 export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
   const now = workspace.now()
   const paused = !call.dryRun && pausedUntil(workspace, now) !== undefined
-  const policy = await workspace.policy().catch((error) => {
-    // A broken policy is the likeliest reason to pause.
-    const last = paused ? workspace.lastGoodPolicy() : undefined
-    if (!last) throw error
-    return last
-  })
+  const policy = await (paused ? workspace.policyOrLastGood() : workspace.policy())
   const faults: Refusal[] = []
   const attempt = async <Result>(step: () => Result | Promise<Result>): Promise<Result | undefined> => {
     try {

@@ -9,7 +9,7 @@ import type { Workspace } from './workspace.js'
 
 /** What would really fix a refusal: a command for now, or a line of policy for good. */
 export function suggestionFor(workspace: Workspace, refusal: Refusal, { holdings, names }: Scene): string | undefined {
-  const { code, access, missing = [], suggestion } = refusal
+  const { code, access, required = [], missing = [], suggestion } = refusal
   const chain = holdings.live[0]?.authority.chain
   if (suggestion !== undefined || !access || !chain) return suggestion
   if (code === 'denied_by_rule') {
@@ -19,7 +19,8 @@ export function suggestionFor(workspace: Workspace, refusal: Refusal, { holdings
   const link = moved.find(({ target }) => isInside(access.resource.slice('file:'.length), names.shortName(target)))
   if (link)
     return `${link.folder} now leads to ${link.target}. If that is meant, the person runs: capchain init --repin`
-  const claims = access.scope === 'hold' ? missing : [`scope:${access.scope}`]
+  // All that is required, as names from different superiors do not add up.
+  const claims = access.scope === 'hold' ? required : [`scope:${access.scope}`]
   const flags = claims.map((claim) => `--claim ${quote(claim)}`).join(' ')
   const resource = access.scope === 'hold' ? '' : ` --resource ${quote(access.resource)}`
   const role = chain.links.find(({ id }) => id === refusal.link)?.role

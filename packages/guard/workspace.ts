@@ -47,7 +47,7 @@ export class Workspace {
   async policy(): Promise<Policy> {
     const files = readPolicyFiles(this.location.root)
     const hash = hashPolicyFiles(files)
-    if (this.#policy?.hash !== hash) this.#policy = this.lastGoodPolicy()
+    if (this.#policy?.hash !== hash) this.#policy = this.#lastGoodPolicy()
     if (this.#policy?.hash === hash) return this.#policy
     const policy = (await import('../policy/compile.js')).compilePolicy(files)
     this.store.settings.set('policy', { build: BUILD_ID, policy } satisfies Compiled)
@@ -55,8 +55,18 @@ export class Workspace {
     return policy
   }
 
-  /** The last policy that compiled, whatever the files say now. */
-  lastGoodPolicy(): Policy | undefined {
+  /** For what must work while the policy is broken: pausing, seeing who is live, and taking rights back. */
+  async policyOrLastGood(): Promise<Policy> {
+    try {
+      return await this.policy()
+    } catch (error) {
+      const last = this.#lastGoodPolicy()
+      if (!last) throw error
+      return last
+    }
+  }
+
+  #lastGoodPolicy(): Policy | undefined {
     const compiled = this.store.settings.get<Compiled>('policy')
     return compiled?.build === BUILD_ID ? compiled.policy : undefined
   }

@@ -49,6 +49,9 @@ export interface AgentRecord extends Narrowing {
   readonly created: number
 }
 
+/** Where an agent's uses are counted, whichever of its tokens they were made with. */
+export const budgetAccount = ({ life }: AgentRecord): string => `agent:${life}`
+
 interface Row {
   readonly state: AgentState
   readonly record: string

@@ -1,3 +1,4 @@
+import { budgetAccount } from './agents.js'
 import type { Store } from './store.js'
 
 const DAY = 86_400
@@ -37,10 +38,10 @@ function dropIdle({ db, agents }: Store, since: number): void {
   for (const top of tops) {
     const family = agents.subtree(top.id)
     if (family.some(({ id, state }) => state === 'revoked' || db.get(matters, id, since))) continue
-    for (const { id, life } of family) {
-      db.run('DELETE FROM agents WHERE id = ?', id)
-      db.run('DELETE FROM grants WHERE agent = ?', id)
-      db.run('DELETE FROM accounts WHERE account = ?', `agent:${life}`)
+    for (const agent of family) {
+      db.run('DELETE FROM agents WHERE id = ?', agent.id)
+      db.run('DELETE FROM grants WHERE agent = ?', agent.id)
+      db.run('DELETE FROM accounts WHERE account = ?', budgetAccount(agent))
     }
     for (const table of ['spawns', 'arrivals']) db.run(`DELETE FROM ${table} WHERE session = ?`, family[0]?.session)
   }
