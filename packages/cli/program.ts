@@ -4,7 +4,7 @@ import { refusalOf } from '../core/decision.js'
 import { setBackend } from '../core/ed25519.js'
 import { invalidInput } from '../core/errors.js'
 import { nodeBackend } from '../core/platform/node.js'
-import { explain } from '../hosts/hook/host.js'
+import { explain, HOOK_HINT } from '../hosts/hook/host.js'
 
 type Loader = () => Promise<{ register(program: Command): void }>
 
@@ -70,8 +70,6 @@ function usageError({ message }: CommanderError, args: readonly string[]): Error
     .slice(0, 2)
     .filter((word, index) => COMMANDS.has(args[0] as string) && (index === 0 || /^[a-z]+$/.test(word)))
   const help = `See: capchain ${[...words, '--help'].join(' ')}`
-  // Some guides show hook lines with $AGENT_ID and $TOOL_NAME, which expand to nothing.
-  const inHook =
-    args[0] === 'claims' ? '. No host sets $AGENT_ID or $TOOL_NAME; to guard one, run: capchain hook install' : ''
+  const inHook = args[0] === 'claims' && ['check', 'evaluate'].includes(args[1] as string) ? `. ${HOOK_HINT}` : ''
   return invalidInput(message.replace(/^error: /, '').replaceAll('\n', ' '), help + inHook)
 }

@@ -1,3 +1,184 @@
 import type { Command } from 'commander'
+import { formatDuration, formatTime, parseDuration } from '../../core/duration.js'
+import { invalidInput } from '../../core/errors.js'
+import { formatRule } from '../../core/rule-text.js'
+import { decide } from '../../guard/decide.js'
+import { printable } from '../../guard/printable.js'
+import { HOOK_HINT } from '../../hosts/hook/host.js'
+import { callOfQuestion } from '../../hosts/question.js'
+import { attributesOf, collect, contextOf, jsonArgument } from '../arguments.js'
+import { define, inWorkspace } from '../command.js'
+import { timeLeft } from '../describe-chain.js'
+import { paint, print, printDecision, shortId } from '../output.js'
 
-export function register(_program: Command): void {}
+const loadClaims = (): Promise<typeof import('../../guard/claims.js')> => import('../../guard/claims.js')
+
+export function register(program: Command): void {
+  const claims = define(program, 'claims', 'check, grant, take back and list what an agent may do', [
+    'claims grant --agent agent-123 --claim scope:write --resource "memory:*"',
+    'claims check --agent agent-123 --resource memory:patterns --action write',
+  ])
+  for (const add of [addCheck, addEvaluate, addGrant, addRevoke, addList]) add(claims)
+}
+
+interface CheckOptions {
+  readonly agent: string
+  readonly resource?: string
+  readonly action?: string
+  readonly tool?: string
+  readonly input?: string
+  readonly context?: string[]
+}
+
+function addCheck(claims: Command): void {
+  define(claims, 'check', 'may the agent do this? Spends nothing; exits 0 for yes and 2 for no', [
+    'claims check --agent coder-1 --resource file:src/cart.ts --action write',
+    'claims check --agent agent-123 --tool swarm_init',
+    `claims check --agent main --tool Bash --input '{"command":"npm test"}'`,
+  ])
+    .requiredOption('--agent <id>', 'who would do it')
+    .option('--resource <resource>', 'to what; a file is relative to the workspace')
+    .option('--action <scope>', 'read, write, execute or admin')
+    .option('--tool <name>', 'a tool call, in place of a resource')
+    .option('--input <json>', "the tool's arguments")
+    .option('--context <key:value>', 'the context of the call (repeatable)', collect)
+    .option('--auto-deny', 'refuse what cannot be told; a check never asks, so this is always on')
+    .action(
+      inWorkspace<CheckOptions>(async (workspace, options) => {
+        const { agent, resource, action, tool } = options
+        const input = options.input === undefined ? undefined : jsonArgument(options.input, '--input')
+        const question = { agent, resource, action, tool, input, context: contextOf(options.context) }
+        const decision = await decide(workspace, await callOfQuestion(workspace, question))
+        printDecision(options, decision, () => [`${paint('green', 'allowed')}: ${printable(decision.reason)}`])
+      }),
+    )
+}
+
+function addEvaluate(claims: Command): void {
+  define(claims, 'evaluate', 'as check, with JSON in and out', [
+    `claims evaluate --request '{"agent":"agent-123","tool":"swarm_init"}'`,
+  ])
+    .requiredOption(
+      '--request <json>',
+      "{agent, tool, input?, context?}, {agent, resource, action}, or a host's permission request; or a file, or -",
+    )
+    .option('--auto-deny', 'as for check')
+    .action(
+      inWorkspace<{ request: string }>(async (workspace, { request }) => {
+        if (/^\s*(?:\$|$)/.test(request)) throw invalidInput('--request holds no request', HOOK_HINT)
+        const decision = await decide(workspace, await callOfQuestion(workspace, jsonArgument(request, '--request')))
+        printDecision({ json: true }, decision, () => [])
+      }),
+    )
+}
+
+interface GrantOptions {
+  readonly agent: string
+  readonly claim: string[]
+  readonly resource?: string[]
+  readonly from?: string
+  readonly ttl?: number
+  readonly task?: string
+  readonly attr?: string[]
+}
+
+function addGrant(claims: Command): void {
+  define(claims, 'grant', 'give claims as an expiring token', [
+    'claims grant --agent agent-123 --claim scope:write --resource "memory:*"',
+    'claims grant --agent agent-123 --claim scope:admin --claim capability:swarm_create --ttl 10m',
+  ])
+    .requiredOption('--agent <id>', 'who gets them; a new id makes a new agent')
+    .requiredOption('--claim <claim>', 'scope:, capability:, resource:, role: or context: (repeatable)', collect)
+    .option('--resource <resource>', 'bind the scopes to this (repeatable)', collect)
+    .option('--from <agent>', 'who gives them (default: the nearest superior that can, else the root)')
+    .option('--ttl <duration>', "how long they last (default: the role's, or 1h)", (text) => parseDuration(text))
+    .option('--task <id>', 'the task that they are for')
+    .option('--attr <name=value>', "state an attribute for the policy's conditions (repeatable)", collect)
+    .action(
+      inWorkspace<GrantOptions>(async (workspace, options) => {
+        const { agent, from, ttl, task } = options
+        const request = {
+          agent,
+          from,
+          ttl,
+          task,
+          claims: options.claim,
+          resources: options.resource,
+          attributes: attributesOf(options.attr),
+        }
+        const { chain, standing } = await (await loadClaims()).grantClaims(workspace, request)
+        const { leaf, expires } = chain
+        const giver = standing.parent?.agent.id
+        const granted = leaf.allow.flatMap(formatRule)
+        print(
+          options,
+          { agent: leaf.agent, id: leaf.id, from: giver, expires: formatTime(expires), claims: granted },
+          () =>
+            [
+              `Granted to ${leaf.agent} by ${giver ?? 'the root'} for ${formatDuration(expires - leaf.notBefore)} (token ${shortId(leaf.id)}):`,
+              ...granted.map((claim) => `  ${claim}`),
+            ].map(printable),
+        )
+      }),
+    )
+}
+
+function addRevoke(claims: Command): void {
+  define(claims, 'revoke', 'take one claim from an agent and all below it, and leave the others', [
+    'claims revoke --agent agent-123 --claim scope:admin',
+    'claims revoke --agent coder-1 --claim scope:write --resource "file:docs/**"',
+  ])
+    .requiredOption('--agent <id>', 'whom to take it from')
+    .requiredOption('--claim <claim>', 'a claim, or a rule (repeatable)', collect)
+    .option('--resource <resource>', 'take a scope on this resource only')
+    .option('--reason <text>', 'for the audit log')
+    .action(
+      inWorkspace<{ agent: string; claim: string[]; resource?: string; reason?: string }>(
+        async (workspace, options) => {
+          const { revokeClaims } = await loadClaims()
+          const revoked = await revokeClaims(
+            workspace,
+            options.agent,
+            options.claim.map((claim) => boundTo(claim, options.resource)),
+            options.reason,
+          )
+          print(
+            options,
+            { agent: options.agent, held: revoked.some(({ takenFrom }) => takenFrom.length > 0), revoked },
+            () =>
+              revoked
+                .map(({ agent, claim, takenFrom }) =>
+                  takenFrom.length > 0
+                    ? `Took ${claim} from ${takenFrom.join(', ')}`
+                    : `${agent} never held ${claim}, or has lost it already`,
+                )
+                .map(printable),
+          )
+        },
+      ),
+    )
+}
+
+function boundTo(claim: string, resource: string | undefined): string {
+  if (resource === undefined) return claim
+  if (claim.startsWith('scope:')) return `${claim.slice('scope:'.length)} ${resource}`
+  throw invalidInput(`--resource goes with a scope, not with ${claim}`)
+}
+
+function addList(claims: Command): void {
+  define(claims, 'list', "list an agent's claims, token by token", ['claims list --agent agent-123'])
+    .requiredOption('--agent <id>', 'whose; "main" is the main agent of the latest session')
+    .action(
+      inWorkspace<{ agent: string }>(async (workspace, options) => {
+        const held = await (await loadClaims()).listClaims(workspace, options.agent)
+        print(options, held, () => [
+          paint('bold', held.ended === undefined ? held.agent : `${held.agent} holds nothing. ${held.ended}.`),
+          ...held.tokens.flatMap(({ id, from = 'the root', expires, claims, deny }) => [
+            `  token ${shortId(id)} from ${printable(from)}, ${timeLeft(expires)}`,
+            ...claims.map((claim) => `    ${printable(claim)}`),
+            ...deny.map((rule) => paint('dim', `    deny ${rule}`)),
+          ]),
+        ])
+      }),
+    )
+}

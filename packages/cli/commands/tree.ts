@@ -1,3 +1,52 @@
 import type { Command } from 'commander'
+import { formatDuration, formatTime } from '../../core/duration.js'
+import { type AgentNode, flatten, hierarchy, liveOnly } from '../../guard/hierarchy.js'
+import { pausedUntil } from '../../guard/pause.js'
+import { printable } from '../../guard/printable.js'
+import { define, inWorkspace } from '../command.js'
+import { paint, print } from '../output.js'
 
-export function register(_program: Command): void {}
+export function register(program: Command): void {
+  define(program, 'tree', 'draw the live hierarchy of agents', ['tree', 'tree --all --json'])
+    .option('--all', 'also those that were revoked, have expired or have ended')
+    .action(
+      inWorkspace<{ all?: boolean }>(async (workspace, options) => {
+        const now = workspace.now()
+        const everyone = await hierarchy(workspace)
+        const agents = options.all ? everyone : liveOnly(everyone, now)
+        const hidden = flatten(everyone).length - flatten(agents).length
+        const { mode } = await workspace.policyOrLastGood()
+        const paused = pausedUntil(workspace, now)
+        print(options, { mode, pausedUntil: paused, agents, hidden }, () => [
+          ...(mode === 'observe' ? [paint('yellow', 'OBSERVE MODE: refusals are recorded, and not enforced')] : []),
+          ...(paused ? [paint('yellow', `PAUSED until ${formatTime(paused)}: refusals are not enforced`)] : []),
+          ...(agents.length > 0 ? [paint('bold', 'root'), ...draw(agents, '', now)] : [NOBODY]),
+          ...(hidden > 0 ? [paint('dim', `${hidden} more have ended; see them with --all`)] : []),
+        ])
+      }),
+    )
+}
+
+const NOBODY = 'No agent is live. Start a guarded host, or run: capchain token mint --agent ID --role ROLE'
+
+function draw(nodes: readonly AgentNode[], indent: string, now: number): string[] {
+  return nodes.flatMap((node, index) => {
+    const [branch, stem] = index === nodes.length - 1 ? ['└─ ', '   '] : ['├─ ', '│  ']
+    return [
+      `${indent}${branch}${paint('bold', node.id)}  ${detailsOf(node, now)}`,
+      ...draw(node.children, indent + stem, now),
+    ]
+  })
+}
+
+function detailsOf({ role, type, task, state, expires, renews, budget, tokens }: AgentNode, now: number): string {
+  const left = expires !== undefined && expires > now ? `${formatDuration(expires - now)} left` : undefined
+  const details = [
+    type === undefined || type === role ? role : `${role ?? 'no role'} (${type})`,
+    task && `task ${task}`,
+    left && renews ? `${left}, renews` : left,
+    budget && `${budget.left} of ${budget.limit} uses left`,
+    tokens.length > 1 && `${tokens.length} tokens`,
+  ].flatMap((detail) => (detail ? [printable(detail)] : []))
+  return [...details, ...(state === 'live' ? [] : [paint(state === 'revoked' ? 'red' : 'dim', state)])].join(' · ')
+}

@@ -23,6 +23,10 @@ export type HookHost = (payload: Payload, run: HookRun) => Promise<Reply>
 
 export const NO_OBJECTION: Reply = { status: 0 }
 
+/** Some guides show hook lines with these variables, which expand to nothing. */
+export const HOOK_HINT =
+  'No host sets $AGENT_ID, $TOOL_NAME or $PERMISSION_REQUEST. To guard a host, run: capchain hook install'
+
 export const explain = ({ code, reason, suggestion }: Decision): string =>
   printable(`capchain: ${code}: ${reason}`) + (suggestion ? `\n${printable(suggestion)}` : '')
 
