@@ -10,9 +10,13 @@ import type { Site } from './source.js'
 type SiteOf = (compiled: object) => Site
 
 export function checkNames(policy: Policy, siteOf: SiteOf): void {
-  const allows = [...policy.roles, ...policy.grants].flatMap(({ allow }) => allow)
+  const requestRules = policy.requests?.rules ?? []
+  const allows = [...policy.roles, ...policy.grants, ...requestRules].flatMap(({ allow }) => allow)
   const denies = [policy, ...policy.roles].flatMap(({ deny }) => deny)
-  const required = policy.tools.flatMap(({ requires }) => requires ?? [])
+  const required = [
+    ...policy.tools.flatMap(({ requires }) => requires ?? []),
+    ...requestRules.flatMap((rule) => rule.superiorHolds),
+  ]
   const capabilities = [
     ...policy.capabilities.map((rule) => rule.capability as string),
     ...required.flatMap((claim) => /^capability:(.*)/s.exec(claim)?.[1] ?? []),

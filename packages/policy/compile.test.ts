@@ -49,6 +49,8 @@ describe('a policy that cannot load names the line and the likely intent', () =>
     [`${HEAD}attributes:\n  types: { a: { role: b } }`, 6, 'built in'],
     [`${HEAD}attributes:\n  timezone: Mars/Olympus`, 6, 'time zone'],
     ['version: 1\nmain: laed\nroles: { lead: {} }', 2, '"lead"'],
+    ['<<: { main: a }\nversion: 1\nmian: a', 3, '"main"'],
+    ['version: { toString: 1 }', 1, 'cannot be'],
     ['version: 2', 1, 'cannot be 2'],
     ['roles: {}', 1, '"version" is missing'],
     ['', 1, 'must be a map'],

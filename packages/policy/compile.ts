@@ -1,6 +1,7 @@
 import { CapchainError, invalidInput } from '../core/errors.js'
 import { plain } from '../core/kinds/plain.js'
 import { parseResource } from '../core/rule-text.js'
+import { compileRequests } from './compile-requests.js'
 import { type Origins, RightsCompiler, statedValues } from './compile-rights.js'
 import { compileTool } from './compile-tool.js'
 import { hashPolicyFiles } from './files.js'
@@ -103,6 +104,7 @@ function assemble(top: PolicyData, site: Site, parts: Parts, hash: string): { po
     ],
     capabilities,
     tools,
+    ...compileRequests(top, site, compiler),
     attributes: compileAttributes(top.attributes ?? {}, site.at('attributes')),
   }
   return { policy: compiler.note(policy, site), origins: compiler.origins }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { Document, isMap, isNode, isScalar, isSeq, type Pair, parseDocument, visit } from 'yaml'
 import type { RuleInput } from '../core/rule-text.js'
+import type { Values } from './policy.js'
 
 /** A role as it is written in a policy. */
 export interface RoleText {
@@ -12,9 +13,10 @@ export interface RoleText {
   claims?: string[]
   allow?: RuleInput[]
   deny?: RuleInput[]
+  attributes?: Values
 }
 
-const read = (text: string): Document => parseDocument(text.replace(/^\uFEFF/, ''), { merge: true })
+const read = (text: string): Document => parseDocument(text.replace(/^\uFEFF/, ''), { merge: true, logLevel: 'error' })
 
 /** The roles of a policy that loads, as written. */
 export const rolesIn = (text: string): Map<string, RoleText> =>

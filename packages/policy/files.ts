@@ -9,8 +9,6 @@ export const POLICIES_FOLDER = '.capchain/policies'
 
 const MOST_FILES = 1000
 const MOST_BYTES = 1024 * 1024
-/** Part of the hash. Raise it when `Policy` changes shape, so that stored policies are compiled again. */
-const COMPILED_FORMAT = 1
 
 /** policy.yaml, then the files of policies/ by name. */
 export function readPolicyFiles(workspaceRoot: string): PolicyFile[] {
@@ -47,7 +45,7 @@ function readWithinLimits(root: string, names: readonly string[]): PolicyFile[] 
 }
 
 export function hashPolicyFiles(files: readonly PolicyFile[]): string {
-  const hash = createHash('sha256').update(`capchain policy ${COMPILED_FORMAT}`)
+  const hash = createHash('sha256')
   for (const { name, text } of files) hash.update(`\0${name}\0${text.length}\0`).update(text)
   return hash.digest('hex')
 }

@@ -1,6 +1,7 @@
 import type { Context } from '../core/claim.js'
 import type { Condition, Value } from '../core/condition.js'
 import type { Rule, Scope } from '../core/rule.js'
+import type { Exclusion, RequestPolicy } from './request-policy.js'
 
 /**
  * A checked policy, as plain JSON. The store keeps it, so the hook's usual path needs neither YAML nor a schema.
@@ -25,6 +26,8 @@ export interface Policy {
   readonly capabilities: readonly Rule[]
   readonly tools: readonly Tool[]
   readonly attributes: StatedAttributes
+  readonly requests?: RequestPolicy | undefined
+  readonly exclusive?: readonly Exclusion[] | undefined
 }
 
 export interface Role {

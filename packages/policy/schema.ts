@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { requestKeys } from './request-schema.js'
 import { duration, keys, list, named, names, rule, value } from './shapes.js'
 
 const claims = list(z.string()).describe('Such as scope:write, resource:memory:*, capability:agent_spawn.')
@@ -67,6 +68,7 @@ export const policyFile = keys({
   grants: list(grant).describe('Rights for any agent that meets the conditions.'),
   capabilities: named(list(rule)).nullish().describe('The rules that each capability brings.'),
   tools: named(tool).nullish().describe('What tools require and do, by full or bare name.'),
+  ...requestKeys,
   attributes: keys({
     types: named(values).nullish().describe('Attributes of agents, by type.'),
     resources: named(values).nullish().describe('Attributes of resources, by pattern.'),

@@ -40,7 +40,7 @@ export class Site {
   /** The file's data and its top. After a syntax error, which goes into `problems`, there is no data. */
   static open({ name, text }: PolicyFile, problems: Problem[]): { site: Site; data: unknown } {
     const lines = new LineCounter()
-    const options = { lineCounter: lines, merge: true, prettyErrors: false }
+    const options = { lineCounter: lines, merge: true, prettyErrors: false, logLevel: 'error' } as const
     const document = parseDocument(text.replace(/^\uFEFF/, ''), options)
     const site = new Site({ name, document, lines, problems }, [])
     // A warning is an unknown tag, which changes what a value means. Later errors only follow from the first.
@@ -72,7 +72,7 @@ export class Site {
     let marked = node
     for (const key of this.#path) {
       const pair = isMap(node)
-        ? node.items.find((item) => isScalar(item.key) && `${item.key.value}` === key)
+        ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
         : undefined
       node = isSeq(node) ? node.items[key as number] : pair?.value
       marked = pair?.key ?? node ?? marked
@@ -140,7 +140,7 @@ export class Site {
     else if (issue.code === 'invalid_value') {
       site.error(
         `${subject} cannot be ${JSON.stringify(issue.input)}`,
-        hintFor(`${issue.input}`, issue.values.map(String), 'choices'),
+        hintFor(JSON.stringify(issue.input).replaceAll('"', ''), issue.values.map(String), 'choices'),
       )
     } else if (issue.code === 'invalid_type')
       site.error(`${subject} must be ${TYPE_NAMES[issue.expected] ?? `a ${issue.expected}`}`)

@@ -57,7 +57,7 @@ function fieldOf(lines: readonly string[], key: string): unknown {
   if (start < 0) return undefined
   const next = lines.findIndex((line, at) => at > start && /^[^\s#\]-]/.test(line))
   const text = lines.slice(start, next < 0 ? undefined : next).join('\n')
-  const document = parseDocument(text, { schema: 'failsafe' })
+  const document = parseDocument(text, { schema: 'failsafe', logLevel: 'error' })
   const isPlain = document.errors.length === 0 && !/[\s[,]\*/.test(text.replace(/\([^)]*\)|"[^"]*"|'[^']*'/g, ''))
   return (isPlain ? document.toJS()[key] : text.slice(key.length + 1).trim()) || undefined
 }
