@@ -9,7 +9,14 @@ import { build } from 'rolldown'
 const require = createRequire(import.meta.url)
 
 /** These load native code or WebAssembly from beside themselves, or only serve commands that stay running. */
-const EXTERNAL = [/^@photostructure\//, /^sodium-native/, /^libpg-query/, /^@guanmingchiu\//, /^pg$/]
+const EXTERNAL = [
+  /^@photostructure\//,
+  /^sodium-native/,
+  /^libpg-query/,
+  /^@guanmingchiu\//,
+  /^(?:pg|fastify|prom-client)$/,
+  /^@fastify\//,
+]
 
 function compileLibrary() {
   const manifest = require.resolve('typescript/package.json')

@@ -30,7 +30,7 @@ export interface Initialised {
   readonly setAside?: string | undefined
 }
 
-const FIRST_PURPOSES = ['root', 'audit'] as const
+const FIRST_PURPOSES = ['root', 'audit', 'publisher'] as const
 
 /** Makes what is missing and replaces nothing, so it can be run again, also after being killed half-way. */
 export function initWorkspace(options: InitOptions): Initialised {

@@ -33,14 +33,16 @@ export function issueToken(
   const rights = rightsOf(policy, subjectOf(agent, policy))
   const issuer = parent ? issuerUnder(policy, parent, grant.terms.fromPolicy && rights) : rootIssuer(workspace)
   const terms = termsOf(workspace, policy, standing, rights, now)
-  const upperKey = grant.terms.fromPolicy && rights.delegates.length > 0 ? new PrivateKey(agent.upperSeed) : undefined
-  const handsOn = (): Rule[] => [...terms.allow, ...anchorRules(workspace, rights.handsOn, 'allow')]
+  const { fromPolicy, relay } = grant.terms
+  const upperKey = relay || (fromPolicy && rights.delegates.length > 0) ? new PrivateKey(agent.upperSeed) : undefined
+  const handsOn = (): Rule[] => [...terms.allow, ...anchorRules(workspace, fromPolicy ? rights.handsOn : [], 'allow')]
   const upper = upperKey && sign(issuer, { ...terms, holder: upperKey.publicKey, allow: handsOn() })
   // A "may only hand on" flag would not do, as the holder could hand on to itself. So it never gets the upper key.
   const hasUpper = upperKey !== undefined && upper !== undefined && upper.leaf.maxDepth > 0
+  const own = relay ? { ...terms, allow: [] } : terms
   const chain = hasUpper
-    ? sign({ key: upperKey, chain: upper }, { ...terms, deny: [], context: undefined, maxUses: undefined })
-    : sign(issuer, terms)
+    ? sign({ key: upperKey, chain: upper }, { ...own, deny: [], context: undefined, maxUses: undefined })
+    : sign(issuer, own)
   const issued = { token: chain.token, link: chain.leaf.id, hasUpper, stamp, notBefore: now, expires: chain.expires }
   keep(workspace, standing, chain, issued)
   workspace.record({

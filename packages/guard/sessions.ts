@@ -1,6 +1,6 @@
 import { CapchainError } from '../core/errors.js'
 import type { AgentRecord, Narrowing } from '../store/agents.js'
-import type { Spawn } from '../store/spawns.js'
+import type { Arrival, Spawn } from '../store/spawns.js'
 import { quote } from './quote.js'
 import { MAIN, newAgent, revokedError } from './records.js'
 import { type Origin, readOrigin } from './side-file.js'
@@ -71,7 +71,13 @@ export function mainAgent(workspace: Workspace, session: string): AgentRecord {
 }
 
 /** Binds an announced agent, once. A guess is replaced when the host names one of its candidates. */
-export function bind(workspace: Workspace, session: string, hostId: string, origin: Origin): AgentRecord {
+export function bind(
+  workspace: Workspace,
+  session: string,
+  hostId: string,
+  origin: Origin,
+  below: readonly string[] = [],
+): AgentRecord {
   const { agents, spawns, db } = workspace.store
   return db.transaction(() => {
     const known = agents.inSession(session, hostId)
@@ -80,8 +86,7 @@ export function bind(workspace: Workspace, session: string, hostId: string, orig
     const arrival = spawns.arrival(session, hostId)
     if (!arrival) throw unknown(`The host never announced the agent ${hostId} in this session`)
     if (named?.state === 'bound') throw unknown(`The spawn that ${hostId} claims belongs to another agent`)
-    const parent = origin.parent === undefined ? undefined : agents.inSession(session, origin.parent)
-    if (!named && origin.parent !== undefined && !parent) throw unknown(`The parent of ${hostId} is not known`)
+    const parent = named ? undefined : namedParent(workspace, arrival, origin, below)
     const fits = (spawn: Spawn): boolean => isSameType(spawn, arrival.type) && (!parent || spawn.parent === parent.id)
     const candidates = named ? [named] : origin.spawn === undefined ? spawns.waiting(session).filter(fits) : []
     const [first] = candidates
@@ -91,6 +96,18 @@ export function bind(workspace: Workspace, session: string, hostId: string, orig
     }
     return bindToSpawns(workspace, hostId, arrival.type ?? first.type, candidates, named !== undefined)
   })
+}
+
+/** The parent may have made no call yet, and so have no record. `below` stops side files that name each other. */
+function namedParent(
+  workspace: Workspace,
+  child: Arrival,
+  { parent }: Origin,
+  below: readonly string[],
+): AgentRecord | undefined {
+  if (parent === undefined) return undefined
+  if (below.includes(parent)) throw unknown(`${child.hostId} is named as its own ancestor`)
+  return bind(workspace, child.session, parent, readOrigin(child.sideFolder, parent), [...below, child.hostId])
 }
 
 function bindToSpawns(

@@ -78,7 +78,7 @@ export class Standings {
       own.filter((other) => (other.grant.origin ?? other.grant.id) === grant.id).map((other) => other.grant.under),
     )
     const missing = this.of(parent.agent.id, visiting).filter(
-      (above) => !above.ended && above.grant.terms.maxDepth !== 0 && !covered.has(above.grant.id),
+      (above) => passesDown(above) && !covered.has(above.grant.id),
     )
     this.outdated ||= missing.length > 0 && !this.#issue
     if (!this.#issue) return []
@@ -117,6 +117,8 @@ export class Standings {
     }
   }
 }
+
+const passesDown = ({ ended, grant }: Standing): boolean => !ended && grant.terms.maxDepth !== 0 && !grant.terms.relay
 
 /** A token from the future is renewed too, so that a clock which stepped back locks nobody out. */
 const isCurrent = (issued: Issued | undefined, stamp: string, now: number): boolean =>

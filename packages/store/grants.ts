@@ -21,6 +21,10 @@ export interface GrantTerms {
   readonly fromPolicy?: boolean | undefined
   /** Minted elsewhere: it cannot be issued again here. */
   readonly imported?: boolean | undefined
+  /** Only passes through the agent, to one below that asked for it: its own link allows nothing. */
+  readonly relay?: boolean | undefined
+  /** Set if the agent asked for this grant: tells a repeat of that request. */
+  readonly requested?: string | undefined
   readonly allow: readonly Rule[]
   readonly deny?: readonly Rule[] | undefined
   readonly context?: Context | undefined
