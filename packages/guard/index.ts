@@ -1,4 +1,7 @@
 export type { Call, Caller, GuardDecision } from './call.js'
 export { decide } from './decide.js'
 export { initWorkspace } from './init.js'
+export type { RevocationTarget, Revoked } from './revoke.js'
+export type { Agent, AgentTerms, ToolUse } from './sdk/agent.js'
+export { Guard, type TemporaryOptions } from './sdk/guard.js'
 export { Workspace, type WorkspaceOptions } from './workspace.js'

@@ -1,0 +1,104 @@
+import { type Context, joinContexts, rightsOfClaims } from '../../core/claim.js'
+import type { Value } from '../../core/condition.js'
+import { type Duration, parseDuration } from '../../core/duration.js'
+import { invalidInput } from '../../core/errors.js'
+import type { Holder } from '../../core/holder.js'
+import type { PublicKey } from '../../core/keys.js'
+import type { Scope } from '../../core/rule.js'
+import { parseRule, type RuleInput, refuseUnknownKeys } from '../../core/rule-text.js'
+import type { Call, GuardDecision } from '../call.js'
+import { decide } from '../decide.js'
+import { grant } from '../grant.js'
+import { resourceNeeds } from '../resource-needs.js'
+import { currentGrants } from '../standing.js'
+import { holdersOf } from '../tokens.js'
+import type { Workspace } from '../workspace.js'
+
+/** What a new agent starts with. */
+export interface AgentTerms {
+  readonly agent: string
+  /** Stating any of these three gives it what the policy has for it. */
+  readonly role?: string | undefined
+  readonly type?: string | undefined
+  readonly attributes?: Readonly<Record<string, Value>> | undefined
+  /** File patterns may be relative to the workspace. */
+  readonly allow?: readonly RuleInput[] | undefined
+  readonly deny?: readonly RuleInput[] | undefined
+  /** Such as `capability:provision_db`. */
+  readonly claims?: readonly string[] | undefined
+  /** By default the role's, and never past its superior's. */
+  readonly ttl?: Duration | undefined
+  readonly task?: string | undefined
+  readonly context?: Context | undefined
+  /** Allowed calls, shared with everything below it. */
+  readonly maxUses?: number | undefined
+  readonly maxDepth?: number | undefined
+  /** The public key of an agent that keeps its own, as one in another process should. */
+  readonly holder?: PublicKey | undefined
+}
+
+/** A call of a tool by name. `dryRun` only asks, and spends nothing. */
+export type ToolUse = Pick<Call, 'server' | 'input' | 'cwd' | 'context' | 'audience' | 'dryRun'> & {
+  readonly tool: string
+}
+
+/** A handle on one agent of a guard. It stays with the coordinator: whoever has it speaks for the agent. */
+export class Agent {
+  readonly id: string
+  readonly #workspace: Workspace
+
+  constructor(workspace: Workspace, id: string) {
+    this.id = id
+    this.#workspace = workspace
+  }
+
+  /** Starts a sub-agent. Throws if `allow` names a right that this agent plainly lacks. */
+  async spawn(terms: AgentTerms): Promise<Agent> {
+    return new Agent(this.#workspace, await found(this.#workspace, terms, this.id))
+  }
+
+  /** Decides one access, such as `('write', 'file:src/a.ts')`, and records it. An allowed one counts as a use. */
+  async access(scope: Scope, resource: string, options: Pick<Call, 'context' | 'dryRun'> = {}): Promise<GuardDecision> {
+    const { root: cwd, home } = this.#workspace.location
+    const needs = await resourceNeeds(scope, resource, { cwd, home })
+    return decide(this.#workspace, { ...options, caller: { agent: this.id }, needs })
+  }
+
+  /** Decides one call of any tool, and records it. It never throws, and runs nothing. */
+  check(use: ToolUse): Promise<GuardDecision> {
+    return decide(this.#workspace, { ...use, caller: { agent: this.id } })
+  }
+
+  /** Its first live token, with its key unless it keeps that itself. */
+  async holder(): Promise<Holder> {
+    return (await holdersOf(this.#workspace, this.id))[0]
+  }
+}
+
+/** Makes an agent, under `from` or else the root. A misspelt limit must never read as no limit. */
+export async function found(workspace: Workspace, terms: AgentTerms, from?: string): Promise<string> {
+  const { agent, role, type, attributes, allow = [], deny = [], claims = [], ttl, ...rest } = terms
+  const { task, context, maxUses, maxDepth, holder, ...unknown } = rest
+  refuseUnknownKeys(
+    unknown,
+    'agent, role, type, attributes, allow, deny, claims, ttl, task, context, maxUses, maxDepth, holder',
+  )
+  if (await isLive(workspace, agent)) {
+    throw invalidInput(`There is a live agent ${agent} already`, `Use guard.agent(id), or give this one another id.`)
+  }
+  const claimed = rightsOfClaims(claims)
+  const { standing } = await grant(workspace, {
+    ...{ agent, from, type, attributes, task, maxUses, maxDepth, holder, founding: true },
+    role: role ?? claimed.roles[0],
+    allow: [...allow.map(parseRule), ...claimed.allow],
+    deny: deny.map(parseRule),
+    ttl: ttl === undefined ? undefined : parseDuration(ttl),
+    context: joinContexts(context, claimed.context),
+  })
+  return standing.agent.id
+}
+
+async function isLive(workspace: Workspace, id: string): Promise<boolean> {
+  const standings = await currentGrants(workspace, await workspace.policy(), id, workspace.now())
+  return standings.some(({ ended }) => !ended)
+}
