@@ -3,4 +3,4 @@ import type { AuditEntry } from '../store/audit-log.js'
 
 /** A chain as the audit log keeps it. */
 export const auditChain = ({ links }: Chain): AuditEntry['chain'] =>
-  links.map(({ id, agent, holder }) => ({ id, agent, holder }))
+  links.map(({ id, agent, holder, signer }, index) => ({ id, agent, holder, signer: index === 0 ? signer : undefined }))

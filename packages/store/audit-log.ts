@@ -1,34 +1,25 @@
+import { AUDIT_VERSION, type AuditEntry, type Checkpoint } from './audit-entry.js'
+import { FIRST_PREVIOUS, hashOf, lineOf } from './audit-line.js'
 import type { Database } from './database.js'
 
-export const AUDIT_TABLES = 'CREATE TABLE audit (sequence INTEGER PRIMARY KEY, entry TEXT NOT NULL);'
+export type { AuditEntry }
 
-export interface AuditEntry {
-  /** Milliseconds since 1970. */
-  readonly time: number
-  readonly event: 'decision' | 'grant' | 'revocation' | 'release' | 'request' | 'operator'
-  readonly decision: 'allow' | 'deny' | 'ask' | 'grant' | 'revoke' | 'pending'
-  readonly reason: string
-  readonly code?: string | undefined
-  readonly agent?: string | undefined
-  readonly role?: string | undefined
-  readonly type?: string | undefined
-  readonly task?: string | undefined
-  readonly tool?: string | undefined
-  /** The access that decided, and all that the call needed, spelled as rules. */
-  readonly action?: string | undefined
-  readonly resource?: string | undefined
-  readonly accesses?: readonly string[] | undefined
-  /** Root first. */
-  readonly chain?: readonly { readonly id: string; readonly agent: string; readonly holder: string }[] | undefined
-  readonly link?: string | undefined
-  readonly rule?: string | undefined
-  readonly policy?: string | undefined
-  /** Only asked about: nothing ran or was spent. */
-  readonly dryRun?: boolean | undefined
-  /** The call would have been refused with `code`, and went ahead for this reason. */
-  readonly waived?: 'observe' | 'pause' | undefined
+/** Search reads no column but the hashed line, so there is no copy of a field that could be changed unseen. */
+export const AUDIT_TABLES = `
+  CREATE TABLE audit (sequence INTEGER PRIMARY KEY AUTOINCREMENT, entry TEXT NOT NULL);
+  CREATE INDEX audit_by_lineage ON audit (entry -> 'lineage');
+  CREATE TABLE audit_checkpoints (sequence INTEGER PRIMARY KEY, checkpoint TEXT NOT NULL);
+  CREATE TABLE audit_archives (last INTEGER PRIMARY KEY, first INTEGER NOT NULL, summary TEXT NOT NULL);`
+
+export interface Head {
+  /** The highest that was ever given out, even if its entry is gone: a cut tail must stay a gap. */
+  readonly sequence: number
+  readonly hash: string
+  /** The entry by which the last checkpoint promised another. The first entry is always signed. */
+  readonly due: number
 }
 
+/** The writing half of the log, which is on the hook's path. */
 export class AuditLog {
   readonly #db: Database
 
@@ -36,9 +27,24 @@ export class AuditLog {
     this.#db = db
   }
 
+  head(): Head {
+    const row = this.#db.get<Partial<Head>>(`SELECT (SELECT seq FROM sqlite_sequence WHERE name = 'audit') AS sequence,
+      (SELECT entry ->> 'hash' FROM audit ORDER BY sequence DESC LIMIT 1) AS hash,
+      (SELECT checkpoint ->> 'next' FROM audit_checkpoints ORDER BY sequence DESC LIMIT 1) AS due`)
+    return { sequence: row?.sequence ?? 0, hash: row?.hash ?? FIRST_PREVIOUS, due: row?.due ?? 1 }
+  }
+
   /** Returns the entry's key. Call it in the transaction of what it records. */
-  append(entry: AuditEntry): string {
-    const { rowId } = this.#db.run('INSERT INTO audit (entry) VALUES (?)', JSON.stringify(entry))
-    return `${entry.event === 'decision' ? 'auth' : entry.event}:${Math.floor(entry.time / 1000)}:${rowId}`
+  append(entry: AuditEntry, lineage: readonly string[] = entry.agent === undefined ? [] : [entry.agent]): string {
+    const { sequence: last, hash: previous } = this.head()
+    const sequence = last + 1
+    const key = `${entry.event === 'decision' ? 'auth' : entry.event}:${Math.floor(entry.time / 1000)}:${sequence}`
+    const body = JSON.stringify({ version: AUDIT_VERSION, sequence, key, ...entry, lineage, previous })
+    this.#db.run('INSERT INTO audit VALUES (?, ?)', sequence, lineOf(body, hashOf(body)))
+    return key
+  }
+
+  setCheckpoint(sequence: number, checkpoint: Checkpoint): void {
+    this.#db.run('INSERT OR REPLACE INTO audit_checkpoints VALUES (?, ?)', sequence, JSON.stringify(checkpoint))
   }
 }

@@ -1,0 +1,59 @@
+export const AUDIT_VERSION = 1
+export const AUDIT_DECISIONS = ['allow', 'deny', 'ask', 'grant', 'revoke', 'pending'] as const
+
+export interface AuditLink {
+  readonly id: string
+  readonly agent: string
+  readonly holder: string
+  /** Only on the first link: each later one is signed by the holder before it. */
+  readonly signer?: string | undefined
+}
+
+export interface AuditEntry {
+  /** Milliseconds since 1970. */
+  readonly time: number
+  readonly event: 'decision' | 'grant' | 'revocation' | 'release' | 'request' | 'operator'
+  readonly decision: (typeof AUDIT_DECISIONS)[number]
+  readonly reason: string
+  readonly code?: string | undefined
+  readonly agent?: string | undefined
+  readonly role?: string | undefined
+  readonly type?: string | undefined
+  readonly task?: string | undefined
+  readonly tool?: string | undefined
+  /** The access that decided, and all that the call needed, spelled as rules. */
+  readonly action?: string | undefined
+  readonly resource?: string | undefined
+  readonly accesses?: readonly string[] | undefined
+  /** Root first. */
+  readonly chain?: readonly AuditLink[] | undefined
+  readonly link?: string | undefined
+  readonly rule?: string | undefined
+  readonly policy?: string | undefined
+  /** Only asked about: nothing ran or was spent. */
+  readonly dryRun?: boolean | undefined
+  /** The call would have been refused with `code`, and went ahead for this reason. */
+  readonly waived?: 'observe' | 'pause' | undefined
+}
+
+/** An audit key's word for an entry's hash, and so for every entry up to it. */
+export interface Checkpoint {
+  /** The next checkpoint comes no later than this entry, so none can be dropped unseen. 0 ends an export. */
+  readonly next: number
+  readonly key: string
+  readonly signature: string
+  readonly mlDsa?: string | undefined
+}
+
+/** An entry as the log holds it. */
+export interface AuditRecord extends AuditEntry {
+  readonly version: number
+  readonly sequence: number
+  /** `auth:<unix time>:<sequence>` for a decision. Other events start with their own name. */
+  readonly key: string
+  /** The agent's superiors, topmost first, and then the agent. */
+  readonly lineage: readonly string[]
+  readonly previous: string
+  readonly hash: string
+  readonly checkpoint?: Checkpoint | undefined
+}

@@ -1,0 +1,120 @@
+import { CapchainError } from '../core/errors.js'
+import { type Archive, archivedUntil, readArchive, type Summary } from './audit-archive.js'
+import type { AuditRecord } from './audit-entry.js'
+import { withField } from './audit-line.js'
+import type { Database, Parameter } from './database.js'
+
+/** Entries are `after` and `before` these sequence numbers. */
+export interface Range {
+  readonly after: number
+  readonly before: number
+}
+
+/** Ways to pass over lines unparsed. Each may let too much through, and never too little. */
+export interface Sieve {
+  /** Texts that the line must hold. */
+  readonly texts?: readonly string[]
+  /** An agent that must be in its lineage. */
+  readonly agent?: string | undefined
+  readonly since?: number | undefined
+  readonly until?: number | undefined
+}
+
+export interface Line {
+  /** Where it stands. Only `verify` finds out whether the text agrees. */
+  readonly sequence: number
+  readonly text: string
+}
+
+/** Neighbouring lines, from the store or from one archive. */
+export interface Page {
+  readonly lines: readonly Line[]
+  readonly archive?: Archive | undefined
+}
+
+const PAGE_LINES = 250
+
+export function recordOf({ sequence, text }: Line): AuditRecord {
+  try {
+    return JSON.parse(text)
+  } catch {
+    throw new CapchainError('audit_broken', `Entry ${sequence} is not JSON`, 'Run: capchain audit verify')
+  }
+}
+
+// Both walks hold no lock. Each reads the store first and looks for archives second, so entries that are being
+// archived meanwhile are met exactly once.
+
+export function* oldestFirst(db: Database, { after, before }: Range, sieve: Sieve = {}): Generator<Page> {
+  const stored = storedLines(db, sieve, 'ASC')
+  for (;;) {
+    const lines = stored({ after, before })
+    const archive = db.get<Archive>('SELECT * FROM audit_archives WHERE last > ? ORDER BY last LIMIT 1', after)
+    if (archive ? archive.first >= before : lines.length === 0) return
+    yield archive ? { archive, lines: archivedLines(db, archive, { after, before }, sieve) } : { lines }
+    after = archive?.last ?? (lines.at(-1) as Line).sequence
+  }
+}
+
+export function* newestFirst(db: Database, { after, before }: Range, sieve: Sieve = {}): Generator<Page> {
+  const stored = storedLines(db, sieve, 'DESC')
+  for (;;) {
+    const page = stored({ after, before })
+    const archived = archivedUntil(db)
+    const lines = page.filter(({ sequence }) => sequence > archived)
+    if (lines.length === 0) break
+    yield { lines }
+    before = (lines.at(-1) as Line).sequence
+  }
+  const sql = 'SELECT * FROM audit_archives WHERE last > ? AND first < ? ORDER BY last DESC'
+  for (const archive of db.all<Archive>(sql, after, before)) {
+    yield { archive, lines: archivedLines(db, archive, { after, before }, sieve).reverse() }
+  }
+}
+
+function storedLines(db: Database, sieve: Sieve, order: 'ASC' | 'DESC'): (range: Range) => Line[] {
+  const { texts = [], agent, since, until } = sieve
+  const possible: [string, Parameter][] = [
+    ["entry -> 'lineage' IN (SELECT value FROM json_each(?))", agent === undefined ? agent : lineagesWith(db, agent)],
+    ...texts.map((text): [string, Parameter] => ['instr(entry, ?)', text]),
+    ["entry ->> 'time' >= ?", since],
+    ["entry ->> 'time' <= ?", until],
+  ]
+  const terms = possible.filter(([, value]) => value !== undefined)
+  const where = ['sequence > ? AND sequence < ?', ...terms.map(([term]) => term)].join(' AND ')
+  const index = agent === undefined ? '' : 'INDEXED BY audit_by_lineage'
+  const sql = `SELECT sequence, entry, checkpoint FROM audit LEFT JOIN audit_checkpoints USING (sequence)
+    WHERE sequence IN (SELECT sequence FROM audit ${index} WHERE ${where} ORDER BY sequence ${order} LIMIT ${PAGE_LINES})
+    ORDER BY sequence ${order}`
+  type Row = { sequence: number; entry: string; checkpoint?: string }
+  return ({ after, before }) =>
+    db.all<Row>(sql, after, before, ...terms.map(([, value]) => value)).map(({ sequence, entry, checkpoint }) => ({
+      sequence,
+      text: checkpoint === undefined ? String(entry) : withField(String(entry), 'checkpoint', checkpoint),
+    }))
+}
+
+/** Hops from one lineage in the index to the next, so the work grows with the agents and not with the entries. */
+function lineagesWith(db: Database, agent: string): string | undefined {
+  const next = "SELECT entry -> 'lineage' FROM audit WHERE entry -> 'lineage' > lineage ORDER BY 1 LIMIT 1"
+  const sql = `WITH RECURSIVE hop (lineage) AS (SELECT '' UNION ALL SELECT (${next}) FROM hop WHERE lineage NOT NULL)
+    SELECT lineage FROM hop WHERE instr(lineage, ?)`
+  return JSON.stringify(db.all<{ lineage: string }>(sql, JSON.stringify(agent)).map(({ lineage }) => lineage))
+}
+
+function archivedLines(db: Database, archive: Archive, { after, before }: Range, sieve: Sieve): Line[] {
+  if (!mayHold(archive, sieve)) return []
+  const texts = [...(sieve.texts ?? []), ...(sieve.agent === undefined ? [] : [JSON.stringify(sieve.agent)])]
+  return readArchive(db, archive)
+    .map((text, index) => ({ sequence: archive.first + index, text }))
+    .filter(({ sequence, text }) => sequence > after && sequence < before && texts.every((part) => text.includes(part)))
+}
+
+function mayHold(archive: Archive, { agent, since, until }: Sieve): boolean {
+  const summary = (): Summary => JSON.parse(archive.summary)
+  return (
+    (agent === undefined || summary().agents.includes(agent)) &&
+    (since === undefined || summary().latest >= since) &&
+    (until === undefined || summary().earliest <= until)
+  )
+}

@@ -1,0 +1,89 @@
+import { globFromText, nameMatcher } from '../core/glob.js'
+import type { AuditRecord } from './audit-entry.js'
+import { newestFirst, oldestFirst, type Page, type Range, recordOf, type Sieve } from './audit-read.js'
+import type { Database } from './database.js'
+
+/** Every part that is given must hold. `after` and `before` are sequence numbers, for paging. */
+export interface AuditFilter {
+  /** With `*`, it must match the whole of an entry's key, agent, task, tool, resource, code or reason. Else a part. */
+  readonly pattern?: string | undefined
+  /** The agent and all below it. */
+  readonly agent?: string | undefined
+  /** Leaves out those below `agent`. */
+  readonly exact?: boolean | undefined
+  readonly task?: string | undefined
+  /** The id of any link in the entry's chain, or the start of one. */
+  readonly token?: string | undefined
+  /** A public key that holds or signed a link in the entry's chain, or that the entry is about. */
+  readonly key?: string | undefined
+  readonly event?: AuditRecord['event'] | undefined
+  readonly decision?: AuditRecord['decision'] | undefined
+  /** Milliseconds since 1970, inclusive. */
+  readonly since?: number | undefined
+  readonly until?: number | undefined
+  readonly after?: number | undefined
+  readonly before?: number | undefined
+}
+
+/** The latest `limit` matches, newest first. For the next page, pass the last one's sequence as `before`. */
+export function searchAudit(db: Database, filter: AuditFilter = {}, limit = 100): AuditRecord[] {
+  const found: AuditRecord[] = []
+  if (limit < 1) return found
+  for (const record of matching(newestFirst(db, rangeOf(filter), sieveOf(filter)), filter)) {
+    if (found.push(record) >= limit) break
+  }
+  return found
+}
+
+/** Every match, oldest first, in flat memory. */
+export const scanAudit = (db: Database, filter: AuditFilter = {}): Generator<AuditRecord> =>
+  matching(oldestFirst(db, rangeOf(filter), sieveOf(filter)), filter)
+
+/** By its key, or its sequence number alone. */
+export function auditRecord(db: Database, key: string): AuditRecord | undefined {
+  const sequence = Number(/(?:^|:)(\d{1,15})$/.exec(key)?.[1] ?? 0)
+  const [record] = sequence > 0 ? searchAudit(db, { after: sequence - 1, before: sequence + 1 }, 1) : []
+  return key === record?.key || key === String(sequence) ? record : undefined
+}
+
+function* matching(pages: Iterable<Page>, filter: AuditFilter): Generator<AuditRecord> {
+  const matches = matcherOf(filter)
+  for (const { lines } of pages) {
+    for (const line of lines) {
+      const record = recordOf(line)
+      if (matches(record)) yield record
+    }
+  }
+}
+
+const rangeOf = ({ after = 0, before = Number.MAX_SAFE_INTEGER }: AuditFilter): Range => ({ after, before })
+
+function sieveOf({ pattern, agent, task, token, key, event, decision, since, until }: AuditFilter): Sieve {
+  const fields = Object.entries({ task, event, decision }).filter(([, value]) => value !== undefined)
+  const parts = [token, key, ...(pattern?.split('*').slice(0, 8) ?? [])].filter(Boolean)
+  const texts = [...fields.map(([name, value]) => ({ [name]: value })), ...parts]
+  return { agent, since, until, texts: texts.map((value) => JSON.stringify(value).slice(1, -1)) }
+}
+
+function matcherOf(filter: AuditFilter): (record: AuditRecord) => boolean {
+  const { pattern, agent, exact, token, key, since = 0, until = Number.POSITIVE_INFINITY } = filter
+  const fits = pattern && nameMatcher(globFromText(pattern.includes('*') ? pattern : `*${pattern}*`))
+  return (record) =>
+    record.time >= since &&
+    record.time <= until &&
+    (['task', 'event', 'decision'] as const).every((name) => (filter[name] ?? record[name]) === record[name]) &&
+    (agent === undefined || (exact ? record.agent === agent : record.lineage.includes(agent))) &&
+    (token === undefined || linksOf(record).some((id) => id?.startsWith(token))) &&
+    (key === undefined || namesKey(record, key)) &&
+    (!fits || textsOf(record).some((text) => text !== undefined && fits(text)))
+}
+
+const linksOf = ({ link, chain = [] }: AuditRecord): (string | undefined)[] => [link, ...chain.map(({ id }) => id)]
+
+const namesKey = ({ resource, chain = [] }: AuditRecord, key: string): boolean =>
+  resource === `key ${key}` || chain.some(({ holder, signer }) => holder === key || signer === key)
+
+function textsOf(record: AuditRecord): (string | undefined)[] {
+  const { key, agent, task, tool, resource, code, reason, accesses = [] } = record
+  return [key, agent, task, tool, resource, code, reason, ...accesses]
+}
