@@ -1,3 +1,53 @@
 import type { Command } from 'commander'
+import { printable } from '../../guard/printable.js'
+import type { Diagnosis } from '../../hosts/doctor/doctor.js'
+import type { Finding } from '../../hosts/doctor/finding.js'
+import { action, define } from '../command.js'
+import { paint, print } from '../output.js'
+import { locationOf } from './hook-location.js'
 
-export function register(_program: Command): void {}
+const MARKS = {
+  ok: ['green', 'ok  '],
+  warn: ['yellow', 'warn'],
+  off: ['red', 'OFF '],
+  fail: ['red', 'FAIL'],
+} as const
+
+export function register(program: Command): void {
+  define(program, 'doctor', 'check the set-up, and prove that the hook blocks; exits with 2 on a fault', [
+    'doctor',
+    'doctor --json',
+  ]).action(
+    action(async (options) => {
+      const diagnosis = await (await import('../../hosts/doctor/doctor.js')).diagnose(locationOf(options))
+      print(options, diagnosis, () => [
+        ...diagnosis.findings.flatMap(linesOf),
+        ...Object.entries(diagnosis.switches).flatMap(([host, switches]) => [
+          '',
+          `What would switch the hook off in ${host}:`,
+          ...switches.map((text) => `  - ${text}`),
+        ]),
+        '',
+        verdictOf(diagnosis),
+      ])
+      if (!diagnosis.ok) process.exitCode = 2
+    }),
+  )
+}
+
+function linesOf({ check, status, message, suggestion }: Finding): string[] {
+  const [colour, mark] = MARKS[status]
+  const indent = ' '.repeat(19)
+  const [first, ...rest] = [message, ...(suggestion ? [suggestion] : [])]
+    .flatMap((text) => text.split('\n'))
+    .map(printable)
+  return [`${paint(colour, mark)}  ${check.padEnd(11)}  ${first}`, ...rest.map((line) => indent + line)]
+}
+
+function verdictOf({ ok, enforcing, findings }: Diagnosis): string {
+  if (!ok) return paint('red', 'Mend what is marked FAIL, from the top, and run this again.')
+  if (findings.some(({ status }) => status === 'off')) return paint('red', 'capchain is NOT ENFORCING its policy.')
+  return enforcing
+    ? paint('green', 'capchain is enforcing its policy.')
+    : 'The workspace is sound, and no host is guarded.'
+}

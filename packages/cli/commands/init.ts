@@ -4,11 +4,12 @@ import { confirmMovedFolders } from '../../guard/anchor.js'
 import { initWorkspace } from '../../guard/init.js'
 import { findWorkspace } from '../../guard/location.js'
 import { printable } from '../../guard/printable.js'
+import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hook/hosts.js'
 import { action, define } from '../command.js'
 import { print } from '../output.js'
 
 interface Options {
-  readonly host?: string
+  readonly host?: HostName
   readonly reset?: boolean
   readonly repin?: boolean
 }
@@ -18,7 +19,7 @@ export function register(program: Command): void {
     'init',
     'init --host claude-code',
   ])
-    .option('--host <name>', 'also install the hook: claude-code, codex, gemini, cursor or copilot')
+    .option('--host <name>', `also install the hook: ${HOST_NAMES.join(', ')}`, hostNamed)
     .option('--repin', "accept where the rules' symlinked folders lead now")
     .option('--reset', 'set damaged keys and store aside and start again; every token so far stops working')
     .action(
@@ -30,15 +31,21 @@ export function register(program: Command): void {
           const repinned = options.repin ? confirmMovedFolders(workspace) : []
           await workspace.policy()
           const rootKey = workspace.keyring.current('root').key
+          const { installHook, refreshHooks } = await import('../../hosts/install/install.js')
+          const { installedLine, nextSteps } = await import('./hook-report.js')
+          const named = options.host ? [installHook(location, options.host)] : []
+          const hooks = [...named, ...refreshHooks(location).filter(({ host }) => host !== options.host)]
           print(
             options,
-            { workspace: location.root, state: location.state, rootKey, newKeys, written, setAside, repinned },
+            { workspace: location.root, state: location.state, rootKey, newKeys, written, setAside, repinned, hooks },
             () =>
               [
                 ...(setAside ? [`Set the old keys and store aside in ${setAside}`] : []),
                 ...written.map((file) => `Wrote ${path.relative(location.root, file)} (commit it)`),
                 `${newKeys ? 'Made' : 'Kept'} the root key ${rootKey} in ${location.state}`,
                 ...repinned.map(({ folder, target }) => `${folder} may now lead to ${target}`),
+                ...hooks.map((hook) => installedLine(location, hook)),
+                ...nextSteps(hooks),
               ].map(printable),
           )
         } finally {

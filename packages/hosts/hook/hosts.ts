@@ -2,6 +2,15 @@ import { invalidInput } from '../../core/errors.js'
 import { claudeCode } from './claude-code.js'
 import type { HookHost, Payload } from './host.js'
 
+export const HOST_NAMES = ['claude-code', 'codex', 'gemini', 'cursor', 'copilot'] as const
+export type HostName = (typeof HOST_NAMES)[number]
+
+export function hostNamed(name: string): HostName {
+  const host = HOST_NAMES.find((known) => known === name)
+  if (host) return host
+  throw invalidInput(`"${name}" is not a known host`, `The hosts are: ${HOST_NAMES.join(', ')}.`)
+}
+
 /** The adapter for `--host`, or for whichever host this payload comes from. */
 export async function hostFor(name: string | undefined, _payload: Payload): Promise<HookHost> {
   if (name === undefined || name === 'claude-code') return claudeCode

@@ -1,0 +1,70 @@
+import { spawnSync } from 'node:child_process'
+import fs from 'node:fs'
+import path from 'node:path'
+import { keyringFileOf, type Location } from '../../guard/location.js'
+import { HOST_NAMES, type HostName } from '../hook/hosts.js'
+import { holdsExactly, ourHandlers } from '../install/entries.js'
+import { isLauncherCurrent, planFor, settingsOf } from '../install/install.js'
+import { SETUPS } from '../install/setups.js'
+import { fail, ok, type Result, warn } from './finding.js'
+
+/** The session of the trial call. */
+export const TRIAL_SESSION = 'capchain-doctor'
+
+const install = (host: string): string => `Run: capchain hook install --host ${host}`
+
+/** Only a line that we would write ourselves is run: a cloned project's settings may hold anything. */
+export function checkHook(location: Location, host: HostName): Result[] {
+  const { file, gate, title } = SETUPS[host]
+  const settings = settingsOf(location, host)
+  const line = ourHandlers(settings.value).find(({ event }) => event === gate)?.line
+  if (line === undefined)
+    return [fail(`${file} has no hook before tool calls, so ${title} is not guarded`, install(host))]
+  const { entries, portable } = planFor(location, host)
+  if (!holdsExactly(settings, entries)) {
+    const causes = 'it was edited, or git tracks it, or Node, capchain, CAPCHAIN_HOME or the project has moved'
+    return [fail(`The hook in ${file} is not the one for this set-up: ${causes}`, install(host))]
+  }
+  if (portable && !isLauncherCurrent(location)) {
+    return [fail(`The hook in ${file} has no current launcher on this machine`, 'Run: capchain init')]
+  }
+  return [trial(location, host, line)]
+}
+
+/** Reading the keys is refused under any policy, and during a pause too. */
+function trial(location: Location, host: HostName, line: string): Result {
+  const { file, gate, sampleRead } = SETUPS[host]
+  const { root } = location
+  const call = { hook_event_name: gate, cwd: root, ...sampleRead(keyringFileOf(location), TRIAL_SESSION) }
+  const { status, stderr, error } = spawnSync('sh', ['-c', line], {
+    cwd: root,
+    env: { ...process.env, CLAUDE_PROJECT_DIR: root },
+    input: JSON.stringify(call),
+    encoding: 'utf8',
+    timeout: 30_000,
+  })
+  if (status !== 2) {
+    return fail(
+      `The hook in ${file} did not block a forbidden call (${error?.message ?? `status ${status}`})`,
+      install(host),
+    )
+  }
+  if (/^capchain: (?:protected|revoked):/m.test(stderr)) {
+    return ok(`The hook in ${file} blocks: it refused a trial read of the keys with status 2`)
+  }
+  const [reason, ...advice] = stderr.trim().split('\n')
+  return fail(`The hook in ${file} refuses every call: ${reason}`, advice.join(' ') || undefined)
+}
+
+/** A host whose folder is in the project is probably in use there. */
+export function checkUnguarded({ root }: Location, guarded: readonly HostName[]): Result[] {
+  const isInUse = (host: HostName): boolean => fs.existsSync(path.join(root, path.dirname(SETUPS[host].file)))
+  const open = HOST_NAMES.filter((host) => !guarded.includes(host) && isInUse(host))
+  const report = guarded.length > 0 ? warn : fail
+  if (open.length > 0 || guarded.length > 0) {
+    return open.map((host) =>
+      report(`The hook is not installed for ${SETUPS[host].title}, so it is not guarded`, install(host)),
+    )
+  }
+  return [warn('The hook is not installed, so no coding agent is guarded', install(HOST_NAMES.join('|')))]
+}

@@ -1,0 +1,76 @@
+import fs from 'node:fs'
+import { formatTime } from '../../core/duration.js'
+import { PrivateKey } from '../../core/keys.js'
+import { movedFolders } from '../../guard/anchor.js'
+import { keyringFileOf, type Location, storeFileOf } from '../../guard/location.js'
+import { pausedUntil } from '../../guard/pause.js'
+import { quote } from '../../guard/quote.js'
+import { readTrustFile, type Workspace } from '../../guard/workspace.js'
+import { compilePolicy } from '../../policy/compile.js'
+import { POLICY_FILE, readPolicyFiles } from '../../policy/files.js'
+import { Keyring } from '../../store/keyring.js'
+import { fail, ok, type Result, warn } from './finding.js'
+
+const RESET = 'Restore it from a backup, or run: capchain init --reset'
+/** As much as a token's not-before allows. */
+const SKEW_SECONDS = 30
+
+export function checkPolicy({ root }: Location): Result[] {
+  const { roles, mode } = compilePolicy(readPolicyFiles(root))
+  const valid = ok(`${POLICY_FILE} is valid, with ${roles.length} roles`)
+  if (mode === 'enforce') return [valid]
+  const message = 'NOT ENFORCING: in observe mode, calls that the policy refuses go ahead'
+  return [valid, { status: 'off', message, suggestion: `Set "mode: enforce" in ${POLICY_FILE}` }]
+}
+
+export function checkKeys(location: Location): Result[] {
+  if (!fs.existsSync(location.state)) return [fail('This machine has no keys for the project', 'Run: capchain init')]
+  const keyring = new Keyring(keyringFileOf(location))
+  const root = keyring.current('root')
+  if (new PrivateKey(root.seed).publicKey !== root.key)
+    return [fail(`The root key in ${keyring.file} is damaged`, RESET)]
+  const exposed = [location.state, keyring.file, storeFileOf(location)].filter(isOpenToOthers)
+  if (exposed.length === 0) return [ok(`The root key ${root.key} is readable only by you`)]
+  return exposed.map((file) => fail(`Other users have access to ${file}`, `Run: chmod go-rwx ${quote(file)}`))
+}
+
+/** Windows has no such modes. */
+const isOpenToOthers = (file: string): boolean =>
+  process.platform !== 'win32' && ((fs.statSync(file, { throwIfNoEntry: false })?.mode ?? 0) & 0o077) !== 0
+
+export const checkTrust = (location: Location): Result[] => [
+  ok(`.capchain/trust.json lists ${readTrustFile(location).length} public keys`),
+]
+
+export function checkStore(workspace: Workspace): Result[] {
+  const { db, settings } = workspace.store
+  const verdict = db.get<{ integrity_check: string }>('PRAGMA integrity_check(1)')?.integrity_check
+  if (verdict !== 'ok') return [fail(`The store ${db.file} is damaged: ${verdict}`, RESET)]
+  db.transaction(() => settings.set('examined', workspace.clock()))
+  return [ok(`${db.file} is sound and writable`)]
+}
+
+/** Offline, the only witness is what the store has on record. */
+export function checkClock(workspace: Workspace): Result[] {
+  const sql = "SELECT max(record ->> 'created') AS created FROM agents"
+  const latest = workspace.store.db.get<{ created?: number }>(sql)?.created ?? 0
+  const now = workspace.now()
+  if (latest <= now + SKEW_SECONDS) return [ok(`It is ${formatTime(now)}, and nothing on record is later`)]
+  const message = `It is ${formatTime(now)}, but the store has a record from ${formatTime(latest)}`
+  return [warn(message, 'Check the system clock. While it is behind, tokens outlive their time.')]
+}
+
+export const checkPins = (workspace: Workspace): Result[] =>
+  movedFolders(workspace).map(({ folder, pinned, target }) =>
+    fail(
+      `${folder} led to ${pinned} and now leads to ${target}, so the rules that name it allow nothing there`,
+      'If that is what you want, run: capchain init --repin',
+    ),
+  )
+
+export function checkPause(workspace: Workspace): Result[] {
+  const until = pausedUntil(workspace, workspace.now())
+  if (until === undefined) return []
+  const message = `NOT ENFORCING: paused until ${formatTime(until)}`
+  return [{ status: 'off', message, suggestion: 'To end the pause, run: capchain pause off' }]
+}

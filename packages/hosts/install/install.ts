@@ -1,0 +1,106 @@
+import fs from 'node:fs'
+import path from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import { invalidInput } from '../../core/errors.js'
+import type { Location } from '../../guard/location.js'
+import { readText, writeAtomically } from '../../store/files.js'
+import { HOST_NAMES, type HostName } from '../hook/hosts.js'
+import { type Entries, ourHandlers, withOurs, withoutOurs } from './entries.js'
+import { ignore, staysOnThisMachine, stopIgnoring } from './git.js'
+import { directLine, LAUNCHER, launcherText, portableLine } from './hook-line.js'
+import { jsonc } from './json-text.js'
+import { readSettings, type SettingsFile, writeSettings } from './settings-file.js'
+import { SETUPS } from './setups.js'
+
+export interface Change {
+  readonly host: HostName
+  readonly file: string
+  readonly changed: boolean
+}
+
+export interface Installed extends Change {
+  /** The file holds no path of this machine, and may be committed. */
+  readonly portable: boolean
+}
+
+export const settingsOf = ({ root }: Location, host: HostName): SettingsFile =>
+  readSettings(path.join(root, SETUPS[host].file), SETUPS[host].allowsComments)
+
+/** The entries that belong in the host's file. `--auto-deny`, once chosen, is kept. */
+export function planFor(location: Location, host: HostName, autoDeny = false): { entries: Entries; portable: boolean } {
+  const setup = SETUPS[host]
+  const deniedBefore = ourHandlers(settingsOf(location, host).value).some(({ line }) => line.includes(' --auto-deny'))
+  const portable = !setup.isPersonal || !staysOnThisMachine(location.root, setup.file)
+  const line = [
+    portable ? portableLine(setup.enter) : directLine(location),
+    ...(setup.isShared ? [] : ['--host', host]),
+    ...(autoDeny || deniedBefore ? ['--auto-deny'] : []),
+  ]
+  return { entries: setup.entries(line.join(' ')), portable }
+}
+
+export function installHook(location: Location, host: HostName, autoDeny?: boolean): Installed {
+  const { file, title, isPersonal, required } = SETUPS[host]
+  if (process.platform === 'win32' && host !== 'claude-code') {
+    throw invalidInput(`On Windows ${title} runs hooks with PowerShell, which cannot run this one`, 'Use it under WSL.')
+  }
+  const settings = settingsOf(location, host)
+  if (isPersonal) ignore(location.root, file)
+  const { entries, portable } = planFor(location, host, autoDeny)
+  const text = withOurs(settings, entries, required)
+  // A running host reloads its settings at once, so the launcher must be there first.
+  const launcherChanged = portable && writeLauncher(location)
+  if (text !== settings.text) writeSettings(settings, text)
+  return { host, file: settings.file, changed: launcherChanged || text !== settings.text, portable }
+}
+
+/** Makes the hooks that are already in the project's settings work here, and changes no committed file. */
+export function refreshHooks(location: Location): Installed[] {
+  return hostsWithHook(location).flatMap((host) => {
+    const { file, value } = settingsOf(location, host)
+    if (!planFor(location, host).portable) return installHook(location, host)
+    const usesLauncher = ourHandlers(value).some(({ line }) => line.includes(LAUNCHER))
+    return usesLauncher ? { host, file, changed: writeLauncher(location), portable: true } : []
+  })
+}
+
+export function uninstallHook(location: Location, host: HostName): Change {
+  const { file, isPersonal, required } = SETUPS[host]
+  const settings = settingsOf(location, host)
+  const text = withoutOurs(settings)
+  if (text === settings.text) return { host, file: settings.file, changed: false }
+  const wasOnlyOurs = isDeepStrictEqual(jsonc.parse(text), { ...required }) && !text.includes('/')
+  const mayBeTracked = isPersonal && !staysOnThisMachine(location.root, file)
+  if (wasOnlyOurs && !mayBeTracked && !fs.lstatSync(settings.file).isSymbolicLink()) fs.rmSync(settings.file)
+  else writeSettings(settings, text)
+  if (isPersonal) stopIgnoring(location.root, file)
+  if (!HOST_NAMES.some((other) => mentionsUs(location, other))) {
+    fs.rmSync(path.join(location.root, path.dirname(LAUNCHER)), { recursive: true, force: true })
+  }
+  return { host, file: settings.file, changed: true }
+}
+
+/** A broken file of a host that we never touched is none of our business. */
+export const hostsWithHook = (location: Location): HostName[] =>
+  HOST_NAMES.filter((host) => mentionsUs(location, host) && ourHandlers(settingsOf(location, host).value).length > 0)
+
+export const mentionsUs = ({ root }: Location, host: HostName): boolean =>
+  textOrNothing(path.join(root, SETUPS[host].file)).includes('capchain')
+
+export const isLauncherCurrent = (location: Location): boolean =>
+  textOrNothing(path.join(location.root, LAUNCHER)) === launcherText(location)
+
+const textOrNothing = (file: string): string =>
+  fs.existsSync(file) && fs.statSync(file).isFile() ? readText(file) : ''
+
+function writeLauncher(location: Location): boolean {
+  if (isLauncherCurrent(location)) return false
+  const launcher = path.join(location.root, LAUNCHER)
+  const files = { [path.join(path.dirname(launcher), '.gitignore')]: '*\n', [launcher]: launcherText(location) }
+  for (const [file, text] of Object.entries(files)) {
+    // A cloned project may bring a symlink of this name.
+    fs.rmSync(file, { force: true })
+    writeAtomically(file, text)
+  }
+  return true
+}

@@ -1,0 +1,72 @@
+// Edits JSON in place. Every byte outside the added or removed item stays, which jsonc-parser's own `modify` does not promise.
+import { createRequire } from 'node:module'
+import type * as Jsonc from 'jsonc-parser'
+
+/** Its CommonJS build loads its parts in a way that no bundler can follow. */
+export const jsonc: typeof Jsonc = createRequire(import.meta.url)('jsonc-parser')
+
+export type JsonPath = readonly (string | number)[]
+
+/** Of two equal keys the last counts, as it does for the hosts. */
+function nodeAt(text: string, path: JsonPath): Jsonc.Node | undefined {
+  const child = (node: Jsonc.Node | undefined, step: string | number): Jsonc.Node | undefined =>
+    typeof step === 'number'
+      ? node?.children?.[step]
+      : node?.children?.findLast(({ children }) => children?.[0]?.value === step)?.children?.[1]
+  return path.reduce(child, jsonc.parseTree(text))
+}
+
+const endOf = ({ offset, length }: Jsonc.Node): number => offset + length
+
+const splice = (text: string, from: number, to: number, insert = ''): string =>
+  text.slice(0, from) + insert + text.slice(to)
+
+const indentAt = (text: string, offset: number): string =>
+  /^[ \t]*/.exec(text.slice(text.lastIndexOf('\n', offset) + 1))?.[0] ?? ''
+
+export const hasItem = (text: string, path: JsonPath): boolean => nodeAt(text, path) !== undefined
+
+export const isEmptyAt = (text: string, path: JsonPath): boolean => {
+  const node = nodeAt(text, path)
+  return node?.children?.length === 0 && text.slice(node.offset + 1, endOf(node) - 1).trim() === ''
+}
+
+/** Adds to the end of the list at `path`, or with `key` to the object there, in the file's own layout. */
+export function appendItem(text: string, path: JsonPath, value: unknown, key?: string): string {
+  const container = nodeAt(text, path) as Jsonc.Node
+  const newline = text.includes('\r\n') ? '\r\n' : '\n'
+  const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  '
+  const outer = newline + indentAt(text, container.offset)
+  const json = (key === undefined ? '' : `${JSON.stringify(key)}: `) + JSON.stringify(value, null, unit)
+  const item = `\n${json}`.replaceAll('\n', outer + unit)
+  const last = container.children?.at(-1)
+  if (last) return splice(text, endOf(last), endOf(last), `,${item}`)
+  const inside = container.offset + 1
+  return isEmptyAt(text, path)
+    ? splice(text, inside, endOf(container) - 1, item + outer)
+    : splice(text, inside, inside, item)
+}
+
+/** Takes out the item and one comma. Comments beside it stay. */
+export function removeItem(text: string, path: JsonPath): string {
+  const value = nodeAt(text, path) as Jsonc.Node
+  const item = value.parent?.type === 'property' ? value.parent : value
+  const container = item.parent as Jsonc.Node
+  const siblings = container.children as Jsonc.Node[]
+  const previous = siblings[siblings.indexOf(item) - 1]
+  const gapStart = previous ? endOf(previous) : container.offset + 1
+  const gap = text.slice(gapStart, item.offset)
+  const rest = text.slice(endOf(item))
+  const isAlone = siblings.length === 1
+  const keptGap = previous ? withoutComma(gap) : gap
+  const keptRest = previous || isAlone ? rest : withoutComma(rest)
+  if (keptGap.trim() !== '') return text.slice(0, gapStart) + keptGap + keptRest
+  return text.slice(0, gapStart) + (isAlone ? keptRest.trimStart() : keptRest)
+}
+
+/** The text starts with spaces and comments, and then has the comma. */
+function withoutComma(text: string): string {
+  const scanner = jsonc.createScanner(text, true)
+  scanner.scan()
+  return splice(text, scanner.getTokenOffset(), scanner.getTokenOffset() + 1)
+}

@@ -1,0 +1,117 @@
+// Where each host keeps its hooks, and how it spells them.
+import type { Payload } from '../hook/host.js'
+import type { HostName } from '../hook/hosts.js'
+import { claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from './claude-version.js'
+import type { Entries } from './entries.js'
+
+export interface Setup {
+  readonly title: string
+  /** From the project's root. */
+  readonly file: string
+  /** The host means this file to stay out of git. */
+  readonly isPersonal?: boolean
+  readonly allowsComments?: boolean
+  /** Top-level keys that the host insists on. */
+  readonly required?: Payload
+  /** Shell words that lead to the project, if the host starts its hooks elsewhere. */
+  readonly enter?: string
+  /** Other hosts load this file too, so its line names no host and the payload decides. */
+  readonly isShared?: boolean
+  /** The event that comes before each tool call. */
+  readonly gate: string
+  readonly entries: (line: string) => Entries
+  /** A call that reads this file, as the host would send it. */
+  readonly sampleRead: (file: string, session: string) => Payload
+  readonly next: string
+}
+
+/** Far above the hook's own 10 s, since most hosts let a call through on a time-out. */
+const TIMEOUT_SECONDS = 120
+
+/** Hosts let a call through on any failure but status 2. */
+const closed = (line: string): string => `${line} || exit 2`
+/** For events that stop nothing. On `SubagentStop`, status 2 would even keep the agent going. */
+const quiet = (line: string): string => `${line} || exit 0`
+
+const group = (command: string, more?: Payload): Payload => ({
+  hooks: [{ type: 'command', command, timeout: TIMEOUT_SECONDS, ...more }],
+})
+
+function claudeEntries(line: string): Entries {
+  const guarded = group(closed(line), { onFailure: 'block' })
+  const ofSpawns = { matcher: 'Agent|Task', ...guarded }
+  return {
+    PreToolUse: { matcher: '*', ...guarded },
+    ...(!isBefore(claudeVersion(), SKIPS_UNKNOWN_EVENTS) && { PreSkillShellCommand: guarded }),
+    PermissionRequest: guarded,
+    SessionStart: guarded,
+    SessionEnd: guarded,
+    SubagentStart: guarded,
+    SubagentStop: group(quiet(line)),
+    PostToolUse: ofSpawns,
+    PostToolUseFailure: ofSpawns,
+  }
+}
+
+export const SETUPS: Readonly<Record<HostName, Setup>> = {
+  'claude-code': {
+    title: 'Claude Code',
+    file: '.claude/settings.local.json',
+    isPersonal: true,
+    isShared: true,
+    enter: 'cd "$CLAUDE_PROJECT_DIR"',
+    gate: 'PreToolUse',
+    entries: claudeEntries,
+    sampleRead: (file_path, session_id) => ({ session_id, tool_name: 'Read', tool_input: { file_path } }),
+    next: 'Start Claude Code in this folder, and accept its question about trusting the folder.',
+  },
+  codex: {
+    title: 'Codex',
+    file: '.codex/hooks.json',
+    enter: 'until test -d .capchain || test . -ef ..; do cd .. || break; done',
+    gate: 'PreToolUse',
+    entries: (line) => ({
+      PreToolUse: group(closed(line)),
+      SubagentStart: group(closed(line)),
+      SubagentStop: group(quiet(line)),
+    }),
+    sampleRead: (path, session_id) => ({ session_id, tool_name: 'view_image', tool_input: { path } }),
+    next: 'Start Codex in this folder and trust the new hooks in /hooks. Until you do, Codex skips them.',
+  },
+  gemini: {
+    title: 'Gemini CLI',
+    file: '.gemini/settings.json',
+    allowsComments: true,
+    gate: 'BeforeTool',
+    entries: (line) => {
+      const named = { name: 'capchain', timeout: TIMEOUT_SECONDS * 1000 }
+      return { BeforeTool: group(closed(line), named), SessionEnd: group(quiet(line), named) }
+    },
+    sampleRead: (file_path, session_id) => ({ session_id, tool_name: 'read_file', tool_input: { file_path } }),
+    next: 'Start Gemini CLI in this folder, and trust the folder. In an untrusted one it skips the hook.',
+  },
+  cursor: {
+    title: 'Cursor',
+    file: '.cursor/hooks.json',
+    required: { version: 1 },
+    gate: 'preToolUse',
+    entries: (line) => {
+      const guarded = { command: closed(line), timeout: TIMEOUT_SECONDS, failClosed: true }
+      return { preToolUse: guarded, beforeMCPExecution: guarded, sessionEnd: { command: quiet(line) } }
+    },
+    sampleRead: (file_path, conversation_id) => ({ conversation_id, tool_name: 'Read', tool_input: { file_path } }),
+    next: 'Open this folder in Cursor, and trust the workspace.',
+  },
+  copilot: {
+    title: 'Copilot CLI',
+    file: '.github/hooks/capchain.json',
+    required: { version: 1 },
+    gate: 'preToolUse',
+    entries: (line) => {
+      const handler = (bash: string): Payload => ({ type: 'command', bash, cwd: '.', timeoutSec: TIMEOUT_SECONDS })
+      return { preToolUse: handler(closed(line)), sessionEnd: handler(quiet(line)) }
+    },
+    sampleRead: (path, sessionId) => ({ sessionId, toolName: 'view', toolArgs: { path } }),
+    next: 'Start Copilot CLI in this folder, and trust the folder.',
+  },
+}
