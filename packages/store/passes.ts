@@ -1,1 +1,49 @@
-export const PASS_TABLES = ''
+import type { Database } from './database.js'
+
+export const PASS_TABLES = `
+  CREATE TABLE passes (id TEXT PRIMARY KEY, expires INTEGER NOT NULL, used INTEGER NOT NULL, pass TEXT NOT NULL) WITHOUT ROWID;`
+
+/** Long enough for the person to answer the host's prompt. The call is judged again when its pass is redeemed. */
+const LIFE_SECONDS = 600
+/** A dead pass is kept a while, so that its call is refused and not taken for one that no hook saw. */
+const KEPT_SECONDS = 3600
+
+/** A hook's word to an MCP guard about who makes one call. It holds a hash of the arguments, and none of them. */
+export interface Pass<Caller> {
+  readonly caller: Caller
+  readonly server?: string | undefined
+  readonly tool: string
+  readonly argumentHash: string
+  readonly cwd?: string | undefined
+  /** The call was put to the person, so if it arrives, they agreed. */
+  readonly asked?: boolean | undefined
+}
+
+/** Passes by the host's id for their call. */
+export class Passes<Caller> {
+  readonly #db: Database
+
+  constructor(db: Database) {
+    this.#db = db
+  }
+
+  leave(id: string, pass: Pass<Caller>, now: number): void {
+    this.#db.run('DELETE FROM passes WHERE expires < ?', now - KEPT_SECONDS)
+    this.#db.run('INSERT OR REPLACE INTO passes VALUES (?, ?, 0, ?)', id, now + LIFE_SECONDS, JSON.stringify(pass))
+  }
+
+  markAsked(id: string): void {
+    this.#db.run("UPDATE passes SET pass = json_set(pass, '$.asked', json('true')) WHERE id = ?", id)
+  }
+
+  /** Also one that is used or out of time. */
+  get(id: string): Pass<Caller> | undefined {
+    const row = this.#db.get<{ pass: string }>('SELECT pass FROM passes WHERE id = ?', id)
+    return row && JSON.parse(row.pass)
+  }
+
+  /** True for only one caller in any process, and only in the pass's time. */
+  redeem(id: string, now: number): boolean {
+    return this.#db.run('UPDATE passes SET used = 1 WHERE id = ? AND NOT used AND ? < expires', id, now).changes === 1
+  }
+}

@@ -1,3 +1,34 @@
 import type { Command } from 'commander'
+import { collect } from '../arguments.js'
+import { action, define } from '../command.js'
+import type { McpOptions } from './mcp-actions.js'
 
-export function register(_program: Command): void {}
+/** Commander gives a variadic argument as one list. */
+const lazily = (name: 'guard' | 'draft') =>
+  action<McpOptions>(async (options, ...words) => (await import('./mcp-actions.js'))[name](options, words.flat()))
+
+export function register(program: Command): void {
+  const mcp = define(program, 'mcp', 'put an MCP server behind capchain', [
+    'mcp --name fs -- npx -y @modelcontextprotocol/server-filesystem .',
+    'mcp --name fs --agent coder-1 -- node server.js',
+    'mcp --name tracker --agent coder-1 --url https://tracker.example.com/mcp',
+    'mcp --name fs --listen 8931 -- node server.js',
+  ])
+    .argument('[server...]', 'the command of a stdio server, after --')
+    .option('--name <name>', "the server's name in rules, as in tool:mcp__NAME__TOOL")
+    .option('--agent <id>', 'who calls, when neither a presentation nor the hook says')
+    .option('--url <url>', 'guard a Streamable HTTP server')
+    .option('--header <header>', 'send "Name: value" to --url; $VARIABLE is filled in (repeatable)', collect)
+    .option('--listen <[host:]port>', 'serve Streamable HTTP at /mcp; every request needs a presentation')
+    .option('--allow-host <name>', 'a further name that clients reach --listen by (repeatable)', collect)
+    .option('--allow-origin <origin>', 'an Origin that may call --listen (repeatable)', collect)
+    .option('--audience <name>', 'what presentations must be signed for (default: the name)')
+    .option('--context <key:value>', 'the context that calls are made in (repeatable)', collect)
+    .action(lazily('guard'))
+  define(mcp, 'draft', 'print "tools:" lines for the policy, from a server\'s list of tools', [
+    'mcp draft --name db -- node server.js',
+    'mcp draft --name tracker --url https://tracker.example.com/mcp',
+  ])
+    .argument('[server...]', 'the command of a stdio server, after --')
+    .action(lazily('draft'))
+}

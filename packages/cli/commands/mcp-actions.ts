@@ -1,0 +1,119 @@
+import { setBackend } from '../../core/ed25519.js'
+import { invalidInput } from '../../core/errors.js'
+import { printable } from '../../guard/printable.js'
+import { agentNamed } from '../../guard/sessions.js'
+import type { GuardOptions } from '../../hosts/mcp/callers.js'
+import type { Address } from '../../hosts/mcp/http.js'
+import type { Connect } from '../../hosts/mcp/link.js'
+import { serveStdio } from '../../hosts/mcp/stdio.js'
+import { contextOf } from '../arguments.js'
+import { type GlobalOptions, openWorkspace } from '../command.js'
+import { print } from '../output.js'
+
+export interface McpOptions extends GlobalOptions {
+  readonly name?: string
+  readonly agent?: string
+  readonly url?: string
+  readonly header?: readonly string[]
+  readonly listen?: string
+  readonly allowHost?: readonly string[]
+  readonly allowOrigin?: readonly string[]
+  readonly audience?: string
+  readonly context?: readonly string[]
+}
+
+export async function guard(options: McpOptions, server: readonly string[]): Promise<void> {
+  const { agent, audience } = options
+  const connect = await upstreamOf(options, server)
+  const address = addressOf(options)
+  const settings = { name: nameOf(options), audience, context: contextOf(options.context), cwd: process.cwd() }
+  setBackend(undefined)
+  const workspace = openWorkspace(options)
+  try {
+    if (agent !== undefined) agentNamed(workspace, agent)
+    const stopped = new Promise((resolve) => {
+      for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, resolve)
+    })
+    if (address) return await listen(options, { ...settings, workspace }, connect, address, stopped)
+    const streams = { input: process.stdin, output: process.stdout, stopped }
+    await serveStdio({ ...settings, workspace, stdio: { agent } }, connect, streams)
+  } finally {
+    workspace.close()
+  }
+}
+
+async function listen(
+  options: McpOptions,
+  settings: GuardOptions,
+  connect: Connect,
+  address: Address,
+  stopped: Promise<unknown>,
+): Promise<void> {
+  const { url, close } = await (await import('../../hosts/mcp/http.js')).serveHttp(settings, connect, address)
+  const audience = settings.audience ?? settings.name
+  print(options, { url, audience }, () => [printable(`Listening on ${url} for the audience ${audience}`)])
+  await stopped
+  await close()
+}
+
+export async function draft(options: McpOptions, server: readonly string[]): Promise<void> {
+  const name = nameOf(options)
+  const { listTools } = await import('../../hosts/mcp/tool-list.js')
+  const { draftEntries, draftLines } = await import('../../hosts/mcp/draft.js')
+  const tools = draftEntries(await listTools(await upstreamOf(options, server)), name)
+  print(options, { tools }, () => draftLines(tools).map(printable))
+}
+
+function nameOf({ name }: McpOptions): string | undefined {
+  if (name === undefined || /^[^/*\p{Cc}]{1,128}$/u.test(name)) return name
+  throw invalidInput('--name takes 1 to 128 characters, without / or *')
+}
+
+async function upstreamOf({ url, header = [] }: McpOptions, [command, ...args]: readonly string[]): Promise<Connect> {
+  if (command && url === undefined && header.length === 0) {
+    return (await import('../../hosts/mcp/child-server.js')).childServer(command, args)
+  }
+  if (url === undefined || command !== undefined) {
+    throw invalidInput('Name one server: a command after --, or --url with any --header', 'See: capchain mcp --help')
+  }
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw invalidInput('--url takes an http or https address')
+  const headers = Object.fromEntries(header.map(headerOf))
+  return (await import('../../hosts/mcp/remote-server.js')).remoteServer(new URL(url), headers)
+}
+
+/** A secret in the environment does not show in the list of processes. */
+function headerOf(text: string): [string, string] {
+  const filled = text.replace(/\$(?:\{(\w+)\}|([A-Za-z_]\w*))/g, (_, braced, bare) => {
+    const value = process.env[braced ?? bare]
+    if (value === undefined) throw invalidInput('--header names a variable that is not set')
+    return value
+  })
+  const [, name, value] = /^([\w-]+):[ \t]*([ -~]*)$/.exec(filled.trim()) ?? []
+  if (name === undefined || value === undefined) throw invalidInput('--header takes "Name: value", on one line')
+  return [name.toLowerCase(), value]
+}
+
+function addressOf({
+  listen,
+  agent,
+  name,
+  audience,
+  allowHost = [],
+  allowOrigin = [],
+}: McpOptions): Address | undefined {
+  if (listen === undefined) return undefined
+  const [, host = '127.0.0.1', port] = /^(?:([\w.-]+|\[[\da-f:]+\]):)?(\d{1,5})$/i.exec(listen) ?? []
+  if (!(Number(port) < 65_536)) throw invalidInput(`--listen takes a port or host:port, not "${listen}"`)
+  if (agent !== undefined) {
+    throw invalidInput(
+      '--agent cannot go with --listen: anyone who reached the port would be that agent',
+      'Sign each call.',
+    )
+  }
+  if ((audience ?? name) === undefined) throw invalidInput('--listen needs --name, which clients sign their calls for')
+  const originOf = (text: string): string => {
+    if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text).origin
+    throw invalidInput(`--allow-origin takes an origin such as https://app.example.com, not "${text}"`)
+  }
+  return { host, port: Number(port), allowedHosts: allowHost, allowedOrigins: allowOrigin.map(originOf) }
+}

@@ -1,0 +1,113 @@
+import { inspect } from '../../core/chain.js'
+import type { Context } from '../../core/claim.js'
+import { CapchainError } from '../../core/errors.js'
+import { usedUp } from '../../core/ledger.js'
+import { badProof, hashRequest } from '../../core/proof.js'
+import type { Call } from '../../guard/call.js'
+import { quote } from '../../guard/quote.js'
+import type { HostCaller } from '../../guard/sessions.js'
+import type { Workspace } from '../../guard/workspace.js'
+import { Passes } from '../../store/passes.js'
+import { META, type Message, metaOf, type Request, signedPartOf } from './message.js'
+import { hostSpelling, prefixedName, UNNAMED_SERVER } from './subjects.js'
+
+export interface GuardOptions {
+  readonly workspace: Workspace
+  /** The server's name in rules: `tool:mcp__NAME__…` and `mcp:NAME/…`. */
+  readonly name?: string | undefined
+  /** What presentations must be signed for. By default the name. */
+  readonly audience?: string | undefined
+  readonly context?: Context | undefined
+  /** The server's working folder. By default the workspace. */
+  readonly cwd?: string | undefined
+  /** Only where the client is the process that started the server. Without it, every request needs a presentation. */
+  readonly stdio?: { readonly agent?: string | undefined } | undefined
+}
+
+/** Who calls. `server` is the name that rules know the server by for this caller. */
+export type Identity = Pick<Call, 'caller' | 'server' | 'cwd' | 'context' | 'audience' | 'secondLook' | 'canAsk'>
+
+export const hasPresentation = (message: Message): boolean => metaOf(message)[META.presentation] !== undefined
+
+/** The key that a presentation claims. Those who sign nothing share one connection, and count as one. */
+export const holderOf = (message: Message): string | undefined =>
+  hasPresentation(message) ? inspect(metaOf(message)[META.presentation] as string).leaf.holder : undefined
+
+/** The three ways of knowing who calls. One that is offered and fails never falls back on the next. */
+export class Callers {
+  readonly #options: GuardOptions
+  readonly #passes: Passes<HostCaller>
+
+  constructor(options: GuardOptions) {
+    this.#options = options
+    this.#passes = new Passes(options.workspace.store.db)
+  }
+
+  /** For a request that `decide` will judge. It uses up the hook's pass. */
+  identify(request: Request): Identity {
+    const identity = this.#presenter(request) ?? this.#passHolder(request) ?? this.fixed()
+    if (identity) return identity
+    const suggestion =
+      'The person can start the guard with --agent ID, or install the hook: capchain hook install. A program signs its calls.'
+    throw new CapchainError('unknown_agent', 'Cannot tell which agent is calling', suggestion)
+  }
+
+  /** For a request that `decide` will not see: checks its presentation, if it has one or needs one. */
+  prove(request: Request, { once }: { readonly once: boolean }): Identity | undefined {
+    const identity = this.#presenter(request)
+    if (!identity || !('proof' in identity.caller)) return undefined
+    const { workspace } = this.#options
+    const { proof, ...challenge } = identity.caller
+    const { audience, context } = identity
+    const { authority, nonce } = workspace
+      .authenticator()
+      .prove(proof, { ...challenge, request: challenge.request, audience }, workspace.now())
+    authority.assertApplies(context, audience)
+    const spent = once && nonce && workspace.store.ledger.spend([nonce])
+    if (spent) throw usedUp(spent)
+    return identity
+  }
+
+  fixed(): Identity | undefined {
+    const agent = this.#options.stdio?.agent
+    return agent === undefined ? undefined : this.#stated({ agent })
+  }
+
+  #presenter(request: Request): Identity | undefined {
+    const proof = metaOf(request)[META.presentation]
+    if (typeof proof === 'string') {
+      return this.#stated({ proof, request: signedPartOf(request), requirePresentation: true })
+    }
+    if (proof === undefined && this.#options.stdio) return undefined
+    const suggestion = 'Sign each request, as signCalls from capchain/mcp does.'
+    throw badProof(`The request has no presentation in _meta["${META.presentation}"]`, suggestion)
+  }
+
+  #stated(caller: Call['caller']): Identity {
+    const { name, audience = name ?? UNNAMED_SERVER, context, cwd } = this.#options
+    return { caller, server: name, audience, context, cwd }
+  }
+
+  #passHolder(request: Request): Identity | undefined {
+    const id = metaOf(request)[META.toolUseId]
+    const pass = request.method === 'tools/call' && typeof id === 'string' ? this.#passes.get(id) : undefined
+    if (!pass) return undefined
+    const { workspace, name } = this.#options
+    const tool = hostSpelling(request.params?.name as string)
+    // Older hosts name the server only inside the tool's name.
+    const hostsName = pass.server ?? pass.tool.slice('mcp__'.length, -`__${tool}`.length)
+    const isFor = (server: string): boolean => pass.tool === prefixedName(server, tool)
+    if (name !== undefined && !isFor(name) && isFor(hostsName)) {
+      const suggestion = `The person makes them agree, by starting the guard with: --name ${quote(hostsName)}`
+      throw badProof(`The host calls this server ${hostsName}, and the guard calls it ${name}`, suggestion)
+    }
+    if (!isFor(name ?? hostsName) || pass.argumentHash !== hashRequest(request.params?.arguments ?? {})) {
+      throw badProof('The hook passed another tool, or other arguments, under this id', 'Make the call again.')
+    }
+    if (!this.#passes.redeem(id as string, workspace.now())) {
+      throw new CapchainError('replayed', "The hook's pass for this call is used or too old", 'Make the call again.')
+    }
+    const { caller: host, cwd, asked } = pass
+    return { caller: { host }, server: name ?? hostsName, cwd, secondLook: true, canAsk: asked }
+  }
+}

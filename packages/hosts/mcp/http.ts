@@ -1,0 +1,163 @@
+import { once } from 'node:events'
+import http, { type IncomingMessage, type ServerResponse } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { invalidInput, messageOf } from '../../core/errors.js'
+import { type GuardOptions, holderOf } from './callers.js'
+import { readBody } from './http-body.js'
+import { respond } from './http-exchange.js'
+import { decodeHeader, routingOf, SESSION_HEADER } from './http-headers.js'
+import { Session } from './http-session.js'
+import type { Connect } from './link.js'
+import { isModern, isRequest, type Message, type Request, RPC, RpcError, readClientMessage } from './message.js'
+import { errorReply } from './replies.js'
+
+export interface Address {
+  readonly host: string
+  readonly port: number
+  /** Names beside loopback's that the Host header may have. */
+  readonly allowedHosts: readonly string[]
+  /** The web pages that may call. */
+  readonly allowedOrigins: readonly string[]
+}
+
+export interface HttpGuard {
+  readonly url: string
+  close(): Promise<void>
+}
+
+const PATH = '/mcp'
+const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
+/** Each may be a process. */
+const MOST_SESSIONS = 64
+
+class HttpError extends RpcError {
+  readonly status: number
+
+  constructor(status: number, message: string, suggestion?: string, rpcCode: number = RPC.invalidRequest) {
+    super(rpcCode, message, suggestion)
+    this.status = status
+  }
+}
+
+/** Serves Streamable HTTP of both eras. Every request needs a presentation. */
+export async function serveHttp(options: GuardOptions, connect: Connect, address: Address): Promise<HttpGuard> {
+  const front = new Front({ ...options, stdio: undefined }, connect, address)
+  const server = http.createServer((request, response) => void front.handle(request, response))
+  const { host, port } = address
+  await once(server.listen(port, host.replace(/^\[|\]$/g, '')), 'listening').catch((error) => {
+    throw invalidInput(`Cannot listen on ${host}:${port}: ${messageOf(error)}`, 'Choose another with --listen.')
+  })
+  return {
+    url: `http://${host}:${(server.address() as AddressInfo).port}${PATH}`,
+    async close() {
+      server.close()
+      await front.close()
+      server.closeAllConnections()
+    },
+  }
+}
+
+class Front {
+  readonly #options: GuardOptions
+  readonly #connect: Connect
+  readonly #address: Address
+  readonly #sessions = new Map<string, Session>()
+
+  constructor(options: GuardOptions, connect: Connect, address: Address) {
+    this.#options = options
+    this.#connect = connect
+    this.#address = address
+  }
+
+  async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    let message: Message | undefined
+    try {
+      this.#assertAddressed(request)
+      if (request.method !== 'POST') return await this.#manage(request, response)
+      if (!/^application\/json\s*(?:;|$)/i.test(request.headers['content-type'] ?? '')) {
+        throw new HttpError(415, 'The Content-Type must be application/json')
+      }
+      const body = await readBody(request).catch((error) => {
+        throw new HttpError(413, messageOf(error))
+      })
+      message = readClientMessage(body)
+      await this.#post(message, request, response)
+    } catch (error) {
+      if (!request.readableEnded) response.setHeader('connection', 'close')
+      respond(response, error instanceof HttpError ? error.status : 400, errorReply(message?.id, error))
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#sessions.values()].map((session) => session.close()))
+  }
+
+  /** A web page can reach a loopback port, under its own origin or under a name that it rebinds. */
+  #assertAddressed({ url = '', headers: { host = '', origin } }: IncomingMessage): void {
+    const { allowedHosts, allowedOrigins } = this.#address
+    const names = [...LOOPBACK, this.#address.host, ...allowedHosts].map((name) => name.toLowerCase())
+    if (![host, host.replace(/:\d+$/, '')].some((name) => names.includes(name.toLowerCase()))) {
+      throw new HttpError(403, 'That Host is not allowed', 'The person can start the guard with --allow-host NAME.')
+    }
+    if (origin !== undefined && origin !== `http://${host}` && !allowedOrigins.includes(origin)) {
+      throw new HttpError(403, 'That Origin is not allowed', 'The person can start the guard with --allow-origin URL.')
+    }
+    if (url.split('?')[0] !== PATH) throw new HttpError(404, `The endpoint is ${PATH}`)
+  }
+
+  async #manage(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const session = this.#named(request)
+    if (session && request.method === 'GET') return session.listen(response)
+    if (!session || request.method !== 'DELETE') {
+      response.setHeader('allow', 'POST')
+      throw new HttpError(405, 'Use POST. Only a session may use GET and DELETE')
+    }
+    await session.close()
+    response.end()
+  }
+
+  async #post(message: Message, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    for (const [name, value] of routingOf(message)) {
+      const stated = request.headers[name]
+      if (typeof stated !== 'string' || decodeHeader(stated) === value) continue
+      throw new HttpError(400, `The header ${name} disagrees with the body`, undefined, RPC.headerMismatch)
+    }
+    const named = this.#named(request)
+    if (!isRequest(message)) {
+      await named?.tell(message)
+      response.writeHead(202).end()
+    } else if (named?.isAnswering(message)) throw new HttpError(400, 'That id is in use in this session')
+    else await (named ?? this.#sessionFor(message)).ask(message, response)
+  }
+
+  #named({ headers }: IncomingMessage): Session | undefined {
+    const id = headers[SESSION_HEADER]
+    const session = typeof id === 'string' ? this.#sessions.get(id) : undefined
+    if (id !== undefined && !session) throw new HttpError(404, 'That session has ended', 'Connect again.')
+    return session
+  }
+
+  /** Modern requests have no session. Those of one key share a server, and different keys never do. */
+  #sessionFor(request: Request): Session {
+    const holder = request.method === 'initialize' ? undefined : claimedKeyOf(request)
+    if (holder && !isModern(request)) throw new HttpError(400, 'The request has no session', 'Send initialize first.')
+    const all = [...this.#sessions.values()]
+    const shared = holder ? all.find((session) => session.holder === holder && session.hasRoomFor(request)) : undefined
+    if (shared) return shared
+    if (all.filter(({ isStarted }) => isStarted).length >= MOST_SESSIONS) {
+      throw new HttpError(503, `${MOST_SESSIONS} sessions are open already`, 'Close one, or wait until one is idle.')
+    }
+    const session: Session = new Session(this.#options, this.#connect, holder, () => this.#sessions.delete(session.id))
+    this.#sessions.set(session.id, session)
+    return session
+  }
+}
+
+/** Empty for a request with no readable presentation, which the gate will refuse and record. */
+function claimedKeyOf(request: Request): string {
+  try {
+    return holderOf(request) ?? ''
+  } catch {
+    return ''
+  }
+}

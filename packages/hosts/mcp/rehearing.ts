@@ -1,0 +1,61 @@
+import type { Need } from '../../accesses/need.js'
+import { targetOf } from '../../core/target.js'
+import type { Call } from '../../guard/call.js'
+import { hear, prepare } from '../../guard/hearing.js'
+import { verifyToken } from '../../guard/holdings.js'
+import { gravest, isWaivable, type Refusal, refusalFrom } from '../../guard/refusal.js'
+import type { Scene } from '../../guard/settler.js'
+import type { Workspace } from '../../guard/workspace.js'
+import type { Policy } from '../../policy/policy.js'
+
+/** A call whose caller was proven at `time`, in seconds. */
+export interface Admitted {
+  readonly call: Call
+  readonly time: number
+}
+
+export interface Rehearing {
+  readonly policy: Policy
+  /** What stands against the call now. */
+  readonly refusal: Refusal | undefined
+  /** Whether the caller could meet a further need, with the right arguments. */
+  mayMeet(need: Need): boolean
+}
+
+/** The guard's own judging, with nothing spent or recorded: for lists, and for what an allowed call left running. */
+export async function rehear(workspace: Workspace, { call, time }: Admitted): Promise<Rehearing> {
+  const facts = await prepare(workspace, call)
+  const { caller, canAsk } = call
+  const { policy } = facts
+  // A presentation lives a minute and a subscription longer: its proof is judged as of then, and its token as of now.
+  const { settler, refusals } = hear(workspace, 'proof' in caller ? { ...facts, now: time } : facts)
+  const lapsed = 'proof' in caller ? lapseOf(workspace, caller.proof) : []
+  const isEnforced = !facts.paused && policy.mode !== 'observe'
+  const stands = (refusal: Refusal): boolean =>
+    (isEnforced || !isWaivable(refusal, 'host' in caller)) && !(canAsk && refusal.askable)
+  const refusal = gravest([...lapsed, ...refusals].filter(stands))
+  const mayMeet = (need: Need): boolean => {
+    const unmet = settler.settle(need)
+    return !unmet || !stands(unmet) || (unmet.code !== 'malformed' && someArgumentsMeet(need, settler.scene))
+  }
+  return { policy, refusal, mayMeet: refusal ? () => false : mayMeet }
+}
+
+function lapseOf(workspace: Workspace, proof: string): Refusal[] {
+  try {
+    verifyToken(workspace, proof)
+    return []
+  } catch (error) {
+    return [refusalFrom(error)]
+  }
+}
+
+/** A rule's `where` is about arguments, and a list has none yet. */
+function someArgumentsMeet(need: Need, { holdings, standingDenies }: Scene): boolean {
+  if (need.need !== 'resource') return false
+  const target = targetOf(need, true)
+  if (standingDenies.some((rule) => rule.denies(target) >= 0)) return false
+  return holdings.live.some(({ authority }) =>
+    need.denyOnly ? !authority.forbid(target) : authority.judge(target).code === 'allowed',
+  )
+}

@@ -1,0 +1,23 @@
+import { CapchainError } from '../../core/errors.js'
+import { PREFIXES } from '../../core/token-text.js'
+import { type Message, metaOf, textOf } from './message.js'
+
+/** A link is longer than its signature. */
+const TOKEN = new RegExp(`(?:${Object.values(PREFIXES).join('|')})\\.[\\w-]{64}`)
+
+/** The message as the server may see it. Throws if a token is somewhere that it cannot be taken from. */
+export function withoutSecrets(message: Message): Message {
+  const entries = Object.entries(metaOf(message))
+  const kept = entries.filter(([key]) => !key.startsWith('capchain/'))
+  const { _meta, ...rest } = message.params ?? {}
+  const params = kept.length > 0 ? { ...rest, _meta: Object.fromEntries(kept) } : rest
+  const clean = kept.length === entries.length ? message : { ...message, params }
+  if (!TOKEN.test(textOf(clean))) return clean
+  const reason = 'The message holds a capchain token, credential or presentation, which no server may see'
+  throw new CapchainError('protected', reason, 'Leave it out.')
+}
+
+export const environmentWithoutSecrets = (environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
+  Object.fromEntries(
+    Object.entries(environment).filter(([name, value = '']) => !/^CAPCHAIN_/i.test(name) && !TOKEN.test(value)),
+  )
