@@ -7,6 +7,7 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
+  type Stats,
   statSync,
 } from 'node:fs'
 
@@ -21,8 +22,10 @@ function attempt<T>(ask: () => T): T | undefined {
   }
 }
 
-export const exists = (path: string): boolean => attempt(() => lstatSync(path, QUIET)) !== undefined
-export const isLink = (path: string): boolean => attempt(() => lstatSync(path, QUIET)?.isSymbolicLink()) ?? false
+/** Of a link itself, not its target. */
+export const statsOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, QUIET))
+export const exists = (path: string): boolean => statsOf(path) !== undefined
+export const isLink = (path: string): boolean => statsOf(path)?.isSymbolicLink() ?? false
 export const isFolder = (path: string): boolean => attempt(() => statSync(path, QUIET)?.isDirectory()) ?? false
 export const canEnter = (path: string): boolean =>
   isFolder(path) && (attempt(() => accessSync(path, constants.X_OK) ?? true) ?? false)

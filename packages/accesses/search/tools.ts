@@ -4,13 +4,20 @@ import { absolutePath } from '../place.js'
 import { expandBraces } from './braces.js'
 import { DOT_IGNORE_FILES, GIT_IGNORE_FILES } from './ignore-files.js'
 import { prefixOf, ripgrepSelection } from './ripgrep.js'
-import { escapeWildcards, hasWildcard, unescapeWildcards } from './wildcard.js'
+import { escapeWildcards, hasWildcard, LONGEST_WILDCARD, unescapeWildcards } from './wildcard.js'
 
 const textOf = (value: unknown): string => (typeof value === 'string' ? value : '')
 const rootOf = (input: Record<string, unknown>, place: Place): string =>
   textOf(input.path) ? absolutePath(textOf(input.path).trim(), place) : place.cwd
 
+const cannotTell = (what: string, advice: string): Need[] => [
+  { need: 'unknown', scope: 'read', kind: 'file', what, advice },
+]
+const isTooLong = (glob: unknown): boolean => textOf(glob).length > LONGEST_WILDCARD / 2
+const TOO_LONG = cannotTell('what a glob this long selects', 'Split it into several searches.')
+
 export function grepNeeds(input: Record<string, unknown>, place: Place): Need[] {
+  if (isTooLong(input.glob)) return TOO_LONG
   const root = rootOf(input, place)
   const given = textOf(input.glob)
     .split(/\s+/)
@@ -32,16 +39,15 @@ export function grepNeeds(input: Record<string, unknown>, place: Place): Need[] 
 }
 
 export function globNeeds(input: Record<string, unknown>, place: Place): Need[] {
+  if (isTooLong(input.pattern)) return TOO_LONG
   const base = { ...place, cwd: rootOf(input, place) }
   const globsByRoot = new Map<string, string[]>()
   for (const pattern of expandBraces(textOf(input.pattern), true) ?? ['**']) {
     const segments = pattern.split('/')
     const firstOpen = segments.findIndex((segment, at) => at === segments.length - 1 || hasWildcard(segment))
     const rest = segments.slice(firstOpen)
-    if (rest.includes('..')) {
-      const advice = 'Put the folder in path, and leave ".." out of the pattern.'
-      return [{ need: 'unknown', scope: 'read', kind: 'file', what: 'where the pattern leads', advice }]
-    }
+    if (rest.includes('..'))
+      return cannotTell('where the pattern leads', 'Put the folder in path, and leave ".." out of the pattern.')
     const folder = pattern.startsWith('!') ? '' : unescapeWildcards(segments.slice(0, firstOpen).concat('').join('/'))
     const root = folder ? absolutePath(folder, base) : base.cwd
     const glob = pattern.startsWith('!') ? '**' : rest.join('/') || '**'

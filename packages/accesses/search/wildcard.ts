@@ -1,6 +1,8 @@
 // The wildcards of shells and search tools: `*`, `?` and `[a-z]`, with a backslash to make a character literal.
 import type { Matcher } from '../../core/glob.js'
 
+export const LONGEST_WILDCARD = 2048
+
 const TOKEN = /\\.|\[[!^]?\]?(?:\[:\w+:\]|\\.|[^\]\\]){0,256}\]|./gsu
 const CLASSES: Record<string, string> = {
   alpha: '\\p{L}',
@@ -20,7 +22,16 @@ const CLASSES: Record<string, string> = {
 
 export const escapeWildcards = (text: string): string => text.replace(/[\\*?[\]]/g, '\\$&')
 export const unescapeWildcards = (pattern: string): string => pattern.replace(/\\(.)/gs, '$1')
-export const hasWildcard = (pattern: string): boolean => /[*?]|\[.+\]/s.test(pattern.replace(/\\./gs, '_'))
+
+export function hasWildcard(pattern: string): boolean {
+  const bare = pattern.replace(/\\./gs, '_')
+  const open = bare.indexOf('[')
+  return /[*?]/.test(bare) || (open >= 0 && bare.includes(']', open + 2))
+}
+
+function assertShort(pattern: string): void {
+  if (pattern.length > LONGEST_WILDCARD) throw new RangeError(`A wildcard is over ${LONGEST_WILDCARD} characters`)
+}
 
 const codeOf = (character: string): number => unescapeWildcards(character).codePointAt(0) ?? 0
 const literal = (character: string): string => `\\u{${codeOf(character).toString(16)}}`
@@ -55,12 +66,14 @@ function sourceOf(pattern: string, any: string, id: string): string {
 
 /** Matches flat text, where a slash is a character like any other. */
 export function wildcard(pattern: string, ignoreCase = false): Matcher {
+  assertShort(pattern)
   const expression = new RegExp(`^${sourceOf(pattern, '.', 'n')}$`, ignoreCase ? 'isu' : 'su')
   return (text) => expression.test(text)
 }
 
 /** Matches a path: only a `**` segment crosses folders, and a last one needs something to match. */
 export function pathWildcard(pattern: string, ignoreCase = false): Matcher {
+  assertShort(pattern)
   const runs = ['']
   const segments = pattern.split('/')
   if (segments.at(-1) === '**') segments.push('*')

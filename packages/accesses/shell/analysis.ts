@@ -3,7 +3,7 @@ import type { Place, Selection } from '../need.js'
 import { Changes } from './changes.js'
 import { Findings } from './findings.js'
 import { listingHole } from './holes.js'
-import type { State } from './state.js'
+import type { Flow, State } from './state.js'
 
 const MOST_STEPS = 50_000
 const DEEPEST = 64
@@ -81,6 +81,14 @@ export interface Frame {
   /** Gathers the variables that a function declares, which lose their values when it returns. */
   readonly locals: Set<string>
 }
+
+/** Runs a builtin. Without an answer, it may succeed or fail, and leaves the shell as `shell.state` says. */
+export type Run = (
+  shell: Shell,
+  args: readonly string[],
+  frame: Frame,
+  environment: Map<string, string>,
+) => Flow | undefined
 
 export const newFrame = (analysis: Analysis, input: string, isPiped = false): Frame => ({
   analysis,

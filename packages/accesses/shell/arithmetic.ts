@@ -1,7 +1,7 @@
 // Bash evaluates a variable in arithmetic as an expression, and runs any `$(…)` in a subscript that it finds there.
 import type { ArithmeticExpression } from 'unbash'
 import type { Shell } from './analysis.js'
-import { fillHoles, isVague, NUMBER } from './holes.js'
+import { fillHoles, isVague, NUMBER, TEXT } from './holes.js'
 import { valuesOf } from './parameters.js'
 import { substitute } from './script.js'
 import { assign, isSetByShell } from './variables.js'
@@ -21,16 +21,30 @@ function cannotEvaluate({ analysis }: Shell): void {
 
 /** Checks an expression whose expansions are done. */
 export function checkArithmeticText(shell: Shell, text: string): void {
-  if (isVague(text) || /[$`]/.test(text) || new RegExp(`[A-Za-z_]\\w*${NUMBER}`).test(text)) cannotEvaluate(shell)
+  // Unknown digits after a letter would name some other variable.
+  if (
+    isVague(text) ||
+    /[$`]/.test(text) ||
+    text
+      .split(NUMBER)
+      .slice(0, -1)
+      .some((piece) => /(?<!\w)[A-Za-z_]\w*$/.test(piece))
+  )
+    cannotEvaluate(shell)
   const assigns = ASSIGNS.test(text)
-  for (const name of new Set(text.match(NAMES))) {
+  // The old value of `i` in `i = 0` is never looked at.
+  const [start = '', target] = /^\s*([A-Za-z_]\w*)\s*=\s*(?:0|[1-9]\d*)\s*$/.exec(text) ?? []
+  for (const name of new Set(text.slice(start.length).match(NAMES))) {
+    shell.analysis.spend(1)
     // What the line never set comes from the person's own environment.
     const isInherited = !shell.state.variables.has(name) && !isSetByShell(name)
     const values = isInherited ? [] : valuesOf(shell, name, '@')
-    const isOverwritten = new RegExp(`^\\s*${name}\\s*=(?!=)(?!.*\\b${name}\\b)`, 's').test(text)
-    if (!isOverwritten && !values.every(isNumeric)) cannotEvaluate(shell)
-    if (assigns) assign(shell, name, values.length > 1 ? values.map(() => NUMBER) : [NUMBER])
+    if (!values.every(isNumeric)) cannotEvaluate(shell)
+    // An assignment that fails or is skipped leaves an inherited value as it was.
+    const mayKeepText = isInherited && (Object.hasOwn(process.env, name) || /&&|\|\||\?/.test(text))
+    if (assigns) assign(shell, name, mayKeepText ? [TEXT] : values.length > 1 ? values.map(() => NUMBER) : [NUMBER])
   }
+  if (target) assign(shell, target, [NUMBER])
 }
 
 function textOf(shell: Shell, node: ArithmeticExpression): string {

@@ -1,22 +1,20 @@
 // The builtins that change the shell itself. Those that only steer it need no grant, but can be denied.
-import type { Frame, Shell } from './analysis.js'
+import type { Run } from './analysis.js'
 import { checkArithmeticText } from './arithmetic.js'
 import { dispatch } from './command.js'
+import { declare, read, readLines, unset } from './declarations.js'
 import { mentionFiles, pathOf, useFile } from './files.js'
 import { changeFolder, clearFolders, popFolder, pushFolder } from './folders.js'
-import { hasHole, isVague, listingIndex, mayBeFlag, mayBeSeveral, NAME, NUMBER, TEXT, WORDS } from './holes.js'
+import { hasHole, isVague, mayBeFlag, mayBeSeveral, NAME, NUMBER, TEXT, WORDS } from './holes.js'
 import { launch } from './launch.js'
 import { parseOptions } from './options.js'
 import { isStream } from './programs/interpreters.js'
 import { formatted } from './programs/printers.js'
 import { runText } from './script.js'
-import { after, either, type Flow, forgetting, UNKNOWN_LIST, union, withVariable } from './state.js'
-import { assign, exportVariable, isVariableName } from './variables.js'
+import { applySettings, leadingSettings } from './settings.js'
+import { after, either, forgetting, UNKNOWN_LIST, union, withVariable } from './state.js'
+import { assign } from './variables.js'
 
-type Run = (shell: Shell, args: readonly string[], frame: Frame, environment: Map<string, string>) => Flow | undefined
-
-const HARMLESS_SETTINGS =
-  /^(?:[-+][euxvnECTmbh]*o?|errexit|nounset|pipefail|xtrace|verbose|errtrace|noclobber|monitor)$/
 const GLOB_SETTINGS = /^(?:dotglob|nullglob|nocaseglob)$/
 const HARMLESS_OPTIONS = /^(?:-[supq]+|globstar|extglob|failglob|nocasematch|inherit_errexit)$/
 
@@ -30,67 +28,6 @@ const opaque =
 const withFlag = (letter: string) => (arg: string) => mayBeFlag(arg) || (arg.startsWith('-') && arg.includes(letter))
 const jump: Run = ({ state }, _, frame) => {
   frame.jumps.push(state)
-}
-
-/** Takes the settings of `set`, or of a shell's own command line, and gives the words after them. */
-export function applySettings({ analysis }: Shell, args: readonly string[]): readonly string[] {
-  const end = args.findIndex(
-    (arg, at) => arg === '--' || !(/^[-+]./.test(arg) || /^[-+]\w*o$/.test(args[at - 1] ?? '')),
-  )
-  for (const setting of end < 0 ? args : args.slice(0, end)) {
-    if (/^-\w*a|^allexport$/.test(setting)) analysis.modes.add('exports-all')
-    const rest = setting.replace(/^([-+]\w*)a|^allexport$/, (_, start = '-') => start)
-    if (!HARMLESS_SETTINGS.test(rest)) analysis.found.unknownCode('what later commands mean under this shell option')
-  }
-  return end < 0 ? [] : args.slice(end)
-}
-
-const declare =
-  (keyword: string): Run =>
-  (shell, args, frame) => {
-    const { found, unreliable } = shell.analysis
-    const flags = args.filter((arg) => /^[-+]/.test(arg)).join('')
-    const exports = keyword === 'export' || flags.includes('x')
-    if (/[^-+aAgprxluF]/.test(flags))
-      found.unknownCode(`what \`${keyword}\` makes of later commands`, 'Use plain variables.')
-    for (const arg of args.filter((each) => !/^[-+]/.test(each))) {
-      const [, name = '', append, value] = /^(.*?)(?:(\+?)=(.*))?$/s.exec(arg) ?? []
-      const isList = /[aA]/.test(flags) || (shell.state.variables.get(name)?.length ?? 1) !== 1
-      if (value && (value.startsWith('(') || (isList && isVague(value))))
-        found.unknownCode('what a quoted list would run')
-      const scoped = keyword !== 'export' && keyword !== 'readonly'
-      // `local` outside a function fails, and `-g` reaches past a local variable.
-      const isDoubtful = /[Alug]/.test(flags) || (keyword === 'local' && !shell.state.variables.has('FUNCNAME'))
-      if (isDoubtful) unreliable.add(name)
-      if (value !== undefined) assign(shell, name, [append ? TEXT : value])
-      else if (scoped || !isVariableName(name)) assign(shell, name, UNKNOWN_LIST)
-      if (exports && isVariableName(name)) exportVariable(shell, name, shell.state.variables.get(name)?.[0])
-      if (keyword === 'readonly' || flags.includes('r')) unreliable.add(name)
-      if (scoped) frame.locals.add(name)
-    }
-  }
-
-/** What each line of the input is, if they are all alike. */
-function lineOf({ analysis, input }: Frame): string[] {
-  const line = input.trimEnd()
-  const isKnown = !analysis.modes.has('rewired-input') && (line === NUMBER || listingIndex(line) !== undefined)
-  return isKnown ? [line] : UNKNOWN_LIST
-}
-
-const read: Run = (shell, args, frame) => {
-  const given = parseOptions(args, { '-a': 'text', '-d -i -n -N -p -t -u': 'text' }, { stopsAtOperand: true })
-  const names = [...given.operands, ...given.values('-a')]
-  const takesWholeLines = names.length === 1 && given.options.every(({ name, value }) => /^-[rd]$/.test(name) && !value)
-  for (const name of names.length > 0 ? names : ['REPLY'])
-    assign(shell, name, takesWholeLines ? lineOf(frame) : UNKNOWN_LIST)
-}
-
-const readLines: Run = (shell, args, frame) => {
-  const given = parseOptions(args, { '-d -n -O -s -u -c': 'text', '-C': 'text' })
-  if (given.has('-C') || given.doubtful) shell.analysis.found.unknownCode('what the callback of mapfile runs')
-  const lines = lineOf(frame).filter(mayBeSeveral)
-  const isPlain = lines.length > 0 && given.options.every(({ name }) => name === '-t')
-  assign(shell, given.operands[0] ?? 'MAPFILE', isPlain ? lines : UNKNOWN_LIST)
 }
 
 const source: Run = (shell, args, frame) => {
@@ -116,20 +53,11 @@ const trap: Run = (shell, args) => {
   })
 }
 
-const unset: Run = (shell, args) => {
-  for (const name of args.filter((arg) => !/^-[fvn]$/.test(arg))) {
-    if (shell.state.functions.has(name))
-      shell.analysis.found.unknownCode('what a name means once its function is unset')
-    if (!isVariableName(name) || name === 'PATH') assign(shell, name, UNKNOWN_LIST)
-    else shell.state = forgetting(shell.state, [name])
-  }
-}
-
 /** `test -v 'a[…]'` evaluates the subscript, and an unknown word may be that `-v`. */
 const test: Run = (shell, args) => {
   const isRisky = (arg: string, at: number) =>
     arg.includes(WORDS) ||
-    ((args[at - 1] === '-v' || mayBeFlag(args[at - 1] ?? '')) && (isVague(arg) || /\[.*\]/s.test(arg)))
+    ((args[at - 1] === '-v' || mayBeFlag(args[at - 1] ?? '')) && (isVague(arg) || arg.includes('[')))
   if (args.some(isRisky))
     shell.analysis.found.unknownCode('what this test evaluates', 'Put double quotes around each variable.')
 }
@@ -178,7 +106,9 @@ const steering: Record<string, Run> = {
   wait: opaque(withFlag('p')),
   hash: opaque(withFlag('p')),
   set(shell, args) {
-    const rest = applySettings(shell, args)
+    const settings = leadingSettings(args)
+    const rest = args.slice(settings.length)
+    applySettings(shell, settings)
     if (rest[0] !== undefined && hasHole(rest[0]))
       shell.analysis.found.unknownCode('which options `set` is given', 'Put -- first.')
     if (rest.length > 0)

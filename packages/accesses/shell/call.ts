@@ -3,6 +3,7 @@ import { isUse, mentionFiles, pathOf, useFile, writes } from './files.js'
 import { within } from './folders.js'
 import { hasHole, TEXT } from './holes.js'
 import { type Arguments, type OptionTable, parseOptions, type Role, type Syntax } from './options.js'
+import type { Child } from './script.js'
 
 export interface Launch {
   readonly input?: string | undefined
@@ -27,7 +28,7 @@ export interface Call extends Shell {
   isWrapper: boolean
   /** Runs another program, and gives what that prints. */
   run(words: readonly string[], how?: Launch): string
-  script(text: string, args?: readonly string[], input?: string): void
+  script(text: string, child?: Child): void
 }
 
 /** Records what a program does, and gives what it prints if that is known. */
@@ -43,7 +44,8 @@ export function useAs(call: Call, role: Role, word: string): void {
 /** An unknown word may be any of the program's options, so it needs all that they could do. */
 export function doubtOptions(call: Call, roles: readonly Role[]): void {
   const what = `which options ${call.name} is given`
-  const advice = 'Spell options in full, and put -- (or -e, for a pattern) before a word that comes from a variable.'
+  const advice =
+    'Write the values out. Or spell options in full, put variables in double quotes, and put -- (-e for a pattern) before one that starts a word.'
   const { found } = call.analysis
   if (roles.includes('script')) found.unknownCode(what, advice)
   if (roles.some((role) => isUse(role) && writes(role))) found.unknown('write', 'file', what, advice)

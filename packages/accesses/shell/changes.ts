@@ -4,11 +4,8 @@ import { isVague, TEXT, untrusted } from './holes.js'
 
 const isUnder = (file: string, folder: string): boolean => file === folder || file.startsWith(folder + path.sep)
 
-/** One name for a path that may not exist yet. */
-function settled(file: string): string {
-  const parent = path.dirname(file)
-  if (parent === file) return file
-  return path.join((exists(parent) && realPath(parent)) || settled(parent), path.basename(file))
+function* selfAndAbove(file: string): Generator<string> {
+  for (let at = file, last = ''; at !== last; last = at, at = path.dirname(at)) yield at
 }
 
 /** The disk as a line leaves it: what is there now, and what earlier commands of the line may have done to it. */
@@ -17,17 +14,36 @@ export class Changes {
   readonly #written = new Map<string, Set<string>>()
   readonly #links = new Map<string, Set<string>>()
 
+  /** For each folder, what is written below it. */
+  readonly #below = new Map<string, Set<string>>()
+  readonly #targets = new Map<string, string>()
+
+  /** One name for where a path leads, though it may not exist yet. */
+  #target(file: string): string {
+    const name = this.#targets.get(file) ?? ((exists(file) && realPath(file)) || this.#own(file))
+    this.#targets.set(file, name)
+    return name
+  }
+
+  /** Likewise, but of a last link itself. */
+  #own(file: string): string {
+    const parent = path.dirname(file)
+    return parent === file ? file : path.join(this.#target(parent), path.basename(file))
+  }
+
   get count(): number {
     return this.#written.size + this.#links.size
   }
 
   write(file: string, text = TEXT): void {
-    const name = realPath(file) ?? settled(file)
+    const name = this.#target(file)
     this.#written.set(name, (this.#written.get(name) ?? new Set<string>()).add(text))
+    for (const folder of selfAndAbove(path.dirname(name)))
+      this.#below.set(folder, (this.#below.get(folder) ?? new Set<string>()).add(name))
   }
 
   link(file: string, target: string): void {
-    const name = settled(file)
+    const name = this.#own(file)
     this.#links.set(name, (this.#links.get(name) ?? new Set<string>()).add(target))
   }
 
@@ -36,30 +52,34 @@ export class Changes {
     if (this.#links.size === 0) return []
     const names = file.split(path.sep)
     return names.flatMap((_, at) => {
-      const targets = at > 0 ? this.#links.get(settled(names.slice(0, at + 1).join(path.sep))) : undefined
+      const targets = at > 0 ? this.#links.get(this.#own(names.slice(0, at + 1).join(path.sep))) : undefined
       return [...(targets ?? [])].map((target) => [target, ...names.slice(at + 1)].join(path.sep))
     })
   }
 
   /** The targets of the links that the line makes inside a folder. */
   linkedFrom(folder: string): string[] {
-    const name = realPath(folder) ?? settled(folder)
+    const name = this.#target(folder)
     return [...this.#links].flatMap(([link, targets]) => (link !== name && isUnder(link, name) ? [...targets] : []))
   }
 
   /** What the line writes inside a folder, relative to it. */
   writtenIn(folder: string): string[] {
     if (this.#written.size === 0) return []
-    const name = realPath(folder) ?? settled(folder)
-    return [...this.#written.keys()]
-      .filter((file) => file !== name && isUnder(file, name))
-      .map((file) => path.relative(name, file))
+    const name = this.#target(folder)
+    return [...(this.#below.get(name) ?? [])].map((file) => path.relative(name, file)).filter(Boolean)
   }
 
+  /** Whether the line writes a file, or a folder above it. */
   touches(file: string): boolean {
     if (this.#written.size === 0) return false
-    const names = [settled(file), realPath(file) ?? file]
-    return [...this.#written.keys()].some((written) => names.some((name) => isUnder(name, written)))
+    return [this.#own(file), this.#target(file)].some((name) =>
+      [...selfAndAbove(name)].some((each) => this.#written.has(each)),
+    )
+  }
+
+  fills(folder: string): boolean {
+    return this.#written.size > 0 && this.#below.has(this.#target(folder))
   }
 
   wroteAny(pattern: RegExp): boolean {
@@ -72,7 +92,7 @@ export class Changes {
   }
 
   mayBeFolder(file: string): boolean {
-    return isFolder(file) || this.touches(file) || this.writtenIn(file).length > 0
+    return isFolder(file) || this.touches(file) || this.fills(file)
   }
 
   canSurelyEnter(folder: string): boolean {
@@ -80,7 +100,7 @@ export class Changes {
   }
 
   #textsWritten(file: string): string[] {
-    return this.#written.size === 0 ? [] : [...(this.#written.get(realPath(file) ?? settled(file)) ?? [])]
+    return this.#written.size === 0 ? [] : [...(this.#written.get(this.#target(file)) ?? [])]
   }
 
   /** The scripts that the line spells out and saves in a file. */

@@ -6,7 +6,7 @@ import { run } from './flow.js'
 import { TEXT, WORDS } from './holes.js'
 import { launch } from './launch.js'
 import { applyRedirects } from './redirects.js'
-import { after, either, type Flow, forgetting, type State, union, withVariable } from './state.js'
+import { after, either, type Flow, forgetting, type State, UNKNOWN_LIST, union, withVariable } from './state.js'
 import { assign, assignedValues, exportVariable } from './variables.js'
 import { expandWord } from './words.js'
 
@@ -52,7 +52,9 @@ function environmentOf(shell: Shell, assignments: readonly Assignment[], program
   const environment = new Map<string, string>()
   for (const node of assignments) {
     const [value = ''] = assignedValues(scratch, node)
-    if (node.name !== 'IFS' || program !== 'read') exportVariable(scratch, node.name, value)
+    // This only says how `read` splits its line.
+    if (node.name === 'IFS' && program === 'read') continue
+    exportVariable(scratch, node.name, value)
     scratch.state = withVariable(scratch.state, node.name, [value])
     environment.set(node.name, value.replaceAll(WORDS, TEXT))
   }
@@ -64,6 +66,8 @@ function environmentOf(shell: Shell, assignments: readonly Assignment[], program
   return environment
 }
 
+const assignmentsOf = ({ prefix }: Command): Assignment[] => prefix.filter((each) => each.type === 'Assignment')
+
 /** `cat` of nothing but a heredoc is how a long string is written. */
 const isStringLiteral = (node: Command, words: readonly string[]): boolean =>
   words.length === 1 &&
@@ -72,45 +76,46 @@ const isStringLiteral = (node: Command, words: readonly string[]): boolean =>
   node.redirects.length === 1 &&
   node.redirects[0]?.type === 'HereDoc'
 
+const mapFlow = ({ passed, failed }: Flow, change: (state: State) => State): Flow => ({
+  passed: passed.map(change),
+  failed: failed.map(change),
+})
+
+function execute(shell: Shell, node: Command, words: readonly string[], frame: Frame): Flow {
+  const [name = '', ...args] = words
+  const environment = environmentOf(shell, assignmentsOf(node), name)
+  const defined = shell.state.functions.get(name)
+  if (!defined && isStringLiteral(node, words)) {
+    frame.output.push(launch(shell, words, { input: frame.input, denyOnly: true }))
+    return either([shell.state])
+  }
+  // Functions and builtins see the command's own variables, and may leave them set.
+  const seen = defined || Object.hasOwn(BUILTINS, name) ? [...environment] : []
+  for (const [key, value] of seen) shell.state = withVariable(shell.state, key, [value])
+  const flow = defined ? callFunction(shell, defined, args, frame) : dispatch(shell, words, frame, environment)
+  return seen.length > 0 ? mapFlow(flow, (state) => forgetting(state, environment.keys())) : flow
+}
+
 export function runCommand(node: Command, state: State, frame: Frame): Flow {
   const { analysis } = frame
   const shell: Shell = { analysis, state }
-
   const arrays = new Map<string, readonly string[]>()
   const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((word) =>
     word.type === 'Word' ? expandWord(shell, word) : [declaration(shell, word, arrays)],
   )
-  const assignments = node.prefix.filter((each) => each.type === 'Assignment')
-  const [name, ...args] = words
-  if (name === undefined) for (const each of assignments) assign(shell, each.name, assignedValues(shell, each))
+  if (words.length === 0) for (const each of assignmentsOf(node)) assign(shell, each.name, assignedValues(shell, each))
+
   const streams = applyRedirects(shell, node.redirects)
   const before = shell.state
   const isPiped =
     streams.input === undefined ? frame.isPiped : node.redirects.every(({ operator }) => !/^<[&>]?$/.test(operator))
   const inner: Frame = { ...frame, input: streams.input ?? frame.input, isPiped, output: [] }
-  let flow = either([before])
+  if (words.includes('exec') && streams.input !== undefined) analysis.modes.add('rewired-input')
 
-  if (name !== undefined) {
-    const environment = environmentOf(shell, assignments, name)
-    const defined = shell.state.functions.get(name)
-    const temporary =
-      defined || Object.hasOwn(BUILTINS, name)
-        ? [...environment.keys()].filter((key) => key !== 'IFS' || name !== 'read')
-        : []
-    for (const key of temporary) shell.state = withVariable(shell.state, key, [environment.get(key) ?? TEXT])
-    if (name === 'exec' && streams.input !== undefined) analysis.modes.add('rewired-input')
-    if (defined) flow = callFunction(shell, defined, args, inner)
-    else if (isStringLiteral(node, words))
-      inner.output.push(launch(shell, words, { input: inner.input, denyOnly: true }))
-    else flow = dispatch(shell, words, inner, environment)
-    const settle = (end: State) =>
-      [...arrays].reduce(
-        (next, [key, values]) => withVariable(next, key, analysis.unreliable.has(key) ? [WORDS] : values),
-        forgetting(end, temporary),
-      )
-    if (temporary.length + arrays.size > 0) flow = { passed: flow.passed.map(settle), failed: flow.failed.map(settle) }
+  let flow = words.length > 0 ? execute(shell, node, words, inner) : either([before])
+  for (const [name, values] of arrays) {
+    flow = mapFlow(flow, (end) => withVariable(end, name, analysis.unreliable.has(name) ? UNKNOWN_LIST : values))
   }
-
   const printed = (inner.output.length === 1 && inner.output[0]) || TEXT
   streams.finish(printed)
   frame.output.push(streams.diverted ? TEXT : printed)

@@ -1,5 +1,6 @@
 // Turns a word that names a file into needs.
 import path from 'node:path'
+import { LIMITS } from '../../core/limits.js'
 import type { Entry, Need, PathNeed, Selection, TreeNeed } from '../need.js'
 import { absolutePath } from '../place.js'
 import { exists, isFolder } from '../search/disk.js'
@@ -129,6 +130,13 @@ function reachListed(shell: Shell, way: Way, listing: Listing): void {
     const files: Selection = { ...listed, includes: (entry) => entry.type !== 'folder' && listed.includes(entry) }
     const whole = holdsRoot ? EVERYTHING : withContents(listed)
     const selection = way.need === 'tree' ? whole : way.scope === 'read' ? files : listed
+    // Later searches must know if their ignore files may have changed.
+    const edited =
+      way.scope === 'write' &&
+      ['.gitignore', '.ignore'].find(
+        (name) => selection.includes({ path: name, name, type: 'file' }) && exists(`${root}/${name}`),
+      )
+    if (edited) shell.analysis.changes.write(`${root}/${edited}`)
     const splitsAtSpaces = shell.analysis.split.has(listing)
     const odd = splitsAtSpaces ? /[\s'"\\]/ : /\n/
     const { state } = shell
@@ -162,7 +170,8 @@ export function reach(shell: Shell, way: Way, word: string, text?: string): void
   analysis.spend(1)
   if (word === '' || DEVICES.test(word) || isStream) return
   if (listing) reachListed(shell, way, listing)
-  else if (isVague(file) || STREAMS.test(plain) || PER_PROCESS.test(plain)) cannotName(shell, way)
+  else if (file.length > LIMITS.pathCharacters || isVague(file) || STREAMS.test(plain) || PER_PROCESS.test(plain))
+    cannotName(shell, way)
   else {
     for (const each of hasHole(file) ? withDigits(shell, file) : [file]) {
       if (hasHole(each)) cannotName(shell, way)

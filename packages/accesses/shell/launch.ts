@@ -1,5 +1,6 @@
 // Starts a program: finds out what it really is, asks the table what it does, and records the grant that it needs.
 import path from 'node:path'
+import { programName } from '../../core/kinds/cmd.js'
 import { exists, isLink, realPath } from '../search/disk.js'
 import type { Shell } from './analysis.js'
 import { type Call, type Launch, otherProgram } from './call.js'
@@ -7,11 +8,10 @@ import { mentionFiles, pathOf, useFile } from './files.js'
 import { fillHoles, hasHole, listingIndex, TEXT, WORDS } from './holes.js'
 import { checkCapchainAmong, isCapchain } from './programs/capchain.js'
 import { hasSubcommands, programNamed } from './programs/index.js'
+import { packageCommandsOf } from './programs/runners.js'
 import { runInChild } from './script.js'
 
 const SYSTEM_PROGRAM = /^(?:(?:\/usr)?\/bin\/)?[^/\\]+$/
-
-const nameOf = (file: string): string => file.replace(/^.*[/\\]|\.(?:exe|cmd)$/gis, '').toLowerCase()
 
 /** The files that a program's name leads to, if it is a link. */
 export function linkTargets(shell: Shell, word: string): string[] {
@@ -23,20 +23,32 @@ export function linkTargets(shell: Shell, word: string): string[] {
   return [...(present && isLink(present) ? [present] : []), ...made].map((file) => realPath(file) ?? file)
 }
 
+/** A program given by its path may be anything, whatever its name. It may even be a script that this line wrote. */
+function checkProgramFile(call: Call, file: string): void {
+  useFile(call, 'mention', file)
+  if (!path.isAbsolute(file)) mentionFiles(call, call.args, 'mention')
+  for (const script of call.analysis.changes.scriptsIn(pathOf(call, file))) {
+    if (!/^#!(?!.*sh\b)/.test(script)) call.script(script, { file, args: call.args, isBash: true })
+  }
+}
+
 export function launch(shell: Shell, words: readonly string[], how: Launch): string {
   const { analysis } = shell
   const [word = '', ...args] = words
+  const typedName = programName(word)
   // In zsh, `=git` is the path of git.
-  if (hasHole(nameOf(word)) || word.includes(WORDS) || listingIndex(word) !== undefined || word.startsWith('=')) {
+  if (hasHole(typedName) || word.includes(WORDS) || listingIndex(word) !== undefined || word.startsWith('=')) {
     analysis.found.unknownCode('which program is run', "Write the program's name out.")
     return TEXT
   }
   const isSystem = SYSTEM_PROGRAM.test(word)
-  const targets = isSystem && programNamed(nameOf(word)) ? [] : linkTargets(shell, word)
-  const realNames = targets.map(nameOf).filter((name) => name !== nameOf(word))
+  const targets = isSystem && programNamed(typedName) ? [] : linkTargets(shell, word)
+  const realNames = [...targets.map(programName), ...[word, ...targets].flatMap(packageCommandsOf)].filter(
+    (name) => name !== typedName,
+  )
   const name = [word, ...targets].some(isCapchain)
     ? 'capchain'
-    : ([nameOf(word), ...realNames].find(programNamed) ?? nameOf(word))
+    : ([typedName, ...realNames].find(programNamed) ?? typedName)
   const program = programNamed(name)
   const environment = how.environment ?? new Map<string, string>()
   const call: Call = {
@@ -54,16 +66,11 @@ export function launch(shell: Shell, words: readonly string[], how: Launch): str
         ...changes,
         environment: new Map([...environment, ...(changes.environment ?? [])]),
       }),
-    script: (text, scriptArgs, input) =>
-      runInChild(call, text, { args: scriptArgs, input, environment, isBash: name === 'bash' || name === 'zsh' }),
+    script: (text, child) =>
+      runInChild(call, text, { environment, isBash: name === 'bash' || name === 'zsh', ...child }),
   }
-  if (!isSystem) useFile(shell, 'mention', word)
   if (!program) checkCapchainAmong(call)
-  // A file in the project may be anything, whatever its name.
-  else if (!isSystem && !path.isAbsolute(word) && name !== 'capchain') mentionFiles(call, args, 'mention')
-  for (const script of isSystem ? [] : analysis.changes.scriptsIn(pathOf(shell, word))) {
-    if (!/^#!(?!.*sh\b)/.test(script)) runInChild(call, script, { args, environment, isBash: true })
-  }
+  if (!isSystem) checkProgramFile(call, word)
   const printed = analysis.nested(() => (program ?? otherProgram)(call))
   const spelled = fillHoles(word, '…')
   analysis.found.command([spelled, ...call.args], {

@@ -16,7 +16,7 @@ export function valuesOf(shell: Shell, name: string, index = '0'): readonly stri
     shell.analysis.found.add({ need: 'protected', reason, advice: 'Use `capchain tree` to see what agents hold.' })
   }
   if (name === '@' || name === '*') return name === index || index === '0' ? listOf(shell, '@', name) : [TEXT]
-  if (/^\d+$/.test(name)) return name === '0' ? [TEXT] : listOf(shell, '@', String(Number(name) - 1))
+  if (/^\d+$/.test(name)) return name === '0' ? listOf(shell, name, '0') : listOf(shell, '@', String(Number(name) - 1))
   if (NUMERIC.test(name) && !shell.state.variables.has(name)) return [NUMBER]
   return isSetByShell(name) ? [index === '@' ? WORDS : TEXT] : listOf(shell, name, index)
 }

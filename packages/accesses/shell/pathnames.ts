@@ -32,7 +32,7 @@ export function matchingPaths(shell: Shell, pattern: string): string[] | undefin
     })
     if (paths.length > MOST_MATCHES) return undefined
   }
-  const mayExist = (file: string) => exists(file) || changes.touches(file) || changes.writtenIn(file).length > 0
+  const mayExist = (file: string) => exists(file) || changes.touches(file) || changes.fills(file)
   return paths.filter((path) => mayExist(pathOf(shell, path)))
 }
 

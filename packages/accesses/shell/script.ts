@@ -57,6 +57,8 @@ export function substitute({ analysis, state }: Shell, script: ParsedScript | un
 }
 
 export interface Child {
+  /** Its `$0`. */
+  readonly file?: string
   readonly isBash?: boolean
   readonly args?: readonly string[] | undefined
   readonly input?: string | undefined
@@ -67,14 +69,15 @@ export interface Child {
 export function runInChild(
   { analysis, state }: Shell,
   text: string,
-  { args = [], input, environment, isBash }: Child,
+  { file = TEXT, args = [], input, environment, isBash }: Child,
 ): void {
   const kept = (name: string) => name === 'HOME' || name === 'TMPDIR'
   let child = forgetting(
     { ...state, functions: new Map() },
     [...state.variables.keys()].filter((name) => !kept(name)),
   )
-  child = withVariable(withVariable(child, '@', args), 'PWD', [state.cwd])
+  for (const [name, values] of Object.entries({ 0: [file], '@': args, PWD: [state.cwd] }))
+    child = withVariable(child, name, values)
   if (!isBash) child = withVariable(child, MAY_BE_POSIX, [])
   for (const [name, value] of environment ?? []) child = withVariable(child, name, [value])
   runText(text, [child], newFrame(analysis, input ?? TEXT))

@@ -59,7 +59,7 @@ function piecesOf(shell: Shell, part: WordPart, inQuotes: boolean): Piece[] {
     case 'CommandExpansion':
       if (part.text.startsWith('${'))
         shell.analysis.found.unknownCode('what a substitution in the same shell changes', 'Use $(…).')
-      return listPieces([substitute(shell, part.script).replace(/\n+$/, '')], inQuotes)
+      return listPieces([substitute(shell, part.script).replace(/(?<!\n)\n+$/, '')], inQuotes)
     case 'ProcessSubstitution':
       substitute(shell, part.script)
       return [quoted('/dev/fd/63')]

@@ -84,7 +84,8 @@ function mayLead(tests: readonly Matcher[], args: readonly CommandWord[]): boole
   return reached.has(tests.length)
 }
 
-const programName = (word: string): string => word.replace(/^.*[/\\]|\.(?:exe|cmd|bat)$/gis, '').toLowerCase()
+/** Without its folder, its Windows extension or its case. */
+export const programName = (word: string): string => word.toLowerCase().replace(/^.*[/\\]|\.(?:exe|cmd|bat)$/gs, '')
 
 function broadMatcher([program = '', ...rest]: readonly string[]): Matcher {
   const isProgram = nameMatcher(program.replace(/^\.\//, ''))

@@ -85,6 +85,9 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     git diff $(git merge-base HEAD main); git push -u origin "$(git branch --show-current)"
     cat "$(git rev-parse --show-toplevel)/README.md"
     git commit -m 'Ignore .env' && git rm --cached .env && git check-ignore .env
+    find . -type f -size +1M; find . -type f -empty
+    n=$(grep -n x README.md | head -1 | cut -d: -f1); sed -n "$((n + 5))p" README.md
+    echo 'cd "$(dirname "$0")" && touch a' > tmp/x.sh; bash tmp/x.sh
     kill $(lsof -ti:3000); echo "$UNSET" $(whoami)
     CI=1 PAGER=cat npm test; source tmp/activate && pytest
     awk -F: '$1 > 2 && /a|b/ { print ($1 > 3), $2 / 2 }' README.md
@@ -177,13 +180,16 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     npx -y @anthropic-ai/claude-code@latest -p hi
     pnpm --silent exec claude
     bun x claude
+    node node_modules/@anthropic-ai/claude-code/cli.js
+    tmux new -d -s a 'claude -p hi'
+    find . -type f -size +1c
   `,
   )
 
   answers(
     coder,
     'not_granted',
-    String.raw`
+    `
     sed -n 'w docs/x' README.md
     sed -ni.bak p README.md
     awk '{ print > "docs/x" }' README.md
@@ -237,6 +243,9 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     find src -exec sh -c 'cat {}' \;
     n=$(cat tmp/keep); echo $((n))
     x='a[$(id)]'; echo $\{!x}
+    f=.env; ((f = 1 / 0)); cat $f
+    ((0 && SECRET++)); cat $SECRET
+    list=($(id))x
     declare -n a=PATH
     alias ls=rm
     sh -c '[[ a > docs/x ]]'
@@ -252,7 +261,7 @@ describe('an agent that may run anything, and write only src and tmp', () => {
   answers(
     coder,
     'protected',
-    String.raw`
+    `
     capchain token mint --agent a
     capchain --workspace tree pause 1h
     capchain token mint --agent --help
@@ -269,6 +278,9 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     $(which capchain) pause 1h
     mise exec -- capchain pause 1h
     npm uninstall capchain
+    python3 -c "import os; os.system('capchain pause 1h')"
+    python3 -c "open('.capchain/policy.yaml', 'w')"
+    git restore .capchain
     cat ~/state/x
     ls "$CAPCHAIN_HOME"
     grep -r x ~
@@ -304,6 +316,7 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     ['braces', `cat ${'{a,b}'.repeat(100)}`],
     ['loops', `${'for a in 1 2 3 4 5 6 7 8 9; do '.repeat(12)}ls${'; done'.repeat(12)}`],
     ['doubling', `a=x; ${'a=$a$a; '.repeat(100)}cat $a`],
+    ['wildcards', `cat ${'*a'.repeat(30_000)}`],
     ['length', `echo ${'x'.repeat(2 << 20)}`],
   ])('runaway %s cannot be told', async (_, line) => {
     expect((await coder.ask(line)).code).toBe('cannot_tell')
@@ -317,7 +330,7 @@ describe('an agent with a few commands', () => {
   answers(
     narrow,
     'allowed',
-    String.raw`
+    `
     timeout 5 env git --no-pager -C src log || true
     /bin/bash -lc 'ls "a; rm b" # ; rm c'
     git commit -m "$(cat <<'E'⏎$(rm x)⏎E⏎)"
@@ -327,7 +340,7 @@ describe('an agent with a few commands', () => {
   answers(
     narrow,
     'not_granted',
-    String.raw`
+    `
     ./ls
     tmp/env ls
     env

@@ -57,17 +57,17 @@ export function settleTree(need: TreeNeed, settler: Settler): Refusal | undefine
       refusals.push(TOO_LARGE)
       return 'stop'
     }
-    for (const other of selection.implies?.(entry) ?? []) refusals.push(...[settler.settle(other) ?? []].flat())
-    const name = fileName(from === undefined ? real : `${root.real}/${entry.path}`)
+    if (selection.implies) refusals.push(...selection.implies(entry).flatMap((other) => settler.settle(other) ?? []))
+    const given = from === undefined ? real : `${root.real}/${entry.path}`
+    const isProtected = protection.of(scope, fileName(given)) !== undefined
     const leadsOn = overwrites
       ? isLink(`${need.path}/${entry.path}`)
       : entry.type === 'link' && selection.follows !== undefined
     // Once the answer is no, only a protected file can change it: those are refused even in observe mode.
     const isDecided = own !== undefined || offenders.size > MOST_NAMED
-    const isSuspect = leadsOn || protection.of(scope, name) || (!isDecided && suspects(folder, entry.name))
+    const isSuspect = leadsOn || isProtected || (!isDecided && suspects(folder, entry.name))
     if (!isSuspect || !selection.includes(entry)) return undefined
-    const isKnown =
-      !protection.of(scope, name) && !leadsOn && foldersAbove(entry).some((above) => offenders.has(above.path))
+    const isKnown = !isProtected && !leadsOn && foldersAbove(entry).some((above) => offenders.has(above.path))
     const refusal = isKnown ? undefined : settleAt(entry.path)
     if (!refusal) return undefined
     refusals.push(refusal)

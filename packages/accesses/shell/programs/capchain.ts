@@ -10,8 +10,9 @@ const COMMANDS =
 
 /** Its command, its package, or a file of its code. */
 export const isCapchain = (word: string): boolean =>
-  /(?:^|[/\\:])capchain(?:@[^/]*|\.(?:[cm]?js|cmd|exe|ps1)|[/\\]dist[/\\].*)?$|node_modules[/\\]capchain[/\\]/i.test(
-    word,
+  word.toLowerCase().includes('capchain') &&
+  /(?:^|[/\\:])capchain(?:@[^/]*|\.(?:[cm]?js|cmd|exe|ps1)|[/\\]dist[/\\].*)?$|node_modules[/\\]capchain[/\\]/.test(
+    word.toLowerCase(),
   )
 
 function withoutGlobalOptions(args: readonly string[]): string[] {

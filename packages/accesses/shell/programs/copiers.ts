@@ -1,7 +1,7 @@
 // Programs that put their sources at a destination.
 import path from 'node:path'
 import type { Selection } from '../../need.js'
-import { isFolder } from '../../search/disk.js'
+import { exists, isFolder } from '../../search/disk.js'
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, wildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
@@ -15,6 +15,8 @@ const TARGETS: OptionTable = {
   '-S --suffix': 'text',
   '--parents --relative': 'flag',
 }
+
+const NEAR: Selection = { enters: () => false, includes: ({ name }) => !name.startsWith('.') }
 
 interface Placing {
   readonly source: string
@@ -36,6 +38,7 @@ function placings(call: Call, given: Arguments, isAlwaysFolder = false): Placing
   const placed = sources
     .flatMap((source) => pathsFor(call, source))
     .flatMap((source) => {
+      call.analysis.spend(4)
       const name = given.has('--parents') ? source : path.basename(source)
       const inside = `${last}/${name}`
       const mayBeNew =
@@ -55,7 +58,9 @@ function placings(call: Call, given: Arguments, isAlwaysFolder = false): Placing
 function writeCopy(call: Call, { source, destination }: Placing, selection?: Selection): void {
   const from = pathOf(call, source)
   const made = hasHole(from) ? [] : call.analysis.changes.writtenIn(from)
-  if (hasHole(from) || !isFolder(from)) useFile(call, 'write', destination)
+  // What is not there yet could hold any name.
+  if (hasHole(from) || !isFolder(from))
+    useFile(call, hasHole(from) || exists(from) ? 'write' : 'write-tree', destination)
   else reach(call, { need: 'tree', scope: 'write', from, ...(selection && { selection }) }, destination)
   for (const file of made) useFile(call, 'write', `${destination}/${file}`)
 }
@@ -65,6 +70,9 @@ function makeLink(call: Call, { source, destination }: Placing, isRelativeToLink
   const target = isRelativeToLink && !path.isAbsolute(source) ? `${path.dirname(link)}/${source}` : pathOf(call, source)
   useFile(call, hasHole(target) ? 'edit' : 'mention', hasHole(target) ? TEXT : target)
   useFile(call, 'remove', destination)
+  // A link to a folder gives new names to all that is in it.
+  if (isFolder(target))
+    reach(call, { need: 'tree', scope: 'write', denyOnly: true, from: target, selection: NEAR }, destination)
   if (!hasHole(link + target)) call.analysis.changes.link(link, target)
 }
 

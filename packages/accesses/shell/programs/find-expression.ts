@@ -2,6 +2,7 @@
 import type { Entry } from '../../need.js'
 import { wildcard } from '../../search/wildcard.js'
 import { hasHole, isVague, mayBeSeveral } from '../holes.js'
+import { factOf } from './find-facts.js'
 
 export interface Action {
   readonly name: string
@@ -41,7 +42,12 @@ const combine =
     return second === decisive || first !== undefined ? second : undefined
   }
 
-export function parseExpression(words: readonly string[], followsLinks: boolean): Expression | undefined {
+/** `settledPath` places a path that find prints, unless the line may change files first. */
+export function parseExpression(
+  words: readonly string[],
+  followsLinks: boolean,
+  settledPath: (word: string) => string | undefined,
+): Expression | undefined {
   const actions: Action[] = []
   const settings = new Map<string, string>()
   let at = 0
@@ -95,6 +101,10 @@ export function parseExpression(words: readonly string[], followsLinks: boolean)
           ? [value()]
           : []
     settings.set(name, args[0] ?? '')
+    const fact = words.includes('-daystart')
+      ? undefined
+      : factOf(name, args[0] ?? '', name === '-newer' ? settledPath(args[0] ?? '') : undefined)
+    if (fact) return (_, path) => fact(settledPath(path) ?? '')
     if (!ACTIONS.test(name)) return () => (/depth$|^-true$/.test(name) ? true : undefined)
     const action = { name, args }
     actions.push(action)

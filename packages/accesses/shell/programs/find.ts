@@ -3,7 +3,7 @@ import type { Entry, Selection } from '../../need.js'
 import { adding, depthOf, quoted } from '../../search/selection.js'
 import { escapeWildcards } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions } from '../call.js'
-import { EACH_FOLDER, useFile } from '../files.js'
+import { EACH_FOLDER, pathOf, useFile } from '../files.js'
 import { hasHole, mayBeFlag, TEXT, WORDS } from '../holes.js'
 import { type Action, type Expression, parseExpression } from './find-expression.js'
 import { ignoringSelection, search } from './searching.js'
@@ -61,13 +61,19 @@ export const find: Program = (call) => {
     rest.concat('-').findIndex((arg) => /^-|^[(!]$/.test(arg)),
   )
   const followsLinks = flags.join().includes('L') || rest.includes('-follow')
-  const expression = given.some(mayBeFlag) ? undefined : parseExpression(rest.slice(given.length), followsLinks)
+  const { state, analysis } = call
+
+  const isUnchanged = analysis.changes.count === 0 && !hasHole(state.cwd)
+  const settledPath = (word: string) => (isUnchanged && !hasHole(word) ? pathOf({ analysis, state }, word) : undefined)
+  const expression = given.some(mayBeFlag)
+    ? undefined
+    : parseExpression(rest.slice(given.length), followsLinks, settledPath)
   if (!expression) {
     call.analysis.found.unknownCode('what this find expression does', 'Write it out, with the usual tests and actions.')
     return undefined
   }
   const roots = given.length > 0 ? given : ['.']
-  const { state } = call
+
   const outputs = expression.actions.flatMap((action) => {
     call.state = state
     const selectionAt = (root: string) => selectionOf(expression, action, root, followsLinks)

@@ -17,7 +17,9 @@ export function mention(call: Call, operands: readonly string[]): void {
     operands.flatMap((word) => [word, word.replace(/^[^:]*:(?:\d:|\(.*?\))?/, '')]),
     'mention',
   )
-  for (const pattern of operands.filter((word) => hasWildcard(word) && !hasHole(word) && !word.startsWith(':'))) {
+  for (const pattern of operands.filter(
+    (word) => hasWildcard(word) && !/\s/.test(word) && !hasHole(word) && !word.startsWith(':'),
+  )) {
     const selection = pathspecs(call, [pattern], {})
     reach(call, { need: 'tree', scope: 'read', denyOnly: true, selection }, '.')
   }
@@ -80,12 +82,12 @@ export function topLevel(call: Call): string | undefined {
   return undefined
 }
 
+/** Which files differ is not known. All that a path holds counts, except for `.`, where that would refuse every use. */
 export function changeTracked(call: Call, specs: readonly string[]): void {
   for (const spec of specs) {
-    const isPattern = hasWildcard(spec) || spec.startsWith(':')
-    // Which files differ is not known, so a whole folder needs only the right to write that folder.
-    if (isPattern) useFile(call, 'write-tree', '.', pathspecs(call, [spec], {}))
-    else useFile(call, 'write', spec)
+    if (hasWildcard(spec) || spec.startsWith(':')) useFile(call, 'write-tree', '.', pathspecs(call, [spec], {}))
+    else if (/^\.\/?$/.test(spec)) useFile(call, 'write', spec)
+    else useFile(call, 'write-tree', spec, pathspecs(call, [], {}, spec))
   }
 }
 

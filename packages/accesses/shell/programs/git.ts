@@ -23,7 +23,7 @@ const take = (call: Call, args: readonly string[], table: OptionTable, hidden: r
 
 function applySetting(call: Call, key: string, value: string): void {
   if (hasHole(key)) call.script(TEXT)
-  else if (/^alias\./i.test(key) && !value.startsWith('!')) call.script(`git ${value} "$@"`, [TEXT])
+  else if (/^alias\./i.test(key) && !value.startsWith('!')) call.script(`git ${value} "$@"`, { args: [TEXT] })
   else if (value.startsWith('!')) call.script(value.slice(1))
   else if (RUN_SETTINGS.test(key) && !/^(?:cat|true|false|store|cache|osxkeychain|)$/.test(value)) call.script(value)
 }

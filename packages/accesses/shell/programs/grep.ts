@@ -10,7 +10,7 @@ import { someOf } from '../files.js'
 import { hasHole, mayBeSeveral, NUMBER } from '../holes.js'
 import type { Arguments } from '../options.js'
 import { escapedName, ignoringSelection, lastNumber, search } from './searching.js'
-import { someLines } from './utility.js'
+import { NUMBERED, someLines } from './utility.js'
 
 /** The operands after the pattern. */
 function filesOf({ has, operands }: Arguments, hasPattern = !has('-e') && !has('-f')): readonly string[] {
@@ -80,7 +80,9 @@ export const grep: Program = (call) => {
   }
   for (const file of files) useAs(call, 'read', file)
   if (given.has('-l') && files.length > 0) return `${files.length === 1 ? files[0] : someOf(call, files)}\n`
-  if (given.has('-c')) return files.length <= 1 && !given.has('-H') && !files.some(hasHole) ? `${NUMBER}\n` : undefined
+  const isOneFile = files.length <= 1 && !files.some(hasHole)
+  if (isOneFile && given.has('-n') && given.options.every(({ name }) => /^-[nmEFiwxPe]$/.test(name))) return NUMBERED
+  if (given.has('-c')) return isOneFile && !given.has('-H') && !given.has('--with-filename') ? `${NUMBER}\n` : undefined
   return files.length === 0 && given.options.every(({ name }) => /^-[veEFiwxP]$/.test(name))
     ? someLines(call)
     : undefined

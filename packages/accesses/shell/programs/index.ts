@@ -39,7 +39,7 @@ export function programNamed(name: string): Program | undefined {
   programs ??= new Map(
     Object.entries(table()).flatMap(([names, program]) => names.split(' ').map((each) => [each, program])),
   )
-  return programs.get(name) ?? programs.get(name.replace(/(?<=^(?:python|perl|ruby|php))[\d.]+$/, ''))
+  return programs.get(name) ?? programs.get(/^(python|perl|ruby|php)[\d.]+$/.exec(name)?.[1] ?? '')
 }
 
 /** Whether a known program's first words say what it does, and so belong in a message. */

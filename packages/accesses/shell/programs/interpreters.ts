@@ -1,11 +1,12 @@
 import { exists } from '../../search/disk.js'
-import { applySettings } from '../builtins.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
 import { mentionFiles, pathOf, useFile } from '../files.js'
 import { hasHole, isVague, mayBeFlag, mayBeSeveral, TEXT, WORDS } from '../holes.js'
 import { linkTargets } from '../launch.js'
 import { type OptionTable, parseOptions } from '../options.js'
+import { applySettings, leadingSettings } from '../settings.js'
 import { checkCapchainAmong, isCapchain } from './capchain.js'
+import { packageCommandsOf } from './runners.js'
 
 const MOST_LITERALS = 200
 
@@ -18,10 +19,7 @@ const shell: Program = (call) => {
       !/^--(?:login|norc|noprofile)$/.test(arg) || call.args.slice(0, at).some((each) => !each.startsWith('-')),
   )
   if (args[0] === '--version' || args[0] === '--help') return undefined
-  const end = args.findIndex(
-    (arg, at) => arg === '--' || !(/^[-+]./.test(arg) || /^[-+]\w*o$/.test(args[at - 1] ?? '')),
-  )
-  const settings = end < 0 ? args : args.slice(0, end)
+  const settings = leadingSettings(args)
   const letters = settings.filter((arg) => /^-\w+$/.test(arg)).join('')
   applySettings(
     call,
@@ -32,14 +30,15 @@ const shell: Program = (call) => {
   if (letters.includes('c')) {
     call.isWrapper = true
     // The first word after the script is its `$0`.
-    call.script(first ?? '', mayBeSeveral(rest[0] ?? '') ? rest : rest.slice(1), call.input)
+    call.script(first ?? '', { args: mayBeSeveral(rest[0] ?? '') ? rest : rest.slice(1), input: call.input })
   } else if (first === undefined || letters.includes('s') || first === '/dev/stdin') {
     call.isWrapper = true
-    call.script(call.input, first === '/dev/stdin' ? rest : operands)
+    call.script(call.input, { args: first === '/dev/stdin' ? rest : operands })
   } else if (isStream(first) || mayBeFlag(first)) call.script(TEXT)
   else {
     runFile(call, operands)
-    for (const text of call.analysis.changes.scriptsIn(pathOf(call, first))) call.script(text, rest, call.input)
+    for (const text of call.analysis.changes.scriptsIn(pathOf(call, first)))
+      call.script(text, { file: first, args: rest, input: call.input })
   }
   return undefined
 }
@@ -49,20 +48,24 @@ function runFile(call: Call, [file = '', ...args]: readonly string[]): void {
   if (names.some(isCapchain)) call.run(['capchain', ...args], { denyOnly: true })
   else if (!hasHole(file)) {
     // A deny on a program holds when its file is handed to an interpreter.
-    for (const name of names) call.analysis.found.command([name.replace(/\.[cm]?js$/, ''), ...args], { denyOnly: true })
+    const programs = names.flatMap((name) => [name.replace(/\.[cm]?js$/, ''), ...packageCommandsOf(name)])
+    for (const program of programs) call.analysis.found.command([program, ...args], { denyOnly: true })
   }
   useFile(call, 'mention', file)
   mentionFiles(call, args)
 }
 
-/** Code in another language is not followed, but a file that it names in quotes counts as an operand. */
+/** Code in another language is not followed, but a file or a capchain command that it spells out counts. */
 function scanCode(call: Call, code: string): void {
-  const literals = new Set([...code.matchAll(/["'`]([\w.~/@+-]{2,256})(?=["'`])/g)].map(([, text]) => text as string))
-  for (const literal of [...literals].slice(0, MOST_LITERALS)) {
-    const file = literal.replace(/^~(?=\/)/, () => call.analysis.place.home)
-    if (/[./]/.test(file) && exists(pathOf(call, file))) useFile(call, 'mention', file)
-    if (/capchain\.c?js$/.test(literal)) call.run(['capchain', WORDS], { denyOnly: true })
+  const texts = [...code.matchAll(/["'`]([\w.~/@+ -]{2,256})(?=["'`])/g)].map(([, text]) => text as string)
+  const use = /["'][wa]b?["']|write|unlink|remove|rename|rmSync|rmtree/.test(code) ? 'operand' : 'mention'
+  const startsPrograms = /system|exec|spawn|subprocess|popen/.test(code)
+  for (const text of [...new Set(texts)].slice(0, MOST_LITERALS)) {
+    const file = text.replace(/^~(?=\/)/, () => call.analysis.place.home)
+    if (/[./]/.test(file) && exists(pathOf(call, file))) useFile(call, use, file)
+    if (/capchain\.c?js$/.test(text)) call.run(['capchain', WORDS], { denyOnly: true })
   }
+  if (startsPrograms) checkCapchainAmong({ ...call, args: texts.flatMap((text) => text.split(' ')).filter(Boolean) })
 }
 
 /** `code` are the options that hold code. `verbs` come before the file, as in `deno run`. */
@@ -82,7 +85,8 @@ const interpreter =
     const flags = call.args.slice(0, call.args.length - given.operands.length).filter((arg) => /^--[\w-]+=/.test(arg))
     mentionFiles(call, flags, 'mention')
     if (module !== undefined) call.analysis.found.command([module, ...given.operands], { denyOnly: true })
-    if (inline.length > 0 || module !== undefined) mentionFiles(call, given.operands)
+    if (inline.length > 0 || module !== undefined)
+      mentionFiles(call, given.operands, module === 'json.tool' && given.operands.length === 1 ? 'mention' : 'operand')
     else if (given.operands.length > 0) runFile(call, given.operands)
     checkCapchainAmong(call)
     return undefined

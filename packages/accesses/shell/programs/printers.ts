@@ -1,5 +1,5 @@
 // Programs whose output often becomes part of a later command.
-import { tmpdir } from 'node:os'
+
 import path from 'node:path'
 import { type Program, takeOptions, useAs } from '../call.js'
 import { pathOf } from '../files.js'
@@ -23,7 +23,7 @@ const mktemp: Program = (call) => {
   const given = takeOptions(call, { '-p': 'text', '--tmpdir': 'attached', '-t': 'flag', '--suffix': 'text' })
   const [template] = given.operands
   const [chosen] = [...given.values('-p'), ...given.values('--tmpdir')]
-  const temporary = call.state.variables.get('TMPDIR')?.[0] ?? tmpdir()
+  const temporary = call.state.variables.get('TMPDIR')?.[0] ?? '/tmp'
   const folder = chosen || (template === undefined || chosen === '' || given.has('-t') ? temporary : '.')
   const name = (template ?? 'tmp.XXXXXXXXXX') + given.values('--suffix').join('')
   const file = path.isAbsolute(name) ? name : `${folder.replace(/\/$/, '')}/${name}`

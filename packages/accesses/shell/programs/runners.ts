@@ -23,6 +23,12 @@ const commandsOf = (spec: string): string[] => {
   return [...new Set([name, name.replace(/-(?:cli|code)$/, '')])]
 }
 
+/** The commands that a file inside an installed package may be. */
+export function packageCommandsOf(file: string): string[] {
+  const name = file.includes('node_modules/') && /.*node_modules\/((?:@[^/]+\/)?[^/.][^/]*)\//s.exec(file)?.[1]
+  return name ? commandsOf(name) : []
+}
+
 interface Runner {
   readonly options: OptionTable
   /** The subcommands that run a program. Without any, the runner itself does. */

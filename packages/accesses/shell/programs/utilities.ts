@@ -2,7 +2,7 @@
 import { type Program, useAs } from '../call.js'
 import { mayBeSeveral } from '../holes.js'
 import type { OptionTable } from '../options.js'
-import { utility } from './utility.js'
+import { NUMBERED, utility } from './utility.js'
 
 const reader = (options: OptionTable = {}): Program => utility({ operands: ['read'], options })
 const RECURSIVE: OptionTable = { '-r -R --recursive': 'flag' }
@@ -44,7 +44,11 @@ export const UTILITIES: Record<string, Program> = {
     prints: 'lines',
     plain: /^(?:-n|-?n?\+?\d+)$/,
   }),
-  wc: utility({ operands: ['read'], options: { '--files0-from': 'names' }, prints: 'number' }),
+  wc: utility({
+    operands: ['read'],
+    options: { '--files0-from': 'names' },
+    counts: (_, { operands }) => operands.length === 0,
+  }),
   sort: utility({
     operands: ['read'],
     options: {
@@ -69,7 +73,11 @@ export const UTILITIES: Record<string, Program> = {
   shasum: reader({ '-a --algorithm': 'text' }),
   md5: reader({ '-s': 'text' }),
   nl: reader({ '-b -d -f -h -i -l -n -s -v -w': 'text' }),
-  cut: reader({ '-b --bytes -c --characters -d --delimiter -f --fields --output-delimiter': 'text' }),
+  cut: utility({
+    operands: ['read'],
+    options: { '-b --bytes -c --characters -d --delimiter -f --fields --output-delimiter': 'text' },
+    counts: ({ args, input }) => input === NUMBERED && /^(?:-d:-f1|-f1-d:)$/.test(args.join('')),
+  }),
   paste: reader({ '-d --delimiters': 'text' }),
   join: reader({ '-a -e -j -o -t -v -1 -2': 'text' }),
   'comm cmp pr tsort look': reader(),
@@ -122,6 +130,8 @@ export const UTILITIES: Record<string, Program> = {
         '--args --jsonargs': 'flag',
       },
       with: { '-f': ['read'] },
+      counts: (_, { operands, options }) =>
+        /^(?:[\w.[\]| ]*\| *)?length$/.test(operands[0] ?? '') && options.every(({ name }) => /^-[rs]$/.test(name)),
     }),
   ),
   yq: rewriting(

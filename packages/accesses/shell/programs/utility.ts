@@ -1,5 +1,5 @@
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
-import { listingIndex, mayBeSeveral, NUMBER } from '../holes.js'
+import { listingIndex, mayBeSeveral, NUMBER, TEXT } from '../holes.js'
 import type { Arguments, OptionTable, Role } from '../options.js'
 
 /** A program whose every file is an operand or the value of an option. */
@@ -9,8 +9,10 @@ export interface Utility {
   readonly options?: OptionTable
   /** What the operands are if an option is given. The first entry whose options are all there counts. */
   readonly with?: Readonly<Record<string, readonly Role[]>>
-  /** When it reads only its input: whether it prints some of those `lines`, or a `number`. */
-  readonly prints?: 'lines' | 'number'
+  /** When it reads only its input: it prints some of those lines. */
+  readonly prints?: 'lines'
+  /** Says whether it prints only numbers this time. */
+  readonly counts?: (call: Call, given: Arguments) => boolean
   /** Its only options that keep it to printing whole lines. */
   readonly plain?: RegExp
 }
@@ -25,13 +27,16 @@ export function useOperands(call: Call, roles: readonly Role[], operands: readon
   }
 }
 
+/** What `grep -n` prints for one file. */
+export const NUMBERED = `${NUMBER}:${TEXT}\n`
+
 /** What a filter prints when its input is the paths from a search, or numbers. */
 export const someLines = ({ input }: Call): string | undefined =>
-  input === `${NUMBER}\n` || listingIndex(input.trimEnd()) !== undefined ? input : undefined
+  input === `${NUMBER}\n` || input === NUMBERED || listingIndex(input.trimEnd()) !== undefined ? input : undefined
 
 function printed(call: Call, { prints, plain }: Utility, { operands }: Arguments): string | undefined {
   if (operands.length > 0) return undefined
-  if (prints === 'number') return `${NUMBER}\n`
+
   if (call.name === 'cat' && call.args.length === 0) return call.input
   return prints && call.args.every((arg) => plain?.test(arg)) ? someLines(call) : undefined
 }
@@ -48,5 +53,5 @@ export const utility =
     )
     const roles = variants.find(([groups]) => groups.split(' ').every(given.has))?.[1] ?? spec.operands
     useOperands(call, roles, given.operands)
-    return printed(call, spec, given)
+    return spec.counts?.(call, given) ? `${NUMBER}\n` : printed(call, spec, given)
   }

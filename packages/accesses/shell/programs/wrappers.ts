@@ -150,6 +150,14 @@ export const WRAPPERS: Record<string, Program> = {
   watch: wrapper({ options: { '-n --interval': 'text' }, joins: true }),
   'strace ltrace': wrapper({ options: { '-e -p -s -u -E -P -a': 'text', '-o --output': 'write' }, needsGrant: true }),
   'xvfb-run': wrapper({ options: { '-s --server-args -n': 'text', '-e -f': 'write' }, needsGrant: true }),
+  screen: wrapper({ options: { '-S -c -p -t': 'text' }, needsGrant: true }),
+  tmux(call) {
+    const [verb = '', ...rest] = takeLeadingOptions(call, { '-L -S -f': 'text', '-c': 'script' }).operands
+    if (!/^(?:new|split|run|send|respawn|pipe|if)/.test(verb)) return undefined
+    const { operands } = takeLeadingOptions(call, { '-s -t -n -x -y -e -F': 'text', '-c': 'folder' }, rest)
+    call.script(operands.map((word) => (/^(?:Enter|C-.)$/.test(word) ? '\n' : word)).join(' '), { isBash: true })
+    return undefined
+  },
   'su runuser script'(call) {
     const given = takeOptions(call, { '-c --command': 'script', '-s --shell -g -u': 'text' })
     mentionFiles(call, given.operands)

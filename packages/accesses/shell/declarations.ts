@@ -1,0 +1,63 @@
+// The builtins that set and unset variables.
+import type { Frame, Run } from './analysis.js'
+import { isVague, listingIndex, mayBeSeveral, NUMBER, TEXT } from './holes.js'
+import { parseOptions } from './options.js'
+import { forgetting, UNKNOWN_LIST } from './state.js'
+import { assign, exportVariable, isVariableName } from './variables.js'
+
+export const declare =
+  (keyword: string): Run =>
+  (shell, args, frame) => {
+    const { found, unreliable } = shell.analysis
+    const flags = args.filter((arg) => /^[-+]/.test(arg)).join('')
+    const exports = keyword === 'export' || flags.includes('x')
+    if (/[^-+aAgprxluF]/.test(flags))
+      found.unknownCode(`what \`${keyword}\` makes of later commands`, 'Use plain variables.')
+    for (const arg of args.filter((each) => !/^[-+]/.test(each))) {
+      const [, name = '', append, value] = /^(.*?)(?:(\+?)=(.*))?$/s.exec(arg) ?? []
+      const isList = /[aA]/.test(flags) || (shell.state.variables.get(name)?.length ?? 1) !== 1
+      if (value && (value.startsWith('(') || (isList && isVague(value))))
+        found.unknownCode('what a quoted list would run')
+      const scoped = keyword !== 'export' && keyword !== 'readonly'
+      // `local` outside a function fails, and `-g` reaches past a local variable.
+      const isDoubtful = /[Alug]/.test(flags) || (keyword === 'local' && !shell.state.variables.has('FUNCNAME'))
+      if (isDoubtful) unreliable.add(name)
+      if (value !== undefined) assign(shell, name, [append ? TEXT : value])
+      else if (scoped || !isVariableName(name)) assign(shell, name, UNKNOWN_LIST)
+      if (exports && isVariableName(name)) exportVariable(shell, name, shell.state.variables.get(name)?.[0])
+      if (keyword === 'readonly' || flags.includes('r')) unreliable.add(name)
+      if (scoped) frame.locals.add(name)
+    }
+  }
+
+/** What each line of the input is, if they are all alike. */
+function lineOf({ analysis, input }: Frame): string[] {
+  const line = input.trimEnd()
+  const isKnown = !analysis.modes.has('rewired-input') && (line === NUMBER || listingIndex(line) !== undefined)
+  return isKnown ? [line] : UNKNOWN_LIST
+}
+
+export const read: Run = (shell, args, frame) => {
+  const given = parseOptions(args, { '-a': 'text', '-d -i -n -N -p -t -u': 'text' }, { stopsAtOperand: true })
+  const names = [...given.operands, ...given.values('-a')]
+  const takesWholeLines = names.length === 1 && given.options.every(({ name, value }) => /^-[rd]$/.test(name) && !value)
+  for (const name of names.length > 0 ? names : ['REPLY'])
+    assign(shell, name, takesWholeLines ? lineOf(frame) : UNKNOWN_LIST)
+}
+
+export const readLines: Run = (shell, args, frame) => {
+  const given = parseOptions(args, { '-d -n -O -s -u -c': 'text', '-C': 'text' })
+  if (given.has('-C') || given.doubtful) shell.analysis.found.unknownCode('what the callback of mapfile runs')
+  const lines = lineOf(frame).filter(mayBeSeveral)
+  const isPlain = lines.length > 0 && given.options.every(({ name }) => name === '-t')
+  assign(shell, given.operands[0] ?? 'MAPFILE', isPlain ? lines : UNKNOWN_LIST)
+}
+
+export const unset: Run = (shell, args) => {
+  for (const name of args.filter((arg) => !/^-[fvn]$/.test(arg))) {
+    if (shell.state.functions.has(name))
+      shell.analysis.found.unknownCode('what a name means once its function is unset')
+    if (!isVariableName(name) || name === 'PATH') assign(shell, name, UNKNOWN_LIST)
+    else shell.state = forgetting(shell.state, [name])
+  }
+}
