@@ -54,6 +54,10 @@ export class Authority {
     return new Authority(chain, claims)
   }
 
+  get hasRevokedClaims(): boolean {
+    return this.#revoked.length > 0
+  }
+
   /** Every link is asked, so a link built by hand can narrow but never widen. Deny beats allow. */
   judge(target: Target): Verdict {
     const forbidden = this.forbid(target)

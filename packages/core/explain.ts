@@ -72,18 +72,20 @@ export function samplesOf({ scopes, kind, patterns, except, where }: Rule): Samp
   return samples
 }
 
-/** The holder's role, context, plain names and rules, less those that are revoked or denied outright. */
+/** The holder's role, context, plain names and rules, less what is revoked and the names that it does not hold. */
 export function claimsOf(authority: Authority): string[] {
   const { leaf, links } = authority.chain
   const claims = new Set(leaf.role === undefined ? [] : [`role:${leaf.role}`])
   for (const link of links)
     for (const [key, value] of Object.entries(link.context ?? {})) claims.add(`context:${key}:${value}`)
   for (const rule of leaf.allow) {
-    for (const { part, target } of samplesOf(rule)) {
-      const { code } = authority.judge(target)
-      // A link above may grant a part of a rule, but never a part of a name.
-      if (code === 'allowed' || (code !== 'revoked' && !isNameKind(rule.kind))) claims.add(formatRule(part).join())
-    }
+    for (const { part, target } of samplesOf(rule)) if (isListed(authority, target)) claims.add(formatRule(part).join())
   }
   return [...claims]
+}
+
+/** A link above may grant a part of a rule, but never a part of a name. */
+function isListed(authority: Authority, sample: Target): boolean {
+  if (isNameKind(sample.kind)) return authority.judge(sample).code === 'allowed'
+  return !authority.hasRevokedClaims || authority.judge(sample).code !== 'revoked'
 }

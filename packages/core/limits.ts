@@ -10,6 +10,8 @@ export const LIMITS = {
   labelCharacters: 256,
   /** A path, a URL or a name in a namespace. */
   pathCharacters: 8192,
+  /** Matching a path takes up to its segments times the pattern's. */
+  pathSegments: 256,
 } as const
 
 export const CLOCK_SKEW_SECONDS = 30

@@ -46,8 +46,10 @@ export function parseResource(text: string): { kind: string; pattern: string } {
   if (CLAIM_KINDS.includes(kind)) throw invalidInput(`"${text}" is a claim, not a resource`)
   if (name === '' || name !== name.trim()) throw invalidInput(`a name must follow "${kind}:" directly`)
   if (/[\p{Cc}\p{Cs}]/u.test(name)) throw invalidInput('it holds a control character, or half of a character')
-  if (name.length > LIMITS.patternCharacters) throw invalidInput(`it is over ${LIMITS.patternCharacters} characters`)
-  return { kind, pattern: kindOf(kind).patternOf(name) }
+  // Escapes make a stored pattern longer than its text.
+  const pattern = name.length > LIMITS.patternCharacters ? name : kindOf(kind).patternOf(name)
+  if (pattern.length > LIMITS.patternCharacters) throw invalidInput(`it is over ${LIMITS.patternCharacters} characters`)
+  return { kind, pattern }
 }
 
 export function splitResource(resource: string): [kind: string, name: string] {

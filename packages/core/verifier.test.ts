@@ -128,6 +128,14 @@ describe('bad input is refused, and never thrown', () => {
     expect(testVerifier().verifier.check(credential, request).code).toBe('malformed')
   })
 
+  test.each([
+    ['segments', `/srv${'/a'.repeat(255)}`, '/a'],
+    ['characters', '/srv/'.padEnd(8192, 'a'), 'a'],
+  ])('a path at the limit of %s is judged, and one past it is not', (_, path, more) => {
+    const { codeOf } = testVerifier()
+    expect([path, path + more].map((each) => codeOf(credential, `read file:${each}`))).toEqual(['allowed', 'malformed'])
+  })
+
   test('a token at the limit of length is read, and one past it is not', () => {
     const reasonFor = (length) => testVerifier().verifier.verify('cap1.'.padEnd(length, 'A')).reason
     expect(reasonFor(65_536)).toMatch(/^Link 1: /)
