@@ -36,8 +36,21 @@ export function ipv4In(host: string, form: RegExp): string | undefined {
 
 /** Takes a parsed path. Unreserved characters are never escaped, and those outside RFC 3986 always are. */
 export const canonicalPath = (pathname: string): string =>
-  pathname.replace(ESCAPE_OR_UNSAFE, (found) => {
+  withoutDotSegments(pathname).replace(ESCAPE_OR_UNSAFE, (found) => {
     if (found.length === 1) return encodeURIComponent(found)
     const character = String.fromCharCode(Number.parseInt(found.slice(1), 16))
     return /[\w.~-]/.test(character) ? character : found.toUpperCase()
-  }) || '/'
+  })
+
+/** Node 20's parser leaves them in after a segment that starts with a dot, as in `/a/.b/../c`. */
+function withoutDotSegments(pathname: string): string {
+  const kept: string[] = []
+  const segments = pathname.split('/').slice(1)
+  for (const [index, segment] of segments.entries()) {
+    const dots = segment.replace(/%2e/gi, '.')
+    if (dots === '..') kept.pop()
+    if (dots !== '.' && dots !== '..') kept.push(segment)
+    else if (index === segments.length - 1) kept.push('')
+  }
+  return `/${kept.join('/')}`
+}

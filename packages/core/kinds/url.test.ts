@@ -112,3 +112,8 @@ describe('matching', () => {
     expect(() => url.patternOf(text)).toThrow(expect.objectContaining({ code: 'invalid_input' }))
   })
 })
+
+test('dot segments are resolved after a segment that starts with a dot', () => {
+  expect(canonicalUrl('https://example.com/a/.b/../c')).toBe('https://example.com/a/c')
+  expect(canonicalUrl('https://example.com/a/.b/%2E%2e/..')).toBe('https://example.com/')
+})
