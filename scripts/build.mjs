@@ -27,20 +27,36 @@ function compileLibrary() {
   fs.writeFileSync('dist/lib/guard/build-id.js', `export const BUILD_ID = '${hash.digest('hex').slice(0, 16)}'\n`)
 }
 
-async function bundleCommand() {
-  await build({
-    input: { capchain: 'dist/lib/cli/bin.js' },
+/** Returns the entry file's name. Each dynamic import becomes a chunk, which is loaded only when it is needed. */
+async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, define } = {}) {
+  const { output } = await build({
+    input: { [name]: `dist/lib/${entry}` },
     platform: 'node',
+    preserveEntrySignatures: 'allow-extension',
     external: EXTERNAL,
+    transform: { define },
     output: {
       dir: 'dist',
       // CommonJS starts faster than an ES module.
       format: 'cjs',
       dynamicImportInCjs: false,
-      entryFileNames: '[name].cjs',
-      chunkFileNames: 'chunks/[name].cjs',
+      // ASCII, so that the loader need not decode it.
+      minify: { compress: true, mangle: true, codegen: { asciiOnly: true } },
+      entryFileNames: fileName,
+      chunkFileNames: fileName,
+      // All that an entry needs at once goes in one file.
+      codeSplitting: { groups: [{ name, tags: ['$initial'] }] },
     },
   })
+  return output.find((chunk) => chunk.isEntry).fileName
+}
+
+async function bundleCommand() {
+  const bundles = {
+    hook: await bundle('hook', 'hosts/hook/process.js'),
+    program: await bundle('program', 'cli/program.js'),
+  }
+  await bundle('capchain', 'cli/bin.js', { fileName: 'capchain.cjs', define: { BUNDLES: JSON.stringify(bundles) } })
   fs.chmodSync('dist/capchain.cjs', 0o755)
   fs.rmSync('dist/lib/cli', { recursive: true })
 }

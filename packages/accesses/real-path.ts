@@ -15,7 +15,7 @@ const MAX_LINKS = 40
 /** Follows symlinks, dangling ones too, and takes `..` after them as the kernel does. */
 export function realPathOf(absolute: string, followLast = true): RealPath {
   const given = path.resolve(absolute)
-  if (followLast && given === absolute && existingRealPath(given) === given) return { real: given, aliases: [] }
+  if (given === absolute && hasNoLinks(given)) return { real: given, aliases: [] }
   const names = new Set([given])
   let { root: reached, rest } = split(absolute)
   for (let links = 0; rest.length > 0; ) {
@@ -33,6 +33,14 @@ export function realPathOf(absolute: string, followLast = true): RealPath {
   }
   const real = spelledAsOnDisk(reached, followLast)
   return { real, aliases: [...names].filter((name) => name !== real) }
+}
+
+/** The usual case, of a plain file or a new one in a plain folder, needs no walk. */
+function hasNoLinks(file: string): boolean {
+  const real = existingRealPath(file)
+  if (real !== undefined) return real === file
+  const folder = path.dirname(file)
+  return existingRealPath(folder) === folder && linkTarget(file) === undefined
 }
 
 /** The segments come last first, ready to pop. */
@@ -55,7 +63,7 @@ function statOf(file: string): fs.Stats | undefined {
   }
 }
 
-const existingRealPath = (file: string): string | undefined =>
+export const existingRealPath = (file: string): string | undefined =>
   fs.existsSync(file) ? fs.realpathSync.native(file) : undefined
 
 /** On disks that ignore case, and for Windows' short names, the part that exists takes its stored spelling. */
@@ -97,4 +105,4 @@ export const nativePath = (name: string): string =>
 
 /** Both are spelled as rules spell paths. */
 export const isInside = (name: string, folder: string): boolean =>
-  name === folder || name.startsWith(folder === '/' ? folder : `${folder}/`)
+  name.startsWith(folder) && (name.length === folder.length || name[folder.length] === '/' || folder === '/')

@@ -46,7 +46,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
     .description('Narrow, expiring, revocable rights for AI agents, checked offline on every tool call.')
     .option('--workspace <dir>', 'the project (default: found upward from here)')
     .option('--json', 'print JSON')
-    .version(createRequire(import.meta.url)('capchain/package.json').version)
+    .version(createRequire(import.meta.filename)('capchain/package.json').version)
     .addHelpText('after', EXAMPLES)
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => {} })

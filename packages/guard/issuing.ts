@@ -8,7 +8,7 @@ import { formatRule } from '../core/rule-text.js'
 import type { Policy, Rights } from '../policy/policy.js'
 import { rightsOf, rulesOfCapabilities } from '../policy/rights.js'
 import { budgetAccount } from '../store/agents.js'
-import type { Budget, Issued } from '../store/grants.js'
+import { type Budget, type Issued, roleGrantOf } from '../store/grants.js'
 import { anchorRules } from './anchor.js'
 import { auditChain } from './audit-chain.js'
 import { subjectOf } from './records.js'
@@ -121,7 +121,7 @@ function termsOf(workspace: Workspace, policy: Policy, standing: Standing, right
 function budgetsOf({ agent, grant }: Standing): Budget[] {
   const budgets = [
     { account: budgetAccount(agent), limit: agent.maxUses },
-    { account: `grant:${grant.origin ?? grant.id}`, limit: grant.terms.maxUses },
+    { account: `grant:${roleGrantOf(grant) ?? grant.id}`, limit: grant.terms.maxUses },
   ]
   return budgets.filter((budget): budget is Budget => budget.limit !== undefined)
 }

@@ -3,6 +3,7 @@ import path from 'node:path'
 import { realPathOf } from '../accesses/real-path.js'
 import { sha256Hex } from '../core/bytes.js'
 import { CapchainError } from '../core/errors.js'
+import { stateHomeFor, userHome } from './state-home.js'
 
 /** Where everything of one workspace is. `root` and `stateHome` are real paths. */
 export interface Location {
@@ -28,15 +29,13 @@ export const keyringFileOf = ({ state }: Location): string => path.join(state, '
 export const storeFileOf = ({ state }: Location): string => path.join(state, 'store.db')
 
 export function locate(options: LocationOptions = {}): Location {
-  const home = options.home ?? process.env[process.platform === 'win32' ? 'USERPROFILE' : 'HOME'] ?? systemHome()
+  const home = options.home ?? userHome()
   const folder = options.workspace ?? findWorkspace(process.cwd())
   if (folder === undefined) {
     throw new CapchainError('no_workspace', `No .capchain folder is in or above ${process.cwd()}`, 'Run: capchain init')
   }
   const root = realPathOf(path.resolve(folder)).real
-  const stateHome = realPathOf(
-    path.resolve(options.stateHome ?? (process.env.CAPCHAIN_HOME || defaultStateHome(home))),
-  ).real
+  const stateHome = realPathOf(path.resolve(options.stateHome ?? stateHomeFor(home))).real
   const name = `${path
     .basename(root)
     .replace(/[^\w-]/g, '_')
@@ -50,13 +49,4 @@ export function findWorkspace(start: string): string | undefined {
     if (['policy.yaml', 'trust.json'].some((name) => fs.existsSync(path.join(folder, '.capchain', name)))) return folder
     if (path.dirname(folder) === folder) return undefined
   }
-}
-
-const systemHome = (): string => process.getBuiltinModule('node:os').homedir()
-
-function defaultStateHome(home: string): string {
-  const { XDG_STATE_HOME, LOCALAPPDATA } = process.env
-  if (process.platform === 'win32') return path.join(LOCALAPPDATA || path.join(home, 'AppData', 'Local'), 'capchain')
-  if (process.platform === 'darwin') return path.join(home, 'Library', 'Application Support', 'capchain')
-  return path.join(XDG_STATE_HOME || path.join(home, '.local', 'state'), 'capchain')
 }

@@ -1,6 +1,5 @@
 import path from 'node:path'
-import { fileURLToPath } from 'node:url'
-import { fileName, isInside, realPathOf } from '../accesses/real-path.js'
+import { existingRealPath, fileName, isInside } from '../accesses/real-path.js'
 import type { Scope } from '../core/rule.js'
 import type { Location } from './location.js'
 
@@ -75,14 +74,14 @@ export class Protection {
   /** Fixed places, by their real paths too: settings are often symlinks into a dotfiles folder. */
   #findPlaces(): (readonly [string, Protected])[] {
     const { root, home } = this.#location
-    const config = process.env.CLAUDE_CONFIG_DIR || path.join(home, '.claude')
-    const hostFolders = [path.join(root, '.claude'), config]
+    const config = path.resolve(process.env.CLAUDE_CONFIG_DIR || `${home}/.claude`)
+    const hostFolders = [`${root}/.claude`, config].map((folder) => existingRealPath(folder) ?? folder)
     const places: [string[], Protected][] = [
-      [[path.join(root, '.capchain/policy.yaml'), path.join(root, '.capchain/policies')], POLICY],
-      [[path.join(root, '.capchain')], OWN_FILES],
+      [[`${root}/.capchain/policy.yaml`, `${root}/.capchain/policies`], POLICY],
+      [[`${root}/.capchain`], OWN_FILES],
       [this.#sideFolder === undefined ? [] : [this.#sideFolder], SIDE_FILES],
-      [hostFolders.flatMap((folder) => CLAUDE_FILES.map((name) => path.join(folder, name))), SETTINGS],
-      [hostFolders.map((folder) => path.join(folder, 'agents')), DEFINITIONS],
+      [hostFolders.flatMap((folder) => CLAUDE_FILES.map((name) => `${folder}/${name}`)), SETTINGS],
+      [hostFolders.map((folder) => `${folder}/agents`), DEFINITIONS],
       [ownCode(), CODE],
     ]
     const managed = [...MANAGED, 'library/application support/claudecode', 'c:/program files/claudecode']
@@ -93,19 +92,14 @@ export class Protection {
   }
 }
 
-function namesOf(file: string): string[] {
-  const absolute = path.resolve(file)
-  return [...new Set([absolute, realPathOf(absolute).real])].map((name) => fileName(name).toLowerCase())
-}
+const namesOf = (file: string): string[] =>
+  [file, existingRealPath(file) ?? file].map((name) => fileName(name).toLowerCase())
 
 /** In a checkout, only what runs is protected, so that agents can work on capchain's sources. */
 function ownCode(): string[] {
-  const here = fileURLToPath(import.meta.url)
+  const here = import.meta.filename
   const home = /^(.*)[\\/](?:dist|packages)[\\/]/s.exec(here)?.[1] ?? path.dirname(here)
   const modules = /^(.*?[\\/]node_modules)[\\/]/s.exec(home)?.[1]
-  const inCheckout = ['dist', 'package.json', 'node_modules'].map((name) => path.join(home, name))
-  return [
-    process.execPath,
-    ...(modules ? [home, ...RUNTIME_PACKAGES.map((name) => path.join(modules, name))] : inCheckout),
-  ]
+  const inCheckout = ['dist', 'package.json', 'node_modules'].map((name) => `${home}/${name}`)
+  return [process.execPath, ...(modules ? [home, ...RUNTIME_PACKAGES.map((name) => `${modules}/${name}`)] : inCheckout)]
 }

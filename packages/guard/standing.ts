@@ -3,7 +3,7 @@ import { CapchainError } from '../core/errors.js'
 import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
 import type { Policy } from '../policy/policy.js'
 import type { AgentRecord } from '../store/agents.js'
-import type { Grant, Issued } from '../store/grants.js'
+import { type Grant, type Issued, roleGrantOf } from '../store/grants.js'
 import { BUILD_ID } from './build-id.js'
 import { revokedError } from './records.js'
 import type { Workspace } from './workspace.js'
@@ -75,7 +75,7 @@ export class Standings {
     if (ended || !parent || !grant.terms.fromPolicy || grant.origin !== undefined) return []
     if (visiting.includes(parent.agent.id)) return []
     const covered = new Set(
-      own.filter((other) => (other.grant.origin ?? other.grant.id) === grant.id).map((other) => other.grant.under),
+      own.filter((other) => roleGrantOf(other.grant) === grant.id).map((other) => other.grant.under),
     )
     const missing = this.of(parent.agent.id, visiting).filter(
       (above) => passesDown(above) && !covered.has(above.grant.id),

@@ -9,6 +9,7 @@ import type { AuditEntry } from '../store/audit-log.js'
 import { readJson } from '../store/files.js'
 import { Keyring } from '../store/keyring.js'
 import { Store } from '../store/store.js'
+import { recordEntry } from './audit-record.js'
 import { BUILD_ID } from './build-id.js'
 import { keyringFileOf, type Location, type LocationOptions, locate, storeFileOf, trustFileOf } from './location.js'
 
@@ -89,7 +90,7 @@ export class Workspace {
 
   /** Writes to the audit log, and returns the entry's key. Call it in the transaction of what it records. */
   record(entry: Omit<AuditEntry, 'time'>): string {
-    return this.store.audit.append({ time: this.clock(), ...entry })
+    return recordEntry(this, entry, this.#policy ?? this.#lastGoodPolicy())
   }
 
   close(): void {

@@ -1,3 +1,4 @@
+import fs from 'node:fs'
 import { CapchainError, messageOf } from '../core/errors.js'
 import { type Connection, loadSqlite, type SqlValue, type Statement } from './sqlite.js'
 
@@ -5,6 +6,7 @@ export type Parameter = SqlValue | boolean | undefined
 
 /** Under the hook's own deadline, so that a locked store is named as the cause. */
 const BUSY_TIMEOUT_MS = 5000
+const LONGEST_LOG_BYTES = 512 * 1024
 
 /** One SQLite file in WAL mode. Every failure leaves as a `CapchainError` that says how to mend it. */
 export class Database {
@@ -19,7 +21,7 @@ export class Database {
     const { DatabaseSync } = loadSqlite()
     this.#connection = this.#attempt(() => new DatabaseSync(file))
     // FULL, because an acknowledged revocation must outlive a power cut.
-    this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 100`)
+    this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`)
     if (this.#version() !== migrations.length) this.#migrate(migrations)
   }
 
@@ -63,7 +65,25 @@ export class Database {
     }
   }
 
+  /** As `transaction`, without waiting for the disk: it outlives a crash of the process, but perhaps not a power cut. */
+  quickTransaction<Result>(work: () => Result): Result {
+    if (this.#depth > 0) return this.transaction(work)
+    this.exec('PRAGMA synchronous = NORMAL')
+    try {
+      return this.transaction(work)
+    } finally {
+      this.exec('PRAGMA synchronous = FULL')
+    }
+  }
+
   close(): void {
+    try {
+      // Each new process reads the whole log, and SQLite empties it by itself only in a process that writes again.
+      const size = fs.statSync(`${this.file}-wal`, { throwIfNoEntry: false })?.size ?? 0
+      if (size > LONGEST_LOG_BYTES) this.#connection.exec('PRAGMA busy_timeout = 20; PRAGMA wal_checkpoint(TRUNCATE)')
+    } catch {
+      // The next process to close will try again.
+    }
     this.#connection.close()
   }
 

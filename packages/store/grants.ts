@@ -52,7 +52,7 @@ export interface Grant {
   readonly agent: string
   /** The issuer's grant that this one narrows. Absent when the root gave it. */
   readonly under?: number | undefined
-  /** The role grant that this one repeats under a further grant of the parent's. */
+  /** The agent's grant that this one is revoked with: the role that it repeats, or the one that it was asked for with. */
   readonly origin?: number | undefined
   readonly task?: string | undefined
   readonly deadline?: number | undefined
@@ -61,6 +61,10 @@ export interface Grant {
   readonly revokedClaims: readonly string[]
   readonly issued?: Issued | undefined
 }
+
+/** The role grant that this one is, or repeats. */
+export const roleGrantOf = ({ id, origin, terms }: Grant): number | undefined =>
+  terms.fromPolicy ? (origin ?? id) : undefined
 
 export interface Budget {
   readonly account: string

@@ -1,3 +1,4 @@
+import fs from 'node:fs'
 import { createRequire } from 'node:module'
 import path from 'node:path'
 
@@ -21,9 +22,12 @@ interface Sqlite {
   readonly DatabaseSync: new (file: string, options?: { readOnly?: boolean }) => Connection
 }
 
+let loaded: Sqlite | undefined
+
 /** Node's own SQLite where it has one, and else an addon with the same interface. */
 export function loadSqlite(): Sqlite {
-  return builtIn() ?? addon()
+  loaded ??= builtIn() ?? addon()
+  return loaded
 }
 
 function builtIn(): Sqlite | undefined {
@@ -38,12 +42,17 @@ function builtIn(): Sqlite | undefined {
 }
 
 function addon(): Sqlite {
-  const require = createRequire(import.meta.url)
+  // The package's wrapper, and resolving it, add a third of Node's start-up time to every hook.
+  const binary = `node_modules/@photostructure/sqlite/prebuilds/${process.platform}-${process.arch}/@photostructure+sqlite.glibc.node`
   try {
-    // The package's wrapper adds a fifth of Node's start-up time to every hook, and nothing that we use.
-    const folder = path.dirname(require.resolve('@photostructure/sqlite/package.json'))
-    return require(`${folder}/prebuilds/${process.platform}-${process.arch}/@photostructure+sqlite.glibc.node`)
+    for (let folder = import.meta.dirname; folder !== path.dirname(folder); folder = path.dirname(folder)) {
+      if (!fs.existsSync(`${folder}/${binary}`)) continue
+      const module = { exports: {} }
+      process.dlopen(module, `${folder}/${binary}`)
+      return module.exports as Sqlite
+    }
   } catch {
-    return require('@photostructure/sqlite')
+    // Another C library, for which the wrapper knows the build.
   }
+  return createRequire(import.meta.filename)('@photostructure/sqlite')
 }

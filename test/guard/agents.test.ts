@@ -292,7 +292,7 @@ describe('a session', () => {
     const { additionalContext } = JSON.parse(
       (await hook({ hook_event_name: 'SessionStart' })).stdout,
     ).hookSpecificOutput
-    const [prompt] = /```capchain[^]*?```/.exec(additionalContext)
+    const [prompt] = /```capchain.*?```/s.exec(additionalContext)
     expect(await call(MAIN, 'Agent', { subagent_type: 'coder', prompt })).toBe('allowed')
   })
 

@@ -124,7 +124,7 @@ describe("a rule's folder", () => {
     link('scratch', path.join(base, 'second'))
     advance(7200)
     const refusal = await hook({ tool_name: 'Write', tool_input: { file_path: 'scratch/a' } })
-    expect(refusal.stderr).toMatch(/not_granted[^]*capchain init --repin/)
+    expect(refusal.stderr).toMatch(/not_granted.*capchain init --repin/s)
     confirmMovedFolders(workspace)
     expect(await writes(MAIN, 'scratch/a')).toBe('allowed')
     expect(await writes(MAIN, '../first/a')).toBe('not_granted')

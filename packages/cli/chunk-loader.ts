@@ -1,0 +1,73 @@
+import { hash } from 'node:crypto'
+import fs from 'node:fs'
+import path from 'node:path'
+import { Script } from 'node:vm'
+import { stateHomeFor, userHome } from '../guard/state-home.js'
+
+// Compiling is most of a short process's work, so V8's compiled code is kept. That is executable,
+// so it lives with the keys, where no agent may write.
+
+/** V8 keeps only the functions that have run, so a chunk's code is saved again after each of its first few runs. */
+const SAVES = 4
+const DIGEST_LENGTH = 32
+const UNUSED_MS = 30 * 86_400_000
+
+const stateHome = stateHomeFor(userHome())
+const cacheFolder = path.join(stateHome, 'compiled')
+const modules = new Map<string, { exports: unknown }>()
+
+/** As `require`, for the bundled command's own files. */
+export function loadChunk(file: string): unknown {
+  const known = modules.get(file)
+  if (known) return known.exports
+  const module = { exports: {} }
+  modules.set(file, module)
+  const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(file, 'latin1')}\n})`
+  // A chunk's name holds the hash of its content.
+  const cacheFile = path.join(cacheFolder, `${path.basename(file, '.cjs')}-${process.version}-${process.arch}`)
+  const cached = readCache(cacheFile)
+  const script = new Script(source, { filename: file, cachedData: cached?.code })
+  const saves = script.cachedDataRejected ? 0 : (cached?.saves ?? 0)
+  if (saves < SAVES) saveAtExit(cacheFile, script, saves + 1)
+  const folder = path.dirname(file)
+  const requireNear = (id: string): unknown => (id.startsWith('./') ? loadChunk(path.join(folder, id)) : require(id))
+  script.runInThisContext()(module.exports, requireNear, module, file, folder)
+  return module.exports
+}
+
+/** V8 would crash on damaged code, so it is checked first. */
+function readCache(file: string): { saves: number; code: Buffer } | undefined {
+  try {
+    const bytes = fs.readFileSync(file)
+    const code = bytes.subarray(1 + DIGEST_LENGTH)
+    return digestOf(code).equals(bytes.subarray(1, 1 + DIGEST_LENGTH)) ? { saves: bytes[0] as number, code } : undefined
+  } catch {
+    return undefined
+  }
+}
+
+const digestOf = (code: Buffer): Buffer => hash('sha256', code, 'buffer')
+
+const unsaved: (() => void)[] = []
+
+function saveAtExit(file: string, script: Script, saves: number): void {
+  if (unsaved.length === 0) process.once('exit', saveAll)
+  unsaved.push(() => {
+    const code = script.createCachedData()
+    fs.writeFileSync(`${file}.${process.pid}`, Buffer.concat([Buffer.of(saves), digestOf(code), code]), { mode: 0o600 })
+    fs.renameSync(`${file}.${process.pid}`, file)
+  })
+}
+
+function saveAll(): void {
+  try {
+    // Not recursive: a command that needs no state must not make any.
+    if (!fs.existsSync(cacheFolder)) fs.mkdirSync(cacheFolder, { mode: 0o700 })
+    for (const save of unsaved) save()
+    for (const file of fs.readdirSync(cacheFolder).map((name) => path.join(cacheFolder, name))) {
+      if (Date.now() - fs.statSync(file).mtimeMs > UNUSED_MS) fs.rmSync(file)
+    }
+  } catch {
+    // Without the cache the next run is only slower.
+  }
+}
