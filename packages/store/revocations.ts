@@ -1,4 +1,5 @@
 import type { PublicKey } from '../core/keys.js'
+import { assertCurrent, type ListMark } from '../core/list-mark.js'
 import type { RevocationEntry } from '../core/revocation-entry.js'
 import type { Revocations } from '../core/revocations.js'
 import type { Database } from './database.js'
@@ -10,7 +11,26 @@ export const REVOCATION_TABLES = `
     sequence INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, target TEXT NOT NULL, claim TEXT NOT NULL,
     expires INTEGER, delivery TEXT, proof TEXT, UNIQUE (target, kind, claim)
   );
-  CREATE INDEX revocations_by_delivery ON revocations (delivery) WHERE delivery IS NOT NULL;`
+  CREATE INDEX revocations_by_delivery ON revocations (delivery) WHERE delivery IS NOT NULL;
+  CREATE TABLE lists (
+    publisher TEXT PRIMARY KEY, log TEXT NOT NULL, sequence INTEGER NOT NULL, issued INTEGER NOT NULL,
+    expires INTEGER NOT NULL
+  ) WITHOUT ROWID;
+  CREATE TABLE followed (
+    source TEXT NOT NULL, publisher TEXT NOT NULL, tried INTEGER NOT NULL, tried_with INTEGER NOT NULL
+  );`
+
+/** The source that this workspace follows, and its last list from there. */
+export interface Followed extends Partial<ListMark> {
+  readonly source: string
+  readonly publisher: PublicKey
+  /** When a sync last began or made progress, in seconds since 1970. */
+  readonly tried: number
+  /** 1 if something was queued for the service since then. */
+  readonly hasNews: number
+}
+
+const MEND = 'Try again in a moment. If that fails, run in a terminal: capchain revocations sync'
 
 /** What is revoked, as this workspace knows it. */
 export class StoredRevocations implements Revocations {
@@ -51,6 +71,21 @@ export class StoredRevocations implements Revocations {
 
   claimsAt(id: string): readonly string[] {
     return this.#claims('claim', id)
+  }
+
+  assertFresh(now: number): void {
+    const followed = this.followed()
+    if (followed) assertCurrent(followed, followed.source, now, MEND)
+  }
+
+  followed(): Followed | undefined {
+    return this.#db.get<Followed>(`SELECT source, publisher, tried, log, sequence, issued, expires,
+      EXISTS (SELECT 1 FROM revocations WHERE delivery = 'queued' AND sequence > tried_with) AS hasNews
+      FROM followed LEFT JOIN lists USING (publisher)`)
+  }
+
+  noteSync(now: number): void {
+    this.#db.run('UPDATE followed SET tried = ?, tried_with = ?', now, this.generation())
   }
 
   /** The latest sequence number. It rises whenever something is revoked, so a decision can tell that it was overtaken. */

@@ -1,0 +1,158 @@
+import pg from 'pg'
+import { CapchainError, messageOf } from '../core/errors.js'
+import type { PublicKey } from '../core/keys.js'
+import { type Charge, usedUp } from '../core/ledger.js'
+import type { RevocationEntry } from '../core/revocation-entry.js'
+import { newLogName } from './revocation-log.js'
+import type { Head, Logged, ServiceStore } from './service-store.js'
+
+const VERSION = 1
+const TABLES = `
+  CREATE TABLE IF NOT EXISTS capchain_log (
+    version integer NOT NULL, log text NOT NULL, publisher text NOT NULL, latest bigint NOT NULL
+  );
+  CREATE TABLE IF NOT EXISTS capchain_revocations (
+    sequence bigint PRIMARY KEY, kind text NOT NULL, target text NOT NULL, claim text, expires bigint
+  );
+  CREATE INDEX IF NOT EXISTS capchain_revocations_by_target ON capchain_revocations (target);
+  CREATE TABLE IF NOT EXISTS capchain_accounts (account text PRIMARY KEY, used bigint NOT NULL, expires bigint NOT NULL)`
+
+const COLUMNS = 'sequence, kind, target, claim, expires'
+const TIMEOUT_MS = 5000
+/** Replicas' clocks may differ, or step back. */
+const GRACE_SECONDS = 86_400
+
+type Query = <Row>(sql: string, ...values: unknown[]) => Promise<Row[]>
+
+/** The store that several replicas share. */
+export class PostgresStore implements ServiceStore {
+  readonly #pool: pg.Pool
+  readonly #query: Query
+
+  constructor(url: string) {
+    const types = new pg.TypeOverrides()
+    types.setTypeParser(pg.types.builtins.INT8, Number)
+    this.#pool = new pg.Pool({
+      connectionString: url,
+      types,
+      connectionTimeoutMillis: TIMEOUT_MS,
+      query_timeout: TIMEOUT_MS,
+      // A replica that is cut off while it holds the log's lock must not stop the others.
+      idle_in_transaction_session_timeout: TIMEOUT_MS,
+    })
+    // A lost connection fails its next query, which is where it is reported.
+    this.#pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}))
+    this.#query = queryOn(this.#pool)
+  }
+
+  /** Makes the tables. Verifiers trust one key, so a replica must hold the one that the log was last signed with. */
+  setUp(publisher: PublicKey, ownKeys: readonly PublicKey[]): Promise<void> {
+    return this.#transaction(async (query) => {
+      await query("SELECT pg_advisory_xact_lock(hashtext('capchain'))")
+      const [known] = await query<{ name?: string }>("SELECT to_regclass('capchain_log') AS name")
+      if (!known?.name) {
+        await query(TABLES)
+        await query('INSERT INTO capchain_log VALUES ($1, $2, $3, 0)', VERSION, newLogName(), publisher)
+      }
+      const [log] = await query<{ version: number; publisher: PublicKey }>(
+        'SELECT version, publisher FROM capchain_log',
+      )
+      if (log?.version !== VERSION) {
+        throw new CapchainError('store_too_new', 'The database was written by a newer capchain', 'Upgrade capchain.')
+      }
+      if (!ownKeys.includes(log.publisher)) {
+        const reason = `The database's list is signed by ${log.publisher}, and this replica does not hold that key`
+        throw new CapchainError('missing_key', reason, 'Copy it here with capchain key export and capchain key import.')
+      }
+      await query('UPDATE capchain_log SET publisher = $1', publisher)
+    })
+  }
+
+  async head(): Promise<Head> {
+    return (await this.#query<Head>('SELECT log, latest FROM capchain_log'))[0] as Head
+  }
+
+  entries(after: number, through: number, liveAt: number, limit: number): Promise<Logged[]> {
+    const sql = `SELECT ${COLUMNS} FROM capchain_revocations
+      WHERE sequence > $1 AND sequence <= $2 AND (expires IS NULL OR expires > $3) ORDER BY sequence LIMIT $4`
+    return this.#query<Logged>(sql, after, through, liveAt, limit)
+  }
+
+  add({ entry }: { readonly entry: RevocationEntry }, quotas: readonly Charge[]): Promise<boolean> {
+    const { kind, target, claim, expires } = entry
+    return this.#transaction(async (query) => {
+      // Writers take turns on this row. A SEQUENCE would leave gaps, and let a reader pass an entry yet to commit.
+      await query('SELECT 1 FROM capchain_log FOR UPDATE')
+      const same =
+        'SELECT 1 FROM capchain_revocations WHERE kind = $1 AND target = $2 AND claim IS NOT DISTINCT FROM $3'
+      if ((await query(same, kind, target, claim)).length > 0) return false
+      await spendAll(query, quotas)
+      const insert = `WITH next AS (UPDATE capchain_log SET latest = latest + 1 RETURNING latest)
+        INSERT INTO capchain_revocations SELECT latest, $1, $2, $3, $4 FROM next`
+      await query(insert, kind, target, claim, expires)
+      return true
+    })
+  }
+
+  lookUp(targets: readonly string[]): Promise<Logged[]> {
+    return this.#query<Logged>(`SELECT ${COLUMNS} FROM capchain_revocations WHERE target = ANY ($1)`, targets)
+  }
+
+  spend(charges: readonly Charge[]): Promise<void> {
+    return this.#transaction((query) => spendAll(query, charges))
+  }
+
+  async prune(now: number): Promise<void> {
+    for (const table of ['capchain_revocations', 'capchain_accounts']) {
+      await this.#query(`DELETE FROM ${table} WHERE expires <= $1`, now - GRACE_SECONDS)
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#pool.end()
+  }
+
+  async #transaction<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
+    const client = await this.#pool.connect().catch(fail)
+    const query = queryOn(client)
+    let isBroken = false
+    try {
+      await query('BEGIN ISOLATION LEVEL READ COMMITTED')
+      const result = await work(query)
+      await query('COMMIT')
+      return result
+    } catch (error) {
+      await query('ROLLBACK').catch(() => (isBroken = true))
+      throw error
+    } finally {
+      client.release(isBroken)
+    }
+  }
+}
+
+/** Rows are locked in order of name, so two calls cannot deadlock. */
+async function spendAll(query: Query, charges: readonly Charge[]): Promise<void> {
+  if (charges.length === 0) return
+  const sql = `INSERT INTO capchain_accounts AS a
+    SELECT account, 1, expires FROM unnest($1::text[], $2::bigint[]) AS c (account, expires) ORDER BY account
+    ON CONFLICT (account) DO UPDATE SET used = a.used + 1 RETURNING account, used`
+  const columns = [charges.map(({ account }) => account), charges.map(({ expires }) => expires)]
+  const rows = await query<{ account: string; used: number }>(sql, ...columns)
+  const spent = charges.find(({ account, limit }) => rows.some((row) => row.account === account && row.used > limit))
+  if (spent) throw usedUp(spent)
+}
+
+/** SQL's NULL is read as `undefined`. */
+const queryOn =
+  (client: pg.Pool | pg.PoolClient): Query =>
+  async (sql, ...values) => {
+    const { rows = [] } = await client.query(sql, values).catch(fail)
+    for (const row of rows) for (const name in row) row[name] ??= undefined
+    return rows
+  }
+
+/** The URL stays out of the message, as it may hold a password. */
+function fail(error: unknown): never {
+  const cause = messageOf(error) || (error as { code?: string }).code
+  throw new CapchainError('internal_error', `PostgreSQL failed: ${cause}`, 'Check that it runs, and --database.')
+}

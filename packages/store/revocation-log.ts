@@ -1,0 +1,99 @@
+import { randomBytes, toHex } from '../core/bytes.js'
+import type { PublicKey } from '../core/keys.js'
+import type { ListMark } from '../core/list-mark.js'
+import type { RevocationEntry } from '../core/revocation-entry.js'
+import type { Head, Logged, RevocationLog } from './service-store.js'
+import type { Store } from './store.js'
+
+/** What became of an entry that was made here. `local`: no key here may sign for it, or no service takes it. */
+export type DeliveryState = 'queued' | 'delivered' | 'local'
+
+export interface Outgoing extends Logged {
+  readonly delivery: DeliveryState | undefined
+  readonly proof: string | undefined
+}
+
+const COLUMNS = "sequence, kind, target, nullif(claim, '') AS claim, expires"
+
+export const newLogName = (): string => toHex(randomBytes(16))
+
+/** The part of a workspace's revocations that the hook never needs: publishing them, and keeping up with others'. */
+export class StoredLog implements RevocationLog {
+  readonly #store: Store
+  #name: string | undefined
+
+  constructor(store: Store) {
+    this.#store = store
+  }
+
+  head(): Head {
+    const { db, settings, revocations } = this.#store
+    this.#name ??= db.transaction(() => {
+      const name = settings.get<string>('log') ?? newLogName()
+      settings.set('log', name)
+      return name
+    })
+    return { log: this.#name, latest: revocations.generation() }
+  }
+
+  entries(after: number, through: number, liveAt: number, limit: number): Logged[] {
+    const sql = `SELECT ${COLUMNS} FROM revocations
+      WHERE sequence > ? AND sequence <= ? AND (expires IS NULL OR expires > ?) ORDER BY sequence LIMIT ?`
+    return this.#store.db.all<Logged>(sql, after, through, liveAt, limit)
+  }
+
+  /** The entries for one link's id, or one key. */
+  at(target: string): Outgoing[] {
+    return this.#store.db.all<Outgoing>(`SELECT ${COLUMNS}, delivery, proof FROM revocations WHERE target = ?`, target)
+  }
+
+  find({ kind, target, claim }: RevocationEntry): Outgoing | undefined {
+    return this.at(target).find((entry) => entry.kind === kind && entry.claim === claim)
+  }
+
+  /** Newest first. */
+  latestLive(now: number, limit: number): Outgoing[] {
+    const sql = `SELECT ${COLUMNS}, delivery FROM revocations
+      WHERE expires IS NULL OR expires > ? ORDER BY sequence DESC LIMIT ?`
+    return this.#store.db.all<Outgoing>(sql, now, limit)
+  }
+
+  nextQueued(after: number): Outgoing | undefined {
+    const sql = `SELECT ${COLUMNS}, delivery, proof FROM revocations
+      WHERE delivery = 'queued' AND sequence > ? ORDER BY sequence LIMIT 1`
+    return this.#store.db.get<Outgoing>(sql, after)
+  }
+
+  setDelivery(sequence: number, state: DeliveryState): void {
+    this.#store.db.run('UPDATE revocations SET delivery = ? WHERE sequence = ?', state, sequence)
+  }
+
+  markOf(publisher: PublicKey): ListMark | undefined {
+    return this.#store.db.get<ListMark>(
+      'SELECT log, sequence, issued, expires FROM lists WHERE publisher = ?',
+      publisher,
+    )
+  }
+
+  /** Another process may have read further meanwhile, and then its mark stays. */
+  setMark(publisher: PublicKey, { log, sequence, issued, expires }: ListMark): void {
+    const sql = `INSERT INTO lists VALUES (?, ?, ?, ?, ?) ON CONFLICT (publisher) DO UPDATE
+      SET log = excluded.log, sequence = excluded.sequence, issued = excluded.issued, expires = excluded.expires
+      WHERE log != excluded.log OR (sequence, issued) <= (excluded.sequence, excluded.issued)`
+    this.#store.db.run(sql, publisher, log, sequence, issued, expires)
+  }
+
+  /** A new source may lack what the last one was sent, so all of it is queued again. */
+  follow(source: string, publisher: PublicKey): void {
+    const { db } = this.#store
+    db.transaction(() => {
+      this.unfollow()
+      db.run('INSERT INTO followed VALUES (?, ?, 0, 0)', source, publisher)
+      db.run("UPDATE revocations SET delivery = 'queued' WHERE delivery IS NOT NULL")
+    })
+  }
+
+  unfollow(): void {
+    this.#store.db.run('DELETE FROM followed')
+  }
+}

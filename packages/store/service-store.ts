@@ -1,0 +1,32 @@
+import type { Chain } from '../core/chain.js'
+import type { Charge } from '../core/ledger.js'
+import type { RevocationEntry } from '../core/revocation-entry.js'
+import type { Edition } from '../core/revocation-list.js'
+import type { Statement } from '../core/revocation-statement.js'
+
+type Awaitable<Value> = Value | Promise<Value>
+
+export type Head = Pick<Edition, 'log' | 'latest'>
+
+export interface Logged extends RevocationEntry {
+  readonly sequence: number
+}
+
+/** Entries, numbered from 1 with no gap, in the order in which they became durable. */
+export interface RevocationLog {
+  head(): Awaitable<Head>
+  /** Those above `after` and up to `through` that outlast `liveAt`, in order. */
+  entries(after: number, through: number, liveAt: number, limit: number): Awaitable<Logged[]>
+}
+
+/** What the service keeps. A write is durable when it returns, and one that throws has changed nothing. */
+export interface ServiceStore extends RevocationLog {
+  /** Returns false, and spends nothing, if the entry was there already. Throws `budget_spent` if a quota is. */
+  add(statement: Statement, quotas: readonly Charge[]): Awaitable<boolean>
+  /** The entries for these links' ids and keys. */
+  lookUp(targets: readonly string[]): Awaitable<RevocationEntry[]>
+  /** Spends what one call under the chain costs. Throws `replayed` or `budget_spent`. */
+  spend(charges: readonly Charge[], chain: Chain): Awaitable<void>
+  /** Forgets what expired long before `now`. */
+  prune(now: number): Awaitable<void>
+}
