@@ -11,9 +11,14 @@ export function hostNamed(name: string): HostName {
   throw invalidInput(`"${name}" is not a known host`, `The hosts are: ${HOST_NAMES.join(', ')}.`)
 }
 
+/** In its other modes, Claude Code may settle our question itself and run the call, if it has a question of its own. */
+const asksThePerson = ({ permission_mode: mode = 'default' }: Payload): boolean =>
+  mode === 'default' || mode === 'acceptEdits'
+
 /** The adapter for `--host`, or for whichever host this payload comes from. */
 export async function hostFor(name: string | undefined, _payload: Payload): Promise<HookHost> {
-  if (name === undefined || name === 'claude-code') return claudeCode
+  if (name === undefined || name === 'claude-code')
+    return (event, run) => claudeCode(event, { ...run, autoDeny: run.autoDeny || !asksThePerson(event) })
   throw invalidInput(`"${name}" is not a known host`)
 }
 
