@@ -11,10 +11,12 @@ export const BLOCKS_ON_TIME_OUT = '2.1.295'
 export const isBefore = (version: string | undefined, other: string): boolean =>
   version !== undefined && version.localeCompare(other, 'en', { numeric: true }) < 0
 
+let printed: string | undefined
+
 /** Of the `claude` on the PATH, if there is one. Throws if it is too old to be guarded. */
 export function claudeVersion(): string | undefined {
-  const { stdout } = spawnSync('claude', ['--version'], { encoding: 'utf8', stdio: 'pipe', timeout: 10_000 })
-  const version = /^\d+\.\d+\.\d+/.exec(stdout ?? '')?.[0]
+  printed ??= spawnSync('claude', ['--version'], { encoding: 'utf8', stdio: 'pipe', timeout: 10_000 }).stdout ?? ''
+  const version = /^\d+\.\d+\.\d+/.exec(printed)?.[0]
   if (!isBefore(version, NAMES_AGENTS)) return version
   const reason = `Claude Code ${version} does not tell a hook which agent calls; ${NAMES_AGENTS} and later do`
   throw new CapchainError('host_too_old', reason, 'Run: claude update')

@@ -60,7 +60,6 @@ export function withoutOurs(settings: SettingsFile): string {
 
 /** The text with these as our only entries. `required` are top-level keys that the host insists on. */
 export function withOurs(settings: SettingsFile, entries: Entries, required: Payload = {}): string {
-  assertShape(settings, entries)
   if (holdsExactly(settings, entries)) return settings.text
   let text = withoutOurs(settings)
   for (const [key, value] of Object.entries({ ...required, hooks: {} })) {
@@ -73,7 +72,7 @@ export function withOurs(settings: SettingsFile, entries: Entries, required: Pay
   return text
 }
 
-function assertShape({ file, value: { hooks = {} } }: SettingsFile, entries: Entries): void {
+export function assertShape({ file, value: { hooks = {} } }: SettingsFile, entries: Entries): void {
   if (!isObject(hooks)) throw badSettings(`"hooks" in ${file} is not an object`)
   const odd = Object.keys(entries).find((event) => event in hooks && !Array.isArray(hooks[event]))
   if (odd) throw badSettings(`"hooks.${odd}" in ${file} is not a list`)

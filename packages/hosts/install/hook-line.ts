@@ -1,4 +1,4 @@
-// The shell lines that a host runs. Each says how to mend it when the hook cannot start.
+// The shell lines that a host runs.
 import { createRequire } from 'node:module'
 import path from 'node:path'
 import type { Location } from '../../guard/location.js'
@@ -15,37 +15,35 @@ function builtFile(): string {
   return path.join(path.dirname(manifest), 'dist', 'capchain.cjs')
 }
 
+export interface Line {
+  readonly command: string
+  /** Goes before it, and says how to mend things if the command is not there. */
+  readonly check: string
+}
+
 const orExplain = (test: string, cause: string): string =>
   `${test} || echo 'capchain: no_hook: ${cause}. In a terminal in the project, run: capchain init' >&2`
 
-/** A host started from a desktop has neither the terminal's PATH nor its CAPCHAIN_HOME, so both are spelled out. */
-function directParts({ root, stateHome }: Location): readonly [check: string, variable: string, command: string] {
+/** For a file that stays on this machine. A host started from a desktop has neither the terminal's PATH nor its variables. */
+export function directLine({ root, stateHome }: Location, start = ''): Line {
   const [node, program, workspace] = [process.execPath, builtFile(), root].map(word)
-  return [
-    orExplain(
-      `test -x ${node} && test -f ${program} && test -d ${workspace}`,
-      'Node, capchain or the project has moved',
-    ),
-    `CAPCHAIN_HOME=${word(stateHome)}`,
-    `${node} ${program} hook --workspace ${workspace}`,
-  ]
-}
-
-/** For a file that stays on this machine. */
-export function directLine(location: Location): string {
-  const [check, variable, command] = directParts(location)
-  return `${check}; ${variable} ${command}`
+  const test = `test -x ${node} && test -f ${program} && test -d ${workspace}`
+  return {
+    command: `CAPCHAIN_HOME=${word(stateHome)} ${start}${node} ${program} hook --workspace ${workspace}`,
+    check: orExplain(test, 'Node, capchain or the project has moved'),
+  }
 }
 
 export function launcherText(location: Location): string {
-  const [check, variable, command] = directParts(location)
-  return `# Written by capchain init for this machine, launcher version 1.\n${check}\n${variable} exec ${command} "$@"\n`
+  const { check, command } = directLine(location, 'exec ')
+  return `# Written by capchain init for this machine (version 1).\n${check}\n${command} "$@"\n`
 }
 
-/** The same on every machine. `enter` leads to the project, if the host starts its hooks elsewhere. */
-export function portableLine(enter: string | undefined): string {
-  const check = orExplain(`test -f ${LAUNCHER}`, 'capchain is not set up in this copy of the project')
-  return [enter, check, `sh ${LAUNCHER}`].filter(Boolean).join('; ')
+/** The same on every machine. `folder` is the project as a shell word, if the host starts its hooks elsewhere. */
+export function portableLine(folder: string | undefined): Line {
+  const launcher = folder === undefined ? LAUNCHER : `${folder}/${LAUNCHER}`
+  const check = orExplain(`test -f ${launcher}`, 'capchain is not set up in this copy of the project')
+  return { command: `sh ${launcher}`, check }
 }
 
 /** Ours from any version or place, or the bare command put in by hand. Someone's longer script around it is theirs. */

@@ -5,7 +5,7 @@ import { invalidInput } from '../../core/errors.js'
 import type { Location } from '../../guard/location.js'
 import { readText, writeAtomically } from '../../store/files.js'
 import { HOST_NAMES, type HostName } from '../hook/hosts.js'
-import { type Entries, ourHandlers, withOurs, withoutOurs } from './entries.js'
+import { assertShape, type Entries, ourHandlers, withOurs, withoutOurs } from './entries.js'
 import { ignore, staysOnThisMachine, stopIgnoring } from './git.js'
 import { directLine, LAUNCHER, launcherText, portableLine } from './hook-line.js'
 import { jsonc } from './json-text.js'
@@ -31,12 +31,9 @@ export function planFor(location: Location, host: HostName, autoDeny = false): {
   const setup = SETUPS[host]
   const deniedBefore = ourHandlers(settingsOf(location, host).value).some(({ line }) => line.includes(' --auto-deny'))
   const portable = !setup.isPersonal || !staysOnThisMachine(location.root, setup.file)
-  const line = [
-    portable ? portableLine(setup.enter) : directLine(location),
-    ...(setup.isShared ? [] : ['--host', host]),
-    ...(autoDeny || deniedBefore ? ['--auto-deny'] : []),
-  ]
-  return { entries: setup.entries(line.join(' ')), portable }
+  const { check, command } = portable ? portableLine(setup.folder) : directLine(location)
+  const flags = [...(setup.isShared ? [] : ['--host', host]), ...(autoDeny || deniedBefore ? ['--auto-deny'] : [])]
+  return { entries: setup.entries({ check, command: [command, ...flags].join(' ') }), portable }
 }
 
 export function installHook(location: Location, host: HostName, autoDeny?: boolean): Installed {
@@ -45,6 +42,8 @@ export function installHook(location: Location, host: HostName, autoDeny?: boole
     throw invalidInput(`On Windows ${title} runs hooks with PowerShell, which cannot run this one`, 'Use it under WSL.')
   }
   const settings = settingsOf(location, host)
+  // Whatever can be wrong with the settings or the host shows here, before anything is written.
+  assertShape(settings, planFor(location, host).entries)
   if (isPersonal) ignore(location.root, file)
   const { entries, portable } = planFor(location, host, autoDeny)
   const text = withOurs(settings, entries, required)

@@ -3,6 +3,7 @@ import type { Payload } from '../hook/host.js'
 import type { HostName } from '../hook/hosts.js'
 import { claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from './claude-version.js'
 import type { Entries } from './entries.js'
+import type { Line } from './hook-line.js'
 
 export interface Setup {
   readonly title: string
@@ -13,13 +14,13 @@ export interface Setup {
   readonly allowsComments?: boolean
   /** Top-level keys that the host insists on. */
   readonly required?: Payload
-  /** Shell words that lead to the project, if the host starts its hooks elsewhere. */
-  readonly enter?: string
+  /** The project as a shell word, if the host starts its hooks elsewhere. */
+  readonly folder?: string
   /** Other hosts load this file too, so its line names no host and the payload decides. */
   readonly isShared?: boolean
   /** The event that comes before each tool call. */
   readonly gate: string
-  readonly entries: (line: string) => Entries
+  readonly entries: (line: Line) => Entries
   /** A call that reads this file, as the host would send it. */
   readonly sampleRead: (file: string, session: string) => Payload
   readonly next: string
@@ -29,22 +30,23 @@ export interface Setup {
 const TIMEOUT_SECONDS = 120
 
 /** Hosts let a call through on any failure but status 2. */
-const closed = (line: string): string => `${line} || exit 2`
+const closed = ({ check, command }: Line): string => `${check}; ${command} || exit 2`
 /** For events that stop nothing. On `SubagentStop`, status 2 would even keep the agent going. */
-const quiet = (line: string): string => `${line} || exit 0`
+const quiet = ({ command }: Line): string => `${command} || exit 0`
 
 const group = (command: string, more?: Payload): Payload => ({
   hooks: [{ type: 'command', command, timeout: TIMEOUT_SECONDS, ...more }],
 })
 
-function claudeEntries(line: string): Entries {
-  const guarded = group(closed(line), { onFailure: 'block' })
+function claudeEntries(line: Line): Entries {
+  // The host quotes the whole line to the model in each refusal, so the check is left to the session's start.
+  const guarded = group(`${line.command} || exit 2`, { onFailure: 'block' })
   const ofSpawns = { matcher: 'Agent|Task', ...guarded }
   return {
     PreToolUse: { matcher: '*', ...guarded },
     ...(!isBefore(claudeVersion(), SKIPS_UNKNOWN_EVENTS) && { PreSkillShellCommand: guarded }),
     PermissionRequest: guarded,
-    SessionStart: guarded,
+    SessionStart: group(closed(line), { onFailure: 'block' }),
     SessionEnd: guarded,
     SubagentStart: guarded,
     SubagentStop: group(quiet(line)),
@@ -59,7 +61,7 @@ export const SETUPS: Readonly<Record<HostName, Setup>> = {
     file: '.claude/settings.local.json',
     isPersonal: true,
     isShared: true,
-    enter: 'cd "$CLAUDE_PROJECT_DIR"',
+    folder: '"$CLAUDE_PROJECT_DIR"',
     gate: 'PreToolUse',
     entries: claudeEntries,
     sampleRead: (file_path, session_id) => ({ session_id, tool_name: 'Read', tool_input: { file_path } }),
@@ -68,7 +70,7 @@ export const SETUPS: Readonly<Record<HostName, Setup>> = {
   codex: {
     title: 'Codex',
     file: '.codex/hooks.json',
-    enter: 'until test -d .capchain || test . -ef ..; do cd .. || break; done',
+    folder: '"$(until test -f .codex/hooks.json || test . -ef ..; do cd .. || break; done; pwd)"',
     gate: 'PreToolUse',
     entries: (line) => ({
       PreToolUse: group(closed(line)),
