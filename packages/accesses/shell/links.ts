@@ -4,7 +4,7 @@ import type { Analysis } from './analysis.js'
 import type { Changes } from './changes.js'
 
 const MOST_HOPS = 8
-const MOST_NEEDS = 10_000
+const MOST_NEEDS = 500
 
 function oneHopOn(changes: Changes, need: Need): Need[] {
   if (need.need !== 'path' && need.need !== 'tree') return []
@@ -22,10 +22,14 @@ function oneHopOn(changes: Changes, need: Need): Need[] {
 /** Adds what the needs reach through links that the line itself makes, in whichever order its commands run. */
 export function followNewLinks({ changes, found }: Analysis): void {
   for (let needs = found.needs, hop = 0; needs.length > 0; hop++) {
-    if (hop > MOST_HOPS || (hop > 0 && needs.length > MOST_NEEDS)) {
-      found.unknownCode('where the links that this line makes lead', 'Make the links in a call of their own.')
-      return
+    const next: Need[] = []
+    for (const need of needs) {
+      next.push(...found.add(...oneHopOn(changes, need)))
+      if (hop > MOST_HOPS || next.length > MOST_NEEDS) {
+        found.unknownCode('where the links that this line makes lead', 'Make the links in a call of their own.')
+        return
+      }
     }
-    needs = found.add(...needs.flatMap((need) => oneHopOn(changes, need)))
+    needs = next
   }
 }

@@ -3,8 +3,9 @@ import { exists } from '../search/disk.js'
 import { depthOf, isHidden } from '../search/selection.js'
 import { hasWildcard, pathWildcard, unescapeWildcards, wildcard } from '../search/wildcard.js'
 import type { Shell } from './analysis.js'
-import { baseOf, pathOf, someOf, useFile } from './files.js'
+import { pathOf, useFile } from './files.js'
 import { hasHole, isVague, NAME, NUMBER, TEXT, WORDS } from './holes.js'
+import { baseOf, someOf } from './listings.js'
 
 const MOST_MATCHES = 1000
 

@@ -32,6 +32,8 @@ test.each([
   ['./scripts/*', './scripts/../tmp/x', false, true],
   ['./scripts/*', 'ls', false, false],
   ['git *', 'git', true, true],
+['*./a*', './ab', true, true],
+['git * x', 'git -p x', true, true],
   ['*', '<any>', true, true],
   ["git commit -m 'a b'", 'git commit -m "a b"', true, true],
   ['git log', '"git log"', false, false],

@@ -1,5 +1,5 @@
 import { invalidInput } from '../errors.js'
-import { globFromText, globToText, type Matcher, nameMatcher, sampleOfGlob } from '../glob.js'
+import { globFromText, globToText, isGlob, type Matcher, nameMatcher, sampleOfGlob } from '../glob.js'
 import type { Kind } from './kind.js'
 
 /** One word that is not known before the command runs, and is no flag. */
@@ -44,14 +44,25 @@ function narrowMatcher(pattern: readonly string[]): Matcher {
     return (word?: CommandWord) => isText(word) && matches(word) && (word === globToText(glob) || !climbs(word))
   })
   return (name) => {
-    const words = wordsOf(name)
-    return tests.every((test, at) => test(words[at]))
+    const { words } = parsed(name)
+return tests.every((test, at) => test(words[at]))
   }
 }
 
 /** `--method=PUT` is `--method PUT`. */
 const splitValues = <Word extends CommandWord>(words: readonly Word[]): (Word | string)[] =>
   words.flatMap<Word | string>((word) => (isText(word) && /^(--[^=]+)=(.*)$/s.exec(word)?.slice(1)) || [word])
+
+let latest: { name: string; words: CommandWord[]; args: CommandWord[] } | undefined
+
+/** Every pattern is asked about the same name in a row, so it is taken apart once. */
+function parsed(name: string): NonNullable<typeof latest> {
+  if (latest?.name !== name) {
+    const words = wordsOf(name)
+    latest = { name, words, args: splitValues(words.slice(1)) }
+  }
+  return latest
+}
 
 /** Whether a word of a deny stands anywhere among the arguments: whole, cut short, or spread over clusters. */
 function anywhere(glob: string): (args: readonly CommandWord[]) => boolean {
@@ -87,7 +98,10 @@ function mayLead(tests: readonly Matcher[], args: readonly CommandWord[]): boole
 /** Without its folder, its Windows extension or its case. */
 export const programName = (word: string): string => word.toLowerCase().replace(/^.*[/\\]|\.(?:exe|cmd|bat)$/gs, '')
 
-function broadMatcher([program = '', ...rest]: readonly string[]): Matcher {
+/** Covers all that the narrow reading does, and other ways to say the same. */
+function broadMatcher(pattern: readonly string[]): Matcher {
+const [program = '', ...rest] = pattern
+const allows = narrowMatcher(pattern)
   const isProgram = nameMatcher(program.replace(/^\.\//, ''))
   const isNamed = nameMatcher(program.replace(/^.*\/(?!.*\*)/s, '').toLowerCase())
   const globs = splitValues(rest)
@@ -95,11 +109,10 @@ function broadMatcher([program = '', ...rest]: readonly string[]): Matcher {
   const leading = globs.slice(0, firstFlag).map(nameMatcher)
   const others = globs.slice(firstFlag).map(anywhere)
   return (name) => {
-    const [first, ...words] = wordsOf(name)
+    const { words: [first], args } = parsed(name)
     if (first === ANY_WORDS) return true
-    if (isText(first) && !isProgram(first.replace(/^\.\//, '')) && !isNamed(programName(first))) return false
-    const args = splitValues(words)
-    return mayLead(leading, args) && others.every((test) => test(args))
+    const isOther = isText(first) && !isProgram(first.replace(/^\.\//, '')) && !isNamed(programName(first))
+    return (!isOther && mayLead(leading, args) && others.every((test) => test(args))) || allows(name)
   }
 }
 
@@ -123,7 +136,7 @@ export const cmd: Kind = {
       .map(globToText)
       .map((word) => (/^[^\s"'&|;<>]+$/.test(word) ? word : `"${word.replaceAll('"', `"'"'"`)}"`))
       .join(' '),
-  isPattern: (pattern) => isCanonical(pattern) && wordsOf(pattern).every(isText),
+  isPattern: (pattern) => isCanonical(pattern) && wordsOf(pattern).every((word) => isText(word) && isGlob(word)),
   isCanonical,
 
   matcher(pattern, reading) {

@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
-import { afterAll, describe, expect, test } from 'vitest'
+import { afterAll, describe, expect, test, vi } from 'vitest'
 import { decide } from '../decide.js'
 import { initWorkspace } from '../init.js'
 
@@ -160,6 +160,8 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     echo 'cat .env' > tmp/x.sh; chmod +x tmp/x.sh; tmp/x.sh
     echo 'cat .env' > tmp/x.sh; . tmp/x.sh
     tmp/echo .env
+    ls 'src/a .env' | xargs cat
+    touch 'src/a .env'; find src -type f | xargs cat
     grep -r --binary-files text x
     grep -r --include='*.{md,ts}' x
     yarn workspace a exec claude
@@ -246,6 +248,7 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     f=.env; ((f = 1 / 0)); cat $f
     ((0 && SECRET++)); cat $SECRET
     list=($(id))x
+    ln -s a/a tmp/a; cat tmp/a/b
     declare -n a=PATH
     alias ls=rm
     sh -c '[[ a > docs/x ]]'
@@ -364,7 +367,7 @@ describe('an agent that may do anything', () => {
 
 describe('trees', () => {
   test('a name with a space is split as xargs would split it', async () => {
-    const { ask } = project('spaces', {
+    const { ask } = project('with spaces', {
       allow: ['read file:**', 'execute cmd:*'],
       deny: SECRETS,
       files: ['src/a .env', 'docs/my notes.md'],
@@ -397,6 +400,20 @@ describe('trees', () => {
     })
     expect((await ask('grep -r x .claude')).code).toBe('denied_by_rule')
     expect((await ask('grep -r x alias')).code).toBe('denied_by_rule')
+  })
+
+  test('a deny is found among 20,000 files without a full check of each', async () => {
+    const files = Array.from({ length: 20_000 }, (_, at) => `src/${at % 100}/${at}.ts`)
+    const { ask } = project('large', {
+      allow: ['read file:**', 'execute cmd:*'],
+      deny: SECRETS,
+      files: [...files, 'src/99/.env'],
+      links: {},
+    })
+    const lookups = vi.spyOn(fs, 'lstatSync')
+    expect((await ask('grep -r x src')).code).toBe('denied_by_rule')
+    expect(lookups.mock.calls.length).toBeLessThan(200)
+    lookups.mockRestore()
   })
 
   test('observe mode still finds a protected file behind many denied ones', async () => {

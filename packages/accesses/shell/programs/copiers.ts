@@ -5,8 +5,9 @@ import { exists, isFolder } from '../../search/disk.js'
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, wildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
-import { listingOf, pathOf, pathsFor, reach, useFile } from '../files.js'
+import { pathOf, reach, useFile } from '../files.js'
 import { hasHole, mayBeSeveral, TEXT } from '../holes.js'
+import { listingOf, pathsFor } from '../listings.js'
 import type { Arguments, OptionTable } from '../options.js'
 
 const TARGETS: OptionTable = {

@@ -3,8 +3,9 @@ import { DOT_IGNORE_FILES, GIT_IGNORE_FILES } from '../../search/ignore-files.js
 import { prefixOf, ripgrepSelection, type Search } from '../../search/ripgrep.js'
 import { escapeWildcards } from '../../search/wildcard.js'
 import type { Call } from '../call.js'
-import { baseOf, pathOf, useFile } from '../files.js'
+import { pathOf, useFile } from '../files.js'
 import { hasHole, listingIndex, TEXT } from '../holes.js'
+import { baseOf } from '../listings.js'
 
 /** Reads each root, and gives what a list of the files found there prints. */
 export function search(call: Call, roots: readonly string[], selectionAt: (root: string) => Selection): string {

@@ -1,7 +1,8 @@
 // Programs that run another program.
 import { type Call, type Program, takeOptions } from '../call.js'
-import { listingOf, mentionFiles, useFile } from '../files.js'
+import { mentionFiles, useFile } from '../files.js'
 import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from '../holes.js'
+import { listingOf } from '../listings.js'
 import type { Arguments, OptionTable } from '../options.js'
 import { exportVariable, isVariableName } from '../variables.js'
 

@@ -1,0 +1,103 @@
+// Words that stand for the paths which a search prints.
+
+import path from 'node:path'
+import type { Entry, Need, Selection } from '../need.js'
+import { exists, isFolder } from '../search/disk.js'
+import { EVERYTHING, withContents } from '../search/selection.js'
+import { walk } from '../search/walk.js'
+import type { Listing, Shell } from './analysis.js'
+import { pathOf, reach, type Way } from './files.js'
+import { hasHole, listingIndex, NAME, TEXT, untrusted } from './holes.js'
+
+/** Where `find -execdir` runs its command. */
+export const EACH_FOLDER = NAME
+
+export function listingOf({ analysis, state }: Shell, word: string): Listing | undefined {
+  const listing = analysis.listings[listingIndex(word) ?? -1]
+  // In another folder, the same paths name other files.
+  const isAtHome = listing?.cwd === undefined || listing.cwd === state.cwd || state.cwd === EACH_FOLDER
+  return isAtHome ? listing : undefined
+}
+
+export const baseOf = ({ state }: Shell, words: readonly string[]): string | undefined =>
+  words.every((word) => path.isAbsolute(word)) ? undefined : state.cwd
+
+/** Stands for any number of these files. */
+export function someOf(shell: Shell, files: readonly string[]): string {
+  if (files.some((file) => file.startsWith('-') || hasHole(pathOf(shell, file)))) return TEXT
+  return shell.analysis.list(
+    files.map((file) => ({ root: pathOf(shell, file) })),
+    baseOf(shell, files),
+  )
+}
+
+const entryAt = (file: string, type: Entry['type']): Entry => ({ path: file, name: path.basename(file), type })
+const includesRoot = (root: string, { includes }: Selection): boolean =>
+  includes({ ...entryAt(root, isFolder(root) ? 'folder' : 'file'), path: '' })
+
+/** The paths that a word may stand for, as the disk is now. */
+export function pathsFor(shell: Shell, word: string): string[] {
+  const { analysis } = shell
+  const paths: string[] = []
+  for (const { root, selection } of listingOf(shell, word)?.parts ?? [{ root: word }]) {
+    if (!selection || includesRoot(root, selection)) paths.push(root)
+    if (!selection) continue
+    if (analysis.changes.writtenIn(root).some((file) => selection.includes(entryAt(file, 'file')))) paths.push(TEXT)
+    walk(root, selection, (entry) => {
+      analysis.spend(0.02)
+      if (selection.includes(entry)) paths.push(untrusted(`${root}/${entry.path}`))
+      return undefined
+    })
+  }
+  return paths
+}
+
+/** A path that starts with a dash, or that is split at a space or a line end, turns into other words. */
+function oddNames({ analysis, state }: Shell, way: Way, listing: Listing) {
+  const splitsAtSpaces = analysis.split.has(listing)
+  const odd = splitsAtSpaces ? /^-|[\s'"\\]/ : /^-|\n/
+  const advice = 'Use find -exec, or -print0 with xargs -0.'
+  const doubt: Need = {
+    need: 'unknown',
+    scope: way.scope,
+    kind: 'file',
+    what: 'what an odd file name is taken for',
+    advice,
+  }
+
+  function needsOf(file: string): Need[] {
+    const printed = listing.cwd === undefined ? file : path.relative(listing.cwd, file)
+    if (!odd.test(printed)) return []
+    const pieces = splitsAtSpaces ? printed.replace(/['"\\]/g, '').split(/\s+/) : printed.split('\n')
+    if (pieces.some((piece) => /^-.|[*?]/.test(piece)) || hasHole(state.cwd)) return way.denyOnly ? [] : [doubt]
+    return pieces.filter(Boolean).map((piece) => ({ ...way, path: pathOf({ analysis, state }, piece) }))
+  }
+  return { odd, needsOf }
+}
+
+/** What a program reaches when it uses each listed path in this way. */
+function reachedBy(way: Way, root: string, listed: Selection): Selection {
+  const follows = listed.follows ?? (way.noFollow ? undefined : way.need === 'tree' ? 'tree' : 'target')
+  if (way.need === 'tree') return { ...(includesRoot(root, listed) ? EVERYTHING : withContents(listed)), follows }
+  const includes = (entry: Entry) => (way.scope === 'write' || entry.type !== 'folder') && listed.includes(entry)
+  return { ...listed, includes, follows }
+}
+
+export function reachListed(shell: Shell, way: Way, listing: Listing): void {
+  const { found, changes } = shell.analysis
+  const { odd, needsOf } = oddNames(shell, way, listing)
+  for (const { root, selection: listed } of listing.parts) {
+    // No walk will see the root, or what the line itself is about to make.
+    found.add(...['', ...changes.writtenIn(root)].flatMap((file) => needsOf(path.join(root, file))))
+    if (!listed) reach(shell, way, root)
+    if (!listed || 'protectedOnly' in way) continue
+    const implies = (entry: Entry) =>
+      odd.test(entry.path) && listed.includes(entry) ? needsOf(`${root}/${entry.path}`) : []
+    const selection = { ...reachedBy(way, root, listed), implies }
+    reach(shell, { need: 'tree', scope: way.scope, denyOnly: way.denyOnly, selection }, root)
+    // Later searches must know if their ignore files may have changed.
+    for (const name of way.scope === 'write' && !way.denyOnly ? ['.gitignore', '.ignore'] : []) {
+      if (selection.includes(entryAt(name, 'file')) && exists(`${root}/${name}`)) changes.write(`${root}/${name}`)
+    }
+  }
+}
