@@ -13,7 +13,7 @@ import { type Holdings, provenHolding, storedHoldings } from './holdings.js'
 import { pausedUntil } from './pause.js'
 import { Protection } from './protection.js'
 import { isMain, subjectOf } from './records.js'
-import { type Refusal, refusalFrom } from './refusal.js'
+import { isAboutTheCall, type Refusal, refusalFrom } from './refusal.js'
 import { agentNamed, identify } from './sessions.js'
 import { Settler } from './settler.js'
 import { currentGrants, type Standing, Standings } from './standing.js'
@@ -51,6 +51,7 @@ export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
     try {
       return await step()
     } catch (error) {
+      if (!isAboutTheCall(error)) throw error
       faults.push(refusalFrom(error))
       return undefined
     }

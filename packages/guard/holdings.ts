@@ -5,6 +5,7 @@ import { CapchainError } from '../core/errors.js'
 import { budgetsOf, type Charge, usedUp } from '../core/ledger.js'
 import { FORGOTTEN_UNTIL } from '../store/prune.js'
 import type { Call, Caller } from './call.js'
+import { isAboutTheCall } from './refusal.js'
 import type { Standing } from './standing.js'
 import type { Workspace } from './workspace.js'
 
@@ -49,7 +50,7 @@ export function storedHoldings(
       const issuer = grant.terms.imported ? `import ${grant.id}` : parent && `agent ${parent.agent.id}`
       live.push(holdingOf(workspace, authority, issuer, call))
     } catch (error) {
-      if (!(error instanceof CapchainError) || error.code === 'internal_error') throw error
+      if (!isAboutTheCall(error)) throw error
       lost.push({ error, chain: () => (issued?.token ? inspect(issued.token) : undefined) })
     }
   }

@@ -1,4 +1,5 @@
 import { type DecisionCode, refusalOf } from '../core/decision.js'
+import { CapchainError } from '../core/errors.js'
 import type { Access } from '../core/rule.js'
 
 /** Why one need of a call is not met. */
@@ -20,6 +21,10 @@ export const refusalFrom = (error: unknown): Refusal => {
   const refusal = refusalOf(error)
   return { ...refusal, askable: refusal.code === 'cannot_tell' }
 }
+
+/** Not a fault of ours or of the store, after which nothing more is tried. */
+export const isAboutTheCall = (error: unknown): error is CapchainError =>
+  error instanceof CapchainError && error.code !== 'internal_error'
 
 /** Any other code is about the caller and not the call, and comes before all of these. */
 const SEVERITY = ['protected', 'denied_by_rule', 'not_granted', 'cannot_tell']

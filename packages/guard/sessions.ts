@@ -3,6 +3,7 @@ import type { AgentRecord, Narrowing } from '../store/agents.js'
 import type { Arrival, Spawn } from '../store/spawns.js'
 import { quote } from './quote.js'
 import { MAIN, newAgent, revokedError } from './records.js'
+import { isAboutTheCall } from './refusal.js'
 import { type Origin, readOrigin } from './side-file.js'
 import type { Workspace } from './workspace.js'
 
@@ -39,7 +40,7 @@ export function bindAnnounced(workspace: Workspace, named?: string): void {
       bind(workspace, session, hostId, origin)
     } catch (error) {
       // Its own first call will be refused with this reason.
-      if (!(error instanceof CapchainError) || error.code === 'internal_error') throw error
+      if (!isAboutTheCall(error)) throw error
     }
   }
 }

@@ -6,6 +6,7 @@ import type { AgentRecord } from '../store/agents.js'
 import { type Grant, type Issued, roleGrantOf } from '../store/grants.js'
 import { BUILD_ID } from './build-id.js'
 import { revokedError } from './records.js'
+import { isAboutTheCall } from './refusal.js'
 import type { Workspace } from './workspace.js'
 
 /** A grant as it stands: with its current token, or with the reason that it has ended. */
@@ -112,7 +113,7 @@ export class Standings {
       return { ...standing, issued: this.#workspace.store.db.transaction(renew) }
     } catch (error) {
       // A grant that cannot be issued, such as one too deep, leaves the agent's others alone.
-      if (!(error instanceof CapchainError) || error.code === 'internal_error') throw error
+      if (!isAboutTheCall(error)) throw error
       return { ...standing, ended: error }
     }
   }

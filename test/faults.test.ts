@@ -1,0 +1,187 @@
+// Whatever breaks, the built hook refuses with a reason, and says how to mend it.
+import { spawn, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
+import fs from 'node:fs'
+import path from 'node:path'
+import { setTimeout } from 'node:timers/promises'
+import { describe, expect, test } from 'vitest'
+import { loadSqlite } from '../packages/store/sqlite.js'
+import { BIN, codeOf, emptyProject } from './support/project.js'
+
+async function guarded() {
+  const shop = emptyProject()
+  const { state } = await shop.json(['init'])
+  const read = { hook_event_name: 'PreToolUse', session_id: 's1', tool_name: 'Read', tool_input: { file_path: 'a' } }
+  const args = ['hook', '--workspace', shop.root]
+  const hook = (input = JSON.stringify(read), options = {}) => shop.run(args, { input, ...options })
+  return { ...shop, state, read, args, hook, store: path.join(state, 'store.db') }
+}
+
+const refusal = (pattern) => ({ status: 2, stdout: '', stderr: expect.stringMatching(pattern) })
+
+function damage(store) {
+  for (const suffix of ['-wal', '-shm']) fs.rmSync(store + suffix, { force: true })
+  fs.writeFileSync(store, 'not a database '.repeat(500))
+}
+
+test('no objection is silence, with the project from the host or the flag and never from the folder', async () => {
+  const { root, hook, run, read } = await guarded()
+  const input = `\uFEFF${JSON.stringify(read)}\r\n`
+  expect(await hook(input)).toEqual({ status: 0, stdout: '', stderr: '' })
+  expect((await run(['hook'], { input, extraEnv: { CLAUDE_PROJECT_DIR: root } })).status).toBe(0)
+  expect(await run(['hook'], { input })).toEqual(refusal(/no_workspace.*hook install/s))
+  expect(await run(['hook', '--wrokspace', root], { input })).toEqual(refusal(/invalid_input/))
+})
+
+test('bad input is refused without being quoted', async () => {
+  const { hook, read } = await guarded()
+  const changed = [
+    { session_id: 7 },
+    { tool_name: '' },
+    { tool_input: null },
+    { tool_input: {} },
+    { cwd: 'src' },
+    { hook_event_name: 'pretooluse' },
+  ]
+  for (const input of [
+    '',
+    'null',
+    '[]',
+    '{"secret',
+    '{}',
+    ...changed.map((change) => JSON.stringify({ ...read, ...change })),
+  ]) {
+    expect(await hook(input)).toEqual(refusal(/^capchain: malformed: (?!.*secret)/))
+  }
+})
+
+test('a broken policy is refused with its line, until it is mended', async () => {
+  const { hook, write } = await guarded()
+  const file = write('.capchain/policies/bad.yaml', 'role: a\nclaims: [scope:reed]\n')
+  expect(await hook()).toEqual(refusal(/^capchain: invalid_policy: .*bad\.yaml:2/))
+  fs.rmSync(file)
+  expect(codeOf(await hook())).toBe('allowed')
+})
+
+test('a missing module is refused', async () => {
+  const { base, hook } = await guarded()
+  const bin = path.join(base, 'dist/capchain.cjs')
+  fs.cpSync(BIN, bin)
+  expect(await hook(undefined, { bin })).toEqual(refusal(/^capchain: internal_error: .*install capchain again/s))
+})
+
+test('damaged compiled code is ignored', async () => {
+  const { stateHome, hook } = await guarded()
+  await hook()
+  const files = fs.readdirSync(path.join(stateHome, 'compiled')).map((name) => path.join(stateHome, 'compiled', name))
+  expect(files.length).toBeGreaterThan(0)
+  for (const file of files) fs.writeFileSync(file, fs.readFileSync(file).fill(0xff, 200))
+  expect(codeOf(await hook())).toBe('allowed')
+})
+
+test("the store's log stays short over many processes", async () => {
+  const { hook, store } = await guarded()
+  for (let call = 0; call < 45; call++) await hook()
+  expect(fs.statSync(`${store}-wal`, { throwIfNoEntry: false })?.size ?? 0).toBeLessThan(700_000)
+})
+
+test('a locked store, and input that never comes, are refused within the deadline', async () => {
+  const { hook, store, args, env } = await guarded()
+  const waiting = spawn(process.execPath, [BIN, ...args], { env })
+  const [exit, said] = [once(waiting, 'exit'), once(waiting.stderr, 'data')]
+  const db = new (loadSqlite().DatabaseSync)(store)
+  db.exec('BEGIN IMMEDIATE')
+  expect(await hook()).toEqual(refusal(/^capchain: internal_error: .*locked/))
+  db.close()
+  expect(String((await said)[0])).toMatch(/No answer within 10 s/)
+  expect((await exit)[0]).toBe(2)
+})
+
+test('a store from a newer version is refused and left alone', async () => {
+  const { hook, store } = await guarded()
+  const db = new (loadSqlite().DatabaseSync)(store)
+  db.exec('PRAGMA user_version = 99')
+  expect(await hook()).toEqual(refusal(/newer capchain/))
+  expect(db.prepare('PRAGMA user_version').get().user_version).toBe(99)
+  db.close()
+})
+
+test('a full disk refuses, and loses nothing', async () => {
+  const { run, json, env, root, hook } = await guarded()
+  const { token } = await json(['token', 'mint', '--agent', 'a'])
+  const limited = ['-c', 'trap "" XFSZ; ulimit -f 1; exec "$@"', 'sh', process.execPath, BIN, 'revoke', '--agent', 'a']
+  const { status, stdout, stderr } = spawnSync('sh', limited, { env, cwd: root, encoding: 'utf8' })
+  expect({ status, stdout, stderr }).toEqual(refusal(/Free some disk space/))
+  expect([(await run(['token', 'verify', token])).status, codeOf(await hook())]).toEqual([0, 'allowed'])
+})
+
+test.each([
+  ['a corrupt store', ({ store }) => damage(store)],
+  ['a deleted store', ({ store }) => fs.rmSync(store)],
+  ['a missing key', ({ state }) => fs.rmSync(path.join(state, 'keys.json'))],
+])('%s is refused, and starting again revives no revoked token', async (_, breakIt) => {
+  const shop = await guarded()
+  const { run, json, hook } = shop
+  const { token } = await json(['token', 'mint', '--agent', 'a'])
+  await run(['revoke', '--agent', 'a'])
+  breakIt(shop)
+  for (const reply of [await hook(), await run(['init'])]) expect(reply).toEqual(refusal(/capchain init --reset/))
+  const { setAside } = await json(['init', '--reset'])
+  expect(fs.readdirSync(setAside).length).toBeGreaterThan(0)
+  expect([codeOf(await hook()), (await run(['token', 'verify', token])).status]).toEqual(['allowed', 2])
+})
+
+describe('kill -9', () => {
+  /** Runs the command, and kills it after a while. */
+  async function killed({ env, root }, args, milliseconds) {
+    const child = spawn(process.execPath, [BIN, ...args], { env, cwd: root })
+    let stdout = ''
+    child.stdout.on('data', (chunk) => {
+      stdout += chunk
+    })
+    const closed = once(child, 'close')
+    await setTimeout(milliseconds)
+    child.kill('SIGKILL')
+    await closed
+    return stdout
+  }
+
+  async function timed(work) {
+    const start = performance.now()
+    await work()
+    return performance.now() - start
+  }
+
+  const SHARES = [0.3, 0.45, 0.55, 0.65, 0.75, 0.9]
+
+  test('during init leaves what a second init completes', async () => {
+    const whole = await timed(() => emptyProject().run(['init']))
+    for (const share of SHARES) {
+      const shop = emptyProject()
+      await killed(shop, ['init'], whole * share)
+      const { rootKey } = await shop.json(['init'])
+      expect(fs.readFileSync(path.join(shop.root, '.capchain/trust.json'), 'utf8')).toContain(rootKey)
+      expect((await shop.run(['token', 'mint', '--agent', 'a', '--role', 'coder'])).status).toBe(0)
+    }
+  })
+
+  test('during minting leaves an agent whole or absent, and every printed token revocable', async () => {
+    const shop = await guarded()
+    const mint = (agent) => ['token', 'mint', '--agent', agent, '--role', 'coder']
+    const whole = await timed(() => shop.run(mint('first')))
+    for (const share of SHARES) {
+      const printed = await killed(shop, mint(`a${share}`), whole * share)
+      const { code } = await shop.json([
+        'claims',
+        'check',
+        '--agent',
+        `a${share}`,
+        '--action',
+        'read',
+        '--resource',
+        'file:a',
+      ])
+      expect(printed ? ['allowed'] : ['allowed', 'unknown_agent']).toContain(code)
+    }
+  })
+})
