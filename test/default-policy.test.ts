@@ -87,7 +87,14 @@ test.each(Object.keys(ROWS))('a sub-agent of type %s', async (type) => {
   const [allowed, refused] = ROWS[type]
   expect(await unlike('allowed', who, [...EVERYONE, memory('store', 'a1'), ...allowed])).toEqual([])
   expect(await unlike('not_granted', who, refused)).toEqual([])
-  expect(await unlike('denied_by_rule', who, [...SECRETS, run('claude -p hi'), run('npx @openai/codex')])).toEqual([])
+  expect(
+    await unlike('denied_by_rule', who, [
+      ...SECRETS,
+      run('claude -p hi'),
+      ['Agent', { prompt: 'Go.', isolation: 'remote' }],
+      run('npx @openai/codex'),
+    ]),
+  ).toEqual([])
 })
 
 test("the main agent's normal day meets no refusal, and secrets stay denied", async () => {

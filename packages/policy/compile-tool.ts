@@ -1,7 +1,7 @@
 import { invalidInput } from '../core/errors.js'
 import { SCOPES, scopesIn } from '../core/rule.js'
 import { splitResource } from '../core/rule-text.js'
-import { claimOf, likelyKind, ruleOf } from './parse.js'
+import { likelyKind, plainNameOf, ruleOf } from './parse.js'
 import type { AccessTemplate, Placeholder, Tool } from './policy.js'
 import type { AccessData, ToolData } from './schema.js'
 import type { Site } from './source.js'
@@ -16,18 +16,14 @@ export function compileTool(name: string, data: ToolData, site: Site): Tool {
   return {
     name,
     server: data.server,
-    requires: data.requires ? site.each('requires', data.requires, plainName) : undefined,
+    requires: data.requires
+      ? site.each('requires', data.requires, (text) => plainNameOf(text, 'Name resources under "accesses".'))
+      : undefined,
     accesses: site.each('accesses', data.accesses, templateOf),
     sql: data.sql,
     sensitivity: data.sensitivity,
     relativeToCwd: data.relative_to === 'cwd',
   }
-}
-
-function plainName(text: string): string {
-  const claim = claimOf(text)
-  if (claim.kind === 'scope' || claim.kind === 'capability') return `${claim.kind}:${claim.name}`
-  throw invalidInput(`A tool can require scopes and capabilities, not "${text}"`, 'Name resources under "accesses".')
 }
 
 function templateOf(data: AccessData): AccessTemplate {

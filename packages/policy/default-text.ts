@@ -100,9 +100,10 @@ roles:
       "read,write memory:own", "read,write memory:default", "read,write memory:coordination",
       "read,write memory:swarm*", "read,write memory:shared*", "read,write memory:hive*", read memory:patterns,
       { rule: execute tool:mcp__claude-flow__*, except: [tool:*__terminal_*, tool:*_spawn, tool:*__config_*] }]
-    # Another coding agent would run outside this hierarchy.
+    # Another coding agent, or one in the cloud, would run outside this hierarchy.
     deny: [execute cmd:claude, execute cmd:claude-code, execute cmd:codex, execute cmd:gemini, execute cmd:gemini-cli,
-      execute cmd:cursor-agent, execute cmd:copilot, execute cmd:opencode, execute cmd:aider]
+      execute cmd:cursor-agent, execute cmd:copilot, execute cmd:opencode, execute cmd:aider,
+      execute tool:RemoteAgent, execute tool:RemoteTrigger]
 
   coordinator:
     extends: readonly
@@ -168,7 +169,7 @@ roles:
       - write file:~/.claude/plans/**
       - write file:~/.claude/projects/*/memory/**
       - rule: execute tool:*
-        except: [tool:Cron*, tool:RemoteTrigger] # these start work that outlives the agent
+        except: [tool:Cron*] # these start work that outlives the agent
 
   explorer:
     match: [Explore, Plan, claude-code-guide]

@@ -8,7 +8,7 @@ export const TESTS_FILE = '.capchain/policy.test.yaml'
 
 const call = z.union(
   [
-    z.string(),
+    z.string().regex(/^\s*\w+\s+\w[\w-]*:./, 'write one scope and one resource, such as "read file:a.ts"'),
     keys({
       run: z.string().optional(),
       tool: z.string().optional(),

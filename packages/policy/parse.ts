@@ -65,6 +65,13 @@ export function claimOf(text: string): Claim {
   )
 }
 
+/** A scope or a capability: the claims that are held by name. */
+export function plainNameOf(text: string, hint: string): string {
+  const claim = claimOf(text)
+  if (claim.kind === 'scope' || claim.kind === 'capability') return `${claim.kind}:${claim.name}`
+  throw invalidInput(`"${text}" is not a scope or a capability`, hint)
+}
+
 const OWNERS = ['agent', 'task', 'resource', 'environment']
 const OPERATORS = ['==', '!=', '<', '<=', '>', '>=', 'in', 'glob']
 const CONDITION = /^([^\s.=!<>]+)(\.[^\s=!<>]+)?\s*([=!<>]+|[a-z]+\b)\s*(.+)$/s

@@ -97,12 +97,12 @@ function rulesFor(accesses: readonly string[], home: string, unspellable: string
     .map(([resource, scopes]) => `${inOrder(scopes)} ${resource}`)
 }
 
-/** An agent chooses its names, and one with a `*` in it would come back as a wildcard. */
+/** An agent chooses its names, and one with a `*` in it would come back as a wildcard. The log cuts long ones at `…`. */
 function isSpellable(access: string): boolean {
   if (access.replace(/^(\w+ file:(?:.*\/)?)\*\*$/s, '$1').includes('*') || /^\w+ cmd:.*[<"']/s.test(access))
     return false
   try {
-    return parseRule(access) !== undefined && access === access.trim()
+    return parseRule(access) !== undefined && !/[\s…]$/.test(access)
   } catch (error) {
     if (error instanceof CapchainError) return false
     throw error

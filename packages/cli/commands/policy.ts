@@ -1,3 +1,51 @@
 import type { Command } from 'commander'
+import { action, define, inWorkspace } from '../command.js'
+import { print } from '../output.js'
+import type { ImportFlags, SuggestFlags } from './policy-write.js'
 
-export function register(_program: Command): void {}
+export function register(program: Command): void {
+  const policy = define(program, 'policy', 'check, test, import or suggest a policy', ['policy check'])
+
+  define(policy, 'check', 'report mistakes, each with its file and line; exits with 2 on an error', [
+    'policy check',
+  ]).action(action(async (options) => (await import('./policy-check.js')).check(options)))
+
+  define(policy, 'test', 'run your own expected decisions; no real agent is touched', [
+    'policy test',
+    'policy test policy-tests/*.yaml',
+  ])
+    .argument('[files...]', 'default: .capchain/policy.test.yaml')
+    .action(action(async (options, ...files) => (await import('./policy-test.js')).test(options, files.flat())))
+
+  define(policy, 'import', "print the policy with Claude Code's permissions and agents as roles", [
+    'policy import',
+    'policy import --write',
+    'policy import --keep-main --write',
+  ])
+    .option('--settings <file>', 'default: .claude/settings.json')
+    .option('--keep-main', "take the settings' denies, and leave what the main role is allowed")
+    .option('--write', WRITE)
+    .action(action<ImportFlags>(async (options) => (await import('./policy-write.js')).importPolicy(options)))
+
+  define(policy, 'suggest', 'print the tightest policy that admits what each role did, from the audit log', [
+    'policy suggest',
+    'policy suggest --since 7d --write',
+  ])
+    .option('--since <duration>', 'only calls this recent, such as 7d')
+    .option('--write', WRITE)
+    .action(
+      inWorkspace<SuggestFlags>(async (workspace, options) =>
+        (await import('./policy-write.js')).suggest(workspace, options),
+      ),
+    )
+
+  define(policy, 'schema', 'print the JSON Schema for editors', [
+    'policy schema > .capchain/policy.schema.json',
+  ]).action(
+    action(async () =>
+      print({ json: true }, (await import('../../policy/json-schema.js')).policyJsonSchema(), () => []),
+    ),
+  )
+}
+
+const WRITE = 'save it as .capchain/policy.yaml, keeping a copy of the old one'

@@ -3,7 +3,7 @@ import { LIMITS } from '../../core/limits.js'
 import type { RoleText } from '../edit.js'
 import type { Policy } from '../policy.js'
 import { roleOfType } from '../roles.js'
-import { isExactly } from '../tools.js'
+import { isExactly, toolsNamed } from '../tools.js'
 import type { AgentDefinition } from './agent-files.js'
 import { needsNoRule, translatePermission } from './permissions.js'
 
@@ -57,6 +57,10 @@ function grantsOf(agent: AgentDefinition, policy: Policy, omit: (rule: string, r
     return rules
   })
   if (!agent.tools) rules.push('read file:/**', 'execute tool:*')
+  const usesMemory = (tool: string): boolean =>
+    toolsNamed(policy, { tool }).some(({ accesses }) => accesses.some(({ kind }) => kind === 'memory'))
+  // The host does not limit namespaces, and nothing says which ones the agent uses.
+  if (agent.tools?.some(usesMemory) ?? true) rules.push('read,write memory:*')
   const memory = MEMORY_FOLDERS.get(agent.memory ?? '')
   if (memory && !/[/.]/.test(agent.type)) rules.push(`read,write file:${memory}/${agent.type}/**`)
   // Through its capability, a right comes with what it needs in practice, and can be revoked by name.

@@ -131,6 +131,13 @@ describe("init's roles for a project's agents", () => {
     expect(rightsFor('security-auditor', 'tools: Read').allow).toContain('capability:cve_check')
   })
 
+  test('have every namespace only with a memory tool, and never what a protected tool requires', () => {
+    const { allow } = rightsFor('a', 'tools: mcp__claude-flow__memory_usage, mcp__claude-flow__swarm_init')
+    expect(allow).toContain('read,write memory:*')
+    expect(allow).not.toContain('scope:admin')
+    expect(rightsFor('a', 'tools: Read').allow).not.toContain('read,write memory:*')
+  })
+
   test('are not made for notes', () => {
     expect(defaultPolicyText(project({ 'agents/README.md': '# Agents' }))).toBe(DEFAULT_TEXT)
   })

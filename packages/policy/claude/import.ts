@@ -22,7 +22,7 @@ export interface Imported {
 }
 
 export interface ImportOptions {
-  /** Relative to the workspace. */
+  /** Absolute, or relative to the workspace. */
   readonly settings?: string | undefined
   /** Takes the settings' denies and leaves the main role's grants alone. */
   readonly keepMain?: boolean | undefined

@@ -1,0 +1,38 @@
+import { absoluteRules } from '../../guard/anchor.js'
+import { findWorkspace, type Location, locate } from '../../guard/location.js'
+import { printable } from '../../guard/printable.js'
+import { checkPolicy } from '../../policy/check.js'
+import { readPolicyFiles } from '../../policy/files.js'
+import type { PolicyFile } from '../../policy/policy.js'
+import type { Problem } from '../../policy/source.js'
+import type { GlobalOptions } from '../command.js'
+import { paint, print } from '../output.js'
+
+/** Needs no keys and no store, so it runs in CI on a bare checkout. */
+export const locationOf = ({ workspace }: GlobalOptions): Location =>
+  locate({ workspace: workspace === undefined ? undefined : (findWorkspace(workspace) ?? workspace) })
+
+export const problemsIn = (files: readonly PolicyFile[], location: Location): Problem[] =>
+  checkPolicy(files, (rules) => absoluteRules(rules, location))
+
+export function problemLines({ file, line, severity, message, suggestion }: Problem): string[] {
+  const label = severity === 'warning' ? paint('yellow', 'warning') : paint('red', 'error')
+  const head = `${printable(file)}:${line}: ${label}: ${printable(message)}`
+  return suggestion === undefined ? [head] : [head, `  ${printable(suggestion)}`]
+}
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
+
+export function check(options: GlobalOptions): void {
+  const location = locationOf(options)
+  const files = readPolicyFiles(location.root)
+  const problems = problemsIn(files, location)
+  const errors = problems.filter(({ severity }) => severity !== 'warning').length
+  const loads = problems.every(({ severity }) => severity !== 'fatal')
+  print(options, { ok: errors === 0, loads, files: files.map(({ name }) => name), problems }, () => [
+    ...problems.flatMap(problemLines),
+    `${counted(errors, 'error')} and ${counted(problems.length - errors, 'warning')} in ${counted(files.length, 'file')}`,
+    ...(loads ? [] : ['The policy does not load, so every call is refused.']),
+  ])
+  if (errors > 0) process.exitCode = 2
+}

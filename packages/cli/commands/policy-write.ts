@@ -1,0 +1,103 @@
+// The commands that make a new policy.yaml. It goes to standard output unless it is saved, and notes to standard error.
+import fs from 'node:fs'
+import path from 'node:path'
+import { fileName } from '../../accesses/real-path.js'
+import { parseDuration } from '../../core/duration.js'
+import { invalidInput } from '../../core/errors.js'
+import type { Location } from '../../guard/location.js'
+import { printable } from '../../guard/printable.js'
+import type { Workspace } from '../../guard/workspace.js'
+import { importFromClaude } from '../../policy/claude/import.js'
+import { compilePolicy } from '../../policy/compile.js'
+import { POLICY_FILE, readPolicyFiles } from '../../policy/files.js'
+import type { PolicyFile } from '../../policy/policy.js'
+import { suggestPolicy } from '../../policy/suggest.js'
+import { Usage } from '../../policy/usage.js'
+import { scanAudit } from '../../store/audit-search.js'
+import { writeAtomically } from '../../store/files.js'
+import type { GlobalOptions } from '../command.js'
+import { print } from '../output.js'
+import { counted, locationOf, problemLines, problemsIn } from './policy-check.js'
+
+interface WriteFlags extends GlobalOptions {
+  readonly write?: boolean
+}
+export interface ImportFlags extends WriteFlags {
+  readonly settings?: string
+  readonly keepMain?: boolean
+}
+export interface SuggestFlags extends WriteFlags {
+  readonly since?: string
+}
+
+const NARROWED =
+  'The main role now holds only what the settings allow: a call that the host would have asked about is refused. ' +
+  'To keep its rights and take only the denies, add --keep-main.'
+
+export function importPolicy(options: ImportFlags): void {
+  const location = locationOf(options)
+  const files = readPolicyFiles(location.root)
+  const settings = options.settings && path.resolve(options.settings)
+  const { text, roles, omissions, narrowsMain } = importFromClaude(location.root, files, { ...options, settings })
+  deliver(options, location, files, { policy: text, roles, omissions }, [
+    ...(omissions.length > 0 ? [`Not carried over (${omissions.length}):`] : []),
+    ...omissions.map(({ file, rule, reason }) => `  ${file}: ${rule}: ${reason}`),
+    ...(narrowsMain ? [NARROWED] : []),
+  ])
+}
+
+export async function suggest(workspace: Workspace, options: SuggestFlags): Promise<void> {
+  const { location, store } = workspace
+  const files = readPolicyFiles(location.root)
+  const policy = await workspace.policy()
+  const since = options.since === undefined ? undefined : workspace.clock() - parseDuration(options.since) * 1000
+  const usage = new Usage(policy)
+  for (const entry of scanAudit(store.db, { since })) usage.add(entry)
+  const used = usage.roles()
+  if (used.size === 0) {
+    const how = `Set "mode: observe" in ${POLICY_FILE}, work as usual, and run this again.`
+    throw invalidInput('The audit log has no calls by agents with a role or a type', how)
+  }
+  const { text, unspellable } = suggestPolicy(policy, (files[0] as PolicyFile).text, used, fileName(location.home))
+  const inadmissible = Object.fromEntries(usage.inadmissible)
+  deliver(options, location, files, { policy: text, roles: [...used.keys()], unspellable, inadmissible }, [
+    ...unspellable.map((access) => `No rule names just this, so it is left out: ${access}`),
+    ...[...usage.inadmissible].map(([code, calls]) => `${counted(calls, 'call')} would still be refused as ${code}.`),
+    ...(policy.mode === 'observe' ? ['It is still in observe mode: set "mode: enforce" once it is right.'] : []),
+  ])
+}
+
+function deliver(
+  options: WriteFlags,
+  location: Location,
+  [old, ...further]: readonly PolicyFile[],
+  result: { readonly policy: string; readonly roles: readonly string[]; readonly [detail: string]: unknown },
+  notes: readonly string[],
+): void {
+  const files = [{ name: POLICY_FILE, text: result.policy }, ...further]
+  // A policy that does not load would stop every agent, so it is never handed out.
+  compilePolicy(files)
+  const problems = problemsIn(files, location)
+  const written = options.write === true && result.policy !== old?.text
+  const file = path.join(location.root, POLICY_FILE)
+  const backup = written ? backUp(file) : undefined
+  if (written) writeAtomically(file, result.policy)
+  const saved = backup
+    ? `Wrote ${POLICY_FILE}; the old one is ${path.basename(backup)}.`
+    : 'There was nothing to change.'
+  print(options, { ...result, problems, written, backup }, () => [options.write ? saved : result.policy.trimEnd()])
+  if (options.json) return
+  const overriding =
+    further.length > 0 ? ['A role with a file in .capchain/policies/ still takes its rights from there.'] : []
+  const last = options.write ? [] : ['Nothing was saved. To save it, add --write.']
+  for (const line of [...problems.flatMap(problemLines), ...[...notes, ...overriding, ...last].map(printable)])
+    console.error(line)
+}
+
+/** Never replaces an earlier copy. */
+function backUp(file: string): string {
+  let backup = `${file}.bak`
+  for (let count = 2; fs.existsSync(backup); count++) backup = `${file}.bak${count}`
+  fs.copyFileSync(file, backup)
+  return backup
+}
