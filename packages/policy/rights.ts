@@ -53,7 +53,11 @@ function grantedBy(policy: Policy, grant: ConditionalGrant): Rule[] {
 }
 
 /** Later sources win, and no stated attribute can stand in for the agent's id, type, role or task. */
-function attributesOf(policy: Policy, { id, type, task, attributes }: Subject, role: Role | undefined): Attributes {
+export function attributesOf(
+  policy: Policy,
+  { id, type, task, attributes }: Subject,
+  role: Role | undefined,
+): Attributes {
   const ofType = policy.attributes.types.filter(({ pattern }) => type !== undefined && nameMatcher(pattern)(type))
   return Object.assign({}, role?.attributes, ...ofType.map((entry) => entry.values), inFull(attributes), {
     'agent.id': id,
