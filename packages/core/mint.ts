@@ -102,7 +102,5 @@ export function firstLacking(parent: Authority, rules: readonly Rule[]): string 
   return undefined
 }
 
-export { personalise } from './rule.js'
-
 export const lacks = (agent: string, rule: string): CapchainError =>
   new CapchainError('not_granted', `${agent} does not hold "${rule}", so it cannot hand that on`, 'Ask for less.')

@@ -84,6 +84,29 @@ describe('a refusal explains itself', () => {
     })
   })
 
+  test('a deny, before a missing allow', () => {
+    const denied = credentialOf(forge({ deny: ALL.allow }))
+    expect(verifier.check(denied, READING).code).toBe('denied_by_rule')
+  })
+
+  test('a broken chain, by the link at fault', () => {
+    const reasonFor = (links) => verifier.verify(tokenOf(links)).reason
+    expect(reasonFor([chain[0], chain[0]])).toBe('Link 2 does not follow from the one before')
+    expect(reasonFor(append(chain, { signedBy: testKey('stranger') }))).toBe(
+      'Link 3 is not signed by the holder of the one before',
+    )
+    expect(reasonFor(append(chain, { unknown: 1 }))).toBe('Link 3: The payload has an unknown field')
+  })
+
+  test('a bare token, a short key, and a path that is not canonical', () => {
+    const reasonFor = (text, request = READING) => verifier.check(text, request).reason
+    expect(reasonFor(tokenOf(chain))).toMatch(/^A bare token authorises nothing/)
+    for (const seed of ['AAAA', '!']) {
+      expect(reasonFor(credential.replace(/[^.]+$/, seed))).toBe("The credential's key is not the key of its last link")
+    }
+    expect(reasonFor(credential, requestOf('read file:a'))).toContain('give an absolute path')
+  })
+
   test('whatever patterns a delegate wrote', () => {
     const odd = credentialOf(forge({ allow: [[READ, 'url', ['https://a..b:99999/%']]] }))
     expect(JSON.parse(JSON.stringify(verifier.check(odd, READING))).agent_claims).toEqual([
@@ -270,6 +293,11 @@ describe('budgets', () => {
     expect(codes).toEqual(['allowed', 'replayed', 'allowed', 'budget_spent'])
   })
 
+  test('are the only reason to ask the ledger about a credential', () => {
+    const { codeOf } = testVerifier({ ledger: { spend: () => expect.unreachable() } })
+    expect(codeOf(credential, READING)).toBe('allowed')
+  })
+
   test('of zero allow nothing', () => {
     expect(
       testVerifier({ ledger: new MemoryLedger() }).codeOf(credentialOf(forge({ ...ALL, maxUses: 0 })), READING),
@@ -299,6 +327,14 @@ describe('the cache', () => {
     revocations.add(chain[0].id)
     expect(codeOf(sibling, READING)).toBe('revoked')
     expect(counter.checks).toBe(3)
+  })
+
+  test("derives a credential's public key once", () => {
+    const backend = currentBackend()
+    let derived = 0
+    setBackend({ ...backend, expand: (seed) => ++derived && backend.expand(seed) })
+    const { codeOf } = testVerifier()
+    expect([codeOf(credential, READING), codeOf(credential, READING), derived]).toEqual(['allowed', 'allowed', 1])
   })
 
   test('lets no known link stand in a wrong place, or with a wrong key', () => {

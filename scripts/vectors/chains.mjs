@@ -81,6 +81,7 @@ const rules = [
   token('deny beats allow', 'denied_by_rule', guarded, writing('/srv/app/src/.env.local')),
   token('an exception to a deny', 'allowed', guarded, writing('/srv/app/src/.env.example')),
   token('an exception to an allow', 'not_granted', withCoder({ allow: [file(WRITE, '/**', ['/**/a.ts'])] })),
+  token('a deny, and no allow', 'denied_by_rule', forge({ deny: LEAD.allow })),
   token('a deny above', 'denied_by_rule', forge({ ...LEAD, deny: [file(WRITE, '/**/a.ts')] }, CODER)),
   token('a path with ..', 'malformed', chain, writing('/srv/app/src/../../../etc/passwd')),
   token('conditions met', 'allowed', payer, paying({ amount: 99.5, currency: 'EUR' })),
