@@ -49,16 +49,15 @@ function hookRow(name, within, tool, inputFor) {
   }
 }
 
-/** `argsFor({ token, fresh, mint })` gives one run's arguments, and is not timed. `fresh` is an unused agent id. */
+/** `argsFor` gives one run's further arguments, and is not timed. `token` is lead's, and `fresh` is an unused id. */
 function commandRow(name, argsFor = () => []) {
   function capchain() {
     const { run } = createWorkspace()
-    let token
-    let runs = 0
     const mint = (agent) => succeeded(run(['token', 'mint', '--agent', agent, '--role', 'coder'])).trim()
-    const lead = () => (token ??= mint('lead'))
+    const token = mint('lead')
+    let runs = 0
     return () => {
-      const args = [...name.split(' '), ...argsFor({ lead, mint, fresh: `agent-${++runs}` })]
+      const args = [...name.split(' '), ...argsFor({ token, mint, fresh: `agent-${++runs}` })]
       return timeProcess(() => run(args))()
     }
   }
@@ -71,11 +70,20 @@ function commandRow(name, argsFor = () => []) {
   }
 }
 
+const LEAD = ['--agent', 'lead']
+
 export const rows = [
   hookRow('file call', 1.7, 'Write', (file_path) => ({ file_path, content: 'export {}\n' })),
   hookRow('shell call', 2, 'Bash', (file) => ({
     command: `git status --short && npm test 2>&1 | tail -n 20 > ${file}`,
   })),
-  commandRow('--help'),
-  commandRow('init'),
+  ...['--help', 'init', 'tree', 'policy check'].map((name) => commandRow(name)),
+  commandRow('token mint', ({ fresh }) => ['--agent', fresh, '--role', 'coder']),
+  commandRow('token inspect', ({ token }) => [token]),
+  commandRow('token verify', ({ token }) => [token]),
+  commandRow('token export', () => LEAD),
+  commandRow('claims check', () => [...LEAD, '--action', 'read', '--resource', 'file:src/cart/index.ts']),
+  commandRow('claims list', () => LEAD),
+  commandRow('claims grant', ({ fresh }) => ['--agent', fresh, '--claim', 'scope:read']),
+  commandRow('revoke', ({ mint, fresh }) => ['--token', mint(fresh)]),
 ]
