@@ -10,6 +10,7 @@ import type { Call } from './call.js'
 import { needsOf } from './call-needs.js'
 import { FileNamer } from './file-names.js'
 import { type Holdings, provenHolding, storedHoldings } from './holdings.js'
+import { syncIfAgeing } from './lists/ageing.js'
 import { pausedUntil } from './pause.js'
 import { Protection } from './protection.js'
 import { isMain, subjectOf } from './records.js'
@@ -43,6 +44,7 @@ export interface Hearing {
 }
 
 export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
+  syncIfAgeing(workspace)
   const now = workspace.now()
   const paused = !call.dryRun && pausedUntil(workspace, now) !== undefined
   const policy = await (paused ? workspace.policyOrLastGood() : workspace.policy())

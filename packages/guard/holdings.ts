@@ -5,6 +5,7 @@ import { CapchainError } from '../core/errors.js'
 import { budgetsOf, type Charge, usedUp } from '../core/ledger.js'
 import { FORGOTTEN_UNTIL } from '../store/prune.js'
 import type { Call, Caller } from './call.js'
+import { syncIfAgeing } from './lists/ageing.js'
 import { isAboutTheCall } from './refusal.js'
 import type { Standing } from './standing.js'
 import type { Workspace } from './workspace.js'
@@ -73,6 +74,7 @@ export function provenHolding(
 
 /** The chain of a token from anywhere, if it is valid here. This proves nothing about who presents it. */
 export function verifyToken(workspace: Workspace, token: string): Authority {
+  syncIfAgeing(workspace)
   const authority = workspace.authenticator().verifyChain(token, workspace.now())
   assertRemembered(workspace, authority.chain.expires)
   return authority

@@ -1,5 +1,6 @@
 import { prune } from '../store/prune.js'
 import type { Arrival } from '../store/spawns.js'
+import { syncIfAgeing } from './lists/ageing.js'
 import { MAIN } from './records.js'
 import { linkEntriesOf } from './revoke.js'
 import { bind, mainAgent } from './sessions.js'
@@ -10,6 +11,7 @@ import type { Workspace } from './workspace.js'
 
 export async function startSession(workspace: Workspace, session: string): Promise<void> {
   const { id } = mainAgent(workspace, session)
+  syncIfAgeing(workspace)
   prune(workspace.store, workspace.now())
   await currentGrants(workspace, await workspace.policy(), id, workspace.now())
 }
