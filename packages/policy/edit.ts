@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { Document, isMap, isNode, isScalar, isSeq, type Pair, parseDocument, visit } from 'yaml'
 import type { RuleInput } from '../core/rule-text.js'
 import type { Values } from './policy.js'
+import { yamlText } from './source.js'
 
 /** A role as it is written in a policy. */
 export interface RoleText {
@@ -16,7 +17,7 @@ export interface RoleText {
   attributes?: Values
 }
 
-const read = (text: string): Document => parseDocument(text.replace(/^\uFEFF/, ''), { merge: true, logLevel: 'error' })
+const read = (text: string): Document => parseDocument(yamlText(text), { merge: true, logLevel: 'error' })
 
 /** The roles of a policy that loads, as written. */
 export const rolesIn = (text: string): Map<string, RoleText> =>
@@ -27,7 +28,7 @@ export function withRoles(text: string, roles: ReadonlyMap<string, RoleText>): s
   if (roles.size === 0) return text
   const data = read(text).toJS()
   const wanted = JSON.parse(JSON.stringify({ ...data, roles: { ...data.roles, ...Object.fromEntries(roles) } }))
-  const spliced = splice(text.replace(/^\uFEFF/, ''), roles)
+  const spliced = splice(yamlText(text), roles)
   // Splicing fails on JSON, and where a replaced role held an anchor that is used elsewhere.
   return spliced !== undefined && means(spliced, wanted) ? spliced : toYaml(wanted)
 }

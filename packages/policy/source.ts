@@ -27,6 +27,9 @@ interface Source {
 
 export const formatProblem = ({ file, line, message }: Problem): string => `${file}:${line}: ${message}`
 
+/** YAML ends a line at a lone CR too. The parser does not, and would read what follows a comment as part of it. */
+export const yamlText = (text: string): string => text.replace(/^\uFEFF/, '').replace(/\r(?!\n)/g, '\n')
+
 /** A place in a YAML file, where mistakes are reported with their line. */
 export class Site {
   readonly #source: Source
@@ -41,7 +44,7 @@ export class Site {
   static open({ name, text }: PolicyFile, problems: Problem[]): { site: Site; data: unknown } {
     const lines = new LineCounter()
     const options = { lineCounter: lines, merge: true, prettyErrors: false, logLevel: 'error' } as const
-    const document = parseDocument(text.replace(/^\uFEFF/, ''), options)
+    const document = parseDocument(yamlText(text), options)
     const site = new Site({ name, document, lines, problems }, [])
     // A warning is an unknown tag, which changes what a value means. Later errors only follow from the first.
     const [fault] = [...document.errors, ...document.warnings]
