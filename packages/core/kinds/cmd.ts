@@ -45,7 +45,7 @@ function narrowMatcher(pattern: readonly string[]): Matcher {
   })
   return (name) => {
     const { words } = parsed(name)
-return tests.every((test, at) => test(words[at]))
+    return tests.every((test, at) => test(words[at]))
   }
 }
 
@@ -100,8 +100,8 @@ export const programName = (word: string): string => word.toLowerCase().replace(
 
 /** Covers all that the narrow reading does, and other ways to say the same. */
 function broadMatcher(pattern: readonly string[]): Matcher {
-const [program = '', ...rest] = pattern
-const allows = narrowMatcher(pattern)
+  const [program = '', ...rest] = pattern
+  const allows = narrowMatcher(pattern)
   const isProgram = nameMatcher(program.replace(/^\.\//, ''))
   const isNamed = nameMatcher(program.replace(/^.*\/(?!.*\*)/s, '').toLowerCase())
   const globs = splitValues(rest)
@@ -109,7 +109,10 @@ const allows = narrowMatcher(pattern)
   const leading = globs.slice(0, firstFlag).map(nameMatcher)
   const others = globs.slice(firstFlag).map(anywhere)
   return (name) => {
-    const { words: [first], args } = parsed(name)
+    const {
+      words: [first],
+      args,
+    } = parsed(name)
     if (first === ANY_WORDS) return true
     const isOther = isText(first) && !isProgram(first.replace(/^\.\//, '')) && !isNamed(programName(first))
     return (!isOther && mayLead(leading, args) && others.every((test) => test(args))) || allows(name)
