@@ -13,6 +13,7 @@ import { formatted } from './programs/printers.js'
 import { runText } from './script.js'
 import { applySettings, leadingSettings } from './settings.js'
 import { after, either, forgetting, UNKNOWN_LIST, union, withVariable } from './state.js'
+import { entryFor } from './table.js'
 import { assign } from './variables.js'
 
 const GLOB_SETTINGS = /^(?:dotglob|nullglob|nocaseglob)$/
@@ -72,17 +73,11 @@ const command: Run = (shell, args, frame, environment) => {
 }
 
 const steering: Record<string, Run> = {
-  ':': nothing,
-  true: nothing,
-  false: nothing,
+  ': true false disown umask ulimit': nothing,
   jobs: opaque(withFlag('x')),
-  disown: nothing,
-  umask: nothing,
-  ulimit: nothing,
+
   dirs: (shell, args) => (args.length > 0 ? clearFolders(shell) : undefined),
-  break: jump,
-  continue: jump,
-  return: jump,
+  'break continue return': jump,
   exit: (_, args) => (/^\d*$/.test(args.join(' ').replace(NUMBER, '')) ? either([]) : undefined),
   test,
   '[': test,
@@ -127,11 +122,7 @@ const steering: Record<string, Run> = {
     const { operands } = parseOptions(args, { '-a': 'text' }, { stopsAtOperand: true })
     if (operands.length > 0) launch(shell, operands, { input: frame.input, environment })
   },
-  ...Object.fromEntries(
-    'alias enable fc bind complete compgen history setopt unsetopt emulate autoload zmodload'
-      .split(' ')
-      .map((name) => [name, opaque(() => true)]),
-  ),
+  'alias enable fc bind complete compgen history setopt unsetopt emulate autoload zmodload': opaque(() => true),
 }
 
 const granted: Record<string, Run> = {
@@ -149,7 +140,8 @@ const granted: Record<string, Run> = {
   },
 }
 
-export const BUILTINS: Record<string, { readonly run: Run; readonly needsGrant: boolean }> = Object.fromEntries([
-  ...Object.entries(steering).map(([name, run]) => [name, { run, needsGrant: false }]),
-  ...Object.entries(granted).map(([name, run]) => [name, { run, needsGrant: true }]),
-])
+export function builtinNamed(name: string): { readonly run: Run; readonly needsGrant: boolean } | undefined {
+  const free = entryFor(steering, name)
+  const run = free ?? entryFor(granted, name)
+  return run && { run, needsGrant: !free }
+}

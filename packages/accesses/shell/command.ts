@@ -1,7 +1,7 @@
 // One simple command: its words, assignments and redirects, and then a function, a builtin or a program.
 import type { Assignment, Command, Function as FunctionNode } from 'unbash'
 import type { Frame, Shell } from './analysis.js'
-import { BUILTINS } from './builtins.js'
+import { builtinNamed } from './builtins.js'
 import { run } from './flow.js'
 import { TEXT, WORDS } from './holes.js'
 import { launch } from './launch.js'
@@ -13,7 +13,7 @@ import { expandWord } from './words.js'
 /** A function or a builtin keeps its place in the shell; anything else is a program. */
 export function dispatch(shell: Shell, words: readonly string[], frame: Frame, environment: Map<string, string>): Flow {
   const [name = '', ...args] = words
-  const builtin = Object.hasOwn(BUILTINS, name) ? BUILTINS[name] : undefined
+  const builtin = builtinNamed(name)
   if (!builtin) {
     frame.output.push(launch(shell, words, { input: frame.input, isPiped: frame.isPiped, environment }))
     return either([shell.state])
@@ -90,7 +90,7 @@ function execute(shell: Shell, node: Command, words: readonly string[], frame: F
     return either([shell.state])
   }
   // Functions and builtins see the command's own variables, and may leave them set.
-  const seen = defined || Object.hasOwn(BUILTINS, name) ? [...environment] : []
+  const seen = defined || builtinNamed(name) ? [...environment] : []
   for (const [key, value] of seen) shell.state = withVariable(shell.state, key, [value])
   const flow = defined ? callFunction(shell, defined, args, frame) : dispatch(shell, words, frame, environment)
   return seen.length > 0 ? mapFlow(flow, (state) => forgetting(state, environment.keys())) : flow

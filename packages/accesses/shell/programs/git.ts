@@ -5,6 +5,7 @@ import { type Call, type Program, takeOptions, useAs } from '../call.js'
 import { mentionFiles, pathOf, useFile } from '../files.js'
 import { hasHole, mayBeFlag, NAME, NUMBER, TEXT, WORDS } from '../holes.js'
 import type { Arguments, OptionTable, Role } from '../options.js'
+import { entryFor } from '../table.js'
 import { move } from './copiers.js'
 import { changeTracked, mention, pathspecs, removeIgnored, searchFiles, topLevel } from './git-paths.js'
 import { applyPatch } from './patch.js'
@@ -251,7 +252,7 @@ export const git: Program = (call) => {
   if (hasHole(name)) call.script(TEXT)
   if (kept.length > 0 && name) call.aliases.push([name, ...args])
   call.args = [...kept, ...call.args.slice(at)]
-  const subcommand = Object.entries(SUBCOMMANDS).find(([names]) => names.split(' ').includes(name))?.[1] ?? plain()
+  const subcommand = entryFor(SUBCOMMANDS, name) ?? plain()
   const printed = subcommand(call, args)
   return kept.length === 0 && at === 0 ? printed : undefined
 }

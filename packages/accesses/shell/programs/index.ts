@@ -1,4 +1,5 @@
 import type { Program } from '../call.js'
+import { entryFor } from '../table.js'
 import { tar, unzip, zip } from './archives.js'
 import { awk } from './awk.js'
 import { capchain } from './capchain.js'
@@ -16,32 +17,34 @@ import { curl, wget } from './transfers.js'
 import { UTILITIES } from './utilities.js'
 import { WRAPPERS } from './wrappers.js'
 
-let programs: Map<string, Program> | undefined
-
 /** Everything that is known about programs, by name. A key lists names with spaces between. */
-const table = (): Record<string, Program> => ({
-  ...UTILITIES,
-  ...PRINTERS,
-  ...WRAPPERS,
-  ...RUNNERS,
-  ...INTERPRETERS,
-  ...{ capchain, git, curl, wget, patch, ls, tree, rg, ln, mv, cp, install, rsync, scp, zip, unzip },
-  'ag ack': ag,
-  'awk gawk mawk nawk': awk,
-  'fd fdfind': fd,
-  'find gfind bfs': find,
-  'grep egrep fgrep rgrep ggrep zgrep ugrep': grep,
-  'sed gsed': sed,
-  'tar gtar bsdtar': tar,
-})
+const TABLES: readonly Record<string, Program>[] = [
+  UTILITIES,
+  PRINTERS,
+  WRAPPERS,
+  RUNNERS,
+  INTERPRETERS,
+  { capchain, git, curl, wget, patch, ls, tree, rg, ln, mv, cp, install, rsync, scp, zip, unzip },
+  {
+    'ag ack': ag,
+    'awk gawk mawk nawk': awk,
+    'fd fdfind': fd,
+    'find gfind bfs': find,
+    'grep egrep fgrep rgrep ggrep zgrep ugrep': grep,
+    'sed gsed': sed,
+    'tar gtar bsdtar': tar,
+  },
+]
 
 export function programNamed(name: string): Program | undefined {
-  programs ??= new Map(
-    Object.entries(table()).flatMap(([names, program]) => names.split(' ').map((each) => [each, program])),
-  )
-  return programs.get(name) ?? programs.get(/^(python|perl|ruby|php)[\d.]+$/.exec(name)?.[1] ?? '')
+  const unversioned = /^(python|perl|ruby|php)[\d.]+$/.exec(name)?.[1] ?? name
+  for (const table of TABLES) {
+    const program = entryFor(table, unversioned)
+    if (program) return program
+  }
+  return undefined
 }
 
 /** Whether a known program's first words say what it does, and so belong in a message. */
 export const hasSubcommands = (name: string): boolean =>
-  name === 'git' || name === 'capchain' || Object.values(RUNNERS).includes(programNamed(name) as Program)
+  name === 'git' || name === 'capchain' || entryFor(RUNNERS, name) !== undefined

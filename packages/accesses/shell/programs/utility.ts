@@ -18,7 +18,7 @@ export interface Utility {
 }
 
 /** A word that may be several words can also fill the places after its own. */
-export function useOperands(call: Call, roles: readonly Role[], operands: readonly string[]): void {
+function useOperands(call: Call, roles: readonly Role[], operands: readonly string[]): void {
   let isShifted = false
   for (const [at, word] of operands.entries()) {
     isShifted ||= mayBeSeveral(word)

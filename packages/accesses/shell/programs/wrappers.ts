@@ -17,7 +17,7 @@ interface Wrapper {
   readonly joins?: boolean
 }
 
-export const takeLeadingOptions = (call: Call, options: OptionTable, args = call.args): Arguments =>
+const takeLeadingOptions = (call: Call, options: OptionTable, args = call.args): Arguments =>
   takeOptions(call, options, { stopsAtOperand: true }, ['script'], args)
 
 /** Takes `NAME=value` words off the front, and runs the rest. */
