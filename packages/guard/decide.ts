@@ -13,15 +13,44 @@ export async function decide(workspace: Workspace, call: Call): Promise<GuardDec
   const { db, revocations } = workspace.store
   try {
     const generation = revocations.generation()
-    const facts = await prepare(workspace, call)
     // Judging may walk a large tree, so it holds no lock, and is done again only if a revocation overtook it.
-    const hearing = hear(workspace, facts)
-    return db.transaction(() =>
-      conclude(workspace, facts, revocations.generation() === generation ? hearing : hear(workspace, facts)),
-    )
+    const first = await judge(workspace, call)
+    const { facts, hearing } = mayAsk(first) ? await afterAsking(workspace, first) : first
+    const finish = (): GuardDecision =>
+      conclude(workspace, facts, revocations.generation() === generation ? hearing : hear(workspace, facts))
+    // A spent budget or nonce must outlive a power cut. A record alone need not wait for the disk.
+    const maySpend = hearing.settler.scene.holdings.live.some(({ charges }) => charges.length > 0)
+    return maySpend ? db.transaction(finish) : db.quickTransaction(finish)
   } catch (error) {
     return refuseFault(workspace, call, error)
   }
+}
+
+interface Judged {
+  readonly facts: Case
+  readonly hearing: Hearing
+}
+
+async function judge(workspace: Workspace, call: Call): Promise<Judged> {
+  const found = await prepare(workspace, call)
+  const facts = found.policy.exclusive
+    ? (await import('./requests/exclusion.js')).withExclusions(workspace, found)
+    : found
+  return { facts, hearing: hear(workspace, facts) }
+}
+
+/** Only for an agent whose tokens are kept here, and a call that would really be stopped. */
+const mayAsk = ({ facts: { policy, agent, call, paused }, hearing }: Judged): boolean =>
+  hearing.refusals.length > 0 &&
+  Boolean(policy.requests?.rules.length && agent) &&
+  policy.mode === 'enforce' &&
+  !(paused || call.dryRun || call.secondLook)
+
+/** What the policy lets the agent ask for is granted on the spot, and the call is then judged like any other. */
+async function afterAsking(workspace: Workspace, { facts, hearing }: Judged): Promise<Judged> {
+  const outcome = await (await import('./requests/on-the-spot.js')).askOnTheSpot(workspace, facts, hearing)
+  if (outcome === 'granted') return judge(workspace, facts.call)
+  return { facts, hearing: { ...hearing, refusals: outcome ? [outcome, ...hearing.refusals] : hearing.refusals } }
 }
 
 interface Outcome {

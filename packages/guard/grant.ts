@@ -9,10 +9,12 @@ import { personalise, type Rule } from '../core/rule.js'
 import type { Policy } from '../policy/policy.js'
 import { rightsOf } from '../policy/rights.js'
 import type { AgentRecord } from '../store/agents.js'
+import type { Grants } from '../store/grants.js'
 import { prune } from '../store/prune.js'
 import { absoluteRules } from './anchor.js'
 import { issuerUnder, issueToken } from './issuing.js'
 import { newAgent, subjectOf } from './records.js'
+import { assertNoClash, chainsOf } from './requests/exclusion.js'
 import { agentNamed, findAgent } from './sessions.js'
 import { type Standing, Standings } from './standing.js'
 import type { Workspace } from './workspace.js'
@@ -80,7 +82,8 @@ export function grantUnder(workspace: Workspace, policy: Policy, request: GrantR
       : request.nearest
         ? nearestGiver(workspace, agent, standings(), lackOf)
         : undefined
-    const added = workspace.store.grants.add({
+    const held = policy.exclusive ? chainsOf(standings().of(agent.id)) : []
+    const granted = addGrant(workspace, policy, now, {
       agent: agent.id,
       under: parent?.grant.id,
       task,
@@ -88,19 +91,30 @@ export function grantUnder(workspace: Workspace, policy: Policy, request: GrantR
       terms: { fromPolicy, allow, context, audience, maxDepth, maxUses: founded ? undefined : request.maxUses },
       revokedClaims: [],
     })
-    const standing = standings().ofGrant(added)
-    if (standing.ended) throw standing.ended
-    // A revoked key, or root, shows only in the chain.
-    const chain = inspect(standing.issued?.token as string)
-    Authority.of(chain, workspace.store.revocations, now)
-    return { standing, chain }
+    assertNoClash(workspace, policy, agent.id, held, granted.chain.links)
+    return granted
   })
+}
+
+/** Keeps a grant and issues its token. Call it in a transaction. */
+export function addGrant(
+  workspace: Workspace,
+  policy: Policy,
+  now: number,
+  added: Parameters<Grants['add']>[0],
+): Granted {
+  const standing = new Standings(workspace, policy, now, issueToken).ofGrant(workspace.store.grants.add(added))
+  if (standing.ended) throw standing.ended
+  // A revoked key, or root, shows only in the chain.
+  const chain = inspect(standing.issued?.token as string)
+  Authority.of(chain, workspace.store.revocations, now)
+  return { standing, chain }
 }
 
 type LackOf = (parent: Standing) => string | undefined
 
 function givingGrant(from: AgentRecord, held: readonly Standing[], lackOf: LackOf): Standing {
-  const live = held.filter(({ ended }) => !ended)
+  const live = held.filter(({ ended, grant }) => !ended && !grant.terms.relay)
   const [first] = live
   if (!first)
     throw held[0]?.ended ?? new CapchainError('expired', `${from.id} holds no live token`, 'Mint it a new one.')
@@ -116,8 +130,8 @@ function nearestGiver(
   lackOf: LackOf,
 ): Standing | undefined {
   for (const superior of workspace.store.agents.above(agent).filter(({ seed }) => seed !== undefined)) {
-    const mayDelegate = ({ ended, issued }: Standing): boolean =>
-      !ended && inspect(issued?.token as string).leaf.maxDepth > 0
+    const mayDelegate = ({ ended, issued, grant }: Standing): boolean =>
+      !ended && !grant.terms.relay && inspect(issued?.token as string).leaf.maxDepth > 0
     const giving = standings.of(superior.id).find((standing) => mayDelegate(standing) && lackOf(standing) === undefined)
     if (giving) return giving
   }

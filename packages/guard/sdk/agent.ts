@@ -9,10 +9,17 @@ import { parseRule, type RuleInput, refuseUnknownKeys } from '../../core/rule-te
 import type { Call, GuardDecision } from '../call.js'
 import { decide } from '../decide.js'
 import { grant } from '../grant.js'
+import { type Delegation, delegationsOf, endTask, revokeDelegation } from '../requests/delegations.js'
+import type { Ask } from '../requests/message.js'
+import type { Decider } from '../requests/petition.js'
+import type { Lease, RequestOptions } from '../requests/requester.js'
 import { resourceNeeds } from '../resource-needs.js'
 import { currentGrants } from '../standing.js'
 import { holdersOf } from '../tokens.js'
+import { type ListedTool, toolsFor } from '../tools/catalogue.js'
+import type { ToolWorkspace } from '../tools/registry.js'
 import type { Workspace } from '../workspace.js'
+import type { Office } from './office.js'
 
 /** What a new agent starts with. */
 export interface AgentTerms {
@@ -45,16 +52,18 @@ export type ToolUse = Pick<Call, 'server' | 'input' | 'cwd' | 'context' | 'audie
 /** A handle on one agent of a guard. It stays with the coordinator: whoever has it speaks for the agent. */
 export class Agent {
   readonly id: string
-  readonly #workspace: Workspace
+  readonly #office: Office
+  readonly #workspace: ToolWorkspace
 
-  constructor(workspace: Workspace, id: string) {
+  constructor(office: Office, id: string) {
     this.id = id
-    this.#workspace = workspace
+    this.#office = office
+    this.#workspace = office.workspace
   }
 
   /** Starts a sub-agent. Throws if `allow` names a right that this agent plainly lacks. */
   async spawn(terms: AgentTerms): Promise<Agent> {
-    return new Agent(this.#workspace, await found(this.#workspace, terms, this.id))
+    return new Agent(this.#office, await found(this.#workspace, terms, this.id))
   }
 
   /** Decides one access, such as `('write', 'file:src/a.ts')`, and records it. An allowed one counts as a use. */
@@ -72,6 +81,36 @@ export class Agent {
   /** Its first live token, with its key unless it keeps that itself. */
   async holder(): Promise<Holder> {
     return (await holdersOf(this.#workspace, this.id))[0]
+  }
+
+  /** Asks its superior for a token, or reuses a live one that it got for the same ask. Throws the refusal. */
+  request(ask: Ask, options?: RequestOptions): Promise<Lease> {
+    return this.#office.requesterOf(this.id).request(ask, options)
+  }
+
+  /** The registered tools that it may use, or may ask for in a task of this type. */
+  tools({ type }: Pick<Ask, 'type'> = {}): Promise<ListedTool[]> {
+    return toolsFor(this.#workspace, this.id, type)
+  }
+
+  /** Decides the requests that reach this agent, in place of the policy's rules. It holds in this process only. */
+  onRequest(decider: Decider): void {
+    this.#office.deciders.set(this.id, decider)
+  }
+
+  /** The live tokens that came down from this agent. */
+  delegations(): Promise<Delegation[]> {
+    return delegationsOf(this.#workspace, this.id)
+  }
+
+  /** Revokes one of its delegations. Returns the signed revocation, which any other guard's `answer` takes. */
+  revoke(delegation: string): Promise<string> {
+    return revokeDelegation(this.#workspace, this.id, delegation)
+  }
+
+  /** Revokes every token of the task that it gave or asked for. Returns the signed revocations. */
+  endTask(task: string): Promise<string[]> {
+    return endTask(this.#workspace, this.id, task)
   }
 }
 

@@ -1,35 +1,55 @@
 import fs from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
+import type { z } from 'zod'
 import type { Clock } from '../../core/duration.js'
-import { type Jwks, toJwks } from '../../core/trust.js'
+import type { Holder } from '../../core/holder.js'
+import type { Signer } from '../../core/keys.js'
+import { type Jwks, type Trust, toJwks, trustedKeysOf } from '../../core/trust.js'
 import type { Call, GuardDecision } from '../call.js'
 import { decide } from '../decide.js'
-import { initWorkspace } from '../init.js'
+import { initWorkspace, writeTrustFile } from '../init.js'
+import {
+  acceptApproval,
+  approveRequest,
+  denyRequest,
+  listRequests,
+  type PendingRequest,
+} from '../requests/approvals.js'
+import type { Answer } from '../requests/petition.js'
+import type { Transport } from '../requests/requester.js'
 import { type RevocationTarget, type Revoked, revoke } from '../revoke.js'
 import { agentNamed } from '../sessions.js'
-import { Workspace, type WorkspaceOptions } from '../workspace.js'
+import { GuardedTool, type ToolOptions } from '../tools/guarded.js'
+import { type ToolDefinition, ToolWorkspace } from '../tools/registry.js'
+import type { WorkspaceOptions } from '../workspace.js'
 import { Agent, type AgentTerms, found } from './agent.js'
+import { Office } from './office.js'
 
 export interface TemporaryOptions {
   /** YAML text, or the same as an object. By default, the policy that `capchain init` writes. */
   readonly policy?: string | object | undefined
   readonly clock?: Clock | undefined
+  /** Other guards' public keys, so that their tokens are valid here too. */
+  readonly trust?: Trust | undefined
 }
 
 /** A workspace's policy, keys and store, with the operator's authority. Never hand one to an agent. */
 export class Guard {
   /** For `decide` and the other functions beneath this class. */
-  readonly workspace: Workspace
+  readonly workspace: ToolWorkspace
+  readonly #office: Office
   #temporaryFolder: string | undefined
 
   /** Opens a project in which `capchain init` was run. */
   constructor(options: WorkspaceOptions = {}) {
-    this.workspace = new Workspace(options)
+    this.workspace = new ToolWorkspace(options)
+    this.#office = new Office(this.workspace)
   }
 
   /** A new project with keys of its own, in a folder that `close` deletes. */
-  static temporary({ policy, clock }: TemporaryOptions = {}): Guard {
+  static temporary({ policy, clock, trust = [] }: TemporaryOptions = {}): Guard {
+    const trusted = trustedKeysOf(trust)
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-'))
     const options = { workspace: path.join(folder, 'project'), stateHome: path.join(folder, 'state'), clock }
     const text = typeof policy === 'object' ? JSON.stringify({ version: 1, ...policy }, null, 2) : policy
@@ -37,6 +57,7 @@ export class Guard {
     initWorkspace({ ...options, policy: text }).workspace.close()
     const guard = new Guard(options)
     guard.#temporaryFolder = folder
+    writeTrustFile(guard.workspace.location, [...guard.workspace.keyring.all(), ...trusted])
     return guard
   }
 
@@ -52,12 +73,51 @@ export class Guard {
 
   /** Starts a top-level agent, with a token from the root key. */
   async spawn(terms: AgentTerms): Promise<Agent> {
-    return new Agent(this.workspace, await found(this.workspace, terms))
+    return new Agent(this.#office, await found(this.workspace, terms))
   }
 
   /** An agent that exists already, whichever process or command made it. */
   agent(id: string): Agent {
-    return new Agent(this.workspace, agentNamed(this.workspace, id).id)
+    return new Agent(this.#office, agentNamed(this.workspace, id).id)
+  }
+
+  /** Takes in an agent whose token a trusted guard elsewhere gave. What it lacks, it asks for through `superior`. */
+  join(holder: Holder, superior: Transport): Agent {
+    this.#office.join(holder, superior)
+    return this.agent(holder.agent)
+  }
+
+  /** Lets agents list the tool and ask for it. What comes back checks a presentation before every call. */
+  register<Schema extends z.ZodType, Output>(
+    definition: ToolDefinition<Schema, Output>,
+    options: ToolOptions = {},
+  ): GuardedTool<Schema, Output> {
+    this.workspace.register(definition)
+    return new GuardedTool(this.workspace, definition, options)
+  }
+
+  /** Answers a signed request or revocation from anywhere. Anyone may be let to call this. It never throws. */
+  answer(message: string): Promise<Answer> {
+    return this.#office.answer(message)
+  }
+
+  /** The requests that wait for approval. */
+  pending(): Promise<PendingRequest[]> {
+    return listRequests(this.workspace)
+  }
+
+  /** Approves with an approver's key, or else as the person at this machine. */
+  approve(request: string, approver?: Signer): Promise<PendingRequest> {
+    return approveRequest(this.workspace, request, approver)
+  }
+
+  /** Counts an approval that `signApproval` made elsewhere. */
+  acceptApproval(approval: string): Promise<PendingRequest> {
+    return acceptApproval(this.workspace, approval)
+  }
+
+  deny(request: string, reason?: string): Promise<PendingRequest> {
+    return denyRequest(this.workspace, request, reason)
   }
 
   /** Decides and records any call, such as one that came with a credential or a presentation. It never throws. */

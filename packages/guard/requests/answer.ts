@@ -1,0 +1,100 @@
+import { refusalOf } from '../../core/decision.js'
+import { CapchainError } from '../../core/errors.js'
+import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
+import { badProof } from '../../core/proof.js'
+import type { Policy } from '../../policy/policy.js'
+import { prune } from '../../store/prune.js'
+import { currentGrants, type Standing, Standings } from '../standing.js'
+import type { Workspace } from '../workspace.js'
+import { bestow } from './bestow.js'
+import { climb, type Superiors } from './climb.js'
+import { type RequestMessage, readRequest } from './message.js'
+import { type Answer, isBase, readyFor, refused, wantedBy } from './petition.js'
+import { spell } from './rule-sets.js'
+import type { Sitting } from './ruling.js'
+
+const REQUEST_LIFE_SECONDS = 60
+
+/** Answers a signed request, wherever it came from. It never throws. */
+export async function answerRequest(workspace: Workspace, text: string, superiors?: Superiors): Promise<Answer> {
+  let agent: string | undefined
+  try {
+    const message = readRequest(text)
+    const policy = await workspace.policy()
+    const base = await askerOf(workspace, policy, message)
+    agent = base.agent.id
+    prune(workspace.store, workspace.now())
+    const wanted = readyFor(workspace, base.agent, wantedBy(policy, message))
+    const petition = { ...message, base, wanted, task: taskOf(base, message) }
+    return await consider({ workspace, policy, petition }, superiors)
+  } catch (error) {
+    return recordRefusal(workspace, error, { agent })
+  }
+}
+
+/** Decides a request, and records it in the transaction of its grant. */
+export async function consider(sitting: Sitting, superiors?: Superiors): Promise<Answer> {
+  const { workspace, petition } = sitting
+  const { tool, task, type, purpose, base, wanted } = petition
+  const about = { agent: base.agent.id, tool, task, accesses: spell(wanted) }
+  try {
+    const route = await climb(sitting, superiors)
+    return workspace.store.db.transaction(() => {
+      const answer = bestow(sitting, route)
+      if (!answer.authorized) return { ...answer, agent: about.agent }
+      const reason = [answer.reason, type, purpose].filter(Boolean).join(': ')
+      const entry = { ...about, reason, accesses: answer.granted, link: answer.link }
+      return {
+        ...answer,
+        agent: about.agent,
+        audit_key: workspace.record({ event: 'request', decision: 'grant', ...entry }),
+      }
+    })
+  } catch (error) {
+    // The call's own decision is recorded, and most refused calls were never meant as requests.
+    return petition.onTheSpot ? refusalOf(error) : recordRefusal(workspace, error, about)
+  }
+}
+
+function recordRefusal(workspace: Workspace, error: unknown, about: { agent: string | undefined }): Answer {
+  const refusal = { ...refusalOf(error), agent: about.agent }
+  const { code, reason } = refusal
+  try {
+    const entry = { event: 'request', decision: 'deny', code, reason, ...about } as const
+    return { ...refusal, audit_key: workspace.store.db.transaction(() => workspace.record(entry)) }
+  } catch {
+    return refusal
+  }
+}
+
+/** The grant that the request names, if its agent signed the request just now and it was not seen before. */
+async function askerOf(workspace: Workspace, policy: Policy, message: RequestMessage): Promise<Standing> {
+  const { agents, grants, ledger } = workspace.store
+  const link = grants.link(message.link)
+  const grant = link && grants.get(link.grant)
+  const agent = grant && agents.get(grant.agent)
+  if (!grant || !agent) throw new CapchainError('unknown_agent', 'The request names a token that was not given here')
+  if (!message.isSignedBy(agent.holder)) throw badProof("The request is not signed by the token's holder")
+  const now = workspace.now()
+  const expires = message.issuedAt + REQUEST_LIFE_SECONDS
+  if (now >= expires || now + CLOCK_SKEW_SECONDS < message.issuedAt) {
+    throw badProof(`A request lives ${REQUEST_LIFE_SECONDS} s, and this one is out of its time`, 'Check both clocks.')
+  }
+  const spent = ledger.spend([
+    { kind: 'nonce', account: `request:${message.nonce}`, limit: 1, expires, agent: agent.id },
+  ])
+  if (spent) throw new CapchainError('replayed', 'This request was sent before', 'Sign a new one.')
+  const standings = await currentGrants(workspace, policy, agent.id, now)
+  const base =
+    standings.find((each) => each.grant.id === grant.id) ?? new Standings(workspace, policy, now).ofGrant(grant)
+  if (base.ended) throw base.ended
+  if (!isBase(base)) throw refused('An agent asks with the token that it was started with')
+  return base
+}
+
+/** An agent that was started for one task cannot leave it, or ending that task would miss the token. */
+function taskOf({ agent, grant }: Standing, { task }: RequestMessage): string | undefined {
+  const own = grant.task ?? agent.task
+  if (own === undefined || (task ?? own) === own) return own ?? task
+  throw refused(`${agent.id} works on the task ${own}, not ${task}`, 'Leave the task out.')
+}

@@ -1,0 +1,169 @@
+import { randomBytes, toHex } from '../../core/bytes.js'
+import { CapchainError } from '../../core/errors.js'
+import { generateKey, type PublicKey, type Signer } from '../../core/keys.js'
+import { hashRequest } from '../../core/proof.js'
+import { keysFor } from '../../core/trust.js'
+import { POLICY_FILE } from '../../policy/files.js'
+import type { Policy } from '../../policy/policy.js'
+import { storedKey } from '../../store/keyring.js'
+import { Requests, type RequestTerms, type StoredRequest } from '../../store/requests.js'
+import type { Workspace } from '../workspace.js'
+import { readApproval, signApproval } from './approval-message.js'
+
+export interface PendingRequest {
+  readonly terms: RequestTerms
+  /** An `approved` request is granted when its agent asks again, and is then `used`. */
+  readonly state: 'pending' | 'approved' | 'denied' | 'used'
+  /** The keys whose approvals count just now. */
+  readonly approvedBy: readonly PublicKey[]
+  readonly note?: string | undefined
+}
+
+const WAIT_SECONDS = 3600
+const MOST_WAITING = 20
+
+/** Oldest first. Without `all`, only those that still wait for someone. */
+export async function listRequests(workspace: Workspace, { all = false } = {}): Promise<PendingRequest[]> {
+  const policy = await workspace.policyOrLastGood()
+  const { db, agents } = workspace.store
+  return new Requests(db)
+    .unexpired(workspace.now())
+    .map((stored) => viewOf(workspace, policy, stored))
+    .filter(({ state, terms }) => all || (state === 'pending' && agents.get(terms.agent)?.state !== 'revoked'))
+}
+
+/** Approves with `signer`, or else as the person at this machine. Never put this within an agent's reach. */
+export async function approveRequest(workspace: Workspace, id: string, signer?: Signer): Promise<PendingRequest> {
+  const { terms } = openRequest(workspace, id)
+  return acceptApproval(workspace, await signApproval(signer ?? localApprover(workspace), terms, workspace.clock))
+}
+
+/** Counts an approval that was signed elsewhere. */
+export async function acceptApproval(workspace: Workspace, text: string): Promise<PendingRequest> {
+  const policy = await workspace.policy()
+  const { signer, terms: hash, expires } = readApproval(text)
+  const requests = new Requests(workspace.store.db)
+  return workspace.store.db.transaction(() => {
+    const found = requests.unexpired(workspace.now()).find(({ terms }) => hashRequest(terms) === hash)
+    if (!found) throw unknownRequest('The approval is for no request that waits here')
+    const request = openRequest(workspace, found.terms.id)
+    if (expires <= workspace.now()) throw new CapchainError('expired', 'The approval has expired', 'Sign a new one.')
+    const fault = faultOfApprover(workspace, policy, signer)
+    if (fault) throw fault
+    const others = request.approvals.filter((other) => readApproval(other).signer !== signer)
+    return change(workspace, policy, { ...request, approvals: [...others, text] }, 'grant', `Approved by ${signer}`)
+  })
+}
+
+/** A repeat of the request is refused too, until it would have lapsed. */
+export async function denyRequest(workspace: Workspace, id: string, note?: string): Promise<PendingRequest> {
+  const policy = await workspace.policyOrLastGood()
+  return workspace.store.db.transaction(() => {
+    const denied = { ...openRequest(workspace, id), state: 'denied', note } as const
+    return change(workspace, policy, denied, 'deny', note ? `Denied: ${note}` : 'Denied')
+  })
+}
+
+/** Finds the request or opens it, and uses it up if it is approved. Call it in the transaction of the grant. */
+export function claimApproval(
+  workspace: Workspace,
+  policy: Policy,
+  sameness: string,
+  wanted: Omit<RequestTerms, 'id' | 'created' | 'expires'>,
+): PendingRequest {
+  const requests = new Requests(workspace.store.db)
+  const now = workspace.now()
+  const own = requests.unexpired(now, wanted.agent).filter(({ state }) => state !== 'used')
+  const earlier = own.find((request) => request.sameness === sameness)
+  if (earlier) {
+    const view = viewOf(workspace, policy, earlier)
+    return view.state === 'approved' ? change(workspace, policy, { ...earlier, state: 'used' }, 'grant', 'Used') : view
+  }
+  if (own.filter(({ state }) => state === 'open').length >= MOST_WAITING) {
+    const reason = `${wanted.agent} has ${MOST_WAITING} requests waiting already`
+    throw new CapchainError('too_many_requests', reason, 'The person can see them: capchain requests list')
+  }
+  requests.dropExpired(now)
+  const terms = { id: toHex(randomBytes(6)), ...wanted, created: now, expires: now + WAIT_SECONDS }
+  const opened = { terms, sameness, state: 'open', approvals: [] } as const
+  return change(workspace, policy, opened, 'pending', wanted.purpose ? `Asked: ${wanted.purpose}` : 'Asked')
+}
+
+function change(
+  workspace: Workspace,
+  policy: Policy,
+  request: StoredRequest,
+  decision: 'grant' | 'deny' | 'pending',
+  reason: string,
+): PendingRequest {
+  const { id, agent, task, tool, rights } = request.terms
+  workspace.record({
+    event: 'request',
+    decision,
+    reason,
+    agent,
+    task,
+    tool,
+    resource: `request ${id}`,
+    accesses: rights,
+  })
+  new Requests(workspace.store.db).save(request)
+  return viewOf(workspace, policy, request)
+}
+
+function viewOf(
+  workspace: Workspace,
+  policy: Policy,
+  { terms, state, approvals, note }: StoredRequest,
+): PendingRequest {
+  const hash = hashRequest(terms)
+  const signers = approvals
+    .map(readApproval)
+    .filter((approval) => approval.terms === hash && workspace.now() < approval.expires)
+    .map(({ signer }) => signer)
+    .filter((signer) => !faultOfApprover(workspace, policy, signer))
+  // After a rotation one person has two keys here, and is still one approver.
+  const local = signers.length > 1 ? workspace.keyring.all().map(({ key }) => key) : []
+  const approvedBy = [...new Map(signers.map((key) => [local.includes(key) ? '' : key, key])).values()]
+  const openState = approvedBy.length >= terms.needed ? 'approved' : 'pending'
+  return { terms, state: state === 'open' ? openState : state, approvedBy, note }
+}
+
+function faultOfApprover(workspace: Workspace, policy: Policy, key: PublicKey): CapchainError | undefined {
+  const { agents, revocations } = workspace.store
+  const fault = (why: string, suggestion: string) =>
+    new CapchainError('not_an_approver', `The key ${key} ${why}`, suggestion)
+  if (agents.all().some(({ holder }) => holder === key)) return fault("is an agent's", 'A person must approve.')
+  const until = keysFor(workspace.trust(), 'approver').get(key) ?? 0
+  if (until <= workspace.now() || revocations.hasKey(key)) {
+    return fault('is not trusted to approve', `To trust it: capchain key trust --purpose approver -- ${key}`)
+  }
+  const listed = policy.requests?.approvers ?? []
+  return listed.length > 0 && !listed.includes(key)
+    ? fault(`is not among the approvers in ${POLICY_FILE}`, 'Approve with one of those: --key FILE')
+    : undefined
+}
+
+function openRequest(workspace: Workspace, id: string): StoredRequest {
+  const request = new Requests(workspace.store.db).get(id)
+  if (!request || request.terms.expires <= workspace.now()) throw unknownRequest(`No request ${id} waits here`)
+  if (request.state === 'open') return request
+  throw unknownRequest(`The request ${id} was ${request.state} already`)
+}
+
+const unknownRequest = (reason: string): CapchainError =>
+  new CapchainError('unknown_request', reason, 'See those that wait: capchain requests list')
+
+/** Made at the first approval, so that a person needs no set-up. */
+function localApprover(workspace: Workspace): Signer {
+  const { keyring, store } = workspace
+  return store.db.transaction(() => {
+    const keys = keyring.all()
+    if (!keys.some(({ purpose, until }) => purpose === 'approver' && until === undefined)) {
+      const made = storedKey(generateKey(), 'approver', workspace.now())
+      workspace.record({ event: 'operator', decision: 'grant', reason: `Made the approver key ${made.key}` })
+      keyring.save([...keys, made])
+    }
+    return keyring.signer('approver')
+  })
+}

@@ -1,0 +1,151 @@
+import { inspect } from '../../core/chain.js'
+import { formatDuration } from '../../core/duration.js'
+import { CapchainError } from '../../core/errors.js'
+import { LinkRule } from '../../core/link-rule.js'
+import { hashRequest } from '../../core/proof.js'
+import type { GrantTerms } from '../../store/grants.js'
+import { anchorRules } from '../anchor.js'
+import { addGrant } from '../grant.js'
+import { issueToken } from '../issuing.js'
+import { revoke } from '../revoke.js'
+import { type Standing, Standings } from '../standing.js'
+import { claimApproval, type PendingRequest } from './approvals.js'
+import type { Route } from './climb.js'
+import { assertNoClash, chainsOf } from './exclusion.js'
+import { type Answer, refused } from './petition.js'
+import { cutFrom, spell } from './rule-sets.js'
+import { least, type Ruling, type Sitting } from './ruling.js'
+import { sensitivityOf } from './sensitivity.js'
+
+/** Gives what was ruled, unless the agent has it already or it must wait. Call it in a transaction. */
+export function bestow(sitting: Sitting, route: Route): Answer {
+  const { workspace, policy, petition } = sitting
+  const { agent } = petition.base
+  const ruling = withApprovals(sitting, route.ruling)
+  const { fences, ttl, maxUses, approvals } = ruling
+  // With the folders that its symlinks lead to, as the token will have it.
+  const allow = anchorRules(workspace, ruling.allow, 'allow')
+  const maxDepth = Math.min(petition.maxDepth ?? 0, inspect(petition.base.issued?.token as string).leaf.maxDepth)
+  const sameness = hashRequest([agent.life, petition.task, allow, fences, ttl, maxUses, maxDepth, approvals])
+  const standings = new Standings(workspace, policy, workspace.now(), issueToken)
+  // A superior's function may have taken its time, and this grant may have ended meanwhile.
+  const { ended } = standings.ofGrant(workspace.store.grants.get(petition.base.grant.id) ?? petition.base.grant)
+  if (ended) throw ended
+  const held = standings.of(agent.id).filter((standing) => !standing.ended)
+  const renewed = renewedBy(sitting, standings)
+  const twin = held.findLast(({ grant }) => grant.terms.requested === sameness && grant.id !== renewed?.grant.id)
+  // Asking again refills no budget, unless a person agrees.
+  if (twin && (approvals === 0 || usesLeft(sitting, twin) !== 0)) return answerWith(sitting, ruling, twin)
+  const others = chainsOf(held.filter(({ grant }) => grant.id !== renewed?.grant.id))
+  assertNoClash(workspace, policy, agent.id, others, [{ allow: allow.map((rule) => new LinkRule(rule)), deny: [] }])
+  const request = approvals > 0 ? approvalOf(sitting, { ...ruling, allow }, sameness, maxDepth) : undefined
+  if (request && request.state !== 'used') return waitingFor(request)
+  const uses = least(maxUses, renewed && !request ? usesLeft(sitting, renewed) : undefined)
+  if (uses === 0) throw new CapchainError('budget_spent', 'The token to renew has no uses left')
+  if (renewed) revoke(workspace, { token: renewed.issued?.link as string }, 'Replaced by its renewal')
+  return answerWith(
+    sitting,
+    ruling,
+    handDown(sitting, { ...route, ruling }, { maxUses: uses, maxDepth, requested: sameness }),
+  )
+}
+
+/** Sensitivity calls for approval whoever decided. A call that a person approved goes ahead once. */
+function withApprovals({ workspace, policy, petition }: Sitting, ruling: Ruling): Ruling {
+  const { approvalFrom = Number.POSITIVE_INFINITY, approvals: usual = 0 } = policy.requests ?? {}
+  const approvals = Math.max(
+    ruling.approvals,
+    sensitivityOf(workspace, policy, ruling.allow) >= approvalFrom ? usual : 0,
+  )
+  return { ...ruling, approvals, maxUses: ruling.maxUses ?? (petition.onTheSpot && approvals > 0 ? 1 : undefined) }
+}
+
+/** The live token that this request replaces. One that has expired needs no replacing. */
+function renewedBy({ workspace, petition }: Sitting, standings: Standings): Standing | undefined {
+  const { grants } = workspace.store
+  const link = petition.renews === undefined ? undefined : grants.link(petition.renews)
+  const grant = link && grants.get(link.grant)
+  if (!grant) return undefined
+  if (grant.agent !== petition.base.agent.id || !grant.terms.requested) {
+    throw refused('Only a token that this agent asked for can be renewed')
+  }
+  const standing = standings.ofGrant(grant)
+  if (standing.ended?.code === 'revoked') throw standing.ended
+  return standing.ended ? undefined : standing
+}
+
+function usesLeft({ workspace }: Sitting, { issued }: Standing): number | undefined {
+  const { grants, ledger } = workspace.store
+  const budgets = grants.link(issued?.link as string)?.budgets ?? []
+  return least(...budgets.map(({ account, limit }) => Math.max(0, limit - ledger.used(account))))
+}
+
+function approvalOf(sitting: Sitting, ruling: Ruling, sameness: string, maxDepth: number): PendingRequest {
+  const { workspace, policy, petition } = sitting
+  const { tool, task, type, purpose, base } = petition
+  return claimApproval(workspace, policy, sameness, {
+    agent: base.agent.id,
+    through: workspace.store.agents.above(base.agent).map(({ id }) => id),
+    ...{ tool, task, type, purpose },
+    rights: spell(ruling.allow),
+    ttl: ruling.ttl as number,
+    maxUses: ruling.maxUses,
+    maxDepth,
+    sensitivity: sensitivityOf(workspace, policy, ruling.allow),
+    needed: ruling.approvals,
+  })
+}
+
+function waitingFor({ terms, state, approvedBy, note }: PendingRequest): Answer {
+  const { id, rights, needed } = terms
+  const shared = { authorized: false, request: id }
+  if (state === 'denied') {
+    const reason = `The request ${id} was denied${note ? `: ${note}` : ''}`
+    return { ...shared, code: 'request_denied', reason, suggestion: 'Do the task without this.' }
+  }
+  const whose = needed === 1 ? 'approval' : `${needed} approvals, and has ${approvedBy.length}`
+  return {
+    ...shared,
+    code: 'approval_pending',
+    reason: `The request ${id} for ${rights.join('; ')} waits for ${whose}`,
+    suggestion: `Tell the person, and try again once they have run in a terminal: capchain requests approve ${id}`,
+  }
+}
+
+/** Each superior on the way gets a link that it cannot use, so that its denies, budget and revocation bind the asker. */
+function handDown(sitting: Sitting, { ruling, giver, through }: Route, own: Partial<GrantTerms>): Standing {
+  const { workspace, policy, petition } = sitting
+  const holders = [...through, petition.base]
+  const ends = holders.flatMap(({ grant, agent }) => [grant.deadline, agent.deadline])
+  const now = workspace.now()
+  const deadline = least(now + (ruling.ttl as number), ...ends)
+  const give = (under: Standing | undefined, { agent, grant }: Standing, terms: Partial<GrantTerms>): Standing => {
+    const { context, audience } = grant.terms
+    return addGrant(workspace, policy, now, {
+      agent: agent.id,
+      under: under?.grant.id,
+      // So that it goes with the token that the agent works under, and undoes nothing that was taken from that.
+      origin: grant.origin ?? grant.id,
+      revokedClaims: workspace.store.grants.get(grant.id)?.revokedClaims ?? [],
+      task: petition.task,
+      deadline,
+      terms: { allow: ruling.allow, context, audience, ...terms },
+    }).standing
+  }
+  const nearest = through.reduce((under, superior) => give(under, superior, { relay: true }), giver)
+  // A fence must stand wherever its allow leads, and an allow keeps the target that a symlink first had.
+  const deny = ruling.fences.flatMap(({ except, ...fence }) =>
+    anchorRules(workspace, [fence], 'allow').map((anchored) => ({ ...anchored, except })),
+  )
+  return give(nearest, petition.base, { ...own, deny })
+}
+
+function answerWith({ workspace, petition }: Sitting, ruling: Ruling, { issued }: Standing): Answer {
+  const { leaf, token, expires } = inspect(issued?.token as string)
+  const cut = spell(cutFrom(petition.wanted, ruling.allow))
+  const life = expires - leaf.notBefore
+  if (life < (petition.ttl ?? 0)) cut.push(`ttl ${formatDuration(petition.ttl as number)}`)
+  if ((leaf.maxUses as number) < (petition.maxUses as number)) cut.push(`max_uses ${petition.maxUses}`)
+  const reason = `Granted for ${formatDuration(expires - workspace.now())} (${ruling.by.join('; ')})`
+  return { authorized: true, code: 'allowed', reason, link: leaf.id, token, granted: spell(ruling.allow), cut }
+}

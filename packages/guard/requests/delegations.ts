@@ -1,0 +1,87 @@
+import { inspect } from '../../core/chain.js'
+import { CapchainError } from '../../core/errors.js'
+import { PrivateKey } from '../../core/keys.js'
+import { signRevocation } from '../../core/revocation-statement.js'
+import type { AgentRecord } from '../../store/agents.js'
+import { acceptRevocation } from '../lists/accept.js'
+import { agentNamed } from '../sessions.js'
+import { currentGrants, type Standing } from '../standing.js'
+import type { Workspace } from '../workspace.js'
+import { spell } from './rule-sets.js'
+
+/** A live token that one agent gave another. */
+export interface Delegation {
+  /** Its last link's id. */
+  readonly id: string
+  readonly agent: string
+  readonly task: string | undefined
+  readonly rights: readonly string[]
+  readonly expires: Date
+  /** The agent asked for it, and was not started with it. */
+  readonly requested: boolean
+}
+
+/** Every live grant of the agent and of all below it. */
+async function liveWithin(workspace: Workspace, id: string): Promise<Standing[]> {
+  const policy = await workspace.policyOrLastGood()
+  const found: Standing[] = []
+  for (const member of workspace.store.agents.subtree(id)) {
+    found.push(...(await currentGrants(workspace, policy, member.id, workspace.now())).filter(({ ended }) => !ended))
+  }
+  return found
+}
+
+const comesFrom = ({ parent }: Standing, id: string): boolean =>
+  parent !== undefined && (parent.agent.id === id || comesFrom(parent, id))
+
+/** What came down from the agent, directly or through others. */
+export async function delegationsOf(workspace: Workspace, id: string): Promise<Delegation[]> {
+  const given = (await liveWithin(workspace, id)).filter((each) => comesFrom(each, id) && !each.grant.terms.relay)
+  return given.map(({ agent, grant, issued }) => {
+    const { leaf, expires } = inspect(issued?.token as string)
+    const requested = grant.terms.requested !== undefined
+    return {
+      id: leaf.id,
+      agent: agent.id,
+      task: grant.task,
+      rights: spell(leaf.allow),
+      expires: new Date(expires * 1000),
+      requested,
+    }
+  })
+}
+
+/** Revokes one of them, in the agent's name. The signed statement can be taken to any other guard or service. */
+export async function revokeDelegation(workspace: Workspace, id: string, link: string): Promise<string> {
+  const grant = workspace.store.grants.link(link)?.grant
+  const standing = (await liveWithin(workspace, id)).find((each) => each.grant.id === grant && comesFrom(each, id))
+  if (standing) return revokeAs(workspace, agentNamed(workspace, id), standing)
+  throw new CapchainError('not_yours', `${id} has no live delegation ${link}`, 'Take an id from delegations().')
+}
+
+/** Revokes the task's tokens that the agent gave or asked for. The same id elsewhere in the hierarchy is left alone. */
+export async function endTask(workspace: Workspace, id: string, task: string): Promise<string[]> {
+  const isOwn = ({ agent, grant }: Standing): boolean =>
+    agent.id === id && Boolean(grant.terms.requested || grant.terms.relay)
+  const ending = (await liveWithin(workspace, id)).filter(
+    (each) => each.grant.task === task && (comesFrom(each, id) || isOwn(each)),
+  )
+  const statements: string[] = []
+  for (const standing of ending) statements.push(await revokeAs(workspace, agentNamed(workspace, id), standing))
+  return statements
+}
+
+async function revokeAs(
+  workspace: Workspace,
+  { id, seed, upperSeed }: AgentRecord,
+  { issued }: Standing,
+): Promise<string> {
+  const { links, token } = inspect(issued?.token as string)
+  const keys = [upperSeed, seed].flatMap((each) => (each === undefined ? [] : new PrivateKey(each)))
+  const key = keys.find(({ publicKey }) => links.some(({ holder }) => holder === publicKey))
+  if (!key)
+    throw new CapchainError('missing_key', `${id} keeps its own key`, 'It can sign this itself: signRevocation().')
+  const statement = await signRevocation(key, { token })
+  acceptRevocation(workspace, statement)
+  return statement
+}

@@ -1,0 +1,171 @@
+import { inspect } from '../../core/chain.js'
+import { type Clock, type Duration, parseDuration, toSeconds } from '../../core/duration.js'
+import { CapchainError } from '../../core/errors.js'
+import { Holder } from '../../core/holder.js'
+import { hashRequest } from '../../core/proof.js'
+import { signRevocation } from '../../core/revocation-statement.js'
+import { type Ask, signRequest } from './message.js'
+import type { Answer } from './petition.js'
+
+/** Carries a signed message to `guard.answer`, in this process or any other, and brings back what that returns. */
+export type Transport = (message: string) => Promise<Answer>
+
+/** A guarded tool, or a stand-in that carries the call to one. */
+export interface Callable<Input = never, Output = unknown> {
+  readonly name: string
+  readonly audience: string
+  call(presentation: string, input: Input): Promise<Output>
+}
+
+export interface RequestOptions {
+  /** How long to keep asking while the request waits for approval. By default it throws `approval_pending` at once. */
+  readonly wait?: Duration | undefined
+}
+
+export interface RequesterOptions {
+  readonly clock?: Clock | undefined
+  /** Where it can be known without asking. Otherwise a token counts as good until a tool refuses it. */
+  readonly isRevoked?: ((link: string) => boolean) | undefined
+}
+
+const POLL_MS = 1000
+/** A token with less time left could end between being handed out and being used. */
+const MARGIN_MS = 1000
+const FINAL_CODES = ['expired', 'revoked', 'budget_spent', 'untrusted_root']
+
+/** The asking side. It needs no workspace: only a token, its key, and a way to reach the superior. */
+export class Requester {
+  readonly #line: Line
+  readonly #loans = new Map<string, Loan>()
+
+  constructor(holder: Holder | (() => Promise<Holder>), send: Transport, options: RequesterOptions = {}) {
+    const { clock = Date.now, isRevoked = () => false } = options
+    this.#line = { holder: holder instanceof Holder ? async () => holder : holder, send, clock, isRevoked }
+  }
+
+  /** A live token for this ask: one that it has already, or else a new one. Throws the superior's refusal. */
+  async request(ask: Ask, { wait }: RequestOptions = {}): Promise<Lease> {
+    const key = hashRequest({ ...ask, purpose: undefined })
+    for (const [other, loan] of this.#loans) if (!loan.isLive()) this.#loans.delete(other)
+    const known = this.#loans.get(key)
+    if (known) return new Lease(known)
+    const asked = new Loan(this.#line, ask, await obtain(this.#line, ask, wait))
+    // Two asks can be given one token, which must then not be released while either uses it.
+    const loan = [...this.#loans.values()].find((other) => other.holder.id === asked.holder.id) ?? asked
+    this.#loans.set(key, loan)
+    return new Lease(loan)
+  }
+}
+
+interface Line {
+  readonly holder: () => Promise<Holder>
+  readonly send: Transport
+  readonly clock: Clock
+  readonly isRevoked: (link: string) => boolean
+}
+
+interface Obtained {
+  readonly holder: Holder
+  readonly answer: Answer
+}
+
+const errorOf = ({ code, reason, suggestion }: Answer): CapchainError => new CapchainError(code, reason, suggestion)
+
+async function obtain(line: Line, ask: Ask, wait?: Duration, renews?: string): Promise<Obtained> {
+  const { clock } = line
+  for (let waitMs = wait === undefined ? 0 : parseDuration(wait) * 1000; ; waitMs -= POLL_MS) {
+    const own = await line.holder()
+    const answer = await line.send(await signRequest(own, ask, toSeconds(clock()), renews))
+    if (answer.authorized) return { answer, holder: new Holder(inspect(answer.token as string), own.signer, { clock }) }
+    if (answer.code !== 'approval_pending' || waitMs <= 0) throw errorOf(answer)
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS))
+  }
+}
+
+/** One token, shared by every lease on it. */
+class Loan {
+  readonly line: Line
+  readonly ask: Ask
+  holder: Holder
+  answer: Answer
+  users = 0
+  isOver = false
+
+  constructor(line: Line, ask: Ask, { holder, answer }: Obtained) {
+    this.line = line
+    this.ask = ask
+    this.holder = holder
+    this.answer = answer
+  }
+
+  isLive(): boolean {
+    const { clock, isRevoked } = this.line
+    const { expires, chain } = this.holder
+    return !this.isOver && clock() + MARGIN_MS < expires.getTime() && !chain.links.some(({ id }) => isRevoked(id))
+  }
+}
+
+/** The use of a token that was asked for. Release it when the work is done, or hold it with `await using`. */
+export class Lease {
+  readonly #loan: Loan
+  #isReleased = false
+
+  constructor(loan: Loan) {
+    this.#loan = loan
+    loan.users++
+  }
+
+  /** The token, with its key. */
+  get holder(): Holder {
+    return this.#loan.holder
+  }
+
+  get granted(): readonly string[] {
+    return this.#loan.answer.granted ?? []
+  }
+
+  /** The parts of the request that were not given in full. */
+  get cut(): readonly string[] {
+    return this.#loan.answer.cut ?? []
+  }
+
+  /** Who decided, and for how long. */
+  get reason(): string {
+    return this.#loan.answer.reason
+  }
+
+  /** Signs this one call, and makes it. Throws the tool's refusal. */
+  async call<Input, Output>(tool: Callable<Input, Output>, input: NoInfer<Input>): Promise<Output> {
+    const { holder } = this
+    const presentation = await holder.present({ audience: tool.audience, request: { tool: tool.name, input } })
+    try {
+      return await tool.call(presentation, input)
+    } catch (error) {
+      const isFinal = FINAL_CODES.includes((error as CapchainError | undefined)?.code as string)
+      if (isFinal && holder === this.holder) this.#loan.isOver = true
+      throw error
+    }
+  }
+
+  /** Trades the token for a fresh one, if the superior still agrees. Spent uses stay spent. */
+  async renew({ wait }: RequestOptions = {}): Promise<void> {
+    const loan = this.#loan
+    Object.assign(loan, await obtain(loan.line, loan.ask, wait, loan.holder.id), { isOver: false })
+  }
+
+  /** Revokes the token, once no other lease of this requester uses it. */
+  async release(): Promise<void> {
+    const loan = this.#loan
+    if (!this.#isReleased) loan.users--
+    this.#isReleased = true
+    const { signer, token, expires } = loan.holder
+    if (loan.users > 0 || expires.getTime() <= loan.line.clock()) return
+    loan.isOver = true
+    const answer = await loan.line.send(await signRevocation(signer, { token }))
+    if (!answer.authorized) throw errorOf(answer)
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.release()
+  }
+}

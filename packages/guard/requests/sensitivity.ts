@@ -1,0 +1,25 @@
+import { escapeGlob } from '../../core/glob.js'
+import { EVERY_SCOPE, isNameKind, type Rule } from '../../core/rule.js'
+import type { Policy, Tool } from '../../policy/policy.js'
+import { anchorRules } from '../anchor.js'
+import type { Workspace } from '../workspace.js'
+import { mayOverlap } from './rule-sets.js'
+
+const LOWEST = 1
+
+/** The highest of any tool or resource that the rules could reach, however they were spelled. */
+export function sensitivityOf(workspace: Workspace, { tools, attributes }: Policy, allow: readonly Rule[]): number {
+  const rules = anchorRules(workspace, allow, 'allow')
+  const reaches = (kind: string, ...patterns: string[]): boolean =>
+    rules.some((rule) => mayOverlap(rule, { scopes: EVERY_SCOPE, kind, patterns }))
+  const names = rules.filter(({ kind }) => isNameKind(kind)).flatMap((r) => r.patterns.map((p) => `${r.kind}:${p}`))
+  const opens = ({ name, requires = [] }: Tool): boolean =>
+    reaches('tool', escapeGlob(name), `mcp__*__${escapeGlob(name)}`) || requires.some((claim) => names.includes(claim))
+  const levels = [
+    ...tools.filter(opens).map(({ sensitivity }) => sensitivity),
+    ...attributes.resources
+      .filter(({ kind, pattern }) => reaches(kind, pattern))
+      .map(({ values }) => values['resource.sensitivity']),
+  ]
+  return Math.max(LOWEST, ...levels.filter((level) => typeof level === 'number'))
+}

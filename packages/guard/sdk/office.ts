@@ -1,0 +1,62 @@
+import { refusalOf } from '../../core/decision.js'
+import type { Holder } from '../../core/holder.js'
+import { isStatement } from '../../core/revocation-statement.js'
+import { isNameKind } from '../../core/rule.js'
+import { verifyToken } from '../holdings.js'
+import { acceptRevocation } from '../lists/accept.js'
+import { answerRequest } from '../requests/answer.js'
+import type { Superiors, Upstream } from '../requests/climb.js'
+import type { Answer, Decider } from '../requests/petition.js'
+import { Requester, type Transport } from '../requests/requester.js'
+import { spell } from '../requests/rule-sets.js'
+import { holdersOf, importToken } from '../tokens.js'
+import type { ToolWorkspace } from '../tools/registry.js'
+
+/** What a guard and the handles on its agents share, beside the store. */
+export class Office implements Superiors {
+  readonly workspace: ToolWorkspace
+  readonly deciders = new Map<string, Decider>()
+  readonly upstream = new Map<string, Upstream>()
+  readonly #requesters = new Map<string, Requester>()
+
+  constructor(workspace: ToolWorkspace) {
+    this.workspace = workspace
+  }
+
+  async answer(message: string): Promise<Answer> {
+    if (typeof message !== 'string' || !isStatement(message)) return answerRequest(this.workspace, message, this)
+    try {
+      const { auditKey } = acceptRevocation(this.workspace, message)
+      return { authorized: true, code: 'allowed', reason: 'Revoked', audit_key: auditKey }
+    } catch (error) {
+      return refusalOf(error)
+    }
+  }
+
+  /** An agent here asks just as one elsewhere does, with a signed message. */
+  requesterOf(id: string): Requester {
+    const holder = async (): Promise<Holder> => (await holdersOf(this.workspace, id))[0]
+    return this.#requesters.get(id) ?? this.#connect(id, holder, (message) => this.answer(message))
+  }
+
+  join(holder: Holder, superior: Transport): void {
+    verifyToken(this.workspace, holder.token)
+    importToken(this.workspace, holder)
+    const requester = this.#connect(holder.agent, holder, superior)
+    this.upstream.set(holder.agent, async ({ tool, task, type, purpose }, { allow, ttl }, maxDepth) => {
+      const plain = allow.map(({ scopes, kind, patterns }) => ({ scopes, kind, patterns }))
+      const [claims, rules] = [true, false].map((names) =>
+        spell(plain.filter(({ kind }) => isNameKind(kind) === names)),
+      )
+      const lease = await requester.request({ tool, task, type, purpose, ttl, maxDepth, claims, allow: rules })
+      importToken(this.workspace, lease.holder)
+    })
+  }
+
+  #connect(id: string, holder: Holder | (() => Promise<Holder>), send: Transport): Requester {
+    const { clock, store } = this.workspace
+    const requester = new Requester(holder, send, { clock, isRevoked: (link) => store.revocations.hasLink(link) })
+    this.#requesters.set(id, requester)
+    return requester
+  }
+}
