@@ -1,3 +1,100 @@
 import type { Command } from 'commander'
+import { formatDuration } from '../../core/duration.js'
+import { invalidInput } from '../../core/errors.js'
+import { type PrivateJwk, PrivateKey } from '../../core/keys.js'
+import { printable } from '../../guard/printable.js'
+import {
+  acceptApproval,
+  approveRequest,
+  denyRequest,
+  listRequests,
+  type PendingRequest,
+} from '../../guard/requests/approvals.js'
+import { readText } from '../../store/files.js'
+import { jsonArgument, textOrFile } from '../arguments.js'
+import { define, inWorkspace } from '../command.js'
+import { paint, print, table } from '../output.js'
 
-export function register(_program: Command): void {}
+export function register(program: Command): void {
+  const requests = define(program, 'requests', 'see, approve or deny what agents have asked for', [
+    'requests list',
+    'requests approve 3f9c2a71b0d4',
+  ])
+
+  define(requests, 'list', 'show the requests that wait for approval', ['requests list', 'requests list --all --json'])
+    .option('--all', 'also those of the last hour that were approved, denied or used')
+    .action(
+      inWorkspace<{ all?: boolean }>(async (workspace, options) => {
+        const found = await listRequests(workspace, options)
+        print(options, found, () =>
+          found.length === 0
+            ? ['No request waits.']
+            : found.flatMap((each) => [...describe(each, workspace.now()), '']),
+        )
+      }),
+    )
+
+  define(requests, 'approve', 'let one request through, once', [
+    'requests approve 3f9c2a71b0d4',
+    'requests approve 3f9c2a71b0d4 --key approver.jwk',
+    'requests approve --signed approval.txt',
+  ])
+    .argument('[id]', 'as "requests list" or the refusal shows it')
+    .option('--key <file>', "approve with this private key (default: this machine's approver key)")
+    .option('--signed <approval>', 'count an approval that was signed elsewhere: the text, a file or -')
+    .action(
+      inWorkspace<{ key?: string; signed?: string }>(async (workspace, options, id?: string) => {
+        const { key, signed } = options
+        if (signed === undefined ? id === undefined : (id ?? key) !== undefined) {
+          throw invalidInput("Give a request's id, or else only --signed", 'See the ids: capchain requests list')
+        }
+        const signer = key === undefined ? undefined : readPrivateKey(key)
+        const request = await (signed === undefined
+          ? approveRequest(workspace, id as string, signer)
+          : acceptApproval(workspace, textOrFile(signed)))
+        const next =
+          request.state === 'approved' ? 'It is granted when the agent tries again.' : 'It needs more approvers.'
+        print(options, request, () => [...describe(request, workspace.now()), next])
+      }),
+    )
+
+  define(requests, 'deny', 'refuse one request, and its repeats until it lapses', [
+    'requests deny 3f9c2a71b0d4 --reason "use the staging copy"',
+  ])
+    .argument('<id>', 'as "requests list" or the refusal shows it')
+    .option('--reason <text>', 'the agent is told this')
+    .action(
+      inWorkspace<{ reason?: string }>(async (workspace, options, id) => {
+        const request = await denyRequest(workspace, id, options.reason)
+        print(options, request, () => describe(request, workspace.now()))
+      }),
+    )
+}
+
+function describe({ terms, state, approvedBy, note }: PendingRequest, now: number): string[] {
+  const { id, agent, through, tool, task, type, purpose, rights, ttl, maxUses, maxDepth, needed } = terms
+  const limits = [
+    formatDuration(ttl),
+    maxUses !== undefined && `${maxUses} ${maxUses === 1 ? 'call' : 'calls'}`,
+    maxDepth > 0 && `may be handed down ${maxDepth} more`,
+  ]
+  const rows = [
+    ['agent', [agent, ...through].join(' under ')],
+    ...rights.map((right, index) => [index === 0 ? 'gets' : '', right]),
+    ['for', limits.filter(Boolean).join(', ')],
+    ['tool', tool],
+    ['task', [task, type].filter(Boolean).join(', ')],
+    ['it says', purpose && JSON.stringify(purpose)],
+    ['sensitivity', String(terms.sensitivity)],
+    ['approvals', `${approvedBy.length} of ${needed}`],
+    ['reason', note],
+  ].flatMap(([name = '', value]) => (value ? [[`  ${name}`, value]] : []))
+  const lapse = state === 'pending' ? `, lapses in ${formatDuration(terms.expires - now)}` : ''
+  return [`${paint('bold', id)}  ${printable(state + lapse)}`, ...table(rows)]
+}
+
+/** A JWK, or a raw seed. */
+function readPrivateKey(file: string): PrivateKey {
+  const text = readText(file).trim()
+  return new PrivateKey(text.startsWith('{') ? (jsonArgument(text, '--key') as PrivateJwk).d : text)
+}
