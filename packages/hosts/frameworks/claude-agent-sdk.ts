@@ -1,0 +1,43 @@
+import { refusalOf } from '../../core/decision.js'
+import type { Guard } from '../../guard/sdk/guard.js'
+import { type Payload, type Reply, refuse } from '../hook/host.js'
+import { hostFor } from '../hook/hosts.js'
+
+export interface ClaudeAgentOptions {
+  /** Puts a doubtful call to `canUseTool`. By default it is refused, as most programs have no person to ask. */
+  readonly ask?: boolean | undefined
+}
+
+interface Matcher {
+  matcher?: string
+  onFailure: 'block'
+  hooks: ((input: object) => Promise<object>)[]
+}
+
+const GATES = ['PreToolUse', 'PreSkillShellCommand']
+const LIFE_EVENTS = ['SessionStart', 'SessionEnd', 'SubagentStart', 'SubagentStop']
+const SPAWN_ENDS = ['PostToolUse', 'PostToolUseFailure', 'PermissionDenied']
+
+/** `options.hooks` for `query()`. The main agent and each sub-agent get the policy's roles, as under the installed hook. */
+export function claudeAgentHooks(guard: Guard, { ask = false }: ClaudeAgentOptions = {}): Record<string, Matcher[]> {
+  async function answer(input: object): Promise<object> {
+    const payload = input as Payload
+    const reply = await hostFor('claude-code', payload)
+      .then((host) => host(payload, { open: () => guard.workspace, autoDeny: !ask }))
+      .catch((error) => refuse(refusalOf(error)))
+    return outputOf(String(payload.hook_event_name), reply)
+  }
+  // Without `onFailure`, a callback that fails lets the call through.
+  const always: Matcher = { onFailure: 'block', hooks: [answer] }
+  return Object.fromEntries([
+    ...[...GATES, ...LIFE_EVENTS].map((event) => [event, [always]]),
+    ...SPAWN_ENDS.map((event) => [event, [{ ...always, matcher: 'Agent|Task' }]]),
+  ])
+}
+
+/** A callback has no exit status, so a refusal is spelled out. */
+function outputOf(hookEventName: string, { status, stdout, stderr = '' }: Reply): object {
+  if (status === 0) return stdout ? JSON.parse(stdout) : {}
+  if (!GATES.includes(hookEventName)) return { systemMessage: stderr }
+  return { hookSpecificOutput: { hookEventName, permissionDecision: 'deny', permissionDecisionReason: stderr } }
+}

@@ -1,0 +1,46 @@
+import { invalidInput } from '../../core/errors.js'
+import type { Agent } from '../../guard/sdk/agent.js'
+import { explain } from '../hook/host.js'
+import { type AdapterOptions, decideUse } from './gate.js'
+
+type Execute = (input: unknown, options: unknown) => unknown
+
+/** The same tools, each decided for `agent` before it runs. A refusal reaches the model as the tool's error. */
+export function guardTools<Tools extends Record<string, object>>(
+  agent: Agent,
+  tools: Tools,
+  options: AdapterOptions = {},
+): Tools {
+  const guarded = Object.entries(tools).map(([name, tool]) => {
+    const { execute } = tool as { execute?: Execute }
+    if (typeof execute !== 'function') {
+      const suggestion = 'The provider or your own code runs it. If that is meant, list it beside the guarded tools.'
+      throw invalidInput(`The tool ${name} has no "execute", so it cannot be guarded`, suggestion)
+    }
+    const run: Execute = async (input, callOptions) => {
+      const decision = await decideUse(agent, name, input, options)
+      if (!decision.authorized) throw new Error(explain(decision), { cause: decision })
+      return execute.call(tool, input, callOptions)
+    }
+    const streams = Object.prototype.toString.call(execute) === '[object AsyncGeneratorFunction]'
+    return [name, { ...tool, execute: streams ? streaming(run) : awaiting(run) }]
+  })
+  return Object.fromEntries(guarded)
+}
+
+/** The SDK looks for a stream in what `execute` returns at once, before any decision can have been made. */
+const streaming = (run: Execute): Execute =>
+  async function* (input, options) {
+    yield* (await run(input, options)) as AsyncIterable<unknown>
+  }
+
+/** A plain function may return a stream too, whose last item is its result. */
+const awaiting =
+  (run: Execute): Execute =>
+  async (input, options) => {
+    const result = await run(input, options)
+    if (!(Symbol.asyncIterator in Object(result))) return result
+    let last: unknown
+    for await (const item of result as AsyncIterable<unknown>) last = item
+    return last
+  }
