@@ -142,6 +142,7 @@ describe('claims', () => {
     ['coordinator', holds('capability:task_orchestrate', 'capability:memory_admin'), holds('capability:cve_check')],
     ['coordinator', on('admin', 'swarm:1'), on('admin', 'security:1')],
     ['coordinator', on('write', 'tasks:T-9'), on('read', 'table:a')],
+    ['general-purpose', on('read', 'mcp:fs/prompts/a'), holds('scope:admin')],
     ['worker', on('write', 'tasks:T-1'), on('write', 'tasks:T-9')],
     ['security-auditor', holds('capability:security_scan', 'capability:cve_check'), holds('scope:admin')],
     ['memory-keeper', holds('capability:memory_admin'), holds('scope:admin')],

@@ -61,6 +61,8 @@ test.each([
   ['edit', { edits: [{ path: '/a' }, {}, { path: '/b' }] }, ['write path:/a', 'write path:/b']],
   ['edit', { edits: '[{"path":"/a"}]' }, ['write unknown:file']],
   ['edit', {}, []],
+  ['edit', { Edits: { path: '/a' } }, ['write unknown:file']],
+  ['edit', { edits: { path: '/a', PATH: '/b' } }, ['write unknown:file']],
   ['mcp__db__query', { sql: ['select 1 from a', 'select 1 from b'] }, ['read table:a', 'read table:b']],
   ['query', { text: 'drop table a' }, ['read unknown:table', 'write unknown:table', 'admin unknown:table']],
   ['run', { line: 'cat a' }, ['read path:/w/a', 'execute cmd:cat a']],

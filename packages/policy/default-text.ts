@@ -75,6 +75,7 @@ roles:
       - read,write url:*
       - read,write,admin table:*
       - execute tool:*
+      - read mcp:*
 
   # Reads and searches the workspace. It is the role of any type that no other role matches, and the base of the rest.
   readonly:
@@ -166,6 +167,7 @@ roles:
     delegates: [general, readonly]
     allow:
       - read url:*
+      - read mcp:*
       - write file:~/.claude/plans/**
       - write file:~/.claude/projects/*/memory/**
       - rule: execute tool:*

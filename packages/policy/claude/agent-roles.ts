@@ -56,7 +56,7 @@ function grantsOf(agent: AgentDefinition, policy: Policy, omit: (rule: string, r
     if (needed) omit(tool, `it also requires ${needed.join(' and ')}`)
     return rules
   })
-  if (!agent.tools) rules.push('read file:/**', 'execute tool:*')
+  if (!agent.tools) rules.push('read file:/**', 'execute tool:*', 'read mcp:*')
   const usesMemory = (tool: string): boolean =>
     toolsNamed(policy, { tool }).some(({ accesses }) => accesses.some(({ kind }) => kind === 'memory'))
   // The host does not limit namespaces, and nothing says which ones the agent uses.
