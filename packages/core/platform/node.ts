@@ -33,6 +33,7 @@ export const nodeBackend: Backend = {
     return verify(null, message, { key, format: 'jwk' }, signature)
   },
   expand(seed) {
+    // Not the faster JWK: that needs the public half, which is not known yet, and Node 26 checks it.
     const key = createPrivateKey({ key: Buffer.concat([fromHex(PKCS8_HEADER), seed]), format: 'der', type: 'pkcs8' })
     return {
       publicKey: decodeBase64Url(createPublicKey(key).export({ format: 'jwk' }).x as string),

@@ -66,7 +66,6 @@ function commandRow(name, argsFor = () => []) {
     unit: 'ms',
     contenders: { capchain, empty },
     goals: [{ peer: 'empty', within: 3 }],
-    rounds: 15,
   }
 }
 
