@@ -1,4 +1,4 @@
-import { fromHex, joinBytes, toBase64Url, toHex } from './bytes.js'
+import { fromBase64Url, fromHex, joinBytes, toBase64Url, toHex } from './bytes.js'
 import { draftMessage } from './draft.js'
 import { formatTime } from './duration.js'
 import { verifySignature } from './ed25519.js'
@@ -59,7 +59,7 @@ export function signPage(key: PrivateKey, { entries, ...page }: Omit<Page, 'publ
     publisher: publicKeyBytes(key.publicKey),
     log: fromHex(page.log),
     links: links.length > 0 ? joinBytes(...links) : undefined,
-    keys: ofKind('key').map(({ target }) => publicKeyBytes(target)),
+    keys: ofKind('key').map(({ target }) => fromBase64Url(target)),
     claims: ofKind('claim').map(({ target, claim, expires = NEVER }) => [fromHex(target), claim, expires]),
   })
   return PREFIX + seal(key.sign(toBeSigned))

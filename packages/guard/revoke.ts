@@ -19,6 +19,8 @@ export interface Revoked {
   readonly narrowed: readonly string[]
   /** What was added to the revocation list: nothing, if it was all there already. */
   readonly entries: readonly RevocationEntry[]
+  /** Those, and the ones that were there already. */
+  readonly named: readonly RevocationEntry[]
   readonly auditKey: string
 }
 
@@ -71,7 +73,7 @@ function carryOut(workspace: Workspace, reach: Reach, reason: string | undefined
   for (const grant of grants) store.grants.setRevoked(grant.id)
   const listed = [...(entry ? [entry] : []), ...grants.flatMap((grant) => linkEntriesOf(workspace, grant))]
   const entries = listed.filter((each) => store.revocations.add(each, each === entry ? proof : undefined))
-  return { ...outcome, entries, auditKey }
+  return { ...outcome, entries, named: listed, auditKey }
 }
 
 /** The claim leaves the link's grant and that grant's repeats, and so every link that is issued for them. */
@@ -85,7 +87,7 @@ function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: str
   const links = grants.flatMap((each) => linkEntriesOf(workspace, each))
   const listed = [entry, ...links.map(({ target, expires }) => ({ ...entry, target, expires }))]
   const entries = listed.filter((each) => store.revocations.add(each, each === entry ? proof : undefined))
-  return { cutOff: [], narrowed: grant ? [grant.agent] : [], entries, auditKey }
+  return { cutOff: [], narrowed: grant ? [grant.agent] : [], entries, named: listed, auditKey }
 }
 
 /** Whom `revoke` would reach. It changes nothing. */

@@ -44,6 +44,7 @@ export async function follow(workspace: Workspace, options: SyncOptions & { read
     const reason = `Follows the revocations of ${synced.publisher}`
     workspace.record({ event: 'operator', decision: 'allow', action: 'follow', resource: synced.source, reason })
     new StoredLog(store).follow(synced.source, synced.publisher)
+    store.revocations.noteSync(workspace.now())
   })
   return synced
 }
@@ -61,9 +62,9 @@ export function unfollow(workspace: Workspace): string | undefined {
 }
 
 /** Takes in each change as it is published, and sends each local one, until the signal aborts. */
-export async function keepInSync(workspace: Workspace, options: SyncOptions & Watching): Promise<void> {
+export function keepInSync(workspace: Workspace, options: SyncOptions & Watching): Promise<unknown> {
   const copy = new WorkspaceCopy(workspace, options)
-  await Promise.all([watch(copy.source, copy, options), repeat(options, QUEUE_POLL_MS, () => flush(workspace))])
+  return Promise.all([watch(copy.source, copy, options), repeat(options, QUEUE_POLL_MS, () => flush(workspace))])
 }
 
 class WorkspaceCopy implements Subscriber {

@@ -1,0 +1,141 @@
+import { describe, expect, test, vi } from 'vitest'
+import { project } from '../../../test/support/project.js'
+import { eventually, family, service } from '../../../test/support/service.js'
+import { sha256Hex } from '../../core/bytes.js'
+import { generateKey, Holder, PrivateKey } from '../../core/index.js'
+import { PAGE_ENTRIES } from '../../core/revocation-list.js'
+import { parseRule } from '../../core/rule-text.js'
+import { StoredLog } from '../../store/revocation-log.js'
+import { grant } from '../grant.js'
+import { revoke } from '../revoke.js'
+import { deliver } from './outbox.js'
+import { editionOf, listOf } from './publish.js'
+import { follow, keepInSync, sync, unfollow } from './sync.js'
+
+// These tests say when to sync, and a process in the background would race them.
+vi.mock('./ageing.js', () => ({ syncIfAgeing() {} }))
+
+const policy = {
+  main: 'lead',
+  roles: { lead: { allow: ['read file:**'], delegates: ['coder'] }, coder: { allow: ['read,write file:**'] } },
+}
+const refusedAs = (code) => expect.objectContaining({ code })
+
+describe('through files', () => {
+  function setUp() {
+    const [{ workspace: origin }, copy] = [project(), project({ policy })]
+    const key = origin.keyring.signer('publisher')
+    const log = new StoredLog(origin.store)
+    const list = (...names) =>
+      origin.store.db.transaction(() =>
+        names.map((name) => origin.store.revocations.add({ kind: 'link', target: sha256Hex(String(name)) })),
+      )
+    const publish = async (after) => listOf(log, key, await editionOf(log, origin.now(), 100), after)
+    const from = (text) => ({ from: copy.write('list.txt', text), publisher: key.publicKey })
+    return { copy, key, list, publish, from, take: (text) => sync(copy.workspace, from(text)) }
+  }
+
+  test('an older list, a withheld delta and a list cut short are refused', async () => {
+    const { list, publish, take } = setUp()
+    const empty = await publish()
+    list('a')
+    expect(await take(await publish())).toMatchObject({ sequence: 1, added: 1 })
+    await expect(take(empty)).rejects.toEqual(refusedAs('older_list'))
+    list(...Array(PAGE_ENTRIES + 1).keys())
+    await expect(take(await publish(2))).rejects.toEqual(refusedAs('list_gap'))
+    const delta = await publish(1)
+    await expect(take(delta.split('\n')[0])).rejects.toEqual(refusedAs('list_gap'))
+    expect(await take(`\uFEFF${delta.replaceAll('\n', '\r\n\r\n')}`)).toMatchObject({ added: 1 })
+    for (const text of ['', 'hello']) await expect(take(text)).rejects.toEqual(refusedAs('malformed'))
+  })
+
+  test('only a trusted publisher is believed, and not once its key is revoked', async () => {
+    const { copy, key, publish, from, take } = setUp()
+    const text = await publish()
+    const refused = refusedAs('untrusted_publisher')
+    await expect(sync(copy.workspace, { from: from(text).from })).rejects.toEqual(refused)
+    revoke(copy.workspace, { key: key.publicKey })
+    await expect(take(text)).rejects.toEqual(refused)
+  })
+
+  test('expiry refuses calls only while the source is followed, and its entries count even then', async () => {
+    const { copy, list, publish, from, take } = setUp()
+    await follow(copy.workspace, from(await publish()))
+    expect(await copy.reads({}, 'a.ts')).toBe('allowed')
+    copy.advance(100)
+    const { code, stderr } = await copy.hook({ tool_name: 'Read', tool_input: { file_path: 'a.ts' } })
+    expect([code, stderr]).toEqual(['stale_revocations', expect.stringContaining('capchain revocations sync')])
+    list('a')
+    copy.advance(10)
+    await expect(take(await publish())).rejects.toEqual(refusedAs('stale_revocations'))
+    unfollow(copy.workspace)
+    expect(await copy.reads({}, 'a.ts')).toBe('allowed')
+    expect(copy.workspace.store.revocations.hasLink(sha256Hex('a'))).toBe(true)
+  })
+})
+
+describe('through a service', () => {
+  async function setUp(trusted = true) {
+    const shop = project({ policy })
+    const { workspace } = shop
+    const api = await service({ trust: trusted ? workspace.trust() : [] })
+    await follow(workspace, { from: api.url, publisher: api.publisher })
+    const coder = await shop.spawn({}, 'a1', 'coder')
+    expect(await shop.writes(coder, 'a.ts')).toBe('allowed')
+    const key = new PrivateKey(workspace.store.agents.get('a1').seed)
+    const holder = Holder.from(workspace.store.grants.unexpired('a1', 0)[0].issued.token, { key })
+    const revokeAndDeliver = (target) => deliver(workspace, revoke(workspace, target).named)
+    return { shop, workspace, api, coder, holder, revokeAndDeliver }
+  }
+
+  test.each([
+    ['link', undefined, 'revoked'],
+    ['claim', 'scope:write', 'allowed'],
+  ])('a listed %s outlasts renewal, and the links issued since are sent back', async (_, claim, reading) => {
+    const { shop, workspace, api, coder, holder } = await setUp()
+    shop.setPolicy({ ...policy, deny: ['read file:secret'] })
+    await shop.reads(coder, 'a.ts')
+    const renewed = workspace.store.grants.unexpired('a1', 0)[0].issued.link
+    await api.revoke(holder.signer, holder, claim)
+    await sync(workspace)
+    await deliver(workspace)
+    expect(await api.listed()).toEqual([holder.id, renewed])
+    shop.setPolicy(policy)
+    expect([await shop.writes(coder, 'a.ts'), await shop.reads(coder, 'a.ts')]).toEqual(['revoked', reading])
+  })
+
+  test("an agent, a token delegated elsewhere, an agent's key and the root all travel", async () => {
+    const { workspace, api, holder, revokeAndDeliver } = await setUp()
+    const outside = await holder.delegate({ agent: 'outside' })
+    const [{ publicKey }, root] = [holder.signer, workspace.keyring.current('root').key]
+    expect(await revokeAndDeliver({ token: outside.id })).toMatchObject({ state: 'local' })
+    for (const target of [{ token: outside.credential }, { agent: 'a1' }, { key: publicKey }, { key: root }]) {
+      expect(await revokeAndDeliver(target)).toEqual({ state: 'delivered' })
+    }
+    expect(await api.listed()).toEqual([outside.id, holder.id, publicKey, root])
+  })
+
+  test("another's token or key holds only here, but the links that were issued to that key travel", async () => {
+    const { workspace, api, revokeAndDeliver } = await setUp()
+    const { publicKey } = generateKey()
+    const { chain } = await grant(workspace, { agent: 'far', holder: publicKey, allow: [parseRule('read memory:*')] })
+    for (const target of [{ token: (await family()).coder.token }, { key: publicKey }]) {
+      expect(await revokeAndDeliver(target)).toMatchObject({ state: 'local' })
+    }
+    expect(await api.listed()).toEqual([chain.leaf.id])
+  })
+
+  test('what the service refuses, or is down for, stays queued until it has it', async () => {
+    const { workspace, api, holder, revokeAndDeliver } = await setUp(false)
+    const queued = (cause) => ({ state: 'queued', reason: expect.stringContaining(cause) })
+    expect(await revokeAndDeliver({ agent: 'a1' })).toMatchObject(queued('not trusted'))
+    await api.close()
+    expect(await revokeAndDeliver({ agent: 'a1' })).toMatchObject(queued('Cannot reach'))
+    const stop = new AbortController()
+    const watching = keepInSync(workspace, { signal: stop.signal })
+    const again = await service({ trust: workspace.trust(), port: api.port }, api.home)
+    await eventually(again.listed).toEqual([holder.id])
+    stop.abort()
+    await watching
+  })
+})

@@ -1,0 +1,81 @@
+import * as z from 'zod'
+import { LIST_PATH } from '../guard/lists/source.js'
+
+const value = z.union([z.string(), z.number(), z.boolean()])
+
+export const Submission = z.strictObject({ statement: z.string().describe('A signed revocation: caprevoke1.…') })
+
+export const Question = z.strictObject({
+  presentation: z.string().describe('capproof1.…, signed over `audience` and `request`'),
+  audience: z.string().describe("The asking tool's own name"),
+  // It is hashed as it was signed, so it passes through untouched. The verifier checks its shape.
+  request: z.unknown().describe('{ scope, resource, attributes? } or { claim }'),
+  context: z.record(z.string(), z.string()).optional().describe('Stated by the tool, never by its caller'),
+  facts: z.record(z.string(), value).optional().describe('resource.* and environment.* attributes'),
+})
+export type Question = z.infer<typeof Question>
+
+const Refusal = z.looseObject({
+  authorized: z.boolean(),
+  code: z.string(),
+  reason: z.string(),
+  suggestion: z.string().optional(),
+})
+
+const json = (schema: z.ZodType): object => ({ 'application/json': { schema: z.toJSONSchema(schema) } })
+const text = { 'text/plain': { schema: { type: 'string' } } }
+const answer = (description: string, content: object = json(Refusal)): object => ({ description, content })
+const query = (name: string, type: string, description: string): object => ({
+  name,
+  in: 'query',
+  description,
+  schema: { type },
+})
+
+export function openApi(): object {
+  const faults = {
+    400: answer('The request is malformed'),
+    413: answer('The body is too large'),
+    429: answer('Over the rate, or over a quota'),
+    503: answer('The store failed. Try again'),
+  }
+  const post = (summary: string, body: z.ZodType, responses: object): object => ({
+    summary,
+    requestBody: { required: true, content: json(body) },
+    responses: { ...faults, ...responses },
+  })
+  const get = (summary: string, content: object): object => ({
+    get: { summary, responses: { 200: answer(summary, content) } },
+  })
+  return {
+    openapi: '3.1.0',
+    info: { title: 'capchain revocation service', version: '1' },
+    paths: {
+      [LIST_PATH]: {
+        get: {
+          summary: 'The signed revocation list',
+          parameters: [
+            query('after', 'integer', 'Only the entries above this sequence number'),
+            query('log', 'string', 'The log that `after` counts in. If this is another, the whole list is sent'),
+            query('watch', 'boolean', 'Stay open, and send each change as it happens'),
+          ],
+          responses: { ...faults, 200: answer('One signed page a line', text), 304: { description: 'Unchanged' } },
+        },
+        post: post('Revoke a link, a claim or a key', Submission, {
+          200: answer('The revocation is durable', json(z.object({ added: z.boolean() }))),
+          403: answer('The signer may not revoke this'),
+        }),
+      },
+      '/v1/authorize': {
+        post: post('Decide one call, and spend its budgets and its nonce', Question, {
+          200: answer('The Decision: allowed'),
+          403: answer('The Decision: refused'),
+        }),
+      },
+      '/.well-known/jwks.json': get('The public keys, each with its purpose', json(z.looseObject({}))),
+      '/healthz': get('Whether the store answers', json(z.looseObject({ status: z.string() }))),
+      '/metrics': get('Prometheus metrics', text),
+      '/openapi.json': get('This description', json(z.looseObject({}))),
+    },
+  }
+}

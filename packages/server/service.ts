@@ -1,0 +1,132 @@
+import { once } from 'node:events'
+import http from 'node:http'
+import https from 'node:https'
+import type { AddressInfo } from 'node:net'
+import { getRequestListener } from '@hono/node-server'
+import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
+import type { PrivateKey, PublicKey } from '../core/keys.js'
+import { PAGE_ENTRIES } from '../core/revocation-list.js'
+import type { TrustedKey } from '../core/trust.js'
+import { repeat } from '../guard/lists/pull.js'
+import { HEARTBEAT_MS } from '../guard/lists/source.js'
+import type { Workspace } from '../guard/workspace.js'
+import type { ServiceStore } from '../store/service-store.js'
+import { DEFAULTS } from './defaults.js'
+import { Feed } from './feed.js'
+import { type Log, routes } from './routes.js'
+import { WorkspaceStore } from './workspace-store.js'
+
+export interface ServiceOptions extends Partial<typeof DEFAULTS> {
+  /** Beside the workspace's own trust. */
+  readonly trust?: readonly TrustedKey[] | undefined
+  /** A PostgreSQL URL. By default the workspace's store is used. */
+  readonly database?: string | undefined
+  readonly tls?: { readonly cert: string; readonly key: string } | undefined
+  readonly log: Log
+}
+
+export interface Service {
+  readonly url: string
+  readonly publisher: PublicKey
+  /** Lets the requests under way finish. */
+  close(): Promise<void>
+}
+
+interface Storage {
+  readonly store: ServiceStore
+  /** Brings the workspace's own revocations into the store. */
+  relay?(): Promise<void>
+  close?(): Promise<void>
+}
+
+/** How soon a revocation by another process, or at another replica, is noticed. */
+const POLL_MS = 50
+const PRUNE_MS = 3_600_000
+const REQUEST_MS = 10_000
+const SHUTDOWN_MS = 5000
+
+export async function startService(workspace: Workspace, given: ServiceOptions): Promise<Service> {
+  const options = { ...DEFAULTS, ...given }
+  const { log, database, host, tls } = options
+  const { clock } = workspace
+  const key = workspace.keyring.signer('publisher')
+  const storage: Storage = database ? await shared(workspace, database, key) : { store: new WorkspaceStore(workspace) }
+  const { store } = storage
+  const feed = new Feed(store, key, options.listTtl, clock)
+  const catchUp = async (): Promise<void> => {
+    await storage.relay?.()
+    await feed.refresh()
+  }
+  const trust = (): TrustedKey[] => [...workspace.trust(), ...(options.trust ?? [])]
+  const app = routes({ ...options, store, feed, trust, clock })
+  const server = await catchUp()
+    .then(() => listen(getRequestListener(app.fetch), options))
+    .catch(async (error) => {
+      await storage.close?.()
+      throw error
+    })
+
+  const stop = new AbortController()
+  const watching = { signal: stop.signal, onError: (error: unknown) => log('error', { reason: messageOf(error) }) }
+  const chores = [
+    repeat(watching, POLL_MS, catchUp),
+    repeat(watching, HEARTBEAT_MS, async () => feed.wake()),
+    repeat(watching, PRUNE_MS, async () => store.prune(workspace.now())),
+  ]
+  const { port } = server.address() as AddressInfo
+  return {
+    url: `${tls ? 'https' : 'http'}://${host.includes(':') ? `[${host}]` : host}:${port}`,
+    publisher: key.publicKey,
+    async close() {
+      stop.abort()
+      feed.close()
+      await Promise.all([drain(server), ...chores])
+      await storage.close?.()
+    },
+  }
+}
+
+async function shared(workspace: Workspace, url: string, key: PrivateKey): Promise<Storage> {
+  if (!/^postgres(?:ql)?:\/\//.test(url)) throw invalidInput('The database is a URL that starts with postgres://')
+  const store = new (await import('../store/postgres.js')).PostgresStore(url)
+  const ownKeys = workspace.keyring.all().map((own) => own.key)
+  await store.setUp(key.publicKey, ownKeys).catch(async (error) => {
+    await store.close()
+    throw error
+  })
+  const own = new WorkspaceStore(workspace)
+  let relayed = 0
+  async function relay(): Promise<void> {
+    for (const entry of own.entries(relayed, own.head().latest, workspace.now(), PAGE_ENTRIES)) {
+      await store.add({ entry }, [])
+      relayed = entry.sequence
+    }
+  }
+  return { store, relay, close: () => store.close() }
+}
+
+async function listen(listener: http.RequestListener, options: ServiceOptions & typeof DEFAULTS): Promise<http.Server> {
+  const { host, port, tls, maxConnections } = options
+  const limits = { headersTimeout: REQUEST_MS, requestTimeout: REQUEST_MS, connectionsCheckingInterval: 1000 }
+  try {
+    const server = tls
+      ? https.createServer({ ...limits, ...tls, handshakeTimeout: REQUEST_MS }, listener)
+      : http.createServer(limits, listener)
+    server.maxConnections = maxConnections
+    // This drops a watcher that has stopped reading.
+    server.timeout = 4 * HEARTBEAT_MS
+    await once(server.listen({ host, port, backlog: 4096 }), 'listening')
+    return server
+  } catch (error) {
+    const suggestion = `Check --host and --port${tls ? ', --tls-cert and --tls-key' : ''}.`
+    throw new CapchainError('cannot_listen', `Cannot serve on port ${port}: ${messageOf(error)}`, suggestion)
+  }
+}
+
+async function drain(server: http.Server): Promise<void> {
+  const idle = setInterval(() => server.closeIdleConnections(), POLL_MS)
+  const deadline = setTimeout(() => server.closeAllConnections(), SHUTDOWN_MS)
+  await once(server.close(), 'close')
+  clearInterval(idle)
+  clearTimeout(deadline)
+}

@@ -1,0 +1,47 @@
+import type { Chain } from '../core/chain.js'
+import { type Charge, usedUp } from '../core/ledger.js'
+import type { RevocationEntry } from '../core/revocation-entry.js'
+import type { Statement } from '../core/revocation-statement.js'
+import { chargesOf } from '../guard/holdings.js'
+import { revokeEntry } from '../guard/revoke.js'
+import type { Workspace } from '../guard/workspace.js'
+import { prune } from '../store/prune.js'
+import { StoredLog } from '../store/revocation-log.js'
+import type { ServiceStore } from '../store/service-store.js'
+
+/** The service on SQLite. Its list is the workspace's own, so `capchain revoke` there is published as well. */
+export class WorkspaceStore extends StoredLog implements ServiceStore {
+  readonly #workspace: Workspace
+
+  constructor(workspace: Workspace) {
+    super(workspace.store)
+    this.#workspace = workspace
+  }
+
+  add({ entry, signer, chain }: Statement, quotas: readonly Charge[]): boolean {
+    return this.#workspace.store.db.transaction(() => {
+      if (this.find(entry)) return false
+      this.#spend(quotas)
+      revokeEntry(this.#workspace, entry, `Revoked at the service by the key ${signer}`, chain?.token)
+      return true
+    })
+  }
+
+  lookUp(targets: readonly string[]): RevocationEntry[] {
+    return targets.flatMap((target) => this.at(target))
+  }
+
+  /** A link that was issued here spends from the same accounts as under the hook. */
+  spend(charges: readonly Charge[], chain: Chain): void {
+    this.#spend([...charges.filter(({ kind }) => kind === 'nonce'), ...chargesOf(this.#workspace, chain)])
+  }
+
+  prune(now: number): void {
+    prune(this.#workspace.store, now)
+  }
+
+  #spend(charges: readonly Charge[]): void {
+    const spent = this.#workspace.store.ledger.spend(charges)
+    if (spent) throw usedUp(spent)
+  }
+}
