@@ -1,5 +1,7 @@
 import type { Command } from 'commander'
 import { invalidInput } from '../../core/errors.js'
+import type { Delivery } from '../../guard/lists/delivery.js'
+import { deliver } from '../../guard/lists/outbox.js'
 import { printable } from '../../guard/printable.js'
 import { type RevocationTarget, type Revoked, revoke } from '../../guard/revoke.js'
 import { textOrFile } from '../arguments.js'
@@ -21,9 +23,13 @@ export function register(program: Command): void {
     .option('--key <key>', 'a public key, with every token that it signed or holds')
     .option('--reason <text>', 'for the audit log')
     .action(
-      inWorkspace<Options>((workspace, options) => {
+      inWorkspace<Options>(async (workspace, options) => {
         const revoked = revoke(workspace, targetOf(options), options.reason)
-        print(options, revoked, () => describe(revoked).map(printable))
+        const delivery = await deliver(workspace, revoked.named)
+        const { cutOff, narrowed, entries, auditKey } = revoked
+        print(options, { cutOff, narrowed, entries, auditKey, delivery }, () =>
+          [...describe(revoked), ...describeDelivery(delivery)].map(printable),
+        )
       }),
     )
 }
@@ -44,4 +50,13 @@ function describe({ cutOff, narrowed, entries }: Revoked): string[] {
   ]
   if (lines.length > 0) return lines
   return [entries.length > 0 ? 'Revoked. No live agent in this workspace is affected.' : 'It was revoked already.']
+}
+
+export function describeDelivery(delivery: Delivery | undefined): string[] {
+  if (!delivery) return []
+  const { state, reason, suggestion } = delivery
+  if (state === 'delivered') return ['The service has it.']
+  const status = state === 'queued' ? 'It holds here, and is queued for the service' : 'It holds only here'
+  const retry = state === 'queued' ? ['It is sent again with each sync. To try now: capchain revocations sync'] : []
+  return [`${status}. ${reason}`, ...(suggestion ? [suggestion] : []), ...retry]
 }

@@ -1,3 +1,79 @@
+import { once } from 'node:events'
 import type { Command } from 'commander'
+import { formatDuration, parseDuration } from '../../core/duration.js'
+import { setBackend } from '../../core/ed25519.js'
+import { invalidInput, messageOf } from '../../core/errors.js'
+import { type Jwks, type TrustedKey, trustedKeysOf } from '../../core/trust.js'
+import { findWorkspace } from '../../guard/location.js'
+import { DEFAULTS } from '../../server/defaults.js'
+import { readJson, readText } from '../../store/files.js'
+import { collect, count } from '../arguments.js'
+import { action, define, type GlobalOptions } from '../command.js'
+import { stopSignal } from './serve-signals.js'
 
-export function register(_program: Command): void {}
+interface Options extends Readonly<typeof DEFAULTS> {
+  readonly trust?: readonly string[]
+  readonly database?: string
+  readonly tlsCert?: string
+  readonly tlsKey?: string
+}
+
+export function register(program: Command): void {
+  const ttl = `how long verifiers work without the service (default: ${formatDuration(DEFAULTS.listTtl)})`
+  define(program, 'serve', 'publish the revocation list, take revocations and answer /v1/authorize', [
+    'serve --trust coordinator/.capchain/trust.json',
+    'serve --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem --database postgres://db/capchain',
+  ])
+    .option('--port <n>', 'the port; 0 takes a free one', count, DEFAULTS.port)
+    .option('--host <address>', 'the address to listen on', DEFAULTS.host)
+    .option('--trust <file>', "another workspace's trust.json; may be repeated", collect)
+    .option('--list-ttl <time>', ttl, parseDuration)
+    .option('--database <url>', 'PostgreSQL, for several replicas (or set CAPCHAIN_DATABASE)')
+    .option('--tls-cert <file>', 'the certificate chain, in PEM')
+    .option('--tls-key <file>', "the certificate's key, in PEM")
+    .option('--rate <n>', 'requests a second from one address', count, DEFAULTS.rate)
+    .option('--quota <n>', 'links and claims that one holder may revoke', count, DEFAULTS.quota)
+    .option('--max-connections <n>', 'open connections', count, DEFAULTS.maxConnections)
+    .action(action<Options>(serve))
+}
+
+async function serve(options: Options & GlobalOptions): Promise<void> {
+  setBackend(undefined)
+  const stopping = stopSignal()
+  const trust = options.trust?.flatMap(trustIn)
+  const tls = tlsOf(options)
+  const database = options.database ?? process.env.CAPCHAIN_DATABASE
+  const { initWorkspace } = await import('../../guard/init.js')
+  const { startService } = await import('../../server/service.js')
+  const folder = options.workspace ?? process.cwd()
+  const { workspace } = initWorkspace({ workspace: findWorkspace(folder) ?? folder })
+  try {
+    const { url, publisher, close } = await startService(workspace, { ...options, trust, tls, database, log })
+    const lines = [`Serving on ${url}`, `To follow it: capchain revocations follow ${url} --publisher ${publisher}`]
+    console.log(options.json ? JSON.stringify({ url, publisher }) : lines.join('\n'))
+    log('started', { url, publisher })
+    if (!stopping.aborted) await once(stopping, 'abort')
+    await close()
+    log('stopped', {})
+  } finally {
+    workspace.close()
+  }
+}
+
+const log = (event: string, details: object): void =>
+  console.error(JSON.stringify({ time: new Date().toISOString(), event, ...details }))
+
+function trustIn(file: string): TrustedKey[] {
+  const jwks = readJson(file, 'invalid_trust', "Give a workspace's .capchain/trust.json.") as Jwks
+  return trustedKeysOf(jwks)
+}
+
+function tlsOf({ tlsCert, tlsKey }: Options): { cert: string; key: string } | undefined {
+  if (tlsCert === undefined && tlsKey === undefined) return undefined
+  if (tlsCert === undefined || tlsKey === undefined) throw invalidInput('Give both --tls-cert and --tls-key')
+  try {
+    return { cert: readText(tlsCert), key: readText(tlsKey) }
+  } catch (error) {
+    throw invalidInput(`Cannot read the certificate or its key: ${messageOf(error)}`)
+  }
+}
