@@ -44,6 +44,7 @@ export class Passes<Caller> {
 
   /** True for only one caller in any process, and only in the pass's time. */
   redeem(id: string, now: number): boolean {
-    return this.#db.run('UPDATE passes SET used = 1 WHERE id = ? AND NOT used AND ? < expires', id, now).changes === 1
+    const sql = 'UPDATE passes SET used = 1 WHERE id = ? AND NOT used AND ? < expires'
+    return this.#db.quickTransaction(() => this.#db.run(sql, id, now)).changes === 1
   }
 }

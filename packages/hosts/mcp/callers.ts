@@ -63,7 +63,8 @@ export class Callers {
       .authenticator()
       .prove(proof, { ...challenge, request: challenge.request, audience }, workspace.now())
     authority.assertApplies(context, audience)
-    const spent = once && nonce && workspace.store.ledger.spend([nonce])
+    const { db, ledger } = workspace.store
+    const spent = once && nonce && db.quickTransaction(() => ledger.spend([nonce]))
     if (spent) throw usedUp(spent)
     return identity
   }

@@ -36,7 +36,7 @@ export class FollowUps {
   noteResult(request: Request, origin: Admitted, { result = {} }: Message): void {
     const task = result.resultType === 'task' ? result.taskId : fieldsOf(result.task).taskId
     if (typeof task === 'string') this.#tasks.set(task, { holder: holderOf(request), origin })
-    if (result?.resultType === 'input_required') this.#unfinished.set(callKeyOf(request), origin)
+    if (result.resultType === 'input_required') this.#unfinished.set(callKeyOf(request), origin)
   }
 
   /** The call that this request goes on with, and that has paid for it. It is given out once. */

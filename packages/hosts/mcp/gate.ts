@@ -3,7 +3,7 @@ import { decide } from '../../guard/decide.js'
 import type { Workspace } from '../../guard/workspace.js'
 import { Callers, type GuardOptions, type Identity } from './callers.js'
 import { FollowUps, RecentMap } from './follow-ups.js'
-import { filterList, keepItems, LISTS, uncached } from './lists.js'
+import { filterList, keepItems, LISTS, uncached, type View } from './lists.js'
 import {
   fieldsOf,
   isRequest,
@@ -17,7 +17,7 @@ import {
   RpcError,
   withResult,
 } from './message.js'
-import type { Admitted } from './rehearing.js'
+import { type Admitted, anyAgent, rehear } from './rehearing.js'
 import { errorReply, refusalReply } from './replies.js'
 import { withoutSecrets } from './secrets.js'
 import { SUBJECTS, TASK_METHODS, tasksOf } from './subjects.js'
@@ -159,7 +159,7 @@ export class Gate {
     const tool = isNamed ? (params.name as string) : undefined
     try {
       const record = (): string => this.#workspace.record({ event: 'decision', decision: 'deny', code, reason, tool })
-      return { ...refusal, audit_key: this.#workspace.store.db.transaction(record) }
+      return { ...refusal, audit_key: this.#workspace.store.db.quickTransaction(record) }
     } catch {
       return refusal
     }
@@ -172,7 +172,9 @@ export class Gate {
     try {
       const toServer = withoutSecrets(message)
       const cancelled = keyOf(params?.requestId)
-      if (method === 'notifications/cancelled' && this.#pending.delete(cancelled)) this.#cancelled.set(cancelled, true)
+      if (method !== 'notifications/cancelled') return { toServer }
+      if (!this.#pending.delete(cancelled)) return {}
+      this.#cancelled.set(cancelled, true)
       return { toServer }
     } catch (error) {
       return method === undefined ? { toServer: errorReply(id, error) } : {}
@@ -193,15 +195,20 @@ export class Gate {
   async #edit(response: Message, { request, admitted }: Pending): Promise<Message> {
     const { method } = request
     const list = LISTS.get(method)
-    // Claude Code lists tools once for all of its agents and names none of them. Each call is still checked.
-    const isShared = method === 'tools/list' && !admitted && this.#isClaudeCode
-    if (list) return uncached(isShared ? response : await filterList(this.#workspace, list, response, admitted))
+    if (list) return uncached(await filterList(this.#workspace, list, response, await this.#viewOf(method, admitted)))
     if (method === 'tasks/list') {
       return keepItems(response, 'tasks', ({ taskId }) => this.#followUps.ownsTask(request, taskId))
     }
     if (HANDSHAKES.has(method)) return withoutRefusedExtensions(response)
     if (admitted) this.#followUps.noteResult(request, admitted, response)
     return method === 'resources/read' ? uncached(response) : response
+  }
+
+  async #viewOf(method: string, admitted: Admitted | undefined): Promise<View | undefined> {
+    const server = this.#options.name
+    if (admitted) return { ...(await rehear(this.#workspace, admitted)), server }
+    // Claude Code lists tools once for all of its agents, and names none of them.
+    return method === 'tools/list' && this.#isClaudeCode ? { ...(await anyAgent(this.#workspace)), server } : undefined
   }
 }
 

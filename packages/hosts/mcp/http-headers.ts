@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, isModern, isRequest, META, type Message, metaOf } from './message.js'
+import { fieldsOf, isModern, isRequest, META, type Message, metaOf } from './message.js'
 
 export const SESSION_HEADER = 'mcp-session-id'
 export const VERSION_HEADER = 'mcp-protocol-version'
@@ -31,7 +31,7 @@ export function routingOf(message: Message): [name: string, value: string][] {
 export function mirroredArguments(schema: unknown, input: unknown): [name: string, value: string][] {
   return Object.entries(fieldsOf(fieldsOf(schema).properties)).flatMap(([key, property]) => {
     const header = fieldsOf(property)['x-mcp-header']
-    const value = (fieldsOf(input) as Fields)[key]
+    const value = fieldsOf(input)[key]
     const isToken = typeof header === 'string' && /^[\w!#$%&'*+.^`|~-]+$/.test(header)
     if (!isToken) return value === undefined ? [] : mirroredArguments(property, value)
     return textsOnly([[`mcp-param-${header}`, ['number', 'boolean'].includes(typeof value) ? String(value) : value]])

@@ -34,7 +34,7 @@ export class Session {
   constructor(options: GuardOptions, connect: Connect, holder: string | undefined, onEnd: () => void) {
     this.holder = holder
     this.#options = options
-    const onIdle = (): unknown => (this.#open.size > 0 || this.#listener ? this.#idle.refresh() : this.close())
+    const onIdle = (): unknown => (this.isIdle ? this.close() : this.#idle.refresh())
     this.#idle = setTimeout(onIdle, holder === undefined ? IDLE_MS.legacy : IDLE_MS.modern).unref()
     this.#link = new Link(options, connect, {
       deliver: (message) => void this.#deliver(message),
@@ -44,6 +44,10 @@ export class Session {
         onEnd()
       },
     })
+  }
+
+  get isIdle(): boolean {
+    return this.#open.size === 0 && !this.#listener
   }
 
   get isStarted(): boolean {
@@ -129,11 +133,7 @@ export class Session {
     const isStranger = !hasPresentation(request) || (isHandshake && message.error?.code === RPC.refused)
     exchange.send(message, isStranger ? 401 : isModern(request) ? MODERN_STATUS.get(message.error?.code) : 200)
     // A legacy server fails a modern client's probe, and is then started again for a session.
-    if (isHandshake && message.error && this.#isFirst(request)) void this.close()
-  }
-
-  #isFirst(request: Request): boolean {
-    return this.#open.size === 0 && this.#lastProof === metaOf(request)[META.presentation]
+    if (isHandshake && message.error && !isStranger && this.isIdle) void this.close()
   }
 
   #byProgress(token: unknown): Open | undefined {

@@ -61,6 +61,7 @@ class Front {
   readonly #options: GuardOptions
   readonly #connect: Connect
   readonly #address: Address
+  /** The one that was used last comes last. */
   readonly #sessions = new Map<string, Session>()
 
   constructor(options: GuardOptions, connect: Connect, address: Address) {
@@ -127,7 +128,16 @@ class Front {
       await named?.tell(message)
       response.writeHead(202).end()
     } else if (named?.isAnswering(message)) throw new HttpError(400, 'That id is in use in this session')
-    else await (named ?? this.#sessionFor(message)).ask(message, response)
+    else await this.#ask(named ?? this.#sessionFor(message), message, response)
+  }
+
+  /** Many clients leave without ending their session, so the longest idle one makes room for a proven caller. */
+  async #ask(session: Session, request: Request, response: ServerResponse): Promise<void> {
+    this.#sessions.delete(session.id)
+    this.#sessions.set(session.id, session)
+    await session.ask(request, response)
+    const started = [...this.#sessions.values()].filter(({ isStarted }) => isStarted)
+    if (started.length > MOST_SESSIONS) void started.find(({ isIdle }) => isIdle)?.close()
   }
 
   #named({ headers }: IncomingMessage): Session | undefined {
@@ -144,11 +154,10 @@ class Front {
     const all = [...this.#sessions.values()]
     const shared = holder ? all.find((session) => session.holder === holder && session.hasRoomFor(request)) : undefined
     if (shared) return shared
-    if (all.filter(({ isStarted }) => isStarted).length >= MOST_SESSIONS) {
-      throw new HttpError(503, `${MOST_SESSIONS} sessions are open already`, 'Close one, or wait until one is idle.')
+    if (all.filter(({ isStarted, isIdle }) => isStarted && !isIdle).length >= MOST_SESSIONS) {
+      throw new HttpError(503, `${MOST_SESSIONS} sessions are in use already`, 'Try again later.')
     }
     const session: Session = new Session(this.#options, this.#connect, holder, () => this.#sessions.delete(session.id))
-    this.#sessions.set(session.id, session)
     return session
   }
 }

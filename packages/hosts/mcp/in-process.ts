@@ -9,7 +9,7 @@ export function guardTransport<Guarded extends Transport>(transport: Guarded, op
   const wire = transport as Wire
   const gate = new Gate(options)
   const overrides: Wire = {
-    // An SDK may hand over any message that the transport had a listener for.
+    // A listener that was there before is behind the guard too.
     onmessage: wire.onmessage,
     async send(message, sendOptions) {
       const passed = await gate.fromServer(message as Message)

@@ -3,7 +3,7 @@ import { needsOf } from '../../guard/call-needs.js'
 import type { Workspace } from '../../guard/workspace.js'
 import type { Policy } from '../../policy/policy.js'
 import { type Fields, fieldsOf, type Message, withResult } from './message.js'
-import { type Admitted, rehear } from './rehearing.js'
+import type { Rehearing } from './rehearing.js'
 import { promptNeeds, resourceNeeds, templateNeeds, toolSubject } from './subjects.js'
 
 interface List {
@@ -37,20 +37,21 @@ async function executionNeeds(
   )
 }
 
-/** One page of a list, with only what the viewer may use. With no viewer it is empty. */
-export async function filterList(
+/** What one caller may use of one server. */
+export type View = Pick<Rehearing, 'policy' | 'mayMeet'> & { readonly server: string | undefined }
+
+/** One page of a list, with only what is in the view. With no view it is empty. */
+export function filterList(
   workspace: Workspace,
   list: List,
   response: Message,
-  viewer: Admitted | undefined,
+  view: View | undefined,
 ): Promise<Message> {
-  const hearing = viewer && (await rehear(workspace, viewer))
-  const isUsable = async (item: Fields): Promise<boolean> => {
+  return keepItems(response, list.field, async (item) => {
     const name = item[list.nameField]
-    if (!hearing || typeof name !== 'string') return false
-    return (await list.needsOf(name, viewer.call.server, hearing.policy, workspace)).every(hearing.mayMeet)
-  }
-  return keepItems(response, list.field, isUsable)
+    if (!view || typeof name !== 'string') return false
+    return (await list.needsOf(name, view.server, view.policy, workspace)).every(view.mayMeet)
+  })
 }
 
 export async function keepItems(

@@ -1,7 +1,7 @@
-import type { Need } from '../../accesses/need.js'
+import type { Need, ResourceNeed } from '../../accesses/need.js'
 import { targetOf } from '../../core/target.js'
 import type { Call } from '../../guard/call.js'
-import { hear, prepare } from '../../guard/hearing.js'
+import { type Case, hear, prepare } from '../../guard/hearing.js'
 import { verifyToken } from '../../guard/holdings.js'
 import { gravest, isWaivable, type Refusal, refusalFrom } from '../../guard/refusal.js'
 import type { Scene } from '../../guard/settler.js'
@@ -30,9 +30,8 @@ export async function rehear(workspace: Workspace, { call, time }: Admitted): Pr
   // A presentation lives a minute and a subscription longer: its proof is judged as of then, and its token as of now.
   const { settler, refusals } = hear(workspace, 'proof' in caller ? { ...facts, now: time } : facts)
   const lapsed = 'proof' in caller ? lapseOf(workspace, caller.proof) : []
-  const isEnforced = !facts.paused && policy.mode !== 'observe'
   const stands = (refusal: Refusal): boolean =>
-    (isEnforced || !isWaivable(refusal, 'host' in caller)) && !(canAsk && refusal.askable)
+    (isEnforced(facts) || !isWaivable(refusal, 'host' in caller)) && !(canAsk && refusal.askable)
   const refusal = gravest([...lapsed, ...refusals].filter(stands))
   const mayMeet = (need: Need): boolean => {
     const unmet = settler.settle(need)
@@ -40,6 +39,18 @@ export async function rehear(workspace: Workspace, { call, time }: Admitted): Pr
   }
   return { policy, refusal, mayMeet: refusal ? () => false : mayMeet }
 }
+
+/** For a list that agents still to come will share: only the policy's own denies are sure to bind them all. */
+export async function anyAgent(workspace: Workspace): Promise<Pick<Rehearing, 'policy' | 'mayMeet'>> {
+  const facts = await prepare(workspace, { caller: { proof: '' }, needs: [] })
+  const isDenied = (need: Need): boolean => need.need === 'resource' && alwaysDenies(facts.standingDenies, need)
+  return { policy: facts.policy, mayMeet: (need) => !isEnforced(facts) || !isDenied(need) }
+}
+
+const isEnforced = ({ paused, policy }: Case): boolean => !paused && policy.mode !== 'observe'
+
+const alwaysDenies = (denies: Case['standingDenies'], need: ResourceNeed): boolean =>
+  denies.some((rule) => rule.denies(targetOf(need, true)) >= 0)
 
 function lapseOf(workspace: Workspace, proof: string): Refusal[] {
   try {
@@ -52,9 +63,8 @@ function lapseOf(workspace: Workspace, proof: string): Refusal[] {
 
 /** A rule's `where` is about arguments, and a list has none yet. */
 function someArgumentsMeet(need: Need, { holdings, standingDenies }: Scene): boolean {
-  if (need.need !== 'resource') return false
+  if (need.need !== 'resource' || alwaysDenies(standingDenies, need)) return false
   const target = targetOf(need, true)
-  if (standingDenies.some((rule) => rule.denies(target) >= 0)) return false
   return holdings.live.some(({ authority }) =>
     need.denyOnly ? !authority.forbid(target) : authority.judge(target).code === 'allowed',
   )
