@@ -11,20 +11,20 @@ const SECRET_WORD = 'token|secret|passw(?:or)?d|passphrase|credential|api[_-]?ke
 /** Short words count only when they stand alone in a name: not in `author` or `--passWithNoTests`. */
 const SHORT_WORD = '(?<![a-z])(?:key|pass|pwd|auth|sig|signature|jwt|session|sessionid|pat|otp|dsn)(?![a-z])'
 const NAME = `[\\w.-]{0,40}?(?:${SECRET_WORD}|${SHORT_WORD})[\\w.-]{0,40}`
-const VALUE = `(?:"(?:\\\\.|[^"\\\\])*"?|'[^']*'?|[^\\s&"']+)`
+const VALUE = `(?:\\\\"[^"]*"?|"(?:\\\\.|[^"\\\\])*"?|'[^']*'?|[^\\s&"']+)`
 
 /** Each match is masked but for its first group. */
 const secretPatterns = (): RegExp[] => [
   /(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[\s\S]*?(?=-----END|$)/g,
   /(cap(?:secret|proof)1\.)[\w.-]+/g,
-  /(:\/\/)[^\s/?#]{1,1024}(?=@)/g,
+  /(:\/\/)(?:[^\s/?#]{1,1024}|[^\s/:]{0,256}:(?!\d+\/)[^\s@]{1,256})(?=@)/g,
   /(hooks\.slack\.com\/\w+\/|discord(?:app)?\.com\/api\/webhooks\/|api\.telegram\.org\/bot)[\w/:-]+/g,
   /(\b(?:authorization|cookie): ?)[^"'\n]+/gi,
   /(\b(?:Bearer|Basic) )(?![a-z]+\b)[\w.~+/=-]{8,}/g,
   new RegExp(`((?<![\\w.-])${NAME}(?:=|\\\\?["']: ?))${VALUE}`, 'gi'),
   new RegExp(`((?:["']|(?:-H|--header) )${NAME}: ?)[^\\s"']+`, 'gi'),
   new RegExp(`((?<!\\S)--?${NAME} )(?!-)${VALUE}`, 'gi'),
-  new RegExp(`(\\bset ${NAME} |\\b(?:identified by|password) (?=['"]))${VALUE}`, 'gi'),
+  new RegExp(`(\\bset (?:\\S{0,200}:)?${NAME} |\\b(?:identified by|password) (?=['"]))${VALUE}`, 'gi'),
   /((?<!\S)(?:-[a-zA-Z]{0,6}[uU] ?|--(?:proxy-)?user[ =])["']?[^\s:]{1,100}:)(?!\/\/)[^\s"']+/g,
   new RegExp(
     `(\\b(?:mysql\\w*|mariadb)\\b.{0,200}? -p|\\b(?:sshpass|login)\\b.{0,200}? -p ?|\\bredis-cli\\b.{0,200}? -a )${VALUE}`,

@@ -18,13 +18,19 @@ export function recordEntry(workspace: Workspace, entry: Omit<AuditEntry, 'time'
   })
 }
 
-export function signHead({ store, keyring }: Workspace, head: Head, policy: Policy | undefined): void {
+/** Call it in a transaction, with the head that was read in it. */
+export function signHead(
+  { store, keyring }: Workspace,
+  head: Head,
+  policy: Policy | undefined,
+  sign = checkpointOf,
+): void {
   const every = intervalOf(policy)
   const next = (Math.floor(head.sequence / every) + 1) * every
-  store.audit.setCheckpoint(head.sequence, checkpointOf(keyring.signer('audit'), head, next))
+  store.audit.setCheckpoint(head.sequence, sign(keyring.signer('audit'), head, next))
 }
 
-type Signed = Pick<Head, 'sequence' | 'hash'>
+export type Signed = Pick<Head, 'sequence' | 'hash'>
 
 /** Starts with text that no link, proof or list does, so it cannot pass as one. */
 export const checkpointMessage = ({ sequence, hash }: Signed, next: number): Buffer =>

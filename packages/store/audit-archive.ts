@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import path from 'node:path'
-import { gunzipSync } from 'node:zlib'
+import { gunzipSync, gzipSync } from 'node:zlib'
 import { CapchainError, messageOf } from '../core/errors.js'
 import type { AuditRecord } from './audit-entry.js'
 import type { Database } from './database.js'
@@ -26,17 +26,16 @@ export function summaryOf(records: readonly AuditRecord[]): string {
   return JSON.stringify({ earliest: Math.min(...times), latest: Math.max(...times), agents } satisfies Summary)
 }
 
-export function archiveFileOf(db: Database, { first, last }: Omit<Archive, 'summary'>): string {
-  const range = [first, last].map((sequence) => String(sequence).padStart(12, '0')).join('-')
-  return path.join(path.dirname(db.file), 'audit', `${range}.jsonl.gz`)
-}
+/** Named by its first entry alone, so a file that a crash left unlisted is written over by the next attempt. */
+const archiveFileOf = (db: Database, first: number): string =>
+  path.join(path.dirname(db.file), 'audit', `${String(first).padStart(12, '0')}.jsonl.gz`)
 
 /** The last entry that is no longer in the store, or 0. */
 export const archivedUntil = (db: Database): number =>
   db.get<{ last?: number }>('SELECT max(last) AS last FROM audit_archives')?.last ?? 0
 
 export function readArchive(db: Database, archive: Archive): string[] {
-  const file = archiveFileOf(db, archive)
+  const file = archiveFileOf(db, archive.first)
   try {
     return gunzipSync(fs.readFileSync(file)).toString().trimEnd().split('\n')
   } catch (error) {
@@ -47,4 +46,31 @@ export function readArchive(db: Database, archive: Archive): string[] {
       `Put it back, or leave those entries out with --after ${archive.last}`,
     )
   }
+}
+
+/** Moves the oldest entries out of the store. Returns the file, or nothing if another process was quicker. */
+export function writeArchive(db: Database, archive: Archive, lines: readonly string[]): string | undefined {
+  const { first, last, summary } = archive
+  const file = archiveFileOf(db, first)
+  const bytes = gzipSync(`${lines.join('\n')}\n`)
+  return db.transaction(() => {
+    if (archivedUntil(db) !== first - 1) return undefined
+    writeDurably(file, bytes)
+    db.run('INSERT INTO audit_archives VALUES (?, ?, ?)', last, first, summary)
+    db.run('DELETE FROM audit WHERE sequence <= ?', last)
+    // The latest checkpoint says when the next is due.
+    const latest = 'SELECT max(sequence) FROM audit_checkpoints'
+    db.run(`DELETE FROM audit_checkpoints WHERE sequence <= ? AND sequence < (${latest})`, last)
+    return file
+  })
+}
+
+/** The file and its name must both be on the disk before the store lets go of the entries. */
+function writeDurably(file: string, bytes: Uint8Array): void {
+  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 })
+  fs.writeFileSync(file, bytes, { mode: 0o600, flush: true })
+  if (process.platform === 'win32') return
+  const folder = fs.openSync(path.dirname(file), 'r')
+  fs.fsyncSync(folder)
+  fs.closeSync(folder)
 }

@@ -1,4 +1,5 @@
 export const AUDIT_VERSION = 1
+export const AUDIT_EVENTS = ['decision', 'grant', 'revocation', 'release', 'request', 'operator'] as const
 export const AUDIT_DECISIONS = ['allow', 'deny', 'ask', 'grant', 'revoke', 'pending'] as const
 
 export interface AuditLink {
@@ -12,7 +13,7 @@ export interface AuditLink {
 export interface AuditEntry {
   /** Milliseconds since 1970. */
   readonly time: number
-  readonly event: 'decision' | 'grant' | 'revocation' | 'release' | 'request' | 'operator'
+  readonly event: (typeof AUDIT_EVENTS)[number]
   readonly decision: (typeof AUDIT_DECISIONS)[number]
   readonly reason: string
   readonly code?: string | undefined

@@ -13,6 +13,12 @@ export const withField = (body: string, name: 'hash' | 'checkpoint', value: stri
 /** What was hashed: the line without its hash and checkpoint. */
 export const bodyOf = (line: string): string => `${line.slice(0, line.lastIndexOf(',"hash":"'))}}`
 
+/** The place that a line claims, read without parsing it all. */
+export function sequenceIn(line: string): number | undefined {
+  const digits = /^\{"version":\d+,"sequence":(\d+),/.exec(line)?.[1]
+  return digits === undefined ? undefined : Number(digits)
+}
+
 export function lineOf(body: string, hash: string, checkpoint?: Checkpoint): string {
   const line = withField(body, 'hash', `"${hash}"`)
   return checkpoint ? withField(line, 'checkpoint', JSON.stringify(checkpoint)) : line

@@ -28,7 +28,10 @@ export class AuditLog {
   }
 
   head(): Head {
-    const row = this.#db.get<Partial<Head>>(`SELECT (SELECT seq FROM sqlite_sequence WHERE name = 'audit') AS sequence,
+    const row = this.#db.get<Partial<Head>>(`SELECT max(
+        ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'audit'), 0),
+        ifnull((SELECT max(sequence) FROM audit), 0),
+        ifnull((SELECT max(sequence) FROM audit_checkpoints), 0)) AS sequence,
       (SELECT entry ->> 'hash' FROM audit ORDER BY sequence DESC LIMIT 1) AS hash,
       (SELECT checkpoint ->> 'next' FROM audit_checkpoints ORDER BY sequence DESC LIMIT 1) AS due`)
     return { sequence: row?.sequence ?? 0, hash: row?.hash ?? FIRST_PREVIOUS, due: row?.due ?? 1 }

@@ -1,7 +1,7 @@
 import { CapchainError } from '../core/errors.js'
 import { type Archive, archivedUntil, readArchive, type Summary } from './audit-archive.js'
 import type { AuditRecord } from './audit-entry.js'
-import { withField } from './audit-line.js'
+import { sequenceIn, withField } from './audit-line.js'
 import type { Database, Parameter } from './database.js'
 
 /** Entries are `after` and `before` these sequence numbers. */
@@ -106,7 +106,7 @@ function archivedLines(db: Database, archive: Archive, { after, before }: Range,
   if (!mayHold(archive, sieve)) return []
   const texts = [...(sieve.texts ?? []), ...(sieve.agent === undefined ? [] : [JSON.stringify(sieve.agent)])]
   return readArchive(db, archive)
-    .map((text, index) => ({ sequence: archive.first + index, text }))
+    .map((text, index) => ({ sequence: sequenceIn(text) ?? archive.first + index, text }))
     .filter(({ sequence, text }) => sequence > after && sequence < before && texts.every((part) => text.includes(part)))
 }
 

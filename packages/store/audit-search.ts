@@ -14,7 +14,7 @@ export interface AuditFilter {
   readonly task?: string | undefined
   /** The id of any link in the entry's chain, or the start of one. */
   readonly token?: string | undefined
-  /** A public key that holds or signed a link in the entry's chain, or that the entry is about. */
+  /** A public key that holds or signed a link in the entry's chain, or that the entry is about. Or its own key. */
   readonly key?: string | undefined
   readonly event?: AuditRecord['event'] | undefined
   readonly decision?: AuditRecord['decision'] | undefined
@@ -80,8 +80,8 @@ function matcherOf(filter: AuditFilter): (record: AuditRecord) => boolean {
 
 const linksOf = ({ link, chain = [] }: AuditRecord): (string | undefined)[] => [link, ...chain.map(({ id }) => id)]
 
-const namesKey = ({ resource, chain = [] }: AuditRecord, key: string): boolean =>
-  resource === `key ${key}` || chain.some(({ holder, signer }) => holder === key || signer === key)
+const namesKey = ({ key: own, resource, chain = [] }: AuditRecord, key: string): boolean =>
+  own === key || resource === `key ${key}` || chain.some(({ holder, signer }) => holder === key || signer === key)
 
 function textsOf(record: AuditRecord): (string | undefined)[] {
   const { key, agent, task, tool, resource, code, reason, accesses = [] } = record

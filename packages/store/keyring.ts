@@ -31,8 +31,12 @@ export class Keyring {
   }
 
   /** The key that signs for a purpose: the newest that is not being retired. */
+  find(purpose: KeyPurpose): StoredKey | undefined {
+    return this.all().findLast((stored) => stored.purpose === purpose && stored.until === undefined)
+  }
+
   current(purpose: KeyPurpose): StoredKey {
-    const key = this.all().findLast((stored) => stored.purpose === purpose && stored.until === undefined)
+    const key = this.find(purpose)
     if (key) return key
     const suggestion = `In a terminal, run: capchain key new --purpose ${purpose}`
     throw new CapchainError('missing_key', `This workspace has no ${purpose} key`, suggestion)

@@ -1,3 +1,199 @@
-import type { Command } from 'commander'
+import fs from 'node:fs'
+import path from 'node:path'
+import { type Command, Option } from 'commander'
+import { parseDuration } from '../../core/duration.js'
+import { invalidInput } from '../../core/errors.js'
+import { generateKey, PrivateKey } from '../../core/keys.js'
+import { KEY_PURPOSES, type KeyPurpose, toJwks } from '../../core/trust.js'
+import { ensureKey, finishRotation, ownJwks, type Rotation, recordKey, rotateKey } from '../../guard/keys.js'
+import { KEY_FORMATS, type KeyFormat, readPrivateKey, readPublicKey, writeKey } from '../../guard/keys-format.js'
+import { listKeys, trustKeys, untrustKey } from '../../guard/keys-trust.js'
+import { locate } from '../../guard/location.js'
+import { printable } from '../../guard/printable.js'
+import type { Workspace } from '../../guard/workspace.js'
+import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '../command.js'
+import { print } from '../output.js'
+import { commandsElsewhere, describeKeys, describeRotation } from './key-describe.js'
+import { keyContent, writeKeyFile } from './key-files.js'
 
-export function register(_program: Command): void {}
+interface Options extends GlobalOptions {
+  readonly purpose?: KeyPurpose
+  readonly format?: KeyFormat | 'jwks'
+  readonly output?: string
+  readonly overlap?: string
+  readonly private?: boolean
+  readonly compromised?: boolean
+}
+
+const SOURCE = 'a file, - for standard input, or the text'
+const purposeOption = (description: string): Option =>
+  new Option('--purpose <purpose>', description).choices(KEY_PURPOSES)
+const overlapOption = (): Option =>
+  new Option('--overlap <duration>', 'how long the old key still verifies (default: 1d, or while its tokens live)')
+
+const withKeys = (run: (workspace: Workspace, options: Options, ...args: string[]) => void | Promise<void>) =>
+  inWorkspace<Options>((workspace, options, ...args) => {
+    finishRotation(workspace)
+    return run(workspace, options, ...args)
+  })
+
+export function register(program: Command): void {
+  const key = define(program, 'key', "make, list, rotate and share this machine's keys, and trust others'", [
+    'key list',
+    'key rotate --purpose root',
+  ])
+  for (const add of [addNew, addList, addImport, addExport, addRotate, addTrust]) add(key)
+}
+
+function addNew(key: Command): void {
+  define(key, 'new', "make a holder's or approver's own key in a file, or a workspace key, and print its public half", [
+    'key new --output worker.jwk',
+    'key new --purpose approver',
+  ])
+    .option('--output <file>', 'a new file for the private key (default: one under CAPCHAIN_HOME)')
+    .addOption(new Option('--format <format>', 'of that file').choices(KEY_FORMATS))
+    .addOption(purposeOption("make the workspace's key for this purpose instead").conflicts(['output', 'format']))
+    .action(
+      action<Options>((options) => (options.purpose ? newWorkspaceKey(options, options.purpose) : newFileKey(options))),
+    )
+}
+
+function newFileKey(options: Options): void {
+  const key = generateKey()
+  const format = (options.format ?? 'jwk') as KeyFormat
+  const file = options.output ?? path.join(holdersFolder(), `${key.publicKey}.${format}`)
+  writeKeyFile(file, writeKey(key, format), true)
+  print(options, { key: key.publicKey, file }, () => [key.publicKey])
+  if (!options.json) console.error(printable(`The private key is in ${file}`))
+}
+
+/** Where no agent can read. */
+function holdersFolder(): string {
+  const folder = path.join(locate({ workspace: '.' }).stateHome, 'holders')
+  fs.mkdirSync(folder, { recursive: true, mode: 0o700 })
+  return folder
+}
+
+function newWorkspaceKey(options: Options, purpose: KeyPurpose): void {
+  const workspace = openWorkspace(options)
+  try {
+    if (workspace.keyring.find(purpose)) {
+      throw invalidInput(`There is a ${purpose} key already`, `To replace it: capchain key rotate --purpose ${purpose}`)
+    }
+    const { publicKey } = ensureKey(workspace, purpose)
+    print(options, { key: publicKey, purpose }, () => [publicKey])
+  } finally {
+    workspace.close()
+  }
+}
+
+function addList(key: Command): void {
+  define(key, 'list', "list this machine's keys and the trusted ones", ['key list']).action(
+    withKeys((workspace, options) => {
+      const keys = listKeys(workspace)
+      print(options, keys, () => describeKeys(keys))
+    }),
+  )
+}
+
+function addImport(key: Command): void {
+  define(key, 'import', 'sign with a private key from elsewhere; the one in use is rotated out', [
+    'key import root.pem --purpose root',
+  ])
+    .argument('<key>', `a JWK, PEM or seed: ${SOURCE}`)
+    .addOption(purposeOption('what it signs').default('root'))
+    .addOption(overlapOption())
+    .action(
+      withKeys((workspace, options, source) => rotate(workspace, options, { key: readPrivateKey(keyContent(source)) })),
+    )
+    // A seed may start with a hyphen, and the usage error would quote it.
+    .allowUnknownOption()
+}
+
+function addRotate(key: Command): void {
+  define(key, 'rotate', 'replace a key, and let the old one verify for a while, so that live tokens survive', [
+    'key rotate --purpose root --overlap 7d',
+    'key rotate --purpose root --compromised',
+  ])
+    .addOption(purposeOption('which key').default('root'))
+    .addOption(overlapOption().conflicts('compromised'))
+    .option('--compromised', 'revoke the old key at once, with every token that it signed')
+    .action(withKeys((workspace, options) => rotate(workspace, options, { compromised: options.compromised })))
+}
+
+async function rotate(workspace: Workspace, options: Options, rotation: Rotation): Promise<void> {
+  const overlap = options.overlap === undefined ? undefined : parseDuration(options.overlap)
+  const rotated = await rotateKey(workspace, options.purpose ?? 'root', { ...rotation, overlap })
+  print(options, { ...rotated, elsewhere: commandsElsewhere(rotated) }, () => describeRotation(rotated))
+}
+
+function addExport(key: Command): void {
+  define(key, 'export', "print this machine's public keys as a JWKS, or one key", [
+    'key export > trust.json',
+    'key export --purpose jwt > jwks.json',
+    'key export --purpose root --format pem',
+    'key export --purpose root --private --output root.jwk',
+  ])
+    .addOption(purposeOption('only this purpose (default: all in a JWKS, else root)'))
+    .addOption(
+      new Option('--format <format>', 'default: jwks, or jwk with --private').choices(['jwks', ...KEY_FORMATS]),
+    )
+    .option('--private', 'with the private half: a secret, which lets anyone sign as this workspace')
+    .option('--output <file>', 'a new file (default: standard output)')
+    .action(
+      withKeys(async (workspace, options) => {
+        const { output, format = options.private ? 'jwk' : 'jwks' } = options
+        const text = format === 'jwks' ? await jwksText(workspace, options) : keyText(workspace, options, format)
+        if (output !== undefined) writeKeyFile(output, text, options.private === true)
+        const isJson = format.startsWith('jwk')
+        const value = output === undefined ? (isJson ? JSON.parse(text) : { [format]: text }) : { file: output }
+        print(options, value, () => [output === undefined ? text : printable(`Wrote ${output}`)])
+      }),
+    )
+}
+
+async function jwksText(workspace: Workspace, options: Options): Promise<string> {
+  if (options.private) throw invalidInput('A JWKS holds only public keys', 'Use --format jwk, pem or raw.')
+  const { purpose } = options
+  if (purpose === 'jwt') ensureKey(workspace, purpose)
+  else if (purpose) workspace.keyring.current(purpose)
+  const jwks = await ownJwks(workspace, await workspace.policyOrLastGood().catch(() => undefined), purpose)
+  // A JWT library knows nothing of a key's end.
+  const keys = jwks.keys.filter((jwk) => jwk.purpose !== 'jwt' || !((jwk.exp as number) <= workspace.now()))
+  return JSON.stringify({ ...jwks, keys }, null, 2)
+}
+
+function keyText(workspace: Workspace, { purpose = 'root', private: isPrivate }: Options, format: KeyFormat): string {
+  const stored = workspace.keyring.current(purpose)
+  if (isPrivate) {
+    workspace.store.db.transaction(() =>
+      recordKey(workspace, stored.key, `Exported the private ${purpose} key`, 'grant'),
+    )
+  }
+  return writeKey(isPrivate ? new PrivateKey(stored.seed) : stored.key, format, toJwks([stored]).keys[0])
+}
+
+function addTrust(key: Command): void {
+  define(key, 'trust', "trust the keys in another workspace's trust.json, or one key for one purpose", [
+    'key trust ../other/.capchain/trust.json',
+    'key trust alice.pem --purpose approver',
+  ])
+    .argument('<keys>', `a JWKS, JWK, PEM or public key: ${SOURCE}`)
+    .addOption(purposeOption('what a single key is trusted for; of a trust.json, take only these'))
+    .allowUnknownOption()
+    .action(
+      withKeys((workspace, options, source) => {
+        const keys = trustKeys(workspace, keyContent(source), options.purpose)
+        print(options, keys, () => describeKeys(keys))
+      }),
+    )
+  define(key, 'untrust', "stop trusting another's key, or end an old key's overlap now", ['key untrust alice.pem'])
+    .argument('<key>', `a public key: ${SOURCE}`)
+    .allowUnknownOption()
+    .action(
+      withKeys((workspace, options, source) => {
+        const ended = untrustKey(workspace, readPublicKey(keyContent(source)))
+        print(options, ended, () => [`The ${ended.purpose} key ${ended.key} is no longer trusted.`])
+      }),
+    )
+}

@@ -1,0 +1,76 @@
+import { formatTime, toSeconds } from '../../core/duration.js'
+import { printable } from '../../guard/printable.js'
+import type { AuditRecord } from '../../store/audit-entry.js'
+import { shortId, table } from '../output.js'
+
+const timeOf = ({ time }: AuditRecord): string => formatTime(toSeconds(time))
+
+function outcomeOf({ decision, dryRun, waived }: AuditRecord): string {
+  const note = waived ?? (dryRun ? 'check' : undefined)
+  return note ? `${decision} (${note})` : decision
+}
+
+/** One line each, in columns as far as the subject, which may be long. */
+export function listRecords(records: readonly AuditRecord[]): string[] {
+  const rowOf = (record: AuditRecord): string[] => {
+    const { key, agent = '-', tool, action, resource, reason } = record
+    const subject = [tool, action, resource].filter(Boolean).join(' ')
+    return [key, timeOf(record), outcomeOf(record), agent, subject ? `${subject}  - ${reason}` : reason]
+  }
+  return table(records.map(rowOf))
+}
+
+/** `policy` is the hash of the policy as it stands now, if it can be read. */
+export function explainRecord(record: AuditRecord, policy: string | undefined): string[] {
+  const { chain = [], accesses = [], link, checkpoint } = record
+  const root = chain[0]?.signer
+  const links = chain.map(({ id, agent, holder }) => {
+    const mark = id === link && record.event === 'decision' ? '  <- decided' : ''
+    return `${shortId(id)}  ${agent}  (key ${holder})${mark}`
+  })
+  const age = policy === undefined ? '' : policy === record.policy ? ' (the current policy)' : ' (changed since)'
+  const fields: Record<string, string | readonly string[] | undefined> = {
+    Entry: record.key,
+    Time: new Date(record.time).toISOString(),
+    Decision: outcomeOf(record),
+    Code: record.code,
+    Reason: record.reason,
+    Agent: record.agent,
+    Under: record.lineage.filter((id) => id !== record.agent).join(' > ') || undefined,
+    Role: record.role,
+    Type: record.type,
+    Task: record.task,
+    Tool: record.tool,
+    Action: record.action,
+    Resource: record.resource,
+    Accesses: accesses,
+    Rule: record.rule,
+    Link: link,
+    Chain: [...(root ? [`root key ${root}`] : []), ...links],
+    Policy: record.policy && record.policy + age,
+    Hash: record.hash,
+    Signed: checkpoint && `by ${checkpoint.key}${checkpoint.mlDsa ? ' and ML-DSA-65' : ''}`,
+  }
+  return Object.entries(fields).flatMap(([name, value = []]) =>
+    [value].flat().map((text, index) => printable((index === 0 ? name : '').padEnd(10) + text)),
+  )
+}
+
+/** Reports on standard error once work has taken a second: in place on a terminal, and else a line at a time. */
+export function progress(verb: string, total?: number): { step(sequence: number): void; end(): void } {
+  const { stderr } = process
+  let due = performance.now() + 1000
+  let isDrawn = false
+  return {
+    step(sequence) {
+      if (performance.now() < due) return
+      due = performance.now() + (stderr.isTTY ? 200 : 2000)
+      const share = total ? ` of ${total} (${Math.min(100, Math.floor((100 * sequence) / total))}%)` : ''
+      stderr.write(stderr.isTTY ? `\r${verb} entry ${sequence}${share}` : `${verb} entry ${sequence}${share}\n`)
+      isDrawn = stderr.isTTY
+    },
+    end() {
+      if (isDrawn) stderr.write('\r\u001b[K')
+    },
+  }
+}

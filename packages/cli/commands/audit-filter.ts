@@ -1,0 +1,55 @@
+import { type Command, Option } from 'commander'
+import { inspect } from '../../core/chain.js'
+import { parseDuration } from '../../core/duration.js'
+import { invalidInput } from '../../core/errors.js'
+import { findAgent } from '../../guard/sessions.js'
+import type { Workspace } from '../../guard/workspace.js'
+import { AUDIT_DECISIONS, AUDIT_EVENTS } from '../../store/audit-entry.js'
+import type { AuditFilter } from '../../store/audit-search.js'
+import { count, textOrFile } from '../arguments.js'
+
+export interface FilterOptions extends Omit<AuditFilter, 'since' | 'until' | 'pattern'> {
+  readonly since?: string
+  readonly until?: string
+}
+
+export const filtering = (command: Command): Command =>
+  command
+    .argument('[pattern]', 'text in the key, agent, task, tool, resource, code or reason; with *, the whole of one')
+    .option('--agent <id>', 'an agent and all below it')
+    .option('--exact', 'leave out those below the agent')
+    .option('--task <id>', 'one task')
+    .option('--token <token>', 'a token, a file of one, or the start of its id, and all delegated from it')
+    .option('--key <key>', "a public key that holds or signed a link of the chain, or an entry's own key")
+    .addOption(new Option('--decision <decision>', 'one outcome').choices(AUDIT_DECISIONS))
+    .addOption(new Option('--event <event>', 'one kind of entry').choices(AUDIT_EVENTS))
+    .option('--since <time>', 'a time such as 2027-01-31T09:00Z, or a time ago such as 2h')
+    .option('--until <time>', 'the same')
+    .option('--after <sequence>', 'only entries after this one', count)
+    .option('--before <sequence>', 'only entries before this one', count)
+
+export function filterOf(workspace: Workspace, options: FilterOptions, pattern: string | undefined): AuditFilter {
+  const { agent, exact, task, token, key, decision, event, since, until, after, before } = options
+  return {
+    ...{ pattern, exact, task, key, decision, event, after, before },
+    agent: agent && (findAgent(workspace, agent)?.id ?? agent),
+    token: token && linkIdOf(textOrFile(token).trim()),
+    since: since === undefined ? undefined : timeOf(since, workspace.clock(), 'start'),
+    until: until === undefined ? undefined : timeOf(until, workspace.clock(), 'end'),
+  }
+}
+
+const linkIdOf = (text: string): string => (/^[0-9a-f]+$/i.test(text) ? text.toLowerCase() : inspect(text).leaf.id)
+
+/** A day or a second is a span, of which `--since` takes the start and `--until` the end. Times with no zone are UTC. */
+function timeOf(text: string, now: number, edge: 'start' | 'end'): number {
+  const spanning = (start: number, length: number): number => (edge === 'start' ? start : start + length - 1)
+  if (/^\d{9,10}$/.test(text)) return spanning(Number(text) * 1000, 1000)
+  if (/^\d[\d dhms]*[dhms]$/.test(text)) return now - parseDuration(text) * 1000
+  const [, day, clock, zone = 'Z'] = /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[+-]\d\d:?\d\d)?)?$/.exec(text) ?? []
+  const time = Date.parse(`${day}T${clock ?? '00:00'}${zone}`)
+  if (day && new Date(day).toJSON()?.startsWith(day) && !Number.isNaN(time)) {
+    return spanning(time, clock === undefined ? 86_400_000 : clock.includes('.') ? 1 : 1000)
+  }
+  throw invalidInput(`"${text}" is not a time`, 'Write it like 2027-01-31, 2027-01-31T09:00Z, or 2h for two hours ago.')
+}
