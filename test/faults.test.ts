@@ -5,8 +5,10 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
+import { decide } from '../packages/guard/decide.js'
+import { grant } from '../packages/guard/grant.js'
 import { loadSqlite } from '../packages/store/sqlite.js'
-import { BIN, codeOf, emptyProject } from './support/project.js'
+import { BIN, codeOf, emptyProject, project } from './support/project.js'
 
 async function guarded() {
   const shop = emptyProject()
@@ -129,6 +131,18 @@ test.each([
   const { setAside } = await json(['init', '--reset'])
   expect(fs.readdirSync(setAside).length).toBeGreaterThan(0)
   expect([codeOf(await hook()), (await run(['token', 'verify', token])).status]).toEqual(['allowed', 2])
+})
+
+test('a resident guard notices that its store was set aside', async () => {
+  const { workspace, options, run } = project()
+  await grant(workspace, { agent: 'a', role: 'main' })
+  await run(['init', '--reset'])
+  const decision = await decide(workspace, {
+    caller: { agent: 'a' },
+    tool: 'Read',
+    input: { file_path: options.workspace },
+  })
+  expect(decision).toMatchObject({ authorized: false, reason: 'The store was replaced' })
 })
 
 describe('kill -9', () => {

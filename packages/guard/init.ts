@@ -42,7 +42,6 @@ export function initWorkspace(options: InitOptions): Initialised {
     options.reset && fs.existsSync(location.state) ? `${location.state}.reset-${now}-${process.pid}` : undefined
   if (setAside) fs.renameSync(location.state, setAside)
   else if (!fs.existsSync(location.state)) adoptMovedState(location)
-  fs.mkdirSync(location.state, { recursive: true, mode: 0o700 })
   const newKeys = !fs.existsSync(keyringFileOf(location)) && createState(location, now, formerKeys)
   writeAtomically(path.join(location.state, 'workspace'), location.root, 0o600)
   const workspace = new Workspace(options)
@@ -79,7 +78,8 @@ function assertUsable({ root, stateHome }: Location): void {
 }
 
 /** The store comes first: keys with no store mean that it was lost. Returns false if another `init` was quicker. */
-function createState(location: Location, now: number, formerKeys: readonly PublicKey[]): boolean {
+export function createState(location: Location, now: number, formerKeys: readonly PublicKey[] = []): boolean {
+  fs.mkdirSync(location.state, { recursive: true, mode: 0o700 })
   fs.closeSync(fs.openSync(storeFileOf(location), 'a', 0o600))
   const store = new Store(storeFileOf(location))
   const keyring = new Keyring(keyringFileOf(location))

@@ -96,7 +96,7 @@ export class Standings {
     const orphaned = grant.under !== undefined && !above
     const ended = endOf(standing, orphaned, this.#now) ?? parent?.ended
     if (ended || grant.terms.imported) return { ...standing, ended }
-    this.#rootKey ??= this.#workspace.keyring.current('root').key
+    this.#rootKey ??= this.#workspace.rootKey()
     const { hash } = this.#policy
     const sources = [hash, BUILD_ID, this.#workspace.location.root, settings.get('pins'), agent.revision]
     const stamp = [...sources, parent ? parent.issued?.link : this.#rootKey].join(' ')

@@ -2,6 +2,7 @@ import fs from 'node:fs'
 import { Authenticator } from '../core/authenticator.js'
 import { type Clock, toSeconds } from '../core/duration.js'
 import { CapchainError, messageOf } from '../core/errors.js'
+import type { PublicKey } from '../core/keys.js'
 import { type Jwks, type TrustedKey, trustedKeysOf } from '../core/trust.js'
 import { hashPolicyFiles, readPolicyFiles } from '../policy/files.js'
 import type { Policy } from '../policy/policy.js'
@@ -22,20 +23,28 @@ interface Compiled {
   readonly policy: Policy
 }
 
+/** What the key files said when they had this stamp. */
+interface Keys {
+  readonly stamp: string
+  readonly authenticator: Authenticator
+  root?: PublicKey
+}
+
 /** A project's policy, keys and store. It notices edits to the files, so a resident process needs no restart. */
 export class Workspace {
   readonly location: Location
   readonly store: Store
   readonly keyring: Keyring
   readonly clock: Clock
+  readonly #storeInode: number
   #policy: Policy | undefined
-  #authenticator: { readonly stamp: string; readonly value: Authenticator } | undefined
+  #keys: Keys | undefined
 
   constructor(options: WorkspaceOptions = {}) {
     this.location = locate(options)
     this.clock = options.clock ?? Date.now
     this.keyring = new Keyring(keyringFileOf(this.location))
-    assertSetUp(this.location)
+    this.#storeInode = inodeOfStore(this.location)
     this.store = new Store(storeFileOf(this.location))
   }
 
@@ -81,11 +90,25 @@ export class Workspace {
   }
 
   authenticator(): Authenticator {
+    return this.#currentKeys().authenticator
+  }
+
+  /** The public half of the key that signs first links. */
+  rootKey(): PublicKey {
+    const keys = this.#currentKeys()
+    keys.root ??= this.keyring.current('root').key
+    return keys.root
+  }
+
+  #currentKeys(): Keys {
     const stamp = [trustFileOf(this.location), this.keyring.file].map(stampOfFile).join()
-    if (this.#authenticator?.stamp !== stamp) {
-      this.#authenticator = { stamp, value: new Authenticator(this.trust(), this.store.revocations) }
+    if (this.#keys?.stamp === stamp) return this.#keys
+    // After `init --reset` the keys are new, and revocations go to a store that this process has not opened.
+    if (inodeOfStore(this.location) !== this.#storeInode) {
+      throw new CapchainError('internal_error', 'The store was replaced', 'Start this program again.')
     }
-    return this.#authenticator.value
+    this.#keys = { stamp, authenticator: new Authenticator(this.trust(), this.store.revocations) }
+    return this.#keys
   }
 
   /** Writes to the audit log, and returns the entry's key. Call it in the transaction of what it records. */
@@ -116,9 +139,10 @@ export function readTrustFile(location: Location): TrustedKey[] {
 }
 
 /** Keys without their store would forget every revocation, so a lost store is never made again silently. */
-function assertSetUp(location: Location): void {
+function inodeOfStore(location: Location): number {
   const store = storeFileOf(location)
-  if (fs.statSync(store, { throwIfNoEntry: false })?.size) return
+  const stats = fs.statSync(store, { throwIfNoEntry: false })
+  if (stats?.size) return stats.ino
   if (fs.existsSync(keyringFileOf(location))) {
     const mend = 'Restore it from a backup, or run in a terminal: capchain init --reset'
     throw new CapchainError('internal_error', `The store ${store} is missing or empty`, mend)

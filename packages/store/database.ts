@@ -4,6 +4,9 @@ import { type Connection, loadSqlite, type SqlValue, type Statement } from './sq
 
 export type Parameter = SqlValue | boolean | undefined
 
+/** FULL waits for the disk at each commit, as an acknowledged revocation must outlive a power cut. */
+type Synchronous = 'FULL' | 'NORMAL'
+
 /** Under the hook's own deadline, so that a locked store is named as the cause. */
 const BUSY_TIMEOUT_MS = 5000
 const LONGEST_LOG_BYTES = 512 * 1024
@@ -14,14 +17,14 @@ export class Database {
   readonly #connection: Connection
   readonly #statements = new Map<string, Statement>()
   #depth = 0
+  #synchronous: Synchronous | undefined
 
   /** `migrations[n]` takes the file from version n to n + 1. */
   constructor(file: string, migrations: readonly string[]) {
     this.file = file
     const { DatabaseSync } = loadSqlite()
     this.#connection = this.#attempt(() => new DatabaseSync(file))
-    // FULL, because an acknowledged revocation must outlive a power cut.
-    this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`)
+    this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`)
     if (this.#version() !== migrations.length) this.#migrate(migrations)
   }
 
@@ -36,6 +39,7 @@ export class Database {
   }
 
   run(sql: string, ...parameters: Parameter[]): { changes: number; rowId: number } {
+    this.#commitWith('FULL')
     const { changes, lastInsertRowid } = this.#attempt(() => this.#prepare(sql).run(...parameters.map(toSql)))
     return { changes: Number(changes), rowId: Number(lastInsertRowid) }
   }
@@ -46,12 +50,34 @@ export class Database {
 
   /** Holds the write lock from the start, so what `work` reads stays true. Calls may nest. `work` must not await. */
   transaction<Result>(work: () => Result): Result {
+    return this.#transact('FULL', work)
+  }
+
+  /** As `transaction`, without waiting for the disk: it outlives a crash of the process, but perhaps not a power cut. */
+  quickTransaction<Result>(work: () => Result): Result {
+    return this.#transact('NORMAL', work)
+  }
+
+  close(): void {
+    try {
+      // Each new process reads the whole log, and SQLite empties it by itself only in a process that writes again.
+      const size = fs.statSync(`${this.file}-wal`, { throwIfNoEntry: false })?.size ?? 0
+      if (size > LONGEST_LOG_BYTES) this.#connection.exec('PRAGMA busy_timeout = 20; PRAGMA wal_checkpoint(TRUNCATE)')
+    } catch {
+      // The next process to close will try again.
+    }
+    this.#connection.close()
+  }
+
+  #transact<Result>(synchronous: Synchronous, work: () => Result): Result {
     const outermost = this.#depth === 0
-    this.exec(outermost ? 'BEGIN IMMEDIATE' : 'SAVEPOINT nested')
+    const step = (sql: string): unknown => this.#attempt(() => this.#prepare(sql).run())
+    this.#commitWith(synchronous)
+    step(outermost ? 'BEGIN IMMEDIATE' : 'SAVEPOINT nested')
     this.#depth++
     try {
       const result = work()
-      this.exec(outermost ? 'COMMIT' : 'RELEASE nested')
+      step(outermost ? 'COMMIT' : 'RELEASE nested')
       return result
     } catch (error) {
       try {
@@ -65,26 +91,11 @@ export class Database {
     }
   }
 
-  /** As `transaction`, without waiting for the disk: it outlives a crash of the process, but perhaps not a power cut. */
-  quickTransaction<Result>(work: () => Result): Result {
-    if (this.#depth > 0) return this.transaction(work)
-    this.exec('PRAGMA synchronous = NORMAL')
-    try {
-      return this.transaction(work)
-    } finally {
-      this.exec('PRAGMA synchronous = FULL')
-    }
-  }
-
-  close(): void {
-    try {
-      // Each new process reads the whole log, and SQLite empties it by itself only in a process that writes again.
-      const size = fs.statSync(`${this.file}-wal`, { throwIfNoEntry: false })?.size ?? 0
-      if (size > LONGEST_LOG_BYTES) this.#connection.exec('PRAGMA busy_timeout = 20; PRAGMA wal_checkpoint(TRUNCATE)')
-    } catch {
-      // The next process to close will try again.
-    }
-    this.#connection.close()
+  /** Inside a transaction, its own choice stands. */
+  #commitWith(synchronous: Synchronous): void {
+    if (this.#depth > 0 || synchronous === this.#synchronous) return
+    this.exec(`PRAGMA synchronous = ${synchronous}`)
+    this.#synchronous = synchronous
   }
 
   #version(): number {

@@ -3,19 +3,16 @@ import os from 'node:os'
 import path from 'node:path'
 import { toSeconds } from '../../core/duration.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
-import { generateKey } from '../../core/keys.js'
-import { KEY_PURPOSES } from '../../core/trust.js'
 import { decide } from '../../guard/decide.js'
 import { grant } from '../../guard/grant.js'
-import { keyringFileOf, type Location, locate, storeFileOf } from '../../guard/location.js'
+import { createState } from '../../guard/init.js'
+import { type Location, locate } from '../../guard/location.js'
 import { printable } from '../../guard/printable.js'
 import { Workspace } from '../../guard/workspace.js'
 import { callOfQuestion } from '../../hosts/question.js'
 import { type Expectation, parseSuites, type Suite, TESTS_FILE } from '../../policy/expectations.js'
 import type { Location as Line } from '../../policy/source.js'
 import { readText } from '../../store/files.js'
-import { Keyring, storedKey } from '../../store/keyring.js'
-import { Store } from '../../store/store.js'
 import type { GlobalOptions } from '../command.js'
 import { paint, print } from '../output.js'
 import { counted, locationOf } from './policy-check.js'
@@ -64,12 +61,7 @@ async function inScratchWorkspace({ root, home }: Location, suite: Suite): Promi
   const options = { workspace: root, home, stateHome, clock: () => time }
   let workspace: Workspace | undefined
   try {
-    const scratch = locate(options)
-    fs.mkdirSync(scratch.state, { recursive: true })
-    new Store(storeFileOf(scratch)).db.close()
-    new Keyring(keyringFileOf(scratch)).save(
-      KEY_PURPOSES.map((purpose) => storedKey(generateKey(), purpose, toSeconds(time))),
-    )
+    createState(locate(options), toSeconds(time))
     workspace = new Workspace(options)
     return await run(workspace, suite)
   } finally {
