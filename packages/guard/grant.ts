@@ -144,7 +144,7 @@ function recordFor(
   from: AgentRecord | undefined,
   standings: Standings,
 ): { agent: AgentRecord; founded: boolean } {
-  const { agents } = workspace.store
+  const { agents, grants } = workspace.store
   const existing = findAgent(workspace, request.agent)
   if (existing?.state === 'revoked') {
     throw new CapchainError(
@@ -159,6 +159,8 @@ function recordFor(
   const isOver = (agent: AgentRecord): boolean =>
     agent.session === undefined && standings.of(agent.id).every(({ ended }) => ended)
   if (existing && !(request.founding && isOver(existing))) return { agent: amended(existing, request), founded: false }
+  // One that ended only with a superior's session would come back with it, under a record that lacks its denies.
+  for (const { id } of existing ? grants.unexpired(existing.id, workspace.now()) : []) grants.setRevoked(id)
   const { agent: id, role, type, attributes = {}, deny = [], founding = false, task, maxUses } = request
   const limits = founding ? { task, maxUses } : {}
   const agent = newAgent(

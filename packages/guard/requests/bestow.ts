@@ -124,9 +124,11 @@ function handDown(sitting: Sitting, { ruling, giver, through }: Route, own: Part
     return addGrant(workspace, policy, now, {
       agent: agent.id,
       under: under?.grant.id,
-      // So that it goes with the token that the agent works under, and undoes nothing that was taken from that.
+      // So that it goes with the token that the agent works under, and undoes nothing that was taken from it.
       origin: grant.origin ?? grant.id,
-      revokedClaims: workspace.store.grants.get(grant.id)?.revokedClaims ?? [],
+      revokedClaims: [
+        ...new Set(workspace.store.grants.unexpired(agent.id, now).flatMap((held) => held.revokedClaims)),
+      ],
       task: petition.task,
       deadline,
       terms: { allow: ruling.allow, context, audience, ...terms },

@@ -4,7 +4,7 @@ import { outcome, team, temporaryGuard } from '../../../test/support/team.js'
 import { generateKey, Holder, RevocationSet, Verifier } from '../../core/index.js'
 import { searchAudit } from '../../store/audit-search.js'
 import { revokeClaims } from '../claims.js'
-import { Requester } from '../index.js'
+import { Requester, signRevocation } from '../index.js'
 import { signRequest } from './message.js'
 
 const offering = (...rules) => ({ requests: { rules } })
@@ -99,6 +99,19 @@ describe("by the policy's rules", () => {
       ['secrets', 'payroll', 'users', 'orders'].map((t) => uses(lease, 'read', `table:${t}`)),
     )
     expect(codes).toEqual(['denied_by_rule', 'denied_by_rule', 'revoked', 'allowed'])
+  })
+
+  test('a claim that was revoked from a requested token does not come back by asking or renewing', async () => {
+    const { worker, guard, uses } = await team(offering({ allow: ['read,write table:*'] }))
+    const lease = await worker.request({ allow: ['read,write table:orders'] })
+    await guard.answer(await signRevocation(lease.holder.signer, { token: lease.holder.token, claim: 'scope:write' }))
+    await lease.renew()
+    for (const each of [lease, await worker.request({ allow: ['read,write table:*'] })]) {
+      expect([await uses(each, 'read', 'table:orders'), await uses(each, 'write', 'table:orders')]).toEqual([
+        'allowed',
+        'revoked',
+      ])
+    }
   })
 
   test("a token never outlives the agent's own, and cannot be used to ask for more", async () => {

@@ -2,6 +2,7 @@ import { type Context, joinContexts, rightsOfClaims } from '../../core/claim.js'
 import type { Value } from '../../core/condition.js'
 import { type Duration, parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
+import { isCount } from '../../core/fields.js'
 import type { Holder } from '../../core/holder.js'
 import type { PublicKey } from '../../core/keys.js'
 import type { Scope } from '../../core/rule.js'
@@ -122,6 +123,10 @@ export async function found(workspace: Workspace, terms: AgentTerms, from?: stri
     unknown,
     'agent, role, type, attributes, allow, deny, claims, ttl, task, context, maxUses, maxDepth, holder',
   )
+  if (![allow, deny, claims].every(Array.isArray)) throw invalidInput('"allow", "deny" and "claims" must be lists')
+  if (![maxUses, maxDepth].every((limit) => limit === undefined || isCount(limit))) {
+    throw invalidInput('"maxUses" and "maxDepth" must be whole numbers, 0 or more')
+  }
   if (await isLive(workspace, agent)) {
     throw invalidInput(`There is a live agent ${agent} already`, `Use guard.agent(id), or give this one another id.`)
   }

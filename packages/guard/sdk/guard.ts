@@ -40,6 +40,7 @@ export class Guard {
   readonly workspace: ToolWorkspace
   readonly #office: Office
   #temporaryFolder: string | undefined
+  #isClosed = false
 
   /** Opens a project in which `capchain init` was run. */
   constructor(options: WorkspaceOptions = {}) {
@@ -131,7 +132,8 @@ export class Guard {
   }
 
   close(): void {
-    this.workspace.close()
+    if (!this.#isClosed) this.workspace.close()
+    this.#isClosed = true
     if (this.#temporaryFolder) fs.rmSync(this.#temporaryFolder, { recursive: true, force: true })
   }
 
