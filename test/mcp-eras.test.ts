@@ -1,11 +1,12 @@
 // Both eras over every pairing of transports, against a server that speaks both.
 import http from 'node:http'
 import { Client } from '@modelcontextprotocol/client'
+import { McpServer as FirstServer } from '@modelcontextprotocol/sdk/server/mcp.js'
 import { InMemoryTransport } from '@modelcontextprotocol/server'
 import { serveStdio } from '@modelcontextprotocol/server/stdio'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { revoke } from '../packages/guard/revoke.js'
-import { guardTransport, signCalls, signRequest } from '../packages/hosts/mcp/index.js'
+import { guardTransport, serveGuarded, signCalls, signRequest } from '../packages/hosts/mcp/index.js'
 import { remoteServer } from '../packages/hosts/mcp/remote-server.js'
 import { connect, EVERYTHING, guarded, listening, NOTES, outcome, projectWith, start, urlOf } from './support/mcp.js'
 import { notesServer } from './support/notes-server.mjs'
@@ -36,6 +37,12 @@ const PAIRINGS = {
       ...options,
       signing: await signingAs(p, agent),
     }),
+  async 'HTTP to this process'(sdk, p, agent, options) {
+    const attach = (transport) => serveStdio(notesServer, { transport })
+    const { url, close } = await serveGuarded(attach, { workspace: p.workspace, name: 'notes', port: 0 })
+    onTestFinished(close)
+    return connect(sdk, p, url, { ...options, signing: await signingAs(p, agent) })
+  },
   async 'in one process'(sdk, p, agent, { capabilities, prepare } = {}) {
     const [near, far] = InMemoryTransport.createLinkedPair()
     serveStdio(notesServer, { transport: guardTransport(far, { workspace: p.workspace, name: 'notes' }) })
@@ -183,4 +190,36 @@ test('over HTTP, the request itself is checked', async () => {
   expect(await send(await signed({ ...call, method: 'skills/list' }))).toBe('404 malformed')
   expect(await send(once, { origin: 'https://app.example.com' })).toBe('200 allowed')
   expect(await send(once)).toBe('200 replayed')
+})
+
+test('a server on the first SDK is guarded too, and idle sessions make room for new ones', async () => {
+  const p = await projectWith(ROLES)
+  let open = 0
+  function attach(transport) {
+    const server = new FirstServer({ name: 'notes', version: '1' })
+    for (const name of ['greet', 'erase']) server.registerTool(name, {}, () => ({ content: [] }))
+    open++
+    server.server.onclose = () => open--
+    return server.connect(transport)
+  }
+  const settings = { workspace: p.workspace, name: 'notes' }
+  const signing = await signingAs(p, 'writer')
+  const [near, far] = InMemoryTransport.createLinkedPair()
+  await attach(guardTransport(far, { ...settings, stdio: { agent: 'writer' } }))
+  const local = new Client({ name: 'test', version: '1' })
+  await local.connect(near)
+  const { url, close } = await serveGuarded(attach, { ...settings, port: 0 })
+  onTestFinished(close)
+  for (const client of [local, await connect('v1', p, url, { signing })]) {
+    const outcomes = await Promise.all(['greet', 'erase'].map((name) => outcome(client.callTool({ name }))))
+    expect(outcomes).toEqual(['allowed', 'denied_by_rule'])
+  }
+  await local.close()
+  const params = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'test', version: '1' } }
+  for (let count = 0; count < 70; count++) {
+    const body = JSON.stringify(await signRequest({ jsonrpc: '2.0', id: 0, method: 'initialize', params }, signing))
+    const response = await fetch(url, { method: 'POST', headers: { 'content-type': 'application/json' }, body })
+    expect((await response.json()).result.serverInfo.name).toBe('notes')
+  }
+  expect(open).toBe(64)
 })

@@ -102,7 +102,7 @@ function addressOf({
   allowOrigin = [],
 }: McpOptions): Address | undefined {
   if (listen === undefined) return undefined
-  const [, host = '127.0.0.1', port] = /^(?:([\w.-]+|\[[\da-f:]+\]):)?(\d{1,5})$/i.exec(listen) ?? []
+  const [, host, port] = /^(?:([\w.-]+|\[[\da-f:]+\]):)?(\d{1,5})$/i.exec(listen) ?? []
   if (!(Number(port) < 65_536)) throw invalidInput(`--listen takes a port or host:port, not "${listen}"`)
   if (agent !== undefined) {
     throw invalidInput(

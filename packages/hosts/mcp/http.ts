@@ -12,12 +12,13 @@ import { isModern, isRequest, type Message, type Request, RPC, RpcError, readCli
 import { errorReply } from './replies.js'
 
 export interface Address {
-  readonly host: string
+  /** By default loopback. An IPv6 address is in brackets. */
+  readonly host?: string | undefined
   readonly port: number
   /** Names beside loopback's that the Host header may have. */
-  readonly allowedHosts: readonly string[]
+  readonly allowedHosts?: readonly string[] | undefined
   /** The web pages that may call. */
-  readonly allowedOrigins: readonly string[]
+  readonly allowedOrigins?: readonly string[] | undefined
 }
 
 export interface HttpGuard {
@@ -26,7 +27,8 @@ export interface HttpGuard {
 }
 
 const PATH = '/mcp'
-const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
+const DEFAULT_HOST = '127.0.0.1'
+const LOOPBACK = ['localhost', DEFAULT_HOST, '[::1]']
 /** Each may be a process. */
 const MOST_SESSIONS = 64
 
@@ -43,7 +45,7 @@ class HttpError extends RpcError {
 export async function serveHttp(options: GuardOptions, connect: Connect, address: Address): Promise<HttpGuard> {
   const front = new Front({ ...options, stdio: undefined }, connect, address)
   const server = http.createServer((request, response) => void front.handle(request, response))
-  const { host, port } = address
+  const { host = DEFAULT_HOST, port } = address
   await once(server.listen(port, host.replace(/^\[|\]$/g, '')), 'listening').catch((error) => {
     throw invalidInput(`Cannot listen on ${host}:${port}: ${messageOf(error)}`, 'Choose another with --listen.')
   })
@@ -95,8 +97,8 @@ class Front {
 
   /** A web page can reach a loopback port, under its own origin or under a name that it rebinds. */
   #assertAddressed({ url = '', headers: { host = '', origin } }: IncomingMessage): void {
-    const { allowedHosts, allowedOrigins } = this.#address
-    const names = [...LOOPBACK, this.#address.host, ...allowedHosts].map((name) => name.toLowerCase())
+    const { host: own = DEFAULT_HOST, allowedHosts = [], allowedOrigins = [] } = this.#address
+    const names = [...LOOPBACK, own, ...allowedHosts].map((name) => name.toLowerCase())
     if (![host, host.replace(/:\d+$/, '')].some((name) => names.includes(name.toLowerCase()))) {
       throw new HttpError(403, 'That Host is not allowed', 'The person can start the guard with --allow-host NAME.')
     }

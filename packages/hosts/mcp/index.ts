@@ -1,4 +1,6 @@
 export type { GuardOptions } from './callers.js'
 export { type SigningOptions, signCalls, signRequest } from './client.js'
+export type { Address, HttpGuard } from './http.js'
 export { guardTransport } from './in-process.js'
+export { type ServerTransport, serveGuarded } from './own-server.js'
 export type { Transport } from './transport.js'
