@@ -150,7 +150,7 @@ test("a normal day's work on the default policy meets no refusal", async () => {
 test('a missing module blocks, and holds no agent back from stopping', async () => {
   const shop = await guardedProject({ ownCopy: true })
   const breakIt = () => {
-    fs.rmSync(path.join(shop.copy, 'dist/chunks'), { recursive: true })
+    fs.rmSync(path.join(shop.copy, 'dist/hook'), { recursive: true })
     return shop.writing('src/no-chunks.js')
   }
   const removeIt = () => {

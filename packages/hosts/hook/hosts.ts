@@ -15,12 +15,35 @@ export function hostNamed(name: string): HostName {
 const asksThePerson = ({ permission_mode: mode = 'default' }: Payload): boolean =>
   mode === 'default' || mode === 'acceptEdits'
 
-/** The adapter for `--host`, or for whichever host this payload comes from. */
-export async function hostFor(name: string | undefined, _payload: Payload): Promise<HookHost> {
-  if (name === undefined || name === 'claude-code')
-    return (event, run) => claudeCode(event, { ...run, autoDeny: run.autoDeny || !asksThePerson(event) })
-  throw invalidInput(`"${name}" is not a known host`)
+const ADAPTERS: Readonly<Record<HostName, () => Promise<HookHost>>> = {
+  'claude-code': async () => (payload, run) =>
+    claudeCode(payload, { ...run, autoDeny: run.autoDeny || !asksThePerson(payload) }),
+  codex: async () => (await import('./others/codex.js')).codex,
+  gemini: async () => (await import('./others/gemini.js')).gemini,
+  cursor: async () => (await import('./others/cursor.js')).cursor,
+  copilot: async () => (await import('./others/copilot.js')).copilot,
+}
+
+function senderOf(payload: Payload): HostName {
+  if (payload.hook_event_name === 'BeforeTool') return 'gemini'
+  if ('cursor_version' in payload) return 'cursor'
+  // Claude Code keeps gaining fields, and a sub-agent must not pass for another host's main agent.
+  if ('prompt_id' in payload) return 'claude-code'
+  if ('sessionId' in payload || ('timestamp' in payload && !('transcript_path' in payload))) return 'copilot'
+  return 'turn_id' in payload ? 'codex' : 'claude-code'
+}
+
+/** The adapter for `--host`. Other hosts load Claude Code's settings too, so for that one the payload decides. */
+export function hostFor(name: string | undefined, payload: Payload): Promise<HookHost> {
+  const host = hostNamed(name ?? 'claude-code')
+  return ADAPTERS[host === 'claude-code' ? senderOf(payload) : host]()
 }
 
 /** The project, as the host names it. The agent's own folder is never asked, as the agent chooses it. */
-export const projectFolder = (_payload: Payload): string | undefined => process.env.CLAUDE_PROJECT_DIR || undefined
+export function projectFolder({ workspace_roots: roots }: Payload): string | undefined {
+  const { CLAUDE_PROJECT_DIR, GEMINI_PROJECT_DIR, CURSOR_PROJECT_DIR } = process.env
+  const [root] = [roots].flat()
+  return (
+    CLAUDE_PROJECT_DIR || GEMINI_PROJECT_DIR || CURSOR_PROJECT_DIR || (typeof root === 'string' && root) || undefined
+  )
+}

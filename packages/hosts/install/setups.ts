@@ -74,8 +74,10 @@ export const SETUPS: Readonly<Record<HostName, Setup>> = {
     gate: 'PreToolUse',
     entries: (line) => ({
       PreToolUse: group(closed(line)),
+      PostToolUse: { matcher: '.*spawn_agent', ...group(quiet(line)) },
       SubagentStart: group(closed(line)),
       SubagentStop: group(quiet(line)),
+      SessionEnd: { hooks: [{ type: 'command', command: quiet(line) }] },
     }),
     sampleRead: (path, session_id) => ({ session_id, tool_name: 'view_image', tool_input: { path } }),
     next: 'Start Codex in this folder and trust the new hooks in /hooks. Until you do, Codex skips them.',
@@ -111,7 +113,8 @@ export const SETUPS: Readonly<Record<HostName, Setup>> = {
     gate: 'preToolUse',
     entries: (line) => {
       const handler = (bash: string): Payload => ({ type: 'command', bash, cwd: '.', timeoutSec: TIMEOUT_SECONDS })
-      return { preToolUse: handler(closed(line)), sessionEnd: handler(quiet(line)) }
+      const noting = handler(quiet(line))
+      return { preToolUse: handler(closed(line)), subagentStart: noting, subagentStop: noting, sessionEnd: noting }
     },
     sampleRead: (path, sessionId) => ({ sessionId, toolName: 'view', toolArgs: { path } }),
     next: 'Start Copilot CLI in this folder, and trust the folder.',

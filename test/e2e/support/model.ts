@@ -1,7 +1,8 @@
-// A stand-in for the Messages API that plays scripts, so that a real host runs with no account.
+// A stand-in for a model's API that plays scripts, so that a real host runs with no account.
 import { once } from 'node:events'
 import http from 'node:http'
 import { json } from 'node:stream/consumers'
+import { messagesOf, responseEventsOf } from './responses-api.js'
 
 /** Put it in a prompt, and the agent that gets the prompt plays that script. */
 export const play = (script) => `[script:${script}]`
@@ -74,15 +75,16 @@ export async function startModel(scripts, socket) {
   }
 
   const server = http.createServer(async (request, response) => {
-    if (!/^\/v1\/messages(?:\?|$)/.test(request.url)) return response.writeHead(404).end()
+    const [, api] = /^\/v1\/(messages|responses)(?:\?|$)/.exec(request.url) ?? []
+    if (request.method !== 'POST' || !api) return response.writeHead(404).end()
     const body = await json(request)
     requests.push(body)
-    const made = await nextCalls(body).catch((error) => {
+    const made = await nextCalls({ ...body, messages: body.messages ?? messagesOf(body.input) }).catch((error) => {
       faults.push(error)
       return []
     })
     response.writeHead(200, { 'content-type': 'text/event-stream' })
-    for (const event of eventsOf(made, body.model)) {
+    for (const event of (api === 'messages' ? eventsOf : responseEventsOf)(made, body.model)) {
       response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`)
     }
     return response.end()
