@@ -31,7 +31,7 @@ export async function closingCheckpoint(workspace: Workspace): Promise<KeptCheck
 
 /** One to a line, so that they can be appended to one file. */
 export function readKeptCheckpoints(text: string): KeptCheckpoint[] {
-  const mend = 'Make one with: capchain audit checkpoint'
+  const mend = 'Name a file that was written by: capchain audit checkpoint'
   return text
     .trim()
     .split(/\s*\n\s*/)

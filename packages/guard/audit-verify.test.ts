@@ -138,6 +138,15 @@ describe('an export', () => {
     await fc.assert(property, { numRuns: 60 })
   })
 
+  test('passes the check that the docs give for other languages', async () => {
+    const { workspace } = await filled()
+    const [, sample] = /```js\n(.*?)```/s.exec(fs.readFileSync(new URL('../../docs/audit.md', import.meta.url), 'utf8'))
+    const { checkLine } = await import(`data:text/javascript,${encodeURIComponent(sample)}`)
+    const { key } = workspace.keyring.current('audit')
+    const last = (await exportLines(workspace)).reduce((before, line) => checkLine(line, before, key), '0'.repeat(64))
+    expect(last).toBe(workspace.store.audit.head().hash)
+  })
+
   test("fails under another's keys, and carries the store's faults", async () => {
     const [ours, theirs] = [await filled(), await filled()]
     expect((await theirs.outside(await exportLines(ours.workspace))).fault.kind).toBe('unsigned')

@@ -86,7 +86,10 @@ function faultOfEnding(last: AuditRecord | undefined, trust: AuditTrust, after: 
   const sequence = (last?.sequence ?? after) + 1
   const checkpoint = last?.checkpoint
   if (checkpoint?.next !== 0) {
-    return { kind: 'cut', sequence, reason: `The export is cut short: entry ${sequence} and any after it were dropped` }
+    const state = last
+      ? `is cut short: entry ${sequence} and any after it were dropped`
+      : 'is empty, so it proves nothing'
+    return { kind: 'cut', sequence, reason: `The export ${state}` }
   }
   if (checkpoint.mlDsa !== undefined || trust.mlDsaKeyOf(checkpoint.key) === undefined) return undefined
   const suggestion = 'If it is older than that key, take the ML-DSA key out of a copy of the trust file.'

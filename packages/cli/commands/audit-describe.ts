@@ -5,17 +5,21 @@ import { shortId, table } from '../output.js'
 
 const timeOf = ({ time }: AuditRecord): string => formatTime(toSeconds(time))
 
+const brief = (text: string): string => (text.length > 200 ? `${text.slice(0, 200)}…` : text)
+
 function outcomeOf({ decision, dryRun, waived }: AuditRecord): string {
   const note = waived ?? (dryRun ? 'check' : undefined)
   return note ? `${decision} (${note})` : decision
 }
 
-/** One line each, in columns as far as the subject, which may be long. */
+/** One line each, with long texts cut: `audit show` has them whole. */
 export function listRecords(records: readonly AuditRecord[]): string[] {
   const rowOf = (record: AuditRecord): string[] => {
-    const { key, agent = '-', tool, action, resource, reason } = record
-    const subject = [tool, action, resource].filter(Boolean).join(' ')
-    return [key, timeOf(record), outcomeOf(record), agent, subject ? `${subject}  - ${reason}` : reason]
+    const { key, agent = '-', tool, action, resource, reason, accesses = [] } = record
+    // An allow is about all that the call did, and a refusal about the one access that failed.
+    const isWhole = accesses.length > 0 && (record.code === 'allowed' || resource === undefined)
+    const subject = [tool, ...(isWhole ? [accesses.join(', ')] : [action, resource])].filter(Boolean).join(' ')
+    return [key, timeOf(record), outcomeOf(record), agent, [subject, reason].filter(Boolean).map(brief).join('  - ')]
   }
   return table(records.map(rowOf))
 }
