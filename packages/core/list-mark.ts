@@ -12,6 +12,9 @@ export interface ListMark {
   readonly expires: number
 }
 
+/** A static host's URL may hold a secret in its query. */
+export const withoutQuery = (source: string): string => source.replace(/\?.*/s, '')
+
 /** A list leaves out what had expired when it was issued, so it is no good to a clock that is behind it either. */
 export function assertCurrent(mark: Partial<ListMark> | undefined, source: string, now: number, mend: string): void {
   const { issued = 0, expires = 0 } = mark ?? {}
@@ -22,5 +25,5 @@ export function assertCurrent(mark: Partial<ListMark> | undefined, source: strin
       : now < expires
         ? "is ahead of this machine's clock"
         : `expired at ${formatTime(expires)}`
-  throw new CapchainError('stale_revocations', `The revocation list from ${source} ${fault}`, mend)
+  throw new CapchainError('stale_revocations', `The revocation list from ${withoutQuery(source)} ${fault}`, mend)
 }

@@ -1,4 +1,4 @@
-import { fromBase64Url, fromHex, joinBytes, toBase64Url, toHex } from './bytes.js'
+import { fromBase64Url, fromHex, toBase64Url, toHex } from './bytes.js'
 import { draftMessage } from './draft.js'
 import { formatTime } from './duration.js'
 import { verifySignature } from './ed25519.js'
@@ -53,12 +53,12 @@ export interface Page extends Edition {
 /** One line of text, without its end. */
 export function signPage(key: PrivateKey, { entries, ...page }: Omit<Page, 'publisher'>): string {
   const ofKind = (wanted: RevocationEntry['kind']): RevocationEntry[] => entries.filter(({ kind }) => kind === wanted)
-  const links = ofKind('link').map(packLink)
+  const links = ofKind('link').map(linkInHex).join('')
   const { toBeSigned, seal } = draftMessage(PAGE, LABELS, {
     ...page,
     publisher: publicKeyBytes(key.publicKey),
     log: fromHex(page.log),
-    links: links.length > 0 ? joinBytes(...links) : undefined,
+    links: links === '' ? undefined : fromHex(links),
     keys: ofKind('key').map(({ target }) => fromBase64Url(target)),
     claims: ofKind('claim').map(({ target, claim, expires = NEVER }) => [fromHex(target), claim, expires]),
   })
@@ -125,19 +125,17 @@ export const withheld = (after: number, through: number): CapchainError =>
 
 const timesOf = ({ issued, expires }: Page): Pick<ListMark, 'issued' | 'expires'> => ({ issued, expires })
 
-function packLink({ target, expires = NEVER }: RevocationEntry): Uint8Array {
-  const bytes = new Uint8Array(LINK_BYTES)
-  bytes.set(fromHex(target))
-  new DataView(bytes.buffer).setUint32(32, expires)
-  return bytes
-}
+const linkInHex = ({ target, expires = NEVER }: RevocationEntry): string =>
+  target + expires.toString(16).padStart(8, '0')
 
 function unpackLinks(bytes: Uint8Array): RevocationEntry[] {
+  const hex = toHex(bytes)
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
-  return Array.from({ length: bytes.length / LINK_BYTES }, (_, index) => {
-    const at = index * LINK_BYTES
-    return { kind: 'link', target: toHex(bytes.subarray(at, at + 32)), expires: expiryOf(view.getUint32(at + 32)) }
-  })
+  const entries: RevocationEntry[] = []
+  for (let at = 0; at < bytes.length; at += LINK_BYTES) {
+    entries.push({ kind: 'link', target: hex.slice(2 * at, 2 * at + 64), expires: expiryOf(view.getUint32(at + 32)) })
+  }
+  return entries
 }
 
 function unpackKey(key: unknown): RevocationEntry {

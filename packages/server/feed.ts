@@ -1,40 +1,46 @@
 import { type Clock, toSeconds } from '../core/duration.js'
 import type { PrivateKey } from '../core/keys.js'
 import type { Edition } from '../core/revocation-list.js'
-import { editionOf, pageOf, type SignedPage } from '../guard/lists/publish.js'
+import { editionOf, pageOf, type Range, type SignedPage } from '../guard/lists/publish.js'
 import type { RevocationLog } from '../store/service-store.js'
 
 const CACHED_PAGES = 16
 
+interface Cached {
+  readonly page: Promise<SignedPage>
+  signed?: SignedPage
+}
+
+const keyOf = ({ after, isDelta }: Range): number => 2 * after + Number(isDelta)
+
 /** One edition, whose pages are signed once however many ask for them. */
 export class Published {
   readonly edition: Edition
-  readonly #sign: (after: number) => Promise<SignedPage>
-  readonly #pages = new Map<number, Promise<SignedPage>>()
-  readonly #ready = new Map<number, SignedPage>()
+  readonly #sign: (range: Range) => Promise<SignedPage>
+  readonly #pages = new Map<number, Cached>()
 
   constructor(log: RevocationLog, key: PrivateKey, edition: Edition) {
     this.edition = edition
-    this.#sign = (after) => pageOf(log, key, edition, after)
+    this.#sign = (range) => pageOf(log, key, edition, range)
   }
 
-  /** All of the list above `after`, if that is one page and is signed already. */
-  readyText(after: number): string | undefined {
-    const page = this.#ready.get(after)
-    return page?.through === this.edition.latest ? page.text : undefined
+  /** All of the range, if that is one page and is signed already. */
+  readyText(range: Range): string | undefined {
+    const signed = this.#pages.get(keyOf(range))?.signed
+    return signed?.through === this.edition.latest ? signed.text : undefined
   }
 
-  page(after: number): Promise<SignedPage> {
-    const cached = this.#pages.get(after)
-    if (cached) return cached
-    if (this.#pages.size >= CACHED_PAGES) for (const cache of [this.#pages, this.#ready]) cache.clear()
-    const page = this.#sign(after)
-    this.#pages.set(after, page)
-    page.then(
-      (signed) => this.#ready.set(after, signed),
-      () => this.#pages.delete(after),
+  page(range: Range): Promise<SignedPage> {
+    const known = this.#pages.get(keyOf(range))
+    if (known) return known.page
+    if (this.#pages.size >= CACHED_PAGES) this.#pages.clear()
+    const cached: Cached = { page: this.#sign(range) }
+    this.#pages.set(keyOf(range), cached)
+    cached.page.then(
+      (signed) => Object.assign(cached, { signed }),
+      () => this.#pages.delete(keyOf(range)),
     )
-    return page
+    return cached.page
   }
 }
 
@@ -72,12 +78,12 @@ export class Feed {
     this.wake()
   }
 
-  /** The pages above `after`. With `watch`, each later edition's too, and an empty line when woken for nothing. */
-  async *pages(published: Published, after: number, watch: boolean): AsyncGenerator<string> {
+  /** The range's pages. With `watch`, each later edition's too, and an empty line when woken for nothing. */
+  async *pages(published: Published, { after, isDelta }: Range, watch: boolean): AsyncGenerator<string> {
     const { log } = published.edition
     for (let sending = published, sent = after; ; sending = this.current) {
       do {
-        const { text, through } = await sending.page(sent)
+        const { text, through } = await sending.page({ after: sent, isDelta })
         sent = through
         yield text
       } while (sent < sending.edition.latest)

@@ -8,6 +8,7 @@ import { type Clock, toSeconds } from '../core/duration.js'
 import { CapchainError, malformed } from '../core/errors.js'
 import { STATEMENT_CHARACTERS, verifyRevocation } from '../core/revocation-statement.js'
 import { type TrustedKey, toJwks } from '../core/trust.js'
+import type { Range } from '../guard/lists/publish.js'
 import { LIST_PATH } from '../guard/lists/source.js'
 import type { ServiceStore } from '../store/service-store.js'
 import { accept } from './accept.js'
@@ -119,27 +120,28 @@ function list(call: Call, feed: Feed, admit: (call: Call) => void): Response | P
   const { log, latest, issued, expires } = published.edition
   const query = call.req.query()
   if (!/^\d{1,10}$/.test(query.after ?? '0')) throw malformed('"after" is a sequence number')
-  const after = (query.log ?? log) === log ? Number(query.after ?? 0) : 0
+  const isDelta = query.after !== undefined && (query.log ?? log) === log
+  const range = { after: isDelta ? Number(query.after) : 0, isDelta }
   const watch = query.watch === 'true'
-  const etag = `"${log}-${after}-${latest}-${issued}-${expires}"`
+  const etag = `"${log}-${isDelta ? range.after : 'all'}-${latest}-${issued}-${expires}"`
   // A cache may keep the list, but must ask each time whether it has changed.
   const headers = { etag, 'cache-control': 'public, no-cache', 'content-type': 'text/plain' }
   if (!watch && call.env.incoming.headers['if-none-match']?.includes(etag)) {
     return new Response(null, { status: 304, headers })
   }
-  const ready = watch ? undefined : published.readyText(after)
+  const ready = watch ? undefined : published.readyText(range)
   if (ready !== undefined) return new Response(ready, { headers })
   admit(call)
   const live = { 'cache-control': 'no-store', 'content-type': 'text/plain', 'x-accel-buffering': 'no' }
-  return stream(feed, after, watch).then((body) => new Response(body, { headers: watch ? live : headers }))
+  return stream(feed, range, watch).then((body) => new Response(body, { headers: watch ? live : headers }))
 }
 
 /** The first page is made before the status is sent, so that a store which is down gives a 503. */
-async function stream(feed: Feed, after: number, watch: boolean): Promise<ReadableStream<Uint8Array>> {
+async function stream(feed: Feed, range: Range, watch: boolean): Promise<ReadableStream<Uint8Array>> {
   // The caller may have heard of a later entry from another replica.
-  if (after > feed.current.edition.latest) await feed.refresh()
+  if (range.after > feed.current.edition.latest) await feed.refresh()
   const published = feed.current
-  const from = Math.min(after, published.edition.latest)
+  const from = { ...range, after: Math.min(range.after, published.edition.latest) }
   await published.page(from)
   const pages = feed.pages(published, from, watch)
   return new ReadableStream({

@@ -38,7 +38,7 @@ export async function pull(source: string, subscriber: Subscriber, reading: Omit
     mark = advance(mark ?? subscriber.markOf(publisher), page, subscriber.now())
     subscriber.take(page, mark)
   }
-  if (!page) throw malformed(`${source} holds no revocation list`)
+  if (!page) throw malformed('The source holds no revocation list')
   if (page.through < page.latest) throw withheld(page.through, page.latest)
   assertCurrent(page, source, subscriber.now(), 'Its entries were taken in. Get a newer list from its publisher.')
   return page

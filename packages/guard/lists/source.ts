@@ -2,7 +2,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { CapchainError, invalidInput, malformed, messageOf } from '../../core/errors.js'
-import type { ListMark } from '../../core/list-mark.js'
+import { type ListMark, withoutQuery } from '../../core/list-mark.js'
 import { PAGE_CHARACTERS } from '../../core/revocation-list.js'
 
 export const LIST_PATH = '/v1/revocations'
@@ -118,7 +118,7 @@ async function* split(
 function unreachable(source: string, error: unknown): CapchainError {
   const cause = messageOf((error as Error).cause ?? error) || 'no connection'
   const suggestion = isUrl(source) ? 'Check the URL, and that the service runs.' : 'Check the path.'
-  return new CapchainError('unreachable', `Cannot reach ${source.replace(/\?.*/, '')}: ${cause}`, suggestion)
+  return new CapchainError('unreachable', `Cannot reach ${withoutQuery(source)}: ${cause}`, suggestion)
 }
 
 export const isUnreachable = (error: unknown): boolean => error instanceof CapchainError && error.code === 'unreachable'

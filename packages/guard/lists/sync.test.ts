@@ -104,6 +104,15 @@ describe('through a service', () => {
     expect([await shop.writes(coder, 'a.ts'), await shop.reads(coder, 'a.ts')]).toEqual(['revoked', reading])
   })
 
+  test('an issuer that was away until a revoked link had expired still hears of it', async () => {
+    const { shop, workspace, api, coder, holder } = await setUp()
+    await api.revoke(holder.signer, holder)
+    for (const each of [shop, api.home]) each.advance(12 * 3600)
+    await eventually(api.listed).toEqual([])
+    await sync(workspace)
+    expect(await shop.reads(coder, 'a.ts')).toBe('revoked')
+  })
+
   test("an agent, a token delegated elsewhere, an agent's key and the root all travel", async () => {
     const { workspace, api, holder, revokeAndDeliver } = await setUp()
     const outside = await holder.delegate({ agent: 'outside' })

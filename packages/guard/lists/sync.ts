@@ -1,6 +1,6 @@
 import { CapchainError } from '../../core/errors.js'
 import { type PublicKey, publicKeyBytes } from '../../core/keys.js'
-import type { ListMark } from '../../core/list-mark.js'
+import { type ListMark, withoutQuery } from '../../core/list-mark.js'
 import type { Page } from '../../core/revocation-list.js'
 import { keysFor } from '../../core/trust.js'
 import { prune } from '../../store/prune.js'
@@ -41,8 +41,7 @@ export async function follow(workspace: Workspace, options: SyncOptions & { read
   const synced = await sync(workspace, options)
   const { store } = workspace
   store.db.transaction(() => {
-    const reason = `Follows the revocations of ${synced.publisher}`
-    workspace.record({ event: 'operator', decision: 'allow', action: 'follow', resource: synced.source, reason })
+    recordSource(workspace, 'follow', synced.source, `Follows the revocations of ${synced.publisher}`)
     new StoredLog(store).follow(synced.source, synced.publisher)
     store.revocations.noteSync(workspace.now())
   })
@@ -53,13 +52,15 @@ export async function follow(workspace: Workspace, options: SyncOptions & { read
 export function unfollow(workspace: Workspace): string | undefined {
   const { store } = workspace
   return store.db.transaction(() => {
-    const resource = store.revocations.followed()?.source
-    const reason = 'No longer follows its revocations'
-    if (resource) workspace.record({ event: 'operator', decision: 'allow', action: 'unfollow', resource, reason })
+    const source = store.revocations.followed()?.source
+    if (source) recordSource(workspace, 'unfollow', source, 'No longer follows its revocations')
     new StoredLog(store).unfollow()
-    return resource
+    return source
   })
 }
+
+const recordSource = (workspace: Workspace, action: string, source: string, reason: string): string =>
+  workspace.record({ event: 'operator', decision: 'allow', action, resource: withoutQuery(source), reason })
 
 /** Takes in each change as it is published, and sends each local one, until the signal aborts. */
 export function keepInSync(workspace: Workspace, options: SyncOptions & Watching): Promise<unknown> {
