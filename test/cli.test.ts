@@ -1,5 +1,6 @@
 import fs from 'node:fs'
 import path from 'node:path'
+import { decodeJwt } from 'jose'
 import { describe, expect, test } from 'vitest'
 import { generateKey, Holder, issue, RevocationSet, Verifier } from '../packages/core/index.js'
 import { emptyProject, project } from './support/project.js'
@@ -126,6 +127,16 @@ describe('token', () => {
     const token = await out(`token mint --agent a --allow "read memory:*" --holder ${key.publicKey}`)
     expect(Holder.from(token, { key }).agent).toBe('a')
     expect((await sh('token export --agent a --credential')).stderr).toMatch(/keeps its own key/)
+  })
+
+  test('is minted for a key in a file, imported with it, and traded for a JWT', async () => {
+    const [coordinator, worker] = [shell(), shell()]
+    const publicKey = (await worker.json(['key', 'new', '--output', 'w.jwk'])).key
+    const token = await coordinator.out(`token mint --agent w --allow "read memory:*" --holder ${publicKey}`)
+    await worker.out(`token import ${token} --key w.jwk`)
+    expect(await worker.out('token export --agent w')).toBe(token)
+    const claims = decodeJwt(await coordinator.out('token export --agent w --jwt --audience api --ttl 1h'))
+    expect([claims.aud, claims.exp - claims.iat]).toEqual(['api', 300])
   })
 
   test('imported from elsewhere is presented once, for its request', async () => {

@@ -14,6 +14,8 @@ export function count(text: string): number {
   throw invalidInput(`"${text}" is not a whole number`)
 }
 
+export const TOKEN_HELP = 'the text, a file, or - for standard input'
+
 /** The text itself, the content of the file that it names, or standard input for `-`. */
 export function textOrFile(argument: string, maxBytes = 4 * LIMITS.tokenCharacters): string {
   if (argument === '-') return readText(0)

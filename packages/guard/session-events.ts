@@ -1,10 +1,10 @@
-import { prune } from '../store/prune.js'
 import type { Arrival } from '../store/spawns.js'
 import { syncIfAgeing } from './lists/ageing.js'
 import { MAIN } from './records.js'
 import { linkEntriesOf } from './revoke.js'
 import { bind, mainAgent } from './sessions.js'
 import { currentGrants } from './standing.js'
+import { upkeep } from './upkeep.js'
 import type { Workspace } from './workspace.js'
 
 // What a host tells us besides its calls. Each may come twice, late or never.
@@ -12,8 +12,9 @@ import type { Workspace } from './workspace.js'
 export async function startSession(workspace: Workspace, session: string): Promise<void> {
   const { id } = mainAgent(workspace, session)
   syncIfAgeing(workspace)
-  prune(workspace.store, workspace.now())
-  await currentGrants(workspace, await workspace.policy(), id, workspace.now())
+  const policy = await workspace.policy()
+  await currentGrants(workspace, policy, id, workspace.now())
+  await upkeep(workspace, policy)
 }
 
 /** Ends the session's tokens and keeps its records, from which a resumed session gets new ones. */

@@ -94,7 +94,7 @@ roles:
       execute cmd:column, execute cmd:git status, execute cmd:git diff, execute cmd:git log, execute cmd:git show,
       execute cmd:git blame, execute cmd:git grep, execute cmd:git ls-files, execute cmd:git rev-parse,
       execute cmd:git rev-list, execute cmd:git merge-base, execute cmd:git describe, execute cmd:git shortlog,
-      execute cmd:git branch --show-current, execute cmd:git branch --list,
+      execute cmd:git branch --show-current, execute cmd:git branch --list, execute cmd:git branch -a,
       write env:CI, write env:TZ, write env:LANG, write env:LC_*, write env:NO_COLOR, write env:FORCE_COLOR,
       write env:TERM, write env:COLUMNS, write env:PAGER, write env:GIT_PAGER,
       # A claude-flow swarm: its shared memory, and its tools but for those that run commands or start agents.

@@ -383,3 +383,13 @@ test('over ten hours of idle gaps and policy edits, nobody is locked out and not
   })
   await fc.assert(day, { numRuns: 2 })
 })
+
+test.each([
+  ['date -u +%F && file README.md && git branch -a', 'allowed'],
+  ['date -s yesterday', 'not_granted'],
+  ['date 010203042030', 'not_granted'],
+  ['file -C -m README.md', 'cannot_tell'],
+])('by default, a read-only agent that runs "%s" is %s', async (command, code) => {
+  const { spawn, call } = project()
+  expect(await call(await spawn(MAIN, 'x', 'unheard-of'), 'Bash', { command })).toBe(code)
+})

@@ -2,6 +2,7 @@ import type { Command } from 'commander'
 import { formatDuration, formatTime, parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { formatRule } from '../../core/rule-text.js'
+import type { ClaimRevoked } from '../../guard/claims.js'
 import { decide } from '../../guard/decide.js'
 import { printable } from '../../guard/printable.js'
 import { HOOK_HINT } from '../../hosts/hook/host.js'
@@ -142,22 +143,21 @@ function addRevoke(claims: Command): void {
             options.claim.map((claim) => boundTo(claim, options.resource)),
             options.reason,
           )
-          print(
-            options,
-            { agent: options.agent, held: revoked.some(({ takenFrom }) => takenFrom.length > 0), revoked },
-            () =>
-              revoked
-                .map(({ agent, claim, takenFrom }) =>
-                  takenFrom.length > 0
-                    ? `Took ${claim} from ${takenFrom.join(', ')}`
-                    : `${agent} never held ${claim}, or has lost it already`,
-                )
-                .map(printable),
+          const delivery = await (await import('../../guard/lists/outbox.js')).deliver(workspace)
+          const { describeDelivery } = await import('./revoke.js')
+          const held = revoked.some(({ takenFrom }) => takenFrom.length > 0)
+          print(options, { agent: options.agent, held, revoked, delivery }, () =>
+            [...revoked.map(describeTaken), ...describeDelivery(delivery)].map(printable),
           )
         },
       ),
     )
 }
+
+const describeTaken = ({ agent, claim, takenFrom }: ClaimRevoked): string =>
+  takenFrom.length > 0
+    ? `Took ${claim} from ${takenFrom.join(', ')}`
+    : `${agent} never held ${claim}, or has lost it already`
 
 function boundTo(claim: string, resource: string | undefined): string {
   if (resource === undefined) return claim

@@ -1,19 +1,18 @@
-import { type Command, Option } from 'commander'
+import type { Command } from 'commander'
 import { inspect } from '../../core/chain.js'
 import { type Decision, refusalOf } from '../../core/decision.js'
 import { formatDuration, formatTime, parseDuration } from '../../core/duration.js'
-import { invalidInput } from '../../core/errors.js'
-import { Holder } from '../../core/holder.js'
 import { parseRule } from '../../core/rule-text.js'
 import { verifyToken } from '../../guard/holdings.js'
+import { readPublicKey } from '../../guard/keys-format.js'
 import { printable } from '../../guard/printable.js'
-import { holdersOf, importToken } from '../../guard/tokens.js'
-import { attributesOf, collect, contextOf, count, jsonArgument, textOrFile } from '../arguments.js'
+import { attributesOf, collect, contextOf, count, TOKEN_HELP, textOrFile } from '../arguments.js'
 import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '../command.js'
 import { describeChain, drawChain } from '../describe-chain.js'
 import { paint, print, printDecision, shortId } from '../output.js'
+import { keyContent } from './key-files.js'
+import { addExport, addImport, addPresent } from './token-transfer.js'
 
-const TOKEN = 'the text, a file, or - for standard input'
 const NO_PROOF = 'This proves nothing about who presents it.'
 
 export function register(program: Command): void {
@@ -59,7 +58,7 @@ function addMint(token: Command): void {
     .option('--audience <name>', 'hold only at this verifier')
     .option('--max-uses <n>', 'calls allowed, shared with all below', count)
     .option('--max-depth <n>', 'levels of delegation that may follow', count)
-    .option('--holder <key>', "the agent's own public key, so that no private key is made or kept here")
+    .option('--holder <key>', "the agent's own public key, or its file, so that no private key is made or kept here")
     .action(
       inWorkspace<MintOptions>(async (workspace, options) => {
         const { grant } = await import('../../guard/grant.js')
@@ -70,7 +69,7 @@ function addMint(token: Command): void {
           allow: options.allow?.map(parseRule),
           deny: options.deny?.map(parseRule),
           context: contextOf(options.context),
-          holder: options.holder && textOrFile(options.holder).trim(),
+          holder: options.holder === undefined ? undefined : readPublicKey(keyContent(options.holder)),
         })
         const { agent, id, allow } = chain.leaf
         print(options, { agent, id, expires: formatTime(chain.expires), token: chain.token }, () => [chain.token])
@@ -106,7 +105,7 @@ function addInspect(token: Command): void {
     'token inspect lead.token',
     'token export --agent lead | capchain token inspect -',
   ])
-    .argument('<token>', TOKEN)
+    .argument('<token>', TOKEN_HELP)
     .action(
       action((options, argument) => {
         const text = textOrFile(argument)
@@ -127,99 +126,11 @@ function addVerify(token: Command): void {
   define(token, 'verify', "check a token's chain, expiry and revocation; exits 0 for yes and 2 for no", [
     'token verify lead.token',
   ])
-    .argument('<token>', TOKEN)
+    .argument('<token>', TOKEN_HELP)
     .action(
       action((options, argument) => {
         const decision = verdictOn(options, textOrFile(argument))
         printDecision(options, decision, () => [paint('green', decision.reason)])
-      }),
-    )
-}
-
-interface Choice {
-  readonly agent: string
-  readonly id?: string
-}
-
-const choosing = (command: Command): Command =>
-  command
-    .requiredOption('--agent <id>', 'whose token')
-    .option('--id <token id>', 'which one, if it holds several (default: its first)')
-
-function chosen(holders: readonly Holder[], { agent, id = '' }: Choice): Holder {
-  const holder = holders.find((each) => each.id.startsWith(id))
-  if (holder) return holder
-  throw invalidInput(`${agent} holds no live token ${id}`, 'See its tokens with: capchain claims list')
-}
-
-function addExport(token: Command): void {
-  choosing(
-    define(token, 'export', "print an agent's current token", [
-      'token export --agent lead',
-      'token export --agent lead --credential > lead.secret',
-    ]),
-  )
-    .addOption(
-      new Option('--credential', 'with its private key: a secret, which lets anyone act as the agent').conflicts('jwt'),
-    )
-    .option('--jwt', 'as a standard JWT that lives a few minutes and cannot be revoked')
-    .option('--audience <name>', "the JWT's audience")
-    .action(
-      inWorkspace<Choice & { credential?: boolean; jwt?: boolean; audience?: string }>(async (workspace, options) => {
-        const holder = chosen(await holdersOf(workspace, options.agent), options)
-        const { agent, id } = holder
-        const [form, text] = options.credential ? ['credential', holder.credential] : ['token', holder.token]
-        if (options.credential) {
-          const entry = {
-            event: 'operator',
-            decision: 'grant',
-            reason: 'Exported a credential',
-            agent,
-            link: id,
-          } as const
-          workspace.store.db.transaction(() => workspace.record(entry))
-        }
-        print(options, { agent, id, expires: formatTime(holder.chain.expires), [form]: text }, () => [text])
-      }),
-    )
-}
-
-function addImport(token: Command): void {
-  define(token, 'import', 'keep a token that was minted elsewhere, to present or check it here', [
-    'token import worker.secret',
-    'token import worker.token --key worker.jwk',
-  ])
-    .argument('<token>', `a credential, or a token with --key: ${TOKEN}`)
-    .option('--key <file>', "the holder's private key")
-    .option('--agent <id>', "keep it under this name (default: the token's own)")
-    .action(
-      inWorkspace<{ key?: string; agent?: string }>((workspace, options, argument) => {
-        const holder = Holder.from(textOrFile(argument))
-        const { agent = holder.agent } = options
-        const imported = importToken(workspace, holder, agent)
-        const line = imported ? `Imported ${shortId(holder.id)} for ${agent}` : `${shortId(holder.id)} is here already`
-        print(options, { agent, id: holder.id, imported }, () => [printable(line)])
-      }),
-    )
-}
-
-function addPresent(token: Command): void {
-  const example = `token present --agent worker --audience files --request '{"scope":"read","resource":"file:/srv/a.txt"}'`
-  choosing(
-    define(token, 'present', 'sign one request for one audience; the result is accepted once, within a minute', [
-      example,
-    ]),
-  )
-    .requiredOption('--audience <name>', 'the verifier that it is for')
-    .requiredOption('--request <json>', 'the call, exactly as the verifier will see it')
-    .action(
-      inWorkspace<Choice & { audience: string; request: string }>(async (workspace, options) => {
-        const holder = chosen(await holdersOf(workspace, options.agent), options)
-        const presentation = await holder.present({
-          audience: options.audience,
-          request: jsonArgument(options.request, '--request'),
-        })
-        print(options, { presentation }, () => [presentation])
       }),
     )
 }

@@ -9,6 +9,8 @@ export const ANY_WORDS = Symbol('<any>')
 export type CommandWord = string | typeof SOME_WORD | typeof ANY_WORDS
 
 const BARE = /^[^\0- "<]+$/
+/** Nearly every pattern is like this, and a hook reads a hundred of them for each call. */
+const PLAIN_WORDS = /^[\w./-]+\*?(?: [\w./-]+\*?)*$/
 const SPELLED = /"[^"\\]*(?:\\.[^"\\]*)*"|[^ ]+/g
 
 /** The one spelling of a command: its words with single spaces between, as JSON strings where they are not plain. */
@@ -139,7 +141,9 @@ export const cmd: Kind = {
       .map(globToText)
       .map((word) => (/^[^\s"'&|;<>]+$/.test(word) ? word : `"${word.replaceAll('"', `"'"'"`)}"`))
       .join(' '),
-  isPattern: (pattern) => isCanonical(pattern) && wordsOf(pattern).every((word) => isText(word) && isGlob(word)),
+  isPattern: (pattern) =>
+    PLAIN_WORDS.test(pattern) ||
+    (isCanonical(pattern) && wordsOf(pattern).every((word) => isText(word) && isGlob(word))),
   isCanonical,
 
   matcher(pattern, reading) {

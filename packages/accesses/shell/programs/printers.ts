@@ -38,12 +38,17 @@ const mktemp: Program = (call) => {
 }
 
 const date: Program = (call) => {
-  const { operands } = takeOptions(call, {
+  const { operands, has } = takeOptions(call, {
     '-d --date -v': 'text',
     '-f --file': 'read',
     '-r --reference': 'mention',
     '-I': 'attached',
+    '-s --set': 'text',
   })
+  // Every expiry rests on the clock.
+  if (has('-s') || operands.some((word) => /^\d/.test(word) && !call.args.includes('-j'))) {
+    call.analysis.found.add({ need: 'resource', scope: 'admin', resource: 'cmd:date' })
+  }
   const format = /^\+((?:%[YymdHMSsNjF]|%3N|[\w:.-])+)$/.exec(operands.join(' '))?.[1]
   const cannotFail = call.args.every((arg) => arg === '-u' || arg.startsWith('+'))
   if (!format || !(cannotFail || format === '%s')) return undefined

@@ -1,6 +1,6 @@
 // To add a program, say what its operands are and list every option that takes a value.
 import { type Program, useAs } from '../call.js'
-import { mayBeSeveral } from '../holes.js'
+import { mayBeSeveral, TEXT } from '../holes.js'
 import type { OptionTable } from '../options.js'
 import { NUMBERED, utility } from './utility.js'
 
@@ -94,7 +94,11 @@ export const UTILITIES: Record<string, Program> = {
     '-l --language -r --line-range -H --style --theme --color --paging': 'text',
     '--pager': 'script',
   }),
-  file: reader({ '-f --files-from': 'names', '-m --magic-file': 'read', '-e -F': 'text' }),
+  file: (call) => {
+    // It compiles a magic file into the working folder.
+    if (call.args.some((arg) => /^-[A-Za-z]*C|^--co/.test(arg))) useAs(call, 'write', TEXT)
+    return reader({ '-f --files-from': 'names', '-m --magic-file': 'read', '-e -F': 'text' })(call)
+  },
   stat: utility({ operands: ['mention'], options: { '-c --format --printf': 'text' } }),
   du: utility({ operands: ['mention'], options: { '-d --max-depth --exclude': 'text', '--files0-from': 'names' } }),
   iconv: reader({ '-f --from-code -t --to-code': 'text', '-o --output': 'write' }),

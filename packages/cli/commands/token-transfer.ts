@@ -1,0 +1,115 @@
+import { type Command, Option } from 'commander'
+import { formatTime } from '../../core/duration.js'
+import { invalidInput } from '../../core/errors.js'
+import { Holder } from '../../core/holder.js'
+import { readPrivateKey } from '../../guard/keys-format.js'
+import { printable } from '../../guard/printable.js'
+import { holdersOf, importToken } from '../../guard/tokens.js'
+import { jsonArgument, TOKEN_HELP, textOrFile } from '../arguments.js'
+import { define, inWorkspace } from '../command.js'
+import { print, shortId } from '../output.js'
+import { keyContent } from './key-files.js'
+
+interface Choice {
+  readonly agent: string
+  readonly id?: string
+}
+
+const choosing = (command: Command): Command =>
+  command
+    .requiredOption('--agent <id>', 'whose token')
+    .option('--id <token id>', 'which one, if it holds several (default: its first)')
+
+function chosen(holders: readonly Holder[], { agent, id = '' }: Choice): Holder {
+  const holder = holders.find((each) => each.id.startsWith(id))
+  if (holder) return holder
+  throw invalidInput(`${agent} holds no live token ${id}`, 'See its tokens with: capchain claims list')
+}
+
+interface ExportOptions extends Choice {
+  readonly credential?: boolean
+  readonly jwt?: boolean
+  readonly audience?: string
+  readonly ttl?: string
+}
+
+export function addExport(token: Command): void {
+  choosing(
+    define(token, 'export', "print an agent's current token", [
+      'token export --agent lead',
+      'token export --agent lead --credential > lead.secret',
+    ]),
+  )
+    .addOption(
+      new Option('--credential', 'with its private key: a secret, which lets anyone act as the agent').conflicts('jwt'),
+    )
+    .option('--jwt', 'as a standard JWT that lives a few minutes and cannot be revoked')
+    .option('--audience <name>', "the JWT's audience")
+    .option('--ttl <duration>', "the JWT's life (default: 2m; at most 5m)")
+    .action(
+      inWorkspace<ExportOptions>(async (workspace, options) => {
+        if (options.jwt) {
+          const jwt = await (await import('../../guard/jwt.js')).exportJwt(workspace, options.agent, options)
+          return print(options, { jwt }, () => [jwt])
+        }
+        if (options.audience !== undefined || options.ttl !== undefined) {
+          throw invalidInput('--audience and --ttl go with --jwt', 'To narrow a token, mint one below it with --from.')
+        }
+        const holder = chosen(await holdersOf(workspace, options.agent), options)
+        const { agent, id } = holder
+        const [form, text] = options.credential ? ['credential', holder.credential] : ['token', holder.token]
+        if (options.credential) {
+          const entry = {
+            event: 'operator',
+            decision: 'grant',
+            reason: 'Exported a credential',
+            agent,
+            link: id,
+          } as const
+          workspace.store.db.transaction(() => workspace.record(entry))
+        }
+        print(options, { agent, id, expires: formatTime(holder.chain.expires), [form]: text }, () => [text])
+      }),
+    )
+}
+
+export function addImport(token: Command): void {
+  define(token, 'import', 'keep a token that was minted elsewhere, to present or check it here', [
+    'token import worker.secret',
+    'token import worker.token --key worker.jwk',
+  ])
+    .argument('<token>', `a credential, or a token with --key: ${TOKEN_HELP}`)
+    .option('--key <file>', "the holder's private key")
+    .option('--agent <id>', "keep it under this name (default: the token's own)")
+    .action(
+      inWorkspace<{ key?: string; agent?: string }>((workspace, options, argument) => {
+        const key = options.key === undefined ? undefined : readPrivateKey(keyContent(options.key))
+        const holder = Holder.from(textOrFile(argument), { key })
+        const { agent = holder.agent } = options
+        const imported = importToken(workspace, holder, agent)
+        const line = imported ? `Imported ${shortId(holder.id)} for ${agent}` : `${shortId(holder.id)} is here already`
+        print(options, { agent, id: holder.id, imported }, () => [printable(line)])
+      }),
+    )
+}
+
+export function addPresent(token: Command): void {
+  const example = `token present --agent worker --audience files --request '{"scope":"read","resource":"file:/srv/a.txt"}'`
+  choosing(
+    define(token, 'present', 'sign one request for one audience; the result is accepted once, within a minute', [
+      example,
+    ]),
+  )
+    .requiredOption('--audience <name>', 'the verifier that it is for')
+    .requiredOption('--request <json>', 'the call, exactly as the verifier will see it')
+    .action(
+      inWorkspace<Choice & { audience: string; request: string }>(async (workspace, options) => {
+        const holder = chosen(await holdersOf(workspace, options.agent), options)
+        const presentation = await holder.present({
+          audience: options.audience,
+          request: jsonArgument(options.request, '--request'),
+        })
+        print(options, { presentation }, () => [presentation])
+      }),
+    )
+}
