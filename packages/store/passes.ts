@@ -42,6 +42,14 @@ export class Passes<Caller> {
     return row && JSON.parse(row.pass)
   }
 
+  /** The passes that could still be redeemed for these arguments, newest first. */
+  waiting(tool: string, argumentHash: string, now: number): (Pass<Caller> & { readonly id: string })[] {
+    const sql = `SELECT id, pass FROM passes WHERE NOT used AND ? < expires AND pass ->> 'tool' = ?
+      AND pass ->> 'argumentHash' = ? ORDER BY expires DESC`
+    const rows = this.#db.all<{ id: string; pass: string }>(sql, now, tool, argumentHash)
+    return rows.map(({ id, pass }) => ({ ...JSON.parse(pass), id }))
+  }
+
   /** True for only one caller in any process, and only in the pass's time. */
   redeem(id: string, now: number): boolean {
     const sql = 'UPDATE passes SET used = 1 WHERE id = ? AND NOT used AND ? < expires'

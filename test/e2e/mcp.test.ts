@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { searchAudit } from '../../packages/store/audit-search.js'
-import { FILESYSTEM, guarded } from '../support/mcp.js'
+import { FILESYSTEM, guarded, NOTES } from '../support/mcp.js'
 import { project } from '../support/project.js'
 import { defineAgent, outcomes, runClaude, spawn, tool } from './support/claude.js'
 
@@ -63,4 +63,24 @@ test('with no hook to say who calls, the guard lets nothing through', async () =
   const { calls } = await claude({ main: [spawn('coder', 'a')], a: [save('src/a')] })
   expect(outcomes(calls.a)).toEqual(['unknown_agent'])
   expect(saved()).toEqual([[], []])
+})
+
+test("in the modern era too, with a resource and the server's question", async () => {
+  const p = project()
+  await p.run(['init', '--host', 'claude-code'])
+  const [command, ...args] = guarded(['--name', 'my.notes'], NOTES)
+  const config = p.write(
+    '../mcp.json',
+    JSON.stringify({ mcpServers: { 'my.notes': { command, args, alwaysLoad: true } } }),
+  )
+  const read = (uri) => tool('ReadMcpResourceTool', { server: 'my.notes', uri })
+  const block = { only: ['read mcp:my.notes/resources/note://open/*'] }
+  const a = [read('note://open/a'), read('note://shut/b'), tool('mcp__my_notes__confirm', {})]
+  const { calls } = await runClaude(
+    p,
+    { main: [spawn('general-purpose', 'a', { block })], a },
+    { args: ['--mcp-config', config] },
+  )
+  expect(outcomes(calls.a)).toEqual(['ok', 'denied_by_rule', 'ok'])
+  expect(calls.a[0].text).toContain('The text of note://open/a')
 })

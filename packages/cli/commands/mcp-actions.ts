@@ -1,7 +1,10 @@
+import { refusalOf } from '../../core/decision.js'
 import { setBackend } from '../../core/ed25519.js'
 import { invalidInput } from '../../core/errors.js'
 import { printable } from '../../guard/printable.js'
 import { agentNamed } from '../../guard/sessions.js'
+import type { Workspace } from '../../guard/workspace.js'
+import { explain } from '../../hosts/hook/host.js'
 import type { GuardOptions } from '../../hosts/mcp/callers.js'
 import type { Address } from '../../hosts/mcp/http.js'
 import type { Connect } from '../../hosts/mcp/link.js'
@@ -29,6 +32,7 @@ export async function guard(options: McpOptions, server: readonly string[]): Pro
   const settings = { name: nameOf(options), audience, context: contextOf(options.context), cwd: process.cwd() }
   setBackend(undefined)
   const workspace = openWorkspace(options)
+  const stopSyncing = await keepListFresh(workspace)
   try {
     if (agent !== undefined) agentNamed(workspace, agent)
     const stopped = new Promise((resolve) => {
@@ -38,7 +42,21 @@ export async function guard(options: McpOptions, server: readonly string[]): Pro
     const streams = { input: process.stdin, output: process.stdout, stopped }
     await serveStdio({ ...settings, workspace, stdio: { agent } }, connect, streams)
   } finally {
+    await stopSyncing()
     workspace.close()
+  }
+}
+
+/** Otherwise a followed revocation list would go stale between calls, and the next one be refused. */
+async function keepListFresh(workspace: Workspace): Promise<() => Promise<unknown>> {
+  if (!workspace.store.revocations.followed()) return async () => {}
+  const { keepInSync } = await import('../../guard/lists/sync.js')
+  const stop = new AbortController()
+  const onError = (error: unknown): void => console.error(explain(refusalOf(error)))
+  const syncing = keepInSync(workspace, { signal: stop.signal, onError }).catch(onError)
+  return () => {
+    stop.abort()
+    return syncing
   }
 }
 

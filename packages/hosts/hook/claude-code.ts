@@ -25,7 +25,8 @@ export const claudeCode: HookHost = async (payload, run) => {
   // Its only way to say that it was stopped.
   if (payload.tool_name === 'SubagentHandback') return NO_OBJECTION
   const call = { ...callOf(payload), canAsk: !run.autoDeny && event === 'PreToolUse' }
-  const judge = call.tool?.startsWith('mcp__') ? (await import('../mcp/pass.js')).decideAndLeavePass : decide
+  const isForServer = call.tool?.startsWith('mcp__') || call.tool === 'ReadMcpResourceTool'
+  const judge = isForServer ? (await import('../mcp/pass.js')).decideAndLeavePass : decide
   const decision = await judge(run.open(), call)
   if (decision.ask) return output(event, { permissionDecision: 'ask', permissionDecisionReason: explain(decision) })
   if (!decision.authorized) return refuse(decision)

@@ -7,8 +7,9 @@ import type { Call } from '../../guard/call.js'
 import { quote } from '../../guard/quote.js'
 import type { HostCaller } from '../../guard/sessions.js'
 import type { Workspace } from '../../guard/workspace.js'
-import { Passes } from '../../store/passes.js'
+import { type Pass, Passes } from '../../store/passes.js'
 import { META, type Message, metaOf, type Request, signedPartOf } from './message.js'
+import { RESOURCE_TOOL } from './pass.js'
 import { hostSpelling, prefixedName, UNNAMED_SERVER } from './subjects.js'
 
 export interface GuardOptions {
@@ -45,10 +46,10 @@ export class Callers {
 
   /** For a request that `decide` will judge. It uses up the hook's pass. */
   identify(request: Request): Identity {
-    const identity = this.#presenter(request) ?? this.#passHolder(request) ?? this.fixed()
+    const identity = this.#presenter(request) ?? this.#toolCaller(request) ?? this.#reader(request) ?? this.fixed()
     if (identity) return identity
     const suggestion =
-      'The person can start the guard with --agent ID, or install the hook: capchain hook install. A program signs its calls.'
+      "The person can start the guard with --agent ID. For a model's own calls, the hook will do: capchain hook install"
     throw new CapchainError('unknown_agent', 'Cannot tell which agent is calling', suggestion)
   }
 
@@ -89,7 +90,17 @@ export class Callers {
     return { caller, server: name, audience, context, cwd }
   }
 
-  #passHolder(request: Request): Identity | undefined {
+  #reader({ method, params }: Request): Identity | undefined {
+    if (method !== 'resources/read') return undefined
+    const { workspace, name } = this.#options
+    const now = workspace.now()
+    const pass = this.#passes
+      .waiting(RESOURCE_TOOL, hashRequest({ uri: params?.uri }), now)
+      .find(({ id, server }) => server === (name ?? server) && this.#passes.redeem(id, now))
+    return pass && holderOfPass(pass, pass.server)
+  }
+
+  #toolCaller(request: Request): Identity | undefined {
     const id = metaOf(request)[META.toolUseId]
     const pass = request.method === 'tools/call' && typeof id === 'string' ? this.#passes.get(id) : undefined
     if (!pass) return undefined
@@ -108,7 +119,10 @@ export class Callers {
     if (!this.#passes.redeem(id as string, workspace.now())) {
       throw new CapchainError('replayed', "The hook's pass for this call is used or too old", 'Make the call again.')
     }
-    const { caller: host, cwd, asked } = pass
-    return { caller: { host }, server: name ?? hostsName, cwd, secondLook: true, canAsk: asked }
+    return holderOfPass(pass, name ?? hostsName)
   }
+}
+
+function holderOfPass({ caller: host, cwd, asked }: Pass<HostCaller>, server: string | undefined): Identity {
+  return { caller: { host }, server, cwd, secondLook: true, canAsk: asked }
 }

@@ -9,9 +9,20 @@ import { readClientMessage } from './message.js'
 
 const ROLES = {
   lead: { delegates: ['coder', 'reader'], allow: ['execute tool:*', 'read mcp:*', 'read,write file:**'] },
-  coder: { allow: ['execute tool:mcp__fs__*', 'write file:src/**', 'read mcp:fs/resources/note://open/*'] },
+  coder: {
+    allow: [
+      'execute tool:mcp__fs__*',
+      'execute tool:Read*',
+      'write file:src/**',
+      'read mcp:fs/resources/note://open/*',
+    ],
+  },
   reader: {
-    allow: ['execute tool:mcp__fs__look', { rule: 'execute tool:mcp__fs__take', where: { n: { max: 2 ** 53 - 1 } } }],
+    allow: [
+      'execute tool:mcp__fs__look',
+      'execute tool:Read*',
+      { rule: 'execute tool:mcp__fs__take', where: { n: { max: 2 ** 53 - 1 } } },
+    ],
   },
 }
 const POLICY = {
@@ -135,6 +146,23 @@ describe("the hook's pass", () => {
   test('names the server for a guard that has no name', async () => {
     const { send, pass, input } = await hooked(undefined, { name: undefined, stdio: {} })
     expect(await send(await pass(input))).toBe('allowed')
+  })
+
+  test('lets an agent read a resource that it may read, once', async () => {
+    const { p, send, request } = await hooked()
+    const reader = await p.spawn({}, 'a2', 'reader')
+    const coder = { agent_id: 'a1', agent_type: 'coder' }
+    const hook = (who, uri) => p.call(who, 'ReadMcpResourceTool', { server: 'fs', uri })
+    const read = (uri) => request('resources/read', { uri })
+    expect([await hook(reader, 'note://open/a'), await hook(coder, 'note://shut/b')]).toEqual([
+      'not_granted',
+      'not_granted',
+    ])
+    expect(await send(read('note://open/a'))).toBe('unknown_agent')
+    expect(await hook(coder, 'note://open/a')).toBe('allowed')
+    expect(await send(read('note://shut/b'))).toBe('unknown_agent')
+    expect(await gateOf(p, { name: 'db', stdio: {} }).send(read('note://open/a'))).toBe('unknown_agent')
+    expect([await send(read('note://open/a')), await send(read('note://open/a'))]).toEqual(['allowed', 'unknown_agent'])
   })
 
   test('does not outlive a revocation', async () => {

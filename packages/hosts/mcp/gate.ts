@@ -207,8 +207,10 @@ export class Gate {
   async #viewOf(method: string, admitted: Admitted | undefined): Promise<View | undefined> {
     const server = this.#options.name
     if (admitted) return { ...(await rehear(this.#workspace, admitted)), server }
-    // Claude Code lists tools once for all of its agents, and names none of them.
-    return method === 'tools/list' && this.#isClaudeCode ? { ...(await anyAgent(this.#workspace)), server } : undefined
+    // Claude Code lists once for all of its agents, and names none of them. No hook sees its use of a prompt.
+    return method !== 'prompts/list' && this.#isClaudeCode
+      ? { ...(await anyAgent(this.#workspace)), server }
+      : undefined
   }
 }
 
