@@ -1,4 +1,4 @@
-import { Authority } from './authority.js'
+import { Authority, revoked } from './authority.js'
 import { fromBase64Url, toBase64Url } from './bytes.js'
 import { TextCache } from './cache.js'
 import { Chain, readLinks } from './chain.js'
@@ -99,8 +99,10 @@ export class Authenticator {
   }
 
   #authorityOf(chain: Chain, now: number): Authority {
-    if (!(now < (this.#roots.get(chain.root.signer) as number))) throw untrusted(chain.root)
-    return Authority.of(chain, this.#revocations, now)
+    const { root } = chain
+    if (now < (this.#roots.get(root.signer) as number)) return Authority.of(chain, this.#revocations, now)
+    // Trust in a compromised key ends too, and the refusal must not suggest trusting it again.
+    throw this.#revocations.hasKey(root.signer) ? revoked(root, 'The root key') : untrusted(root)
   }
 }
 

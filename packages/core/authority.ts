@@ -138,7 +138,7 @@ export class Authority {
 
 const always = (): boolean => true
 
-const revoked = (link: Link, what: string): LinkError =>
+export const revoked = (link: Link, what: string): LinkError =>
   new LinkError('revoked', `${what} was revoked`, link.id, 'Stop, and report this. A revocation is final.')
 
 function assertInTime(link: Link, now: number): void {

@@ -125,6 +125,10 @@ const revocations = [
   token('a child is revoked', 'allowed', [lead], { revoked: { links: [coder.id] } }),
   token('the root key is revoked', 'revoked', chain, { revoked: { keys: [testKey('root').publicKey] } }),
   token("an ancestor's key is revoked", 'revoked', three, { revoked: { keys: [lead.key.publicKey] } }),
+  token('a revoked root whose trust has ended', 'revoked', retired, {
+    now: NOW + 60,
+    revoked: { keys: [testKey('retired root').publicKey] },
+  }),
   token('a revoked scope', 'revoked', three, revokedClaim(lead, 'scope:write')),
   token(
     'a revoked scope leaves the others',
