@@ -12,6 +12,7 @@ import type { AgentRecord } from '../store/agents.js'
 import type { Grants } from '../store/grants.js'
 import { prune } from '../store/prune.js'
 import { absoluteRules } from './anchor.js'
+import { tidyAudit } from './audit-upkeep.js'
 import { issuerUnder, issueToken } from './issuing.js'
 import { newAgent, subjectOf } from './records.js'
 import { assertNoClash, chainsOf } from './requests/exclusion.js'
@@ -57,6 +58,7 @@ export interface Granted {
 export async function grant(workspace: Workspace, request: GrantRequest): Promise<Granted> {
   const policy = await workspace.policy()
   prune(workspace.store, workspace.now())
+  await tidyAudit(workspace, policy)
   return grantUnder(workspace, policy, request)
 }
 

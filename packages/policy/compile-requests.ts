@@ -1,8 +1,7 @@
 import { parseDuration } from '../core/duration.js'
-import { invalidInput } from '../core/errors.js'
 import { publicKeyBytes } from '../core/keys.js'
 import type { RightsCompiler } from './compile-rights.js'
-import { claimOf, ruleOf } from './parse.js'
+import { plainNameOf, ruleOf } from './parse.js'
 import { DEFAULT_REQUEST_TTL_SECONDS, type Exclusion, type RequestPolicy, type RequestRule } from './request-policy.js'
 import type { RequestRuleData, RequestsData } from './request-schema.js'
 import type { Site } from './source.js'
@@ -57,15 +56,11 @@ function requestRuleOf(
     name: data.name,
     conditions,
     allow,
-    superiorHolds: site.each('superior_holds', data.superior_holds, heldName),
+    superiorHolds: site.each('superior_holds', data.superior_holds, (text) =>
+      plainNameOf(text, 'Write it like capability:provision_db.'),
+    ),
     ttl: site.at('ttl').attempt(() => parseDuration(data.ttl ?? DEFAULT_REQUEST_TTL_SECONDS)) ?? 0,
     maxUses: data.max_uses,
     approvals: data.approval === true ? usualApprovals : data.approval || 0,
   }
-}
-
-function heldName(text: string): string {
-  const claim = claimOf(text)
-  if (claim.kind === 'scope' || claim.kind === 'capability') return `${claim.kind}:${claim.name}`
-  throw invalidInput(`"${text}" is not a scope or a capability`, 'Write it like capability:provision_db.')
 }

@@ -58,10 +58,15 @@ function linesOfAct({ title, source, scenes }: Act): string[] {
 }
 
 function tree({ tokens }: Scene): string[] {
+  const isTree = tokens[0]?.path.length === 1
   const rows = tokens.map(({ path, rights, seconds }, index) => {
     const hasSibling = tokens[index + 1]?.path.length === path.length
     const branch = path.length > 1 ? `${'   '.repeat(path.length - 2)}${hasSibling ? '├─' : '└─'} ` : ''
-    return [`  ${branch}${path.at(-1)}`, rights.join('; '), `for ${formatDuration(seconds)}`]
+    return [
+      `  ${isTree ? branch + path.at(-1) : path.join(' → ')}`,
+      rights.join('; '),
+      `for ${formatDuration(seconds)}`,
+    ]
   })
   return table(rows)
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { formatDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
-import { type PrivateJwk, PrivateKey } from '../../core/keys.js'
+import { readPrivateKey } from '../../guard/keys-format.js'
 import { printable } from '../../guard/printable.js'
 import {
   acceptApproval,
@@ -10,10 +10,10 @@ import {
   listRequests,
   type PendingRequest,
 } from '../../guard/requests/approvals.js'
-import { readText } from '../../store/files.js'
-import { jsonArgument, textOrFile } from '../arguments.js'
+import { textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
 import { paint, print, table } from '../output.js'
+import { keyContent } from './key-files.js'
 
 export function register(program: Command): void {
   const requests = define(program, 'requests', 'see, approve or deny what agents have asked for', [
@@ -48,7 +48,7 @@ export function register(program: Command): void {
         if (signed === undefined ? id === undefined : (id ?? key) !== undefined) {
           throw invalidInput("Give a request's id, or else only --signed", 'See the ids: capchain requests list')
         }
-        const signer = key === undefined ? undefined : readPrivateKey(key)
+        const signer = key === undefined ? undefined : readPrivateKey(keyContent(key))
         const request = await (signed === undefined
           ? approveRequest(workspace, id as string, signer)
           : acceptApproval(workspace, textOrFile(signed)))
@@ -91,10 +91,4 @@ function describe({ terms, state, approvedBy, note }: PendingRequest, now: numbe
   ].flatMap(([name = '', value]) => (value ? [[`  ${name}`, value]] : []))
   const lapse = state === 'pending' ? `, lapses in ${formatDuration(terms.expires - now)}` : ''
   return [`${paint('bold', id)}  ${printable(state + lapse)}`, ...table(rows)]
-}
-
-/** A JWK, or a raw seed. */
-function readPrivateKey(file: string): PrivateKey {
-  const text = readText(file).trim()
-  return new PrivateKey(text.startsWith('{') ? (jsonArgument(text, '--key') as PrivateJwk).d : text)
 }

@@ -175,6 +175,7 @@ describe('in the hook', () => {
         { conditions: ['agent.role == "coder"'], allow: ['read file:docs/**', 'read file:notes/**'], ttl: 60 },
         { allow: ['execute cmd:npm publish'], approval: true },
         { allow: ['write file:out/**'], max_uses: 1 },
+        { allow: ['execute cmd:npm run deploy staging', 'read url:https://example.org/docs/**'] },
       ],
     },
   }
@@ -205,6 +206,18 @@ describe('in the hook', () => {
     expect((await bash('grep x notes/a src/c')).code).toBe('not_granted')
     expect(asked()).toEqual([])
     expect((await bash('grep -r x notes')).code).toBe('allowed')
+  })
+
+  test('only a grant that would let the very call through is made', async () => {
+    const { shop, coder, asked, bash } = await withCoder()
+    const fetches = (url) => shop.call(coder, 'WebFetch', { url })
+    shop.write('notes/a')
+    for (const command of ['npm run deploy live', 'grep -r x .', "'a b*' --odd"])
+      expect((await bash(command)).status).toBe(2)
+    expect([await fetches('https://example.org/'), asked()]).toEqual(['not_granted', []])
+    expect((await bash('npm run deploy staging')).code).toBe('allowed')
+    expect(await fetches('https://example.org/docs/a?page=2')).toBe('allowed')
+    expect((await bash('npm run deploy live')).code).toBe('not_granted')
   })
 
   test("a task's block, a revocation and a spent budget all hold", async () => {

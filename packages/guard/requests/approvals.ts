@@ -1,12 +1,12 @@
 import { randomBytes, toHex } from '../../core/bytes.js'
 import { CapchainError } from '../../core/errors.js'
-import { generateKey, type PublicKey, type Signer } from '../../core/keys.js'
+import type { PublicKey, Signer } from '../../core/keys.js'
 import { hashRequest } from '../../core/proof.js'
 import { keysFor } from '../../core/trust.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
-import { storedKey } from '../../store/keyring.js'
 import { Requests, type RequestTerms, type StoredRequest } from '../../store/requests.js'
+import { ensureKey } from '../keys.js'
 import type { Workspace } from '../workspace.js'
 import { readApproval, signApproval } from './approval-message.js'
 
@@ -35,7 +35,10 @@ export async function listRequests(workspace: Workspace, { all = false } = {}): 
 /** Approves with `signer`, or else as the person at this machine. Never put this within an agent's reach. */
 export async function approveRequest(workspace: Workspace, id: string, signer?: Signer): Promise<PendingRequest> {
   const { terms } = openRequest(workspace, id)
-  return acceptApproval(workspace, await signApproval(signer ?? localApprover(workspace), terms, workspace.clock))
+  return acceptApproval(
+    workspace,
+    await signApproval(signer ?? ensureKey(workspace, 'approver'), terms, workspace.clock),
+  )
 }
 
 /** Counts an approval that was signed elsewhere. */
@@ -153,17 +156,3 @@ function openRequest(workspace: Workspace, id: string): StoredRequest {
 
 const unknownRequest = (reason: string): CapchainError =>
   new CapchainError('unknown_request', reason, 'See those that wait: capchain requests list')
-
-/** Made at the first approval, so that a person needs no set-up. */
-function localApprover(workspace: Workspace): Signer {
-  const { keyring, store } = workspace
-  return store.db.transaction(() => {
-    const keys = keyring.all()
-    if (!keys.some(({ purpose, until }) => purpose === 'approver' && until === undefined)) {
-      const made = storedKey(generateKey(), 'approver', workspace.now())
-      workspace.record({ event: 'operator', decision: 'grant', reason: `Made the approver key ${made.key}` })
-      keyring.save([...keys, made])
-    }
-    return keyring.signer('approver')
-  })
-}

@@ -3,51 +3,60 @@ import { formatDuration } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
 import { LinkRule } from '../../core/link-rule.js'
 import { hashRequest } from '../../core/proof.js'
-import type { GrantTerms } from '../../store/grants.js'
+import type { Grant, GrantTerms } from '../../store/grants.js'
 import { anchorRules } from '../anchor.js'
 import { addGrant } from '../grant.js'
 import { issueToken } from '../issuing.js'
 import { revoke } from '../revoke.js'
 import { type Standing, Standings } from '../standing.js'
+import type { Workspace } from '../workspace.js'
 import { claimApproval, type PendingRequest } from './approvals.js'
 import type { Route } from './climb.js'
 import { assertNoClash, chainsOf } from './exclusion.js'
 import { type Answer, refused } from './petition.js'
-import { cutFrom, spell } from './rule-sets.js'
+import { cutFrom, joinScopes, spell } from './rule-sets.js'
 import { least, type Ruling, type Sitting } from './ruling.js'
 import { sensitivityOf } from './sensitivity.js'
 
 /** Gives what was ruled, unless the agent has it already or it must wait. Call it in a transaction. */
 export function bestow(sitting: Sitting, route: Route): Answer {
   const { workspace, policy, petition } = sitting
-  const { agent } = petition.base
+  const { agent, issued } = petition.base
   const ruling = withApprovals(sitting, route.ruling)
   const { fences, ttl, maxUses, approvals } = ruling
   // With the folders that its symlinks lead to, as the token will have it.
   const allow = anchorRules(workspace, ruling.allow, 'allow')
-  const maxDepth = Math.min(petition.maxDepth ?? 0, inspect(petition.base.issued?.token as string).leaf.maxDepth)
+  const maxDepth = Math.min(petition.maxDepth ?? 0, inspect(issued?.token as string).leaf.maxDepth)
   const sameness = hashRequest([agent.life, petition.task, allow, fences, ttl, maxUses, maxDepth, approvals])
-  const standings = new Standings(workspace, policy, workspace.now(), issueToken)
-  // A superior's function may have taken its time, and this grant may have ended meanwhile.
-  const { ended } = standings.ofGrant(workspace.store.grants.get(petition.base.grant.id) ?? petition.base.grant)
-  if (ended) throw ended
-  const held = standings.of(agent.id).filter((standing) => !standing.ended)
-  const renewed = renewedBy(sitting, standings)
-  const twin = held.findLast(({ grant }) => grant.terms.requested === sameness && grant.id !== renewed?.grant.id)
-  // Asking again refills no budget, unless a person agrees.
-  if (twin && (approvals === 0 || usesLeft(sitting, twin) !== 0)) return answerWith(sitting, ruling, twin)
-  const others = chainsOf(held.filter(({ grant }) => grant.id !== renewed?.grant.id))
-  assertNoClash(workspace, policy, agent.id, others, [{ allow: allow.map((rule) => new LinkRule(rule)), deny: [] }])
+
+  const { kept, renewed } = heldBy(sitting)
+  const twin = kept.findLast(({ grant }) => grant.terms.requested === sameness && hasTimeLeft(workspace, grant))
+  if (twin && usesLeft(sitting, twin) !== 0) return answerWith(sitting, ruling, twin)
+  // Neither asking again nor renewing refills a budget, unless a person agrees.
+  const earlier = approvals > 0 ? undefined : (twin ?? renewed)
+  const uses = least(maxUses, earlier && usesLeft(sitting, earlier))
+  if (uses === 0) throw new CapchainError('budget_spent', `${agent.id} has spent the uses that it was given for this`)
+  assertNoClash(workspace, policy, agent.id, chainsOf(kept), [{ allow: allow.map((r) => new LinkRule(r)), deny: [] }])
+
   const request = approvals > 0 ? approvalOf(sitting, { ...ruling, allow }, sameness, maxDepth) : undefined
   if (request && request.state !== 'used') return waitingFor(request)
-  const uses = least(maxUses, renewed && !request ? usesLeft(sitting, renewed) : undefined)
-  if (uses === 0) throw new CapchainError('budget_spent', 'The token to renew has no uses left')
   if (renewed) revoke(workspace, { token: renewed.issued?.link as string }, 'Replaced by its renewal')
-  return answerWith(
-    sitting,
-    ruling,
-    handDown(sitting, { ...route, ruling }, { maxUses: uses, maxDepth, requested: sameness }),
-  )
+  const given = handDown(sitting, { ...route, ruling }, { maxUses: uses, maxDepth, requested: sameness })
+  return answerWith(sitting, ruling, given)
+}
+
+const hasTimeLeft = (workspace: Workspace, { deadline = 0 }: Grant): boolean => deadline - workspace.now() > 1
+
+/** The asker's live grants: the one that this request replaces, and the others. */
+function heldBy(sitting: Sitting): { kept: Standing[]; renewed: Standing | undefined } {
+  const { workspace, policy, petition } = sitting
+  const { agent, grant } = petition.base
+  const standings = new Standings(workspace, policy, workspace.now(), issueToken)
+  // A superior's function may have taken its time, and the asker's own grant may have ended meanwhile.
+  const { ended } = standings.ofGrant(workspace.store.grants.get(grant.id) ?? grant)
+  if (ended) throw ended
+  const renewed = renewedBy(sitting, standings)
+  return { renewed, kept: standings.of(agent.id).filter((each) => !each.ended && each !== renewed) }
 }
 
 /** Sensitivity calls for approval whoever decided. A call that a person approved goes ahead once. */
@@ -131,7 +140,7 @@ function handDown(sitting: Sitting, { ruling, giver, through }: Route, own: Part
       ],
       task: petition.task,
       deadline,
-      terms: { allow: ruling.allow, context, audience, ...terms },
+      terms: { allow: joinScopes(ruling.allow), context, audience, ...terms },
     }).standing
   }
   const nearest = through.reduce((under, superior) => give(under, superior, { relay: true }), giver)

@@ -6,7 +6,7 @@ import type { Rule } from '../../core/rule.js'
 import { formatRule } from '../../core/rule-text.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
-import { absoluteRules, anchorRules } from '../anchor.js'
+import { anchorRules } from '../anchor.js'
 import type { Case } from '../hearing.js'
 import type { Standing } from '../standing.js'
 import type { Workspace } from '../workspace.js'
@@ -30,7 +30,7 @@ function holdsPartOf(links: Links, right: Rule): boolean {
 /** For each of the policy's lists of which these chains hold two rights or more, those rights. */
 function clashesIn(workspace: Workspace, policy: Policy, chains: readonly Links[]): Rule[][] {
   const isHeld = (right: Rule): boolean =>
-    absoluteRules([right], workspace.location).some((rule) => chains.some((links) => holdsPartOf(links, rule)))
+    anchorRules(workspace, [right], 'deny').some((rule) => chains.some((links) => holdsPartOf(links, rule)))
   return (policy.exclusive ?? []).map((rights) => rights.filter(isHeld)).filter((held) => held.length > 1)
 }
 

@@ -20,8 +20,8 @@ export interface Petition extends Omit<RequestMessage, 'link' | 'issuedAt' | 'no
   readonly base: Standing
   /** With absolute paths. */
   readonly wanted: readonly Rule[]
-  /** Made by the guard for a call that it was about to refuse. */
-  readonly onTheSpot?: boolean | undefined
+  /** Set if the guard asks, for a call that it was about to refuse: whether these rules would let that go ahead. */
+  readonly onTheSpot?: ((allow: readonly Rule[]) => boolean) | undefined
 }
 
 /** Plain JSON, with no secret: the token is of use only with the asker's key. */

@@ -1,6 +1,6 @@
 // Rules as sets of accesses. Whether one pattern covers another is only estimated, so no allow rests on that alone.
 import { samplesOf } from '../../core/explain.js'
-import { literalsOf } from '../../core/glob.js'
+import { literalsOf, nameMatcher, sampleOfGlob } from '../../core/glob.js'
 import { kindOf } from '../../core/kinds/index.js'
 import { LinkRule } from '../../core/link-rule.js'
 import { type Rule, SCOPE_BITS } from '../../core/rule.js'
@@ -19,7 +19,7 @@ export const atomsOf = (rules: readonly Rule[]): Rule[] =>
 
 export const sampleOf = (atom: Rule): Target => samplesOf(atom)[0]?.target as Target
 
-export const covers = (rule: Rule, atom: Rule): boolean => new LinkRule(rule).allows(sampleOf(atom)) >= 0
+const covers = (rule: Rule, atom: Rule): boolean => new LinkRule(rule).allows(sampleOf(atom)) >= 0
 
 const isSameSort = (a: Rule, b: Rule): boolean => a.kind === b.kind && (a.scopes & b.scopes) !== 0
 const unique = (rules: readonly Rule[]): Rule[] => [...new Map(rules.map((r) => [JSON.stringify(r), r])).values()]
@@ -73,26 +73,45 @@ export function mayOverlap(allow: Rule, other: Rule): boolean {
   return reached.some((a) => allow.patterns.some((b) => isUnder(a, b) || isUnder(b, a) || mayCross(allow.kind, a, b)))
 }
 
-/** Two patterns with wildcards can meet without either covering the other, unless they start or end differently. */
+/** Two patterns can meet without either covering the other. Names with parts are compared part by part. */
 function mayCross(kind: string, ...patterns: [string, string]): boolean {
-  const [a = [], b = []] = patterns.map((pattern) => literalsOf(comparable(kind, pattern).toLowerCase()))
+  const split = PARTS.get(kind)
+  if (!split) return wildcardsMeet(...patterns)
+  const [first = [], second = []] = patterns.map((pattern) => split(pattern.toLowerCase()))
+  return first.every((a, index) => {
+    const b = second[index] as string
+    return nameMatcher(a)(sampleOfGlob(b)) || nameMatcher(b)(sampleOfGlob(a)) || wildcardsMeet(a, b)
+  })
+}
+
+/** A bare table may be in any schema. A URL is its host and its path, whatever the scheme and port. */
+const PARTS = new Map<string, (pattern: string) => string[]>([
+  ['table', (pattern) => ['*', ...pattern.split('.')].slice(-2)],
+  [
+    'url',
+    (pattern) => {
+      const [, host = '*', path = '*'] = /:\/\/(\[.*?\]|[^/:]+)[^/]*(\/.*)?/.exec(pattern) ?? []
+      return [host, path.replaceAll('/**', '*')]
+    },
+  ],
+])
+
+/** Both have wildcards, and they neither start nor end differently. */
+function wildcardsMeet(...patterns: [string, string]): boolean {
+  const [a = [], b = []] = patterns.map((pattern) => literalsOf(pattern.toLowerCase()))
   if (a.length < 2 || b.length < 2) return false
   const [headA = '', headB = '', tailA = '', tailB = ''] = [a[0], b[0], a.at(-1), b.at(-1)]
   return (headA.startsWith(headB) || headB.startsWith(headA)) && (tailA.endsWith(tailB) || tailB.endsWith(tailA))
 }
 
-/** A table may be in any schema, and a URL with no path has every path. */
-function comparable(kind: string, pattern: string): string {
-  if (kind === 'table') return pattern.slice(pattern.indexOf('.') + 1)
-  return kind === 'url' && !/:\/\/.*\//.test(pattern) ? `${pattern}/*` : pattern
+/** With the scopes of one resource in one rule. */
+export function joinScopes(rules: readonly Rule[]): Rule[] {
+  const joined = new Map<string, Rule>()
+  for (const atom of atomsOf(rules)) {
+    const key = JSON.stringify({ ...atom, scopes: 0 })
+    joined.set(key, { ...atom, scopes: atom.scopes | (joined.get(key)?.scopes ?? 0) })
+  }
+  return [...joined.values()]
 }
 
-/** As in a policy, with the scopes of one resource on one line. */
-export function spell(rules: readonly Rule[]): string[] {
-  const lines = new Map<string, Rule>()
-  for (const atom of atomsOf(rules)) {
-    const key = formatRule({ ...atom, scopes: 0 }).join()
-    lines.set(key, { ...atom, scopes: atom.scopes | (lines.get(key)?.scopes ?? 0) })
-  }
-  return [...lines.values()].flatMap(formatRule)
-}
+export const spell = (rules: readonly Rule[]): string[] => joinScopes(rules).flatMap(formatRule)

@@ -18,7 +18,7 @@ import { Standings } from '../standing.js'
 import type { Workspace } from '../workspace.js'
 import { chainsOf } from './exclusion.js'
 import { type Decider, type Petition, reachOf, readyFor, refused, rightToCall, rulesOf } from './petition.js'
-import { covers, cutFrom, type Narrowed, narrow, spell } from './rule-sets.js'
+import { cutFrom, type Narrowed, narrow, spell } from './rule-sets.js'
 import { sensitivityOf } from './sensitivity.js'
 
 /** What a request has come to so far. Each superior on the way up can only make it less. */
@@ -56,8 +56,8 @@ function limited(ruling: Ruling, { name, allow, ttl, maxUses, approvals }: Limit
 
 /** The right to call a tool is no use without something to call it on, nor the other way round. */
 export function isOfUse({ policy, petition }: Sitting, allow: readonly Rule[]): boolean {
-  const { tool, wanted, onTheSpot } = petition
-  if (onTheSpot) return cutFrom(wanted, allow).every((atom) => allow.some((rule) => covers(atom, rule)))
+  const { tool, onTheSpot } = petition
+  if (onTheSpot) return onTheSpot(allow)
   if (tool === undefined) return allow.length > 0
   const calling = rightToCall(policy, tool)
   const needsMore = reachOf(policy, tool).length > 0 && !petition.claims
