@@ -5,6 +5,7 @@ import { expect, test } from 'vitest'
 import { verifyStoredAudit } from '../packages/guard/audit-verify.js'
 import { readTrustFile } from '../packages/guard/workspace.js'
 import { BIN, emptyProject, project } from './support/project.js'
+import { service } from './support/service.js'
 
 const MINT = ['token', 'mint', '--agent', 'a', '--allow', 'read memory:*']
 
@@ -41,6 +42,16 @@ test('the commands that a compromise prints work on another machine', async () =
   for (const command of elsewhere) expect((await there.run(command.split(' ').slice(1))).status).toBe(0)
   expect(await status(old)).toBe(2)
   expect(await status((await here.run(['token', 'export', '--agent', 'a'])).stdout.trim())).toBe(0)
+})
+
+test('a compromised root reaches the service that the workspace follows', async () => {
+  const [{ url, home }, { run, json, root, workspace }] = [await service(), project()]
+  const old = workspace.keyring.current('root').key
+  await home.run(['key', 'trust', `${root}/.capchain/trust.json`, '--purpose', 'root'])
+  await run(['key', 'trust', `${home.root}/.capchain/trust.json`, '--purpose', 'publisher'])
+  expect(await run(['revocations', 'follow', url])).toMatchObject({ status: 0 })
+  expect((await json(['key', 'rotate', '--compromised'])).delivery).toEqual({ state: 'delivered' })
+  expect(home.workspace.store.revocations.hasKey(old)).toBe(true)
 })
 
 test('a public key that starts with a hyphen is not an option', async () => {

@@ -28,12 +28,13 @@ export function commandsElsewhere({ purpose, key, retired }: Rotated): string[] 
   ]
 }
 
-export function describeRotation(rotated: Rotated): string[] {
+export function describeRotation(rotated: Rotated, delivery: readonly string[]): string[] {
   const { purpose, key, retired, trustFileChanged } = rotated
   const isCompromised = retired.some(({ until }) => until === 0)
   return [
     `The ${purpose} key is now ${key}`,
     ...retired.map(({ key, until }) => (until ? `${key} verifies until ${formatTime(until)}` : `${key} is revoked`)),
+    ...delivery,
     ...(isCompromised && purpose === 'root'
       ? ["This workspace's agents go on with new tokens. Exported tokens are dead."]
       : []),

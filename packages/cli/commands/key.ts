@@ -5,7 +5,15 @@ import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { generateKey, PrivateKey } from '../../core/keys.js'
 import { KEY_PURPOSES, type KeyPurpose, toJwks } from '../../core/trust.js'
-import { ensureKey, finishRotation, ownJwks, type Rotation, recordKey, rotateKey } from '../../guard/keys.js'
+import {
+  ensureKey,
+  finishRotation,
+  ownJwks,
+  type Rotated,
+  type Rotation,
+  recordKey,
+  rotateKey,
+} from '../../guard/keys.js'
 import { KEY_FORMATS, type KeyFormat, readPrivateKey, readPublicKey, writeKey } from '../../guard/keys-format.js'
 import { listKeys, trustKeys, untrustKey } from '../../guard/keys-trust.js'
 import { locate } from '../../guard/location.js'
@@ -124,7 +132,20 @@ function addRotate(key: Command): void {
 async function rotate(workspace: Workspace, options: Options, rotation: Rotation): Promise<void> {
   const overlap = options.overlap === undefined ? undefined : parseDuration(options.overlap)
   const rotated = await rotateKey(workspace, options.purpose ?? 'root', { ...rotation, overlap })
-  print(options, { ...rotated, elsewhere: commandsElsewhere(rotated) }, () => describeRotation(rotated))
+  const sent = rotation.compromised ? await sendRevocations(workspace, rotated) : undefined
+  print(options, { ...rotated, elsewhere: commandsElsewhere(rotated), delivery: sent?.delivery }, () =>
+    describeRotation(rotated, sent?.lines ?? []),
+  )
+}
+
+/** A revocation service that this workspace follows must hear of a stolen key now, and not at the next sync. */
+async function sendRevocations(workspace: Workspace, { retired }: Rotated) {
+  const [{ deliver }, { describeDelivery }] = [await import('../../guard/lists/outbox.js'), await import('./revoke.js')]
+  const delivery = await deliver(
+    workspace,
+    retired.map(({ key }) => ({ kind: 'key', target: key })),
+  )
+  return { delivery, lines: describeDelivery(delivery).map(printable) }
 }
 
 function addExport(key: Command): void {
