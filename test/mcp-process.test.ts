@@ -81,6 +81,22 @@ test('answers still come after the client has closed its side', async () => {
   expect((await guard.exited)[0]).toBe(0)
 })
 
+test('the store is tidied, and a followed revocation list is kept fresh between calls', async () => {
+  const p = await projectWith(ROLES)
+  const file = `${p.base}/list.txt`
+  const publish = (ttl) => p.run(['revocations', 'publish', '--out', file, '--ttl', ttl])
+  await publish('1h')
+  expect(await p.run(['revocations', 'follow', file])).toMatchObject({ status: 0 })
+  const guard = start(p, guarded(['--agent', 'all'], [process.execPath, '-e', MIRROR]))
+  await guard.ask(PING)
+  expect(p.workspace.store.settings.get('tidied')).toBeGreaterThan(0)
+  await publish('9h')
+  const hoursLeft = () => (p.workspace.store.revocations.followed().expires - p.workspace.now()) / 3600
+  await vi.waitFor(() => expect(hoursLeft()).toBeGreaterThan(8), 30_000)
+  guard.child.stdin.end()
+  expect((await guard.exited)[0]).toBe(0)
+})
+
 test.each([
   [[], 'Name one server'],
   [['--agent', 'nobody', '--', 'node'], 'There is no agent nobody'],

@@ -3,6 +3,7 @@ import { setBackend } from '../../core/ed25519.js'
 import { invalidInput } from '../../core/errors.js'
 import { printable } from '../../guard/printable.js'
 import { agentNamed } from '../../guard/sessions.js'
+import { upkeep } from '../../guard/upkeep.js'
 import type { Workspace } from '../../guard/workspace.js'
 import { explain } from '../../hosts/hook/host.js'
 import type { GuardOptions } from '../../hosts/mcp/callers.js'
@@ -32,7 +33,7 @@ export async function guard(options: McpOptions, server: readonly string[]): Pro
   const settings = { name: nameOf(options), audience, context: contextOf(options.context), cwd: process.cwd() }
   setBackend(undefined)
   const workspace = openWorkspace(options)
-  const stopSyncing = await keepListFresh(workspace)
+  const stopMaintaining = await maintain(workspace)
   try {
     if (agent !== undefined) agentNamed(workspace, agent)
     const stopped = new Promise((resolve) => {
@@ -42,21 +43,28 @@ export async function guard(options: McpOptions, server: readonly string[]): Pro
     const streams = { input: process.stdin, output: process.stdout, stopped }
     await serveStdio({ ...settings, workspace, stdio: { agent } }, connect, streams)
   } finally {
-    await stopSyncing()
+    await stopMaintaining()
     workspace.close()
   }
 }
 
-/** Otherwise a followed revocation list would go stale between calls, and the next one be refused. */
-async function keepListFresh(workspace: Workspace): Promise<() => Promise<unknown>> {
-  if (!workspace.store.revocations.followed()) return async () => {}
-  const { keepInSync } = await import('../../guard/lists/sync.js')
+/** No hook may ever run here to tidy the store, and a followed revocation list would go stale between calls. */
+async function maintain(workspace: Workspace): Promise<() => Promise<unknown>> {
   const stop = new AbortController()
   const onError = (error: unknown): void => console.error(explain(refusalOf(error)))
-  const syncing = keepInSync(workspace, { signal: stop.signal, onError }).catch(onError)
-  return () => {
+  const tidy = (): Promise<void> =>
+    workspace
+      .policy()
+      .then((policy) => upkeep(workspace, policy))
+      .catch(onError)
+  await tidy()
+  const hourly = setInterval(tidy, 3_600_000)
+  const lists = workspace.store.revocations.followed() && (await import('../../guard/lists/sync.js'))
+  const syncing = lists?.keepInSync(workspace, { signal: stop.signal, onError }).catch(onError)
+  return async () => {
+    clearInterval(hourly)
     stop.abort()
-    return syncing
+    await syncing
   }
 }
 

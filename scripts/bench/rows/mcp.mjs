@@ -47,7 +47,13 @@ function row({ name, server, text, call, batch, warmUp, unit = 'µs', goals }) {
     await sample(warmUp)
     return () => sample(batch)
   }
-  return { name, unit, rounds: 10, goals, contenders: { capchain: contender('capchain'), relay: contender('relay') } }
+  return {
+    name,
+    unit,
+    rounds: batch > 1 ? 10 : 3,
+    goals,
+    contenders: { capchain: contender('capchain'), relay: contender('relay') },
+  }
 }
 
 const goals = [{ peer: 'relay', within: 2 }]
