@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { setImmediate } from 'node:timers/promises'
 import { parentPort, workerData } from 'node:worker_threads'
 import { mutate, seeded } from './mutate.mjs'
 import { Progress } from './progress.mjs'
@@ -30,6 +31,8 @@ let taken = 0
 for (let count = 0; count < inputs; count++) {
   const input = mutate(below(2) ? seeds : kept, words, below)
   progress.begin(input)
+  // Native handles are released only between turns of the event loop.
+  if (count % 100 === 0) await setImmediate()
   try {
     if (!(await timedCheck(input))) continue
     taken++
