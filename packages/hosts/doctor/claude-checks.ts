@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import type { Location } from '../../guard/location.js'
 import { isObject } from '../hook/host.js'
-import { BLOCKS_ON_TIME_OUT, claudeVersion, isBefore } from '../install/claude-version.js'
+import { BLOCKS_ON_TIME_OUT, claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from '../install/claude-version.js'
 import { handlersIn, ourHandlers } from '../install/entries.js'
 import { readSettings, type SettingsFile } from '../install/settings-file.js'
 import { SETUPS } from '../install/setups.js'
@@ -96,7 +96,8 @@ export function checkOtherLines({ all }: ClaudeSettings): Result[] {
 
 export function checkVersion(): Result[] {
   const version = claudeVersion()
-  if (version === undefined) return [ok('No claude is on the PATH; the hook is set up for 2.1.101 and later')]
+  if (version === undefined)
+    return [ok(`No claude is on the PATH; the hook is set up for ${SKIPS_UNKNOWN_EVENTS} and later`)]
   if (!isBefore(version, BLOCKS_ON_TIME_OUT))
     return [ok(`Claude Code ${version} blocks a call on any failure of the hook`)]
   return [warn(`Claude Code ${version} lets a call through if the hook hangs for two minutes`, 'Run: claude update')]
