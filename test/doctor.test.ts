@@ -1,9 +1,12 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
+import { generateKey } from '../packages/core/keys.js'
 import { pause } from '../packages/guard/pause.js'
+import { readTrustFile } from '../packages/guard/workspace.js'
 import { checkSwitches, readClaudeSettings } from '../packages/hosts/doctor/claude-checks.js'
 import { installHook } from '../packages/hosts/install/install.js'
+import { storedKey } from '../packages/store/keyring.js'
 import { copyOfBuild, withClaude } from './support/installing.js'
 import { emptyProject, project } from './support/project.js'
 
@@ -125,6 +128,15 @@ test('settings count by precedence, and only managed ones can allow only managed
   expect(statuses()).toEqual(['ok'])
   shop.write('../managed/managed-settings.d/10.json', '{"allowManagedHooksOnly":true}')
   expect(statuses()).toEqual(['fail'])
+})
+
+test.each(['doctor', 'init'])('%s finishes a rotation that was killed after it wrote the keys', async (command) => {
+  const shop = guarded()
+  const { keyring, location } = shop.workspace
+  const fresh = storedKey(generateKey(), 'root', shop.workspace.now())
+  keyring.save([...keyring.all(), fresh])
+  expect((await shop.run([command])).status).toBe(0)
+  expect(readTrustFile(location).map(({ key }) => key)).toContain(fresh.key)
 })
 
 test('where nothing is set up it says what to run', async () => {

@@ -2,6 +2,7 @@ import path from 'node:path'
 import type { Command } from 'commander'
 import { confirmMovedFolders } from '../../guard/anchor.js'
 import { initWorkspace } from '../../guard/init.js'
+import { finishRotation } from '../../guard/keys.js'
 import { findWorkspace } from '../../guard/location.js'
 import { printable } from '../../guard/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hook/hosts.js'
@@ -28,6 +29,7 @@ export function register(program: Command): void {
         const { workspace, written, newKeys, setAside } = initWorkspace({ workspace: root, reset: options.reset })
         try {
           const { location } = workspace
+          finishRotation(workspace)
           const repinned = options.repin ? confirmMovedFolders(workspace) : []
           await workspace.policy()
           const rootKey = workspace.keyring.current('root').key

@@ -1,3 +1,4 @@
+import { finishRotation } from '../../guard/keys.js'
 import type { Location } from '../../guard/location.js'
 import { endSession } from '../../guard/session-events.js'
 import { Workspace } from '../../guard/workspace.js'
@@ -28,13 +29,15 @@ export interface Diagnosis {
 /** Examines every part that it can reach, whichever others are broken. */
 export async function diagnose(location: Location): Promise<Diagnosis> {
   const hosts = HOST_NAMES.filter((host) => mentionsUs(location, host))
-  const findings = [
+  const all = [
     ...(await examine('policy', () => checkPolicy(location))),
     ...(await examine('keys', () => checkKeys(location))),
     ...(await examine('trust', () => checkTrust(location))),
   ]
   const ofHooks = await examineHooks(location, hosts)
-  findings.push(...(await examine('store', () => examineStore(location))), ...ofHooks)
+  all.push(...(await examine('store', () => examineStore(location))), ...ofHooks)
+  // One fault can stop several checks.
+  const findings = all.filter(({ message }, index) => all.findIndex((other) => other.message === message) === index)
   const has = (wanted: Finding['status']): boolean => findings.some(({ status }) => status === wanted)
   const switches = Object.fromEntries(hosts.map((host) => [host, SWITCHES[host]]))
   return { ok: !has('fail'), enforcing: hosts.length > 0 && !has('fail') && !has('off'), findings, switches }
@@ -48,6 +51,10 @@ async function examineStore(location: Location): Promise<Result[]> {
     endSession(workspace, TRIAL_SESSION)
     return [
       ...ofStore,
+      ...(await examine('keys', () => {
+        finishRotation(workspace)
+        return []
+      })),
       ...(await examine('clock', () => checkClock(workspace))),
       ...(await examine('symlinks', () => checkPins(workspace))),
       ...(await examine('pause', () => checkPause(workspace))),
@@ -64,8 +71,7 @@ async function examineHooks(location: Location, hosts: readonly HostName[]): Pro
     findings.push(...(await examine(host, () => checkHook(location, host))))
     const others = (): Result[] =>
       host === 'claude-code' ? [...checkSwitches(claude), ...checkVersion()] : checkOwnFile(location, host)
-    const isNew = ({ message }: Finding): boolean => findings.every((earlier) => earlier.message !== message)
-    findings.push(...(await examine(host, others)).filter(isNew))
+    findings.push(...(await examine(host, others)))
   }
   return [...findings, ...(await examine('claude-code', () => checkOtherLines(claude)))]
 }
