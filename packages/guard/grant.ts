@@ -10,14 +10,13 @@ import type { Policy } from '../policy/policy.js'
 import { rightsOf } from '../policy/rights.js'
 import type { AgentRecord } from '../store/agents.js'
 import type { Grants } from '../store/grants.js'
-import { prune } from '../store/prune.js'
 import { absoluteRules } from './anchor.js'
-import { tidyAudit } from './audit-upkeep.js'
 import { issuerUnder, issueToken } from './issuing.js'
 import { newAgent, subjectOf } from './records.js'
 import { assertNoClash, chainsOf } from './requests/exclusion.js'
 import { agentNamed, findAgent } from './sessions.js'
 import { type Standing, Standings } from './standing.js'
+import { upkeep } from './upkeep.js'
 import type { Workspace } from './workspace.js'
 
 export interface GrantRequest {
@@ -57,8 +56,7 @@ export interface Granted {
 
 export async function grant(workspace: Workspace, request: GrantRequest): Promise<Granted> {
   const policy = await workspace.policy()
-  prune(workspace.store, workspace.now())
-  await tidyAudit(workspace, policy)
+  await upkeep(workspace, policy)
   return grantUnder(workspace, policy, request)
 }
 

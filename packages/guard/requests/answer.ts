@@ -3,8 +3,8 @@ import { CapchainError } from '../../core/errors.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import { badProof } from '../../core/proof.js'
 import type { Policy } from '../../policy/policy.js'
-import { prune } from '../../store/prune.js'
 import { currentGrants, type Standing, Standings } from '../standing.js'
+import { upkeep } from '../upkeep.js'
 import type { Workspace } from '../workspace.js'
 import { bestow } from './bestow.js'
 import { climb, type Superiors } from './climb.js'
@@ -23,7 +23,7 @@ export async function answerRequest(workspace: Workspace, text: string, superior
     const policy = await workspace.policy()
     const base = await askerOf(workspace, policy, message)
     agent = base.agent.id
-    prune(workspace.store, workspace.now())
+    await upkeep(workspace, policy)
     const wanted = readyFor(workspace, base.agent, wantedBy(policy, message))
     const petition = { ...message, base, wanted, task: taskOf(base, message) }
     return await consider({ workspace, policy, petition }, superiors)

@@ -5,7 +5,7 @@ import { firstLacking } from '../../core/mint.js'
 import type { Rule } from '../../core/rule.js'
 import { issuerUnder } from '../issuing.js'
 import { currentGrants, type Standing } from '../standing.js'
-import { type Decider, type Petition, refused } from './petition.js'
+import { authoritiesOf, type Decider, type Petition, refused } from './petition.js'
 import { atomsOf, narrow, sampleOf, spell } from './rule-sets.js'
 import { byFunction, byPolicy, isOfUse, type Ruling, type Sitting } from './ruling.js'
 
@@ -71,17 +71,20 @@ function undenied({ workspace, policy, petition }: Sitting, rules: readonly Rule
   throw new CapchainError(verdict.code, `${spell([atom])} cannot be asked for: ${why}`, 'Do the task without this.')
 }
 
+type Source = readonly [Standing, Authority]
+
 /** A superior's grants that it can sign from here, each with what it may hand on. Longest-lived first. */
-async function sourcesOf({ workspace, policy }: Sitting, { agent }: Standing): Promise<[Standing, Authority][]> {
-  const now = workspace.now()
-  return (await currentGrants(workspace, policy, agent.id, now))
+async function sourcesOf({ workspace, policy }: Sitting, { agent }: Standing): Promise<Source[]> {
+  return (await currentGrants(workspace, policy, agent.id, workspace.now()))
     .filter(
       ({ ended, grant, issued }) => !ended && !grant.terms.relay && (issued?.hasUpper || agent.seed !== undefined),
     )
     .map((standing) => ({ standing, chain: issuerUnder(policy, standing, false).chain }))
     .filter(({ chain }) => chain.leaf.maxDepth > 0)
     .sort((a, b) => b.chain.expires - a.chain.expires)
-    .map(({ standing, chain }) => [standing, Authority.of(chain, workspace.store.revocations, now)])
+    .flatMap(({ standing, chain }) =>
+      authoritiesOf(workspace, [chain]).map((authority): Source => [standing, authority]),
+    )
 }
 
 async function giverOf(sitting: Sitting, superior: Standing, rules: readonly Rule[]): Promise<Standing | undefined> {

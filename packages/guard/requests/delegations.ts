@@ -4,6 +4,7 @@ import { PrivateKey } from '../../core/keys.js'
 import { signRevocation } from '../../core/revocation-statement.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { acceptRevocation } from '../lists/accept.js'
+import { deliver } from '../lists/outbox.js'
 import { agentNamed } from '../sessions.js'
 import { currentGrants, type Standing } from '../standing.js'
 import type { Workspace } from '../workspace.js'
@@ -55,7 +56,7 @@ export async function delegationsOf(workspace: Workspace, id: string): Promise<D
 export async function revokeDelegation(workspace: Workspace, id: string, link: string): Promise<string> {
   const grant = workspace.store.grants.link(link)?.grant
   const standing = (await liveWithin(workspace, id)).find((each) => each.grant.id === grant && comesFrom(each, id))
-  if (standing) return revokeAs(workspace, agentNamed(workspace, id), standing)
+  if (standing) return (await revokeAll(workspace, id, [standing]))[0] as string
   throw new CapchainError('not_yours', `${id} has no live delegation ${link}`, 'Take an id from delegations().')
 }
 
@@ -66,22 +67,25 @@ export async function endTask(workspace: Workspace, id: string, task: string): P
   const ending = (await liveWithin(workspace, id)).filter(
     (each) => each.grant.task === task && (comesFrom(each, id) || isOwn(each)),
   )
-  const statements: string[] = []
-  for (const standing of ending) statements.push(await revokeAs(workspace, agentNamed(workspace, id), standing))
+  return revokeAll(workspace, id, ending)
+}
+
+/** All take effect here before the service is told of any. */
+async function revokeAll(workspace: Workspace, id: string, standings: readonly Standing[]): Promise<string[]> {
+  const revoker = agentNamed(workspace, id)
+  const statements = await Promise.all(standings.map((standing) => signAs(revoker, standing)))
+  const named = workspace.store.db.transaction(() =>
+    statements.flatMap((each) => acceptRevocation(workspace, each).named),
+  )
+  await deliver(workspace, named)
   return statements
 }
 
-async function revokeAs(
-  workspace: Workspace,
-  { id, seed, upperSeed }: AgentRecord,
-  { issued }: Standing,
-): Promise<string> {
+async function signAs({ id, seed, upperSeed }: AgentRecord, { issued }: Standing): Promise<string> {
   const { links, token } = inspect(issued?.token as string)
   const keys = [upperSeed, seed].flatMap((each) => (each === undefined ? [] : new PrivateKey(each)))
   const key = keys.find(({ publicKey }) => links.some(({ holder }) => holder === publicKey))
   if (!key)
     throw new CapchainError('missing_key', `${id} keeps its own key`, 'It can sign this itself: signRevocation().')
-  const statement = await signRevocation(key, { token })
-  acceptRevocation(workspace, statement)
-  return statement
+  return signRevocation(key, { token })
 }

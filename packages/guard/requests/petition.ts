@@ -1,5 +1,7 @@
+import { Authority } from '../../core/authority.js'
+import type { Chain } from '../../core/chain.js'
 import { rightsOfClaims } from '../../core/claim.js'
-import type { Decision } from '../../core/decision.js'
+import { type Decision, LinkError } from '../../core/decision.js'
 import type { Duration } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
 import { escapeGlob } from '../../core/glob.js'
@@ -98,3 +100,14 @@ export const refused = (reason: string, suggestion = 'Ask for less, or do the ta
 
 /** Whether an agent can ask on the strength of this grant. If one that it asked for would do, it could ask for ever. */
 export const isBase = ({ ended, grant }: Standing): boolean => !ended && !grant.terms.requested && !grant.terms.relay
+
+/** Leaves out a chain in which a link from elsewhere was revoked, which its grant's record does not show. */
+export const authoritiesOf = (workspace: Workspace, chains: readonly Chain[]): Authority[] =>
+  chains.flatMap((chain) => {
+    try {
+      return Authority.of(chain, workspace.store.revocations, workspace.now())
+    } catch (error) {
+      if (error instanceof LinkError) return []
+      throw error
+    }
+  })

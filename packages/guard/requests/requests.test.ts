@@ -178,6 +178,9 @@ describe('up the hierarchy', () => {
     const atTop = async () => (await top.guard.check({ caller: { proof: lease.holder.credential }, needs })).code
     expect(await atTop()).toBe('allowed')
     expect(await outcome(worker.request({ allow: ['write table:users'] }))).toBe('request_refused')
+    const given = await worker.request({ allow: ['read table:users'] })
+    await guard.answer(await signRevocation(key, { token: given.holder.token }))
+    expect((await worker.request({ allow: ['read table:users'] })).holder.id).not.toBe(given.holder.id)
     top.guard.revoke({ agent: 'manager' })
     expect(await atTop()).toBe('revoked')
   })

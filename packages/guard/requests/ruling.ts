@@ -1,4 +1,3 @@
-import { Authority } from '../../core/authority.js'
 import { testCondition } from '../../core/condition.js'
 import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
@@ -17,7 +16,16 @@ import { subjectOf } from '../records.js'
 import { Standings } from '../standing.js'
 import type { Workspace } from '../workspace.js'
 import { chainsOf } from './exclusion.js'
-import { type Decider, type Petition, reachOf, readyFor, refused, rightToCall, rulesOf } from './petition.js'
+import {
+  authoritiesOf,
+  type Decider,
+  type Petition,
+  reachOf,
+  readyFor,
+  refused,
+  rightToCall,
+  rulesOf,
+} from './petition.js'
 import { cutFrom, type Narrowed, narrow, spell } from './rule-sets.js'
 import { sensitivityOf } from './sensitivity.js'
 
@@ -101,11 +109,9 @@ function roleOf(policy: Policy, agent: AgentRecord): string | undefined {
 }
 
 function holdsName({ workspace, policy }: Sitting, superior: AgentRecord, claim: string): boolean {
-  const now = workspace.now()
   const target = targetOf({ ...holding(claim), facts: factsOf(policy, claim, workspace.clock()) })
-  return chainsOf(new Standings(workspace, policy, now).of(superior.id)).some(
-    (chain) => Authority.of(chain, workspace.store.revocations, now).judge(target).code === 'allowed',
-  )
+  const chains = chainsOf(new Standings(workspace, policy, workspace.now()).of(superior.id))
+  return authoritiesOf(workspace, chains).some((authority) => authority.judge(target).code === 'allowed')
 }
 
 /** By a superior's own function. `undefined` if it leaves the request to the policy. */

@@ -9,6 +9,8 @@ import { type Jwks, type Trust, toJwks, trustedKeysOf } from '../../core/trust.j
 import type { Call, GuardDecision } from '../call.js'
 import { decide } from '../decide.js'
 import { initWorkspace, writeTrustFile } from '../init.js'
+import type { Delivery } from '../lists/delivery.js'
+import { deliver } from '../lists/outbox.js'
 import {
   acceptApproval,
   approveRequest,
@@ -129,6 +131,11 @@ export class Guard {
   /** Cuts off an agent, token, task or key, with everything below it. Nothing undoes this. */
   revoke(target: RevocationTarget, reason?: string): Revoked {
     return revoke(this.workspace, target, reason)
+  }
+
+  /** Sends a revocation to the service now, and says whether that has it. `undefined` if no list is followed. */
+  deliver({ named }: Revoked): Promise<Delivery | undefined> {
+    return deliver(this.workspace, named)
   }
 
   close(): void {

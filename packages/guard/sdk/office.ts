@@ -4,6 +4,7 @@ import { isStatement } from '../../core/revocation-statement.js'
 import { isNameKind } from '../../core/rule.js'
 import { verifyToken } from '../holdings.js'
 import { acceptRevocation } from '../lists/accept.js'
+import { deliver } from '../lists/outbox.js'
 import { answerRequest } from '../requests/answer.js'
 import type { Superiors, Upstream } from '../requests/climb.js'
 import type { Answer, Decider } from '../requests/petition.js'
@@ -26,7 +27,8 @@ export class Office implements Superiors {
   async answer(message: string): Promise<Answer> {
     if (typeof message !== 'string' || !isStatement(message)) return answerRequest(this.workspace, message, this)
     try {
-      const { auditKey } = acceptRevocation(this.workspace, message)
+      const { auditKey, named } = acceptRevocation(this.workspace, message)
+      await deliver(this.workspace, named)
       return { authorized: true, code: 'allowed', reason: 'Revoked', audit_key: auditKey }
     } catch (error) {
       return refusalOf(error)

@@ -1,10 +1,9 @@
 import { z } from 'zod'
-import { Authority } from '../../core/authority.js'
 import { CapchainError } from '../../core/errors.js'
 import { firstLacking } from '../../core/mint.js'
 import { climb } from '../requests/climb.js'
 import { chainsOf } from '../requests/exclusion.js'
-import { isBase, rightToCall, wantedBy } from '../requests/petition.js'
+import { authoritiesOf, isBase, rightToCall, wantedBy } from '../requests/petition.js'
 import { sensitivityOf } from '../requests/sensitivity.js'
 import { currentGrants } from '../standing.js'
 import type { ToolWorkspace } from './registry.js'
@@ -22,9 +21,8 @@ export interface ListedTool {
 /** The registered tools that are of any use to an agent. It grants nothing, and calls no superior's function. */
 export async function toolsFor(workspace: ToolWorkspace, agent: string, type?: string): Promise<ListedTool[]> {
   const policy = await workspace.policy()
-  const now = workspace.now()
-  const standings = await currentGrants(workspace, policy, agent, now)
-  const held = chainsOf(standings).map((chain) => Authority.of(chain, workspace.store.revocations, now))
+  const standings = await currentGrants(workspace, policy, agent, workspace.now())
+  const held = authoritiesOf(workspace, chainsOf(standings))
   const base = standings.find(isBase)
 
   async function mayOf(tool: string): Promise<ListedTool['may'] | undefined> {
