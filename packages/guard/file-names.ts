@@ -1,9 +1,9 @@
-import fs from 'node:fs'
 import path from 'node:path'
 import type { PathNeed } from '../accesses/need.js'
 import { fileName, ignoresCase, isInside, nativePath, realPathOf } from '../accesses/real-path.js'
 import { CapchainError } from '../core/errors.js'
 import { LIMITS } from '../core/limits.js'
+import { copiesOf } from './worktrees.js'
 
 /** Every name of one file, spelled as rules spell paths. */
 export interface FileNames {
@@ -55,7 +55,11 @@ export class FileNamer {
     const real = fileName(found.real)
     const links = found.aliases.map((alias) => fileName(alias))
     if (links.some((name) => OWN_PROCESS.test(name))) {
-      throw new CapchainError('cannot_tell', `Cannot tell where ${spelling} leads`, 'Use the real path of the file.')
+      throw new CapchainError(
+        'protected',
+        `${spelling} could lead to any file, a protected one too`,
+        'Use its real path.',
+      )
     }
     const worktree = this.#worktreeOf(real)
     const worksThere = worktree !== undefined && worktree === this.#worktreeOf(fileName(realPathOf(this.#cwd).real))
@@ -69,30 +73,8 @@ export class FileNamer {
 
   #worktreeOf(name: string): string | undefined {
     const hosted = `${this.#root}/.claude/worktrees/`
-    this.#worktrees ??= registeredWorktrees(this.#root)
+    this.#worktrees ??= copiesOf(nativePath(this.#root))
     const registered = this.#worktrees.find((worktree) => isInside(name, worktree))
     return registered ?? (name.startsWith(hosted) ? hosted + name.slice(hosted.length).split('/')[0] : undefined)
   }
-}
-
-/** Git and the worktree must name each other, so that writing in `.git` alone cannot make one of any folder. */
-function registeredWorktrees(root: string): string[] {
-  const registry = path.join(nativePath(root), '.git', 'worktrees')
-  if (!fs.existsSync(registry)) return []
-  return fs.readdirSync(registry).flatMap((name) => {
-    const entry = path.join(registry, name)
-    try {
-      const marker = path.resolve(entry, fs.readFileSync(path.join(entry, 'gitdir'), 'utf8').trim())
-      const folder = fs.realpathSync.native(path.dirname(marker))
-      const back = path.resolve(
-        folder,
-        fs.readFileSync(path.join(folder, '.git'), 'utf8').replace('gitdir:', '').trim(),
-      )
-      const isWorktree = fs.realpathSync.native(back) === entry && !isInside(root, fileName(folder))
-      return isWorktree ? [fileName(folder)] : []
-    } catch {
-      // Git keeps the entry of a deleted worktree until it is pruned.
-      return []
-    }
-  })
 }

@@ -27,7 +27,7 @@ describe('a file is judged by its real path', () => {
     ['src/.env', 'denied_by_rule'],
     ['src/.env ', 'denied_by_rule'],
     ['src/a\0.ts', 'malformed'],
-    ['/proc/self/cwd/src/a.ts', 'cannot_tell'],
+    ['/proc/self/cwd/src/a.ts', 'protected'],
   ])('writing %j is %s', async (file, code) => {
     expect(await project({ policy: SOURCE }).writes(MAIN, file)).toBe(code)
   })
