@@ -35,6 +35,13 @@ test('no objection is silence, with the project from the host or the flag and ne
   expect(await run(['hook', '--wrokspace', root], { input })).toEqual(refusal(/invalid_input/))
 })
 
+test('a relative state folder is refused, as agents choose the working folder', async () => {
+  const { hook } = await guarded()
+  expect(await hook(undefined, { extraEnv: { CAPCHAIN_HOME: 'state' } })).toEqual(
+    refusal(/CAPCHAIN_HOME to an absolute path/),
+  )
+})
+
 test('bad input is refused without being quoted', async () => {
   const { hook, read } = await guarded()
   const changed = [

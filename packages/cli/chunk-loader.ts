@@ -12,8 +12,7 @@ const SAVES = 4
 const DIGEST_LENGTH = 32
 const UNUSED_MS = 30 * 86_400_000
 
-const stateHome = stateHomeFor(userHome())
-const cacheFolder = path.join(stateHome, 'compiled')
+const cacheFolder = (): string => path.join(stateHomeFor(userHome()), 'compiled')
 const modules = new Map<string, { exports: unknown }>()
 
 /** As `require`, for the bundled command's own files. */
@@ -24,11 +23,12 @@ export function loadChunk(file: string): unknown {
   modules.set(file, module)
   const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(file, 'latin1')}\n})`
   // A chunk's name holds the hash of its content.
-  const cacheFile = path.join(cacheFolder, `${path.basename(file, '.cjs')}-${process.version}-${process.arch}`)
-  const cached = readCache(cacheFile)
+  const cacheFile = path.join(cacheFolder(), `${path.basename(file, '.cjs')}-${process.version}-${process.arch}`)
+  const mayCache = path.isAbsolute(cacheFile)
+  const cached = mayCache ? readCache(cacheFile) : undefined
   const script = new Script(source, { filename: file, cachedData: cached?.code })
   const saves = script.cachedDataRejected ? 0 : (cached?.saves ?? 0)
-  if (saves < SAVES) saveAtExit(cacheFile, script, saves + 1)
+  if (mayCache && saves < SAVES) saveAtExit(cacheFile, script, saves + 1)
   const folder = path.dirname(file)
   const requireNear = (id: string): unknown => (id.startsWith('./') ? loadChunk(path.join(folder, id)) : require(id))
   script.runInThisContext()(module.exports, requireNear, module, file, folder)
@@ -61,10 +61,11 @@ function saveAtExit(file: string, script: Script, saves: number): void {
 
 function saveAll(): void {
   try {
+    const folder = cacheFolder()
     // Not recursive: a command that needs no state must not make any.
-    if (!fs.existsSync(cacheFolder)) fs.mkdirSync(cacheFolder, { mode: 0o700 })
+    if (!fs.existsSync(folder)) fs.mkdirSync(folder, { mode: 0o700 })
     for (const save of unsaved) save()
-    for (const file of fs.readdirSync(cacheFolder).map((name) => path.join(cacheFolder, name))) {
+    for (const file of fs.readdirSync(folder).map((name) => path.join(folder, name))) {
       if (Date.now() - fs.statSync(file).mtimeMs > UNUSED_MS) fs.rmSync(file)
     }
   } catch {

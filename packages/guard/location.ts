@@ -2,7 +2,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { realPathOf } from '../accesses/real-path.js'
 import { sha256Hex } from '../core/bytes.js'
-import { CapchainError } from '../core/errors.js'
+import { CapchainError, invalidInput } from '../core/errors.js'
 import { stateHomeFor, userHome } from './state-home.js'
 
 /** Where everything of one workspace is. `root` and `stateHome` are real paths. */
@@ -35,7 +35,10 @@ export function locate(options: LocationOptions = {}): Location {
     throw new CapchainError('no_workspace', `No .capchain folder is in or above ${process.cwd()}`, 'Run: capchain init')
   }
   const root = realPathOf(path.resolve(folder)).real
-  const stateHome = realPathOf(path.resolve(options.stateHome ?? stateHomeFor(home))).real
+  const stated = options.stateHome === undefined ? stateHomeFor(home) : path.resolve(options.stateHome)
+  if (!path.isAbsolute(stated))
+    throw invalidInput(`The state folder ${stated} is relative`, 'Set CAPCHAIN_HOME to an absolute path.')
+  const stateHome = realPathOf(path.resolve(stated)).real
   const name = `${path
     .basename(root)
     .replace(/[^\w-]/g, '_')
