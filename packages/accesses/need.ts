@@ -23,6 +23,8 @@ export interface ResourceNeed {
   /** Other names that an allow counts for. */
   readonly equivalents?: readonly string[] | undefined
   readonly attributes?: Attributes | undefined
+  /** A deny holds whatever the case. */
+  readonly ignoreCase?: boolean | undefined
   /** Needs no grant, but can be denied. */
   readonly denyOnly?: boolean | undefined
 }

@@ -54,7 +54,7 @@ function linkTarget(file: string): string | undefined {
   return statOf(file)?.isSymbolicLink() ? fs.readlinkSync(file) : undefined
 }
 
-function statOf(file: string): fs.Stats | undefined {
+export function statOf(file: string): fs.Stats | undefined {
   try {
     return fs.lstatSync(file, { throwIfNoEntry: false })
   } catch {

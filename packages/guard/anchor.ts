@@ -22,7 +22,7 @@ function absolutePattern(pattern: string, { root, home }: Folders): string {
 /**
  * Absolute patterns that also name where their folder really is, as calls are judged by real path.
  * A pattern that gives access keeps the target that it first had, or an agent could widen it with a symlink.
- * One that takes access away follows the link wherever it leads now.
+ * One that takes access away follows the link wherever it leads at each issue.
  */
 export function anchorRules(workspace: Workspace, rules: readonly Rule[], effect: 'allow' | 'deny'): Rule[] {
   const pinned = (folder: string): string => workspace.store.pins.pin({ folder, target: targetOf(folder) })

@@ -32,7 +32,8 @@ const all =
   async (input, place) =>
     (await Promise.all(parts.map((analyse) => analyse(input, place)))).flat()
 
-const execute = (resource: string): Need => ({ need: 'resource', scope: 'execute', resource })
+/** Hosts find a type of agent whatever its case, so a deny must too. */
+const execute = (resource: string): Need => ({ need: 'resource', scope: 'execute', resource, ignoreCase: true })
 
 const urls = async (address: string, scope: Scope): Promise<Need[]> =>
   (await import('../accesses/url.js')).urlNeeds(address, scope)
@@ -131,3 +132,7 @@ export const FILE_READING_TOOLS = new Map<string, Analyse>([
   ['Workflow', optional('scriptPath', file('read', 'scriptPath'))],
   ['ReadMcpResourceTool', (input) => (/^\s*file:/i.test(String(input.uri)) ? urls(text(input, 'uri'), 'read') : [])],
 ])
+
+/** The host's own tools that a task keeps when its `only` lists these tools: all, unless it chooses among them. */
+export const toolsKeptBy = (listed: readonly string[]): string[] =>
+  listed.some((name) => BUILT_IN_TOOLS.has(name)) ? BOOKKEEPING : [...BUILT_IN_TOOLS.keys()]

@@ -13,9 +13,19 @@ export async function needsOf(policy: Policy, call: Call, place: Place): Promise
   }
   const builtIn = server === undefined ? BUILT_IN_TOOLS.get(tool) : undefined
   const analyse = builtIn ?? (server === undefined ? FILE_READING_TOOLS.get(tool) : undefined)
-  const own: Need[] = builtIn
-    ? [{ need: 'resource', scope: 'execute', resource: `tool:${tool}`, attributes: input, denyOnly: true }]
-    : await (await import('./tool-needs.js')).toolNeeds(policy, { tool, server, input }, place)
+  const isListed = !builtIn || policy.tools.some(({ name }) => name === tool)
+  const listed = isListed
+    ? await (await import('./tool-needs.js')).toolNeeds(policy, { tool, server, input }, place)
+    : []
+  const deniable: Need = {
+    need: 'resource',
+    scope: 'execute',
+    resource: `tool:${tool}`,
+    attributes: input,
+    denyOnly: true,
+  }
+  // The first need of a tool is the right to execute it, which a built-in one can do without.
+  const own = builtIn ? [deniable, ...listed.slice(1)] : listed
   const accesses = (call.input ? undefined : WITHOUT_INPUT.get(tool)) ?? (await analyse?.(input, place)) ?? []
   return [...own, ...accesses, ...(needs ?? [])]
 }

@@ -68,8 +68,10 @@ function conclude(workspace: Workspace, facts: Case, { settler, refusals }: Hear
   const drawnOn = settler.used.size > 0 ? [...settler.used.keys()] : settler.scene.holdings.live.slice(0, 1)
   const charges = drawnOn.flatMap((holding) => holding.charges)
   const takesEffect = !call.dryRun && !call.secondLook
-  const spent = refusals.length === 0 && takesEffect ? ledger.spend(charges) : undefined
-  const outcome = outcomeOf(facts, spent ? [refusalFrom(usedUp(spent))] : refusals)
+  const proposed = outcomeOf(facts, refusals)
+  // We never learn the person's answer, so a call that is put to them counts.
+  const spent = takesEffect && (refusals.length === 0 || proposed.ask) ? ledger.spend(charges) : undefined
+  const outcome = spent ? outcomeOf(facts, [refusalFrom(usedUp(spent))]) : proposed
   // A waived presentation must still work only once.
   if (outcome.waived) ledger.spend(charges.filter(({ kind }) => kind === 'nonce'))
   const decision = publish(workspace, facts, { settler, refusals }, outcome)

@@ -6,13 +6,14 @@ import { CapchainError, invalidInput } from '../core/errors.js'
 import type { PublicKey } from '../core/keys.js'
 import { firstLacking, lacks } from '../core/mint.js'
 import { personalise, type Rule } from '../core/rule.js'
+import { likelyRule } from '../policy/parse.js'
 import type { Policy } from '../policy/policy.js'
-import { rightsOf } from '../policy/rights.js'
-import type { AgentRecord } from '../store/agents.js'
+import { type AgentRecord, budgetAccount } from '../store/agents.js'
 import type { Grants } from '../store/grants.js'
 import { absoluteRules } from './anchor.js'
+import { rightsOfGrant } from './grant-rights.js'
 import { issuerUnder, issueToken } from './issuing.js'
-import { newAgent, subjectOf } from './records.js'
+import { newAgent } from './records.js'
 import { assertNoClash, chainsOf } from './requests/exclusion.js'
 import { agentNamed, findAgent } from './sessions.js'
 import { type Standing, Standings } from './standing.js'
@@ -70,7 +71,18 @@ export function grantUnder(workspace: Workspace, policy: Policy, request: GrantR
     workspace.store.agents.save(agent)
     const { role, type, attributes, allow = [], task = agent.task, context, audience, maxDepth } = request
     const fromPolicy = [role, type, attributes].some((stated) => stated !== undefined) || undefined
-    const rights = rightsOf(policy, subjectOf(agent, policy))
+    const stated = fromPolicy && { role, type, attributes }
+    const terms = {
+      fromPolicy,
+      stated,
+      allow,
+      context,
+      audience,
+      maxDepth,
+      maxUses: founded ? undefined : request.maxUses,
+    }
+    const rights = rightsOfGrant(policy, agent, terms)
+    for (const rule of [...allow, ...(request.deny ?? [])]) likelyRule(rule)
     const wanted = absoluteRules(personalise(allow, agent.id, task), workspace.location)
     const lackOf = (parent: Standing): string | undefined =>
       firstLacking(
@@ -88,7 +100,7 @@ export function grantUnder(workspace: Workspace, policy: Policy, request: GrantR
       under: parent?.grant.id,
       task,
       deadline: now + (request.ttl ?? rights.ttl),
-      terms: { fromPolicy, allow, context, audience, maxDepth, maxUses: founded ? undefined : request.maxUses },
+      terms,
       revokedClaims: [],
     })
     assertNoClash(workspace, policy, agent.id, held, granted.chain.links)
@@ -158,7 +170,16 @@ function recordFor(
   }
   const isOver = (agent: AgentRecord): boolean =>
     agent.session === undefined && standings.of(agent.id).every(({ ended }) => ended)
-  if (existing && !(request.founding && isOver(existing))) return { agent: amended(existing, request), founded: false }
+  if (existing && !(request.founding && isOver(existing))) {
+    if (workspace.store.ledger.used(budgetAccount(existing)) < (existing.maxUses ?? Number.POSITIVE_INFINITY)) {
+      return { agent: amended(existing, request), founded: false }
+    }
+    throw new CapchainError(
+      'budget_spent',
+      `${existing.id} has spent its budget, which binds every token that it gets`,
+      'Give the new agent another id.',
+    )
+  }
   // One that ended only with a superior's session would come back with it, under a record that lacks its denies.
   for (const { id } of existing ? grants.unexpired(existing.id, workspace.now()) : []) grants.setRevoked(id)
   const { agent: id, role, type, attributes = {}, deny = [], founding = false, task, maxUses } = request
@@ -171,24 +192,18 @@ function recordFor(
   return { agent, founded: founding }
 }
 
-function amended(agent: AgentRecord, { role, type, attributes, deny = [], holder }: GrantRequest): AgentRecord {
-  for (const [name, stated, held] of [
-    ['role', role, agent.role],
-    ['type', type, agent.type],
-    ['key', holder, agent.holder],
-  ]) {
+/** An agent that had no role takes the first that it is given, so that the role's denies bind all its tokens. */
+function amended(agent: AgentRecord, { role, type, deny = [], holder, founding }: GrantRequest): AgentRecord {
+  const minted = founding ? { role, type, holder } : { holder }
+  for (const [name, stated] of Object.entries(minted)) {
+    const held = agent[name as keyof typeof minted]
     if (stated === undefined || held === undefined || stated === held) continue
     throw invalidInput(
       `${agent.id} is live with the ${name} ${held}`,
       'Leave that out, or give the new agent another id.',
     )
   }
-  const changed = {
-    ...agent,
-    role: agent.role ?? role,
-    type: agent.type ?? type,
-    attributes: { ...agent.attributes, ...attributes },
-    deny: [...agent.deny, ...deny],
-  }
+  const isBlank = agent.session === undefined && agent.role === undefined && agent.type === undefined
+  const changed = { ...agent, ...(isBlank && { role, type }), deny: [...agent.deny, ...deny] }
   return JSON.stringify(changed) === JSON.stringify(agent) ? agent : { ...changed, revision: agent.revision + 1 }
 }

@@ -1,22 +1,22 @@
 import type { Need } from '../accesses/need.js'
 import { CapchainError } from '../core/errors.js'
-import { LinkRule } from '../core/link-rule.js'
+import type { LinkRule } from '../core/link-rule.js'
 import type { Policy } from '../policy/policy.js'
 import type { AgentRecord } from '../store/agents.js'
 import type { Spawn } from '../store/spawns.js'
-import { anchorRules } from './anchor.js'
-import { isSpawn, spawnedType } from './builtin-tools.js'
 import type { Call } from './call.js'
 import { needsOf } from './call-needs.js'
 import { FileNamer } from './file-names.js'
 import { type Holdings, provenHolding, storedHoldings } from './holdings.js'
 import { syncIfAgeing } from './lists/ageing.js'
+import type { outsideDenies } from './outside-denies.js'
 import { pausedUntil } from './pause.js'
 import { Protection } from './protection.js'
-import { isMain, subjectOf } from './records.js'
+import { isMain } from './records.js'
 import { isAboutTheCall, type Refusal, refusalFrom } from './refusal.js'
 import { agentNamed, identify } from './sessions.js'
 import { Settler } from './settler.js'
+import { bareSpawn, narrowed } from './spawning.js'
 import { currentGrants, type Standing, Standings } from './standing.js'
 import type { Workspace } from './workspace.js'
 
@@ -31,6 +31,8 @@ export interface Case {
   readonly agent: AgentRecord | undefined
   readonly standings: readonly Standing[]
   readonly standingDenies: readonly LinkRule[]
+  /** Loaded only for a chain that was presented or imported. */
+  readonly outsideDenies: typeof outsideDenies | undefined
   readonly needs: readonly Need[]
   /** To be kept if the call goes ahead. */
   readonly spawn: Spawn | undefined
@@ -61,7 +63,7 @@ export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
   const { caller } = call
   const agent = await attempt(() =>
     'host' in caller
-      ? identify(workspace, caller.host)
+      ? identify(workspace, caller.host, call.dryRun)
       : 'agent' in caller
         ? agentNamed(workspace, caller.agent)
         : undefined,
@@ -70,21 +72,22 @@ export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
   const { root, home } = workspace.location
   const needs = (await attempt(() => needsOf(policy, call, { cwd: call.cwd ?? root, home }))) ?? []
   const bare = agent && (await attempt(() => bareSpawn(call, agent)))
-  const spawn = bare && ((await attempt(() => narrowed(bare, call, now))) ?? bare)
+  const spawn = bare && ((await attempt(() => narrowed(bare, call, standings[0], now))) ?? bare)
   const isForeign = 'proof' in caller || standings.some(({ grant }) => grant.terms.imported)
-  const standingDenies = isForeign ? await deniesOf(workspace, policy, agent) : []
-  return { call, policy, now, paused, agent, standings, standingDenies, needs, spawn, faults }
+  const outsideDenies = isForeign ? (await import('./outside-denies.js')).outsideDenies : undefined
+  return { call, policy, now, paused, agent, standings, standingDenies: [], outsideDenies, needs, spawn, faults }
 }
 
 /** Judges every need, and not only up to the first refusal. It waits for nothing, so it can run in a transaction. */
 export function hear(workspace: Workspace, facts: Case): Hearing {
-  const { call, policy, agent, standingDenies } = facts
+  const { call, policy, agent, standingDenies, outsideDenies } = facts
   const { location } = workspace
   const holdings = holdingsOf(workspace, facts)
+  const chains = holdings.live.map(({ authority }) => authority.chain)
   const settler = new Settler({
     policy,
     holdings,
-    standingDenies,
+    standingDenies: [...standingDenies, ...(outsideDenies?.(workspace, policy, chains) ?? [])],
     names: new FileNamer(location.root, call.cwd ?? location.root),
     protection: new Protection(location, 'host' in call.caller ? call.caller.host.sideFolder : undefined),
     isMain: isMain(agent),
@@ -110,31 +113,4 @@ function holdingsOf(workspace: Workspace, { call, agent, standings, policy, now 
   return all.length > 0
     ? storedHoldings(workspace, all, call, now)
     : none(new CapchainError('expired', `${agent.id} holds no token`))
-}
-
-function bareSpawn({ caller, tool, server, input = {} }: Call, parent: AgentRecord): Spawn | undefined {
-  if (!('host' in caller) || !isSpawn(tool) || server !== undefined) return undefined
-  const { session, call: id = crypto.randomUUID() } = caller.host
-  return { session, id, parent: parent.id, type: spawnedType(input), narrowing: { deny: [] }, state: 'open' }
-}
-
-async function narrowed(spawn: Spawn, { input }: Call, now: number): Promise<Spawn> {
-  const prompt = String(input?.prompt)
-  const block = /capchain/i.test(prompt) ? (await import('../policy/task-block.js')).parseTaskBlock(prompt) : undefined
-  if (!block) return spawn
-  const { ttl, ...narrowing } = block
-  return { ...spawn, narrowing: { ...narrowing, deadline: ttl === undefined ? undefined : now + ttl } }
-}
-
-const policyDenies = new WeakMap<Policy, LinkRule[]>()
-
-/** The denies that a token minted here would carry. */
-async function deniesOf(workspace: Workspace, policy: Policy, agent: AgentRecord | undefined): Promise<LinkRule[]> {
-  const ready = (rules: Policy['deny']): LinkRule[] =>
-    anchorRules(workspace, rules, 'deny').map((rule) => new LinkRule(rule))
-  const shared = policyDenies.get(policy) ?? ready(policy.deny)
-  policyDenies.set(policy, shared)
-  if (!agent) return shared
-  const { rightsOf } = await import('../policy/rights.js')
-  return [...shared, ...ready([...rightsOf(policy, subjectOf(agent, policy)).deny, ...agent.deny])]
 }

@@ -13,7 +13,7 @@ import type { Workspace } from './workspace.js'
 /** A chain that the caller can use for this call. */
 export interface Holding {
   readonly authority: Authority
-  /** Who gave it. Plain names add up only within one issuer's gifts. */
+  /** Whom it came down through. Plain names add up only among the gifts that came one way. */
   readonly issuer: string | undefined
   /** What using it costs. */
   readonly charges: readonly Charge[]
@@ -41,15 +41,15 @@ export function storedHoldings(
   const lost: Lost[] = []
   const authenticator = workspace.authenticator()
   let context = call.context
-  for (const { issued, ended, parent, grant } of standings) {
+  for (const standing of standings) {
+    const { issued, ended, grant } = standing
     try {
       if (ended) throw ended
       const authority = authenticator.verifyChain(issued?.token as string, now)
       // The first grant of a host's agent is made from its record alone.
       if ('host' in call.caller && grant === standings[0]?.grant) context = contextOf(authority.chain)
       authority.assertApplies(context, call.audience)
-      const issuer = grant.terms.imported ? `import ${grant.id}` : parent && `agent ${parent.agent.id}`
-      live.push(holdingOf(workspace, authority, issuer, call))
+      live.push(holdingOf(workspace, authority, sourceOf(standing), call))
     } catch (error) {
       if (!isAboutTheCall(error)) throw error
       lost.push({ error, chain: () => (issued?.token ? inspect(issued.token) : undefined) })
@@ -114,3 +114,6 @@ export function chargesOf({ store }: Workspace, chain: Chain): Charge[] {
 }
 
 const contextOf = ({ links }: Chain): Context => Object.assign({}, ...links.map(({ context }) => context))
+
+const sourceOf = ({ grant, parent }: Standing): string =>
+  grant.terms.imported ? `import ${grant.id}` : parent ? `${sourceOf(parent)}\n${parent.agent.id}` : 'root'

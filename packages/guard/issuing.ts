@@ -6,12 +6,13 @@ import { draftLink, type LinkTerms } from '../core/mint.js'
 import { personalise, type Rule } from '../core/rule.js'
 import { formatRule } from '../core/rule-text.js'
 import type { Policy, Rights } from '../policy/policy.js'
-import { rightsOf, rulesOfCapabilities } from '../policy/rights.js'
+import { withCapabilities } from '../policy/rights.js'
 import { budgetAccount } from '../store/agents.js'
 import { type Budget, type Issued, roleGrantOf } from '../store/grants.js'
 import { anchorRules } from './anchor.js'
 import { auditChain } from './audit-chain.js'
-import { subjectOf } from './records.js'
+import { listClaim } from './claim-entries.js'
+import { rightsOfGrant } from './grant-rights.js'
 import type { Standing } from './standing.js'
 import type { Workspace } from './workspace.js'
 
@@ -30,12 +31,12 @@ export function issueToken(
   now: number,
 ): Issued {
   const { agent, grant, parent } = standing
-  const rights = rightsOf(policy, subjectOf(agent, policy))
+  const rights = rightsOfGrant(policy, agent, grant.terms)
   const issuer = parent ? issuerUnder(policy, parent, grant.terms.fromPolicy && rights) : rootIssuer(workspace)
   const terms = termsOf(workspace, policy, standing, rights, now)
-  const { fromPolicy, relay } = grant.terms
-  const upperKey = relay || (fromPolicy && rights.delegates.length > 0) ? new PrivateKey(agent.upperSeed) : undefined
-  const handsOn = (): Rule[] => [...terms.allow, ...anchorRules(workspace, fromPolicy ? rights.handsOn : [], 'allow')]
+  const { relay } = grant.terms
+  const upperKey = relay || rights.delegates.length > 0 ? new PrivateKey(agent.upperSeed) : undefined
+  const handsOn = (): Rule[] => [...terms.allow, ...anchorRules(workspace, rights.handsOn, 'allow')]
   const upper = upperKey && sign(issuer, { ...terms, holder: upperKey.publicKey, allow: handsOn() })
   // A "may only hand on" flag would not do, as the holder could hand on to itself. So it never gets the upper key.
   const hasUpper = upperKey !== undefined && upper !== undefined && upper.leaf.maxDepth > 0
@@ -70,7 +71,8 @@ export function issuerUnder(
 ): Issuer & { chain: Chain } {
   const { token, hasUpper } = parent.issued as Issued
   const chain = inspect(token)
-  const delegated = !role || rightsOf(policy, subjectOf(parent.agent, policy)).delegates.includes(role.role as string)
+  const delegated =
+    !role || rightsOfGrant(policy, parent.agent, parent.grant.terms).delegates.includes(role.role as string)
   if (hasUpper && delegated) {
     return {
       key: new PrivateKey(parent.agent.upperSeed),
@@ -89,12 +91,7 @@ export function issuerUnder(
 function termsOf(workspace: Workspace, policy: Policy, standing: Standing, rights: Rights, now: number): LinkTerms {
   const { agent, grant, parent } = standing
   const { terms } = grant
-  const capabilities = terms.allow.filter(({ kind }) => kind === 'capability').flatMap(({ patterns }) => patterns)
-  const allow = [
-    ...(terms.fromPolicy ? rights.allow : []),
-    ...terms.allow,
-    ...rulesOfCapabilities(policy, capabilities),
-  ]
+  const allow = [...rights.allow, ...withCapabilities(policy, terms.allow)]
   // The first link made here carries the policy's denies for all below it, but for those that name each agent's own.
   const isFirst = !parent || parent.grant.terms.imported
   const policyDenies = policy.deny.filter(({ kind }) => isFirst || kind === 'memory' || kind === 'tasks')
@@ -132,13 +129,14 @@ function sign({ key, chain }: Issuer, terms: LinkTerms): Chain {
 }
 
 /** What was revoked of the grant is revoked of each new link, so renewal undoes nothing. */
-function keep({ store }: Workspace, standing: Standing, chain: Chain, issued: Issued): void {
+function keep(workspace: Workspace, standing: Standing, chain: Chain, issued: Issued): void {
+  const { store } = workspace
   const { grant } = standing
   store.grants.setIssued(grant.id, issued)
   for (const index of issued.hasUpper ? [-2, -1] : [-1]) {
     const { id, parent, expires } = chain.links.at(index) as Chain['leaf']
     const text = chain.texts.at(index) as string
     store.grants.addLink({ id, grant: grant.id, parent, expires, budgets: budgetsOf(standing), text })
-    for (const claim of grant.revokedClaims) store.revocations.add({ kind: 'claim', target: id, claim, expires })
+    for (const claim of grant.revokedClaims) listClaim(workspace, { id, expires }, claim)
   }
 }

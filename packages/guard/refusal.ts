@@ -9,6 +9,8 @@ export interface Refusal {
   readonly suggestion?: string | undefined
   /** The person may overrule it. */
   readonly askable?: boolean | undefined
+  /** No pause lets it through, whatever its code. */
+  readonly final?: boolean | undefined
   /** What was refused, as it may be shown and as a rule would name it. */
   readonly access?: Pick<Access, 'scope' | 'resource'> | undefined
   readonly link?: string | undefined
@@ -34,8 +36,16 @@ export function gravest<Found extends { readonly code: string }>(refusals: reado
   return refusals.toSorted((a, b) => SEVERITY.indexOf(a.code) - SEVERITY.indexOf(b.code))[0]
 }
 
+const ABOUT_THE_CALL = ['not_granted', 'denied_by_rule', 'cannot_tell', 'bad_task_block']
+const ABOUT_A_HOSTS_AGENT = [
+  'unknown_agent',
+  'wrong_context',
+  'budget_spent',
+  'expired',
+  'too_deep',
+  'stale_revocations',
+]
+
 /** What a pause or observe mode lets through: never a revocation, a protected file, a bad proof or a fault. */
-export const isWaivable = ({ code }: Refusal, isHosted: boolean): boolean =>
-  ['not_granted', 'denied_by_rule', 'cannot_tell', 'bad_task_block'].includes(code) ||
-  (isHosted &&
-    ['unknown_agent', 'wrong_context', 'budget_spent', 'expired', 'too_deep', 'stale_revocations'].includes(code))
+export const isWaivable = ({ code, final }: Refusal, isHosted: boolean): boolean =>
+  !final && (ABOUT_THE_CALL.includes(code) || (isHosted && ABOUT_A_HOSTS_AGENT.includes(code)))

@@ -3,6 +3,7 @@ import { absolutePath } from '../accesses/place.js'
 import { invalidInput } from '../core/errors.js'
 import { isScope, SCOPES } from '../core/rule.js'
 import { parseResource, splitResource } from '../core/rule-text.js'
+import { WITHOUT_INPUT } from './builtin-tools.js'
 
 /** The needs of one action on a resource as a person types it: `write` on `file:src/a.ts`. */
 export async function resourceNeeds(scope: string, resource: string, place: Place): Promise<Need[]> {
@@ -10,6 +11,17 @@ export async function resourceNeeds(scope: string, resource: string, place: Plac
   const [kind, name] = splitResource(resource)
   if (kind === 'file' && name !== '') return [{ need: 'path', scope, path: absolutePath(name, place) }]
   if (kind === 'url') return (await import('../accesses/url.js')).urlNeeds(name, scope)
-  const { pattern } = parseResource(resource)
-  return [{ need: 'resource', scope, resource: kind === 'cmd' ? `cmd:${pattern}` : resource }]
+  if (kind === 'cmd' && scope === 'execute' && name !== '') return commandNeeds(name, place)
+  parseResource(resource)
+  return [{ need: 'resource', scope, resource }]
+}
+
+/** What the line runs, without the files that it touches: ask about the tool Bash for those. */
+async function commandNeeds(line: string, place: Place): Promise<Need[]> {
+  if (line === '*') return WITHOUT_INPUT.get('Bash') as Need[]
+  const isAboutCommands = (need: Need): boolean =>
+    need.need === 'protected' ||
+    (need.need === 'resource' && need.resource.startsWith('cmd:')) ||
+    (need.need === 'unknown' && need.kind === 'cmd')
+  return (await import('../accesses/shell/index.js')).shellNeeds(line, place).filter(isAboutCommands)
 }

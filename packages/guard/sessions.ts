@@ -1,4 +1,4 @@
-import { CapchainError } from '../core/errors.js'
+import { CapchainError, invalidInput } from '../core/errors.js'
 import type { AgentRecord, Narrowing } from '../store/agents.js'
 import type { Arrival, Spawn } from '../store/spawns.js'
 import { quote } from './quote.js'
@@ -21,8 +21,8 @@ export interface HostCaller {
 const NO_NARROWING: Narrowing = { deny: [] }
 
 /** The caller's record. A sub-agent is bound to its spawn at its first call. */
-export function identify(workspace: Workspace, caller: HostCaller): AgentRecord {
-  if (caller.agent === undefined) return mainAgent(workspace, caller.session)
+export function identify(workspace: Workspace, caller: HostCaller, dryRun = false): AgentRecord {
+  if (caller.agent === undefined) return mainAgent(workspace, caller.session, dryRun ? 'stopped' : 'live')
   const known = workspace.store.agents.inSession(caller.session, caller.agent)
   if (known && !known.candidates) return known
   return bind(workspace, caller.session, caller.agent, readOrigin(caller.sideFolder, caller.agent))
@@ -45,11 +45,22 @@ export function bindAnnounced(workspace: Workspace, named?: string): void {
   }
 }
 
-/** By id. `main` is the main agent of the latest session, unless an agent has that very name. */
+/** By id. `main` is the main agent of the session that is at work, unless an agent has that very name. */
 export function findAgent(workspace: Workspace, id: string): AgentRecord | undefined {
   const { agents } = workspace.store
   if (!agents.get(id)) bindAnnounced(workspace, id)
-  return agents.get(id) ?? (id === 'main' ? agents.latestMain() : undefined)
+  return agents.get(id) ?? (id === 'main' ? onlyMain(workspace) : undefined)
+}
+
+/** A session that was killed never ends, so those whose tokens have lapsed count only if there is no other. */
+function onlyMain(workspace: Workspace): AgentRecord | undefined {
+  const { agents, grants } = workspace.store
+  const mains = agents.liveMains()
+  const isActive = ({ id }: AgentRecord): boolean =>
+    grants.unexpired(id, 0).some(({ issued }) => !issued || issued.expires > workspace.now())
+  const active = mains.filter(isActive)
+  if (active.length < 2) return active[0] ?? mains.at(-1)
+  throw invalidInput(`"main" could be any of ${active.map(({ id }) => id).join(', ')}`, 'Name one of them.')
 }
 
 export function agentNamed(workspace: Workspace, id: string): AgentRecord {
@@ -59,14 +70,17 @@ export function agentNamed(workspace: Workspace, id: string): AgentRecord {
   throw new CapchainError('unknown_agent', `There is no agent ${id}`, suggestion)
 }
 
-/** Made at the first event of a session, whichever that is, and brought back when a released session resumes. */
-export function mainAgent(workspace: Workspace, session: string): AgentRecord {
+/**
+ * Made at the first event of a session, whichever that is, and brought back when a released session resumes.
+ * A mere question about a session leaves it `stopped`, or as it was.
+ */
+export function mainAgent(workspace: Workspace, session: string, state: 'live' | 'stopped' = 'live'): AgentRecord {
   const { agents, db } = workspace.store
   const known = agents.inSession(session, MAIN)
-  if (known && known.state !== 'released') return known
+  if (known && (state === 'stopped' || known.state === 'live' || known.state === 'revoked')) return known
   return db.transaction(() => {
     const main = agents.inSession(session, MAIN) ?? enrol(workspace, { session, hostId: MAIN }, undefined, NO_NARROWING)
-    agents.setState(main.id, 'live')
+    agents.setState(main.id, state)
     return agents.get(main.id) as AgentRecord
   })
 }
@@ -147,6 +161,7 @@ function settleGuess({ store }: Workspace, agent: AgentRecord, spawn: Spawn): Ag
   }
   store.spawns.setState(spawn, 'bound')
   store.agents.save(settled)
+  store.grants.setTask(agent.id, task)
   return settled
 }
 

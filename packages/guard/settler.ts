@@ -1,4 +1,5 @@
 import type { ClaimsNeed, Need, PathNeed, ResourceNeed } from '../accesses/need.js'
+import { nativePath, statOf } from '../accesses/real-path.js'
 import { Authority, type Verdict } from '../core/authority.js'
 import { claimsOfAccess, formatAccess, reasonOf } from '../core/explain.js'
 import { kindOf } from '../core/kinds/index.js'
@@ -72,16 +73,14 @@ export class Settler {
     }
   }
 
-  #settleResource({
-    scope,
-    resource,
-    label,
-    aliases,
-    equivalents,
-    attributes,
-    denyOnly,
-  }: ResourceNeed): Refusal | undefined {
-    return this.#settleAccess({ scope, resource, aliases, equivalents, attributes }, label ?? resource, denyOnly)
+  #settleResource(need: ResourceNeed): Refusal | undefined {
+    const { scope, resource, label = resource, aliases, equivalents, attributes, ignoreCase, denyOnly } = need
+    const counts = resource.startsWith('tool:') ? isDeny : isSpecific
+    return this.#settleAccess(
+      { scope, resource, aliases, equivalents, attributes, ignoreCase },
+      label,
+      denyOnly && counts,
+    )
   }
 
   #settlePath(need: PathNeed): Refusal | undefined {
@@ -97,7 +96,7 @@ export class Settler {
         equivalents: equivalents.map(asFile),
         ignoreCase,
       }
-      const refusal = protectedOnly ? undefined : this.#settleAccess(access, label, denyOnly)
+      const refusal = protectedOnly ? undefined : this.#settleAccess(access, label, denyOnly && mentionOf(real))
       const reasons = [real, ...aliases].flatMap((name) => protection.of(scope, name) ?? [])
       if (!reasons[0]) return refusal ? [refusal] : []
       const askable = isMain && !refusal && reasons.every((reason) => reason.askable)
@@ -123,16 +122,17 @@ export class Settler {
     return refusal && { ...refusal, required: claims, missing: missingFrom(best).map(({ resource }) => resource) }
   }
 
+  /** With `denyOnly`, the access needs no grant, and is refused only by the denies that it counts. */
   #settleAccess(
     access: Access,
     label: string,
-    denyOnly = false,
+    denyOnly: Counts | false | undefined,
     among = this.scene.holdings.live,
   ): Refusal | undefined {
     const shown = { scope: access.scope, resource: label }
     if (!denyOnly) this.needed.add(formatAccess(shown))
     const target = this.#targetOf(access)
-    const counts = denyOnly ? isSpecific : () => true
+    const counts = denyOnly || isDeny
     const standing = this.scene.standingDenies.find((rule) => counts(rule) && rule.denies(target) >= 0)
     if (standing && among[0]) {
       const rule = standing.text(standing.denies(target))
@@ -148,7 +148,8 @@ export class Settler {
         if (!this.used.has(holding)) this.used.set(holding, { access: shown, verdict })
         return undefined
       }
-      if (verdict) refusals.push(refusalOf(verdict, shown, holding))
+      if (verdict)
+        refusals.push({ ...refusalOf(verdict, shown, holding), final: !denyOnly && isRevoked(holding, target) })
     }
     if (denyOnly) {
       // Another chain's silence lifts no deny; only its grant does.
@@ -188,9 +189,27 @@ export class Settler {
 
 const asFile = (name: string): string => `file:${name}`
 
-/** "Everything but these" is how a task's `only` is spelled: a limit on grants, not on what needs none. */
-const isSpecific = ({ kind, patterns, except }: Rule): boolean =>
-  kind !== '*' && !(except && patterns.includes(kindOf(kind).everything))
+type Counts = (rule: Rule) => boolean
+
+/** A revoked scope takes grants away, and so does not touch what needs none. */
+const isDeny: Counts = ({ kind }) => kind !== '*'
+
+/** "Everything but these" is how a task's `only` is spelled: it does not ban a wrapper, or a word that is no file. */
+const isSpecific: Counts = (rule) =>
+  isDeny(rule) && !(rule.except && rule.patterns.includes(kindOf(rule.kind).everything))
+
+/** Any word may be an unknown program's operand, but one that names a file is taken to be it. */
+const mentionOf =
+  (real: string): Counts =>
+  (rule) =>
+    isSpecific(rule) || (isDeny(rule) && statOf(nativePath(real))?.isFile() === true)
+
+/** A deny or a missing grant is reported first, but must not hide a revocation from a pause. */
+function isRevoked({ authority }: Holding, target: Target): boolean {
+  if (!authority.hasRevokedClaims) return false
+  const stated = new Set<Rule>(authority.chain.links.flatMap(({ deny }) => deny))
+  return authority.forbid(target, (rule) => !stated.has(rule)) !== undefined
+}
 
 function refusalOf(verdict: Verdict, access: Access, { authority }: Holding): Refusal {
   const claims = claimsOfAccess(access)

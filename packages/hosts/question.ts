@@ -40,7 +40,8 @@ export async function callOfQuestion(workspace: Workspace, question: unknown): P
 function hostQuestion(workspace: Workspace, payload: Payload): Call {
   const named = payload.agent_id ?? payload.agent
   const isMinted = isName(named) && findAgent(workspace, named)?.session === undefined
-  if (!isMinted && payload.session_id !== undefined) return { ...callOf({ tool_input: {}, ...payload }), dryRun: true }
+  if (!isMinted && payload.session_id !== undefined)
+    return { ...callOf({ tool_input: {}, ...payload, agent_id: named }), dryRun: true }
   if (!isName(named)) throw invalidInput('The request names no session_id and no agent_id')
   return { ...callOf({ tool_input: {}, ...payload, session_id: named }), caller: { agent: named }, dryRun: true }
 }

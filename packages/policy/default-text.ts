@@ -41,6 +41,8 @@ capabilities:
   file_write: [write file:**]
   bash_execute:
     - execute cmd:*
+    - execute tool:TaskStop # for its own background commands
+    - execute tool:KillShell
     - &scratch
       rule: read,write file:/tmp/**
       except: [file:**, file:~/**]
@@ -171,7 +173,7 @@ roles:
       - write file:~/.claude/plans/**
       - write file:~/.claude/projects/*/memory/**
       - rule: execute tool:*
-        except: [tool:Cron*] # these start work that outlives the agent
+        except: [tool:Cron*, tool:Remote*, tool:Workflow] # these start work that is not below the agent
 
   explorer:
     match: [Explore, Plan, claude-code-guide]

@@ -53,6 +53,13 @@ export function likelyKind(kind: string): string | undefined {
   return kind === `${meant}s` || `${kind}s` === meant || letters(kind) === letters(meant) ? meant : undefined
 }
 
+/** The rule, unless its kind is surely misspelt, so that it would give or take nothing. */
+export function likelyRule(rule: Rule): Rule {
+  const meant = likelyKind(rule.kind)
+  if (meant) throw invalidInput(`"${rule.kind}:" is not a kind of resource`, `Did you mean "${meant}:"?`)
+  return rule
+}
+
 export function claimOf(text: string): Claim {
   const [kind, name] = splitResource(text.trim())
   return withHint(

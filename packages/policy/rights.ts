@@ -12,16 +12,11 @@ export const DEFAULT_TTL_SECONDS = 3600
 
 /** What the policy gives an agent: its role by name or else by type, and the conditional grants that it meets. */
 export function rightsOf(policy: Policy, subject: Subject): Rights {
-  const name = subject.role ?? (subject.type === undefined ? undefined : roleOfType(policy, subject.type))
-  const role = name === undefined ? undefined : roleNamed(policy, name)
+  const role = roleOf(policy, subject)
   const lineage = role ? lineageOf(policy, role) : []
-  const attributes = attributesOf(policy, subject, role)
-  const met = policy.grants.filter((grant) =>
-    grant.conditions.every((condition) => isFactName(condition[0]) || testCondition(condition, attributes)),
-  )
-  const allow = compactAllows([...(role ? allowsOf(policy, role) : []), ...met.flatMap((g) => grantedBy(policy, g))])
+  const allow = compactAllows([...(role ? allowsOf(policy, role) : []), ...conditionalRules(policy, subject)])
   return {
-    role: name,
+    role: role?.name,
     allow,
     deny: joinRules(lineage.flatMap((each) => each.deny)),
     context: joinContexts(...lineage.map((each) => each.context)),
@@ -31,13 +26,25 @@ export function rightsOf(policy: Policy, subject: Subject): Rights {
   }
 }
 
-/** The rules that these capabilities bring, each marked with its capability. */
-export const rulesOfCapabilities = (policy: Policy, names: readonly string[]): Rule[] =>
-  policy.capabilities.filter((rule) => names.includes(rule.capability as string))
+function roleOf(policy: Policy, { role, type }: Subject): Role | undefined {
+  const name = role ?? (type === undefined ? undefined : roleOfType(policy, type))
+  return name === undefined ? undefined : roleNamed(policy, name)
+}
 
-function withCapabilities(policy: Policy, rules: readonly Rule[]): Rule[] {
+/** The rules of the conditional grants that the agent meets. */
+export function conditionalRules(policy: Policy, subject: Subject): Rule[] {
+  const attributes = attributesOf(policy, subject, roleOf(policy, subject))
+  return policy.grants
+    .filter(({ conditions }) =>
+      conditions.every((condition) => isFactName(condition[0]) || testCondition(condition, attributes)),
+    )
+    .flatMap((grant) => grantedBy(policy, grant))
+}
+
+/** These rules, and those that the capabilities among them bring, each marked with its capability. */
+export function withCapabilities(policy: Policy, rules: readonly Rule[]): Rule[] {
   const names = rules.filter((rule) => rule.kind === 'capability').flatMap((rule) => rule.patterns)
-  return [...rules, ...rulesOfCapabilities(policy, names)]
+  return [...rules, ...policy.capabilities.filter((rule) => names.includes(rule.capability as string))]
 }
 
 function allowsOf(policy: Policy, role: Role): Rule[] {

@@ -11,12 +11,13 @@ export function specificity(pattern: string): number {
 
 const beats = (pattern: string, other: string): boolean => specificity(pattern) > specificity(other)
 
-/** The role with the most specific pattern for this type. Of equals, the first in the policy. */
+/** The role with the most specific pattern for this type, whatever its case, as hosts find types. Of equals, the first in the policy. */
 export function roleOfType(policy: Policy, type: string): string | undefined {
   let best: { role: string; pattern: string } | undefined
   for (const { name, match } of policy.roles) {
     for (const pattern of match) {
-      if (nameMatcher(pattern)(type) && (!best || beats(pattern, best.pattern))) best = { role: name, pattern }
+      if (nameMatcher(pattern.toLowerCase())(type.toLowerCase()) && (!best || beats(pattern, best.pattern)))
+        best = { role: name, pattern }
     }
   }
   return best?.role

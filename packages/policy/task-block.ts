@@ -5,7 +5,7 @@ import { CapchainError, invalidInput } from '../core/errors.js'
 import { kindOf } from '../core/kinds/index.js'
 import { LIMITS } from '../core/limits.js'
 import { type Rule, SCOPE_BITS, scopesIn } from '../core/rule.js'
-import { likelyKind, ruleOf } from './parse.js'
+import { likelyRule, ruleOf } from './parse.js'
 import type { TaskBlock } from './policy.js'
 import { duration, keys, list, named, type RuleData, rule, value } from './shapes.js'
 import { type Problem, Site } from './source.js'
@@ -34,8 +34,11 @@ const shape = keys({
 const bad = (message: string, hint?: string): CapchainError =>
   new CapchainError('bad_task_block', `The prompt's capchain block ${message}`, hint ? `${hint} ${EXAMPLE}` : EXAMPLE)
 
+/** The further tools that stay, when `only` lists these. */
+type KeptTools = (listed: readonly string[]) => readonly string[]
+
 /** The narrowing that a prompt asks for, if it has a block. Throws `bad_task_block` rather than ignore a bad one. */
-export function parseTaskBlock(prompt: string): TaskBlock | undefined {
+export function parseTaskBlock(prompt: string, keptTools: KeptTools = () => []): TaskBlock | undefined {
   const text = blockIn(prompt)
   if (text === undefined) return undefined
   if (text.length > MOST_CHARACTERS) throw bad(`is over ${MOST_CHARACTERS} characters`)
@@ -43,7 +46,7 @@ export function parseTaskBlock(prompt: string): TaskBlock | undefined {
   const { site, data } = Site.open({ name: 'block', text }, problems)
   if (data === null) throw bad('is empty')
   const checked = data === undefined ? undefined : site.check(shape, data)
-  const block = checked && compile(checked, site)
+  const block = checked && compile(checked, site, keptTools)
   const [problem] = problems
   if (problem) throw bad(`is wrong at its line ${problem.line}: ${problem.message}`, problem.suggestion)
   return block
@@ -67,10 +70,13 @@ function blockIn(prompt: string): string | undefined {
     .join('\n')
 }
 
-function compile(data: z.infer<typeof shape>, site: Site): TaskBlock {
+function compile(data: z.infer<typeof shape>, site: Site, keptTools: KeptTools): TaskBlock {
   const { ttl, task, context } = data
   return {
-    deny: [...deniesFor(site.each('only', data.only, onlyRule)), ...site.each('deny', data.deny, narrowingRule)],
+    deny: [
+      ...deniesFor(site.each('only', data.only, onlyRule), keptTools),
+      ...site.each('deny', data.deny, narrowingRule),
+    ],
     ttl: ttl === undefined ? undefined : site.at('ttl').attempt(() => parseDuration(ttl)),
     task: task?.toString(),
     context: context === undefined ? undefined : site.at('context').attempt(() => contextOf(context)),
@@ -84,13 +90,7 @@ function contextOf(data: ReadonlyMap<string, unknown> | string[] | string): Cont
   return joinContexts(...[...data].map(([key, text]) => ({ [key]: String(text) })))
 }
 
-/** A misspelt kind would narrow nothing. */
-function narrowingRule(data: RuleData): Rule {
-  const parsed = ruleOf(data)
-  const meant = likelyKind(parsed.kind)
-  if (meant) throw invalidInput(`"${parsed.kind}:" is not a kind of resource`, `Did you mean "${meant}:"?`)
-  return parsed
-}
+const narrowingRule = (data: RuleData): Rule => likelyRule(ruleOf(data))
 
 function onlyRule(data: RuleData): Rule {
   const parsed = narrowingRule(data)
@@ -99,7 +99,7 @@ function onlyRule(data: RuleData): Rule {
 }
 
 /** For each scope and kind that is named: everything is denied, except what is named. */
-function deniesFor(only: readonly Rule[]): Rule[] {
+function deniesFor(only: readonly Rule[], keptTools: KeptTools): Rule[] {
   const denies = new Map<string, Rule & { except: string[] }>()
   for (const { scopes, kind, patterns } of only) {
     for (const scope of scopesIn(scopes)) {
@@ -108,6 +108,8 @@ function deniesFor(only: readonly Rule[]): Rule[] {
       denies.set(`${scope} ${kind}`, { ...deny, except: [...deny.except, ...patterns] })
     }
   }
+  const tools = denies.get('execute tool')
+  tools?.except.push(...keptTools(tools.except))
   const carvedOut = only.flatMap(({ scopes, kind, except }) => (except ? { scopes, kind, patterns: except } : []))
   return [...denies.values(), ...carvedOut]
 }

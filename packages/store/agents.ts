@@ -79,9 +79,9 @@ export class Agents {
     return this.#select('ORDER BY rowid')
   }
 
-  /** The main agent of the latest session that has not ended. */
-  latestMain(): AgentRecord | undefined {
-    return this.#select("WHERE parent IS NULL AND host_id = '' AND state = 'live' ORDER BY rowid DESC LIMIT 1")[0]
+  /** The main agents of the sessions that have not ended, oldest first. */
+  liveMains(): AgentRecord[] {
+    return this.#select("WHERE parent IS NULL AND host_id = '' AND state = 'live' ORDER BY rowid")
   }
 
   /** Those that have this task, or may have. */

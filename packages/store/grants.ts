@@ -1,5 +1,6 @@
 import type { Context } from '../core/claim.js'
 import type { Rule } from '../core/rule.js'
+import type { AgentRecord } from './agents.js'
 import type { Database, Parameter } from './database.js'
 
 export const GRANT_TABLES = `
@@ -19,6 +20,8 @@ export const GRANT_TABLES = `
 export interface GrantTerms {
   /** Carries whatever the policy gives the agent at the time. */
   readonly fromPolicy?: boolean | undefined
+  /** What the grantor said of the agent, in place of its record. */
+  readonly stated?: Partial<Pick<AgentRecord, 'role' | 'type' | 'attributes'>> | undefined
   /** Minted elsewhere: it cannot be issued again here. */
   readonly imported?: boolean | undefined
   /** Only passes through the agent, to one below that asked for it: its own link allows nothing. */
@@ -138,6 +141,11 @@ export class Grants {
     this.#db.run('UPDATE grants SET issued = ? WHERE id = ?', JSON.stringify(issued), id)
   }
 
+  /** For an agent whose spawn, and so its task, has only now become known. */
+  setTask(agent: string, task: string | undefined): void {
+    this.#db.run('UPDATE grants SET task = ? WHERE agent = ? AND task IS NULL', task, agent)
+  }
+
   setRevoked(id: number): void {
     this.#db.run('UPDATE grants SET revoked = 1 WHERE id = ?', id)
   }
@@ -155,6 +163,11 @@ export class Grants {
 
   link(id: string): IssuedLink | undefined {
     return this.#selectLinks('WHERE id = ?', id)[0]
+  }
+
+  agentOfLink(id: string): string | undefined {
+    const sql = 'SELECT agent FROM links JOIN grants ON grants.id = grant_id WHERE links.id = ?'
+    return this.#db.get<{ agent: string }>(sql, id)?.agent
   }
 
   /** At most two, which is enough to tell whether the prefix is unique. */

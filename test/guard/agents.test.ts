@@ -1,10 +1,11 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { grantClaims, revokeClaims } from '../../packages/guard/claims.js'
+import { grantClaims } from '../../packages/guard/claims.js'
 import { flatten, hierarchy } from '../../packages/guard/hierarchy.js'
 import { verifyToken } from '../../packages/guard/holdings.js'
 import { pause } from '../../packages/guard/pause.js'
 import { revoke } from '../../packages/guard/revoke.js'
+import { revokeClaims } from '../../packages/guard/revoke-claims.js'
 import { holdersOf } from '../../packages/guard/tokens.js'
 import { project } from '../support/project.js'
 

@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest'
 import { parseRule } from '../../packages/core/rule-text.js'
-import { grantClaims, listClaims, revokeClaims } from '../../packages/guard/claims.js'
+import { grantClaims, listClaims } from '../../packages/guard/claims.js'
 import { decide } from '../../packages/guard/decide.js'
 import { grant } from '../../packages/guard/grant.js'
+import { revokeClaims } from '../../packages/guard/revoke-claims.js'
 import { callOfQuestion } from '../../packages/hosts/question.js'
 import { project } from '../support/project.js'
 

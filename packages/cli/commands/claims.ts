@@ -2,9 +2,9 @@ import type { Command } from 'commander'
 import { formatDuration, formatTime, parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { formatRule } from '../../core/rule-text.js'
-import type { ClaimRevoked } from '../../guard/claims.js'
 import { decide } from '../../guard/decide.js'
 import { printable } from '../../guard/printable.js'
+import type { ClaimRevoked } from '../../guard/revoke-claims.js'
 import { HOOK_HINT } from '../../hosts/hook/host.js'
 import { callOfQuestion } from '../../hosts/question.js'
 import { attributesOf, collect, contextOf, jsonArgument } from '../arguments.js'
@@ -136,7 +136,7 @@ function addRevoke(claims: Command): void {
     .action(
       inWorkspace<{ agent: string; claim: string[]; resource?: string; reason?: string }>(
         async (workspace, options) => {
-          const { revokeClaims } = await loadClaims()
+          const { revokeClaims } = await import('../../guard/revoke-claims.js')
           const revoked = await revokeClaims(
             workspace,
             options.agent,
@@ -167,7 +167,7 @@ function boundTo(claim: string, resource: string | undefined): string {
 
 function addList(claims: Command): void {
   define(claims, 'list', "list an agent's claims, token by token", ['claims list --agent agent-123'])
-    .requiredOption('--agent <id>', 'whose; "main" is the main agent of the latest session')
+    .requiredOption('--agent <id>', 'whose; "main" is the main agent of the session at work')
     .action(
       inWorkspace<{ agent: string }>(async (workspace, options) => {
         const held = await (await loadClaims()).listClaims(workspace, options.agent)

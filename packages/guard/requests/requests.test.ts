@@ -3,8 +3,8 @@ import { describe, expect, test, vi } from 'vitest'
 import { outcome, team, temporaryGuard } from '../../../test/support/team.js'
 import { generateKey, Holder, RevocationSet, Verifier } from '../../core/index.js'
 import { searchAudit } from '../../store/audit-search.js'
-import { revokeClaims } from '../claims.js'
 import { Requester, signRevocation } from '../index.js'
+import { revokeClaims } from '../revoke-claims.js'
 import { signRequest } from './message.js'
 
 const offering = (...rules) => ({ requests: { rules } })

@@ -47,8 +47,11 @@ export async function noteEvent(event: string, payload: Payload, { open }: HookR
     case 'PostToolUseFailure':
     case 'PermissionDenied':
       if (isSpawn(optionalTextIn(payload, 'tool_name'))) {
-        const child = isObject(payload.tool_response) ? optionalTextIn(payload.tool_response, 'agentId') : undefined
-        finishSpawn(open(), session(), textIn(payload, 'tool_use_id'), child)
+        const reply = isObject(payload.tool_response) ? payload.tool_response : {}
+        const child = optionalTextIn(reply, 'agentId')
+        // A spawn that succeeded and names no agent may still have one coming, which must get its task.
+        const isOver = child !== undefined || event !== 'PostToolUse' || reply.status === 'remote_launched'
+        if (isOver) finishSpawn(open(), session(), textIn(payload, 'tool_use_id'), child)
       }
       break
     default:

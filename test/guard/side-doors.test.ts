@@ -1,0 +1,217 @@
+// Ways in which a right could outlast its grant, or a restriction be walked around. All on the default policy.
+import { execFileSync } from 'node:child_process'
+import fs from 'node:fs'
+import path from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { parseRule } from '../../packages/core/rule-text.js'
+import { grantClaims } from '../../packages/guard/claims.js'
+import { decide } from '../../packages/guard/decide.js'
+import { grant } from '../../packages/guard/grant.js'
+import { initWorkspace } from '../../packages/guard/init.js'
+import { pause } from '../../packages/guard/pause.js'
+import { revoke } from '../../packages/guard/revoke.js'
+import { revokeClaims } from '../../packages/guard/revoke-claims.js'
+import { holdersOf } from '../../packages/guard/tokens.js'
+import { callOfQuestion } from '../../packages/hosts/question.js'
+import { project } from '../support/project.js'
+
+const MAIN = {}
+const ask = async (workspace, question) => (await decide(workspace, await callOfQuestion(workspace, question))).code
+const mint = (workspace, agent, terms) => grant(workspace, { agent, founding: true, ...terms })
+
+describe('a role or attribute that is granted for a time', () => {
+  test('ends with its token', async () => {
+    const { workspace, spawn, writes, call, advance } = project()
+    const [reviewer, architect] = [await spawn(MAIN, 'a', 'reviewer'), await spawn(MAIN, 'b', 'security-architect')]
+    await grantClaims(workspace, { agent: 'a', claims: ['role:coder'], ttl: 60 })
+    await grantClaims(workspace, { agent: 'b', claims: ['scope:read'], attributes: { verified: true }, ttl: 60 })
+    const codes = async () => [
+      await writes(reviewer, 'a.ts'),
+      await call(architect, 'mcp__claude-flow__security_scan', {}),
+    ]
+    expect(await codes()).toEqual(['allowed', 'allowed'])
+    advance(7200)
+    expect(await codes()).toEqual(['expired', 'expired'])
+  })
+
+  test('does not give back what was revoked of the role', async () => {
+    const { workspace, spawn, writes } = project()
+    const coder = await spawn(MAIN, 'a', 'coder')
+    await revokeClaims(workspace, 'a', ['scope:write'])
+    await grantClaims(workspace, { agent: 'a', claims: ['scope:read'], attributes: { team: 'x' } })
+    expect(await writes(coder, 'a.ts')).toBe('revoked')
+  })
+})
+
+describe("a task's `only`", () => {
+  test('on tools holds for those that require claims, and leaves built-in ones unless it names one', async () => {
+    const { spawn, call, reads } = project()
+    const narrowed = await spawn(MAIN, 'a', 'coordinator', { only: ['execute tool:mcp__tracker__get*'] })
+    expect([await call(narrowed, 'mcp__claude-flow__swarm_init', {}), await reads(narrowed, 'a')]).toEqual([
+      'denied_by_rule',
+      'allowed',
+    ])
+    const reader = await spawn(MAIN, 'b', 'coder', { only: ['execute tool:Read'] })
+    const codes = [
+      await reads(reader, 'a'),
+      await call(reader, 'TodoWrite', {}),
+      await call(reader, 'Bash', { command: 'ls' }),
+    ]
+    expect(codes).toEqual(['allowed', 'allowed', 'denied_by_rule'])
+  })
+
+  test("on reading holds for an unknown program's files, and not for its other words", async () => {
+    const { spawn, call, write } = project()
+    for (const file of ['data/north/a.csv', 'data/south/b.csv', 'test/a.ts']) write(file)
+    const agent = await spawn(MAIN, 'a', 'coder', { only: ['read file:data/north/**'] })
+    const runs = (command) => call(agent, 'Bash', { command })
+    expect([await runs('plot test data/north/a.csv'), await runs('plot data/south/b.csv')]).toEqual([
+      'allowed',
+      'denied_by_rule',
+    ])
+  })
+
+  test('outlasts a reply that names no agent, and cannot be left through a workflow', async () => {
+    const { requestSpawn, hook, start, writes, call } = project()
+    const tool_use_id = await requestSpawn(MAIN, 'general-purpose', { only: ['write file:src/**'] })
+    await hook({
+      hook_event_name: 'PostToolUse',
+      tool_name: 'Agent',
+      tool_use_id,
+      tool_response: { status: 'spawned' },
+    })
+    const agent = await start('a', 'general-purpose')
+    expect([await writes(agent, 'docs/a'), await call(agent, 'Workflow', {})]).toEqual([
+      'denied_by_rule',
+      'not_granted',
+    ])
+  })
+})
+
+test('a deny on a type of agent holds in any case, and `requires` holds for a built-in tool', async () => {
+  const lead = { allow: ['execute agents:*', 'read file:**'], deny: ['execute agents:coder'] }
+  const { call, reads } = project({
+    policy: { main: 'lead', roles: { lead }, tools: { Read: { requires: ['capability:x'] } } },
+  })
+  expect(await call(MAIN, 'Agent', { subagent_type: 'Coder', prompt: '' })).toBe('denied_by_rule')
+  expect(await reads(MAIN, 'a')).toBe('not_granted')
+})
+
+test('names from two superiors do not add up in a child either', async () => {
+  const { workspace } = project()
+  for (const [from, claim] of [
+    ['x', 'scope:admin'],
+    ['y', 'capability:swarm_create'],
+  ]) {
+    await mint(workspace, from, { role: 'coordinator' })
+    await grantClaims(workspace, { agent: 'p', from, claims: [claim] })
+  }
+  await mint(workspace, 'c', { from: 'p', role: 'coordinator' })
+  expect(await ask(workspace, { agent: 'c', tool: 'swarm_init' })).toBe('not_granted')
+})
+
+describe('a revoked claim holds', () => {
+  test('through a linked folder, and after the project moves', async () => {
+    const { workspace, options, base, root, write, link } = project()
+    write('site/content/a.md')
+    link('docs', 'site/content')
+    await mint(workspace, 'a', { role: 'coder' })
+    await revokeClaims(workspace, 'a', ['write file:docs/**'])
+    const question = { agent: 'a', action: 'write', resource: 'file:site/content/a.md' }
+    expect(await ask(workspace, question)).toBe('revoked')
+    fs.renameSync(root, path.join(base, 'moved'))
+    const moved = initWorkspace({ ...options, workspace: path.join(base, 'moved') }).workspace
+    expect(await ask(moved, question)).toBe('revoked')
+    moved.close()
+  })
+
+  test('when it is a role, taken while the session was over', async () => {
+    const { workspace, spawn, writes, hook } = project()
+    const coder = await spawn(MAIN, 'a', 'coder')
+    await writes(coder, 'a')
+    await hook({ hook_event_name: 'SessionEnd' })
+    await revokeClaims(workspace, 'a', ['role:coder'])
+    await hook({ hook_event_name: 'SessionStart' })
+    expect(await writes(coder, 'a')).toBe('revoked')
+  })
+
+  test('in a pause, also where a deny is reported first', async () => {
+    const { workspace, spawn, writes, reads } = project()
+    const coder = await spawn(MAIN, 'a', 'coder')
+    await revokeClaims(workspace, 'a', ['scope:write'])
+    pause(workspace, 60)
+    expect([await writes(coder, '.env'), await reads(coder, '.env')]).toEqual(['denied_by_rule', 'allowed'])
+  })
+})
+
+test('a question about a session starts none, and "main" is never a guess', async () => {
+  const { workspace, spawn, reads } = project()
+  await spawn(MAIN, 'a', 'reviewer')
+  const request = { tool_name: 'Write', tool_input: { file_path: 'a' } }
+  expect(await ask(workspace, { ...request, session_id: 'sample' })).toBe('allowed')
+  expect(await ask(workspace, { ...request, session_id: 's1', agent: 'a' })).toBe('not_granted')
+  expect((await holdersOf(workspace, 'main'))[0].agent).toBe('s1')
+  await reads({ session_id: 's2' }, 'a')
+  expect(() => revoke(workspace, { agent: 'main' })).toThrow('"main" could be any of s1, s2')
+})
+
+test('a deny holds in a worktree when the workspace is a folder of the repository', async () => {
+  const lead = { allow: ['read file:/**', 'write file:src/**'], deny: ['read file:secrets/**'] }
+  const { base, env, reads, writes } = project({ policy: { main: 'lead', roles: { lead } } })
+  const git = (line) =>
+    execFileSync('git', `-c user.name=t -c user.email=t@example.com ${line}`.split(' '), {
+      cwd: base,
+      env,
+      stdio: 'pipe',
+    })
+  for (const line of ['init', 'commit --allow-empty -m first', 'worktree add .claude/worktrees/w']) git(line)
+  const cwd = path.join(base, '.claude/worktrees/w/shop')
+  expect([await reads({ cwd }, 'secrets/k'), await writes({ cwd }, 'src/a')]).toEqual(['denied_by_rule', 'allowed'])
+})
+
+test('a later deny binds a credential that was exported before it', async () => {
+  const { workspace } = project()
+  await mint(workspace, 'a', { role: 'coder' })
+  const [{ credential }] = await holdersOf(workspace, 'a')
+  await mint(workspace, 'a', { deny: [parseRule('write file:docs/**')] })
+  const writing = async (file_path) =>
+    (await decide(workspace, { caller: { proof: credential }, tool: 'Write', input: { file_path } })).code
+  expect([await writing('docs/a'), await writing('src/a')]).toEqual(['denied_by_rule', 'allowed'])
+})
+
+test('a call that is put to the person spends from the budget, and a spent budget takes no new token', async () => {
+  const { workspace, spawn, hook } = project()
+  const coder = await spawn(MAIN, 'a', 'coder', { max_uses: 1 })
+  const doubtful = async () =>
+    (await hook({ ...coder, tool_name: 'Bash', tool_input: { command: 'eval "$X"' } }, { autoDeny: false })).code
+  expect([await doubtful(), await doubtful()]).toEqual(['ask', 'budget_spent'])
+  await expect(mint(workspace, 'a', { maxUses: 5 })).rejects.toThrow(/has spent its budget/)
+})
+
+test.each([
+  ['cmd:npm test', 'allowed'],
+  ['cmd:capchain pause 1h', 'protected'],
+  ['cmd:ls; env claude', 'denied_by_rule'],
+])('a check of %s is %s, as the hook would say', async (resource, code) => {
+  const { workspace } = project()
+  await mint(workspace, 'a', { role: 'coder' })
+  expect(await ask(workspace, { agent: 'a', action: 'execute', resource })).toBe(code)
+})
+
+test('a misspelt kind, and a context that contradicts the parent, are refused when given', async () => {
+  const { workspace, spawn } = project()
+  await expect(mint(workspace, 'a', { deny: [parseRule('write fiel:src/**')] })).rejects.toThrow(
+    /"fiel:" is not a kind/,
+  )
+  const parent = await spawn(MAIN, 'p', 'coder', { context: { swarm: '1' } })
+  await expect(spawn(parent, 'c', 'coder', { context: { swarm: '2' } })).rejects.toThrow(/bad_task_block/)
+})
+
+test('an agent that was bound by a guess gets its task once the host names its spawn', async () => {
+  const { requestSpawn, start, reads, workspace } = project()
+  const toolUseId = await requestSpawn(MAIN, 'worker', { task: 'T1' })
+  await requestSpawn(MAIN, 'worker', { task: 'T2' })
+  await reads(await start('a', 'worker'), 'a')
+  await reads(await start('a', 'worker', { toolUseId }), 'a')
+  expect(await ask(workspace, { agent: 'a', action: 'write', resource: 'tasks:T1' })).toBe('allowed')
+})
