@@ -5,6 +5,7 @@ import fs from 'node:fs'
 import { createRequire } from 'node:module'
 import path from 'node:path'
 import { build } from 'rolldown'
+import { buildConsole } from './build-console.mjs'
 
 const require = createRequire(import.meta.url)
 
@@ -64,3 +65,4 @@ async function bundleCommand() {
 fs.rmSync('dist', { recursive: true, force: true })
 compileLibrary()
 await bundleCommand()
+await buildConsole()

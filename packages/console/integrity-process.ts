@@ -1,0 +1,15 @@
+// The process that IntegrityWatch starts.
+import { messageOf } from '../core/errors.js'
+import { verifyStoredAudit } from '../guard/audit-verify.js'
+import { Workspace } from '../guard/workspace.js'
+import type { Integrity } from './integrity.js'
+
+const tell = (news: Integrity): void => void process.send?.(news)
+
+try {
+  const workspace = new Workspace(JSON.parse(process.argv[2] as string))
+  tell({ report: verifyStoredAudit(workspace, { onProgress: (reached) => tell({ reached }) }) })
+  workspace.close()
+} catch (error) {
+  tell({ failure: messageOf(error) })
+}

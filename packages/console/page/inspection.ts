@@ -1,0 +1,79 @@
+import { Authority } from '../../core/authority.js'
+import { type Chain, inspect } from '../../core/chain.js'
+import type { Context } from '../../core/claim.js'
+import type { Decision } from '../../core/decision.js'
+import { toSeconds } from '../../core/duration.js'
+import { invalidInput } from '../../core/errors.js'
+import { RevocationSet } from '../../core/revocations.js'
+import { type Form, splitToken } from '../../core/token-text.js'
+import type { Trust } from '../../core/trust.js'
+import { type AccessRequest, Verifier } from '../../core/verifier.js'
+import { type LinkView, type TokenView, viewOfLinks, viewOfToken } from '../chain-view.js'
+import { jsonIn } from './text.js'
+
+export const BLANK = { token: '', trust: '', request: '', audience: '', context: '', revoked: '', time: '' }
+export type Pasted = typeof BLANK
+
+/** As the format's vectors state it. */
+interface Revoked {
+  readonly links?: readonly string[]
+  readonly keys?: readonly string[]
+  readonly claims?: Readonly<Record<string, readonly string[]>>
+}
+
+export interface Inspection {
+  readonly now: number
+  /** Absent if the text decodes, and there are no keys to check it with. */
+  readonly decision: Decision | undefined
+  readonly isOfCall: boolean
+  readonly form: Form | undefined
+  readonly links: readonly LinkView[]
+  /** Only for a chain that verifies. */
+  readonly token: TokenView | undefined
+}
+
+/** Throws if a field other than the token is wrong. What is wrong with the token is the decision. */
+export function inspection(pasted: Pasted): Inspection {
+  const now = timeIn(pasted.time.trim())
+  const trust = jsonIn<Trust>(pasted.trust, 'The JWKS')
+  const request = jsonIn<AccessRequest>(pasted.request, 'The call')
+  const context = jsonIn<Context>(pasted.context, 'The context')
+  const revocations = revocationsOf(jsonIn<Revoked>(pasted.revoked, 'What is revoked'))
+  const audience = pasted.audience.trim() || undefined
+  const verifier = new Verifier({ trust: trust ?? [], revocations, audience, clock: () => now * 1000 })
+  const ofChain = verifier.verify(pasted.token)
+  const decision = request === undefined ? ofChain : verifier.check(pasted.token, request, { context })
+  const chain = chainIn(pasted.token)
+  return {
+    now,
+    decision: trust === undefined && chain ? undefined : decision,
+    isOfCall: request !== undefined,
+    form: chain && splitToken(pasted.token).form,
+    links: chain ? viewOfLinks(chain) : [],
+    token: chain && ofChain.authorized ? viewOfToken(Authority.of(chain, revocations, now)) : undefined,
+  }
+}
+
+function chainIn(text: string): Chain | undefined {
+  try {
+    return inspect(text)
+  } catch {
+    // The verifier has said why.
+    return undefined
+  }
+}
+
+function timeIn(text: string): number {
+  const seconds = /^\d+$/.test(text) ? Number(text) : toSeconds(text === '' ? Date.now() : Date.parse(text))
+  if (Number.isFinite(seconds)) return seconds
+  throw invalidInput(`"${text}" is not a time`, 'Write it like 2030-01-31T12:00Z, or as seconds since 1970.')
+}
+
+function revocationsOf({ links = [], keys = [], claims = {}, ...others }: Revoked = {}): RevocationSet {
+  if (Object.keys(others).length > 0) throw invalidInput('What is revoked has only "links", "keys" and "claims"')
+  const revocations = new RevocationSet()
+  for (const id of links) revocations.add(id)
+  for (const key of keys) revocations.addKey(key)
+  for (const [id, taken] of Object.entries(claims)) for (const claim of taken) revocations.addClaim(id, claim)
+  return revocations
+}

@@ -1,0 +1,36 @@
+import { createContext } from 'preact'
+import { useContext } from 'preact/hooks'
+import { formatDuration } from '../../core/duration.js'
+import { invalidInput, messageOf } from '../../core/errors.js'
+import { printable } from '../../guard/printable.js'
+
+/** The workspace's folder, where there is one. */
+export const Root = createContext<string | undefined>(undefined)
+
+/** For all text that an agent may have chosen. It also writes the workspace's files as `file:./src/a.ts`. */
+export function useShow(): (text: string | undefined) => string {
+  const root = useContext(Root)
+  return (text = '') => printable(root === undefined ? text : text.replaceAll(`file:${root}/`, 'file:./'))
+}
+
+export const number = (value: number): string => value.toLocaleString('en')
+export const counted = (count: number, one: string, many = `${one}s`): string =>
+  `${number(count)} ${count === 1 ? one : many}`
+
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' })
+const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' })
+
+export const clockTime = (time: number): string => CLOCK.format(time)
+export const dayAndTime = (time: number): string => `${DAY.format(time)}, ${CLOCK.format(time)}`
+
+export const timeLeft = (expires: number, now: number): string =>
+  expires > now ? `${formatDuration(expires - now)} left` : `ended ${formatDuration(now - expires)} ago`
+
+/** An empty field is `undefined`. */
+export function jsonIn<Value>(text: string, field: string): Value | undefined {
+  try {
+    return text.trim() === '' ? undefined : JSON.parse(text.trim())
+  } catch (error) {
+    throw invalidInput(`${field} is not JSON: ${messageOf(error)}`)
+  }
+}
