@@ -180,7 +180,7 @@ function reachOfKey({ store, keyring }: Workspace, key: PublicKey): Reach {
     agents: holders.flatMap(({ id }) => store.agents.subtree(id)),
     // Revoking the root that is in use ends every token. Rotating it first lets them be issued afresh.
     grants:
-      keyring.all().findLast(({ purpose, until }) => purpose === 'root' && until === undefined)?.key === key
+      keyring.find('root')?.key === key
         ? all
             .flatMap(({ id }) => store.grants.unexpired(id, 0))
             .filter(({ terms, under }) => under === undefined && !terms.imported)

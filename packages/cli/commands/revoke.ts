@@ -1,12 +1,15 @@
 import type { Command } from 'commander'
 import { invalidInput } from '../../core/errors.js'
+import { readPublicKey } from '../../guard/keys-format.js'
 import type { Delivery } from '../../guard/lists/delivery.js'
 import { deliver } from '../../guard/lists/outbox.js'
 import { printable } from '../../guard/printable.js'
 import { type RevocationTarget, type Revoked, revoke } from '../../guard/revoke.js'
+import type { Workspace } from '../../guard/workspace.js'
 import { textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
 import { print } from '../output.js'
+import { keyContent } from './key-files.js'
 
 const TARGETS = ['agent', 'token', 'task', 'key'] as const
 type Options = Partial<Readonly<Record<(typeof TARGETS)[number] | 'reason', string>>>
@@ -20,15 +23,16 @@ export function register(program: Command): void {
     .option('--agent <id>', 'an agent, with every token that it holds')
     .option('--token <token>', "a token's text or id, a file, or - for standard input")
     .option('--task <id>', 'every token that was given for a task')
-    .option('--key <key>', 'a public key, with every token that it signed or holds')
+    .option('--key <key>', 'a key, or a file of one, with every token that it signed or holds')
     .option('--reason <text>', 'for the audit log')
     .action(
       inWorkspace<Options>(async (workspace, options) => {
-        const revoked = revoke(workspace, targetOf(options), options.reason)
+        const target = targetOf(options)
+        const revoked = revoke(workspace, target, options.reason)
         const delivery = await deliver(workspace, revoked.named)
         const { cutOff, narrowed, entries, auditKey } = revoked
         print(options, { cutOff, narrowed, entries, auditKey, delivery }, () =>
-          [...describe(revoked), ...describeDelivery(delivery)].map(printable),
+          [...describe(revoked), ...describeDelivery(delivery), ...rotationFor(workspace, target)].map(printable),
         )
       }),
     )
@@ -40,6 +44,7 @@ function targetOf(options: Options): RevocationTarget {
     throw invalidInput('Give one of --agent, --token, --task and --key', 'See: capchain revoke --help')
   }
   const value = options[name] as string
+  if (name === 'key') return { key: readPublicKey(keyContent(value)) }
   return { [name]: name === 'token' ? textOrFile(value) : value } as RevocationTarget
 }
 
@@ -50,6 +55,14 @@ function describe({ cutOff, narrowed, entries }: Revoked): string[] {
   ]
   if (lines.length > 0) return lines
   return [entries.length > 0 ? 'Revoked. No live agent in this workspace is affected.' : 'It was revoked already.']
+}
+
+function rotationFor({ keyring }: Workspace, target: RevocationTarget): string[] {
+  const inUse = keyring.all().filter(({ key, until }) => 'key' in target && key === target.key && until === undefined)
+  return inUse.map(
+    ({ purpose }) =>
+      `That is this workspace's own ${purpose} key. Replace it: capchain key rotate --purpose ${purpose}`,
+  )
 }
 
 export function describeDelivery(delivery: Delivery | undefined): string[] {
