@@ -9,15 +9,8 @@ import { buildConsole } from './build-console.mjs'
 
 const require = createRequire(import.meta.url)
 
-/** These load native code or WebAssembly from beside themselves, or only serve commands that stay running. */
-const EXTERNAL = [
-  /^@photostructure\//,
-  /^sodium-native/,
-  /^libpg-query/,
-  /^@guanmingchiu\//,
-  /^(?:pg|fastify|prom-client)$/,
-  /^@fastify\//,
-]
+/** These load native code or WebAssembly from beside themselves. `guard/protection.ts` must name them too. */
+const EXTERNAL = [/^@photostructure\//, /^sodium-native/, /^libpg-query/, /^@guanmingchiu\//, /^pg-native$/]
 
 function compileLibrary() {
   const manifest = require.resolve('typescript/package.json')

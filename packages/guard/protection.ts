@@ -41,6 +41,7 @@ const RUNTIME_PACKAGES = [
   'sodium-native',
   'node-gyp-build',
   'libpg-query',
+  'jsonc-parser',
   '@guanmingchiu',
   '.bin/capchain',
 ]
