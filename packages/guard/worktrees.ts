@@ -1,6 +1,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { fileName, isInside } from '../accesses/real-path.js'
+import { textIn } from '../accesses/search/disk.js'
 
 /** The project's folder in each other git worktree of its repository, spelled as rules spell paths. */
 export function copiesOf(root: string): string[] {
@@ -20,16 +21,11 @@ function checkoutOf(folder: string): string | undefined {
 }
 
 /** The real path that one of git's one-line files names. */
-const named = (file: string): string =>
-  fs.realpathSync.native(
-    path.resolve(
-      path.dirname(file),
-      fs
-        .readFileSync(file, 'utf8')
-        .replace(/^gitdir:/, '')
-        .trim(),
-    ),
-  )
+function named(file: string): string {
+  const text = textIn(file)
+  if (text === undefined) throw new Error(`${file} is no small file`)
+  return fs.realpathSync.native(path.resolve(path.dirname(file), text.replace(/^gitdir:/, '').trim()))
+}
 
 /** In a worktree or a submodule, `.git` is a file that says where the repository is. */
 function commonFolderOf(checkout: string): string {

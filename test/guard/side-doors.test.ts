@@ -215,3 +215,17 @@ test('an agent that was bound by a guess gets its task once the host names its s
   await reads(await start('a', 'worker', { toolUseId }), 'a')
   expect(await ask(workspace, { agent: 'a', action: 'write', resource: 'tasks:T1' })).toBe('allowed')
 })
+
+test('git cannot sweep away the hook, nor a policy that is not committed yet', async () => {
+  const { root, env, write, call } = project()
+  const git = (...args) => execFileSync('git', args, { cwd: root, env, stdio: 'pipe' })
+  write('.gitignore', '.claude/settings.local.json\n')
+  write('.claude/settings.local.json', '{}')
+  git('init')
+  git('add', '.gitignore')
+  const lines = ['git stash', 'git stash -u', 'git clean -fd', 'git stash push --all', 'git clean -fdx']
+  const codes = () => Promise.all(lines.map((command) => call(MAIN, 'Bash', { command })))
+  expect(await codes()).toEqual(['allowed', 'protected', 'protected', 'protected', 'protected'])
+  git('add', '.capchain')
+  expect(await codes()).toEqual(['allowed', 'allowed', 'allowed', 'protected', 'protected'])
+})

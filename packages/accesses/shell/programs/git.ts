@@ -7,7 +7,15 @@ import { hasHole, mayBeFlag, NAME, NUMBER, TEXT, WORDS } from '../holes.js'
 import type { Arguments, OptionTable, Role } from '../options.js'
 import { entryFor } from '../table.js'
 import { move } from './copiers.js'
-import { changeTracked, mention, pathspecs, removeIgnored, searchFiles, topLevel } from './git-paths.js'
+import {
+  changeTracked,
+  mention,
+  pathspecs,
+  removeIgnored,
+  removeUntracked,
+  searchFiles,
+  topLevel,
+} from './git-paths.js'
 import { applyPatch } from './patch.js'
 
 type Subcommand = (call: Call, args: readonly string[]) => string | undefined
@@ -96,7 +104,13 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     history,
   'status check-ignore check-attr ls-tree remote switch reset': () => undefined,
   'commit tag merge notes': plain({ '-F --file -t --template': 'read' }),
-  stash: (call, args) => (/^(?:show|list)$/.test(args[0] ?? '') ? history : plain())(call, args),
+  stash(call, args) {
+    if (/^(?:show|list)$/.test(args[0] ?? '')) return history(call, args)
+    const top = topLevel(call) ?? '.'
+    if (args.some((arg) => /^-[a-z]*a|^--al/.test(arg))) removeIgnored(call, top)
+    if (args.some((arg) => /^-[a-z]*[au]|^--(?:al|inc)/.test(arg))) removeUntracked(call, top)
+    return plain()(call, args)
+  },
   'rev-parse': (call, args) => {
     if (args.join() !== '--show-toplevel') return naming(/^--(?:short(?:=\d+)?|abbrev-ref|verify|quiet)$/)(call, args)
     const top = topLevel(call)
@@ -112,8 +126,10 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
   clean(call, args) {
     const given = take(call, args, { '-n --dry-run': 'flag', '-x -X': 'flag', '-e --exclude': 'text' })
     const specs = given.operands.length > 0 ? given.operands : ['.']
-    if (!given.has('-n')) changeTracked(call, specs)
-    if (!given.has('-n') && given.has('-x')) for (const spec of specs) removeIgnored(call, spec)
+    if (given.has('-n')) return undefined
+    changeTracked(call, specs)
+    for (const spec of specs) removeUntracked(call, spec)
+    if (given.has('-x')) for (const spec of specs) removeIgnored(call, spec)
     return undefined
   },
   apply(call, args) {
