@@ -82,7 +82,8 @@ function conclude(workspace: Workspace, facts: Case, { settler, refusals }: Hear
   return decision
 }
 
-function outcomeOf({ call, paused, policy }: Case, refusals: readonly Refusal[]): Outcome {
+/** What these refusals come to, given any pause or observe mode, and whether the person can be asked. */
+export function outcomeOf({ call, paused, policy }: Case, refusals: readonly Refusal[]): Outcome {
   const waiver = paused ? 'pause' : policy.mode === 'observe' && !call.dryRun ? 'observe' : undefined
   const standing = waiver ? refusals.filter((refusal) => !isWaivable(refusal, 'host' in call.caller)) : refusals
   const authorized = standing.length === 0

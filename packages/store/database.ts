@@ -8,7 +8,7 @@ export type Parameter = SqlValue | boolean | undefined
 type Synchronous = 'FULL' | 'NORMAL'
 
 /** Under the hook's own deadline, so that a locked store is named as the cause. */
-const BUSY_TIMEOUT_MS = 5000
+const BUSY_TIMEOUT_MS = 8000
 const LONGEST_LOG_BYTES = 512 * 1024
 
 /** One SQLite file in WAL mode. Every failure leaves as a `CapchainError` that says how to mend it. */

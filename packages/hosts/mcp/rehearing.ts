@@ -1,9 +1,10 @@
 import type { Need, ResourceNeed } from '../../accesses/need.js'
 import { targetOf } from '../../core/target.js'
 import type { Call } from '../../guard/call.js'
+import { outcomeOf } from '../../guard/decide.js'
 import { type Case, hear, prepare } from '../../guard/hearing.js'
 import { verifyToken } from '../../guard/holdings.js'
-import { gravest, isWaivable, type Refusal, refusalFrom } from '../../guard/refusal.js'
+import { gravest, type Refusal, refusalFrom } from '../../guard/refusal.js'
 import type { Scene } from '../../guard/settler.js'
 import type { Workspace } from '../../guard/workspace.js'
 import type { Policy } from '../../policy/policy.js'
@@ -25,13 +26,15 @@ export interface Rehearing {
 /** The guard's own judging, with nothing spent or recorded: for lists, and for what an allowed call left running. */
 export async function rehear(workspace: Workspace, { call, time }: Admitted): Promise<Rehearing> {
   const facts = await prepare(workspace, call)
-  const { caller, canAsk } = call
+  const { caller } = call
   const { policy } = facts
   // A presentation lives a minute and a subscription longer: its proof is judged as of then, and its token as of now.
   const { settler, refusals } = hear(workspace, 'proof' in caller ? { ...facts, now: time } : facts)
   const lapsed = 'proof' in caller ? lapseOf(workspace, caller.proof) : []
-  const stands = (refusal: Refusal): boolean =>
-    (isEnforced(facts) || !isWaivable(refusal, 'host' in caller)) && !(canAsk && refusal.askable)
+  const stands = (refusal: Refusal): boolean => {
+    const { authorized, ask } = outcomeOf(facts, [refusal])
+    return !authorized && !ask
+  }
   const refusal = gravest([...lapsed, ...refusals].filter(stands))
   const mayMeet = (need: Need): boolean => {
     const unmet = settler.settle(need)
