@@ -2,7 +2,7 @@ import type { Authority } from '../core/authority.js'
 import { effectOfRevoking, type Revocations } from '../core/revocations.js'
 import { type Rule, SCOPE_BITS, SCOPES, type Scope } from '../core/rule.js'
 import { formatRule } from '../core/rule-text.js'
-import { mayOverlap, surelyCovers } from './jwt-patterns.js'
+import { mayOverlap, surelyCovers } from './patterns.js'
 
 /** One scope on one pattern. */
 interface Right {

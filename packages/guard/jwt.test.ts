@@ -2,14 +2,15 @@ import fc from 'fast-check'
 import { createLocalJWKSet, decodeJwt, jwtVerify } from 'jose'
 import { expect, test } from 'vitest'
 import { project } from '../../test/support/project.js'
+import { temporaryGuard } from '../../test/support/team.js'
 import { nameRule } from '../core/claim.js'
 import { kindOf } from '../core/kinds/index.js'
 import { parseRule } from '../core/rule-text.js'
 import { searchAudit } from '../store/audit-search.js'
 import { grant } from './grant.js'
 import { exportJwt } from './jwt.js'
-import { mayOverlap, surelyCovers } from './jwt-patterns.js'
 import { readTrustJwks } from './keys-trust-file.js'
+import { mayOverlap, surelyCovers } from './patterns.js'
 import { revoke } from './revoke.js'
 
 function setUp(policy = {}) {
@@ -76,6 +77,15 @@ test('a revoked claim is left out, with the rules that it brought', async () => 
   }
   const { scope, allow: left } = await claims('a')
   expect([scope, left]).toEqual([undefined, ['read tasks:*']])
+})
+
+test("a chain from elsewhere claims nothing that this workspace's policy denies or excludes", async () => {
+  const { guard } = temporaryGuard({})
+  const policy = { deny: ['read table:users'], exclusive: [['read table:cards', 'read url:*']] }
+  const here = temporaryGuard(policy, { trust: guard.trust }).guard
+  const allow = ['read table:users', 'read table:orders', 'read table:cards', 'read url:https://example.org']
+  here.join(await (await guard.spawn({ agent: 'guest', allow })).holder(), guard.answer)
+  expect(decodeJwt(await exportJwt(here.workspace, 'guest')).allow).toEqual(['read table:orders'])
 })
 
 const joined = (parts, glue, start = '') =>

@@ -9,6 +9,8 @@ import { prepare } from './hearing.js'
 import { verifyToken } from './holdings.js'
 import { outrightRules } from './jwt-rights.js'
 import { ensureKey } from './keys.js'
+import { outsideDenies } from './outside-denies.js'
+import { withExclusions } from './requests/exclusion.js'
 import { holdersOf } from './tokens.js'
 import type { Workspace } from './workspace.js'
 
@@ -36,7 +38,8 @@ export async function exportJwt(workspace: Workspace, name: string, options: Jwt
   const ttl = Math.min(parseDuration(options.ttl ?? DEFAULT_SECONDS), LONGEST_SECONDS)
   const holder = (await holdersOf(workspace, name)).find(({ id }) => id.startsWith(options.id ?? ''))
   if (!holder) throw invalidInput(`${name} holds no live token ${options.id}`, 'See them: capchain claims list')
-  const { agent, policy, standingDenies } = await prepare(workspace, { caller: { agent: name }, dryRun: true })
+  const facts = await prepare(workspace, { caller: { agent: name }, dryRun: true })
+  const { agent, policy, standingDenies } = withExclusions(workspace, facts)
   const { revocations, db } = workspace.store
   const key = ensureKey(workspace, 'jwt')
   if (revocations.hasKey(key.publicKey)) {
@@ -46,7 +49,10 @@ export async function exportJwt(workspace: Workspace, name: string, options: Jwt
   const claims = db.transaction(() => {
     const authority = verifyToken(workspace, holder.token)
     const { chain } = authority
-    const rules = outrightRules(authority, revocations, standingDenies)
+    const rules = outrightRules(authority, revocations, [
+      ...standingDenies,
+      ...outsideDenies(workspace, policy, [chain]),
+    ])
     const stated = claimsOf(workspace, authority, agent?.id ?? name, rules, { ...options, ttl })
     workspace.record({
       event: 'operator',

@@ -3,6 +3,7 @@ import { formatDuration } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
 import { LinkRule } from '../../core/link-rule.js'
 import { hashRequest } from '../../core/proof.js'
+import { withCapabilities } from '../../policy/rights.js'
 import type { Grant, GrantTerms } from '../../store/grants.js'
 import { anchorRules } from '../anchor.js'
 import { addGrant } from '../grant.js'
@@ -13,9 +14,9 @@ import type { Workspace } from '../workspace.js'
 import { claimApproval, type PendingRequest } from './approvals.js'
 import type { Route } from './climb.js'
 import { assertNoClash, chainsOf } from './exclusion.js'
-import { type Answer, refused } from './petition.js'
+import { type Answer, readyFor, refused } from './petition.js'
 import { cutFrom, joinScopes, spell } from './rule-sets.js'
-import { least, type Ruling, type Sitting } from './ruling.js'
+import { least, type Ruling, type Sitting, withApprovals } from './ruling.js'
 import { sensitivityOf } from './sensitivity.js'
 
 /** Gives what was ruled, unless the agent has it already or it must wait. Call it in a transaction. */
@@ -24,8 +25,8 @@ export function bestow(sitting: Sitting, route: Route): Answer {
   const { agent, issued } = petition.base
   const ruling = withApprovals(sitting, route.ruling)
   const { fences, ttl, maxUses, approvals } = ruling
-  // With the folders that its symlinks lead to, as the token will have it.
-  const allow = anchorRules(workspace, ruling.allow, 'allow')
+  // As the token will have it: with the rules that its capabilities bring, and the folders that its symlinks lead to.
+  const allow = anchorRules(workspace, readyFor(workspace, agent, withCapabilities(policy, ruling.allow)), 'allow')
   const maxDepth = Math.min(petition.maxDepth ?? 0, inspect(issued?.token as string).leaf.maxDepth)
   const sameness = hashRequest([agent.life, petition.task, allow, fences, ttl, maxUses, maxDepth, approvals])
 
@@ -57,16 +58,6 @@ function heldBy(sitting: Sitting): { kept: Standing[]; renewed: Standing | undef
   if (ended) throw ended
   const renewed = renewedBy(sitting, standings)
   return { renewed, kept: standings.of(agent.id).filter((each) => !each.ended && each !== renewed) }
-}
-
-/** Sensitivity calls for approval whoever decided. A call that a person approved goes ahead once. */
-function withApprovals({ workspace, policy, petition }: Sitting, ruling: Ruling): Ruling {
-  const { approvalFrom = Number.POSITIVE_INFINITY, approvals: usual = 0 } = policy.requests ?? {}
-  const approvals = Math.max(
-    ruling.approvals,
-    sensitivityOf(workspace, policy, ruling.allow) >= approvalFrom ? usual : 0,
-  )
-  return { ...ruling, approvals, maxUses: ruling.maxUses ?? (petition.onTheSpot && approvals > 0 ? 1 : undefined) }
 }
 
 /** The live token that this request replaces. One that has expired needs no replacing. */

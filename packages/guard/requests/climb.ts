@@ -7,7 +7,7 @@ import { issuerUnder } from '../issuing.js'
 import { currentGrants, type Standing } from '../standing.js'
 import { authoritiesOf, type Decider, type Petition, refused } from './petition.js'
 import { atomsOf, narrow, sampleOf, spell } from './rule-sets.js'
-import { byFunction, byPolicy, isOfUse, type Ruling, type Sitting } from './ruling.js'
+import { byFunction, byPolicy, byPolicyForEach, isOfUse, type Ruling, type Sitting } from './ruling.js'
 
 /** What superiors bring that no store can keep. Without any, the policy's rules decide. */
 export interface Superiors {
@@ -29,9 +29,11 @@ export interface Route {
 
 /** Asks one superior after another, until one that agrees also holds the rights. Throws if one refuses. */
 export async function climb(sitting: Sitting, superiors?: Superiors): Promise<Route> {
-  const { wanted, ttl, maxUses, base } = sitting.petition
+  const { wanted, ttl, maxUses, base, onTheSpot } = sitting.petition
   let ruling: Ruling = { allow: undenied(sitting, wanted), fences: [], ttl, maxUses, approvals: 0, by: [] }
-  let policyHasRuled = false
+  // What the agent did not ask for itself must be offered by a rule. A superior's function can then only cut it.
+  if (onTheSpot) ruling = byPolicyForEach(sitting, ruling, onTheSpot)
+  let policyHasRuled = onTheSpot !== undefined
   const through: Standing[] = []
   for (let superior = base.parent; ; superior = superior.parent) {
     const decider = superior && superiors?.deciders.get(superior.agent.id)

@@ -10,8 +10,9 @@ import type { Case, Hearing } from '../hearing.js'
 import type { Refusal } from '../refusal.js'
 import type { Workspace } from '../workspace.js'
 import { consider } from './answer.js'
+import type { Superiors } from './climb.js'
 import { MOST_RULES } from './message.js'
-import { isBase, readyFor, rulesOf } from './petition.js'
+import { isBase, type Lack, readyFor, rulesOf } from './petition.js'
 import { cutFrom } from './rule-sets.js'
 
 /** A token that was revoked is not among these: giving it back unasked would make revoking it pointless. */
@@ -20,7 +21,7 @@ const TELLING = ['approval_pending', 'request_denied', 'too_many_requests', 'exc
 
 /** Asks, in the agent's name, for what a call lacks. Gives a refusal only if that says more than the call's own. */
 export async function askOnTheSpot(
-  workspace: Workspace,
+  workspace: Workspace & Partial<Pick<Superiors, 'deciders'>>,
   facts: Case,
   { refusals, settler }: Hearing,
 ): Promise<'granted' | Refusal | undefined> {
@@ -29,22 +30,31 @@ export async function askOnTheSpot(
   const definite = refusals.filter(({ askable }) => !(askable && call.canAsk))
   const isLack = ({ code, access }: Refusal): boolean => access !== undefined && ASKABLE.includes(code)
   if (!base || definite.length === 0 || definite.length > MOST_RULES || !definite.every(isLack)) return undefined
-  const lacks = definite.map((refusal) => lackOf(refusal, settler.needed))
-  if (lacks.includes(undefined)) return undefined
-  const wanted = readyFor(workspace, base.agent, lacks.flat() as Rule[])
-  const targets = definite.flatMap((refusal) => targetsOf(facts, refusal))
-  // A command or a URL is asked for by its label, which says less than the call does. So the call itself is tested.
-  const suffices = (allow: readonly Rule[]): boolean =>
-    targets.every((target) => allow.some((rule) => new LinkRule(rule).allows(target) >= 0)) &&
-    cutFrom(wanted, allow).every(({ kind }) => targets.some((target) => target.kind === kind))
-  const petition = { base, wanted, task: base.grant.task, tool: call.tool, onTheSpot: suffices }
-  const { authorized, code, reason, suggestion } = await consider({ workspace, policy, petition })
+  const lacks = definite.flatMap((refusal): Lack[] => {
+    const rules = rulesMeeting(refusal, settler.needed)
+    return rules ? [lackOf(readyFor(workspace, base.agent, rules), targetsOf(facts, refusal))] : []
+  })
+  if (lacks.length < definite.length) return undefined
+  const wanted = lacks.flatMap((lack) => lack.wanted)
+  const petition = { base, wanted, task: base.grant.task, tool: call.tool, onTheSpot: lacks }
+  // No superior elsewhere is asked, as a decision never waits on the network.
+  const superiors = { deciders: workspace.deciders ?? new Map(), upstream: new Map() }
+  const { authorized, code, reason, suggestion } = await consider({ workspace, policy, petition }, superiors)
   if (authorized) return 'granted'
   return TELLING.includes(code) ? { ...definite[0], code, reason, suggestion } : undefined
 }
 
+/** A command or a URL is asked for by its label, which says less than the call does. So the call itself is tested. */
+const lackOf = (wanted: readonly Rule[], targets: readonly Target[]): Lack => ({
+  wanted,
+  isMetBy: (allow) =>
+    targets.length > 0
+      ? targets.every((target) => allow.some((rule) => new LinkRule(rule).allows(target) >= 0))
+      : cutFrom(wanted, allow).length === 0,
+})
+
 /** The narrowest rules that would meet the need. A `*` in a file's name is no wildcard. */
-function lackOf({ access, missing }: Refusal, needed: ReadonlySet<string>): Rule[] | undefined {
+function rulesMeeting({ access, missing }: Refusal, needed: ReadonlySet<string>): Rule[] | undefined {
   const { scope, resource } = access as NonNullable<Refusal['access']>
   if (scope === 'hold') return rulesOf({ claims: missing?.length ? missing : [resource] })
   const [kind, name] = splitResource(resource)

@@ -22,8 +22,14 @@ export interface Petition extends Omit<RequestMessage, 'link' | 'issuedAt' | 'no
   readonly base: Standing
   /** With absolute paths. */
   readonly wanted: readonly Rule[]
-  /** Set if the guard asks, for a call that it was about to refuse: whether these rules would let that go ahead. */
-  readonly onTheSpot?: ((allow: readonly Rule[]) => boolean) | undefined
+  /** Set if the guard asks, for a call that it was about to refuse. */
+  readonly onTheSpot?: readonly Lack[] | undefined
+}
+
+/** One access that a call needs and is not granted. */
+export interface Lack {
+  readonly wanted: readonly Rule[]
+  isMetBy(allow: readonly Rule[]): boolean
 }
 
 /** Plain JSON, with no secret: the token is of use only with the asker's key. */

@@ -6,6 +6,7 @@ import { LinkRule } from '../../core/link-rule.js'
 import { type Rule, SCOPE_BITS } from '../../core/rule.js'
 import { formatRule } from '../../core/rule-text.js'
 import type { Target } from '../../core/target.js'
+import { mayOverlap as patternsMayOverlap, surelyCovers, wildcardsMeet } from '../patterns.js'
 
 /** One rule for each scope and pattern. */
 export const atomsOf = (rules: readonly Rule[]): Rule[] =>
@@ -22,6 +23,7 @@ export const sampleOf = (atom: Rule): Target => samplesOf(atom)[0]?.target as Ta
 const covers = (rule: Rule, atom: Rule): boolean => new LinkRule(rule).allows(sampleOf(atom)) >= 0
 
 const isSameSort = (a: Rule, b: Rule): boolean => a.kind === b.kind && (a.scopes & b.scopes) !== 0
+const isOutright = ({ except, where }: Rule): boolean => !except && !where
 const unique = (rules: readonly Rule[]): Rule[] => [...new Map(rules.map((r) => [JSON.stringify(r), r])).values()]
 
 export interface Narrowed {
@@ -38,9 +40,14 @@ export function narrow(wanted: readonly Rule[], offer: readonly Rule[]): Narrowe
     const alike = offered.filter((other) => isSameSort(atom, other))
     const covering = alike.filter((other) => covers(other, atom))
     if (covering.length === 0) return alike.filter((other) => covers(atom, other)).map((other) => within(other, atom))
-    const except = alike.flatMap(({ patterns }) => patterns)
-    if (mayStray(atom, except)) fences.push({ scopes: atom.scopes, kind: atom.kind, patterns: atom.patterns, except })
-    return covering.map((other) => within(atom, other))
+    // An exception or a condition is kept by the part that it was offered with, so a fence opens onto no other such part.
+    const outright = covering.filter(isOutright)
+    const open = alike.filter(isOutright).flatMap(({ patterns }) => patterns)
+    return (outright.length > 0 ? outright : covering).map((other) => {
+      const except = [...new Set([...open, ...other.patterns])]
+      if (mayStray(atom, except)) fences.push({ scopes: atom.scopes, kind: atom.kind, patterns: atom.patterns, except })
+      return within(atom, other)
+    })
   })
   return { allow: unique(allow), fences: unique(fences) }
 }
@@ -52,12 +59,24 @@ function mayStray({ kind, patterns: [pattern = ''] }: Rule, offered: readonly st
 }
 
 /** The atom, with the other's exceptions and conditions too. */
-function within(atom: Rule, other: Rule): Rule {
+function within(atom: Rule, other: Pick<Rule, 'except' | 'where'>): Rule {
   const joined = <Item>(a: readonly Item[] = [], b: readonly Item[] = []): Item[] | undefined =>
     a.length + b.length > 0
       ? [...new Map([...a, ...b].map((item) => [JSON.stringify(item), item])).values()]
       : undefined
   return { ...atom, except: joined(atom.except, other.except), where: joined(atom.where, other.where) }
+}
+
+/** The offer, less the `reserved` parts that only a wider pattern of it takes in. What it names itself, it keeps. */
+export const apartFrom = (offer: readonly Rule[], reserved: readonly Rule[]): Rule[] =>
+  atomsOf(reserved).reduce((left, part) => left.flatMap((atom) => atomApartFrom(atom, part)), atomsOf(offer))
+
+function atomApartFrom(atom: Rule, part: Rule): Rule[] {
+  const isNamed = surelyCovers(atom.kind, part.patterns[0] as string, atom.patterns[0] as string)
+  if (!mayOverlap(atom, part) || (isNamed && !part.except && (!part.where || atom.where))) return [atom]
+  const rest = within(atom, { except: part.patterns })
+  const excepted = narrow([{ scopes: atom.scopes, kind: atom.kind, patterns: part.except ?? [] }], [atom]).allow
+  return [...(covers(rest, rest) ? [rest] : []), ...excepted]
 }
 
 /** The parts of `wanted` that `given` does not hold in full. */
@@ -67,16 +86,17 @@ export const cutFrom = (wanted: readonly Rule[], given: readonly Rule[]): Rule[]
 /** Whether some access could fall under both. In doubt, it could. */
 export function mayOverlap(allow: Rule, other: Rule): boolean {
   if (!isSameSort(allow, other)) return false
-  const { matcher, sample } = kindOf(allow.kind)
-  const isUnder = (inner: string, outer: string): boolean => matcher(outer, 'broad')(sample(inner))
-  const reached = other.patterns.filter((pattern) => !allow.except?.some((hole) => isUnder(pattern, hole)))
-  return reached.some((a) => allow.patterns.some((b) => isUnder(a, b) || isUnder(b, a) || mayCross(allow.kind, a, b)))
+  const { kind, except = [] } = allow
+  const reached = other.patterns.filter((pattern) => !except.some((hole) => surelyCovers(kind, hole, pattern)))
+  return reached.some((a) => allow.patterns.some((b) => patternsMayOverlap(kind, a, b) && partsMayMeet(kind, a, b)))
 }
 
-/** Two patterns can meet without either covering the other. Names with parts are compared part by part. */
-function mayCross(kind: string, ...patterns: [string, string]): boolean {
+/** Tells apart the paths of one host, and the tables of different schemas, which a JWT does not try to. */
+function partsMayMeet(kind: string, ...patterns: [string, string]): boolean {
   const split = PARTS.get(kind)
-  if (!split) return wildcardsMeet(...patterns)
+  const { matcher, sample } = kindOf(kind)
+  const isUnder = (inner: string, outer: string): boolean => matcher(outer, 'broad')(sample(inner))
+  if (!split || isUnder(...patterns) || isUnder(patterns[1], patterns[0])) return true
   const [first = [], second = []] = patterns.map((pattern) => split(pattern.toLowerCase()))
   return first.every((a, index) => {
     const b = second[index] as string
@@ -96,14 +116,6 @@ const PARTS = new Map<string, (pattern: string) => string[]>([
   ],
 ])
 
-/** Both have wildcards, and they neither start nor end differently. */
-function wildcardsMeet(...patterns: [string, string]): boolean {
-  const [a = [], b = []] = patterns.map((pattern) => literalsOf(pattern.toLowerCase()))
-  if (a.length < 2 || b.length < 2) return false
-  const [headA = '', headB = '', tailA = '', tailB = ''] = [a[0], b[0], a.at(-1), b.at(-1)]
-  return (headA.startsWith(headB) || headB.startsWith(headA)) && (tailA.endsWith(tailB) || tailB.endsWith(tailA))
-}
-
 /** With the scopes of one resource in one rule. */
 export function joinScopes(rules: readonly Rule[]): Rule[] {
   const joined = new Map<string, Rule>()
@@ -114,4 +126,4 @@ export function joinScopes(rules: readonly Rule[]): Rule[] {
   return [...joined.values()]
 }
 
-export const spell = (rules: readonly Rule[]): string[] => joinScopes(rules).flatMap(formatRule)
+export const spell = (rules: readonly Rule[]): string[] => [...new Set(joinScopes(rules).flatMap(formatRule))]

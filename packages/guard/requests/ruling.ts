@@ -12,6 +12,7 @@ import { DEFAULT_REQUEST_TTL_SECONDS, type RequestRule } from '../../policy/requ
 import { attributesOf } from '../../policy/rights.js'
 import { roleNamed, roleOfType } from '../../policy/roles.js'
 import type { AgentRecord } from '../../store/agents.js'
+import { anchorRules } from '../anchor.js'
 import { subjectOf } from '../records.js'
 import { Standings } from '../standing.js'
 import type { Workspace } from '../workspace.js'
@@ -19,6 +20,7 @@ import { chainsOf } from './exclusion.js'
 import {
   authoritiesOf,
   type Decider,
+  type Lack,
   type Petition,
   reachOf,
   readyFor,
@@ -26,7 +28,7 @@ import {
   rightToCall,
   rulesOf,
 } from './petition.js'
-import { cutFrom, type Narrowed, narrow, spell } from './rule-sets.js'
+import { apartFrom, cutFrom, mayOverlap, type Narrowed, narrow, spell } from './rule-sets.js'
 import { sensitivityOf } from './sensitivity.js'
 
 /** What a request has come to so far. Each superior on the way up can only make it less. */
@@ -65,11 +67,37 @@ function limited(ruling: Ruling, { name, allow, ttl, maxUses, approvals }: Limit
 /** The right to call a tool is no use without something to call it on, nor the other way round. */
 export function isOfUse({ policy, petition }: Sitting, allow: readonly Rule[]): boolean {
   const { tool, onTheSpot } = petition
-  if (onTheSpot) return onTheSpot(allow)
+  if (onTheSpot) return onTheSpot.every((lack) => lack.isMetBy(allow))
   if (tool === undefined) return allow.length > 0
   const calling = rightToCall(policy, tool)
   const needsMore = reachOf(policy, tool).length > 0 && !petition.claims
   return cutFrom(calling, allow).length === 0 && (!needsMore || cutFrom(allow, calling).length > 0)
+}
+
+/** Sensitivity calls for approval whoever decided. A call that a person approved goes ahead once. */
+export function withApprovals({ workspace, policy, petition }: Sitting, ruling: Ruling): Ruling {
+  const { approvalFrom = Number.POSITIVE_INFINITY, approvals: usual = 0 } = policy.requests ?? {}
+  const approvals = Math.max(
+    ruling.approvals,
+    sensitivityOf(workspace, policy, ruling.allow) >= approvalFrom ? usual : 0,
+  )
+  return { ...ruling, approvals, maxUses: ruling.maxUses ?? (petition.onTheSpot && approvals > 0 ? 1 : undefined) }
+}
+
+/** Each access that a call lacks goes by its own rule, and the token by the strictest of them. */
+export function byPolicyForEach(sitting: Sitting, asked: Ruling, lacks: readonly Lack[]): Ruling {
+  const rulings = lacks.map((lack) => {
+    const alone = { ...sitting, petition: { ...sitting.petition, onTheSpot: [lack] } }
+    return withApprovals(alone, byPolicy(alone, { ...asked, allow: lack.wanted }))
+  })
+  return {
+    allow: rulings.flatMap(({ allow }) => allow),
+    fences: rulings.flatMap(({ fences }) => fences),
+    ttl: least(...rulings.map(({ ttl }) => ttl)),
+    maxUses: least(...rulings.map(({ maxUses }) => maxUses)),
+    approvals: Math.max(...rulings.map(({ approvals }) => approvals)),
+    by: [...new Set(rulings.flatMap(({ by }) => by))],
+  }
 }
 
 /** By the first rule that applies and offers something of use. Throws if there is none. */
@@ -77,13 +105,22 @@ export function byPolicy(sitting: Sitting, ruling: Ruling): Ruling {
   const { workspace, policy, petition } = sitting
   const { agent, parent } = petition.base
   const facts = { ...factsOf(policy, 'request:', workspace.clock()), ...attributesFor(policy, petition) }
+  const lackingFor = ({ superiorHolds }: RequestRule): string | undefined =>
+    parent && superiorHolds.find((claim) => !holdsName(sitting, parent.agent, claim))
+  const rules = (policy.requests?.rules ?? []).map((rule) => ({ ...rule, allow: offerOf(sitting, rule.allow) }))
   const passedOver: string[] = []
-  for (const rule of policy.requests?.rules ?? []) {
-    const offered = limited(ruling, { ...rule, allow: readyFor(workspace, agent, rule.allow) })
+  for (const [index, rule] of rules.entries()) {
+    const offered = limited(ruling, rule)
+    if (!isOfUse(sitting, offered.allow)) continue
     const attributes = { ...facts, 'resource.sensitivity': sensitivityOf(workspace, policy, offered.allow) }
-    if (!isOfUse(sitting, offered.allow) || !rule.conditions.every((each) => testCondition(each, attributes))) continue
-    const lacking = parent && rule.superiorHolds.find((claim) => !holdsName(sitting, parent.agent, claim))
-    if (lacking === undefined) return { ...offered, by: [...passedOver, ...offered.by] }
+    const applies = ({ conditions }: RequestRule): boolean => conditions.every((c) => testCondition(c, attributes))
+    if (!applies(rule)) continue
+    const lacking = lackingFor(rule)
+    if (lacking === undefined) {
+      const stricter = rules.slice(0, index).filter((r) => r.approvals > rule.approvals && applies(r) && !lackingFor(r))
+      const given = respecting(sitting, ruling, rule, stricter)
+      return { ...given, by: [...passedOver, ...given.by] }
+    }
     passedOver.push(`not ${rule.name}, as ${parent?.agent.id} does not hold ${lacking}`)
   }
   const why = passedOver.map((note) => `; ${note}`).join('')
@@ -91,6 +128,21 @@ export function byPolicy(sitting: Sitting, ruling: Ruling): Ruling {
     `No rule lets ${agent.id} ask for ${spell(ruling.allow).join('; ')}${why}`,
     `Do the task without this, or the person adds a rule under "requests" in ${POLICY_FILE}.`,
   )
+}
+
+/** With the folders that its symlinks lead to, as a call names the real file. */
+const offerOf = ({ workspace, petition }: Sitting, rules: readonly Rule[]): Rule[] =>
+  anchorRules(workspace, readyFor(workspace, petition.base.agent, rules), 'allow')
+
+/** A wide rule is no way around the approval that a rule above it asks: it gives the rest, or else it waits too. */
+function respecting(sitting: Sitting, ruling: Ruling, rule: RequestRule, stricter: readonly RequestRule[]): Ruling {
+  const reserved = stricter.flatMap(({ allow }) => allow)
+  const rest = limited(ruling, { ...rule, allow: apartFrom(rule.allow, reserved) })
+  if (isOfUse(sitting, rest.allow)) return rest
+  const whole = limited(ruling, rule)
+  return stricter
+    .filter(({ allow }) => allow.some((part) => whole.allow.some((given) => mayOverlap(given, part))))
+    .reduce((sum, above) => ({ ...limited(sum, above), allow: whole.allow, fences: whole.fences }), whole)
 }
 
 /** A task type that the superior stated wins over the one that the agent gives. */
@@ -139,7 +191,7 @@ export async function byFunction(
   refuseUnknownKeys(unknown, 'allow, claims, ttl, maxUses, approval and refuse')
   const approvals = approval === true ? (policy.requests?.approvals ?? 1) : approval || 0
   if (![approvals, maxUses ?? 0].every(isCount)) throw invalidInput('"maxUses" and "approval" take whole numbers')
-  const offered = allow || claims ? readyFor(workspace, base.agent, rulesOf(offer)) : ruling.allow
+  const offered = allow || claims ? offerOf(sitting, rulesOf(offer)) : ruling.allow
   const result = limited(ruling, { name: superior, allow: offered, ttl: parseDuration(ttl), maxUses, approvals })
   if (isOfUse(sitting, result.allow)) return result
   throw refused(`${superior} offers none of ${spell(ruling.allow).join('; ')}`)

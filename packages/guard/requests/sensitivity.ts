@@ -1,6 +1,7 @@
 import { escapeGlob } from '../../core/glob.js'
 import { EVERY_SCOPE, isNameKind, type Rule } from '../../core/rule.js'
 import type { Policy, Tool } from '../../policy/policy.js'
+import { withCapabilities } from '../../policy/rights.js'
 import { anchorRules } from '../anchor.js'
 import type { Workspace } from '../workspace.js'
 import { mayOverlap } from './rule-sets.js'
@@ -8,8 +9,9 @@ import { mayOverlap } from './rule-sets.js'
 const LOWEST = 1
 
 /** The highest of any tool or resource that the rules could reach, however they were spelled. */
-export function sensitivityOf(workspace: Workspace, { tools, attributes }: Policy, allow: readonly Rule[]): number {
-  const rules = anchorRules(workspace, allow, 'allow')
+export function sensitivityOf(workspace: Workspace, policy: Policy, allow: readonly Rule[]): number {
+  const { tools, attributes } = policy
+  const rules = anchorRules(workspace, withCapabilities(policy, allow), 'allow')
   const reaches = (kind: string, ...patterns: string[]): boolean =>
     rules.some((rule) => mayOverlap(rule, { scopes: EVERY_SCOPE, kind, patterns }))
   const names = rules.filter(({ kind }) => isNameKind(kind)).flatMap((r) => r.patterns.map((p) => `${r.kind}:${p}`))

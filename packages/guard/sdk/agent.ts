@@ -46,7 +46,7 @@ export interface AgentTerms {
 }
 
 /** A call of a tool by name. `dryRun` only asks, and spends nothing. */
-export type ToolUse = Pick<Call, 'server' | 'input' | 'cwd' | 'context' | 'audience' | 'dryRun'> & {
+export type ToolUse = Pick<Call, 'server' | 'input' | 'needs' | 'cwd' | 'context' | 'audience' | 'dryRun'> & {
   readonly tool: string
 }
 

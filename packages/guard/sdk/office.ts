@@ -16,12 +16,13 @@ import type { ToolWorkspace } from '../tools/registry.js'
 /** What a guard and the handles on its agents share, beside the store. */
 export class Office implements Superiors {
   readonly workspace: ToolWorkspace
-  readonly deciders = new Map<string, Decider>()
+  readonly deciders: Map<string, Decider>
   readonly upstream = new Map<string, Upstream>()
   readonly #requesters = new Map<string, Requester>()
 
   constructor(workspace: ToolWorkspace) {
     this.workspace = workspace
+    this.deciders = workspace.deciders
   }
 
   async answer(message: string): Promise<Answer> {

@@ -1,3 +1,5 @@
+import type { Need } from '../../accesses/need.js'
+import { BUILT_IN_TOOLS } from '../../guard/builtin-tools.js'
 import type { GuardDecision } from '../../guard/call.js'
 import type { Agent, ToolUse } from '../../guard/sdk/agent.js'
 import { isObject } from '../hook/host.js'
@@ -6,10 +8,9 @@ import { isObject } from '../hook/host.js'
 export type AdapterOptions = Pick<ToolUse, 'cwd' | 'context' | 'audience'>
 
 /** A tool may take a bare value, which rules and accesses then know as the argument `input`. */
-export const decideUse = (
-  agent: Agent,
-  tool: string,
-  input: unknown,
-  options: AdapterOptions,
-): Promise<GuardDecision> =>
-  agent.check({ ...options, tool, input: isObject(input) ? input : { input }, dryRun: false })
+export function decideUse(agent: Agent, tool: string, given: unknown, options: AdapterOptions): Promise<GuardDecision> {
+  const input = isObject(given) ? given : { input: given }
+  // A host's own tool needs no right to call it. One that only has the same name may do anything.
+  const calling: Need = { need: 'resource', scope: 'execute', resource: `tool:${tool}`, attributes: input }
+  return agent.check({ ...options, tool, input, needs: BUILT_IN_TOOLS.has(tool) ? [calling] : [], dryRun: false })
+}

@@ -1,4 +1,4 @@
-// Compares patterns with each other, which the verifier never has to. Both tests err on the side of claiming less.
+// Compares patterns with each other, which the verifier never has to. Both tests err on the side of giving less.
 import { compose, literalsOf, sampleOfGlob, UNNAMED } from '../core/glob.js'
 import { kindOf } from '../core/kinds/index.js'
 import type { Reading } from '../core/kinds/kind.js'
@@ -57,8 +57,10 @@ export function mayOverlap(kind: string, denied: string, allowed: string): boole
       const [one, other] = [denied, allowed].map((pattern) => `https://${urlPartsOf(pattern).host}`) as [string, string]
       return fits(kind, one, 'broad', sample(other)) || fits(kind, other, 'broad', sample(one))
     }
-    case 'cmd':
-      return !isLiteral(allowed) || fits(kind, denied, 'broad', `${sample(allowed)} <any>`)
+    case 'cmd': {
+      const leading = isLiteral(allowed) ? `${sample(allowed)} ` : /^(?:[\w./-]+ )*/.exec(allowed)?.[0]
+      return fits(kind, denied, 'broad', `${leading}<any>`)
+    }
     case 'table': {
       const bare = sample(allowed).split('.').at(-1) as string
       return (
@@ -73,11 +75,16 @@ export function mayOverlap(kind: string, denied: string, allowed: string): boole
 
 const fold = (text: string): string => compose(text).toLowerCase().toUpperCase()
 
-/** A name must start with the heads of both patterns, and end with both tails. */
 function globsMayOverlap(kind: string, denied: string, allowed: string): boolean {
   if (isLiteral(allowed)) return fits(kind, denied, 'broad', sampleOfGlob(allowed))
   if (isLiteral(denied)) return fits(kind, allowed, 'broad', sampleOfGlob(denied))
-  const [one, other] = [literalsOf(denied), literalsOf(allowed)] as [string[], string[]]
+  return wildcardsMeet(denied, allowed)
+}
+
+/** Both have wildcards, and a name could start with the heads of both and end with both tails. */
+export function wildcardsMeet(...patterns: [string, string]): boolean {
+  const [one = [], other = []] = patterns.map((pattern) => literalsOf(pattern))
+  if (one.length < 2 || other.length < 2) return false
   const [headA = '', headB = '', tailA = '', tailB = ''] = [one[0], other[0], one.at(-1), other.at(-1)]
   return (headA.startsWith(headB) || headB.startsWith(headA)) && (tailA.endsWith(tailB) || tailB.endsWith(tailA))
 }
