@@ -80,7 +80,7 @@ function rightsOf(authority: Authority): Right[] {
   const rights = leaf.allow.flatMap(samplesOf).map((sample): Right => {
     const rule = textOf(sample)
     const { code, link } = authority.judge(sample.target)
-    if (code === 'allowed') return { rule, within: conditionsOn(sample, links).filter((text) => text !== rule) }
+    if (code === 'allowed') return { rule, within: conditionsOn(sample, links.slice(0, -1)) }
     const own = new LinkRule(sample.part)
     const parts = isNameKind(own.kind) ? [] : surviving.filter(({ target }) => own.allows(target) >= 0)
     return { rule, cut: { by: link.agent, code }, within: parts.map(textOf) }
@@ -91,10 +91,13 @@ function rightsOf(authority: Authority): Right[] {
 /** A task's `only` is a deny with exceptions, and those are what it leaves. */
 const exceptionsOf = ({ scopes, kind, except }: Rule): Rule[] => (except ? [{ scopes, kind, patterns: except }] : [])
 
-function conditionsOn({ target }: Sample, links: readonly Link[]): string[] {
+const termsOf = ({ where, except }: Partial<Rule>): string => JSON.stringify([where, except])
+
+/** Those that the rule does not state itself. */
+function conditionsOn({ part, target }: Sample, links: readonly Link[]): string[] {
   const conditional = links.flatMap(({ allow }) => {
     const granting = allow.filter((rule) => rule.allows(target) >= 0)
-    return granting.every(({ where, except }) => where || except) ? granting : []
+    return granting.every((rule) => ![termsOf({}), termsOf(part)].includes(termsOf(rule))) ? granting : []
   })
   return unique(conditional.map((rule) => rule.text(rule.allows(target))))
 }

@@ -20,18 +20,15 @@ export class IntegrityWatch {
   readonly #workspace: Workspace
   #state: Integrity = {}
   #child: ChildProcess | undefined
-  #checkedHead: number | undefined
   #restsUntil = 0
 
   constructor(workspace: Workspace) {
     this.#workspace = workspace
   }
 
-  /** Answers at once. It starts a check if asked to, or if the log has grown and one is due. */
+  /** Answers at once. It starts a check if asked to, or if one is due. */
   look(again = false): Integrity {
-    const head = this.#workspace.store.audit.head().sequence
-    const isDue = head !== this.#checkedHead && performance.now() >= this.#restsUntil
-    if (!this.#child && (again || isDue)) this.#start(head)
+    if (!this.#child && (again || performance.now() >= this.#restsUntil)) this.#start()
     return this.#state
   }
 
@@ -39,7 +36,7 @@ export class IntegrityWatch {
     this.#child?.kill()
   }
 
-  #start(head: number): void {
+  #start(): void {
     const { root, home, stateHome } = this.#workspace.location
     const options = JSON.stringify({ workspace: root, home, stateHome })
     const started = performance.now()
@@ -49,7 +46,6 @@ export class IntegrityWatch {
       this.#child = undefined
       this.#restsUntil = performance.now() + Math.max(LEAST_REST_MS, REST_PER_WORK * (performance.now() - started))
     }
-    this.#checkedHead = head
     this.#state = { ...this.#state, reached: 0 }
     this.#child = fork(builtFile('lib/console/integrity-process.js'), [options], { execArgv: [], stdio: 'ignore' })
       .on('message', (news: Integrity) => {

@@ -22,7 +22,7 @@ interface Props {
   readonly version: string
   readonly now: number
   readonly preview: Preview | undefined
-  readonly onPreview: (preview: Preview | undefined) => void
+  readonly onPreview: (isOn: boolean) => void
   readonly onFocus: (focus: Focus) => void
 }
 
@@ -30,18 +30,13 @@ export function Agent({ agent, version, now, preview, onPreview, onFocus }: Prop
   const show = useShow()
   const { id, role, type, task, parent, budget, expires, renews, state } = agent
   const tokens = useLoad(() => api('tokens', { agent: id }), version)
-  const previewing = useAction<void>()
   const revoking = useAction<Output<'revoke'>>()
-  const look = () => previewing.run(async () => onPreview(await api('previewRevoke', { agent: id })))
   const revoke = (reason: string) =>
     revoking.run(async () => {
       const revoked = await api('revoke', { agent: id, reason: reason.trim() || undefined })
-      onPreview(undefined)
+      onPreview(false)
       return revoked
     })
-  // The subtree may grow while the person thinks.
-  useEffect(() => void (preview && !revoking.isBusy && look()), [version])
-  const isAsking = preview && !revoking.value
   return (
     <>
       <header class="spread">
@@ -66,17 +61,21 @@ export function Agent({ agent, version, now, preview, onPreview, onFocus }: Prop
           Try a call
         </button>
         {state !== 'revoked' && !revoking.value && (
-          <button type="button" class="danger end" aria-expanded={Boolean(isAsking)} onClick={look}>
+          <button type="button" class="danger end" aria-expanded={Boolean(preview)} onClick={() => onPreview(true)}>
             <Icon name="cut" /> Revoke…
           </button>
         )}
       </div>
-      {isAsking && <Confirm {...{ preview, revoke }} isBusy={revoking.isBusy} onCancel={() => onPreview(undefined)} />}
-      <Fault fault={previewing.fault ?? revoking.fault} />
+      {preview && <Confirm {...{ preview, revoke }} isBusy={revoking.isBusy} onCancel={() => onPreview(false)} />}
+      <Fault fault={revoking.fault} />
       {revoking.value && <Revoked {...revoking.value} />}
       {tokens.fault ? (
         <Section title="Can do">
-          <p class="quiet">Nothing. {show(tokens.fault.reason)}.</p>
+          {['revoked', 'expired'].includes(tokens.fault.code) ? (
+            <p class="quiet">Nothing. {show(tokens.fault.reason)}.</p>
+          ) : (
+            <Fault fault={tokens.fault} />
+          )}
         </Section>
       ) : (
         tokens.value?.map((token, index, { length }) => (
@@ -104,14 +103,15 @@ function Confirm({ preview: { cutOff, narrowed }, isBusy, revoke, onCancel }: Co
   const [reason, setReason] = useState('')
   const box = useRef<HTMLDivElement>(null)
   useEffect(() => box.current?.querySelector('input')?.focus(), [])
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key === 'Escape') onCancel()
+    // The Enter that opened this, if it is held down, must not confirm it.
+    if (event.key === 'Enter' && event.repeat) event.preventDefault()
+  }
+
   return (
-    <div
-      class="confirm"
-      role="alertdialog"
-      aria-label="Confirm the revocation"
-      ref={box}
-      onKeyDown={({ key }) => key === 'Escape' && onCancel()}
-    >
+    <div class="confirm" role="alertdialog" aria-label="Confirm the revocation" ref={box} onKeyDown={onKeyDown}>
       <Form onSubmit={() => revoke(reason)}>
         <strong>This cuts off {counted(cutOff.length, 'agent')}, and cannot be undone.</strong>
         <Names ids={cutOff} />

@@ -3,7 +3,8 @@ import type { Access } from '../../core/rule.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { api, useLoad } from './api.js'
 import type { LogRow } from './log.js'
-import { Code, Facts, Fault, type Look, Notice, Rules, Section } from './parts.js'
+import { Code, Facts, Fault, type Look, Notice, Section } from './parts.js'
+import { Rules } from './rules.js'
 import { dayAndTime, useShow } from './text.js'
 
 const DECISIONS: Readonly<Record<AuditRecord['decision'], Look>> = {

@@ -17,9 +17,10 @@ export function Hierarchy({ pulse, onFocus }: { pulse: Pulse; onFocus: (focus: F
   const [filter, setFilter] = useState('')
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set())
   const [selected, setSelected] = useState<string>()
-  const [preview, setPreview] = useState<Preview>()
+  const [attempt, setAttempt] = useState<Attempt>()
   const version = `${pulse.version} ${Math.floor(pulse.now / RELOAD_SECONDS)}`
   const { value: roots, fault } = useLoad(() => api('hierarchy', { ended }), `${version} ${ended}`)
+  const { preview, previewFault } = usePreview(attempt, version)
   const agents = useMemo(() => everyAgent(roots ?? []), [roots])
   const marks = useMemo(() => marksOf(preview), [preview])
   // Nothing that a revocation would reach may stay hidden.
@@ -30,7 +31,7 @@ export function Hierarchy({ pulse, onFocus }: { pulse: Pulse; onFocus: (focus: F
   const agent = agents.find(({ id }) => id === selected)
 
   function select(id: string | undefined): void {
-    if (id !== selected) setPreview(undefined)
+    if (id !== selected) setAttempt(undefined)
     setSelected(id)
   }
 
@@ -56,7 +57,7 @@ export function Hierarchy({ pulse, onFocus }: { pulse: Pulse; onFocus: (focus: F
             {counted(agents.length, 'agent')}, {number(agents.filter(({ state }) => state === 'live').length)} live
           </span>
         </div>
-        <Fault fault={fault} />
+        <Fault fault={fault ?? previewFault} />
         {rows.length > 0 ? (
           <>
             <div class="row heading" aria-hidden="true">
@@ -85,7 +86,12 @@ export function Hierarchy({ pulse, onFocus }: { pulse: Pulse; onFocus: (focus: F
       </div>
       <aside class="detail" aria-label="Agent">
         {agent ? (
-          <Agent key={agent.id} {...{ agent, version, preview, onFocus }} now={pulse.now} onPreview={setPreview} />
+          <Agent
+            key={agent.id}
+            {...{ agent, version, preview, onFocus }}
+            now={pulse.now}
+            onPreview={(isOn) => setAttempt(isOn ? { agent: agent.id } : undefined)}
+          />
         ) : (
           <Empty title="Select an agent">
             <p>See what it can really do and what each link narrowed, or cut it off with all below it.</p>
@@ -97,6 +103,20 @@ export function Hierarchy({ pulse, onFocus }: { pulse: Pulse; onFocus: (focus: F
       </aside>
     </div>
   )
+}
+
+/** One press of Revoke. */
+interface Attempt {
+  readonly agent: string
+}
+
+/** Kept fresh, as the subtree may grow while the person thinks. A late answer to an earlier attempt is never shown. */
+function usePreview(attempt: Attempt | undefined, version: string) {
+  const { value, fault } = useLoad(
+    async () => attempt && { attempt, preview: await api('previewRevoke', attempt) },
+    useMemo(() => [attempt, version], [attempt, version]),
+  )
+  return { preview: value?.attempt === attempt ? value?.preview : undefined, previewFault: fault }
 }
 
 const marksOf = ({ cutOff, narrowed }: Preview = { cutOff: [], narrowed: [] }): Map<string, Look> =>
@@ -114,7 +134,8 @@ interface RowProps {
 
 function AgentRow({ row: { node, depth, isOpen }, now, mark, onToggle }: RowProps) {
   const show = useShow()
-  const { id, role, task, budget, state } = node
+  const { id, role, task, state } = node
+  const budget = node.tokens.length > 0 ? node.budget : undefined
   return (
     <>
       <span class={`name ${state}`}>

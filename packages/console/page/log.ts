@@ -25,8 +25,9 @@ export function useLog(filter: LogFilter, head: number, follows: boolean, wantsM
   const [isBusy, setBusy] = useState(false)
   const log = kept.filter === filter ? kept : fresh
   useEffect(() => {
-    const isBehind = follows && head > log.head
-    const canGoBack = (wantsMore || log.rows.length === 0) && log.next !== undefined && !log.fault
+    const isEmpty = log.rows.length === 0
+    const isBehind = (follows || isEmpty) && head > log.head
+    const canGoBack = (wantsMore || isEmpty) && log.next !== undefined && !log.fault
     if (isBusy || !(isBehind || canGoBack)) return
     setBusy(true)
     void (isBehind ? withNewer(log, head) : withOlder(log))

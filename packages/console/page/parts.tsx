@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact'
-import { useId, useState } from 'preact/hooks'
+import { useId } from 'preact/hooks'
 import type { Decision } from '../../core/decision.js'
 import { useShow } from './text.js'
 
@@ -97,38 +97,6 @@ export function Facts({ facts }: { facts: Readonly<Record<string, ComponentChild
 }
 
 export const Code = ({ text }: { text: string | undefined }) => <code>{useShow()(text)}</code>
-
-/** Rules, grouped by their scopes. Past `most` in a group, the rest wait behind a button. */
-export function Rules({ rules, most = 8 }: { rules: readonly string[]; most?: number }) {
-  const [isWhole, setWhole] = useState(false)
-  const groups = new Map<string, string[]>()
-  for (const rule of new Set(rules)) {
-    const [, scopes = 'claim', resource = rule] = /^([a-z,]+) (.*)$/s.exec(rule) ?? []
-    groups
-      .set(scopes, groups.get(scopes) ?? [])
-      .get(scopes)
-      ?.push(resource)
-  }
-  return (
-    <dl class="rules">
-      {[...groups].map(([scopes, resources]) => (
-        <div key={scopes}>
-          <dt>{scopes.replaceAll(',', ', ')}</dt>
-          <dd>
-            {(isWhole ? resources : resources.slice(0, most)).map((resource) => (
-              <Code key={resource} text={resource} />
-            ))}
-            {!isWhole && resources.length > most && (
-              <button type="button" class="link" onClick={() => setWhole(true)}>
-                {resources.length - most} more
-              </button>
-            )}
-          </dd>
-        </div>
-      ))}
-    </dl>
-  )
-}
 
 interface FieldProps {
   readonly label: string

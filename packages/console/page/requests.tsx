@@ -4,7 +4,8 @@ import { formatDuration } from '../../core/duration.js'
 import type { PendingRequest } from '../../guard/requests/approvals.js'
 import { api, useAction } from './api.js'
 import { List } from './list.js'
-import { Badge, Code, Empty, Facts, Fault, Field, Icon, type Look, Notice, Rules, Section } from './parts.js'
+import { Badge, Code, Empty, Facts, Fault, Field, Icon, type Look, Notice, Section } from './parts.js'
+import { Rules } from './rules.js'
 import { counted, timeLeft, useShow } from './text.js'
 
 const STATES: Readonly<Record<PendingRequest['state'], Look>> = {
@@ -83,7 +84,7 @@ function Request({ listed, now }: { listed: PendingRequest; now: number }) {
       </Section>
       <Section title="Exactly what it would get">
         <div class="card">
-          <Rules rules={rights} most={Number.POSITIVE_INFINITY} />
+          <Rules rules={rights} isWhole />
           <Facts
             facts={{
               For: formatDuration(ttl),

@@ -1,6 +1,10 @@
 import type { LinkView, Right, TokenView } from '../chain-view.js'
-import { Code, Facts, Icon, Rules, Section } from './parts.js'
+import { Code, Facts, Icon, Section } from './parts.js'
+import { Rules } from './rules.js'
 import { counted, dayAndTime, timeLeft, useShow } from './text.js'
+
+/** A list this short starts unfolded. */
+const FEW = 4
 
 /** What a token can really do, once every link has had its say. */
 export function Rights({ token: { rights, denies } }: { token: TokenView }) {
@@ -18,9 +22,9 @@ export function Rights({ token: { rights, denies } }: { token: TokenView }) {
         </details>
       )}
       {denies.length > 0 && (
-        <details>
+        <details open={denies.length <= FEW}>
           <summary>But never: {counted(denies.length, 'deny rule')}</summary>
-          <Rules rules={denies} most={Number.POSITIVE_INFINITY} />
+          <Rules rules={denies} isWhole />
         </details>
       )}
     </Section>
@@ -88,8 +92,6 @@ export function Links({ links, now, blamed, isOpen }: LinksProps) {
     </ol>
   )
 }
-
-const FEW = 4
 
 function Change({ icon, verb, rules }: { icon: 'minus' | 'cut'; verb: string; rules: readonly string[] }) {
   if (rules.length === 0) return null
