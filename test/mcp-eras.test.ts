@@ -223,3 +223,38 @@ test('a server on the first SDK is guarded too, and idle sessions make room for 
   }
   expect(open).toBe(64)
 })
+
+test("a revoked caller cannot keep its session's stream alive with another's token", async () => {
+  const p = await projectWith(ROLES)
+  let server
+  function attach(transport) {
+    server = transport
+    transport.onmessage = ({ id, method }) =>
+      method === 'initialize' && transport.send({ jsonrpc: '2.0', id, result: {} })
+    return transport.start()
+  }
+  const { url, close } = await serveGuarded(attach, { workspace: p.workspace, name: 'notes', port: 0 })
+  onTestFinished(close)
+  const signing = await signingAs(p, 'writer')
+  const headers = { 'content-type': 'application/json' }
+  const post = (message) =>
+    fetch(url, { method: 'POST', headers, body: JSON.stringify({ jsonrpc: '2.0', ...message }) })
+  const hello = await post(await signRequest({ id: 0, method: 'initialize', params: {} }, signing))
+  headers['mcp-session-id'] = hello.headers.get('mcp-session-id')
+  const stream = await fetch(url, { headers })
+  const arrived = new Promise((resolve) => (server.onmessage = resolve))
+  const unanswered = post(await signRequest({ id: 1, method: 'ping' }, signing))
+  await arrived
+  await post({ method: 'notifications/cancelled', params: { requestId: 1 } })
+  await unanswered
+  async function log(data) {
+    await server.send({ jsonrpc: '2.0', method: 'notifications/message', params: { data } })
+    await new Promise(setImmediate)
+  }
+  await log('before')
+  revoke(p.workspace, { agent: 'writer' })
+  await post({ id: 1, method: 'ping', params: { _meta: { 'capchain/presentation': (await p.holder('admin')).token } } })
+  await log('after')
+  await fetch(url, { method: 'DELETE', headers })
+  expect((await stream.text()).match(/before|after/g)).toEqual(['before'])
+})

@@ -53,8 +53,11 @@ export class Callers {
     throw new CapchainError('unknown_agent', 'Cannot tell which agent is calling', suggestion)
   }
 
-  /** For a request that `decide` will not see: checks its presentation, if it has one or needs one. */
-  prove(request: Request, { once }: { readonly once: boolean }): Identity | undefined {
+  /**
+   * For a request that `decide` will not see: checks and uses up its presentation, if it has one or needs one.
+   * One that `isReheard` must not look spent to that hearing, so its use is counted apart.
+   */
+  prove(request: Request, { isReheard = false } = {}): Identity | undefined {
     const identity = this.#presenter(request)
     if (!identity || !('proof' in identity.caller)) return undefined
     const { workspace } = this.#options
@@ -65,7 +68,8 @@ export class Callers {
       .prove(proof, { ...challenge, request: challenge.request, audience }, workspace.now())
     authority.assertApplies(context, audience)
     const { db, ledger } = workspace.store
-    const spent = once && nonce && db.quickTransaction(() => ledger.spend([nonce]))
+    const use = nonce && isReheard ? { ...nonce, account: `reheard:${nonce.account}` } : nonce
+    const spent = use && db.quickTransaction(() => ledger.spend([use]))
     if (spent) throw usedUp(spent)
     return identity
   }

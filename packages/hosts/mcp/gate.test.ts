@@ -208,6 +208,14 @@ describe('a list', () => {
     ])
   })
 
+  test('is given once for one presentation', async () => {
+    const p = await setUp()
+    const { listed, send, request } = gateOf(p, {})
+    const signed = await (await signer(p, 'reader'))(request('tools/list'))
+    expect(await listed(signed)).toEqual(['look', 'take'])
+    expect(await send({ ...signed, id: 'again' })).toBe('replayed')
+  })
+
   test('keeps its cursor when a page is left empty, and is not cached', async () => {
     const { answered, request } = gateOf(await setUp(), as('reader'))
     const page = { tools: [{ name: 'save' }, null, {}], nextCursor: 'next', ttlMs: 9000, cacheScope: 'public' }
@@ -260,6 +268,17 @@ test('a number that would be rounded meets no limit', async () => {
   expect([await take(1, '9007199254740991'), await take(2, '9007199254740991.2')]).toEqual(['allowed', 'not_granted'])
 })
 
+test('an argument that is given in two cases meets no limit, and is otherwise left alone', async () => {
+  const where = { topic: 'cats' }
+  const p = await projectWith({ ...ROLES, writer: { allow: [{ rule: 'read mcp:fs/prompts/*', where }] } }, POLICY)
+  const { send, call } = gateOf(p, as('reader'))
+  expect(await send(call('take', { n: 1, N: 2 ** 60 }))).toBe('not_granted')
+  expect(await send(call('take', { n: 1, a: 1, A: 2 }))).toBe('allowed')
+  const writer = gateOf(p, as('writer'))
+  const prompt = (input) => writer.send(writer.request('prompts/get', { name: 'poem', arguments: input }))
+  expect([await prompt(where), await prompt({ ...where, Topic: 'dogs' })]).toEqual(['allowed', 'not_granted'])
+})
+
 test.each([
   ['tools/call', { name: 'look', Name: 'wipe' }],
   ['tools/call', { name: 'look', argumentſ: {} }],
@@ -302,6 +321,12 @@ test('a URI is judged in every way that a server may read it', async () => {
   expect(await read('lead', uriOf('a.txt'))).toBe('allowed')
   expect(await read('lead', uriOf('.env').replace('.env', '%2eenv'))).toBe('denied_by_rule')
   expect(await read('lead', uriOf('../outside.txt'))).toBe('not_granted')
+  p.link('link', `${p.base}/home`)
+  // A server that only cuts off `file://` would find a file outside, or the denied one.
+  for (const uri of [`${uriOf('a.txt')}#/../.env`, `${uriOf('a.txt')}?/../.env`, `file://${p.root}/link/../a.txt`]) {
+    expect(await read('lead', uri)).toBe('cannot_tell')
+  }
+  expect(await read('lead', `${uriOf('a.txt')}#L10`)).toBe('allowed')
 })
 
 test.each([

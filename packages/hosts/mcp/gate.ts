@@ -120,7 +120,7 @@ export class Gate {
     const time = this.#workspace.now()
     this.#isClaudeCode ||= fieldsOf(params.clientInfo ?? metaOf(request)[META.client]).name === 'claude-code'
     if (LISTS.has(method)) {
-      const viewer = this.#callers.prove(request, { once: false }) ?? this.#callers.fixed()
+      const viewer = this.#callers.prove(request, { isReheard: true }) ?? this.#callers.fixed()
       return viewer && { call: { ...viewer, needs: [] }, time }
     }
     const subjectOf = SUBJECTS.get(method)
@@ -129,7 +129,7 @@ export class Gate {
     }
     const subject = subjectOf?.(this.#options.name, params)
     const isFree = !subject || (subject.tool === undefined && subject.needs?.length === 0)
-    if (isFree) this.#callers.prove(request, { once: true })
+    if (isFree) this.#callers.prove(request)
     for (const task of tasksOf(request)) await this.#followUps.assertOwnsTask(request, task)
     if (isFree) return undefined
     const identity = this.#identify(request)
@@ -148,7 +148,7 @@ export class Gate {
     const origin = this.#followUps.takeUnfinished(request)?.call
     if (!origin) return this.#callers.identify(request)
     const server = 'host' in origin.caller ? origin.server : this.#options.name
-    return { ...(this.#callers.prove(request, { once: true }) ?? { ...origin, server }), secondLook: true }
+    return { ...(this.#callers.prove(request) ?? { ...origin, server }), secondLook: true }
   }
 
   /** For a refusal that came before `decide` could be asked. */

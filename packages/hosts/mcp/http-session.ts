@@ -75,8 +75,7 @@ export class Session {
       // Streams cannot be resumed here, so nobody is left to take the answer.
       void this.tell({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: request.id } })
     })
-    await this.#link.receive(request)
-    if (this.#link.gate.isTaken(request.id)) this.#lastProof = metaOf(request)[META.presentation] as string
+    if (await this.#link.receive(request)) this.#lastProof = metaOf(request)[META.presentation] as string
     if (!this.isStarted && this.#open.size === 0) await this.close()
   }
 

@@ -50,11 +50,13 @@ export class Link {
     return this.#server
   }
 
-  async receive(message: Message): Promise<void> {
+  /** Resolves to whether the message was let through. */
+  async receive(message: Message): Promise<boolean> {
     const { toClient, toServer } = await this.gate.fromClient(message)
     if (toClient) this.#deliver(toClient)
     if (this.#failure) await this.#abandon(this.#failure)
     else if (toServer) this.start().send(toServer)
+    return toServer !== undefined
   }
 
   async close(reason: string): Promise<void> {

@@ -16,7 +16,8 @@ export const prefixedName = (server: string, tool: string): string => fullNameOf
 /** How Claude Code spells a tool to its hooks. */
 export const hostSpelling = (tool: string): string => tool.replace(/[^\w-]/g, '_')
 
-export function toolSubject(server: string | undefined, name: string, input: Fields): Subject {
+export function toolSubject(server: string | undefined, name: string, given: Fields): Subject {
+  const input = withoutTwins(given)
   const full = prefixedName(server ?? UNNAMED_SERVER, name)
   // With no name for their server, rules may name its tools as it does itself.
   const tool = server === undefined && !name.startsWith('mcp__') ? name : full
@@ -55,7 +56,9 @@ export function resourceNeeds(server: string | undefined, uri: string): Need[] {
   const aliases = [decoded, tidy(decoded), tidy(decoded.replace(/[?#].*/s, ''))].map((name) => named(name).resource)
   const needs = [...new Set([uri, ...tidied])].map((name) => ({ ...named(name), aliases }))
   const isUntidy = climbs && tidied.some((name) => /(?:^|[/:])\.\.(?:\/|$)/.test(name))
-  return [...needs, ...(isUntidy ? [unknownRead('mcp')] : []), ...(url?.protocol === 'file:' ? [fileNeed(url)] : [])]
+  // `..` leads elsewhere after a symlink, and in a query or a fragment for a server that only cuts off `file://`.
+  const files = url?.protocol === 'file:' ? [fileNeed(url), ...(climbs ? [unknownRead('file')] : [])] : []
+  return [...needs, ...(isUntidy ? [unknownRead('mcp')] : []), ...files]
 }
 
 const tidy = (uri: string): string => (URL.canParse(uri) ? new URL(uri).href : uri)
@@ -81,7 +84,9 @@ export const SUBJECTS = new Map<string, (server: string | undefined, params: Fie
   ['tools/call', (server, params) => toolSubject(server, textIn(params, 'name'), objectIn(params, 'arguments'))],
   [
     'prompts/get',
-    (server, params) => ({ needs: promptNeeds(server, textIn(params, 'name'), objectIn(params, 'arguments')) }),
+    (server, params) => ({
+      needs: promptNeeds(server, textIn(params, 'name'), withoutTwins(objectIn(params, 'arguments'))),
+    }),
   ],
   ...['resources/read', 'resources/subscribe', 'resources/unsubscribe'].map(
     (method) => [method, resourceSubject] as const,
@@ -126,8 +131,20 @@ const MOST_ITEMS = 1000
 const invalidParams = (reason: string): RpcError => new RpcError(RPC.invalidParams, reason)
 
 /** Go's JSON reader matches keys in any case, so it could act on `Name` after we checked `name`. */
+const fold = (key: string): string => key.toLowerCase().toUpperCase()
+
+/** The arguments as rules see them. One that is given in two cases has no value, which meets no `where`. */
+function withoutTwins(input: Fields): Fields {
+  const counts = new Map<string, number>()
+  const folded = Object.keys(input).map(fold)
+  for (const key of folded) counts.set(key, (counts.get(key) ?? 0) + 1)
+  if (counts.size === folded.length) return input
+  return Object.fromEntries(
+    Object.entries(input).map(([key, value]) => [key, counts.get(fold(key)) === 1 ? value : undefined]),
+  )
+}
+
 function valueIn(fields: Fields, name: string): unknown {
-  const fold = (key: string): string => key.toLowerCase().toUpperCase()
   if (Object.keys(fields).some((key) => key !== name && key.length === name.length && fold(key) === fold(name))) {
     throw invalidParams(`"${name}" is given in another case`)
   }
