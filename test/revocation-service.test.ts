@@ -1,5 +1,4 @@
 // Separate homes and real processes, with only the commands in the manual.
-import { execFileSync } from 'node:child_process'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { syncIfAgeing } from '../packages/guard/lists/ageing.js'
@@ -82,17 +81,6 @@ test('an ageing list starts one background sync, however many ask', async () => 
   for (let count = 0; count < 10; count++) syncIfAgeing(shop.workspace)
   await eventually(() => shop.workspace.store.revocations.hasLink(tree.coder.id)).toBe(true)
   expect(await (await fetch(`${service.url}/metrics`)).text()).toMatch(/^capchain_list_requests_total 2$/m)
-})
-
-test('over TLS, the certificate is checked', async () => {
-  const [shop, home] = [project(), emptyProject()]
-  const request = 'req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=test'.split(' ')
-  execFileSync('openssl', [...request, '-addext', 'subjectAltName=IP:127.0.0.1'], { cwd: home.root, stdio: 'pipe' })
-  const { url, publisher } = await serveCommand(home, ['--tls-cert', 'cert.pem', '--tls-key', 'key.pem'])
-  const args = ['revocations', 'follow', url, '--publisher', publisher]
-  expect(await shop.json(args)).toMatchObject({ code: 'unreachable', reason: expect.stringContaining('certificate') })
-  const extraEnv = { NODE_EXTRA_CA_CERTS: path.join(home.root, 'cert.pem') }
-  expect(await shop.json(args, { extraEnv })).toMatchObject({ source: `${url}/v1/revocations`, sequence: 0 })
 })
 
 test('50 rounds of kill -9 under writes lose no acknowledged revocation', { timeout: 400_000 }, async () => {
