@@ -99,8 +99,11 @@ export function verifyPage(line: string, isTrusted: (publisher: PublicKey) => bo
   return page
 }
 
-/** The mark once the page is taken in. Throws if the page is older than `seen`, or if entries before it are missing. */
-export function advance(seen: ListMark | undefined, page: Page, now: number): ListMark {
+/**
+ * The mark once the page is taken in. Throws if the page is older than `seen`, or if entries before it are missing.
+ * Replicas each sign the same entries at times of their own, so from them an earlier edition passes, and renews nothing.
+ */
+export function advance(seen: ListMark | undefined, page: Page, now: number, mayBeReplica = false): ListMark {
   const { log, after, through, latest } = page
   const { issued = 0, expires = 0 } = seen ?? {}
   const sequence = seen?.log === log ? seen.sequence : 0
@@ -108,9 +111,9 @@ export function advance(seen: ListMark | undefined, page: Page, now: number): Li
     const reason = `The list was issued at ${formatTime(page.issued)}, which is still to come`
     throw new CapchainError('not_yet_valid', reason, "Check this machine's clock, and the publisher's.")
   }
-  // Replicas' clocks differ a little, so within one log the sequence number decides first.
-  const isEarlier =
-    seen?.log === log ? latest === sequence && page.issued + CLOCK_SKEW_SECONDS < issued : page.issued < issued
+  // Clocks differ a little, so within one log the sequence number decides first.
+  const isEarlierEdition = !mayBeReplica && latest === sequence && page.issued + CLOCK_SKEW_SECONDS < issued
+  const isEarlier = seen?.log === log ? isEarlierEdition : page.issued < issued
   if (latest < sequence || isEarlier) {
     const reason = `The list (number ${latest}) is older than one already seen (number ${seen?.sequence})`
     throw new CapchainError('older_list', reason, 'Get the latest list from its publisher.')

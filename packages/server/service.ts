@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net'
 import { getRequestListener } from '@hono/node-server'
 import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
 import type { PrivateKey, PublicKey } from '../core/keys.js'
+import type { RevocationEntry } from '../core/revocation-entry.js'
 import { PAGE_ENTRIES } from '../core/revocation-list.js'
 import type { TrustedKey } from '../core/trust.js'
 import { repeat } from '../guard/lists/pull.js'
@@ -96,14 +97,20 @@ async function shared(workspace: Workspace, url: string, key: PrivateKey): Promi
   })
   const own = new WorkspaceStore(workspace)
   let relayed = 0
+  /** All of them, as the list that is signed next says that nothing is missing. */
   async function relay(): Promise<void> {
-    for (const entry of own.entries(relayed, own.head().latest, workspace.now(), PAGE_ENTRIES)) {
-      await store.add({ entry }, [])
-      relayed = entry.sequence
+    for (const { latest } = own.head(); relayed < latest; ) {
+      const entries = own.entries(relayed, latest, 0, PAGE_ENTRIES)
+      // After a restart nearly all are there already, and one query for a page says so.
+      const known = new Set((await store.lookUp(entries.map(({ target }) => target))).map(nameOf))
+      for (const entry of entries) if (!known.has(nameOf(entry))) await store.add({ entry }, [])
+      relayed = entries[PAGE_ENTRIES - 1]?.sequence ?? latest
     }
   }
   return { store, relay, close: () => store.close() }
 }
+
+const nameOf = ({ kind, target, claim = '' }: RevocationEntry): string => `${kind} ${target} ${claim}`
 
 async function listen(listener: http.RequestListener, options: ServiceOptions & typeof DEFAULTS): Promise<http.Server> {
   const { host, port, tls, maxConnections } = options

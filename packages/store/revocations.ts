@@ -46,10 +46,11 @@ export class StoredRevocations implements Revocations {
    */
   add(entry: RevocationEntry, proof?: string): boolean {
     const isNew = this.addListed(entry)
-    if (!isNew && proof === undefined) return false
-    const sql = `UPDATE revocations SET delivery = 'queued', proof = ?
-      WHERE target = ? AND kind = ? AND claim = ? AND (? OR delivery IN ('queued', 'local'))`
-    this.#db.run(sql, proof, entry.target, entry.kind, entry.claim ?? '', isNew)
+    // One that came from a list is at the service, unless another publisher's list was ever taken in.
+    const sql = `UPDATE revocations SET delivery = 'queued', proof = ? WHERE target = ? AND kind = ? AND claim = ? AND (
+      ? OR (? AND delivery IN ('queued', 'local'))
+      OR (delivery IS NULL AND EXISTS (SELECT 1 FROM lists WHERE publisher NOT IN (SELECT publisher FROM followed))))`
+    this.#db.run(sql, proof, entry.target, entry.kind, entry.claim ?? '', isNew, proof !== undefined)
     return isNew
   }
 
@@ -58,7 +59,11 @@ export class StoredRevocations implements Revocations {
     // INSERT OR IGNORE would use up a sequence number on a repeat.
     const sql = `INSERT INTO revocations (target, kind, claim, expires) SELECT ?, ?, ?, ?
       WHERE NOT EXISTS (SELECT 1 FROM revocations WHERE target = ? AND kind = ? AND claim = ?)`
-    return this.#db.run(sql, target, kind, claim, expires, target, kind, claim).changes > 0
+    if (this.#db.run(sql, target, kind, claim, expires, target, kind, claim).changes > 0) return true
+    // The later expiry holds, or a publisher could end a revocation early by listing it first.
+    const later = 'UPDATE revocations SET expires = ? WHERE target = ? AND kind = ? AND claim = ? AND expires < ?'
+    this.#db.run(later, expires, target, kind, claim, expires ?? Number.MAX_SAFE_INTEGER)
+    return false
   }
 
   hasLink(id: string): boolean {

@@ -1,9 +1,11 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { sha256Hex } from '../../packages/core/bytes.js'
 import { Verifier } from '../../packages/core/index.js'
+import { PAGE_ENTRIES } from '../../packages/core/revocation-list.js'
 import { followRevocations } from '../../packages/guard/lists/index.js'
 import { PostgresStore } from '../../packages/store/postgres.js'
-import { emptyProject } from '../support/project.js'
-import { eventually, family, READ, serveCommand, writers } from '../support/service.js'
+import { emptyProject, project } from '../support/project.js'
+import { eventually, family, READ, serveCommand, service, writers } from '../support/service.js'
 import { storeContract } from '../support/store-contract.js'
 import { startPostgres } from './support/postgres.js'
 
@@ -49,6 +51,17 @@ test("replicas share nonces, budgets and each one's own revocations", async () =
   expect(await second.authorize(tree.helper)).toBe('revoked')
   await homes[0].run(['revoke', '--token', tree.sibling.id])
   await eventually(second.listed).toEqual([tree.coder.id, tree.sibling.id])
+})
+
+test("a replica serves nothing until all of its workspace's own revocations are in the database", async () => {
+  const { trust, coder } = await family()
+  const home = project()
+  const { db, revocations } = home.workspace.store
+  const ids = [...Array.from({ length: PAGE_ENTRIES }, (_, index) => sha256Hex(String(index))), coder.id]
+  db.transaction(() => ids.map((target) => revocations.add({ kind: 'link', target })))
+  const api = await service({ trust, database: await postgres.newDatabase() }, home)
+  expect(await api.listed()).toEqual(ids)
+  expect(await api.authorize(coder)).toBe('revoked')
 })
 
 test('replicas stay consistent through killing one and restarting the database', async () => {

@@ -61,3 +61,11 @@ test('it refuses the wrong publisher, an older list than an earlier run saw, and
   await expect(revocations.revoke(tree.helper.signer, { token: tree.coder.token })).rejects.toThrow(/not that token's/)
   expect(code(tree.coder)).toBe('allowed')
 })
+
+test('an earlier run may have heard from a replica that signed the same list later', async () => {
+  const tree = await family()
+  const api = await service({ trust: tree.trust })
+  api.home.advance(300)
+  const { seen } = (await verifierOf(await service({}, api.home), tree)).revocations
+  expect((await verifierOf(api, tree, { seen })).code(tree.coder)).toBe('allowed')
+})

@@ -110,7 +110,8 @@ export class RevocationFollower implements Revocations {
       markOf: () => this.#mark,
       take: (page, mark) => {
         // The earlier run's entries are gone, so its mark only says what is too old.
-        if (seen && !this.#mark?.expires) advance(seen, { ...page, after: 0 }, subscriber.now())
+        if (seen && !this.#mark?.expires)
+          advance(seen, { ...page, after: 0 }, subscriber.now(), isService(this.#source))
         for (const entry of page.entries) this.#add(entry)
         this.#mark = mark
       },
@@ -133,8 +134,9 @@ export class RevocationFollower implements Revocations {
   }
 
   #addClaim(link: string, claim: string, expires: number, forgetUntil: number): void {
-    const claims = this.claimsAt(link) ?? []
-    if (!claims.includes(claim)) this.#claims.set(link, { claims: [...claims, claim], expires })
+    const known = this.#claims.get(link) ?? { claims: [], expires }
+    const claims = known.claims.includes(claim) ? known.claims : [...known.claims, claim]
+    this.#claims.set(link, { claims, expires: Math.max(expires, known.expires) })
     if (this.#claims.size < this.#sweepClaimsAt) return
     for (const [id, held] of this.#claims) if (held.expires <= forgetUntil) this.#claims.delete(id)
     this.#sweepClaimsAt = Math.max(1024, 2 * this.#claims.size)

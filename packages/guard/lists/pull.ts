@@ -35,7 +35,7 @@ export async function pull(source: string, subscriber: Subscriber, reading: Omit
   for await (const line of linesOf(source, { ...reading, seen: mark })) {
     page = verifyPage(line, (signer) => signer === (publisher ?? signer) && subscriber.trusts(signer))
     publisher = page.publisher
-    mark = advance(mark ?? subscriber.markOf(publisher), page, subscriber.now())
+    mark = advance(mark ?? subscriber.markOf(publisher), page, subscriber.now(), isService(source))
     subscriber.take(page, mark)
   }
   if (!page) throw malformed('The source holds no revocation list')

@@ -3,7 +3,7 @@ import { project } from '../../../test/support/project.js'
 import { eventually, family, service } from '../../../test/support/service.js'
 import { sha256Hex } from '../../core/bytes.js'
 import { generateKey, Holder, PrivateKey } from '../../core/index.js'
-import { PAGE_ENTRIES } from '../../core/revocation-list.js'
+import { PAGE_ENTRIES, signPage } from '../../core/revocation-list.js'
 import { parseRule } from '../../core/rule-text.js'
 import { StoredLog } from '../../store/revocation-log.js'
 import { grant } from '../grant.js'
@@ -47,6 +47,18 @@ describe('through files', () => {
     await expect(take(delta.split('\n')[0])).rejects.toEqual(refusedAs('list_gap'))
     expect(await take(`\uFEFF${delta.replaceAll('\n', '\r\n\r\n')}`)).toMatchObject({ added: 1 })
     for (const text of ['', 'hello']) await expect(take(text)).rejects.toEqual(refusedAs('malformed'))
+  })
+
+  test('a list that understates an expiry cannot make a revocation end early', async () => {
+    const { copy, key, take } = setUp()
+    const { workspace } = copy
+    const { coder } = await family()
+    const [now, log] = [workspace.now(), 'ab'.repeat(16)]
+    const entries = [{ kind: 'link', target: coder.id, expires: now - 86_000 }]
+    await take(signPage(key, { log, after: 0, through: 1, latest: 1, issued: now, expires: now + 100, entries }))
+    revoke(workspace, { token: coder.token })
+    workspace.store.revocations.prune(now)
+    expect(workspace.store.revocations.hasLink(coder.id)).toBe(true)
   })
 
   test('only a trusted publisher is believed, and not once its key is revoked', async () => {
@@ -132,6 +144,43 @@ describe('through a service', () => {
       expect(await revokeAndDeliver(target)).toMatchObject({ state: 'local' })
     }
     expect(await api.listed()).toEqual([chain.leaf.id])
+  })
+
+  test("what only another publisher's list held is sent before the service is said to have it", async () => {
+    const { workspace, api, holder, revokeAndDeliver } = await setUp()
+    const other = await service({ trust: workspace.trust() })
+    await other.revoke(holder.signer, holder)
+    await sync(workspace, { from: other.url, publisher: other.publisher })
+    expect(await revokeAndDeliver({ agent: 'a1' })).toEqual({ state: 'delivered' })
+    expect(await api.listed()).toEqual([holder.id])
+  })
+
+  test('a replica whose edition of the same list is earlier will do, and does not shorten it', async () => {
+    const { shop, workspace, api } = await setUp()
+    for (const each of [shop, api.home]) each.advance(300)
+    const restarted = await service({}, api.home)
+    const { expires } = await sync(workspace, { from: restarted.url, publisher: api.publisher })
+    expect(await sync(workspace)).toMatchObject({ added: 0 })
+    expect(workspace.store.revocations.followed().expires).toBe(expires)
+  })
+
+  test('a watcher moves to the source that is followed next, and leaves the last', async () => {
+    const { workspace, api } = await setUp()
+    const stop = new AbortController()
+    const watching = keepInSync(workspace, { signal: stop.signal })
+    const watchers = async ({ url }) =>
+      /^capchain_watchers (\d+)/m.exec(await (await fetch(`${url}/metrics`)).text())[1]
+    await eventually(() => watchers(api)).toBe('1')
+    const next = await service()
+    await follow(workspace, { from: next.url, publisher: next.publisher })
+    await eventually(() => watchers(next), 5000).toBe('1')
+    const [stale, fresh] = ['stale', 'fresh'].map((name) => sha256Hex(name))
+    revoke(api.home.workspace, { token: stale })
+    await eventually(api.listed).toEqual([stale])
+    revoke(next.home.workspace, { token: fresh })
+    await eventually(() => [stale, fresh].map((id) => workspace.store.revocations.hasLink(id))).toEqual([false, true])
+    stop.abort()
+    await watching
   })
 
   test('what the service refuses, or is down for, stays queued until it has it', async () => {

@@ -64,8 +64,25 @@ const recordSource = (workspace: Workspace, action: string, source: string, reas
 
 /** Takes in each change as it is published, and sends each local one, until the signal aborts. */
 export function keepInSync(workspace: Workspace, options: SyncOptions & Watching): Promise<unknown> {
+  // A wrong source is the caller's to hear of, and is not tried again.
+  new WorkspaceCopy(workspace, options)
+  const chores = [() => watchUntilMoved(workspace, options), () => flush(workspace)]
+  return Promise.all(chores.map((chore) => repeat(options, QUEUE_POLL_MS, chore)))
+}
+
+/** Returns when the workspace follows another source or publisher, or none: the last must not go on revoking. */
+async function watchUntilMoved(workspace: Workspace, options: SyncOptions & Watching): Promise<void> {
+  const { revocations } = workspace.store
+  const first = revocations.followed()
+  if (!first && options.from === undefined) return
   const copy = new WorkspaceCopy(workspace, options)
-  return Promise.all([watch(copy.source, copy, options), repeat(options, QUEUE_POLL_MS, () => flush(workspace))])
+  const moved = new AbortController()
+  const watching = { ...options, signal: AbortSignal.any([options.signal, moved.signal]) }
+  const look = async (): Promise<void> => {
+    const now = revocations.followed()
+    if (now?.source !== first?.source || now?.publisher !== first?.publisher) moved.abort()
+  }
+  await Promise.all([watch(copy.source, copy, watching), repeat(watching, QUEUE_POLL_MS, look)])
 }
 
 class WorkspaceCopy implements Subscriber {
