@@ -4,6 +4,7 @@ import type { Call } from '../../guard/call.js'
 import { outcomeOf } from '../../guard/decide.js'
 import { type Case, hear, prepare } from '../../guard/hearing.js'
 import { verifyToken } from '../../guard/holdings.js'
+import { outsideDenies } from '../../guard/outside-denies.js'
 import { gravest, type Refusal, refusalFrom } from '../../guard/refusal.js'
 import type { Scene } from '../../guard/settler.js'
 import type { Workspace } from '../../guard/workspace.js'
@@ -46,7 +47,8 @@ export async function rehear(workspace: Workspace, { call, time }: Admitted): Pr
 /** For a list that agents still to come will share: only the policy's own denies are sure to bind them all. */
 export async function anyAgent(workspace: Workspace): Promise<Pick<Rehearing, 'policy' | 'mayMeet'>> {
   const facts = await prepare(workspace, { caller: { proof: '' }, needs: [] })
-  const isDenied = (need: Need): boolean => need.need === 'resource' && alwaysDenies(facts.standingDenies, need)
+  const denies = outsideDenies(workspace, facts.policy, [])
+  const isDenied = (need: Need): boolean => need.need === 'resource' && alwaysDenies(denies, need)
   return { policy: facts.policy, mayMeet: (need) => !isEnforced(facts) || !isDenied(need) }
 }
 
