@@ -23,14 +23,19 @@ export function commandsElsewhere({ purpose, key, retired }: Rotated): string[] 
   return [
     ...revoked.map((old) => `capchain revoke --key=${old.key}`),
     `capchain key trust --purpose ${purpose} ${asArgument(key)}`,
-    // An audit key stays listed, or its checkpoints could not be told from a stranger's.
-    ...(purpose === 'audit' ? [] : revoked).map((old) => `capchain key untrust ${asArgument(old.key)}`),
+    ...untrusting(revoked),
   ]
 }
+
+/** An audit key stays listed, or its checkpoints could not be told from a stranger's. */
+const untrusting = (keys: Rotated['retired']): string[] =>
+  keys.filter(({ purpose }) => purpose !== 'audit').map(({ key }) => `capchain key untrust ${asArgument(key)}`)
 
 export function describeRotation(rotated: Rotated, delivery: readonly string[]): string[] {
   const { purpose, key, retired, trustFileChanged } = rotated
   const isCompromised = retired.some(({ until }) => until === 0)
+  // A bare public key says nothing of the old one's end.
+  const later = untrusting(retired.filter(({ until }) => until !== 0)).map((command) => `  ${command}`)
   return [
     `The ${purpose} key is now ${key}`,
     ...retired.map(({ key, until }) => (until ? `${key} verifies until ${formatTime(until)}` : `${key} is revoked`)),
@@ -42,6 +47,7 @@ export function describeRotation(rotated: Rotated, delivery: readonly string[]):
     '',
     'On each other machine that trusts this one, run:',
     ...commandsElsewhere(rotated).map((command) => `  ${command}`),
+    ...(later.length > 0 ? ['and there, once the overlap is over:', ...later] : []),
     ...(isCompromised ? ['', 'If the whole state folder leaked, so did every other key: capchain init --reset'] : []),
   ]
 }

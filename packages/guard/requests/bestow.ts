@@ -3,6 +3,7 @@ import { formatDuration } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
 import { LinkRule } from '../../core/link-rule.js'
 import { hashRequest } from '../../core/proof.js'
+import type { Rule } from '../../core/rule.js'
 import { withCapabilities } from '../../policy/rights.js'
 import type { Grant, GrantTerms } from '../../store/grants.js'
 import { anchorRules } from '../anchor.js'
@@ -25,8 +26,8 @@ export function bestow(sitting: Sitting, route: Route): Answer {
   const { agent, issued } = petition.base
   const ruling = withApprovals(sitting, route.ruling)
   const { fences, ttl, maxUses, approvals } = ruling
-  // As the token will have it: with the rules that its capabilities bring, and the folders that its symlinks lead to.
-  const allow = anchorRules(workspace, readyFor(workspace, agent, withCapabilities(policy, ruling.allow)), 'allow')
+  // With the folders that its symlinks lead to, as the token will have it.
+  const allow = anchorRules(workspace, rightsIn(sitting, ruling), 'allow')
   const maxDepth = Math.min(petition.maxDepth ?? 0, inspect(issued?.token as string).leaf.maxDepth)
   const sameness = hashRequest([agent.life, petition.task, allow, fences, ttl, maxUses, maxDepth, approvals])
 
@@ -45,6 +46,10 @@ export function bestow(sitting: Sitting, route: Route): Answer {
   const given = handDown(sitting, { ...route, ruling }, { maxUses: uses, maxDepth, requested: sameness })
   return answerWith(sitting, ruling, given)
 }
+
+/** With the rules that its capabilities bring. */
+const rightsIn = ({ workspace, policy, petition }: Sitting, { allow }: Ruling): Rule[] =>
+  readyFor(workspace, petition.base.agent, withCapabilities(policy, allow))
 
 const hasTimeLeft = (workspace: Workspace, { deadline = 0 }: Grant): boolean => deadline - workspace.now() > 1
 
@@ -134,7 +139,9 @@ function handDown(sitting: Sitting, { ruling, giver, through }: Route, own: Part
       terms: { allow: joinScopes(ruling.allow), context, audience, ...terms },
     }).standing
   }
-  const nearest = through.reduce((under, superior) => give(under, superior, { relay: true }), giver)
+  // In a superior's link, a capability's `memory:own` would mean the superior's.
+  const relay = { relay: true, allow: joinScopes(rightsIn(sitting, ruling)) }
+  const nearest = through.reduce((under, superior) => give(under, superior, relay), giver)
   // A fence must stand wherever its allow leads, and an allow keeps the target that a symlink first had.
   const deny = ruling.fences.flatMap(({ except, ...fence }) =>
     anchorRules(workspace, [fence], 'allow').map((anchored) => ({ ...anchored, except })),

@@ -97,6 +97,14 @@ describe('a capability', () => {
     expect((await guard.pending())[0].terms.rights).toEqual(['capability:billing', 'read table:cards'])
   })
 
+  test("brings the asker's own memory, and not its superior's", async () => {
+    const notes = { claims: ['capability:notes'] }
+    const { worker, uses } = await team({ capabilities: { notes: ['write memory:own'] }, ...offering(notes) })
+    const lease = await worker.request(notes)
+    expect(await uses(lease, 'write', 'memory:worker')).toBe('allowed')
+    expect(await uses(lease, 'write', 'memory:manager')).toBe('not_granted')
+  })
+
   test('excludes what those rules exclude', async () => {
     const { worker } = await team({
       capabilities,
