@@ -3,6 +3,7 @@ import { Code } from './parts.js'
 import { useShow } from './text.js'
 
 const MOST_OF_A_KIND = 4
+const LONGEST_TERMS = 40
 
 function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
   const groups = new Map<string, Item[]>()
@@ -15,8 +16,9 @@ function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): M
 
 function partsOf(rule: string) {
   const [, scopes = 'claim', resource = rule] = /^([a-z,]+) (.*)$/s.exec(rule) ?? []
-  const [pattern = ''] = resource.split(/ (?:except|where) /)
-  return { scopes, resource, kind: resource.split(':', 1).join(), length: pattern.length }
+  const [pattern = '', word] = resource.split(/ (except|where) /)
+  const brief = resource.length - pattern.length > LONGEST_TERMS ? `${pattern} ${word} …` : resource
+  return { scopes, resource, brief, kind: resource.split(':', 1).join(), length: pattern.length }
 }
 
 /** Rules by scope. Of a long list it shows the shortest of each kind, which are the broadest, so `cmd:*` never hides. */
@@ -30,16 +32,18 @@ export function Rules({ rules, isWhole = false }: { rules: readonly string[]; is
         const shown = [...groupBy(all, ({ kind }) => kind).values()].flatMap((ofKind) =>
           ofKind.toSorted((a, b) => a.length - b.length).slice(0, isUnfolded ? undefined : MOST_OF_A_KIND),
         )
+        const hidden = all.length - shown.length
+        const isCut = !isUnfolded && (hidden > 0 || shown.some(({ resource, brief }) => brief !== resource))
         return (
           <div key={scopes}>
             <dt>{scopes.replaceAll(',', ', ')}</dt>
             <dd>
-              {shown.map(({ resource }) => (
-                <Code key={resource} text={resource} />
+              {shown.map(({ resource, brief }) => (
+                <Code key={resource} text={isUnfolded ? resource : brief} />
               ))}
-              {shown.length < all.length && (
+              {isCut && (
                 <button type="button" class="link" onClick={() => setUnfolded(true)}>
-                  {all.length - shown.length} more
+                  {hidden > 0 ? `${hidden} more` : 'In full'}
                 </button>
               )}
             </dd>
