@@ -76,6 +76,28 @@ function spelledAsOnDisk(file: string, includingLast: boolean): string {
   }
 }
 
+/** The path with each missing name replaced by one in its folder that Unicode holds to be the same. */
+export function withEquivalentNames(absolute: string): string {
+  if (fs.existsSync(absolute)) return absolute
+  const { root, rest } = split(absolute)
+  let reached = root
+  for (let name = rest.pop(); name !== undefined; name = rest.pop()) {
+    const found = statOf(path.join(reached, name)) ? name : equivalentIn(reached, name.normalize())
+    if (found === undefined) return path.join(reached, [name, ...rest.reverse()].join(path.sep))
+    reached = path.join(reached, found)
+  }
+  return reached
+}
+
+function equivalentIn(folder: string, normal: string): string | undefined {
+  try {
+    return fs.readdirSync(folder).find((name) => name.normalize() === normal)
+  } catch {
+    // The tool could not list it either.
+    return undefined
+  }
+}
+
 /** Whether the disk under this real path takes `A` and `a` for one name. */
 export function ignoresCase(real: string): boolean {
   for (let at = real; path.dirname(at) !== at; at = path.dirname(at)) {

@@ -1,6 +1,7 @@
 import path from 'node:path'
 import type { Need, PathNeed, Place, TreeNeed, UnknownNeed } from '../accesses/need.js'
 import { absolutePath } from '../accesses/place.js'
+import { withEquivalentNames } from '../accesses/real-path.js'
 import { urlNeeds } from '../accesses/url.js'
 import { UNNAMED } from '../core/glob.js'
 import { kindOf } from '../core/kinds/index.js'
@@ -138,7 +139,10 @@ function fileNeeds(scope: Scope, name: string, tree: boolean, { place, knowsFold
   const need: PathNeed | TreeNeed = { need: tree ? 'tree' : 'path', scope, path: absolutePath(name, place) }
   // Many tools remove `..` from the text before the disk sees it, which leads elsewhere after a symlink.
   const tidied = path.resolve(need.path)
-  const readings = name.includes('..') && tidied !== need.path ? [need, { ...need, path: tidied }] : [need]
+  // The reference filesystem server takes a missing name for its Unicode equivalent, which may be a symlink.
+  const respelled = withEquivalentNames(tidied)
+  const others = [...(name.includes('..') ? [tidied] : []), ...(respelled === tidied ? [] : [respelled])]
+  const readings = [...new Set([need.path, ...others])].map((reading) => ({ ...need, path: reading }))
   if (knowsFolder || path.isAbsolute(name) || /^~(?:[/\\]|$)/.test(name)) return readings
   return [{ ...need, denyOnly: true }, relativePath(scope)]
 }
