@@ -99,11 +99,13 @@ function termsOf(workspace: Workspace, policy: Policy, standing: Standing, right
   const left = budgetsOf(standing).map(({ account, limit }) =>
     Math.max(0, limit - workspace.store.ledger.used(account)),
   )
+  // The task of a grant that was asked for is the asker's own word.
+  const assigned = terms.requested || terms.relay ? agent.task : grant.task
   return {
     agent: agent.id,
     holder: agent.holder,
-    allow: anchorRules(workspace, personalise(allow, agent.id, grant.task), 'allow'),
-    deny: anchorRules(workspace, personalise(deny, agent.id, grant.task), 'deny'),
+    allow: anchorRules(workspace, personalise(allow, agent.id, assigned), 'allow'),
+    deny: anchorRules(workspace, personalise(deny, agent.id, assigned), 'deny'),
     notBefore: now,
     expires: Math.min(grant.deadline ?? now + rights.ttl, agent.deadline ?? Number.POSITIVE_INFINITY),
     role: rights.role,

@@ -14,6 +14,7 @@ import { revokeClaims } from '../../packages/guard/revoke-claims.js'
 import { holdersOf } from '../../packages/guard/tokens.js'
 import { callOfQuestion } from '../../packages/hosts/question.js'
 import { project } from '../support/project.js'
+import { team } from '../support/team.js'
 
 const MAIN = {}
 const ask = async (workspace, question) => (await decide(workspace, await callOfQuestion(workspace, question))).code
@@ -228,4 +229,11 @@ test('git cannot sweep away the hook, nor a policy that is not committed yet', a
   expect(await codes()).toEqual(['allowed', 'protected', 'protected', 'protected', 'protected'])
   git('add', '.capchain')
   expect(await codes()).toEqual(['allowed', 'allowed', 'allowed', 'protected', 'protected'])
+})
+
+test('naming a task in a request does not make it the assigned one', async () => {
+  const requests = { rules: [{ claims: ['capability:own'] }] }
+  const { worker, uses } = await team({ capabilities: { own: ['write tasks:assigned'] }, requests })
+  const lease = await worker.request({ claims: ['capability:own'], task: 'T-9' })
+  expect(await uses(lease, 'write', 'tasks:T-9')).toBe('not_granted')
 })
