@@ -94,8 +94,10 @@ test("the store's log stays short over many processes", async () => {
   expect(fs.statSync(`${store}-wal`, { throwIfNoEntry: false })?.size ?? 0).toBeLessThan(700_000)
 })
 
-test('a locked store, and input that never comes, are refused within the deadline', async () => {
-  const { hook, store, args, env } = await guarded()
+test('a locked store, input that never comes, and code that never ends are refused within the deadline', async () => {
+  const { hook, store, args, env, write } = await guarded()
+  const spin = write('spin.cjs', "require('node:fs').realpathSync.native = () => { for (;;); }")
+  const busy = hook(undefined, { extraEnv: { NODE_OPTIONS: `--require ${spin}` } })
   const waiting = spawn(process.execPath, [BIN, ...args], { env })
   const [exit, said] = [once(waiting, 'exit'), once(waiting.stderr, 'data')]
   const db = new (loadSqlite().DatabaseSync)(store)
@@ -104,6 +106,7 @@ test('a locked store, and input that never comes, are refused within the deadlin
   db.close()
   expect(String((await said)[0])).toMatch(/No answer within 10 s/)
   expect((await exit)[0]).toBe(2)
+  expect(await busy).toEqual(refusal(/No answer within 10 s/))
 })
 
 test('a store from a newer version is refused and left alone', async () => {

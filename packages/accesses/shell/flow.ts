@@ -211,6 +211,7 @@ export function run(node: Node, states: States, frame: Frame): Flow {
       ? runPipeline(node, states, frame)
       : runCompound(node, states, node.type === 'Command' ? frame : shared(frame)),
   )
+  frame.analysis.spend(frame.analysis.traps.length)
   for (const trap of frame.analysis.traps) trap.states = union(trap.states, states, flow.passed, flow.failed)
   return flow
 }

@@ -21,6 +21,8 @@ function startOf({ cwd, home }: Place): State {
 function runDeferred(analysis: Analysis): void {
   for (let trap = analysis.traps.shift(); trap; trap = analysis.traps.shift()) {
     for (const state of trap.states) {
+      // A trap can set further traps without end.
+      analysis.spend(100)
       const ends = after(runText(trap.script, [state], newFrame(analysis, TEXT)))
       if (trap.resumes && !ends.every((end) => isSame(end, state))) {
         analysis.found.unknownCode('what a trap that runs between commands changes', 'Trap only EXIT.')

@@ -1,8 +1,9 @@
 import fs from 'node:fs'
 import { parseArgs } from 'node:util'
+import { runInThisContext } from 'node:vm'
 import { refusalOf } from '../../core/decision.js'
 import { setBackend } from '../../core/ed25519.js'
-import { CapchainError, invalidInput, malformed, messageOf } from '../../core/errors.js'
+import { invalidInput, malformed, messageOf } from '../../core/errors.js'
 import { nodeBackend } from '../../core/platform/node.js'
 import { answerHook, type HookOptions } from './answer.js'
 import { type Reply, refuse } from './host.js'
@@ -13,21 +14,33 @@ const MAX_INPUT_BYTES = 64 * 1024 * 1024
 
 /** The whole life of a hook process. `args` are the words after `capchain hook`. */
 export async function runHook(args: readonly string[]): Promise<void> {
-  setTimeout(() => {
-    const error = new CapchainError(
-      'internal_error',
-      `No answer within ${DEADLINE_MS / 1000} s`,
-      'In a terminal, run: capchain doctor',
-    )
-    finish(refuse(refusalOf(error)))
-  }, DEADLINE_MS)
+  setTimeout(() => finish(OVERDUE), DEADLINE_MS)
   // Loading libsodium takes longer than the few signatures of one call.
   setBackend(nodeBackend)
   try {
     const options = optionsOf(args)
-    finish(await answerHook(await readInput(), options))
+    const input = await readInput()
+    setImmediate(() => interruptibly(() => answerHook(input, options).then(finish)))
   } catch (error) {
     finish(refuse(refusalOf(error)))
+  }
+}
+
+const OVERDUE = refuse({
+  authorized: false,
+  code: 'internal_error',
+  reason: `No answer within ${DEADLINE_MS / 1000} s`,
+  suggestion: 'Try a simpler call. If that fails too, run in a terminal: capchain doctor',
+})
+
+/** No timer fires while code is busy, but `vm` can stop it. An answer waits on nothing but promises, so those run inside. */
+function interruptibly(start: () => void): void {
+  const { _tickCallback: runPromises } = process as { _tickCallback?: () => void }
+  Object.assign(globalThis, { answer: () => [start(), runPromises?.()] })
+  try {
+    runInThisContext('answer()', { timeout: DEADLINE_MS })
+  } catch {
+    finish(OVERDUE)
   }
 }
 
