@@ -14,7 +14,7 @@ interface Cached {
 const keyOf = ({ after, isDelta }: Range): number => 2 * after + Number(isDelta)
 
 /** One edition, whose pages are signed once however many ask for them. */
-export class Published {
+class Published {
   readonly edition: Edition
   readonly #sign: (range: Range) => Promise<SignedPage>
   readonly #pages = new Map<number, Cached>()
