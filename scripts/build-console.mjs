@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto'
 import fs from 'node:fs'
 import { build } from 'rolldown'
+import { noting } from './notices.mjs'
 
 const PAGE = 'packages/console/page'
 const OUT = 'dist/console'
@@ -18,6 +19,7 @@ async function bundle(entry) {
       // Its usual build tries `new Function`, which the content security policy forbids.
       alias: { 'cbor-x/decode': 'cbor-x/index-no-eval', 'cbor-x/encode': 'cbor-x/index-no-eval' },
     },
+    plugins: [noting],
     write: false,
     output: { format: 'esm', minify: true, codeSplitting: false },
   })

@@ -6,6 +6,7 @@ import { createRequire } from 'node:module'
 import path from 'node:path'
 import { build } from 'rolldown'
 import { buildConsole } from './build-console.mjs'
+import { noting, writeNotices } from './notices.mjs'
 
 const require = createRequire(import.meta.url)
 
@@ -28,6 +29,7 @@ async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, def
     platform: 'node',
     preserveEntrySignatures: 'allow-extension',
     external: EXTERNAL,
+    plugins: [noting],
     transform: { define },
     output: {
       dir: 'dist',
@@ -59,3 +61,4 @@ fs.rmSync('dist', { recursive: true, force: true })
 compileLibrary()
 await bundleCommand()
 await buildConsole()
+writeNotices('dist/THIRD-PARTY-LICENSES.txt')
