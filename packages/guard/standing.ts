@@ -4,7 +4,6 @@ import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
 import type { Policy } from '../policy/policy.js'
 import type { AgentRecord } from '../store/agents.js'
 import { type Grant, type Issued, roleGrantOf } from '../store/grants.js'
-import { BUILD_ID } from './build-id.js'
 import { revokedError } from './records.js'
 import { isAboutTheCall } from './refusal.js'
 import type { Workspace } from './workspace.js'
@@ -98,7 +97,7 @@ export class Standings {
     if (ended || grant.terms.imported) return { ...standing, ended }
     this.#rootKey ??= this.#workspace.rootKey()
     const { hash } = this.#policy
-    const sources = [hash, BUILD_ID, this.#workspace.location.root, settings.get('pins'), agent.revision]
+    const sources = [hash, this.#workspace.location.root, settings.get('pins'), agent.revision]
     const stamp = [...sources, parent ? parent.issued?.link : this.#rootKey].join(' ')
     if (isCurrent(grant.issued, stamp, this.#now)) return standing
     return this.#renew(standing, stamp)
