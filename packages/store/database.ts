@@ -1,5 +1,5 @@
 import fs from 'node:fs'
-import { CapchainError, messageOf } from '../core/errors.js'
+import { CapchainError, malformed, messageOf } from '../core/errors.js'
 import { type Connection, loadSqlite, type SqlValue, type Statement } from './sqlite.js'
 
 export type Parameter = SqlValue | boolean | undefined
@@ -123,6 +123,7 @@ export class Database {
     try {
       return work()
     } catch (error) {
+      if (error instanceof CapchainError) throw error
       const cause = messageOf(error)
       const mend = MENDS.find(([pattern]) => pattern.test(cause))?.[1] ?? 'In a terminal, run: capchain doctor'
       throw new CapchainError('internal_error', `The store ${this.file} failed: ${cause}`, mend)
@@ -137,7 +138,11 @@ const MENDS: readonly (readonly [RegExp, string])[] = [
   [/malformed|not a database|no such table/, 'Restore it from a backup, or run in a terminal: capchain init --reset'],
 ]
 
-const toSql = (value: Parameter): SqlValue => (typeof value === 'boolean' ? Number(value) : (value ?? null))
+function toSql(value: Parameter): SqlValue {
+  // The addon cuts text at a NUL, which would make one name stand for another.
+  if (typeof value === 'string' && value.includes('\0')) throw malformed('A name holds a NUL character')
+  return typeof value === 'boolean' ? Number(value) : (value ?? null)
+}
 
 function fromSql<Row>(row: unknown): Row {
   const fields = row as Record<string, unknown>

@@ -121,7 +121,7 @@ describe('a sub-agent', () => {
     expect(await reads({ agent_id: 's1' }, 'a')).toBe('unknown_agent')
     expect(await reads({ ...agent, session_id: 's2' }, 'a')).toBe('unknown_agent')
     expect(await call({ agent_id: 'ghost' }, 'TodoWrite', {})).toBe('unknown_agent')
-    expect(await reads({ agent_id: '' }, 'a')).toBe('malformed')
+    for (const agent_id of ['', 'c1\0x']) expect(await reads({ agent_id }, 'a')).toBe('malformed')
   })
 
   test('keeps working, and its children too, after it stops and resumes', async () => {
