@@ -50,7 +50,9 @@ async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, def
 async function bundleCommand() {
   const bundles = {
     hook: await bundle('hook', 'hosts/hook/process.js'),
-    program: await bundle('program', 'cli/program.js'),
+    program: await bundle('program', 'cli/program.js', {
+      define: { VERSION: JSON.stringify(require('../package.json').version) },
+    }),
   }
   await bundle('capchain', 'cli/bin.js', { fileName: 'capchain.cjs', define: { BUNDLES: JSON.stringify(bundles) } })
   fs.chmodSync('dist/capchain.cjs', 0o755)

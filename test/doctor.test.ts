@@ -29,7 +29,7 @@ test("a sound set-up passes by a real refusal, and the trial's agent does not st
     expect(stdout).toMatch(/blocks: it refused.*--bare.*is enforcing/s)
     expect(status).toBe(0)
   }
-  expect(shop.workspace.store.agents.latestMain().id).toBe('s1')
+  expect(shop.workspace.store.agents.liveMains().map(({ id }) => id)).toEqual(['s1'])
 })
 
 function damageStore(shop) {

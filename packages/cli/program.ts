@@ -1,10 +1,12 @@
-import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { refusalOf } from '../core/decision.js'
 import { setBackend } from '../core/ed25519.js'
 import { invalidInput } from '../core/errors.js'
 import { nodeBackend } from '../core/platform/node.js'
 import { explain, HOOK_HINT } from '../hosts/hook/host.js'
+
+/** The build fills it in. */
+declare const VERSION: string
 
 type Loader = () => Promise<{ register(program: Command): void }>
 
@@ -46,7 +48,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
     .description('Narrow, expiring, revocable rights for AI agents, checked offline on every tool call.')
     .option('--workspace <dir>', 'the project (default: found upward from here)')
     .option('--json', 'print JSON')
-    .version(createRequire(import.meta.filename)('capchain/package.json').version)
+    .version(VERSION)
     .addHelpText('after', EXAMPLES)
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => {} })
