@@ -1,8 +1,8 @@
 import fs from 'node:fs'
 import path from 'node:path'
-import { CapchainError } from '../core/errors.js'
+import { attempt, CapchainError } from '../core/errors.js'
 
-export interface RealPath {
+interface RealPath {
   /** Where the call would land. The file, and folders above it, need not exist. */
   readonly real: string
   /** The other names that it went by on the way: the one given, and each symlink's. */
@@ -54,14 +54,9 @@ function linkTarget(file: string): string | undefined {
   return statOf(file)?.isSymbolicLink() ? fs.readlinkSync(file) : undefined
 }
 
-export function statOf(file: string): fs.Stats | undefined {
-  try {
-    return fs.lstatSync(file, { throwIfNoEntry: false })
-  } catch {
-    // A file in place of a folder, or no permission: the call itself would fail in the same way.
-    return undefined
-  }
-}
+/** Of a link itself, not its target. With a file in place of a folder, or no permission, the call itself would fail too. */
+export const statOf = (file: string): fs.Stats | undefined =>
+  attempt(() => fs.lstatSync(file, { throwIfNoEntry: false }))
 
 export const existingRealPath = (file: string): string | undefined =>
   fs.existsSync(file) ? fs.realpathSync.native(file) : undefined
@@ -89,14 +84,9 @@ export function withEquivalentNames(absolute: string): string {
   return reached
 }
 
-function equivalentIn(folder: string, normal: string): string | undefined {
-  try {
-    return fs.readdirSync(folder).find((name) => name.normalize() === normal)
-  } catch {
-    // The tool could not list it either.
-    return undefined
-  }
-}
+/** A folder that cannot be listed has none, as the tool could not list it either. */
+const equivalentIn = (folder: string, normal: string): string | undefined =>
+  attempt(() => fs.readdirSync(folder))?.find((name) => name.normalize() === normal)
 
 /** Whether the disk under this real path takes `A` and `a` for one name. */
 export function ignoresCase(real: string): boolean {

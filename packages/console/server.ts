@@ -10,18 +10,18 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import { randomBytes, sha256Hex, toHex } from '../core/bytes.js'
 import { refusalOf } from '../core/decision.js'
 import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
+import { builtFile } from '../guard/built.js'
 import type { Workspace } from '../guard/workspace.js'
-import { builtFile } from './built.js'
 import { IntegrityWatch } from './integrity.js'
 import { type CallOfQuestion, type Operations, operationsOn } from './operations.js'
 
-export interface ConsoleOptions {
+interface ConsoleOptions {
   /** 0 takes a free one. */
   readonly port: number
   readonly callOfQuestion: CallOfQuestion
 }
 
-export interface RunningConsole {
+interface RunningConsole {
   /** The page, locked. This may go in a command line. */
   readonly origin: string
   /** The page with its secret, which is in the fragment so that no request line or Referer holds it. */

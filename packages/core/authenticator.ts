@@ -13,14 +13,14 @@ import { splitToken } from './token-text.js'
 import { keysFor, type Trust, trustedKeysOf } from './trust.js'
 
 /** A caller that has shown that it holds its chain's last key. */
-export interface Proven {
+interface Proven {
   readonly authority: Authority
   /** A presentation's nonce. It must be spent with the call, or the presentation could be replayed. */
   readonly nonce?: Charge | undefined
 }
 
 /** What a presentation must have been signed for. */
-export interface Challenge {
+interface Challenge {
   readonly audience: string | undefined
   readonly request: unknown
   /** Refuses credentials, which must never cross a network. */

@@ -9,7 +9,7 @@ export type Condition =
   | readonly [name: string, operator: 'in', values: readonly Value[]]
   | readonly [name: string, operator: 'glob', pattern: string]
 
-export const isValue = (value: unknown): value is Value =>
+const isValue = (value: unknown): value is Value =>
   typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value)
 
 export function isCondition(item: unknown): item is Condition {

@@ -8,7 +8,7 @@ const ascii = (text: string): number[] => Array.from(text, (character) => charac
 const SIGNATURE_HEAD = Uint8Array.of(0x58, 0x40)
 const TRAILER_LENGTH = 66
 
-export interface Opened {
+interface Opened {
   readonly payload: Uint8Array
   /** The Sig_structure of RFC 9052: what is signed, and hashed for the id. */
   readonly signed: Uint8Array

@@ -19,3 +19,12 @@ export const invalidInput = (message: string, suggestion?: string): CapchainErro
   new CapchainError('invalid_input', message, suggestion)
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
+
+/** For a question whose failure only means that there is no answer. Never for a check. */
+export function attempt<Result>(ask: () => Result): Result | undefined {
+  try {
+    return ask()
+  } catch {
+    return undefined
+  }
+}

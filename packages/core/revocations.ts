@@ -17,7 +17,7 @@ export interface Revocations {
 export const isLinkId = (text: string): boolean => /^[0-9a-f]{64}$/.test(text)
 
 /** What revoking one claim does at its link. */
-export interface ClaimRevocation {
+interface ClaimRevocation {
   /** The access that it takes away. A `kind` of `*` is every kind. */
   readonly deny: readonly Rule[]
   /** The rules marked with this capability leave with it. */

@@ -5,7 +5,7 @@ import { LIMITS } from './limits.js'
 export const PREFIXES = { token: 'cap1', credential: 'capsecret1', presentation: 'capproof1' } as const
 export type Form = keyof typeof PREFIXES
 
-export interface TokenText {
+interface TokenText {
   readonly form: Form
   readonly links: readonly string[]
   /** The key or the proof. */

@@ -11,7 +11,7 @@ export interface KeptCheckpoint extends Checkpoint, Signed {
   readonly version: number
 }
 
-export interface ExportOptions {
+interface ExportOptions {
   readonly format?: 'jsonl' | 'csv' | undefined
   /** With more than `after` in it, the export has gaps, and cannot be verified. */
   readonly filter?: AuditFilter | undefined

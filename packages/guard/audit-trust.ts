@@ -1,4 +1,5 @@
 import { fromBase64Url } from '../core/bytes.js'
+import { toSeconds } from '../core/duration.js'
 import { verifySignature } from '../core/ed25519.js'
 import { PrivateKey, type PublicKey, publicKeyBytes } from '../core/keys.js'
 import { type Jwks, keysFor, type TrustedKey, trustedKeysOf } from '../core/trust.js'
@@ -43,7 +44,7 @@ export class AuditTrust {
   /** A retired key vouches for the entries of its own time, in milliseconds. A compromised one vouches for none. */
   vouchesAt(key: PublicKey, time: number): boolean {
     const end = this.#ends.get(key) ?? 0
-    return end > 0 && Math.floor(time / 1000) <= end
+    return end > 0 && toSeconds(time) <= end
   }
 
   /** `hybrid` if an ML-DSA signature was checked as well. The key must be known. */

@@ -7,7 +7,7 @@ import { AuditChecker, type AuditFault, type AuditReport, type CheckOptions, cut
 import { AuditTrust } from './audit-trust.js'
 import type { Workspace } from './workspace.js'
 
-export interface VerifyOptions extends CheckOptions {
+interface VerifyOptions extends CheckOptions {
   /** Told the entry that was reached, every few hundred. */
   readonly onProgress?: ((sequence: number) => void) | undefined
 }

@@ -1,5 +1,5 @@
 import { parseClaim, rightsOfClaims } from '../core/claim.js'
-import { invalidInput } from '../core/errors.js'
+import { invalidInput, messageOf } from '../core/errors.js'
 import { claimsOf } from '../core/explain.js'
 import { formatRule } from '../core/rule-text.js'
 import { type Granted, type GrantRequest, grant } from './grant.js'
@@ -71,7 +71,7 @@ export async function listClaims(workspace: Workspace, id: string): Promise<Held
         },
       ]
     } catch (error) {
-      reasons.push((error as Error).message)
+      reasons.push(messageOf(error))
       return []
     }
   })

@@ -62,7 +62,7 @@ export async function grant(workspace: Workspace, request: GrantRequest): Promis
 }
 
 /** As `grant`, for callers that have the policy and may be in a transaction. Nothing is kept if it throws. */
-export function grantUnder(workspace: Workspace, policy: Policy, request: GrantRequest): Granted {
+function grantUnder(workspace: Workspace, policy: Policy, request: GrantRequest): Granted {
   return workspace.store.db.transaction(() => {
     const now = workspace.now()
     const standings = (): Standings => new Standings(workspace, policy, now, issueToken)

@@ -30,7 +30,8 @@ export interface Case {
   /** Absent for a caller with a proof, and for one that is unknown. */
   readonly agent: AgentRecord | undefined
   readonly standings: readonly Standing[]
-  readonly standingDenies: readonly LinkRule[]
+  /** Denies on rights that exclude each other and are held together. Empty until `withExclusions` fills it. */
+  readonly exclusions: readonly LinkRule[]
   /** Loaded only for a chain that was presented or imported. */
   readonly outsideDenies: typeof outsideDenies | undefined
   readonly needs: readonly Need[]
@@ -51,7 +52,7 @@ export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
   const paused = !call.dryRun && pausedUntil(workspace, now) !== undefined
   const policy = await (paused ? workspace.policyOrLastGood() : workspace.policy())
   const faults: Refusal[] = []
-  const attempt = async <Result>(step: () => Result | Promise<Result>): Promise<Result | undefined> => {
+  const noting = async <Result>(step: () => Result | Promise<Result>): Promise<Result | undefined> => {
     try {
       return await step()
     } catch (error) {
@@ -61,7 +62,7 @@ export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
     }
   }
   const { caller } = call
-  const agent = await attempt(() =>
+  const agent = await noting(() =>
     'host' in caller
       ? identify(workspace, caller.host, call.dryRun)
       : 'agent' in caller
@@ -70,24 +71,24 @@ export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
   )
   const standings = agent ? await currentGrants(workspace, policy, agent.id, now) : []
   const { root, home } = workspace.location
-  const needs = (await attempt(() => needsOf(policy, call, { cwd: call.cwd ?? root, home }))) ?? []
-  const bare = agent && (await attempt(() => bareSpawn(call, agent)))
-  const spawn = bare && ((await attempt(() => narrowed(bare, call, standings[0], now))) ?? bare)
+  const needs = (await noting(() => needsOf(policy, call, { cwd: call.cwd ?? root, home }))) ?? []
+  const bare = agent && (await noting(() => bareSpawn(call, agent)))
+  const spawn = bare && ((await noting(() => narrowed(bare, call, standings[0], now))) ?? bare)
   const isForeign = 'proof' in caller || standings.some(({ grant }) => grant.terms.imported)
   const outsideDenies = isForeign ? (await import('./outside-denies.js')).outsideDenies : undefined
-  return { call, policy, now, paused, agent, standings, standingDenies: [], outsideDenies, needs, spawn, faults }
+  return { call, policy, now, paused, agent, standings, exclusions: [], outsideDenies, needs, spawn, faults }
 }
 
 /** Judges every need, and not only up to the first refusal. It waits for nothing, so it can run in a transaction. */
 export function hear(workspace: Workspace, facts: Case): Hearing {
-  const { call, policy, agent, standingDenies, outsideDenies } = facts
+  const { call, policy, agent, exclusions, outsideDenies } = facts
   const { location } = workspace
   const holdings = holdingsOf(workspace, facts)
   const chains = holdings.live.map(({ authority }) => authority.chain)
   const settler = new Settler({
     policy,
     holdings,
-    standingDenies: [...standingDenies, ...(outsideDenies?.(workspace, policy, chains) ?? [])],
+    standingDenies: [...exclusions, ...(outsideDenies?.(workspace, policy, chains) ?? [])],
     names: new FileNamer(location.root, call.cwd ?? location.root),
     protection: new Protection(location, 'host' in call.caller ? call.caller.host.sideFolder : undefined),
     isMain: isMain(agent),

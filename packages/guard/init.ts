@@ -2,7 +2,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { fileName, isInside } from '../accesses/real-path.js'
 import { toSeconds } from '../core/duration.js'
-import { CapchainError, invalidInput } from '../core/errors.js'
+import { attempt, CapchainError, invalidInput } from '../core/errors.js'
 import { generateKey, type PublicKey } from '../core/keys.js'
 import { type TrustedKey, toJwks } from '../core/trust.js'
 import { defaultPolicyText } from '../policy/default-policy.js'
@@ -13,7 +13,7 @@ import { Store } from '../store/store.js'
 import { keyringFileOf, type Location, locate, storeFileOf, trustFileOf } from './location.js'
 import { readTrustFile, Workspace, type WorkspaceOptions } from './workspace.js'
 
-export interface InitOptions extends WorkspaceOptions {
+interface InitOptions extends WorkspaceOptions {
   readonly workspace: string
   /** The text to write if there is no policy yet, in place of the default one. */
   readonly policy?: string | undefined
@@ -21,7 +21,7 @@ export interface InitOptions extends WorkspaceOptions {
   readonly reset?: boolean | undefined
 }
 
-export interface Initialised {
+interface Initialised {
   readonly workspace: Workspace
   /** The project's files that were written. */
   readonly written: readonly string[]
@@ -115,7 +115,7 @@ function keysToDistrust(location: Location): PublicKey[] {
   return [...new Set([() => keysIn(location.state), fromStore].flatMap(orNothing))]
 }
 
-const keysIn = (state: string): PublicKey[] => new Keyring(path.join(state, 'keys.json')).all().map(({ key }) => key)
+const keysIn = (state: string): PublicKey[] => new Keyring(keyringFileOf({ state })).all().map(({ key }) => key)
 
 /** A moved project takes its keys and revocations along: they are the ones that its `trust.json` names. */
 function adoptMovedState(location: Location): void {
@@ -130,10 +130,4 @@ function adoptMovedState(location: Location): void {
   if (former) fs.renameSync(former, location.state)
 }
 
-function orNothing<Item>(read: () => Item[]): Item[] {
-  try {
-    return read()
-  } catch {
-    return []
-  }
-}
+const orNothing = <Item>(read: () => Item[]): Item[] => attempt(read) ?? []

@@ -17,7 +17,7 @@ import type { Standing } from './standing.js'
 import type { Workspace } from './workspace.js'
 
 /** Who signs a new link, and the chain that it goes under. */
-export interface Issuer {
+interface Issuer {
   readonly key: PrivateKey
   readonly chain: Chain | undefined
 }

@@ -14,7 +14,7 @@ import { withExclusions } from './requests/exclusion.js'
 import { holdersOf } from './tokens.js'
 import type { Workspace } from './workspace.js'
 
-export interface JwtOptions {
+interface JwtOptions {
   /** By default the chain's own audience, if it has one. */
   readonly audience?: string | undefined
   /** Cut to five minutes, since nothing can revoke a JWT, and to the chain's end. */
@@ -39,7 +39,7 @@ export async function exportJwt(workspace: Workspace, name: string, options: Jwt
   const holder = (await holdersOf(workspace, name)).find(({ id }) => id.startsWith(options.id ?? ''))
   if (!holder) throw invalidInput(`${name} holds no live token ${options.id}`, 'See them: capchain claims list')
   const facts = await prepare(workspace, { caller: { agent: name }, dryRun: true })
-  const { agent, policy, standingDenies } = withExclusions(workspace, facts)
+  const { agent, policy, exclusions } = withExclusions(workspace, facts)
   const { revocations, db } = workspace.store
   const key = ensureKey(workspace, 'jwt')
   if (revocations.hasKey(key.publicKey)) {
@@ -49,10 +49,7 @@ export async function exportJwt(workspace: Workspace, name: string, options: Jwt
   const claims = db.transaction(() => {
     const authority = verifyToken(workspace, holder.token)
     const { chain } = authority
-    const rules = outrightRules(authority, revocations, [
-      ...standingDenies,
-      ...outsideDenies(workspace, policy, [chain]),
-    ])
+    const rules = outrightRules(authority, revocations, [...exclusions, ...outsideDenies(workspace, policy, [chain])])
     const stated = claimsOf(workspace, authority, agent?.id ?? name, rules, { ...options, ttl })
     workspace.record({
       event: 'operator',

@@ -25,7 +25,7 @@ export interface LocationOptions {
 }
 
 export const trustFileOf = ({ root }: Location): string => path.join(root, '.capchain', 'trust.json')
-export const keyringFileOf = ({ state }: Location): string => path.join(state, 'keys.json')
+export const keyringFileOf = ({ state }: Pick<Location, 'state'>): string => path.join(state, 'keys.json')
 export const storeFileOf = ({ state }: Location): string => path.join(state, 'store.db')
 
 export function locate(options: LocationOptions = {}): Location {

@@ -4,7 +4,7 @@ import type { Scope } from '../core/rule.js'
 import type { Location } from './location.js'
 
 /** Why a file is out of every agent's reach, whatever the policy says. */
-export interface Protected {
+interface Protected {
   readonly what: string
   /** The main agent may write it if the person agrees. */
   readonly askable: boolean

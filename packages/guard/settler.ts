@@ -19,7 +19,7 @@ import { gravest, type Refusal, refusalFrom } from './refusal.js'
 export interface Scene {
   readonly policy: Policy
   readonly holdings: Holdings
-  /** Denies that bind the caller though its chain, minted elsewhere, may not carry them. */
+  /** Denies that bind the caller though its chains may not carry them: exclusions, and ours on a chain from elsewhere. */
   readonly standingDenies: readonly LinkRule[]
   readonly names: FileNamer
   readonly protection: Protection

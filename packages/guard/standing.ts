@@ -19,7 +19,7 @@ export interface Standing {
   readonly ended?: CapchainError | undefined
 }
 
-export type Issue = (workspace: Workspace, policy: Policy, standing: Standing, stamp: string, now: number) => Issued
+type Issue = (workspace: Workspace, policy: Policy, standing: Standing, stamp: string, now: number) => Issued
 
 /** An agent's grants, each with a token that reflects the policy and its record just now. */
 export async function currentGrants(

@@ -2,7 +2,7 @@ import type { Need, Place, ResourceNeed } from '../accesses/need.js'
 import type { Policy, Tool } from '../policy/policy.js'
 import { bareNamesOf, fullNameOf, isExactly, isMcpName, type ToolName, toolsNamed } from '../policy/tools.js'
 
-export interface ToolCall extends ToolName {
+interface ToolCall extends ToolName {
   readonly input: Readonly<Record<string, unknown>>
 }
 

@@ -2,15 +2,17 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { fileName, isInside } from '../accesses/real-path.js'
 import { textIn } from '../accesses/search/disk.js'
+import { attempt } from '../core/errors.js'
 
 /** The project's folder in each other git worktree of its repository, spelled as rules spell paths. */
 export function copiesOf(root: string): string[] {
   const top = checkoutOf(root)
-  const registry = top && orNothing(() => path.join(commonFolderOf(top), 'worktrees'))
+  const registry = top && attempt(() => path.join(commonFolderOf(top), 'worktrees'))
   if (!top || !registry || !fs.existsSync(registry)) return []
+  // Git keeps the entry of a deleted worktree until it is pruned.
   return fs
     .readdirSync(registry)
-    .flatMap((name) => orNothing(() => worktreeAt(path.join(registry, name))) ?? [])
+    .flatMap((name) => attempt(() => worktreeAt(path.join(registry, name))) ?? [])
     .map((worktree) => fileName(path.join(worktree, path.relative(top, root))))
     .filter((copy) => !isInside(fileName(root), copy))
 }
@@ -38,13 +40,4 @@ function commonFolderOf(checkout: string): string {
 function worktreeAt(entry: string): string | undefined {
   const marker = named(path.join(entry, 'gitdir'))
   return path.basename(marker) === '.git' && named(marker) === entry ? path.dirname(marker) : undefined
-}
-
-/** Git keeps the entry of a deleted worktree until it is pruned. */
-function orNothing(read: () => string | undefined): string | undefined {
-  try {
-    return read()
-  } catch {
-    return undefined
-  }
 }

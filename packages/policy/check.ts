@@ -12,7 +12,7 @@ import { rightsOf } from './rights.js'
 import type { Problem, Site } from './source.js'
 
 /** Makes file patterns absolute, as the guard does when it mints. */
-export type Anchor = (rules: readonly Rule[]) => Rule[]
+type Anchor = (rules: readonly Rule[]) => Rule[]
 
 /** Every mistake in a policy, in the order of its files and lines. */
 export function checkPolicy(files: readonly PolicyFile[], anchor: Anchor): Problem[] {

@@ -5,7 +5,7 @@ import { CapchainError, messageOf } from '../core/errors.js'
 import type { PolicyFile } from './policy.js'
 
 export const POLICY_FILE = '.capchain/policy.yaml'
-export const POLICIES_FOLDER = '.capchain/policies'
+const POLICIES_FOLDER = '.capchain/policies'
 
 const MOST_FILES = 1000
 const MOST_BYTES = 1024 * 1024

@@ -7,7 +7,7 @@ import type { Policy } from './policy.js'
 import { lineageOf, roleOfType } from './roles.js'
 import type { RoleUsage } from './usage.js'
 
-export interface Suggested {
+interface Suggested {
   /** The new policy.yaml. */
   readonly text: string
   /** Accesses that no rule can name. */

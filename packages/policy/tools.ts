@@ -8,8 +8,10 @@ export interface ToolName {
 
 const MCP = 'mcp__'
 
-/** Hosts spell a server's other characters as underscores. */
-const prefixOf = (server: string): string => `${MCP}${server.replace(/[^\w-]/g, '_')}__`
+/** Hosts spell the other characters in the name of a server or a tool as underscores. */
+export const hostSpelling = (name: string): string => name.replace(/[^\w-]/g, '_')
+
+const prefixOf = (server: string): string => `${MCP}${hostSpelling(server)}__`
 
 export const isMcpName = (tool: string): boolean => tool.startsWith(MCP)
 

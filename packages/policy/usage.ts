@@ -3,7 +3,7 @@ import type { Policy } from './policy.js'
 import { roleOfType } from './roles.js'
 
 /** The part of an audit entry that says who did what. */
-export interface Deed {
+interface Deed {
   readonly event: string
   readonly decision: string
   readonly code?: string | undefined

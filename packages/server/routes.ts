@@ -20,7 +20,7 @@ import { RateLimit } from './rate.js'
 
 export type Log = (event: string, details: object) => void
 
-export interface Parts {
+interface Parts {
   readonly store: ServiceStore
   readonly feed: Feed
   readonly trust: () => TrustedKey[]

@@ -17,7 +17,7 @@ import { Feed } from './feed.js'
 import { type Log, routes } from './routes.js'
 import { WorkspaceStore } from './workspace-store.js'
 
-export interface ServiceOptions extends Partial<typeof DEFAULTS> {
+interface ServiceOptions extends Partial<typeof DEFAULTS> {
   /** Beside the workspace's own trust. */
   readonly trust?: readonly TrustedKey[] | undefined
   /** A PostgreSQL URL. By default the workspace's store is used. */
@@ -26,7 +26,7 @@ export interface ServiceOptions extends Partial<typeof DEFAULTS> {
   readonly log: Log
 }
 
-export interface Service {
+interface Service {
   readonly url: string
   readonly publisher: PublicKey
   /** Lets the requests under way finish. */

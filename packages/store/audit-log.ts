@@ -1,3 +1,4 @@
+import { toSeconds } from '../core/duration.js'
 import { AUDIT_VERSION, type AuditEntry, type Checkpoint } from './audit-entry.js'
 import { FIRST_PREVIOUS, hashOf, lineOf } from './audit-line.js'
 import type { Database } from './database.js'
@@ -41,7 +42,7 @@ export class AuditLog {
   append(entry: AuditEntry, lineage: readonly string[] = entry.agent === undefined ? [] : [entry.agent]): string {
     const { sequence: last, hash: previous } = this.head()
     const sequence = last + 1
-    const key = `${entry.event === 'decision' ? 'auth' : entry.event}:${Math.floor(entry.time / 1000)}:${sequence}`
+    const key = `${entry.event === 'decision' ? 'auth' : entry.event}:${toSeconds(entry.time)}:${sequence}`
     const body = JSON.stringify({ version: AUDIT_VERSION, sequence, key, ...entry, lineage, previous })
     this.#db.run('INSERT INTO audit VALUES (?, ?)', sequence, lineOf(body, hashOf(body)))
     return key

@@ -1,31 +1,14 @@
 // Questions about the disk. What cannot be reached counts as absent: the call could not reach it either.
-import {
-  accessSync,
-  constants,
-  type Dirent,
-  lstatSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  type Stats,
-  statSync,
-} from 'node:fs'
+
+import { accessSync, constants, type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs'
+import { attempt } from '../../core/errors.js'
+import { statOf } from '../real-path.js'
 
 const LARGEST_TEXT = 1 << 20
 const QUIET = { throwIfNoEntry: false }
 
-function attempt<T>(ask: () => T): T | undefined {
-  try {
-    return ask()
-  } catch {
-    return undefined
-  }
-}
-
-/** Of a link itself, not its target. */
-export const statsOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, QUIET))
-export const exists = (path: string): boolean => statsOf(path) !== undefined
-export const isLink = (path: string): boolean => statsOf(path)?.isSymbolicLink() ?? false
+export const exists = (path: string): boolean => statOf(path) !== undefined
+export const isLink = (path: string): boolean => statOf(path)?.isSymbolicLink() ?? false
 export const isFolder = (path: string): boolean => attempt(() => statSync(path, QUIET)?.isDirectory()) ?? false
 export const canEnter = (path: string): boolean =>
   isFolder(path) && (attempt(() => accessSync(path, constants.X_OK) ?? true) ?? false)

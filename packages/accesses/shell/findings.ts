@@ -19,7 +19,7 @@ function labelOf([program = '', ...args]: readonly string[], subcommands: number
   return resourceOf([program.slice(0, 200), ...args.slice(0, Math.min(end < 0 ? args.length : end, subcommands))])
 }
 
-export interface CommandDetails {
+interface CommandDetails {
   readonly denyOnly?: boolean
   readonly aliases?: readonly (readonly string[])[]
   /** How many words after the program may name it in a message. */

@@ -6,7 +6,7 @@ import { substitute } from './script.js'
 import { assign } from './variables.js'
 import { expandQuoted, expandText, expandWord } from './words.js'
 
-export interface Streams {
+interface Streams {
   /** What the command reads, if a redirect says. */
   input?: string
   /** Whether what it prints is sent elsewhere, or mixed with its errors. */

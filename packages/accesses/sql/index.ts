@@ -1,7 +1,7 @@
 import type { Need } from '../need.js'
 import { Findings } from './findings.js'
 
-export type SqlDialect = 'postgres' | 'mysql' | 'sqlite'
+type SqlDialect = 'postgres' | 'mysql' | 'sqlite'
 
 const MAX_CHARACTERS = 262_144
 

@@ -5,7 +5,7 @@ import { api, useLoad } from './api.js'
 import type { LogRow } from './log.js'
 import { Code, Facts, Fault, type Look, Notice, Section } from './parts.js'
 import { Rules } from './rules.js'
-import { dayAndTime, useShow } from './text.js'
+import { dayAndTime, shortId, useShow } from './text.js'
 
 const DECISIONS: Readonly<Record<AuditRecord['decision'], Look>> = {
   allow: ['good', 'yes', 'Allowed'],
@@ -50,7 +50,7 @@ export function Entry({ entryKey }: { entryKey: string }) {
           Task: entry.task,
           Tool: entry.tool,
           Time: dayAndTime(entry.time),
-          Link: link && !chain.some(({ id }) => id === link) && <Code text={link.slice(0, 12)} />,
+          Link: link && !chain.some(({ id }) => id === link) && <Code text={shortId(link)} />,
         }}
       />
       {accesses.length > 0 && (
@@ -65,7 +65,7 @@ export function Entry({ entryKey }: { entryKey: string }) {
               <li key={id} class="spread">
                 <strong>{show(agent)}</strong>
                 {id === link && entry.event === 'decision' && <span class="badge info">decided here</span>}
-                <span class="mono quiet end">{id.slice(0, 12)}</span>
+                <span class="mono quiet end">{shortId(id)}</span>
               </li>
             ))}
           </ol>

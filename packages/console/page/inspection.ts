@@ -1,9 +1,9 @@
 import { Authority } from '../../core/authority.js'
-import { type Chain, inspect } from '../../core/chain.js'
+import { inspect } from '../../core/chain.js'
 import type { Context } from '../../core/claim.js'
 import type { Decision } from '../../core/decision.js'
 import { toSeconds } from '../../core/duration.js'
-import { invalidInput } from '../../core/errors.js'
+import { attempt, invalidInput } from '../../core/errors.js'
 import { RevocationSet } from '../../core/revocations.js'
 import { type Form, splitToken } from '../../core/token-text.js'
 import type { Trust } from '../../core/trust.js'
@@ -21,7 +21,7 @@ interface Revoked {
   readonly claims?: Readonly<Record<string, readonly string[]>>
 }
 
-export interface Inspection {
+interface Inspection {
   readonly now: number
   /** Absent if the text decodes, and there are no keys to check it with. */
   readonly decision: Decision | undefined
@@ -43,7 +43,8 @@ export function inspection(pasted: Pasted): Inspection {
   const verifier = new Verifier({ trust: trust ?? [], revocations, audience, clock: () => now * 1000 })
   const ofChain = verifier.verify(pasted.token)
   const decision = request === undefined ? ofChain : verifier.check(pasted.token, request, { context })
-  const chain = chainIn(pasted.token)
+  // If it cannot be read, the verifier has said why.
+  const chain = attempt(() => inspect(pasted.token))
   return {
     now,
     decision: trust === undefined && chain ? undefined : decision,
@@ -51,15 +52,6 @@ export function inspection(pasted: Pasted): Inspection {
     form: chain && splitToken(pasted.token).form,
     links: chain ? viewOfLinks(chain) : [],
     token: chain && ofChain.authorized ? viewOfToken(Authority.of(chain, revocations, now)) : undefined,
-  }
-}
-
-function chainIn(text: string): Chain | undefined {
-  try {
-    return inspect(text)
-  } catch {
-    // The verifier has said why.
-    return undefined
   }
 }
 

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact'
 import { useId } from 'preact/hooks'
 import type { Decision } from '../../core/decision.js'
-import { useShow } from './text.js'
+import { shortId, useShow } from './text.js'
 
 interface Parent {
   readonly children?: ComponentChildren
@@ -191,7 +191,7 @@ export function Verdict({
       <Facts
         facts={{
           Rule: rule && <Code text={rule} />,
-          Link: link && <Code text={link.slice(0, 12)} />,
+          Link: link && <Code text={shortId(link)} />,
           Missing: missing.length > 0 && missing.map((claim) => <Code key={claim} text={claim} />),
           'Next step': suggestion,
         }}

@@ -34,3 +34,5 @@ export function jsonIn<Value>(text: string, field: string): Value | undefined {
     throw invalidInput(`${field} is not JSON: ${messageOf(error)}`)
   }
 }
+
+export const shortId = (id: string): string => id.slice(0, 12)

@@ -15,7 +15,7 @@ const PREFIX = 'capapproval1.'
 const MOST_CHARACTERS = 1024
 const LIFE_SECONDS = 900
 
-export interface Approval {
+interface Approval {
   readonly signer: PublicKey
   /** The hash of the request's terms, among which is its random id. */
   readonly terms: string

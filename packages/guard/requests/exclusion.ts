@@ -1,5 +1,5 @@
 import { type Chain, inspect } from '../../core/chain.js'
-import { CapchainError } from '../../core/errors.js'
+import { attempt, CapchainError } from '../../core/errors.js'
 import type { Link } from '../../core/link.js'
 import { LinkRule } from '../../core/link-rule.js'
 import type { Rule } from '../../core/rule.js'
@@ -59,7 +59,7 @@ export function assertNoClash(
 
 /** A role, an import or an edit of the policy can bring two such rights together. Then neither can be used. */
 export function withExclusions(workspace: Workspace, facts: Case): Case {
-  const { call, policy, standings, standingDenies } = facts
+  const { call, policy, standings } = facts
   const chains = 'proof' in call.caller ? chainIn(call.caller.proof) : chainsOf(standings)
   const clashes = clashesIn(
     workspace,
@@ -69,7 +69,7 @@ export function withExclusions(workspace: Workspace, facts: Case): Case {
   const denies = clashes.flatMap((rights) =>
     anchorRules(workspace, rights, 'deny').map((rule) => new Suspended(rule, rights)),
   )
-  return { ...facts, standingDenies: [...standingDenies, ...denies] }
+  return { ...facts, exclusions: denies }
 }
 
 /** A deny that is quoted with its cause, as no list of denies holds it. */
@@ -87,10 +87,4 @@ class Suspended extends LinkRule {
 }
 
 /** Not verified, which is safe as it can only add denies. The hearing refuses one that cannot be read. */
-function chainIn(proof: string): Chain[] {
-  try {
-    return [inspect(proof)]
-  } catch {
-    return []
-  }
-}
+const chainIn = (proof: string): Chain[] => attempt(() => [inspect(proof)]) ?? []

@@ -22,7 +22,7 @@ export interface RequestOptions {
   readonly wait?: Duration | undefined
 }
 
-export interface RequesterOptions {
+interface RequesterOptions {
   readonly clock?: Clock | undefined
   /** Where it can be known without asking. Otherwise a token counts as good until a tool refuses it. */
   readonly isRevoked?: ((link: string) => boolean) | undefined

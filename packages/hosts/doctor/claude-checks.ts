@@ -1,6 +1,8 @@
 // What keeps Claude Code from running a hook that is installed.
+
 import fs from 'node:fs'
 import path from 'node:path'
+import { messageOf } from '../../core/errors.js'
 import type { Location } from '../../guard/location.js'
 import { isObject } from '../hook/host.js'
 import { BLOCKS_ON_TIME_OUT, claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from '../install/claude-version.js'
@@ -17,7 +19,7 @@ const MANAGED_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
 const VARIABLES = ['CLAUDE_CODE_SAFE_MODE', 'CLAUDE_CODE_SIMPLE']
 
 /** Highest precedence first. */
-export interface ClaudeSettings {
+interface ClaudeSettings {
   readonly managed: readonly SettingsFile[]
   readonly all: readonly SettingsFile[]
   readonly unreadable: readonly Result[]
@@ -32,7 +34,7 @@ export function readClaudeSettings(
     try {
       return [readSettings(file)]
     } catch (error) {
-      unreadable.push(warn((error as Error).message, 'Mend it: Claude Code skips the whole file.'))
+      unreadable.push(warn(messageOf(error), 'Mend it: Claude Code skips the whole file.'))
       return []
     }
   }

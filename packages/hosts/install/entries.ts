@@ -8,7 +8,7 @@ import { badSettings, type SettingsFile } from './settings-file.js'
 /** One entry for each event. */
 export type Entries = Readonly<Record<string, Payload>>
 
-export interface Handler {
+interface Handler {
   readonly event: string
   readonly path: JsonPath
   /** The item in the event's list: the handler, or its group. */

@@ -1,6 +1,7 @@
 // The shell lines that a host runs.
-import { createRequire } from 'node:module'
+
 import path from 'node:path'
+import { builtFile } from '../../guard/built.js'
 import type { Location } from '../../guard/location.js'
 import { quote } from '../../guard/quote.js'
 
@@ -9,11 +10,6 @@ export const LAUNCHER = '.capchain/local/hook'
 
 /** Git Bash takes Windows paths with forward slashes. */
 const word = (file: string): string => quote(file.split(path.sep).join('/'))
-
-function builtFile(): string {
-  const manifest = createRequire(import.meta.url).resolve('capchain/package.json')
-  return path.join(path.dirname(manifest), 'dist', 'capchain.cjs')
-}
 
 export interface Line {
   readonly command: string
@@ -26,7 +22,7 @@ const orExplain = (test: string, cause: string): string =>
 
 /** For a file that stays on this machine. A host started from a desktop has neither the terminal's PATH nor its variables. */
 export function directLine({ root, stateHome }: Location, start = ''): Line {
-  const [node, program, workspace] = [process.execPath, builtFile(), root].map(word)
+  const [node, program, workspace] = [process.execPath, builtFile('capchain.cjs'), root].map(word)
   const test = `test -x ${node} && test -f ${program} && test -d ${workspace}`
   return {
     command: `CAPCHAIN_HOME=${word(stateHome)} ${start}${node} ${program} hook --workspace ${workspace}`,

@@ -5,7 +5,7 @@ import { claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from './claude-version.
 import type { Entries } from './entries.js'
 import type { Line } from './hook-line.js'
 
-export interface Setup {
+interface Setup {
   readonly title: string
   /** From the project's root. */
   readonly file: string

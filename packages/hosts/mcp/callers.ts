@@ -7,10 +7,11 @@ import type { Call } from '../../guard/call.js'
 import { quote } from '../../guard/quote.js'
 import type { HostCaller } from '../../guard/sessions.js'
 import type { Workspace } from '../../guard/workspace.js'
+import { hostSpelling } from '../../policy/tools.js'
 import { type Pass, Passes } from '../../store/passes.js'
 import { META, type Message, metaOf, type Request, signedPartOf } from './message.js'
 import { RESOURCE_TOOL } from './pass.js'
-import { hostSpelling, prefixedName, UNNAMED_SERVER } from './subjects.js'
+import { prefixedName, UNNAMED_SERVER } from './subjects.js'
 
 export interface GuardOptions {
   readonly workspace: Workspace

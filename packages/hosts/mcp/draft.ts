@@ -2,7 +2,7 @@ import { stringify } from 'yaml'
 import { type Fields, fieldsOf } from './message.js'
 import { prefixedName } from './subjects.js'
 
-export interface DraftEntry {
+interface DraftEntry {
   accesses?: string[]
   sql?: { readonly argument: string; readonly dialect: 'postgres' | 'mysql' | 'sqlite' }
 }

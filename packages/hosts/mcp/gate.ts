@@ -23,7 +23,7 @@ import { withoutSecrets } from './secrets.js'
 import { SUBJECTS, TASK_METHODS, tasksOf } from './subjects.js'
 
 /** Where a client's message goes. With neither, it is dropped. */
-export interface Routing {
+interface Routing {
   readonly toServer?: Message
   readonly toClient?: Message
 }

@@ -18,7 +18,7 @@ export interface UpstreamEvents {
 
 export type Connect = (events: UpstreamEvents) => Upstream
 
-export interface Downstream {
+interface Downstream {
   /** Returns a promise when the client is behind with reading. */
   deliver(message: Message): Promise<unknown> | undefined
   ended(error: RpcError): void

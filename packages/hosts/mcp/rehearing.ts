@@ -54,7 +54,7 @@ export async function anyAgent(workspace: Workspace): Promise<Pick<Rehearing, 'p
 
 const isEnforced = ({ paused, policy }: Case): boolean => !paused && policy.mode !== 'observe'
 
-const alwaysDenies = (denies: Case['standingDenies'], need: ResourceNeed): boolean =>
+const alwaysDenies = (denies: Scene['standingDenies'], need: ResourceNeed): boolean =>
   denies.some((rule) => rule.denies(targetOf(need, true)) >= 0)
 
 function lapseOf(workspace: Workspace, proof: string): Refusal[] {

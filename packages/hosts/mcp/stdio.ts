@@ -12,7 +12,7 @@ const LINGER_MS = 500
 const LAST_ANSWERS_MS = 5000
 const POLL_MS = 20
 
-export interface Streams {
+interface Streams {
   readonly input: Readable
   readonly output: Writable
   /** Settles when the guard is told to stop. */

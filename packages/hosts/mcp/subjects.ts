@@ -2,19 +2,16 @@ import querystring from 'node:querystring'
 import { fileURLToPath } from 'node:url'
 import type { Need, ResourceNeed } from '../../accesses/need.js'
 import type { Call } from '../../guard/call.js'
-import { fullNameOf } from '../../policy/tools.js'
+import { fullNameOf, hostSpelling } from '../../policy/tools.js'
 import { type Fields, isPlain, type Request, RPC, RpcError } from './message.js'
 
 /** What a request does, in the guard's terms. */
-export type Subject = Pick<Call, 'tool' | 'server' | 'input' | 'needs'>
+type Subject = Pick<Call, 'tool' | 'server' | 'input' | 'needs'>
 
 /** What rules call a server that was given no name. */
 export const UNNAMED_SERVER = 'server'
 
 export const prefixedName = (server: string, tool: string): string => fullNameOf({ server, tool: '' }) + tool
-
-/** How Claude Code spells a tool to its hooks. */
-export const hostSpelling = (tool: string): string => tool.replace(/[^\w-]/g, '_')
 
 export function toolSubject(server: string | undefined, name: string, given: Fields): Subject {
   const input = withoutTwins(given)

@@ -10,9 +10,9 @@ import { AGENTS_FOLDER, readAgentDefinitions } from './agent-files.js'
 import { agentRoles, type Omission } from './agent-roles.js'
 import { commandPrefix, type Effect, translatePermission } from './permissions.js'
 
-export const SETTINGS_FILE = '.claude/settings.json'
+const SETTINGS_FILE = '.claude/settings.json'
 
-export interface Imported {
+interface Imported {
   /** The new policy.yaml. */
   readonly text: string
   readonly roles: readonly string[]
@@ -21,7 +21,7 @@ export interface Imported {
   readonly narrowsMain: boolean
 }
 
-export interface ImportOptions {
+interface ImportOptions {
   /** Absolute, or relative to the workspace. */
   readonly settings?: string | undefined
   /** Takes the settings' denies and leaves the main role's grants alone. */

@@ -4,7 +4,7 @@ import { parseRule } from '../../core/rule-text.js'
 
 export type Effect = 'allow' | 'deny'
 
-export interface Translation {
+interface Translation {
   readonly rules: readonly string[]
   /** Why it was not carried over, or only in part. */
   readonly lost?: string | undefined

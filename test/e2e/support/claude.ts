@@ -7,7 +7,7 @@ import { play, startModel, tool } from './model.js'
 export { play, tool }
 
 const platformPackage = `@anthropic-ai/claude-agent-sdk-${process.platform}-${process.arch}/package.json`
-export const CLAUDE = path.join(path.dirname(createRequire(import.meta.url).resolve(platformPackage)), 'claude')
+const CLAUDE = path.join(path.dirname(createRequire(import.meta.url).resolve(platformPackage)), 'claude')
 
 /** Root in a new namespace can bring loopback up. The program then runs as an ordinary user, as hosts expect. */
 const ISOLATE = ['-rn', 'sh', '-c', 'ip link set lo up && exec unshare --map-user=1000 --map-group=1000 "$@"', 'sh']

@@ -1,8 +1,10 @@
 // The tests of `find` that look at a file's size or age. Each answers only what will still be so when find runs.
-import type { Stats } from 'node:fs'
-import { entriesIn, statsOf } from '../../search/disk.js'
 
-export type Fact = (file: string) => boolean | undefined
+import type { Stats } from 'node:fs'
+import { statOf } from '../../real-path.js'
+import { entriesIn } from '../../search/disk.js'
+
+type Fact = (file: string) => boolean | undefined
 
 const UNITS: Record<string, number> = { c: 1, '': 512, k: 2 ** 10, M: 2 ** 20, G: 2 ** 30 }
 const MINUTE = 60_000
@@ -11,7 +13,7 @@ const DAY = 24 * 60 * MINUTE
 const ofPlainFile =
   (test: (stats: Stats) => boolean | undefined): Fact =>
   (file) => {
-    const stats = statsOf(file)
+    const stats = statOf(file)
     return stats?.isFile() ? test(stats) : undefined
   }
 
@@ -28,6 +30,6 @@ export function factOf(name: string, value: string, reference: string | undefine
     const oldest = Date.now() - (Number(amount) + 1) * (name === '-mmin' ? MINUTE : DAY)
     return ofPlainFile(({ mtimeMs }) => (mtimeMs < oldest ? false : undefined))
   }
-  const since = name === '-newer' && reference !== undefined ? statsOf(reference) : undefined
+  const since = name === '-newer' && reference !== undefined ? statOf(reference) : undefined
   return since?.isFile() ? ofPlainFile(({ mtimeMs }) => (mtimeMs < since.mtimeMs ? false : undefined)) : undefined
 }

@@ -1,8 +1,10 @@
 // The files that git's operands stand for.
+
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
 import type { Selection } from '../../need.js'
-import { exists, realPath, statsOf } from '../../search/disk.js'
+import { statOf } from '../../real-path.js'
+import { exists, realPath } from '../../search/disk.js'
 import { GIT_IGNORE_FILES, ignoreFiles } from '../../search/ignore-files.js'
 import { adding, quoted, withContents } from '../../search/selection.js'
 import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'
@@ -105,7 +107,7 @@ const GUARD_FILES = ['.capchain/policy.yaml', '.codex/hooks.json', '.gemini/sett
 export function removeUntracked(call: Call, folder: string): void {
   const top = topLevel(call)
   const index = top && path.join(top, '.git', 'index')
-  if (!index || !statsOf(index)?.isFile()) return
+  if (!index || !statOf(index)?.isFile()) return
   const present = GUARD_FILES.map((name) => path.join(pathOf(call, folder), name)).filter(exists)
   const tracked = present.length > 0 ? readFileSync(index) : Buffer.of()
   for (const file of present) if (!tracked.includes(path.relative(top, file))) useFile(call, 'remove-tree', file)

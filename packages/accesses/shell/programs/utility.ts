@@ -3,7 +3,7 @@ import { listingIndex, mayBeSeveral, NUMBER, TEXT } from '../holes.js'
 import type { Arguments, OptionTable, Role } from '../options.js'
 
 /** A program whose every file is an operand or the value of an option. */
-export interface Utility {
+interface Utility {
   /** In order; the last stands for all the rest. */
   readonly operands: readonly Role[]
   readonly options?: OptionTable

@@ -2,7 +2,7 @@
  * Splits text as MySQL's own lexer does. The parser never sees a comment or the inside of a quote,
  * so it cannot disagree with the server about where one ends.
  */
-export interface Lexed {
+interface Lexed {
   /** Words and signs. A string is `'n'` and a quoted name is `` `n` ``, where n is its place in `texts`. */
   readonly statements: string[][]
   readonly texts: string[]
