@@ -13,6 +13,14 @@ const require = createRequire(import.meta.url)
 /** These load native code or WebAssembly from beside themselves. `guard/protection.ts` must name them too. */
 const EXTERNAL = [/^@photostructure\//, /^sodium-native/, /^libpg-query/, /^@guanmingchiu\//, /^pg-native$/]
 
+/** On Node, each of these names leads to the whole package, and a hook seldom encodes. */
+const CBOR_HALVES = Object.fromEntries(
+  ['decode', 'encode'].map((half) => [
+    `cbor-x/${half}`,
+    path.join(require.resolve('cbor-x/package.json'), `../${half}.js`),
+  ]),
+)
+
 function compileLibrary() {
   const manifest = require.resolve('typescript/package.json')
   execFileSync(process.execPath, [path.join(path.dirname(manifest), require(manifest).bin.tsc)], { stdio: 'inherit' })
@@ -30,6 +38,7 @@ async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, def
     preserveEntrySignatures: 'allow-extension',
     external: EXTERNAL,
     plugins: [noting],
+    resolve: { alias: CBOR_HALVES },
     transform: { define },
     output: {
       dir: 'dist',

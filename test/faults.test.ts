@@ -35,6 +35,23 @@ test('no objection is silence, with the project from the host or the flag and ne
   expect(await run(['hook', '--wrokspace', root], { input })).toEqual(refusal(/invalid_input/))
 })
 
+test('input is read when it comes late, in pieces, is large, or is never closed', async () => {
+  const { args, env, read } = await guarded()
+  const text = JSON.stringify({
+    ...read,
+    tool_name: 'Write',
+    tool_input: { file_path: '.env', content: '}é'.repeat(200_000) },
+  })
+  for (const first of [0, 100, text.length]) {
+    const child = spawn(process.execPath, [BIN, ...args], { env })
+    const said = once(child.stderr, 'data')
+    child.stdin.write(text.slice(0, first))
+    await setTimeout(300)
+    if (first < text.length) child.stdin.write(text.slice(first))
+    expect(String((await said)[0])).toMatch(/^capchain: denied_by_rule/)
+  }
+})
+
 test('a relative state folder is refused, as agents choose the working folder', async () => {
   const { hook } = await guarded()
   expect(await hook(undefined, { extraEnv: { CAPCHAIN_HOME: 'state' } })).toEqual(

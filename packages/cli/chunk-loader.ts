@@ -9,6 +9,8 @@ import { stateHomeFor, userHome } from '../guard/state-home.js'
 
 /** V8 keeps only the functions that have run, so a chunk's code is saved again after each of its first few runs. */
 const SAVES = 4
+/** Below this many characters, compiling is quicker than reading the cache. */
+const SMALLEST_CACHED = 2000
 const DIGEST_LENGTH = 32
 const UNUSED_MS = 30 * 86_400_000
 
@@ -24,7 +26,7 @@ export function loadChunk(file: string): unknown {
   const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(file, 'latin1')}\n})`
   // A chunk's name holds the hash of its content.
   const cacheFile = path.join(cacheFolder(), `${path.basename(file, '.cjs')}-${process.version}-${process.arch}`)
-  const mayCache = path.isAbsolute(cacheFile)
+  const mayCache = source.length > SMALLEST_CACHED && path.isAbsolute(cacheFile)
   const cached = mayCache ? readCache(cacheFile) : undefined
   const script = new Script(source, { filename: file, cachedData: cached?.code })
   const saves = script.cachedDataRejected ? 0 : (cached?.saves ?? 0)

@@ -14,8 +14,14 @@ export function decodeCbor(bytes: Uint8Array): unknown {
   return decoder.decode(bytes)
 }
 
+/** Tried first, since a Unicode class is slow to compile in a short process. */
+const PLAIN_ASCII = /^[ -~]*$/
+
 export const isLabelText = (value: unknown): value is string =>
-  typeof value === 'string' && value !== '' && value.length <= LIMITS.labelCharacters && !/[\p{Cc}\p{Cs}]/u.test(value)
+  typeof value === 'string' &&
+  value !== '' &&
+  value.length <= LIMITS.labelCharacters &&
+  (PLAIN_ASCII.test(value) || !/[\p{Cc}\p{Cs}]/u.test(value))
 
 /** Reads a signed payload: a CBOR map whose every field must be known, and of the right type. */
 export class Fields<Name extends string> {

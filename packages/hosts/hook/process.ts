@@ -1,16 +1,15 @@
 import fs from 'node:fs'
-import { parseArgs } from 'node:util'
 import { runInThisContext } from 'node:vm'
 import { refusalOf } from '../../core/decision.js'
 import { setBackend } from '../../core/ed25519.js'
-import { invalidInput, malformed, messageOf } from '../../core/errors.js'
+import { invalidInput } from '../../core/errors.js'
 import { nodeBackend } from '../../core/platform/node.js'
 import { answerHook, type HookOptions } from './answer.js'
 import { type Reply, refuse } from './host.js'
+import { readInput } from './input.js'
 
 /** Well under the installed time-out, as some hosts let a call through when a hook times out. */
 const DEADLINE_MS = 10_000
-const MAX_INPUT_BYTES = 64 * 1024 * 1024
 
 /** The whole life of a hook process. `args` are the words after `capchain hook`. */
 export async function runHook(args: readonly string[]): Promise<void> {
@@ -44,43 +43,22 @@ function interruptibly(start: () => void): void {
   }
 }
 
+/** By hand, as loading `parseArgs` would add 4% to every tool call. */
 function optionsOf(args: readonly string[]): HookOptions {
-  const flag = { type: 'boolean' } as const
-  const text = { type: 'string' } as const
-  try {
-    const { values } = parseArgs({
-      args: [...args],
-      options: { host: text, workspace: text, 'auto-deny': flag, json: flag },
-    })
-    if (values.workspace === '') throw new Error('--workspace is empty')
-    return { host: values.host, workspace: values.workspace, autoDeny: values['auto-deny'] }
-  } catch (error) {
-    throw invalidInput(messageOf(error), 'In a terminal in the project, run: capchain hook install')
+  const words = args.flatMap((word) => /^(--[a-z]+)=(.*)$/s.exec(word)?.slice(1) ?? word)
+  const options: { host?: string; workspace?: string; autoDeny?: boolean } = {}
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    if (word === '--auto-deny') options.autoDeny = true
+    else if ((word === '--host' || word === '--workspace') && words[0])
+      options[word === '--host' ? 'host' : 'workspace'] = words.shift()
+    else if (word !== '--json') {
+      throw invalidInput(
+        `"${word}" is no option of the hook, or lacks its value`,
+        'In a terminal in the project, run: capchain hook install',
+      )
+    }
   }
-}
-
-/** Stops at the end of the JSON, since some hosts leave the stream open. */
-function readInput(): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const decoder = new TextDecoder()
-    let text = ''
-    process.stdin.on('data', (chunk: Buffer) => {
-      const part = decoder.decode(chunk, { stream: true })
-      text += part
-      if (text.length > MAX_INPUT_BYTES) reject(malformed("The hook's input is over 64 MiB"))
-      else if (part.trimEnd().endsWith('}') && isJson(text)) resolve(text)
-    })
-    process.stdin.on('end', () => resolve(text)).on('error', reject)
-  })
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text)
-    return true
-  } catch {
-    return false
-  }
+  return options
 }
 
 function finish({ status, stdout, stderr }: Reply): never {
