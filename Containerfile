@@ -1,13 +1,13 @@
 # The revocation service. See docs/service.md.
-FROM docker.io/library/node:22-bookworm-slim AS build
+FROM node:22-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json tsconfig.json ./
 RUN npm ci --ignore-scripts
 COPY packages packages
-COPY scripts/build.mjs scripts/
+COPY scripts/*.mjs scripts/
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
-FROM docker.io/library/node:22-bookworm-slim
+FROM node:22-bookworm-slim
 COPY --from=build /app/package.json /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist

@@ -40,3 +40,5 @@ export function table(rows: readonly (readonly string[])[]): string[] {
 }
 
 export const shortId = (id: string): string => id.slice(0, 12)
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`

@@ -18,7 +18,9 @@ export function listRecords(records: readonly AuditRecord[]): string[] {
     const { key, agent = '-', tool, action, resource, reason, accesses = [] } = record
     // An allow is about all that the call did, and a refusal about the one access that failed.
     const isWhole = accesses.length > 0 && (record.code === 'allowed' || resource === undefined)
-    const subject = [tool, ...(isWhole ? [accesses.join(', ')] : [action, resource])].filter(Boolean).join(' ')
+    const subject = [tool, ...(isWhole ? [accesses.join(', ')] : [action !== 'hold' && action, resource])]
+      .filter(Boolean)
+      .join(' ')
     return [key, timeOf(record), outcomeOf(record), agent, [subject, reason].filter(Boolean).map(brief).join('  - ')]
   }
   return table(records.map(rowOf))

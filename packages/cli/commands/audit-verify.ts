@@ -13,7 +13,7 @@ import { explain } from '../../hosts/hook/host.js'
 import { readJson } from '../../store/files.js'
 import { textOrFile } from '../arguments.js'
 import { type GlobalOptions, openWorkspace } from '../command.js'
-import { print } from '../output.js'
+import { counted, print } from '../output.js'
 import { progress } from './audit-describe.js'
 
 export interface VerifyOptions extends GlobalOptions {
@@ -87,7 +87,7 @@ async function* linesOf(file: string): AsyncGenerator<string> {
 function printReport(options: GlobalOptions, report: AuditReport): void {
   const { fault, entries, last, checkpoints, signedUntil, postQuantumUntil } = report
   const lines = [
-    `The log is intact: ${entries} entries, ${checkpoints} signed checkpoints.`,
+    `The log is intact: ${entries} entries, ${counted(checkpoints, 'signed checkpoint')}.`,
     ...(entries > 0 && signedUntil < last ? [`Entries after ${signedUntil} are chained, and not signed yet.`] : []),
     ...(postQuantumUntil > 0 ? [`ML-DSA-65 signs up to entry ${postQuantumUntil}.`] : []),
   ]

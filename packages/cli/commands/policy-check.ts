@@ -6,7 +6,7 @@ import { readPolicyFiles } from '../../policy/files.js'
 import type { PolicyFile } from '../../policy/policy.js'
 import type { Problem } from '../../policy/source.js'
 import type { GlobalOptions } from '../command.js'
-import { paint, print } from '../output.js'
+import { counted, paint, print } from '../output.js'
 
 /** Needs no keys and no store, so it runs in CI on a bare checkout. */
 export const locationOf = ({ workspace }: GlobalOptions): Location =>
@@ -20,8 +20,6 @@ export function problemLines({ file, line, severity, message, suggestion }: Prob
   const head = `${printable(file)}:${line}: ${label}: ${printable(message)}`
   return suggestion === undefined ? [head] : [head, `  ${printable(suggestion)}`]
 }
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
 
 export function check(options: GlobalOptions): void {
   const location = locationOf(options)

@@ -14,8 +14,8 @@ import { type Expectation, parseSuites, type Suite, TESTS_FILE } from '../../pol
 import type { Location as Line } from '../../policy/source.js'
 import { readText } from '../../store/files.js'
 import type { GlobalOptions } from '../command.js'
-import { paint, print } from '../output.js'
-import { counted, locationOf } from './policy-check.js'
+import { counted, paint, print } from '../output.js'
+import { locationOf } from './policy-check.js'
 
 interface Result extends Line {
   readonly agent: string

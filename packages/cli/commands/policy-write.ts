@@ -16,8 +16,8 @@ import { Usage } from '../../policy/usage.js'
 import { scanAudit } from '../../store/audit-search.js'
 import { writeAtomically } from '../../store/files.js'
 import type { GlobalOptions } from '../command.js'
-import { print } from '../output.js'
-import { counted, locationOf, problemLines, problemsIn } from './policy-check.js'
+import { counted, print } from '../output.js'
+import { locationOf, problemLines, problemsIn } from './policy-check.js'
 
 interface WriteFlags extends GlobalOptions {
   readonly write?: boolean

@@ -12,7 +12,7 @@ import {
 } from '../../guard/requests/approvals.js'
 import { textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
-import { paint, print, table } from '../output.js'
+import { counted, paint, print, table } from '../output.js'
 import { keyContent } from './key-files.js'
 
 export function register(program: Command): void {
@@ -75,7 +75,7 @@ function describe({ terms, state, approvedBy, note }: PendingRequest, now: numbe
   const { id, agent, through, tool, task, type, purpose, rights, ttl, maxUses, maxDepth, needed } = terms
   const limits = [
     formatDuration(ttl),
-    maxUses !== undefined && `${maxUses} ${maxUses === 1 ? 'call' : 'calls'}`,
+    maxUses !== undefined && counted(maxUses, 'call'),
     maxDepth > 0 && `may be handed down ${maxDepth} more`,
   ]
   const rows = [

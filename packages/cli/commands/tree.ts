@@ -4,7 +4,7 @@ import { type AgentNode, flatten, hierarchy, liveOnly } from '../../guard/hierar
 import { pausedUntil } from '../../guard/pause.js'
 import { printable } from '../../guard/printable.js'
 import { define, inWorkspace } from '../command.js'
-import { paint, print } from '../output.js'
+import { counted, paint, print } from '../output.js'
 
 export function register(program: Command): void {
   define(program, 'tree', 'draw the live hierarchy of agents', ['tree', 'tree --all --json'])
@@ -21,7 +21,7 @@ export function register(program: Command): void {
           ...(mode === 'observe' ? [paint('yellow', 'OBSERVE MODE: refusals are recorded, and not enforced')] : []),
           ...(paused ? [paint('yellow', `PAUSED until ${formatTime(paused)}: refusals are not enforced`)] : []),
           ...(agents.length > 0 ? [paint('bold', 'root'), ...draw(agents, '', now)] : [NOBODY]),
-          ...(hidden > 0 ? [paint('dim', `${hidden} more have ended; see them with --all`)] : []),
+          ...(hidden > 0 ? [paint('dim', `Not shown without --all: ${counted(hidden, 'agent')} no longer live`)] : []),
         ])
       }),
     )
