@@ -237,3 +237,17 @@ test('naming a task in a request does not make it the assigned one', async () =>
   const lease = await worker.request({ claims: ['capability:own'], task: 'T-9' })
   expect(await uses(lease, 'write', 'tasks:T-9')).toBe('not_granted')
 })
+
+test.each([
+  [[], 'not_granted'],
+  [['read file:docs/**'], 'not_granted'],
+  [['read file:src/**'], 'allowed'],
+])(
+  "a search meets an allow's exception unless a further rule, such as %j, gives the whole tree",
+  async (further, code) => {
+    const allow = [{ rule: 'read file:**', except: ['file:**/*.key'] }, ...further]
+    const { write, call } = project({ policy: { main: 'lead', roles: { lead: { allow } } } })
+    write('src/deep/a.key')
+    expect(await call(MAIN, 'Grep', { pattern: 'x', path: 'src' })).toBe(code)
+  },
+)

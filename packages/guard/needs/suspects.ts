@@ -4,8 +4,8 @@ import { fileName } from '../../accesses/real-path.js'
 import type { Folder } from '../../accesses/search/walk.js'
 import { literalsOf, type Matcher, nameMatcher, pathMatcher, UNNAMED } from '../../core/glob.js'
 import type { LinkRule } from '../../core/link-rule.js'
-import { SCOPE_BITS, type Scope } from '../../core/rule.js'
-import { targetOf } from '../../core/target.js'
+import type { Scope } from '../../core/rule.js'
+import { type Target, targetOf } from '../../core/target.js'
 import type { FileNames } from '../file-names.js'
 import type { Settler } from '../settler.js'
 
@@ -32,22 +32,25 @@ function hazardOf(given: string, exceptions: readonly string[]): Hazard {
   }
 }
 
-export const allowsOf = ({ scene }: Settler, scope: Scope, kind: string): LinkRule[] =>
-  scene.holdings.live
-    .flatMap(({ authority }) => authority.chain.links.flatMap(({ allow }) => allow))
-    .filter((rule) => rule.concerns({ bit: SCOPE_BITS[scope], kind }))
-
 /** Only a `**` grants both a name that nobody spelled out and one far below it. */
-function isWhollyGranted(
-  { real, equivalents }: Pick<FileNames, 'real' | 'equivalents'>,
-  scope: Scope,
-  { scene }: Settler,
-): boolean {
-  const probes = [1, 64].map((depth) => {
+const probesIn = ({ real, equivalents }: FileNames, scope: Scope): Target[] =>
+  [1, 64].map((depth) => {
     const below = (folder: string) => `file:${folder.replace(/\/$/, '')}${`/${UNNAMED}`.repeat(depth)}`
     return targetOf({ scope, resource: below(real), equivalents: equivalents.map(below) })
   })
-  return scene.holdings.live.some(({ authority }) => probes.every((probe) => authority.judge(probe).code === 'allowed'))
+
+const isWhollyGranted = (probes: readonly Target[], { scene }: Settler): boolean =>
+  scene.holdings.live.some(({ authority }) => probes.every((probe) => authority.judge(probe).code === 'allowed'))
+
+/** The allow rules whose limits may bite. None of a link's can, where another of its rules gives the whole tree outright. */
+function limitedAllows(probes: readonly Target[], { scene }: Settler): LinkRule[] {
+  const givesAll = (rule: LinkRule): boolean =>
+    !rule.except && !rule.where && probes.every((probe) => rule.allows(probe) >= 0)
+  return scene.holdings.live
+    .flatMap(({ authority }) =>
+      authority.chain.links.filter(({ allow }) => authority.hasRevokedClaims || !allow.some(givesAll)),
+    )
+    .flatMap(({ allow }) => allow.filter((rule) => probes.some((probe) => rule.concerns(probe))))
 }
 
 export function suspectsIn(
@@ -56,9 +59,10 @@ export function suspectsIn(
   settler: Settler,
 ): (folder: Folder, name: string) => boolean {
   const denies = settler.denies(scope, 'file')
-  const allows = denyOnly ? [] : allowsOf(settler, scope, 'file')
+  const probes = probesIn(root, scope)
+  const allows = denyOnly ? [] : limitedAllows(probes, settler)
   if (allows.some(({ where }) => where) || denies.some(({ kind }) => kind === '*')) return () => true
-  if (!denyOnly && !isWhollyGranted(root, scope, settler)) return () => true
+  if (!denyOnly && !isWhollyGranted(probes, settler)) return () => true
 
   const patterns = [
     ...denies.flatMap(({ patterns, except = [] }) => patterns.map((pattern) => [pattern, except] as const)),

@@ -1,14 +1,19 @@
 import type { UnknownNeed } from '../../accesses/need.js'
 import { url } from '../../core/kinds/url.js'
-import type { Scope } from '../../core/rule.js'
+import type { LinkRule } from '../../core/link-rule.js'
+import { SCOPE_BITS, type Scope } from '../../core/rule.js'
 import { targetOf } from '../../core/target.js'
 import type { Refusal } from '../refusal.js'
 import type { Settler } from '../settler.js'
-import { allowsOf } from './suspects.js'
 
 const holdsAll = (settler: Settler, scope: Scope, kind: string): boolean =>
   settler.denies(scope, kind).length === 0 &&
   settler.scene.holdings.live.some(({ authority }) => authority.grantsAll(scope, kind))
+
+const allowsOf = ({ scene }: Settler, scope: Scope, kind: string): LinkRule[] =>
+  scene.holdings.live
+    .flatMap(({ authority }) => authority.chain.links.flatMap(({ allow }) => allow))
+    .filter((rule) => rule.concerns({ bit: SCOPE_BITS[scope], kind }))
 
 /** `site` is the resource of its top page. */
 function holdsSite(settler: Settler, scope: Scope, site: string): boolean {
