@@ -21,6 +21,9 @@ const CBOR_HALVES = Object.fromEntries(
   ]),
 )
 
+/** What most commands need, in one file in place of dozens. */
+const SHARED = { name: 'shared', test: /dist[\\/]lib[\\/](?:core|store|guard)[\\/][^\\/]+$/, minShareCount: 8 }
+
 function compileLibrary() {
   const manifest = require.resolve('typescript/package.json')
   execFileSync(process.execPath, [path.join(path.dirname(manifest), require(manifest).bin.tsc)], { stdio: 'inherit' })
@@ -31,7 +34,7 @@ function compileLibrary() {
 }
 
 /** Returns the entry file's name. Each dynamic import becomes a chunk, which is loaded only when it is needed. */
-async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, define } = {}) {
+async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, define, groups = [] } = {}) {
   const { output } = await build({
     input: { [name]: `dist/lib/${entry}` },
     platform: 'node',
@@ -50,7 +53,7 @@ async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, def
       entryFileNames: fileName,
       chunkFileNames: fileName,
       // All that an entry needs at once goes in one file.
-      codeSplitting: { groups: [{ name, tags: ['$initial'] }] },
+      codeSplitting: { groups: [{ name, tags: ['$initial'] }, ...groups] },
     },
   })
   return output.find((chunk) => chunk.isEntry).fileName
@@ -60,6 +63,7 @@ async function bundleCommand() {
   const bundles = {
     hook: await bundle('hook', 'hosts/hook/process.js'),
     program: await bundle('program', 'cli/program.js', {
+      groups: [SHARED],
       define: { VERSION: JSON.stringify(require('../package.json').version) },
     }),
   }

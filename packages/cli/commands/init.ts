@@ -1,7 +1,6 @@
 import path from 'node:path'
 import type { Command } from 'commander'
 import { confirmMovedFolders } from '../../guard/anchor.js'
-import { initWorkspace } from '../../guard/init.js'
 import { finishRotation } from '../../guard/keys.js'
 import { findWorkspace } from '../../guard/location.js'
 import { printable } from '../../guard/printable.js'
@@ -26,6 +25,7 @@ export function register(program: Command): void {
     .action(
       action<Options>(async (options) => {
         const root = options.workspace ?? findWorkspace(process.cwd()) ?? process.cwd()
+        const { initWorkspace } = await import('../../guard/init.js')
         const { workspace, written, newKeys, setAside } = initWorkspace({ workspace: root, reset: options.reset })
         try {
           const { location } = workspace
