@@ -4,7 +4,6 @@ import type { Value } from '../core/condition.js'
 import { invalidInput } from '../core/errors.js'
 import { LIMITS } from '../core/limits.js'
 import { splitResource } from '../core/rule-text.js'
-import { readText } from '../store/files.js'
 
 /** For an option that may be repeated. */
 export const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value]
@@ -16,14 +15,18 @@ export function count(text: string): number {
 
 export const TOKEN_HELP = 'the text, a file, or - for standard input'
 
-/** The text itself, the content of the file that it names, or standard input for `-`. */
-export function textOrFile(argument: string, maxBytes = 4 * LIMITS.tokenCharacters): string {
-  if (argument === '-') return readText(0)
+/** The text itself, or the bytes of the file that it names, or of standard input for `-`. */
+export function contentOf(argument: string, maxBytes: number): Uint8Array | string {
+  if (argument === '-') return fs.readFileSync(0)
   if (!fs.existsSync(argument)) return argument
   const stats = fs.statSync(argument)
-  if (stats.isDirectory() || stats.size > maxBytes)
-    throw invalidInput(`${argument} is a folder, or over ${maxBytes} bytes`)
-  return readText(argument)
+  if (!stats.isDirectory() && stats.size <= maxBytes) return fs.readFileSync(argument)
+  throw invalidInput(`${argument} is a folder, or over ${maxBytes} bytes`)
+}
+
+export function textOrFile(argument: string, maxBytes = 4 * LIMITS.tokenCharacters): string {
+  const content = contentOf(argument, maxBytes)
+  return typeof content === 'string' ? content : new TextDecoder().decode(content)
 }
 
 /** JSON given as `textOrFile` takes it. */

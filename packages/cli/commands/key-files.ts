@@ -1,16 +1,11 @@
 import fs from 'node:fs'
 import { invalidInput, messageOf } from '../../core/errors.js'
+import { contentOf } from '../arguments.js'
 
 const MAX_BYTES = 1024 * 1024
 
-/** As `textOrFile`, but in bytes, since a raw seed is no text. */
-export function keyContent(argument: string): Uint8Array | string {
-  if (argument === '-') return fs.readFileSync(0)
-  if (!fs.existsSync(argument)) return argument
-  const stats = fs.statSync(argument)
-  if (stats.isDirectory() || stats.size > MAX_BYTES) throw invalidInput(`${argument} is a folder, or over 1 MiB`)
-  return fs.readFileSync(argument)
-}
+/** In bytes, since a raw seed is no text. */
+export const keyContent = (argument: string): Uint8Array | string => contentOf(argument, MAX_BYTES)
 
 /** Never replaces a file, which may be the only copy of another key. A private key is for its owner's eyes only. */
 export function writeKeyFile(file: string, text: string, isPrivate: boolean): void {
