@@ -1,5 +1,6 @@
 import type { Chain } from './chain.js'
 import { CapchainError } from './errors.js'
+import type { Link } from './link.js'
 
 /** One use of something that may be used `limit` times: a link's budget, or a presentation's nonce. */
 export interface Charge {
@@ -17,14 +18,21 @@ export interface Ledger {
   spend(charges: readonly Charge[], now: number): Charge | undefined
 }
 
+/** How long after a link's expiry its renewal still finds the account. */
+const ACCOUNT_SECONDS = 30 * 86_400
+
 /** A budget belongs to its link, so the whole subtree shares it and delegating refills nothing. */
 export function budgetsOf(chain: Chain): Charge[] {
   const charges: Charge[] = []
-  for (const { id, maxUses, expires, agent } of chain.links) {
-    if (maxUses !== undefined) charges.push({ kind: 'budget', account: id, limit: maxUses, expires, agent })
-  }
+  for (const link of chain.links) if (link.maxUses !== undefined) charges.push(budgetOf(link, link.maxUses))
   return charges
 }
+
+/** An account is its holder's, so naming another's drains nothing: using the link takes that holder's key. */
+export const budgetOf = ({ id, holder, account, expires, agent }: Link, limit: number): Charge =>
+  account === undefined
+    ? { kind: 'budget', account: id, limit, expires, agent }
+    : { kind: 'budget', account: `${holder}:${account}`, limit, expires: expires + ACCOUNT_SECONDS, agent }
 
 export const usedUp = ({ kind, agent, limit }: Charge): CapchainError =>
   kind === 'nonce'

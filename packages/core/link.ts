@@ -28,10 +28,13 @@ export interface Link {
   /** How many links may follow this one. */
   readonly maxDepth: number
   readonly maxUses: number | undefined
+  /** In hex. The links of one holder that name one account count their uses together, so a renewal refills nothing. */
+  readonly account: string | undefined
 }
 
 export const LINK = new Envelope('link')
 export const NONCE_BYTES = 12
+export const ACCOUNT_BYTES = 12
 
 /** The positive labels are CWT's (RFC 8392). */
 export const LINK_LABELS = {
@@ -50,6 +53,7 @@ export const LINK_LABELS = {
   task: -9,
   context: -10,
   maxUses: -11,
+  account: -12,
 } as const
 
 /** Reads a link without checking its signature: for showing it, never for deciding. */
@@ -88,8 +92,10 @@ export function readLink(payload: Uint8Array, signed: Uint8Array): { link: Link;
     expires: fields.count('expires'),
     maxDepth: fields.count('maxDepth'),
     maxUses: fields.has('maxUses') ? fields.count('maxUses') : undefined,
+    account: fields.has('account') ? toHex(fields.bytes('account', ACCOUNT_BYTES)) : undefined,
   }
   fields.end()
+  if (link.account !== undefined && link.maxUses === undefined) throw malformed('An account needs "maxUses"')
   if (countPatterns(link.allow) + countPatterns(link.deny) > LIMITS.patterns) {
     throw malformed(`A link holds at most ${LIMITS.patterns} patterns`)
   }

@@ -26,6 +26,7 @@ export interface LinkTerms {
   readonly context?: Context | undefined
   readonly maxDepth?: number | undefined
   readonly maxUses?: number | undefined
+  readonly account?: Uint8Array | undefined
 }
 
 /** Room for a credential's key or a presentation's proof after the links. */
@@ -55,6 +56,7 @@ export function draftLink(parent: Chain | undefined, signer: PublicKey, terms: L
     task: terms.task,
     context: Object.entries(terms.context ?? {}).sort(([a], [b]) => (a < b ? -1 : 1)),
     maxUses: terms.maxUses,
+    account: terms.account,
   })
   const link = readOwnLink(payload, toBeSigned)
   return {

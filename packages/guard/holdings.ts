@@ -2,7 +2,7 @@ import type { Authority } from '../core/authority.js'
 import { type Chain, inspect } from '../core/chain.js'
 import type { Context } from '../core/claim.js'
 import { CapchainError } from '../core/errors.js'
-import { budgetsOf, type Charge, usedUp } from '../core/ledger.js'
+import { budgetOf, type Charge, usedUp } from '../core/ledger.js'
 import { FORGOTTEN_UNTIL } from '../store/prune.js'
 import type { Call, Caller } from './call.js'
 import { syncIfAgeing } from './lists/ageing.js'
@@ -105,8 +105,10 @@ function holdingOf(
 
 /** A link that was issued here spends from accounts that outlast it. */
 export function chargesOf({ store }: Workspace, chain: Chain): Charge[] {
-  return budgetsOf(chain).flatMap((charge) => {
-    const lasting = store.grants.link(charge.account)?.budgets
+  return chain.links.flatMap((link) => {
+    if (link.maxUses === undefined) return []
+    const charge = budgetOf(link, link.maxUses)
+    const lasting = store.grants.link(link.id)?.budgets
     return lasting?.length
       ? lasting.map((budget) => ({ ...charge, ...budget, expires: Number.POSITIVE_INFINITY }))
       : [charge]

@@ -1,7 +1,9 @@
+import { fromHex, sha256Hex } from '../core/bytes.js'
 import { Chain, inspect } from '../core/chain.js'
 import { joinContexts } from '../core/claim.js'
 import { CapchainError } from '../core/errors.js'
 import { PrivateKey } from '../core/keys.js'
+import { ACCOUNT_BYTES } from '../core/link.js'
 import { draftLink, type LinkTerms } from '../core/mint.js'
 import { personalise, type Rule } from '../core/rule.js'
 import { formatRule } from '../core/rule-text.js'
@@ -42,7 +44,10 @@ export function issueToken(
   const hasUpper = upperKey !== undefined && upper !== undefined && upper.leaf.maxDepth > 0
   const own = relay ? { ...terms, allow: [] } : terms
   const chain = hasUpper
-    ? sign({ key: upperKey, chain: upper }, { ...own, deny: [], context: undefined, maxUses: undefined })
+    ? sign(
+        { key: upperKey, chain: upper },
+        { ...own, deny: [], context: undefined, maxUses: undefined, account: undefined },
+      )
     : sign(issuer, own)
   const issued = { token: chain.token, link: chain.leaf.id, hasUpper, stamp, notBefore: now, expires: chain.expires }
   keep(workspace, standing, chain, issued)
@@ -96,9 +101,8 @@ function termsOf(workspace: Workspace, policy: Policy, standing: Standing, right
   const isFirst = !parent || parent.grant.terms.imported
   const policyDenies = policy.deny.filter(({ kind }) => isFirst || kind === 'memory' || kind === 'tasks')
   const deny = [...policyDenies, ...rights.deny, ...agent.deny, ...(terms.deny ?? [])]
-  const left = budgetsOf(standing).map(({ account, limit }) =>
-    Math.max(0, limit - workspace.store.ledger.used(account)),
-  )
+  const budgets = budgetsOf(standing)
+  const left = budgets.map(({ account, limit }) => Math.max(0, limit - workspace.store.ledger.used(account)))
   // The task of a grant that was asked for is the asker's own word.
   const assigned = terms.requested || terms.relay ? agent.task : grant.task
   return {
@@ -114,6 +118,8 @@ function termsOf(workspace: Workspace, policy: Policy, standing: Standing, right
     context: joinContexts(rights.context, agent.context, terms.context),
     maxDepth: terms.maxDepth,
     maxUses: left.length > 0 ? Math.min(...left) : undefined,
+    // For verifiers elsewhere, which do not know this link's earlier issues.
+    account: budgets[0] && fromHex(sha256Hex(`${agent.life} ${budgets.at(-1)?.account}`)).subarray(0, ACCOUNT_BYTES),
   }
 }
 

@@ -112,6 +112,8 @@ const circumstances = [
   token('at the depth limit', 'allowed', forge({ ...LEAD, maxDepth: 1 }, CODER)),
   token('past the depth limit', 'too_deep', forge({ ...LEAD, maxDepth: 1 }, CODER, { ...CODER, agent: 'tester' })),
   token('a budget, and no ledger', 'no_ledger', withCoder({ maxUses: 5 })),
+  token('a budget in an account, and no ledger', 'no_ledger', withCoder({ maxUses: 5, account: Buffer.alloc(12, 7) })),
+  token('an account with no budget', 'malformed', withCoder({ account: Buffer.alloc(12, 7) })),
   token('a root before its trust ends', 'allowed', retired, { now: NOW + 59 }),
   token('a root when its trust ends', 'untrusted_root', retired, { now: NOW + 60 }),
   token('an unknown root', 'untrusted_root', forge({ ...LEAD, signedBy: testKey('stranger') })),

@@ -3,6 +3,9 @@ import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { fromHex } from '../../packages/core/bytes.js'
+import { generateKey, Holder, MemoryLedger, RevocationSet, Verifier } from '../../packages/core/index.js'
+import { draftLink } from '../../packages/core/mint.js'
 import { parseRule } from '../../packages/core/rule-text.js'
 import { grantClaims } from '../../packages/guard/claims.js'
 import { decide } from '../../packages/guard/decide.js'
@@ -251,3 +254,29 @@ test.each([
     expect(await call(MAIN, 'Grep', { pattern: 'x', path: 'src' })).toBe(code)
   },
 )
+
+test("at a verifier elsewhere, renewal refills no budget, and naming another's account drains none", async () => {
+  const { workspace, write } = project()
+  await mint(workspace, 'a', { allow: [parseRule('read memory:*')], maxUses: 2 })
+  await mint(workspace, 'b', { allow: [parseRule('read memory:*')] })
+  const verifier = new Verifier({
+    trust: workspace.trust(),
+    revocations: new RevocationSet(),
+    ledger: new MemoryLedger(),
+  })
+  const use = ({ credential }) => verifier.check(credential, { scope: 'read', resource: 'memory:x' }).code
+  const [[first], [rival]] = [await holdersOf(workspace, 'a'), await holdersOf(workspace, 'b')]
+  const key = generateKey()
+  const { account, ...terms } = first.chain.leaf
+  const draft = draftLink(rival.chain, rival.signer.publicKey, {
+    ...terms,
+    holder: key.publicKey,
+    account: fromHex(account),
+  })
+  const thief = new Holder(draft.seal(rival.signer.sign(draft.toBeSigned)), key)
+  expect([thief, thief, first].map(use)).toEqual(['allowed', 'allowed', 'allowed'])
+  write('.capchain/policies/other.yaml', 'role: other\nclaims: [scope:read]\n')
+  const [renewed] = await holdersOf(workspace, 'a')
+  expect(renewed.id).not.toBe(first.id)
+  expect([renewed, renewed].map(use)).toEqual(['allowed', 'budget_spent'])
+})

@@ -44,7 +44,7 @@ export function seal(type, payload, key) {
 
 const LINK_LABELS = {
   ...{ agent: 2, audience: 3, expires: 4, notBefore: 5, nonce: 7, version: -1, signer: -2, holder: -3, parent: -4 },
-  ...{ maxDepth: -5, allow: -6, deny: -7, role: -8, task: -9, context: -10, maxUses: -11, unknown: -20 },
+  ...{ maxDepth: -5, allow: -6, deny: -7, role: -8, task: -9, context: -10, maxUses: -11, account: -12, unknown: -20 },
 }
 
 /**
