@@ -1,7 +1,9 @@
 import { isInside } from '../accesses/real-path.js'
+import type { Chain } from '../core/chain.js'
 import { formatAccess } from '../core/explain.js'
+import { formatRule } from '../core/rule-text.js'
 import { POLICY_FILE } from '../policy/files.js'
-import { movedFolders } from './anchor.js'
+import { absoluteRules, movedFolders } from './anchor.js'
 import { quote } from './quote.js'
 import type { Refusal } from './refusal.js'
 import type { Scene } from './settler.js'
@@ -12,9 +14,7 @@ export function suggestionFor(workspace: Workspace, refusal: Refusal, { holdings
   const { code, access, required = [], missing = [], suggestion } = refusal
   const chain = holdings.live[0]?.authority.chain
   if (suggestion !== undefined || !access || !chain) return suggestion
-  if (code === 'denied_by_rule') {
-    return `Do the task without this. To lift it, the person edits that deny in ${POLICY_FILE}, or the task is given anew.`
-  }
+  if (code === 'denied_by_rule') return `Do the task without this. ${howToLift(workspace, refusal, chain)}`
   const moved = access.resource.startsWith('file:') ? movedFolders(workspace) : []
   const link = moved.find(({ target }) => isInside(access.resource.slice('file:'.length), names.shortName(target)))
   if (link)
@@ -28,4 +28,15 @@ export function suggestionFor(workspace: Workspace, refusal: Refusal, { holdings
     access.scope === 'hold' ? `${missing.join(', ')} to the claims` : `"${formatAccess(access)}" to the allow list`
   const lasting = role === undefined ? '' : `To make it last, add ${line} of the role ${role} in ${POLICY_FILE}. `
   return `${lasting}For now, the person can run: capchain claims grant --agent ${quote(chain.leaf.agent)} ${flags}${resource}`
+}
+
+/** No grant beats a deny, so it must be changed where it was made. */
+function howToLift({ store, location }: Workspace, { link, rule = '', access }: Refusal, chain: Chain): string {
+  const holder = chain.links.find(({ id }) => id === link)?.agent
+  const stated = absoluteRules((holder === undefined ? undefined : store.agents.get(holder)?.deny) ?? [], location)
+  const bare = (text: string): string => text.replace(/ except .*/s, '')
+  if (stated.flatMap(formatRule).some((text) => bare(text) === bare(rule))) {
+    return `That limit came with the task of ${holder}; only a new agent can be given a wider one.`
+  }
+  return `To lift it, the person adds ${JSON.stringify(access?.resource)} to the "except" list of that deny in ${POLICY_FILE}.`
 }

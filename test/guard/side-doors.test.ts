@@ -280,3 +280,20 @@ test("at a verifier elsewhere, renewal refills no budget, and naming another's a
   expect(renewed.id).not.toBe(first.id)
   expect([renewed, renewed].map(use)).toEqual(['allowed', 'budget_spent'])
 })
+
+test("a deny's suggestion says where the deny was made, and the policy line that it gives works", async () => {
+  const policy = (deny) => ({
+    main: 'lead',
+    deny: [deny],
+    roles: { lead: { allow: ['write file:**'], delegates: ['lead'] } },
+  })
+  const { spawn, hook, writes, setPolicy } = project({ policy: policy('write file:docs/**') })
+  const refusal = async (who, file_path) =>
+    (await hook({ ...who, tool_name: 'Write', tool_input: { file_path } })).stderr
+  expect(await refusal(await spawn(MAIN, 'a', 'lead', { only: ['write file:src/**'] }), 'b')).toMatch(
+    /came with the task of a/,
+  )
+  const [, exception] = /adds "(.*)" to the "except" list/.exec(await refusal(MAIN, 'docs/a.md'))
+  setPolicy(policy({ rule: 'write file:docs/**', except: [exception] }))
+  expect(await writes(MAIN, 'docs/a.md')).toBe('allowed')
+})
