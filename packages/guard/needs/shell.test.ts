@@ -317,6 +317,10 @@ describe('an agent that may run anything, and write only src and tmp', () => {
   test.each([
     ['nesting', `${'$('.repeat(20_000)}ls${')'.repeat(20_000)}`],
     ['traps', 'f() { trap f EXIT; }; trap f EXIT'],
+    [
+      'copying',
+      `mkdir -p tmp/a; touch tmp/a/f; ${[...Array(30).keys()].map((n) => `cp -r tmp/a tmp/a/${n}`).join('; ')}`,
+    ],
     ['braces', `cat ${'{a,b}'.repeat(100)}`],
     ['loops', `${'for a in 1 2 3 4 5 6 7 8 9; do '.repeat(12)}ls${'; done'.repeat(12)}`],
     ['doubling', `a=x; ${'a=$a$a; '.repeat(100)}cat $a`],

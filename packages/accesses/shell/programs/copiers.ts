@@ -59,6 +59,8 @@ function placings(call: Call, given: Arguments, isAlwaysFolder = false): Placing
 function writeCopy(call: Call, { source, destination }: Placing, selection?: Selection): void {
   const from = pathOf(call, source)
   const made = hasHole(from) ? [] : call.analysis.changes.writtenIn(from)
+  // Copying a folder into itself doubles what the line has written.
+  call.analysis.spend(10 * made.length)
   // What is not there yet could hold any name.
   if (hasHole(from) || !isFolder(from))
     useFile(call, hasHole(from) || exists(from) ? 'write' : 'write-tree', destination)
