@@ -11,7 +11,8 @@ import { testVerifier } from '../../test/support/verifier.js'
 import { setBackend, verifySignature } from './ed25519.js'
 import * as capchain from './index.js'
 
-const BACKENDS = ['sodium', 'node', 'noble']
+// CI runs once more with the optional native packages removed, and says so.
+const BACKENDS = process.env.WITHOUT_NATIVE ? ['node', 'noble'] : ['sodium', 'node', 'noble']
 afterAll(() => setBackend(undefined))
 
 test.each(Object.keys(files))('%s is what scripts/vectors/make.mjs writes', (path) => {

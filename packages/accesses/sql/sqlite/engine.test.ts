@@ -1,10 +1,12 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { constants, DatabaseSync } from '@photostructure/sqlite'
 import fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
+import { loadSqlite } from '../../../store/sqlite.js'
 import { sqlNeeds } from '../index.js'
+
+const { constants, DatabaseSync } = loadSqlite()
 
 const TABLES = ['a', 'b', 'c']
 
