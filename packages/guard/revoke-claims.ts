@@ -12,7 +12,7 @@ import type { Grant } from '../store/grants.js'
 import { absoluteRules } from './anchor.js'
 import { takeClaim } from './claim-entries.js'
 import { rightsOfGrant } from './grant-rights.js'
-import { linkEntriesOf } from './revoke.js'
+import { revokeLinksOf } from './revoke.js'
 import { agentNamed, bindAnnounced } from './sessions.js'
 import type { Workspace } from './workspace.js'
 
@@ -46,7 +46,7 @@ function revokeClaim(
   claim: string,
   reason: string | undefined,
 ): ClaimRevoked {
-  const { agents, grants, revocations } = workspace.store
+  const { agents, grants } = workspace.store
   const { deny, wholeLink } = effectOfRevoking(claim)
   deny.forEach(likelyRule)
   const all = agents
@@ -66,7 +66,7 @@ function revokeClaim(
   for (const { grant } of wholeLink ? [] : all) takeClaim(workspace, grant, claim)
   for (const grant of wholeLink ? holding.flatMap(({ grant }) => grants.subtree(grant.id)) : []) {
     grants.setRevoked(grant.id)
-    for (const entry of linkEntriesOf(workspace, grant)) revocations.add(entry)
+    revokeLinksOf(workspace, grant)
   }
   return { agent: agent.id, claim, takenFrom: [...new Set(holding.map(({ member }) => member.id))] }
 }

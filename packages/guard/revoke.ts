@@ -96,8 +96,13 @@ export function previewRevoke(workspace: Workspace, target: RevocationTarget): P
   return outcomeOf(workspace, reach, grantsIn(workspace, reach))
 }
 
+/** Ends the grant's tokens so far. Unless the grant is marked too, it can be issued again. */
+export function revokeLinksOf(workspace: Workspace, grant: Grant): void {
+  for (const entry of linkEntriesOf(workspace, grant)) workspace.store.revocations.add(entry)
+}
+
 /** Every link that was ever issued for the grant and is still remembered. */
-export const linkEntriesOf = ({ store }: Workspace, grant: Grant): RevocationEntry[] =>
+const linkEntriesOf = ({ store }: Workspace, grant: Grant): RevocationEntry[] =>
   store.grants.linksOf(grant.id).map(({ id, expires }) => ({ kind: 'link', target: id, expires }))
 
 function grantsIn(workspace: Workspace, { agents = [], grants = [] }: Reach): Grant[] {

@@ -1,7 +1,7 @@
 import type { Arrival } from '../store/spawns.js'
 import { syncIfAgeing } from './lists/ageing.js'
 import { MAIN } from './records.js'
-import { linkEntriesOf } from './revoke.js'
+import { revokeLinksOf } from './revoke.js'
 import { bind, mainAgent } from './sessions.js'
 import { currentGrants } from './standing.js'
 import { upkeep } from './upkeep.js'
@@ -19,14 +19,14 @@ export async function startSession(workspace: Workspace, session: string): Promi
 
 /** Ends the session's tokens and keeps its records, from which a resumed session gets new ones. */
 export function endSession(workspace: Workspace, session: string): void {
-  const { agents, grants, revocations, spawns, db } = workspace.store
+  const { agents, grants, spawns, db } = workspace.store
   db.transaction(() => {
     const main = agents.inSession(session, MAIN)
     if (main?.state !== 'live') return
     workspace.record({ event: 'release', decision: 'revoke', reason: 'The session ended', agent: main.id })
     const held = agents.subtree(main.id).flatMap(({ id }) => grants.unexpired(id, workspace.now()))
     for (const grant of held.filter(({ terms }) => !terms.imported)) {
-      for (const entry of linkEntriesOf(workspace, grant)) revocations.add(entry)
+      revokeLinksOf(workspace, grant)
       grants.setIssued(grant.id, undefined)
     }
     for (const { id } of agents.subtree(main.id)) agents.setState(id, id === main.id ? 'released' : 'stopped')
