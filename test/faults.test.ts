@@ -226,3 +226,18 @@ describe('kill -9', () => {
     }
   })
 })
+
+test("starting again takes only this machine's old keys out of trust.json", async () => {
+  const { root, json } = await guarded()
+  const file = path.join(root, '.capchain/trust.json')
+  const before = JSON.parse(fs.readFileSync(file, 'utf8'))
+  const others = [
+    { kty: 'RSA', kid: 'sso', n: 'AQAB', e: 'AQAB' },
+    { kty: 'AKP', alg: 'ML-DSA-65', pub: 'AAAA', paired: 'a colleague' },
+  ]
+  fs.writeFileSync(file, JSON.stringify({ ...before, keys: [...before.keys, ...others] }))
+  const { rootKey } = await json(['init', '--reset'])
+  const { keys } = JSON.parse(fs.readFileSync(file, 'utf8'))
+  expect(keys).toEqual(expect.arrayContaining([...others, expect.objectContaining({ x: rootKey })]))
+  expect(keys.filter(({ x }) => before.keys.some((old) => old.x === x))).toEqual([])
+})

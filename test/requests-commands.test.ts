@@ -2,8 +2,9 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { generateKey } from '../packages/core/index.js'
+import { toJwks } from '../packages/core/trust.js'
 import { Guard, signApproval } from '../packages/guard/index.js'
-import { writeTrustFile } from '../packages/guard/init.js'
+import { editTrustFile } from '../packages/guard/keys-trust-file.js'
 import { codeOf, emptyProject, project } from './support/project.js'
 
 const policyWith = (approval) => ({
@@ -35,9 +36,8 @@ test("two approvers: a key file, and a signature from elsewhere; the agent's wor
   const guard = new Guard(shop.options)
   onTestFinished(() => guard.close())
   const [near, far] = [generateKey(), generateKey()]
-  writeTrustFile(
-    shop.workspace.location,
-    [near, far].map(({ publicKey }) => ({ key: publicKey, purpose: 'approver' })),
+  editTrustFile(shop.workspace.location, () =>
+    toJwks([near, far].map(({ publicKey }) => ({ key: publicKey, purpose: 'approver' }))),
   )
   const worker = await guard.spawn({ agent: 'worker' })
   const ask = { allow: ['write file:out/a'], purpose: 'harmless\u202e' }

@@ -4,12 +4,12 @@ import { fileName, isInside } from '../accesses/real-path.js'
 import { toSeconds } from '../core/duration.js'
 import { attempt, CapchainError, invalidInput } from '../core/errors.js'
 import { generateKey, type PublicKey } from '../core/keys.js'
-import { type TrustedKey, toJwks } from '../core/trust.js'
 import { defaultPolicyText } from '../policy/default-policy.js'
 import { POLICY_FILE } from '../policy/files.js'
 import { readText, writeAtomically } from '../store/files.js'
 import { Keyring, storedKey } from '../store/keyring.js'
 import { Store } from '../store/store.js'
+import { editTrustFile, withKeys, withoutKey } from './keys-trust-file.js'
 import { keyringFileOf, type Location, locate, storeFileOf, trustFileOf } from './location.js'
 import { readTrustFile, Workspace, type WorkspaceOptions } from './workspace.js'
 
@@ -53,18 +53,14 @@ export function initWorkspace(options: InitOptions): Initialised {
     written.push(policyFile)
   }
   // In a fresh clone the file is another machine's, and stays as it was committed.
-  const trusted = readTrustFile(location)
-  const kept = trusted.filter(({ key }) => !formerKeys.includes(key))
-  if (!fs.existsSync(trustFileOf(location)) || kept.length < trusted.length) {
-    written.push(writeTrustFile(location, [...kept, ...own]))
+  const namesFormerKey = readTrustFile(location).some(({ key }) => formerKeys.includes(key))
+  if (!fs.existsSync(trustFileOf(location)) || namesFormerKey) {
+    workspace.store.db.transaction(() =>
+      editTrustFile(location, (jwks) => withKeys(formerKeys.reduce(withoutKey, jwks), own)),
+    )
+    written.push(trustFileOf(location))
   }
   return { workspace, written, newKeys, setAside }
-}
-
-/** Only the public halves are written. */
-export function writeTrustFile(location: Location, keys: readonly TrustedKey[]): string {
-  writeAtomically(trustFileOf(location), `${JSON.stringify(toJwks(keys), null, 2)}\n`)
-  return trustFileOf(location)
 }
 
 function assertUsable({ root, stateHome }: Location): void {

@@ -3,8 +3,9 @@ import { describe, expect, test } from 'vitest'
 import { project } from '../../../test/support/project.js'
 import { outcome, team } from '../../../test/support/team.js'
 import { generateKey } from '../../core/index.js'
+import { toJwks } from '../../core/trust.js'
 import { signApproval } from '../index.js'
-import { writeTrustFile } from '../init.js'
+import { editTrustFile } from '../keys-trust-file.js'
 import { revoke } from '../revoke.js'
 import { approveRequest, denyRequest, listRequests } from './approvals.js'
 
@@ -16,9 +17,8 @@ async function waiting(requests = { rules: [{ allow: ['write table:*'], approval
   expect(await ask()).toBe('approval_pending')
   const [{ terms: request }] = await made.guard.pending()
   const trust = (purpose, ...keys) =>
-    writeTrustFile(
-      made.guard.workspace.location,
-      keys.map(({ publicKey }) => ({ key: publicKey, purpose })),
+    editTrustFile(made.guard.workspace.location, () =>
+      toJwks(keys.map(({ publicKey }) => ({ key: publicKey, purpose }))),
     )
   return { ...made, ask, request, id: request.id, trust }
 }

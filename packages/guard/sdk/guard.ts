@@ -8,7 +8,8 @@ import type { Signer } from '../../core/keys.js'
 import { type Jwks, type Trust, toJwks, trustedKeysOf } from '../../core/trust.js'
 import type { Call, GuardDecision } from '../call.js'
 import { decide } from '../decide.js'
-import { initWorkspace, writeTrustFile } from '../init.js'
+import { initWorkspace } from '../init.js'
+import { editTrustFile, withKeys } from '../keys-trust-file.js'
 import type { Delivery } from '../lists/delivery.js'
 import { deliver } from '../lists/outbox.js'
 import {
@@ -60,7 +61,7 @@ export class Guard {
     initWorkspace({ ...options, policy: text }).workspace.close()
     const guard = new Guard(options)
     guard.#temporaryFolder = folder
-    writeTrustFile(guard.workspace.location, [...guard.workspace.keyring.all(), ...trusted])
+    editTrustFile(guard.workspace.location, (jwks) => withKeys(jwks, trusted))
     return guard
   }
 
