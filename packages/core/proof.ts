@@ -1,4 +1,4 @@
-import canonicalizeModule from 'canonicalize'
+import canonicalize from 'canonicalize'
 import { sha256Hex, toHex } from './bytes.js'
 import type { Chain } from './chain.js'
 import { verifySignature } from './ed25519.js'
@@ -13,9 +13,6 @@ export const PROOF = new Envelope('proof')
 export const PROOF_LABELS = { audience: 3, issuedAt: 6, nonce: 7, link: -2, request: -3 } as const
 export const PROOF_NONCE_BYTES = 16
 const PROOF_LIFE_SECONDS = 60
-
-// The package's types describe an ES module, but it is CommonJS, whose default export is the function itself.
-const canonicalize = canonicalizeModule as unknown as typeof canonicalizeModule.default
 
 /** SHA-256 of the JSON Canonicalization Scheme (RFC 8785), in hex, so the order of keys does not matter. */
 export function hashRequest(request: unknown): string {
