@@ -1,10 +1,10 @@
 // Compares patterns with each other, which the verifier never has to. Both tests err on the side of giving less.
 import { compose, literalsOf, sampleOfGlob, UNNAMED } from '../core/glob.js'
-import { kindOf } from '../core/kinds/index.js'
+import { composeAs, kindOf } from '../core/kinds/index.js'
 import type { Reading } from '../core/kinds/kind.js'
 
 const fits = (kind: string, pattern: string, reading: Reading, name: string): boolean =>
-  kindOf(kind).matcher(compose(pattern), reading)(compose(name))
+  kindOf(kind).matcher(composeAs(kind, pattern), reading)(composeAs(kind, name))
 
 const isLiteral = (pattern: string): boolean => !pattern.includes('*')
 

@@ -1,5 +1,5 @@
 import { invalidInput } from '../errors.js'
-import { globFromText, globToText, isGlob, type Matcher, nameMatcher, sampleOfGlob } from '../glob.js'
+import { compose, globFromText, globToText, isGlob, type Matcher, nameMatcher, sampleOfGlob } from '../glob.js'
 import type { Kind } from './kind.js'
 
 /** One word that is not known before the command runs, and is no flag. */
@@ -35,6 +35,13 @@ function isCanonical(name: string): boolean {
   } catch {
     return false
   }
+}
+
+/** Word by word: in the spelling, a combining mark could join the `n` of an escaped newline, or the `<` that a word is quoted for. */
+function composeWords(name: string): string {
+  const composed = compose(name)
+  if (composed === name || !isCanonical(name)) return composed
+  return spellCommand(wordsOf(name).map((word) => (isText(word) ? compose(word) : word)))
 }
 
 /** Whole leading words. A wildcard never stands for an unknown word, nor for a way out of a folder. */
@@ -145,6 +152,7 @@ export const cmd: Kind = {
     PLAIN_WORDS.test(pattern) ||
     (isCanonical(pattern) && wordsOf(pattern).every((word) => isText(word) && isGlob(word))),
   isCanonical,
+  compose: composeWords,
 
   matcher(pattern, reading) {
     if (pattern === '*') return () => true

@@ -15,6 +15,8 @@ export interface Kind {
   isPattern(pattern: string): boolean
   /** Whether this is the one spelling of a resource. The verifier refuses all others. */
   isCanonical(name: string): boolean
+  /** Unicode NFC for a name or a pattern, where composing the whole text would spoil its spelling. */
+  compose?(text: string): string
   matcher(pattern: string, reading: Reading): Matcher
   /** A canonical name as general as the pattern. A parent that is refused it plainly lacks the rule. */
   sample(pattern: string): string
