@@ -24,6 +24,17 @@ const CBOR_HALVES = Object.fromEntries(
 /** What most commands need, in one file in place of dozens. */
 const SHARED = { name: 'shared', test: /dist[\\/]lib[\\/](?:core|store|guard)[\\/][^\\/]+$/, minShareCount: 8 }
 
+/** A default import of one of Node's modules would make the bundle copy each of its exports at every start. */
+const plainBuiltins = {
+  name: 'plain-builtins',
+  transform: (code) => code.replace(/^import (\w+) from '(node:[\w/]+)'/gm, "import $1 from 'plain:$2'"),
+  resolveId: (id) => (id.startsWith('plain:') ? `\0${id}` : undefined),
+  load: (id) =>
+    id.startsWith('\0plain:')
+      ? `export default /* @__PURE__ */ process.getBuiltinModule('${id.replace('\0plain:', '')}')`
+      : undefined,
+}
+
 function compileLibrary() {
   const manifest = require.resolve('typescript/package.json')
   execFileSync(process.execPath, [path.join(path.dirname(manifest), require(manifest).bin.tsc)], { stdio: 'inherit' })
@@ -40,7 +51,7 @@ async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, def
     platform: 'node',
     preserveEntrySignatures: 'allow-extension',
     external: EXTERNAL,
-    plugins: [noting],
+    plugins: [noting, plainBuiltins],
     resolve: { alias: CBOR_HALVES },
     transform: { define },
     output: {
@@ -48,6 +59,8 @@ async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, def
       // CommonJS starts faster than an ES module.
       format: 'cjs',
       dynamicImportInCjs: false,
+      externalLiveBindings: false,
+      generatedCode: { symbols: false },
       // ASCII, so that the loader need not decode it.
       minify: { compress: true, mangle: true, codegen: { asciiOnly: true } },
       entryFileNames: fileName,

@@ -21,7 +21,7 @@ const load = (bundle: keyof typeof BUNDLES): unknown => loadChunk(path.join(__di
 
 if (args[0] === 'hook' && !args.some((word) => ['install', 'uninstall', 'help', '--help', '-h'].includes(word))) {
   const { runHook } = load('hook') as typeof import('../hosts/hook/process.js')
-  runHook(args.slice(1)).catch(fail)
+  runHook(args.slice(1))
 } else {
   const { runProgram } = load('program') as typeof import('./program.js')
   runProgram(args).catch(fail)

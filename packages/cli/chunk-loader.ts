@@ -11,7 +11,7 @@ import { stateHomeFor, userHome } from '../guard/state-home.js'
 const SAVES = 4
 /** Below this many characters, compiling is quicker than reading the cache. */
 const SMALLEST_CACHED = 2000
-const DIGEST_LENGTH = 32
+const TRAILER_LENGTH = 65
 const UNUSED_MS = 30 * 86_400_000
 
 const cacheFolder = (): string => path.join(stateHomeFor(userHome()), 'compiled')
@@ -23,7 +23,7 @@ export function loadChunk(file: string): unknown {
   if (known) return known.exports
   const module = { exports: {} }
   modules.set(file, module)
-  const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(file, 'latin1')}\n})`
+  const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(file, 'utf8')}\n})`
   // A chunk's name holds the hash of its content.
   const cacheFile = path.join(cacheFolder(), `${path.basename(file, '.cjs')}-${process.version}-${process.arch}`)
   const mayCache = source.length > SMALLEST_CACHED && path.isAbsolute(cacheFile)
@@ -32,7 +32,8 @@ export function loadChunk(file: string): unknown {
   const saves = script.cachedDataRejected ? 0 : (cached?.saves ?? 0)
   if (mayCache && saves < SAVES) saveAtExit(cacheFile, script, saves + 1)
   const folder = path.dirname(file)
-  const requireNear = (id: string): unknown => (id.startsWith('./') ? loadChunk(path.join(folder, id)) : require(id))
+  const requireNear = (id: string): unknown =>
+    id.startsWith('./') ? loadChunk(path.join(folder, id)) : (process.getBuiltinModule(id) ?? require(id))
   script.runInThisContext()(module.exports, requireNear, module, file, folder)
   return module.exports
 }
@@ -41,14 +42,16 @@ export function loadChunk(file: string): unknown {
 function readCache(file: string): { saves: number; code: Buffer } | undefined {
   try {
     const bytes = fs.readFileSync(file)
-    const code = bytes.subarray(1 + DIGEST_LENGTH)
-    return digestOf(code).equals(bytes.subarray(1, 1 + DIGEST_LENGTH)) ? { saves: bytes[0] as number, code } : undefined
+    const end = bytes.length - TRAILER_LENGTH
+    const [code, saves] = [bytes.subarray(0, end), Number(bytes.toString('utf8', end, end + 1))]
+    return bytes.toString('utf8', end) === trailerOf(code, saves) ? { saves, code } : undefined
   } catch {
     return undefined
   }
 }
 
-const digestOf = (code: Buffer): Buffer => hash('sha256', code, 'buffer')
+/** After the code, which V8 would have to copy if it did not start the buffer. */
+const trailerOf = (code: Buffer, saves: number): string => `${saves}${hash('sha256', code)}`
 
 const unsaved: (() => void)[] = []
 
@@ -56,7 +59,9 @@ function saveAtExit(file: string, script: Script, saves: number): void {
   if (unsaved.length === 0) process.once('exit', saveAll)
   unsaved.push(() => {
     const code = script.createCachedData()
-    fs.writeFileSync(`${file}.${process.pid}`, Buffer.concat([Buffer.of(saves), digestOf(code), code]), { mode: 0o600 })
+    fs.writeFileSync(`${file}.${process.pid}`, Buffer.concat([code, Buffer.from(trailerOf(code, saves))]), {
+      mode: 0o600,
+    })
     fs.renameSync(`${file}.${process.pid}`, file)
   })
 }

@@ -56,7 +56,7 @@ function nameIn(kind: string, resource: string): string {
 /** A lone surrogate reaches a disk or a wire as another character, which a deny would not have seen. */
 function canonical(kind: string, name: string): string {
   const composed = compose(name)
-  if (!/\p{Cs}/u.test(composed) && kindOf(kind).isCanonical(composed)) return composed
+  if (composed.isWellFormed() && kindOf(kind).isCanonical(composed)) return composed
   const hint = kind === 'file' ? ': give an absolute path without "." or ".."' : ''
   throw malformed(`The ${kind}: resource is too long or not canonical${hint}`)
 }

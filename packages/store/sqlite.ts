@@ -1,5 +1,4 @@
 import fs from 'node:fs'
-import { createRequire } from 'node:module'
 import path from 'node:path'
 
 export type SqlValue = string | number | Uint8Array | null
@@ -54,5 +53,5 @@ function addon(): Sqlite {
   } catch {
     // Another C library, for which the wrapper knows the build.
   }
-  return createRequire(import.meta.filename)('@photostructure/sqlite')
+  return process.getBuiltinModule('node:module').createRequire(import.meta.filename)('@photostructure/sqlite')
 }

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module'
 import type { Backend } from './backend.js'
 
 interface Sodium {
@@ -11,7 +10,7 @@ interface Sodium {
 export function loadSodium(): Backend | undefined {
   let sodium: Sodium
   try {
-    sodium = createRequire(import.meta.url)('sodium-native')
+    sodium = process.getBuiltinModule('node:module').createRequire(import.meta.url)('sodium-native')
   } catch {
     return undefined
   }

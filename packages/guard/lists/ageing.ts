@@ -1,6 +1,5 @@
-import { createRequire } from 'node:module'
-import path from 'node:path'
 import type { Followed } from '../../store/revocations.js'
+import { builtFile } from '../built.js'
 import type { Workspace } from '../workspace.js'
 
 /** How far behind the service a workspace may fall between calls, when nothing watches it. */
@@ -32,11 +31,9 @@ function isAgeing(followed: Followed | undefined, now: number): boolean {
 }
 
 function startSync({ location }: Workspace): void {
-  const manifest = createRequire(import.meta.url).resolve('capchain/package.json')
-  const command = path.join(path.dirname(manifest), 'dist', 'capchain.cjs')
   process
     .getBuiltinModule('node:child_process')
-    .spawn(process.execPath, [command, 'revocations', 'sync', '--workspace', location.root], {
+    .spawn(process.execPath, [builtFile('capchain.cjs'), 'revocations', 'sync', '--workspace', location.root], {
       env: { ...process.env, CAPCHAIN_HOME: location.stateHome },
       detached: true,
       stdio: 'ignore',

@@ -2,9 +2,13 @@ import fs from 'node:fs'
 import { malformed } from '../../core/errors.js'
 
 const MAX_BYTES = 64 * 1024 * 1024
+const [SPACE, CLOSING_BRACE] = [0x20, 0x7d]
 
-/** Reads standard input up to the end of its JSON, since some hosts leave the stream open. It never blocks. */
-export async function readInput(): Promise<string> {
+/**
+ * Reads standard input up to the end of its JSON, since some hosts leave the stream open. It never blocks: what has
+ * not all arrived yet is promised.
+ */
+export function readInput(): string | Promise<string> {
   const chunks: Buffer[] = []
   let bytes = 0
   const text = (): string =>
@@ -15,16 +19,14 @@ export async function readInput(): Promise<string> {
     chunks.push(chunk)
     bytes += chunk.length
     if (bytes > MAX_BYTES) throw malformed("The hook's input is over 64 MiB")
-    return (
-      chunk
-        .toString('latin1', Math.max(0, chunk.length - 16))
-        .trimEnd()
-        .endsWith('}') && isJson(text())
-    )
+    return chunk.findLast((byte) => byte > SPACE) === CLOSING_BRACE && isJson(text())
+  }
+  const awaitRest = async (): Promise<string> => {
+    for await (const chunk of process.stdin) if (isWholeWith(chunk)) break
+    return text()
   }
   for (let chunk = waitingChunk(); chunk; chunk = waitingChunk()) if (isWholeWith(chunk)) return text()
-  for await (const chunk of process.stdin) if (isWholeWith(chunk)) break
-  return text()
+  return awaitRest()
 }
 
 interface PipeBinding {

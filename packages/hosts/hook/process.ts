@@ -2,7 +2,7 @@ import fs from 'node:fs'
 import { runInThisContext } from 'node:vm'
 import { refusalOf } from '../../core/decision.js'
 import { setBackend } from '../../core/ed25519.js'
-import { invalidInput } from '../../core/errors.js'
+import { CapchainError, invalidInput } from '../../core/errors.js'
 import { nodeBackend } from '../../core/platform/node.js'
 import { answerHook, type HookOptions } from './answer.js'
 import { type Reply, refuse } from './host.js'
@@ -11,26 +11,29 @@ import { readInput } from './input.js'
 /** Well under the installed time-out, as some hosts let a call through when a hook times out. */
 const DEADLINE_MS = 10_000
 
-/** The whole life of a hook process. `args` are the words after `capchain hook`. */
-export async function runHook(args: readonly string[]): Promise<void> {
-  setTimeout(() => finish(OVERDUE), DEADLINE_MS)
+/** The whole life of a hook process. `args` are the words after `capchain hook`. Do not call it from a promise. */
+export function runHook(args: readonly string[]): void {
   // Loading libsodium takes longer than the few signatures of one call.
   setBackend(nodeBackend)
   try {
     const options = optionsOf(args)
-    const input = await readInput()
-    setImmediate(() => interruptibly(() => answerHook(input, options).then(finish)))
+    const answer = (text: string): void => interruptibly(() => answerHook(text, options).then(finish))
+    const input = readInput()
+    // Nearly every hook ends here, and so pays for neither a timer nor the event loop.
+    if (typeof input === 'string') answer(input)
+    else input.then((text) => setImmediate(answer, text), fail)
+    setTimeout(giveUp, DEADLINE_MS)
   } catch (error) {
-    finish(refuse(refusalOf(error)))
+    fail(error)
   }
 }
 
-const OVERDUE = refuse({
-  authorized: false,
-  code: 'internal_error',
-  reason: `No answer within ${DEADLINE_MS / 1000} s`,
-  suggestion: 'Try a simpler call. If that fails too, run in a terminal: capchain doctor',
-})
+const fail = (error: unknown): never => finish(refuse(refusalOf(error)))
+
+function giveUp(): never {
+  const mend = 'Try a simpler call. If that fails too, run in a terminal: capchain doctor'
+  return fail(new CapchainError('internal_error', `No answer within ${DEADLINE_MS / 1000} s`, mend))
+}
 
 /** No timer fires while code is busy, but `vm` can stop it. An answer waits on nothing but promises, so those run inside. */
 function interruptibly(start: () => void): void {
@@ -39,7 +42,7 @@ function interruptibly(start: () => void): void {
   try {
     runInThisContext('answer()', { timeout: DEADLINE_MS })
   } catch {
-    finish(OVERDUE)
+    giveUp()
   }
 }
 
