@@ -1,8 +1,8 @@
 import { type Condition, isCondition, isFactName, testCondition } from './condition.js'
 import { malformed } from './errors.js'
 import { isFilledList, isLabelText } from './fields.js'
-import { compose, type Matcher } from './glob.js'
-import { isKindName, kindOf } from './kinds/index.js'
+import type { Matcher } from './glob.js'
+import { composeAs, isKindName, kindOf } from './kinds/index.js'
 import type { Reading } from './kinds/kind.js'
 import { LIMITS } from './limits.js'
 import { type Access, EVERY_SCOPE, isNameKind, type Rule, SCOPE_BITS } from './rule.js'
@@ -17,7 +17,7 @@ export class LinkRule implements Rule {
   readonly except: readonly string[] | undefined
   readonly where: readonly Condition[] | undefined
   readonly capability: string | undefined
-  #matchers: (readonly Matcher[] | undefined)[] = []
+  #matchers: (Matcher[] | undefined)[] = []
   #texts: (string | undefined)[] = []
 
   constructor({ scopes, kind, patterns, except, where, capability }: Rule) {
@@ -32,7 +32,7 @@ export class LinkRule implements Rule {
   /** As an allow: the index of the pattern that gives the access, or -1. An exception on any name holds. */
   allows(target: Target): number {
     if (!this.concerns(target)) return -1
-    const found = this.#find('patterns', 'narrow', target.names, false)
+    const found = this.#find('patterns', 'narrow', target.names, this.#foldsNarrowly(target))
     if (found < 0) return -1
     if (this.except && this.#find('except', 'broad', target.everyName, target.ignoreCase) >= 0) return -1
     if (!this.where || target.unconditional) return found
@@ -46,8 +46,8 @@ export class LinkRule implements Rule {
     let exposed = everyName
     if (this.except) {
       if (this.#find('patterns', 'broad', everyName, ignoreCase) < 0) return -1
-      if (this.#find('except', 'narrow', names, false) >= 0) return -1
-      exposed = everyName.filter((name) => this.#find('except', 'narrow', [name], false) < 0)
+      if (this.#find('except', 'narrow', names, this.#foldsNarrowly(target)) >= 0) return -1
+      exposed = everyName.filter((name) => this.#find('except', 'narrow', [name], this.#foldsNarrowly(target)) < 0)
     }
     const found = this.#find('patterns', 'broad', exposed, ignoreCase)
     return found < 0 || this.where?.some((condition) => test(condition, target.access) === false) ? -1 : found
@@ -63,11 +63,18 @@ export class LinkRule implements Rule {
     return this.#texts[pattern]
   }
 
+  /** A host runs the same type of agent in any case. A file of another case may be another file. */
+  #foldsNarrowly({ ignoreCase }: Target): boolean {
+    return ignoreCase && this.kind === 'agents'
+  }
+
   #find(list: 'patterns' | 'except', reading: Reading, names: readonly string[], ignoreCase: boolean): number {
     const slot = (list === 'except' ? 4 : 0) + (reading === 'broad' ? 2 : 0) + (ignoreCase ? 1 : 0)
-    this.#matchers[slot] ??= this[list]?.map((pattern) => compile(this.kind, pattern, reading, ignoreCase))
-    const matchers = this.#matchers[slot] as readonly Matcher[]
-    for (let index = 0; index < matchers.length; index++) {
+    this.#matchers[slot] ??= []
+    const matchers = this.#matchers[slot]
+    const patterns = this[list] as readonly string[]
+    for (let index = 0; index < patterns.length; index++) {
+      matchers[index] ??= compile(this.kind, patterns[index] as string, reading, ignoreCase)
       for (const name of names) if ((matchers[index] as Matcher)(name)) return index
     }
     return -1
@@ -76,8 +83,8 @@ export class LinkRule implements Rule {
 
 /** Names are composed (NFC), and a folder that a pattern was anchored in may not have been. */
 function compile(kind: string, pattern: string, reading: Reading, ignoreCase: boolean): Matcher {
-  if (!ignoreCase) return kindOf(kind).matcher(compose(pattern), reading)
-  const matcher = kindOf(kind).matcher(foldCase(compose(pattern)), reading)
+  if (!ignoreCase) return kindOf(kind).matcher(composeAs(kind, pattern), reading)
+  const matcher = kindOf(kind).matcher(foldCase(composeAs(kind, pattern)), reading)
   return (name) => matcher(foldCase(name))
 }
 

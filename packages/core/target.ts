@@ -1,6 +1,5 @@
 import { malformed } from './errors.js'
-import { compose } from './glob.js'
-import { isKindName, kindOf } from './kinds/index.js'
+import { composeAs, isKindName, kindOf } from './kinds/index.js'
 import { type Access, isNameKind, SCOPE_BITS, SCOPES } from './rule.js'
 import { splitResource } from './rule-text.js'
 
@@ -43,7 +42,7 @@ export function targetOf(access: Access, unconditional = false): Target {
 
 /** An access as general as a pattern. It is never refused as malformed: any delegate may have written the pattern. */
 export function sampleTarget(scope: Access['scope'], kind: string, pattern: string): Target {
-  const names = [compose(kindOf(kind).sample(pattern))]
+  const names = [composeAs(kind, kindOf(kind).sample(pattern))]
   const access = { scope, resource: `${kind}:${names[0]}` }
   return { access, bit: SCOPE_BITS[scope], kind, names, everyName: names, ignoreCase: false, unconditional: true }
 }
@@ -55,7 +54,7 @@ function nameIn(kind: string, resource: string): string {
 
 /** A lone surrogate reaches a disk or a wire as another character, which a deny would not have seen. */
 function canonical(kind: string, name: string): string {
-  const composed = compose(name)
+  const composed = composeAs(kind, name)
   if (composed.isWellFormed() && kindOf(kind).isCanonical(composed)) return composed
   const hint = kind === 'file' ? ': give an absolute path without "." or ".."' : ''
   throw malformed(`The ${kind}: resource is too long or not canonical${hint}`)
