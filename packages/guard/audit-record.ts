@@ -11,8 +11,10 @@ const DEFAULT_CHECKPOINT_EVERY = 100
 export function recordEntry(workspace: Workspace, entry: Omit<AuditEntry, 'time'>, policy?: Policy): string {
   const { db, audit } = workspace.store
   return db.transaction(() => {
-    const key = audit.append({ time: workspace.clock(), ...masked(entry) }, masked(lineageOf(workspace, entry)))
-    const head = audit.head()
+    const { key, head } = audit.append(
+      { time: workspace.clock(), ...masked(entry) },
+      masked(lineageOf(workspace, entry)),
+    )
     if (head.sequence >= head.due || head.sequence % intervalOf(policy) === 0) signHead(workspace, head, policy)
     return key
   })

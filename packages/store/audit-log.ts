@@ -38,14 +38,15 @@ export class AuditLog {
     return { sequence: row?.sequence ?? 0, hash: row?.hash ?? FIRST_PREVIOUS, due: row?.due ?? 1 }
   }
 
-  /** Returns the entry's key. Call it in the transaction of what it records. */
-  append(entry: AuditEntry, lineage: readonly string[] = entry.agent === undefined ? [] : [entry.agent]): string {
-    const { sequence: last, hash: previous } = this.head()
+  /** Returns the entry's key and the new head. Call it in the transaction of what it records. */
+  append(entry: AuditEntry, lineage: readonly string[]): { key: string; head: Head } {
+    const { sequence: last, hash: previous, due } = this.head()
     const sequence = last + 1
     const key = `${entry.event === 'decision' ? 'auth' : entry.event}:${toSeconds(entry.time)}:${sequence}`
     const body = JSON.stringify({ version: AUDIT_VERSION, sequence, key, ...entry, lineage, previous })
-    this.#db.run('INSERT INTO audit VALUES (?, ?)', sequence, lineOf(body, hashOf(body)))
-    return key
+    const hash = hashOf(body)
+    this.#db.run('INSERT INTO audit VALUES (?, ?)', sequence, lineOf(body, hash))
+    return { key, head: { sequence, hash, due } }
   }
 
   setCheckpoint(sequence: number, checkpoint: Checkpoint): void {
