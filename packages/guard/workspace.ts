@@ -4,23 +4,18 @@ import { type Clock, toSeconds } from '../core/duration.js'
 import { CapchainError, messageOf } from '../core/errors.js'
 import type { PublicKey } from '../core/keys.js'
 import { type Jwks, type TrustedKey, trustedKeysOf } from '../core/trust.js'
-import { hashPolicyFiles, readPolicyFiles } from '../policy/files.js'
 import type { Policy } from '../policy/policy.js'
 import type { AuditEntry } from '../store/audit-log.js'
 import { readJson } from '../store/files.js'
 import { Keyring } from '../store/keyring.js'
 import { Store } from '../store/store.js'
 import { recordEntry } from './audit-record.js'
-import { BUILD_ID } from './build-id.js'
+import { CurrentPolicy } from './current-policy.js'
+import { stampOf } from './file-stamp.js'
 import { keyringFileOf, type Location, type LocationOptions, locate, storeFileOf, trustFileOf } from './location.js'
 
 export interface WorkspaceOptions extends LocationOptions {
   readonly clock?: Clock | undefined
-}
-
-interface Compiled {
-  readonly build: string
-  readonly policy: Policy
 }
 
 /** What the key files said when they had this stamp. */
@@ -36,16 +31,19 @@ export class Workspace {
   readonly store: Store
   readonly keyring: Keyring
   readonly clock: Clock
+  readonly #keyFiles: readonly string[]
   readonly #storeInode: number
-  #policy: Policy | undefined
+  readonly #policy: CurrentPolicy
   #keys: Keys | undefined
 
   constructor(options: WorkspaceOptions = {}) {
     this.location = locate(options)
     this.clock = options.clock ?? Date.now
     this.keyring = new Keyring(keyringFileOf(this.location))
+    this.#keyFiles = [trustFileOf(this.location), this.keyring.file]
     this.#storeInode = inodeOfStore(this.location)
     this.store = new Store(storeFileOf(this.location))
+    this.#policy = new CurrentPolicy(this.location.root, this.store.settings)
   }
 
   /** In seconds. */
@@ -53,32 +51,14 @@ export class Workspace {
     return toSeconds(this.clock())
   }
 
-  /** The policy as its files stand now. YAML is parsed only after an edit. */
-  async policy(): Promise<Policy> {
-    const files = readPolicyFiles(this.location.root)
-    const hash = hashPolicyFiles(files)
-    if (this.#policy?.hash !== hash) this.#policy = this.#lastGoodPolicy()
-    if (this.#policy?.hash === hash) return this.#policy
-    const policy = (await import('../policy/compile.js')).compilePolicy(files)
-    this.store.settings.set('policy', { build: BUILD_ID, policy } satisfies Compiled)
-    this.#policy = policy
-    return policy
+  /** The policy as its files stand now. */
+  policy(): Promise<Policy> {
+    return this.#policy.get()
   }
 
   /** For what must work while the policy is broken: pausing, seeing who is live, and taking rights back. */
-  async policyOrLastGood(): Promise<Policy> {
-    try {
-      return await this.policy()
-    } catch (error) {
-      const last = this.#lastGoodPolicy()
-      if (!last) throw error
-      return last
-    }
-  }
-
-  #lastGoodPolicy(): Policy | undefined {
-    const compiled = this.store.settings.get<Compiled>('policy')
-    return compiled?.build === BUILD_ID ? compiled.policy : undefined
+  policyOrLastGood(): Promise<Policy> {
+    return this.#policy.orLastGood()
   }
 
   /** The keys in `trust.json`, and this machine's own, which a fresh clone does not add to that file. */
@@ -101,7 +81,7 @@ export class Workspace {
   }
 
   #currentKeys(): Keys {
-    const stamp = [trustFileOf(this.location), this.keyring.file].map(stampOfFile).join()
+    const stamp = stampOf(this.#keyFiles).text
     if (this.#keys?.stamp === stamp) return this.#keys
     // After `init --reset` the keys are new, and revocations go to a store that this process has not opened.
     if (inodeOfStore(this.location) !== this.#storeInode) {
@@ -113,17 +93,12 @@ export class Workspace {
 
   /** Writes to the audit log, and returns the entry's key. Call it in the transaction of what it records. */
   record(entry: Omit<AuditEntry, 'time'>): string {
-    return recordEntry(this, entry, this.#policy ?? this.#lastGoodPolicy())
+    return recordEntry(this, entry, this.#policy.latest())
   }
 
   close(): void {
     this.store.db.close()
   }
-}
-
-function stampOfFile(file: string): string {
-  const stats = fs.statSync(file, { throwIfNoEntry: false })
-  return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`
 }
 
 export function readTrustFile(location: Location): TrustedKey[] {

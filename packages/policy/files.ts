@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import fs from 'node:fs'
 import path from 'node:path'
 import { CapchainError, messageOf } from '../core/errors.js'
 import type { PolicyFile } from './policy.js'
@@ -12,7 +12,7 @@ const MOST_BYTES = 1024 * 1024
 
 /** policy.yaml, then the files of policies/ by name. */
 export function readPolicyFiles(workspaceRoot: string): PolicyFile[] {
-  if (!existsSync(path.join(workspaceRoot, POLICY_FILE))) {
+  if (!fs.existsSync(path.join(workspaceRoot, POLICY_FILE))) {
     const mend = 'Restore it, or write a new one by running this in a terminal there: capchain init'
     throw new CapchainError('invalid_policy', `There is no ${POLICY_FILE} in ${workspaceRoot}`, mend)
   }
@@ -24,10 +24,14 @@ export function readPolicyFiles(workspaceRoot: string): PolicyFile[] {
   }
 }
 
+/** All that these files were read from: to add or change one is to change one of these. */
+export const pathsOf = (root: string, files: readonly PolicyFile[]): string[] =>
+  [POLICIES_FOLDER, ...files.map(({ name }) => name)].map((name) => path.join(root, name))
+
 function furtherFiles(root: string): string[] {
   const folder = path.join(root, POLICIES_FOLDER)
   // Editors leave lock files whose names start with a dot.
-  const names = existsSync(folder) ? readdirSync(folder).filter((name) => /^[^.].*\.ya?ml$/is.test(name)) : []
+  const names = fs.existsSync(folder) ? fs.readdirSync(folder).filter((name) => /^[^.].*\.ya?ml$/is.test(name)) : []
   if (names.length > MOST_FILES) throw new Error(`${POLICIES_FOLDER} holds more than ${MOST_FILES} files`)
   return names.sort().map((name) => `${POLICIES_FOLDER}/${name}`)
 }
@@ -36,11 +40,11 @@ function readWithinLimits(root: string, names: readonly string[]): PolicyFile[] 
   let bytes = 0
   return names.map((name) => {
     const file = path.join(root, name)
-    const stats = statSync(file)
+    const stats = fs.statSync(file)
     if (!stats.isFile()) throw new Error(`${name} is not a file`)
     bytes += stats.size
     if (bytes > MOST_BYTES) throw new Error(`with ${name} it is over the limit of 1 MiB`)
-    return { name, text: readFileSync(file, 'utf8') }
+    return { name, text: fs.readFileSync(file, 'utf8') }
   })
 }
 
