@@ -34,6 +34,8 @@ export class Authenticator {
   readonly #roots: ReadonlyMap<PublicKey, number>
   readonly #revocations: Revocations
   readonly #links: TextCache<Link>
+  /** Apart from `#credentials`, where being known is proof of the key. */
+  readonly #tokens: TextCache<Chain>
   readonly #credentials: TextCache<Chain>
 
   constructor(trust: Trust, revocations: Revocations, cacheCharacters = DEFAULT_CACHE_CHARACTERS) {
@@ -43,12 +45,17 @@ export class Authenticator {
     this.#roots = keysFor(trustedKeysOf(trust), 'root')
     this.#revocations = revocations
     this.#links = new TextCache(cacheCharacters / 2)
-    this.#credentials = new TextCache(cacheCharacters / 2)
+    this.#tokens = new TextCache(cacheCharacters / 8)
+    this.#credentials = new TextCache((cacheCharacters * 3) / 8)
   }
 
   /** Checks the chain of a token, credential or presentation. This proves nothing about who sent it. */
   verifyChain(text: string, now: number): Authority {
-    return this.#authorityOf(this.#read(splitToken(text).links), now)
+    const known = this.#tokens.get(text)
+    if (known) return this.#authorityOf(known, now)
+    const chain = this.#read(splitToken(text).links)
+    this.#tokens.set(text, chain)
+    return this.#authorityOf(chain, now)
   }
 
   prove(text: string, challenge: Challenge, now: number): Proven {
@@ -77,9 +84,9 @@ export class Authenticator {
     return { authority: this.#authorityOf(chain, now) }
   }
 
-  /** How many links and credentials are cached. */
+  /** How many links, tokens and credentials are cached. */
   get cached(): number {
-    return this.#links.size + this.#credentials.size
+    return this.#links.size + this.#tokens.size + this.#credentials.size
   }
 
   #read(texts: readonly string[]): Chain {

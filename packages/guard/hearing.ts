@@ -47,9 +47,12 @@ export interface Hearing {
 }
 
 export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
-  syncIfAgeing(workspace)
+  const { db } = workspace.store
   const now = workspace.now()
-  const paused = !call.dryRun && pausedUntil(workspace, now) !== undefined
+  const paused = db.reading(() => {
+    syncIfAgeing(workspace)
+    return !call.dryRun && pausedUntil(workspace, now) !== undefined
+  })
   const policy = await (paused ? workspace.policyOrLastGood() : workspace.policy())
   const faults: Refusal[] = []
   const noting = async <Result>(step: () => Result | Promise<Result>): Promise<Result | undefined> => {
@@ -61,29 +64,27 @@ export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
       return undefined
     }
   }
-  const { caller } = call
-  const agent = await noting(() =>
-    'host' in caller
-      ? identify(workspace, caller.host, call.dryRun)
-      : 'agent' in caller
-        ? agentNamed(workspace, caller.agent)
-        : undefined,
-  )
+  const agent = await noting(() => db.reading(() => recordOf(workspace, call)))
   const standings = agent ? await currentGrants(workspace, policy, agent.id, now) : []
   const { root, home } = workspace.location
   const needs = (await noting(() => needsOf(policy, call, { cwd: call.cwd ?? root, home }))) ?? []
   const bare = agent && (await noting(() => bareSpawn(call, agent)))
   const spawn = bare && ((await noting(() => narrowed(bare, call, standings[0], now))) ?? bare)
-  const isForeign = 'proof' in caller || standings.some(({ grant }) => grant.terms.imported)
+  const isForeign = 'proof' in call.caller || standings.some(({ grant }) => grant.terms.imported)
   const outsideDenies = isForeign ? (await import('./outside-denies.js')).outsideDenies : undefined
   return { call, policy, now, paused, agent, standings, exclusions: [], outsideDenies, needs, spawn, faults }
+}
+
+function recordOf(workspace: Workspace, { caller, dryRun }: Call): AgentRecord | undefined {
+  if ('host' in caller) return identify(workspace, caller.host, dryRun)
+  return 'agent' in caller ? agentNamed(workspace, caller.agent) : undefined
 }
 
 /** Judges every need, and not only up to the first refusal. It waits for nothing, so it can run in a transaction. */
 export function hear(workspace: Workspace, facts: Case): Hearing {
   const { call, policy, agent, exclusions, outsideDenies } = facts
   const { location } = workspace
-  const holdings = holdingsOf(workspace, facts)
+  const holdings = workspace.store.db.reading(() => holdingsOf(workspace, facts))
   const chains = holdings.live.map(({ authority }) => authority.chain)
   const settler = new Settler({
     policy,

@@ -29,7 +29,7 @@ export async function currentGrants(
   now: number,
 ): Promise<Standing[]> {
   const reader = new Standings(workspace, policy, now)
-  const found = reader.of(agent)
+  const found = workspace.store.db.reading(() => reader.of(agent))
   if (!reader.outdated) return found
   // Most calls need no new token, and so load no minting code and take no lock.
   const { issueToken } = await import('./issuing.js')

@@ -115,6 +115,6 @@ export class Agents {
   }
 
   #select(clause: string, ...parameters: string[]): AgentRecord[] {
-    return this.#db.all<Row>(`SELECT state, record FROM agents ${clause}`, ...parameters).map(fromRow)
+    return this.#db.recall(`SELECT state, record FROM agents ${clause}`, parameters, fromRow)
   }
 }

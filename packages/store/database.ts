@@ -1,5 +1,6 @@
 import fs from 'node:fs'
 import { CapchainError, malformed, messageOf } from '../core/errors.js'
+import { ReadCache } from './read-cache.js'
 import { type Connection, loadSqlite, type SqlValue, type Statement } from './sqlite.js'
 
 export type Parameter = SqlValue | boolean | undefined
@@ -11,11 +12,16 @@ type Synchronous = 'FULL' | 'NORMAL'
 const BUSY_TIMEOUT_MS = 8000
 const LONGEST_LOG_BYTES = 512 * 1024
 
+/** Calls write these tables all the time, so `recall` must never read them, and their writes leave its cache alone. */
+const ROUTINE_WRITE = /^(?:INSERT INTO|UPDATE) (?:audit|accounts|passes) /
+
 /** One SQLite file in WAL mode. Every failure leaves as a `CapchainError` that says how to mend it. */
 export class Database {
   readonly file: string
   readonly #connection: Connection
   readonly #statements = new Map<string, Statement>()
+  readonly #cache = new ReadCache()
+  #isReading = false
   #depth = 0
   #synchronous: Synchronous | undefined
 
@@ -38,13 +44,36 @@ export class Database {
     return this.#attempt(() => this.#prepare(sql).all(...parameters.map(toSql))).map((row) => fromSql<Row>(row))
   }
 
+  /** As `all`, with each row put through `parse`. Inside `reading` the values are shared, and may come from memory. */
+  recall<Row, Value>(sql: string, parameters: readonly Parameter[], parse: (row: Row) => Value): Value[] {
+    const read = (): Value[] => this.all<Row>(sql, ...parameters).map(parse)
+    // A transaction sees its own writes, which may yet be undone.
+    if (!this.#isReading || this.#depth > 0) return read()
+    return [...this.#cache.rows(sql, parameters, read)]
+  }
+
+  /** `work` sees all that any process committed before it began, and repeats no query needlessly. It must not await. */
+  reading<Result>(work: () => Result): Result {
+    if (this.#isReading || this.#depth > 0) return work()
+    // It changes whenever another connection commits.
+    this.#cache.keepIfAt(this.get<{ data_version: number }>('PRAGMA data_version')?.data_version)
+    this.#isReading = true
+    try {
+      return work()
+    } finally {
+      this.#isReading = false
+    }
+  }
+
   run(sql: string, ...parameters: Parameter[]): { changes: number; rowId: number } {
+    if (!ROUTINE_WRITE.test(sql)) this.#cache.clear()
     this.#commitWith('FULL')
     const { changes, lastInsertRowid } = this.#attempt(() => this.#prepare(sql).run(...parameters.map(toSql)))
     return { changes: Number(changes), rowId: Number(lastInsertRowid) }
   }
 
   exec(sql: string): void {
+    this.#cache.clear()
     this.#attempt(() => this.#connection.exec(sql))
   }
 
@@ -94,7 +123,7 @@ export class Database {
   /** Inside a transaction, its own choice stands. */
   #commitWith(synchronous: Synchronous): void {
     if (this.#depth > 0 || synchronous === this.#synchronous) return
-    this.exec(`PRAGMA synchronous = ${synchronous}`)
+    this.#attempt(() => this.#connection.exec(`PRAGMA synchronous = ${synchronous}`))
     this.#synchronous = synchronous
   }
 

@@ -182,7 +182,7 @@ export class Grants {
 
   #select(clause: string, ...parameters: Parameter[]): Grant[] {
     type Row = Stored<Grant, 'terms' | 'revokedClaims' | 'issued'>
-    return this.#db.all<Row>(`SELECT ${GRANT_COLUMNS} FROM grants ${clause}`, ...parameters).map((row) => ({
+    return this.#db.recall(`SELECT ${GRANT_COLUMNS} FROM grants ${clause}`, parameters, (row: Row) => ({
       ...row,
       revoked: Boolean(row.revoked),
       terms: JSON.parse(row.terms),
@@ -192,10 +192,7 @@ export class Grants {
   }
 
   #selectLinks(clause: string, ...parameters: Parameter[]): IssuedLink[] {
-    const rows = this.#db.all<Stored<IssuedLink, 'budgets'>>(
-      `SELECT ${LINK_COLUMNS} FROM links ${clause}`,
-      ...parameters,
-    )
-    return rows.map((row) => ({ ...row, budgets: JSON.parse(row.budgets) }))
+    const parse = (row: Stored<IssuedLink, 'budgets'>): IssuedLink => ({ ...row, budgets: JSON.parse(row.budgets) })
+    return this.#db.recall(`SELECT ${LINK_COLUMNS} FROM links ${clause}`, parameters, parse)
   }
 }

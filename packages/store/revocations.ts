@@ -84,9 +84,10 @@ export class StoredRevocations implements Revocations {
   }
 
   followed(): Followed | undefined {
-    return this.#db.get<Followed>(`SELECT source, publisher, tried, log, sequence, issued, expires,
+    const sql = `SELECT source, publisher, tried, log, sequence, issued, expires,
       EXISTS (SELECT 1 FROM revocations WHERE delivery = 'queued' AND sequence > tried_with) AS hasNews
-      FROM followed LEFT JOIN lists USING (publisher)`)
+      FROM followed LEFT JOIN lists USING (publisher)`
+    return this.#db.recall(sql, [], (row: Followed) => row)[0]
   }
 
   noteSync(now: number): void {
@@ -109,11 +110,7 @@ export class StoredRevocations implements Revocations {
   }
 
   #claims(kind: RevocationEntry['kind'], target: string): string[] {
-    const rows = this.#db.all<{ claim: string }>(
-      'SELECT claim FROM revocations WHERE target = ? AND kind = ?',
-      target,
-      kind,
-    )
-    return rows.map(({ claim }) => claim)
+    const sql = 'SELECT claim FROM revocations WHERE target = ? AND kind = ?'
+    return this.#db.recall(sql, [target, kind], ({ claim }: { claim: string }) => claim)
   }
 }

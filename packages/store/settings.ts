@@ -13,8 +13,8 @@ export class Settings {
   }
 
   get<Value>(name: string): Value | undefined {
-    const row = this.#db.get<{ value: string }>('SELECT value FROM settings WHERE name = ?', name)
-    return row && JSON.parse(row.value)
+    const parse = ({ value }: { value: string }): Value => JSON.parse(value)
+    return this.#db.recall('SELECT value FROM settings WHERE name = ?', [name], parse)[0]
   }
 
   set(name: string, value: NonNullable<unknown>): void {

@@ -1,0 +1,31 @@
+/** Room for a deep chain's records many times over. */
+const MOST_ENTRIES = 1000
+
+/** What queries gave at one version of the store. */
+export class ReadCache {
+  /** By statement, then by parameters. */
+  readonly #results = new Map<string, Map<string, readonly unknown[]>>()
+  #entries = 0
+  #version: unknown
+
+  /** Forgets all, unless the store is still at the version that it was last told of. */
+  keepIfAt(version: unknown): void {
+    if (version !== this.#version) this.clear()
+    this.#version = version
+  }
+
+  rows<Row>(sql: string, parameters: readonly unknown[], read: () => readonly Row[]): readonly Row[] {
+    const key = JSON.stringify(parameters)
+    const known = this.#results.get(sql)?.get(key)
+    if (known) return known as readonly Row[]
+    if (this.#entries++ >= MOST_ENTRIES) this.clear()
+    const rows = read()
+    this.#results.set(sql, (this.#results.get(sql) ?? new Map()).set(key, rows))
+    return rows
+  }
+
+  clear(): void {
+    this.#results.clear()
+    this.#entries = 0
+  }
+}
