@@ -4,14 +4,13 @@ const MAX_CHARACTERS = 2048
 const MAX_ITEMS = 1024
 
 /** How the keys of well-known services start. */
-const SERVICE_KEYS = 'ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|glpat-|npm_|hf_|pypi-|xox|sk-|sk_|rk_|whsec_|SG\\.'
+const SERVICE_KEYS = 'ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ hf_ pypi- xox sk- sk_ rk_ whsec_ SG.'
 
-/** Most text has none of these, and the hook then compiles no other pattern: that takes longer than all the rest. */
-const SIGNS = new RegExp(
-  `[=@]|://|\\.com/|/bot|(?:^|[ \\t\\n-])-|["']:|: |(?:key|token|secret|authorization|cookie):|(?:bearer|basic|set|password) |` +
-    `identified by|capsecret1|capproof1|eyj|aiza|akia|asia|${SERVICE_KEYS}`,
-  'i',
-)
+/** Most text has none of these, and the hook then compiles no pattern: that takes longer than all the rest. */
+const SIGNS = (
+  `=|@|://|.com/|/bot| -|\t-|\n-|--|":|':|: |key:|token:|secret:|authorization:|cookie:|bearer |basic |set |password |` +
+  `identified by|capsecret1|capproof1|eyj|aiza|akia|asia|${SERVICE_KEYS.toLowerCase().replaceAll(' ', '|')}`
+).split('|')
 
 const SECRET_WORD = 'token|secret|passw(?:or)?d|passphrase|credential|api[_-]?key|private[_-]?key|access[_-]?key'
 /** Short words count only when they stand alone in a name: not in `author` or `--passWithNoTests`. */
@@ -37,7 +36,10 @@ const secretPatterns = (): RegExp[] => [
     'g',
   ),
   /([?&#](?:code=|[\w.-]{1,40}=(?=[\w%.~+/=-]{20})))[^\s&"']+/g,
-  new RegExp(`(\\b(?:${SERVICE_KEYS}))(?=[\\w.-]{0,40}[A-Z\\d])[\\w.-]{16,}`, 'g'),
+  new RegExp(
+    `(\\b(?:${SERVICE_KEYS.replaceAll(' ', '|').replace('.', '\\.')}))(?=[\\w.-]{0,40}[A-Z\\d])[\\w.-]{16,}`,
+    'g',
+  ),
   /(\bA[KS]IA)[A-Z\d]{16}/g,
   /(\bAIza)[\w-]{30,}/g,
   /((?<![\w-])eyJ)[\w-]{8,}\.[\w.-]+/g,
@@ -48,7 +50,8 @@ let patterns: RegExp[] | undefined
 export function maskSecrets(text: string): string {
   // What is cut off is masked with the rest, so that a secret which straddles the cut is still known for one.
   let safe = text.slice(0, 2 * MAX_CHARACTERS)
-  if (SIGNS.test(safe)) {
+  const lower = ` ${safe.toLowerCase()}`
+  if (SIGNS.some((sign) => lower.includes(sign))) {
     patterns ??= secretPatterns()
     for (const pattern of patterns) safe = safe.replace(pattern, `$1${MASK}`)
   }
