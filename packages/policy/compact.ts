@@ -6,11 +6,13 @@ import { isNameKind, type Rule } from '../core/rule.js'
  * rules that differ only in their pattern. The hook decodes every link on every call, so size is time.
  */
 export function compactAllows(rules: readonly Rule[], beside: readonly Rule[] = []): Rule[] {
-  const wide = [...beside, ...rules].filter(isEverything)
+  // Roles share what they inherit, so one rule may come many times.
+  const distinct = [...new Set(rules)]
+  const wide = [...beside, ...distinct].filter(isEverything)
   const isCovered = (rule: Rule): boolean =>
     wide.some((other) => covers(other, rule) && !(isEverything(rule) && covers(rule, other)))
   return joinRules(
-    rules.filter((rule) => !isCovered(rule)),
+    distinct.filter((rule) => !isCovered(rule)),
     beside,
   )
 }
@@ -25,8 +27,8 @@ export function joinRules(rules: readonly Rule[], beside: readonly Rule[] = []):
   })
 }
 
-const shapeOf = (rule: Rule): string =>
-  JSON.stringify([rule.scopes, rule.kind, rule.capability, rule.except, rule.where])
+const shapeOf = ({ scopes, kind, capability = '', except, where }: Rule): string =>
+  `${scopes} ${kind} ${capability}\n${except || where ? JSON.stringify([except, where]) : ''}`
 
 function groupByShape(rules: readonly Rule[]): Map<string, { rule: Rule; patterns: Set<string> }> {
   const groups = new Map<string, { rule: Rule; patterns: Set<string> }>()

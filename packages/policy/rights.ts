@@ -88,7 +88,7 @@ function handedOn(policy: Policy, roles: readonly Role[]): Rule[] {
   const rules = [...roles.flatMap((role) => allowsOf(policy, role)), ...possible.flatMap((g) => grantedBy(policy, g))]
   // A delegate's id and task are not known yet.
   const widen = (own: string) => (pattern: string) => [pattern === own ? '*' : pattern]
-  return mapPatterns(mapPatterns(rules, 'memory', widen('own')), 'tasks', widen('assigned'))
+  return mapPatterns(mapPatterns([...new Set(rules)], 'memory', widen('own')), 'tasks', widen('assigned'))
 }
 
 /** Whether some agent of this role could meet the condition. */
