@@ -24,6 +24,12 @@ const CBOR_HALVES = Object.fromEntries(
 /** What most commands need, in one file in place of dozens. */
 const SHARED = { name: 'shared', test: /dist[\\/]lib[\\/](?:core|store|guard)[\\/][^\\/]+$/, minShareCount: 8 }
 
+/** What the shell analysis shares with the search and fetch tools. */
+const SEARCH = { name: 'search', test: /accesses[\\/](?:search[\\/](?:ripgrep|wildcard)|url)\.js$/ }
+
+/** `cli/chunk-loader.ts` runs each chunk as it stands, with no copy made to wrap it. */
+const AS_FUNCTION = { postBanner: '(function(exports,require,module,__filename,__dirname){', postFooter: '})' }
+
 /** A default import of one of Node's modules would make the bundle copy each of its exports at every start. */
 const plainBuiltins = {
   name: 'plain-builtins',
@@ -33,6 +39,15 @@ const plainBuiltins = {
     id.startsWith('\0plain:')
       ? `export default /* @__PURE__ */ process.getBuiltinModule('${id.replace('\0plain:', '')}')`
       : undefined,
+}
+
+/** Commander needs it only for commands that are programs of their own, and we have none. */
+const lateChildProcess = {
+  name: 'late-child-process',
+  transform: {
+    filter: { id: /commander[\\/]lib[\\/]command\.js$/ },
+    handler: (code) => code.replace(/require\('node:child_process'\)/, '{ get spawn() { return $&.spawn } }'),
+  },
 }
 
 function compileLibrary() {
@@ -45,16 +60,21 @@ function compileLibrary() {
 }
 
 /** Returns the entry file's name. Each dynamic import becomes a chunk, which is loaded only when it is needed. */
-async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, define, groups = [] } = {}) {
+async function bundle(
+  name,
+  entry,
+  { fileName = `${name}/[name]-[hash].cjs`, wrapper = AS_FUNCTION, define, groups = [] },
+) {
   const { output } = await build({
     input: { [name]: `dist/lib/${entry}` },
     platform: 'node',
     preserveEntrySignatures: 'allow-extension',
     external: EXTERNAL,
-    plugins: [noting, plainBuiltins],
+    plugins: [noting, plainBuiltins, lateChildProcess],
     resolve: { alias: CBOR_HALVES },
     transform: { define },
     output: {
+      ...wrapper,
       dir: 'dist',
       // CommonJS starts faster than an ES module.
       format: 'cjs',
@@ -74,13 +94,17 @@ async function bundle(name, entry, { fileName = `${name}/[name]-[hash].cjs`, def
 
 async function bundleCommand() {
   const bundles = {
-    hook: await bundle('hook', 'hosts/hook/process.js'),
+    hook: await bundle('hook', 'hosts/hook/process.js', { groups: [SEARCH] }),
     program: await bundle('program', 'cli/program.js', {
       groups: [SHARED],
       define: { VERSION: JSON.stringify(require('../package.json').version) },
     }),
   }
-  await bundle('capchain', 'cli/bin.js', { fileName: 'capchain.cjs', define: { BUNDLES: JSON.stringify(bundles) } })
+  await bundle('capchain', 'cli/bin.js', {
+    fileName: 'capchain.cjs',
+    wrapper: {},
+    define: { BUNDLES: JSON.stringify(bundles) },
+  })
   fs.chmodSync('dist/capchain.cjs', 0o755)
   fs.rmSync('dist/lib/cli', { recursive: true })
 }

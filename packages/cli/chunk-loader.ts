@@ -17,13 +17,13 @@ const UNUSED_MS = 30 * 86_400_000
 const cacheFolder = (): string => path.join(stateHomeFor(userHome()), 'compiled')
 const modules = new Map<string, { exports: unknown }>()
 
-/** As `require`, for the bundled command's own files. */
+/** As `require`, for the bundled command's own files, each of which the build has made one function. */
 export function loadChunk(file: string): unknown {
   const known = modules.get(file)
   if (known) return known.exports
   const module = { exports: {} }
   modules.set(file, module)
-  const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(file, 'utf8')}\n})`
+  const source = fs.readFileSync(file, 'utf8')
   // A chunk's name holds the hash of its content.
   const cacheFile = path.join(cacheFolder(), `${path.basename(file, '.cjs')}-${process.version}-${process.arch}`)
   const mayCache = source.length > SMALLEST_CACHED && path.isAbsolute(cacheFile)
