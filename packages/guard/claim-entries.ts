@@ -1,23 +1,29 @@
+import type { RevocationEntry } from '../core/revocation-entry.js'
 import { effectOfRevoking } from '../core/revocations.js'
 import { formatResource, formatRule } from '../core/rule-text.js'
 import type { Grant, IssuedLink } from '../store/grants.js'
 import { anchorRules } from './anchor.js'
 import type { Workspace } from './workspace.js'
 
-/** From the grant, for its future links, and from every link that it has had. */
-export function takeClaim(workspace: Workspace, grant: Grant, claim: string): void {
-  workspace.store.grants.addRevokedClaim(grant.id, claim)
-  for (const link of workspace.store.grants.linksOf(grant.id)) listClaim(workspace, link, claim)
+type Link = Pick<IssuedLink, 'id' | 'expires'>
+
+/** Takes a claim from the grant's future links. Returns the entries that would take it from those that it has had. */
+export function takeClaim({ store }: Workspace, { id }: Grant, claim: string, spellings = [claim]): RevocationEntry[] {
+  store.grants.addRevokedClaim(id, claim)
+  return store.grants.linksOf(id).flatMap((link) => entriesAt(link, spellings))
+}
+
+export function listClaim(workspace: Workspace, link: Link, typed: string): void {
+  for (const entry of entriesAt(link, spellingsOf(workspace, typed))) workspace.store.revocations.add(entry)
 }
 
 /** A grant keeps a claim as it was typed. The list spells its paths out, for verifiers that know no workspace. */
-export function listClaim(
-  workspace: Workspace,
-  { id, expires }: Pick<IssuedLink, 'id' | 'expires'>,
-  typed: string,
-): void {
+export function spellingsOf(workspace: Workspace, typed: string): string[] {
   const [rule] = anchorRules(workspace, effectOfRevoking(typed).deny, 'deny')
-  const asResources = rule?.patterns.map((pattern) => `resource:${formatResource('file', pattern)}`) ?? []
-  const claims = rule?.kind !== 'file' ? [typed] : typed.startsWith('resource:') ? asResources : formatRule(rule)
-  for (const claim of claims) workspace.store.revocations.add({ kind: 'claim', target: id, claim, expires })
+  if (rule?.kind !== 'file') return [typed]
+  if (!typed.startsWith('resource:')) return formatRule(rule)
+  return rule.patterns.map((pattern) => `resource:${formatResource('file', pattern)}`)
 }
+
+const entriesAt = ({ id, expires }: Link, claims: readonly string[]): RevocationEntry[] =>
+  claims.map((claim) => ({ kind: 'claim', target: id, claim, expires }))

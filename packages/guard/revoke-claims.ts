@@ -10,7 +10,7 @@ import { withCapabilities } from '../policy/rights.js'
 import type { AgentRecord } from '../store/agents.js'
 import type { Grant } from '../store/grants.js'
 import { absoluteRules } from './anchor.js'
-import { takeClaim } from './claim-entries.js'
+import { spellingsOf, takeClaim } from './claim-entries.js'
 import { rightsOfGrant } from './grant-rights.js'
 import { revokeLinksOf } from './revoke.js'
 import { agentNamed, bindAnnounced } from './sessions.js'
@@ -46,7 +46,7 @@ function revokeClaim(
   claim: string,
   reason: string | undefined,
 ): ClaimRevoked {
-  const { agents, grants } = workspace.store
+  const { agents, grants, revocations } = workspace.store
   const { deny, wholeLink } = effectOfRevoking(claim)
   deny.forEach(likelyRule)
   const all = agents
@@ -63,7 +63,10 @@ function revokeClaim(
     agent: agent.id,
   })
   // Also from grants that lack it today, so that a policy edit cannot bring it in.
-  for (const { grant } of wholeLink ? [] : all) takeClaim(workspace, grant, claim)
+  const spellings = spellingsOf(workspace, claim)
+  for (const { grant } of wholeLink ? [] : all) {
+    for (const entry of takeClaim(workspace, grant, claim, spellings)) revocations.add(entry)
+  }
   for (const grant of wholeLink ? holding.flatMap(({ grant }) => grants.subtree(grant.id)) : []) {
     grants.setRevoked(grant.id)
     revokeLinksOf(workspace, grant)

@@ -5,6 +5,7 @@ import { isLinkId } from '../core/revocations.js'
 import type { AgentRecord } from '../store/agents.js'
 import type { Grant } from '../store/grants.js'
 import type { RevocationEntry } from '../store/revocations.js'
+import { takeClaim } from './claim-entries.js'
 import { agentNamed, bindAnnounced } from './sessions.js'
 import type { Workspace } from './workspace.js'
 
@@ -83,9 +84,7 @@ function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: str
   const grant = grantOfLink(workspace, link)
   const grants = grant ? store.grants.subtree(grant.id).filter(({ agent }) => agent === grant.agent) : []
   const auditKey = workspace.record({ ...REVOCATION, reason, resource: claim, agent: grant?.agent, link })
-  for (const { id } of grants) store.grants.addRevokedClaim(id, claim)
-  const links = grants.flatMap((each) => linkEntriesOf(workspace, each))
-  const listed = [entry, ...links.map(({ target, expires }) => ({ ...entry, target, expires }))]
+  const listed = [entry, ...grants.flatMap((each) => takeClaim(workspace, each, claim))]
   const entries = listed.filter((each) => store.revocations.add(each, each === entry ? proof : undefined))
   return { cutOff: [], narrowed: grant ? [grant.agent] : [], entries, named: listed, auditKey }
 }
