@@ -4,7 +4,7 @@ import type { PublicKey } from '../core/keys.js'
 import { type Charge, usedUp } from '../core/ledger.js'
 import type { RevocationEntry } from '../core/revocation-entry.js'
 import { newLogName } from './revocation-log.js'
-import type { Head, Logged, ServiceStore } from './service-store.js'
+import { type Head, LOG_MEMORY_SECONDS, type Logged, type ServiceStore } from './service-store.js'
 
 const VERSION = 1
 const TABLES = `
@@ -103,9 +103,8 @@ export class PostgresStore implements ServiceStore {
   }
 
   async prune(now: number): Promise<void> {
-    for (const table of ['capchain_revocations', 'capchain_accounts']) {
-      await this.#query(`DELETE FROM ${table} WHERE expires <= $1`, now - GRACE_SECONDS)
-    }
+    await this.#query('DELETE FROM capchain_revocations WHERE expires <= $1', now - LOG_MEMORY_SECONDS)
+    await this.#query('DELETE FROM capchain_accounts WHERE expires <= $1', now - GRACE_SECONDS)
   }
 
   close(): Promise<void> {

@@ -1,4 +1,6 @@
+import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
 import { budgetAccount } from './agents.js'
+import { LOG_MEMORY_SECONDS } from './service-store.js'
 import type { Store } from './store.js'
 
 const DAY = 86_400
@@ -18,15 +20,26 @@ export function prune(store: Store, now: number): void {
     settings.set('pruned', now)
     const expired = now - LINK_GRACE
     const spent = db.get<{ latest?: number }>('SELECT max(expires) AS latest FROM accounts WHERE expires <= ?', expired)
-    const forgotten = [settings.get<number>(FORGOTTEN_UNTIL) ?? 0, store.revocations.prune(expired), spent?.latest ?? 0]
+    const forgotten = [settings.get<number>(FORGOTTEN_UNTIL) ?? 0, pruneRevocations(store, now), spent?.latest ?? 0]
     settings.set(FORGOTTEN_UNTIL, Math.max(...forgotten))
     db.run('DELETE FROM accounts WHERE expires <= ?', expired)
-    db.run('DELETE FROM links WHERE expires <= ?', expired)
+    const heard = heardUntil(store)
+    db.run('DELETE FROM links WHERE expires <= ?', Math.min(expired, heard))
     // The token is most of a grant's size, and is issued again if its agent comes back.
     const stale = "issued ->> 'expires' <= ? AND issued ->> 'token' != '' AND terms ->> 'imported' IS NULL"
     db.run(`UPDATE grants SET issued = json_set(issued, '$.token', '', '$.stamp', '') WHERE ${stale}`, expired)
-    dropIdle(store, now - AGENT_GRACE)
+    dropIdle(store, Math.min(now - AGENT_GRACE, heard))
   })
+}
+
+/** A link that outlived this time may have been revoked at the followed source, without this store knowing yet. */
+export const heardUntil = ({ revocations }: Store): number =>
+  (revocations.followed()?.issued ?? Number.POSITIVE_INFINITY) - CLOCK_SKEW_SECONDS
+
+/** Returns the latest expiry that was forgotten. Only a store that has published a list has a name for its log. */
+function pruneRevocations({ db, settings, revocations }: Store, now: number): number {
+  db.run('UPDATE revocations SET proof = NULL WHERE expires <= ? AND proof IS NOT NULL', now - LINK_GRACE)
+  return revocations.prune(now - (settings.get('log') === undefined ? LINK_GRACE : LOG_MEMORY_SECONDS))
 }
 
 /** A hierarchy goes as a whole. One with a revocation in it stays, so that resuming its session undoes nothing. */

@@ -4,6 +4,11 @@ import type { RevocationEntry } from '../core/revocation-entry.js'
 import type { Edition } from '../core/revocation-list.js'
 import type { Statement } from '../core/revocation-statement.js'
 
+/** How long after a link expires its issuer, having been away, can still learn that it was revoked. */
+export const NOTICE_SECONDS = 30 * 86_400
+/** A log that others follow keeps an entry a day longer than that, as its replicas' clocks may differ. */
+export const LOG_MEMORY_SECONDS = NOTICE_SECONDS + 86_400
+
 type Awaitable<Value> = Value | Promise<Value>
 
 export type Head = Pick<Edition, 'log' | 'latest'>

@@ -51,12 +51,13 @@ export function storeContract(open) {
     ])
   })
 
-  test('pruning keeps what is live, and never lowers the sequence', async () => {
+  test('pruning keeps what an absent issuer may yet need, and never lowers the sequence', async () => {
     const store = await open()
-    for (const entry of [link('live'), link('old', NOW - 2 * 86_400)]) await adder(store)(entry)
+    const kept = [link('live'), link('lapsed', NOW - 30 * 86_400)]
+    for (const entry of [...kept, link('old', NOW - 32 * 86_400)]) await adder(store)(entry)
     const head = await store.head()
     await store.prune(NOW)
-    expect(await store.entries(0, 9, 0, 9)).toMatchObject([link('live')])
+    expect(await store.entries(0, 9, 0, 9)).toMatchObject(kept)
     expect(await store.head()).toEqual(head)
   })
 

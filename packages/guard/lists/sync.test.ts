@@ -5,6 +5,7 @@ import { sha256Hex } from '../../core/bytes.js'
 import { generateKey, Holder, PrivateKey } from '../../core/index.js'
 import { PAGE_ENTRIES, signPage } from '../../core/revocation-list.js'
 import { parseRule } from '../../core/rule-text.js'
+import { prune } from '../../store/prune.js'
 import { StoredLog } from '../../store/revocation-log.js'
 import { grant } from '../grant.js'
 import { revoke } from '../revoke.js'
@@ -116,13 +117,37 @@ describe('through a service', () => {
     expect([await shop.writes(coder, 'a.ts'), await shop.reads(coder, 'a.ts')]).toEqual(['revoked', reading])
   })
 
-  test('an issuer that was away until a revoked link had expired still hears of it', async () => {
-    const { shop, workspace, api, coder, holder } = await setUp()
+  /** Both sides tidy up before the issuer syncs again. */
+  async function comeBackAfter(days, { shop, workspace, api }) {
+    for (const each of [shop, api.home]) {
+      each.advance(days * 86_400)
+      prune(each.workspace.store, each.workspace.now())
+    }
+    const { url } = await service({ trust: workspace.trust() }, api.home)
+    await sync(workspace, { from: url, publisher: api.publisher })
+  }
+
+  test.each([
+    [0.5, 'allowed'],
+    [3, 'allowed'],
+    [29, 'allowed'],
+    [35, 'revoked'],
+    [100, 'revoked'],
+  ])('an issuer that was away for %d days renews no revoked link, and the others are %s', async (days, others) => {
+    const parts = await setUp()
+    const { shop, api, coder, holder } = parts
     await api.revoke(holder.signer, holder)
-    for (const each of [shop, api.home]) each.advance(12 * 3600)
-    await eventually(api.listed).toEqual([])
-    await sync(workspace)
-    expect(await shop.reads(coder, 'a.ts')).toBe('revoked')
+    await comeBackAfter(days, parts)
+    expect([await shop.reads(coder, 'a.ts'), await shop.reads({}, 'a.ts')]).toEqual(['revoked', others])
+    expect(await shop.reads({ session_id: 'new' }, 'a.ts')).toBe('allowed')
+  })
+
+  test('an issuer that syncs now and then keeps its idle agents, and forgets their links', async () => {
+    const parts = await setUp()
+    const { shop, workspace, coder, holder } = parts
+    for (const days of [20, 20, 20]) await comeBackAfter(days, parts)
+    expect(workspace.store.grants.link(holder.id)).toBeUndefined()
+    expect(await shop.reads(coder, 'a.ts')).toBe('allowed')
   })
 
   test("an agent, a token delegated elsewhere, an agent's key and the root all travel", async () => {

@@ -9,7 +9,8 @@ import { REVOCATION, revokeEntry } from '../revoke.js'
 import type { Workspace } from '../workspace.js'
 import { flush } from './outbox.js'
 import { pull, repeat, type Subscriber, type Watching, watch } from './pull.js'
-import { sourceOf } from './source.js'
+import { isService, sourceOf } from './source.js'
+import { endUnheardGrants } from './unheard.js'
 
 export interface SyncOptions {
   /** A file or a URL. By default, the source that is followed. */
@@ -122,7 +123,7 @@ class WorkspaceCopy implements Subscriber {
     return this.#workspace.now()
   }
 
-  take({ entries, publisher, latest }: Page, mark: ListMark): void {
+  take({ entries, publisher, latest, issued }: Page, mark: ListMark): void {
     const workspace = this.#workspace
     const { store } = workspace
     store.db.transaction(() => {
@@ -134,6 +135,8 @@ class WorkspaceCopy implements Subscriber {
       for (const entry of added) {
         if (keys.has(entry.target) || store.grants.link(entry.target)) revokeEntry(workspace, entry, reason)
       }
+      const followed = store.revocations.followed()
+      if (followed?.publisher === publisher && isService(followed.source)) endUnheardGrants(workspace, issued)
       this.#log.setMark(publisher, mark)
       // A long first sync must not look stalled to the hook, which would start another.
       if (mark.sequence < latest) store.revocations.noteSync(this.now())
