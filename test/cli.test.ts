@@ -46,6 +46,15 @@ describe('init', () => {
     expect((await clone.run(['token', 'verify', token])).status).toBe(0)
   })
 
+  test('says when the agents that it found make a role too large for a token', async () => {
+    const { write, run, json } = emptyProject()
+    const tools = Array.from({ length: 513 }, (_, n) => `mcp__crm__tool${n}`).join(', ')
+    write('.claude/agents/seller.md', `---\nname: seller\ndescription: Sells\ntools: ${tools}\n---\n`)
+    expect((await run(['init'])).stdout).toMatch(/policy\.yaml:\d+: error: "seller" has \d+ patterns/)
+    expect((await emptyProject().json(['init'])).problems).toEqual([])
+    expect((await json(['init'])).problems).not.toEqual([])
+  })
+
   test('in a moved project brings its revocations along', async () => {
     const { base, root, out, run } = shell()
     const token = await out('token mint --agent a')

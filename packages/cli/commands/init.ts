@@ -5,6 +5,8 @@ import { finishRotation } from '../../guard/keys.js'
 import { findWorkspace } from '../../guard/location.js'
 import { printable } from '../../guard/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hook/hosts.js'
+import { readPolicyFiles } from '../../policy/files.js'
+import type { Problem } from '../../policy/source.js'
 import { action, define } from '../command.js'
 import { print } from '../output.js'
 
@@ -13,6 +15,9 @@ interface Options {
   readonly reset?: boolean
   readonly repin?: boolean
 }
+
+/** Such a policy loads, but a role in it gets no token, or not what it lists. */
+const isError = ({ severity }: Problem): boolean => severity !== 'warning'
 
 export function register(program: Command): void {
   define(program, 'init', 'set up a policy and keys; running it again replaces nothing', [
@@ -32,24 +37,25 @@ export function register(program: Command): void {
           finishRotation(workspace)
           const repinned = options.repin ? confirmMovedFolders(workspace) : []
           await workspace.policy()
+          const { problemLines, problemsIn } = await import('./policy-check.js')
+          const problems = problemsIn(readPolicyFiles(location.root), location).filter(isError)
           const rootKey = workspace.keyring.current('root').key
           const { installHook, refreshHooks } = await import('../../hosts/install/install.js')
           const { installedLine, nextSteps } = await import('./hook-report.js')
           const named = options.host ? [installHook(location, options.host)] : []
           const hooks = [...named, ...refreshHooks(location).filter(({ host }) => host !== options.host)]
-          print(
-            options,
-            { workspace: location.root, state: location.state, rootKey, newKeys, written, setAside, repinned, hooks },
-            () =>
-              [
-                ...(setAside ? [`Set the old keys and store aside in ${setAside}`] : []),
-                ...written.map((file) => `Wrote ${path.relative(location.root, file)} (commit it)`),
-                `${newKeys ? 'Made' : 'Kept'} the root key ${rootKey} in ${location.state}`,
-                ...repinned.map(({ folder, target }) => `${folder} may now lead to ${target}`),
-                ...hooks.map((hook) => installedLine(location, hook)),
-                ...nextSteps(hooks),
-              ].map(printable),
-          )
+          const report = { workspace: location.root, state: location.state, rootKey, newKeys, written, setAside }
+          print(options, { ...report, repinned, hooks, problems }, () => [
+            ...[
+              ...(setAside ? [`Set the old keys and store aside in ${setAside}`] : []),
+              ...written.map((file) => `Wrote ${path.relative(location.root, file)} (commit it)`),
+              `${newKeys ? 'Made' : 'Kept'} the root key ${rootKey} in ${location.state}`,
+              ...repinned.map(({ folder, target }) => `${folder} may now lead to ${target}`),
+              ...hooks.map((hook) => installedLine(location, hook)),
+              ...nextSteps(hooks),
+            ].map(printable),
+            ...problems.flatMap(problemLines),
+          ])
         } finally {
           workspace.close()
         }
