@@ -81,7 +81,8 @@ class RoleCheck {
 
   #checkTypes(role: Role): void {
     for (const type of role.match) {
-      const first = this.#policy.roles.find(({ match }) => match.includes(type)) as Role
+      const isSame = (other: string): boolean => other.toLowerCase() === type.toLowerCase()
+      const first = this.#policy.roles.find(({ match }) => match.some(isSame)) as Role
       if (first === role) continue
       const message = `The type "${globToText(type)}" never gets "${role.name}": "${first.name}" matches it first`
       this.#siteOf(role).at('match').flag(message, 'Take it out of one "match".')

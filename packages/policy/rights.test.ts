@@ -50,6 +50,13 @@ test('delegating the fallback does not let an agent spawn the other roles', () =
   ])
 })
 
+test('a type that another role takes is excepted, whatever case that role writes it in', () => {
+  const roles = { main: { delegates: ['scan'] }, scan: { match: 'sec-*' }, admin: { match: 'Sec-Admin' } }
+  expect(texts(rights(policyOf({ roles }), { role: 'main' }).allow)).toEqual([
+    'execute agents:sec-* except agents:Sec-Admin',
+  ])
+})
+
 test('a pattern of delegates never takes in the main role', () => {
   expect(rights(policyOf({ roles: { main: {}, a: { delegates: '*' } } }), { role: 'a' }).delegates).toEqual(['a'])
 })

@@ -11,13 +11,15 @@ export function specificity(pattern: string): number {
 
 const beats = (pattern: string, other: string): boolean => specificity(pattern) > specificity(other)
 
-/** The role with the most specific pattern for this type, whatever its case, as hosts find types. Of equals, the first in the policy. */
+/** Hosts find a type whatever its case. */
+const fitsType = (pattern: string, type: string): boolean => nameMatcher(pattern.toLowerCase())(type.toLowerCase())
+
+/** The role with the most specific pattern for this type. Of equals, the first in the policy. */
 export function roleOfType(policy: Policy, type: string): string | undefined {
   let best: { role: string; pattern: string } | undefined
   for (const { name, match } of policy.roles) {
     for (const pattern of match) {
-      if (nameMatcher(pattern.toLowerCase())(type.toLowerCase()) && (!best || beats(pattern, best.pattern)))
-        best = { role: name, pattern }
+      if (fitsType(pattern, type) && (!best || beats(pattern, best.pattern))) best = { role: name, pattern }
     }
   }
   return best?.role
@@ -56,7 +58,7 @@ export function spawnRules(policy: Policy, delegates: readonly string[]): Rule[]
     policy.roles.filter((role) => delegates.includes(role.name) === delegated).flatMap((role) => role.match)
   const others = patternsOf(false)
   return patternsOf(true).map((pattern) => {
-    const taken = others.filter((other) => beats(other, pattern) && nameMatcher(pattern)(sampleOfGlob(other)))
+    const taken = others.filter((other) => beats(other, pattern) && fitsType(pattern, sampleOfGlob(other)))
     return { scopes: SCOPE_BITS.execute, kind: 'agents', patterns: [pattern], ...(taken[0] && { except: taken }) }
   })
 }
