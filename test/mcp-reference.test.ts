@@ -236,3 +236,30 @@ test('the drafted lines are a policy that holds the filesystem server to file ru
     outcome(client.callTool({ name: 'write_file', arguments: { path: p.write(file), content: '' } }))
   expect([await write('open/a'), await write('shut/a')]).toEqual(['allowed', 'not_granted'])
 })
+
+test('a search or a tree is refused just when it would name a denied file, and the refusal gives a form that passes', async () => {
+  const p = await projectWith(ROLES, { tools, deny: [...deny, 'read file:work/vault/**'] })
+  for (const file of ['src/a.ts', 'src/b.md', 'src/.env', 'vault/plans.txt']) p.write(`work/${file}`)
+  const root = path.join(p.root, 'work')
+  const server = [...FILESYSTEM, root]
+  const [direct, client] = [await connect('v2', p, server), await ROUTES['v2 on stdio'](p, 'fs', 'all', server)]
+  const exclusions = [undefined, ['**/.env', 'vault'], ['src/**', 'vault/**'], ['{src,vault}'], ['./src', './vault']]
+  const calls = exclusions.flatMap((excludePatterns) => [
+    ['directory_tree', { excludePatterns }],
+    ...['*', '**', '**/*.ts', '**/*.{ts,md}', 'src/*', '*/*.txt', '**/.e*'].map((pattern) => [
+      'search_files',
+      { pattern, excludePatterns },
+    ]),
+  ])
+  for (const [name, input] of calls) {
+    const call = { name, arguments: { path: root, ...input } }
+    const shows = /\.env|vault/.test((await direct.callTool(call)).content[0].text)
+    expect([call, await outcome(client.callTool(call))]).toEqual([call, shows ? 'denied_by_rule' : 'allowed'])
+  }
+  const search = (input) => client.callTool({ name: 'search_files', arguments: { path: root, ...input } })
+  for (const pattern of ['!*.ts', '**/[.]env', '**/+(.env)']) {
+    expect(await outcome(search({ pattern }))).toBe('denied_by_rule')
+  }
+  const [, advised] = /Add (.*) to excludePatterns/.exec((await search({ pattern: '**' })).content[0].text)
+  expect(await outcome(search({ pattern: '**', excludePatterns: JSON.parse(`[${advised}]`) }))).toBe('allowed')
+})

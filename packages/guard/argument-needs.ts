@@ -18,15 +18,18 @@ interface Call {
 const MOST_NAMES = 10_000
 
 /** The accesses that a tool's entry in the policy spells from the call's arguments. */
-export async function argumentNeeds({ accesses, sql }: Tool, call: Call): Promise<Need[]> {
+export async function argumentNeeds({ accesses, globs, sql }: Tool, call: Call): Promise<Need[]> {
   const found = await Promise.all([
     ...accesses.map((template) => templateNeeds(template, call)),
     sql ? queryNeeds(sql, call) : [],
   ])
-  // A rule on a table or a namespace may limit the call's arguments too.
-  const withArguments = (need: Need): Need =>
-    need.need === 'resource' ? { ...need, attributes: { ...call.input, ...need.attributes } } : need
-  return found.flat().map(withArguments)
+  const selection =
+    globs && (await import('./glob-arguments.js')).selectionOf(globs, (argument) => valuesAt(call.input, argument))
+  return found.flat().map((need) => {
+    if (need.need === 'tree' && selection) return { ...need, selection }
+    // A rule on a table or a namespace may limit the call's arguments too.
+    return need.need === 'resource' ? { ...need, attributes: { ...call.input, ...need.attributes } } : need
+  })
 }
 
 async function queryNeeds({ argument, dialect }: NonNullable<Tool['sql']>, { input }: Call): Promise<Need[]> {

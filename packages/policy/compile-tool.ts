@@ -13,13 +13,18 @@ export function compileTool(name: string, data: ToolData, site: Site): Tool {
   if (data.requires?.length === 0 && !data.accesses?.length && !data.sql) {
     site.at('requires').error(`"${name}" would need nothing at all`, 'Give it "accesses", or remove "requires".')
   }
+  const accesses = site.each('accesses', data.accesses, templateOf)
+  if (data.globs && !(accesses.length === 1 && accesses[0]?.tree)) {
+    site.at('globs').error('"globs" goes with one access, to a whole folder', 'Write it like "read file:{path}/**".')
+  }
   return {
     name,
     server: data.server,
     requires: data.requires
       ? site.each('requires', data.requires, (text) => plainNameOf(text, 'Name resources under "accesses".'))
       : undefined,
-    accesses: site.each('accesses', data.accesses, templateOf),
+    accesses,
+    globs: data.globs,
     sql: data.sql,
     sensitivity: data.sensitivity,
     relativeToCwd: data.relative_to === 'cwd',

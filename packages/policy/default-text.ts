@@ -218,8 +218,8 @@ tools:
   get_file_info: *reads
   list_directory: *reads
   list_directory_with_sizes: *reads
-  directory_tree: *reads
-  search_files: *reads
+  directory_tree: { accesses: ["read file:{path?}/**"], globs: { exclude: excludePatterns } }
+  search_files: { accesses: ["read file:{path?}/**"], globs: { include: pattern, exclude: excludePatterns } }
   read_multiple_files: { accesses: ["read file:{paths?}"] }
   write_file: { accesses: ["write file:{path?}"] }
   edit_file: { accesses: ["read,write file:{path?}"] }

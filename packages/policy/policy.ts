@@ -70,6 +70,8 @@ export interface Tool {
   /** Plain names that take the place of `execute tool:NAME`. */
   readonly requires?: readonly string[] | undefined
   readonly accesses: readonly AccessTemplate[]
+  /** The arguments whose globs choose among the entries of a tree. */
+  readonly globs?: { readonly include?: string | undefined; readonly exclude?: string | undefined } | undefined
   readonly sql?: { readonly argument: string; readonly dialect: 'postgres' | 'mysql' | 'sqlite' } | undefined
   readonly sensitivity?: number | undefined
   /** Its MCP server resolves relative paths from the caller's working folder. */

@@ -52,6 +52,9 @@ const tool = keys({
   server: z.string().optional().describe('The MCP server on which "requires" holds.'),
   requires: list(z.string()).describe('Scopes and capabilities that take the place of "execute tool:NAME".'),
   accesses: list(access).describe('What a call does, spelled from its arguments: "write file:{path}".'),
+  globs: keys({ include: z.string().optional(), exclude: z.string().optional() })
+    .optional()
+    .describe('The arguments whose globs choose among the entries of a folder that the tool searches.'),
   sql: keys({ argument: z.string(), dialect: z.enum(['postgres', 'mysql', 'sqlite']) }).optional(),
   sensitivity: z.int().min(0).optional().describe("The tool's resource.sensitivity."),
   relative_to: z.literal('cwd').optional().describe("Its server reads relative paths from the caller's folder."),
