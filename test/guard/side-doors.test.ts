@@ -101,6 +101,19 @@ test('a deny on a type of agent holds in any case, and `requires` holds for a bu
   expect(await reads(MAIN, 'a')).toBe('not_granted')
 })
 
+test('a type is spawned in any case, with its own role, and a file is still allowed only as it is spelled', async () => {
+  const roles = {
+    lead: { allow: ['read file:src/**'], delegates: ['scout'] },
+    scout: { match: ['Explore', 'Sec-*'], allow: ['read file:docs/**'] },
+    admin: { match: 'sec-admin' },
+  }
+  const { call, spawn, reads } = project({ policy: { main: 'lead', roles } })
+  const spawning = (subagent_type) => call(MAIN, 'Agent', { subagent_type, prompt: '' })
+  expect(await reads(await spawn(MAIN, 'a1', 'explore'), 'docs/a.md')).toBe('allowed')
+  expect([await spawning('sec-scan'), await spawning('Sec-Admin')]).toEqual(['allowed', 'not_granted'])
+  expect(await reads(MAIN, 'SRC/a.ts')).toBe('not_granted')
+})
+
 test('names from two superiors do not add up in a child either', async () => {
   const { workspace } = project()
   for (const [from, claim] of [
