@@ -1,6 +1,15 @@
 // Questions about the disk. What cannot be reached counts as absent: the call could not reach it either.
 
-import { accessSync, constants, type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs'
+import {
+  accessSync,
+  constants,
+  type Dirent,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  statSync,
+} from 'node:fs'
 import { attempt } from '../../core/errors.js'
 import { statOf } from '../real-path.js'
 
@@ -9,6 +18,8 @@ const QUIET = { throwIfNoEntry: false }
 
 export const exists = (path: string): boolean => statOf(path) !== undefined
 export const isLink = (path: string): boolean => statOf(path)?.isSymbolicLink() ?? false
+export const linkText = (path: string): string | undefined =>
+  isLink(path) ? attempt(() => readlinkSync(path)) : undefined
 export const isFolder = (path: string): boolean => attempt(() => statSync(path, QUIET)?.isDirectory()) ?? false
 export const canEnter = (path: string): boolean =>
   isFolder(path) && (attempt(() => accessSync(path, constants.X_OK) ?? true) ?? false)

@@ -42,7 +42,9 @@ export function globNeeds(input: Record<string, unknown>, place: Place): Need[] 
   if (isTooLong(input.pattern)) return TOO_LONG
   const base = { ...place, cwd: rootOf(input, place) }
   const globsByRoot = new Map<string, string[]>()
-  for (const pattern of expandBraces(textOf(input.pattern), true) ?? ['**']) {
+  const patterns = expandBraces(textOf(input.pattern), true)
+  if (!patterns) return TOO_LONG
+  for (const pattern of patterns) {
     const segments = pattern.split('/')
     const firstOpen = segments.findIndex((segment, at) => at === segments.length - 1 || hasWildcard(segment))
     const rest = segments.slice(firstOpen)

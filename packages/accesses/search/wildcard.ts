@@ -3,10 +3,11 @@ import type { Matcher } from '../../core/glob.js'
 
 export const LONGEST_WILDCARD = 2048
 
-const TOKEN = /\\.|\[[!^]?\]?(?:\[:\w+:\]|\\.|[^\]\\]){0,256}\]|./gsu
+const TOKEN = /\\.|\[[!^]?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|./gsu
 const CLASSES: Record<string, string> = {
   alpha: '\\p{L}',
   alnum: '\\p{L}0-9',
+  ascii: '\\0-\\x7f',
   blank: ' \\t',
   cntrl: '\\p{Cc}',
   digit: '0-9',
@@ -67,6 +68,8 @@ function sourceOf(pattern: string, any: string, id: string): string {
 /** Matches flat text, where a slash is a character like any other. */
 export function wildcard(pattern: string, ignoreCase = false): Matcher {
   assertShort(pattern)
+  if (/\[([.=])[^\]]+\1\]/.test(pattern.replace(/\\./gs, '_')))
+    throw new RangeError('What [=a=] matches depends on the locale')
   const expression = new RegExp(`^${sourceOf(pattern, '.', 'n')}$`, ignoreCase ? 'isu' : 'su')
   return (text) => expression.test(text)
 }

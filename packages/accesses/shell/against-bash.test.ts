@@ -101,6 +101,16 @@ const simple = fc.oneof(
     ': "${list[n]}"',
     'pass # ; fail',
   ),
+  pick(
+    ': $((1/0))',
+    'pass <<< $((v=1))',
+    'declare -p v=new',
+    'set -',
+    'command -x cd sub',
+    'mv link new',
+    'cp -P link new',
+  ),
+  join`cp $(find sub -name ${pick('absent', 'c.txt')}) a.txt ${name}`,
 )
 const { line } = fc.letrec((tie) => ({
   line: fc

@@ -1,5 +1,6 @@
 import type { Function as FunctionNode } from 'unbash'
 import type { Place, Selection } from '../need.js'
+import { expandBraces } from '../search/braces.js'
 import { Changes } from './changes.js'
 import { Findings } from './findings.js'
 import { listingHole } from './holes.js'
@@ -28,11 +29,15 @@ export class Analysis {
   readonly listings: Listing[] = []
   /** The listings whose paths are split at spaces somewhere in the line. */
   readonly split = new Set<Listing | undefined>()
+  /** For listings that are printed whole, whether they surely hold a path. */
+  readonly filled = new Map<Listing | undefined, () => boolean>()
   readonly modes = new Set<Mode>()
   /** Variables that may not take the value that they are given, such as read-only ones. */
   readonly unreliable = new Set<string>()
   readonly uncalled = new Map<FunctionNode, State>()
   readonly traps: { readonly script: string; readonly resumes: boolean; states: readonly State[] }[] = []
+  /** The states in which an error may have made Bash drop the rest of its line. */
+  readonly aborted: State[] = []
   #steps = 0
   #depth = 0
 
@@ -54,11 +59,27 @@ export class Analysis {
     if (this.#steps > MOST_STEPS) throw new TooComplex()
   }
 
+  /** Braces can ask for much work in few characters. */
+  braces(text: string, lone = false): string[] | undefined {
+    const results = expandBraces(text, lone)
+    const opens = Math.min(text.split('{').length - 1, 256)
+    this.spend(((results?.length ?? 1000) * opens * (opens + 10)) / 2000)
+    return results
+  }
+
   nested<T>(work: () => T): T {
     this.spend(1)
     if (++this.#depth > DEEPEST) throw new TooComplex()
     const result = work()
     this.#depth--
+    return result
+  }
+
+  /** An error in a subshell ends only that. */
+  inSubshell<T>(work: () => T): T {
+    const { length } = this.aborted
+    const result = work()
+    this.aborted.length = length
     return result
   }
 }
@@ -78,8 +99,8 @@ export interface Frame {
   readonly output: string[]
   /** Gathers the states in which `break`, `continue` or `return` ran. */
   readonly jumps: State[]
-  /** Gathers the variables that a function declares, which lose their values when it returns. */
-  readonly locals: Set<string>
+  /** In a function, gathers the variables that it declares, which lose their values when it returns. */
+  readonly locals?: Set<string>
 }
 
 /** Runs a builtin. Without an answer, it may succeed or fail, and leaves the shell as `shell.state` says. */
@@ -96,5 +117,4 @@ export const newFrame = (analysis: Analysis, input: string, isPiped = false): Fr
   isPiped,
   output: [],
   jumps: [],
-  locals: new Set(),
 })

@@ -1,5 +1,6 @@
 // Bash evaluates a variable in arithmetic as an expression, and runs any `$(…)` in a subscript that it finds there.
 import type { ArithmeticExpression } from 'unbash'
+import { mayAbort } from './aborts.js'
 import type { Shell } from './analysis.js'
 import { fillHoles, isVague, NUMBER, TEXT } from './holes.js'
 import { valuesOf } from './parameters.js'
@@ -19,8 +20,8 @@ function cannotEvaluate({ analysis }: Shell): void {
   )
 }
 
-/** Checks an expression whose expansions are done. */
-export function checkArithmeticText(shell: Shell, text: string): void {
+/** Checks an expression whose expansions are done. Only a command of its own is sure to run, and in this shell. */
+export function checkArithmeticText(shell: Shell, text: string, isCommand = false): void {
   // Unknown digits after a letter would name some other variable.
   if (
     isVague(text) ||
@@ -33,7 +34,7 @@ export function checkArithmeticText(shell: Shell, text: string): void {
     cannotEvaluate(shell)
   const assigns = ASSIGNS.test(text)
   // The old value of `i` in `i = 0` is never looked at.
-  const [start = '', target] = /^\s*([A-Za-z_]\w*)\s*=\s*(?:0|[1-9]\d*)\s*$/.exec(text) ?? []
+  const [start = '', target] = (isCommand && /^\s*([A-Za-z_]\w*)\s*=\s*(?:0|[1-9]\d*)\s*$/.exec(text)) || []
   for (const name of new Set(text.slice(start.length).match(NAMES))) {
     shell.analysis.spend(1)
     // What the line never set comes from the person's own environment.
@@ -65,6 +66,13 @@ function textOf(shell: Shell, node: ArithmeticExpression): string {
   }
 }
 
-export function checkArithmetic(shell: Shell, expression: ArithmeticExpression | undefined): void {
-  if (expression) checkArithmeticText(shell, textOf(shell, expression))
+export function checkArithmeticCommand(shell: Shell, expression: ArithmeticExpression | undefined): void {
+  if (expression) checkArithmeticText(shell, textOf(shell, expression), true)
+}
+
+/** Arithmetic within a word, such as `$((…))` or a subscript. */
+export function expandArithmetic(shell: Shell, expression: ArithmeticExpression | string): void {
+  const text = typeof expression === 'string' ? expression : textOf(shell, expression)
+  if (!/^(?:0|[1-9]\d*)$/.test(text)) mayAbort(shell)
+  checkArithmeticText(shell, text)
 }

@@ -12,12 +12,12 @@ import { isStream } from './programs/interpreters.js'
 import { formatted } from './programs/printers.js'
 import { runText } from './script.js'
 import { applySettings, leadingSettings } from './settings.js'
-import { after, either, forgetting, UNKNOWN_LIST, union, withVariable } from './state.js'
+import { after, either, type Flow, forgetting, joinFlows, UNKNOWN_LIST, union, withVariable } from './state.js'
 import { entryFor } from './table.js'
 import { assign } from './variables.js'
 
-const GLOB_SETTINGS = /^(?:dotglob|nullglob|nocaseglob)$/
-const HARMLESS_OPTIONS = /^(?:-[supq]+|globstar|extglob|failglob|nocasematch|inherit_errexit)$/
+const GLOB_SETTINGS = /^(?:dotglob|nullglob|nocaseglob|nocasematch)$/
+const HARMLESS_OPTIONS = /^(?:-[supq]+|globstar|extglob|inherit_errexit)$/
 
 const nothing: Run = () => undefined
 /** Refuses a builtin that changes what later commands mean, if any of its arguments matches. */
@@ -64,10 +64,12 @@ const test: Run = (shell, args) => {
 }
 
 const command: Run = (shell, args, frame, environment) => {
-  const { has, operands } = parseOptions(args, { '-v -V': 'flag' }, { stopsAtOperand: true })
+  const { has, operands, options } = parseOptions(args, { '-v -V': 'flag' }, { stopsAtOperand: true })
   if (operands.length === 0) return undefined
   frame.output.pop()
-  if (!has('-v')) return dispatch(shell, operands, frame, environment)
+  // With an option that it does not know, it runs nothing.
+  const skipped: Flow = { passed: [], failed: options.length > 0 ? [shell.state] : [] }
+  if (!has('-v')) return joinFlows([skipped, dispatch(shell, operands, frame, environment)])
   frame.output.push(operands.length === 1 ? `${NAME}/${operands[0]}\n` : TEXT)
   return undefined
 }
@@ -95,7 +97,7 @@ const steering: Record<string, Run> = {
   builtin: command,
   eval: (shell, args, frame) => runText((args[0] === '--' ? args.slice(1) : args).join(' '), [shell.state], frame),
   let(shell, args) {
-    for (const arg of args) checkArithmeticText(shell, arg)
+    for (const arg of args) checkArithmeticText(shell, arg, args.length === 1)
   },
   getopts: (shell, [, name = '']) => void assign(shell, name, [TEXT]),
   wait: opaque(withFlag('p')),
@@ -106,7 +108,7 @@ const steering: Record<string, Run> = {
     applySettings(shell, settings)
     if (rest[0] !== undefined && hasHole(rest[0]))
       shell.analysis.found.unknownCode('which options `set` is given', 'Put -- first.')
-    if (rest.length > 0)
+    if (rest.length > 0 && rest.join() !== '-')
       shell.state = withVariable(shell.state, '@', /^--?$/.test(rest[0] ?? '') ? rest.slice(1) : rest)
   },
   shift(shell, [count = '1']) {
@@ -133,8 +135,9 @@ const granted: Record<string, Run> = {
   '.': source,
   printf(shell, args, frame) {
     const [first = '', second = ''] = args
+    const storesCount = /%[^a-zA-Z%]*[hjlLtz]*n/.test(first === '--' ? second : first)
     if (first.startsWith('-v')) assign(shell, first.slice(2) || second, [TEXT])
-    else if (first.includes(WORDS) || (first.startsWith(TEXT) && args.length > 1) || /%[^a-zA-Z%]*l*n/.test(first))
+    else if (first.includes(WORDS) || (first.startsWith(TEXT) && args.length > 1) || storesCount)
       assign(shell, TEXT, [])
     else frame.output.splice(-1, 1, formatted(args))
   },

@@ -1,3 +1,4 @@
+import { exists } from '../search/disk.js'
 import type { Shell } from './analysis.js'
 import { isUse, mentionFiles, pathOf, useFile, writes } from './files.js'
 import { within } from './folders.js'
@@ -35,7 +36,9 @@ export interface Call extends Shell {
 export type Program = (call: Call) => string | undefined
 
 export function useAs(call: Call, role: Role, word: string): void {
-  if (isUse(role) && word !== '-') useFile(call, role, word)
+  // To most programs `-` is a stream, but not to all.
+  const isFile = (file: string) => exists(file) || call.analysis.changes.throughLinks(file).length > 0
+  if (isUse(role) && (word !== '-' || isFile(pathOf(call, word)))) useFile(call, role, word)
   if (role === 'script') call.script(word)
   if (role === 'folder') call.state = within(call, word).state
   if (role === 'names') for (const file of [word, TEXT]) useAs(call, 'read', file)

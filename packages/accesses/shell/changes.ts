@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { canEnter, entriesIn, exists, isFolder, realPath, textIn } from '../search/disk.js'
+import { canEnter, entriesIn, exists, isFolder, linkText, realPath, textIn } from '../search/disk.js'
 import { isVague, TEXT, untrusted } from './holes.js'
 
 const isUnder = (file: string, folder: string): boolean => file === folder || file.startsWith(folder + path.sep)
@@ -8,11 +8,17 @@ function* selfAndAbove(file: string): Generator<string> {
   for (let at = file, last = ''; at !== last; last = at, at = path.dirname(at)) yield at
 }
 
+function addTo(sets: Map<string, Set<string>>, key: string, value: string): void {
+  sets.set(key, (sets.get(key) ?? new Set<string>()).add(value))
+}
+
 /** The disk as a line leaves it: what is there now, and what earlier commands of the line may have done to it. */
 export class Changes {
   /** With each text that the file may be left with. */
   readonly #written = new Map<string, Set<string>>()
   readonly #links = new Map<string, Set<string>>()
+  /** For each copied or moved tree, where it is now. */
+  readonly #copies = new Map<string, Set<string>>()
 
   /** For each folder, what is written below it. */
   readonly #below = new Map<string, Set<string>>()
@@ -32,28 +38,55 @@ export class Changes {
   }
 
   get count(): number {
-    return this.#written.size + this.#links.size
+    return this.#written.size + this.#links.size + this.#copies.size
   }
 
   write(file: string, text = TEXT): void {
     const name = this.#target(file)
-    this.#written.set(name, (this.#written.get(name) ?? new Set<string>()).add(text))
-    for (const folder of selfAndAbove(path.dirname(name)))
-      this.#below.set(folder, (this.#below.get(folder) ?? new Set<string>()).add(name))
+    addTo(this.#written, name, text)
+    for (const folder of selfAndAbove(path.dirname(name))) addTo(this.#below, folder, name)
   }
 
   link(file: string, target: string): void {
-    const name = this.#own(file)
-    this.#links.set(name, (this.#links.get(name) ?? new Set<string>()).add(target))
+    addTo(this.#links, this.#own(file), target)
+  }
+
+  /** The links that are in a tree now are links in its copy too. */
+  copy(from: string, to: string): void {
+    for (const file of ['', ...this.writtenIn(from)]) {
+      const source = this.#own(`${from}/${file}`)
+      for (const origin of [source, ...this.#originsOf(source)].filter(exists))
+        addTo(this.#copies, this.#own(`${to}/${file}`), origin)
+    }
+  }
+
+  #originsOf(name: string): string[] {
+    if (this.#copies.size === 0) return []
+    return [...selfAndAbove(name)].flatMap((copy) =>
+      [...(this.#copies.get(copy) ?? [])].map((origin) => origin + name.slice(copy.length)),
+    )
+  }
+
+  /** Where the folders that the line copies to, or into, a folder are now. */
+  copiedInto(folder: string): string[] {
+    const name = this.#target(folder)
+    const inside = [...(this.#below.get(name) ?? [])].flatMap((file) => [...(this.#copies.get(file) ?? [])])
+    return [...this.#originsOf(name), ...inside]
+  }
+
+  #targetsOf(link: string): string[] {
+    const carried = this.#originsOf(link).flatMap((origin) => linkText(origin) ?? [])
+    const placed = carried.map((text) => (path.isAbsolute(text) ? text : `${path.dirname(link)}/${text}`))
+    return [...(this.#links.get(link) ?? []), ...placed]
   }
 
   /** Where a path may lead through one link that the line makes. */
   throughLinks(file: string): string[] {
-    if (this.#links.size === 0) return []
+    if (this.#links.size + this.#copies.size === 0) return []
     const names = file.split(path.sep)
     return names.flatMap((_, at) => {
-      const targets = at > 0 ? this.#links.get(this.#own(names.slice(0, at + 1).join(path.sep))) : undefined
-      return [...(targets ?? [])].map((target) => [target, ...names.slice(at + 1)].join(path.sep))
+      const targets = at > 0 ? this.#targetsOf(this.#own(names.slice(0, at + 1).join(path.sep))) : []
+      return targets.map((target) => [target, ...names.slice(at + 1)].join(path.sep))
     })
   }
 
@@ -87,7 +120,8 @@ export class Changes {
   }
 
   namesIn(folder: string): string[] {
-    const present = [folder, ...this.throughLinks(folder)].flatMap(entriesIn).map(({ name }) => untrusted(name))
+    const sources = [folder, ...this.throughLinks(folder), ...this.#originsOf(this.#target(folder))]
+    const present = sources.flatMap(entriesIn).map(({ name }) => untrusted(name))
     return [...new Set([...present, ...this.writtenIn(folder).map((file) => file.split(path.sep)[0] as string)])].sort()
   }
 

@@ -1,10 +1,11 @@
 // One simple command: its words, assignments and redirects, and then a function, a builtin or a program.
-import type { Assignment, Command, Function as FunctionNode } from 'unbash'
-import type { Frame, Shell } from './analysis.js'
+import type { Assignment, Command, Function as FunctionNode, Word } from 'unbash'
+import { type Frame, newFrame, type Shell } from './analysis.js'
 import { builtinNamed } from './builtins.js'
 import { run } from './flow.js'
-import { TEXT, WORDS } from './holes.js'
+import { listingIndex, NAME, NUMBER, TEXT, WORDS } from './holes.js'
 import { launch } from './launch.js'
+import { mayBeEmpty, thin } from './listings.js'
 import { applyRedirects } from './redirects.js'
 import { after, either, type Flow, forgetting, type State, UNKNOWN_LIST, union, withVariable } from './state.js'
 import { assign, assignedValues, exportVariable } from './variables.js'
@@ -23,16 +24,29 @@ export function dispatch(shell: Shell, words: readonly string[], frame: Frame, e
   return builtin.run(shell, args, frame, environment) ?? either([shell.state])
 }
 
+const mapFlow = ({ passed, failed }: Flow, change: (state: State) => State): Flow => ({
+  passed: passed.map(change),
+  failed: failed.map(change),
+})
+
+/** Runs a command, and undoes what held only for that, however it ends. */
+function unwinding({ analysis }: Shell, work: () => Flow, undo: (state: State) => State): Flow {
+  const { length } = analysis.aborted
+  const flow = mapFlow(work(), undo)
+  analysis.aborted.push(...analysis.aborted.splice(length).map(undo))
+  return flow
+}
+
 export function callFunction(shell: Shell, node: FunctionNode, args: readonly string[], frame: Frame): Flow {
   shell.analysis.uncalled.delete(node)
   const inner = { ...frame, isPiped: false, jumps: [], locals: new Set<string>(), output: [] }
-  const ends = union(
-    after(run(node.body, [forgetting(withVariable(shell.state, '@', args), ['FUNCNAME'])], inner)),
-    inner.jumps,
-  )
   const outer = shell.state.variables.get('@') ?? [WORDS]
   frame.output.push(TEXT)
-  return either(ends.map((state) => withVariable(forgetting(state, inner.locals), '@', outer)))
+  return unwinding(
+    shell,
+    () => either(union(after(run(node.body, [withVariable(shell.state, '@', args)], inner)), inner.jumps)),
+    (state) => withVariable(forgetting(state, inner.locals), '@', outer),
+  )
 }
 
 /** An argument of `export` or its kin, as the one word that the builtin gets. */
@@ -76,10 +90,11 @@ const isStringLiteral = (node: Command, words: readonly string[]): boolean =>
   node.redirects.length === 1 &&
   node.redirects[0]?.type === 'HereDoc'
 
-const mapFlow = ({ passed, failed }: Flow, change: (state: State) => State): Flow => ({
-  passed: passed.map(change),
-  failed: failed.map(change),
-})
+/** A search that finds nothing leaves no word at all, unless it is in quotes. Nor does a `which`. */
+function mayVanish(shell: Shell, { text }: Word | Assignment, field: string): boolean {
+  if (listingIndex(field) === undefined && !field.startsWith(`${NAME}/`)) return false
+  return /^(?:\$\(|`)/.test(text) ? mayBeEmpty(shell, field) : /^\$|^"\$.*@/s.test(text)
+}
 
 function execute(shell: Shell, node: Command, words: readonly string[], frame: Frame): Flow {
   const [name = '', ...args] = words
@@ -92,32 +107,47 @@ function execute(shell: Shell, node: Command, words: readonly string[], frame: F
   // Functions and builtins see the command's own variables, and may leave them set.
   const seen = defined || builtinNamed(name) ? [...environment] : []
   for (const [key, value] of seen) shell.state = withVariable(shell.state, key, [value])
-  const flow = defined ? callFunction(shell, defined, args, frame) : dispatch(shell, words, frame, environment)
-  return seen.length > 0 ? mapFlow(flow, (state) => forgetting(state, environment.keys())) : flow
+  const work = () => (defined ? callFunction(shell, defined, args, frame) : dispatch(shell, words, frame, environment))
+  return seen.length > 0 ? unwinding(shell, work, (state) => forgetting(state, environment.keys())) : work()
 }
 
 export function runCommand(node: Command, state: State, frame: Frame): Flow {
   const { analysis } = frame
   const shell: Shell = { analysis, state }
+  const { length: aborts } = analysis.aborted
   const arrays = new Map<string, readonly string[]>()
-  const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((word) =>
-    word.type === 'Word' ? expandWord(shell, word) : [declaration(shell, word, arrays)],
-  )
+  const sureWords: string[] = []
+  const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((word) => {
+    const fields = word.type === 'Word' ? expandWord(shell, word) : [declaration(shell, word, arrays)]
+    sureWords.push(...fields.filter((field) => !mayVanish(shell, word, field)))
+    return fields
+  })
   if (words.length === 0) for (const each of assignmentsOf(node)) assign(shell, each.name, assignedValues(shell, each))
 
   const streams = applyRedirects(shell, node.redirects)
   const before = shell.state
-  const isPiped =
-    streams.input === undefined ? frame.isPiped : node.redirects.every(({ operator }) => !/^<[&>]?$/.test(operator))
-  const inner: Frame = { ...frame, input: streams.input ?? frame.input, isPiped, output: [] }
+  const inherited = analysis.modes.has('rewired-input') && !frame.isPiped ? TEXT : frame.input
+  const inner: Frame = {
+    ...frame,
+    input: streams.input ?? inherited,
+    isPiped: streams.isPiped ?? frame.isPiped,
+    output: [],
+  }
   if (words.includes('exec') && streams.input !== undefined) analysis.modes.add('rewired-input')
 
+  if (sureWords.length > 0 && sureWords.length < words.length)
+    execute({ ...shell }, node, sureWords, newFrame(analysis, inner.input, inner.isPiped))
   let flow = words.length > 0 ? execute(shell, node, words, inner) : either([before])
   for (const [name, values] of arrays) {
     flow = mapFlow(flow, (end) => withVariable(end, name, analysis.unreliable.has(name) ? UNKNOWN_LIST : values))
   }
   const printed = (inner.output.length === 1 && inner.output[0]) || TEXT
   streams.finish(printed)
-  frame.output.push(streams.diverted ? TEXT : printed)
+  // A command that never starts prints nothing, which unknown digits and listings allow for.
+  const mayNotStart = streams.mayFail || analysis.aborted.length > aborts
+  if (mayNotStart) thin(shell, printed)
+  const mayBeLost = mayNotStart && printed.trimEnd() !== NUMBER && listingIndex(printed.trimEnd()) === undefined
+  // What a `>(…)` prints is mixed in.
+  frame.output.push(streams.diverted || mayBeLost || words.includes('/dev/fd/63') ? TEXT : printed)
   return streams.mayFail ? { ...flow, failed: union(flow.failed, [before]) } : flow
 }

@@ -11,6 +11,14 @@ export const declare =
     const { found, unreliable } = shell.analysis
     const flags = args.filter((arg) => /^[-+]/.test(arg)).join('')
     const exports = keyword === 'export' || flags.includes('x')
+    // These only print.
+    if (
+      /^(?:declare|typeset)$/.test(keyword) &&
+      /^-[fFp]+$/.test(args[0] ?? '') &&
+      flags === args[0] &&
+      args.slice(1).every(isVariableName)
+    )
+      return
     if (/[^-+aAgprxluF]/.test(flags))
       found.unknownCode(`what \`${keyword}\` makes of later commands`, 'Use plain variables.')
     for (const arg of args.filter((each) => !/^[-+]/.test(each))) {
@@ -19,14 +27,14 @@ export const declare =
       if (value && (value.startsWith('(') || (isList && isVague(value))))
         found.unknownCode('what a quoted list would run')
       const scoped = keyword !== 'export' && keyword !== 'readonly'
-      // `local` outside a function fails, and `-g` reaches past a local variable.
-      const isDoubtful = /[Alug]/.test(flags) || (keyword === 'local' && !shell.state.variables.has('FUNCNAME'))
+      // `local` outside a function fails, as does a flag that the keyword lacks. `-g` reaches past a local variable.
+      const isDoubtful = (scoped ? /[AlugpF]/ : /[^-a]/).test(flags) || (keyword === 'local' && !frame.locals)
       if (isDoubtful) unreliable.add(name)
       if (value !== undefined) assign(shell, name, [append ? TEXT : value])
       else if (scoped || !isVariableName(name)) assign(shell, name, UNKNOWN_LIST)
       if (exports && isVariableName(name)) exportVariable(shell, name, shell.state.variables.get(name)?.[0])
       if (keyword === 'readonly' || flags.includes('r')) unreliable.add(name)
-      if (scoped) frame.locals.add(name)
+      if (scoped) frame.locals?.add(name)
     }
   }
 
@@ -55,6 +63,7 @@ export const readLines: Run = (shell, args, frame) => {
 
 export const unset: Run = (shell, args) => {
   for (const name of args.filter((arg) => !/^-[fvn]$/.test(arg))) {
+    shell.analysis.spend(shell.state.variables.size / 100)
     if (shell.state.functions.has(name))
       shell.analysis.found.unknownCode('what a name means once its function is unset')
     if (!isVariableName(name) || name === 'PATH') assign(shell, name, UNKNOWN_LIST)

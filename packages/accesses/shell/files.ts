@@ -74,7 +74,8 @@ export function reach(shell: Shell, way: Way, word: string, text?: string): void
   // Opening a stream for writing reopens whatever file is behind it, even one that was opened for reading.
   const isStream =
     way.scope === 'read' ? STREAMS.test(file) : OUTPUTS.test(file) && !analysis.modes.has('rewired-output')
-  analysis.spend(1)
+  // Each folder above a path is looked up too.
+  analysis.spend(1 + plain.split('/').length ** 2 / 500)
   if (word === '' || DEVICES.test(word) || isStream) return
   if (listing) reachListed(shell, way, listing)
   else if (file.length > LIMITS.pathCharacters || isVague(file) || STREAMS.test(plain) || PER_PROCESS.test(plain))

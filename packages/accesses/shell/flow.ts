@@ -1,9 +1,10 @@
 // Follows the shell's control flow, carrying every state that it may be in.
 import type { AndOr, Case, CompoundList, For, If, Pipeline, Statement, TestExpression } from 'unbash'
 import { type Frame, newFrame, type Shell } from './analysis.js'
-import { checkArithmetic, checkArithmeticText } from './arithmetic.js'
+import { checkArithmeticCommand, checkArithmeticText } from './arithmetic.js'
 import { runCommand } from './command.js'
 import { hasHole, listingIndex, NUMBER, TEXT, WORDS } from './holes.js'
+import { thin } from './listings.js'
 import { valuesOf } from './parameters.js'
 import { applyRedirects } from './redirects.js'
 import { after, blur, either, type Flow, isSame, joinFlows, type State, union } from './state.js'
@@ -30,8 +31,8 @@ function runIfReached(node: Node, states: States, otherwise: States, frame: Fram
   return either([])
 }
 
-export function runSequence(nodes: readonly Node[], states: States, frame: Frame): Flow {
-  let flow = either(states)
+export function runSequence(nodes: readonly Node[], states: States, frame: Frame, start = either(states)): Flow {
+  let flow = start
   for (const node of nodes) flow = runIfReached(node, after(flow), states, frame)
   return flow
 }
@@ -59,7 +60,7 @@ function runPipeline({ commands, prefixes, operators }: Pipeline, states: States
     let last = either([])
     for (const [at, command] of commands.entries()) {
       const stage = newFrame(frame.analysis, input, at > 0 && command.type === 'Command')
-      last = run(command, [state], stage)
+      last = frame.analysis.inSubshell(() => run(command, [state], stage))
       input = operators[at] === '|&' ? TEXT : printedBy(command, stage.output)
     }
     frame.output.push(input)
@@ -107,7 +108,10 @@ function repeat(states: States, frame: Frame, round: (states: States) => States)
 
 function runFor(node: Pick<For, 'name' | 'wordlist' | 'body'>, inOrder: boolean, states: States, frame: Frame): Flow {
   const turn = (from: States, item: string) => {
-    const entering = inEach(frame, from, (shell) => assign(shell, node.name.value, [item.replaceAll(WORDS, TEXT)]))
+    const entering = inEach(frame, from, (shell) => {
+      assign(shell, node.name.text, [item.replaceAll(WORDS, TEXT)])
+      if (!inOrder) assign(shell, 'REPLY', [TEXT])
+    })
     return union(after(runIfReached(node.body, entering, states, frame)), frame.jumps)
   }
   const ends = states.flatMap((state) => {
@@ -134,8 +138,12 @@ function checkTest(shell: Shell, test: TestExpression): void {
 }
 
 /** Several commands may share an input, each taking an unknown part, so only one made of like lines stays known. */
-export const shared = (frame: Frame): Frame =>
-  frame.input === `${NUMBER}\n` || listingIndex(frame.input.trimEnd()) !== undefined ? frame : { ...frame, input: TEXT }
+export function shared(frame: Frame): Frame {
+  thin(frame, frame.input)
+  return frame.input === `${NUMBER}\n` || listingIndex(frame.input.trimEnd()) !== undefined
+    ? frame
+    : { ...frame, input: TEXT }
+}
 
 function runCompound(node: Exclude<Node, Statement | Pipeline>, states: States, frame: Frame): Flow {
   switch (node.type) {
@@ -163,7 +171,7 @@ function runCompound(node: Exclude<Node, Statement | Pipeline>, states: States, 
     }
     case 'ArithmeticFor': {
       const step = (from: States, part: typeof node.test) =>
-        inEach(frame, from, (shell) => checkArithmetic(shell, part))
+        inEach(frame, from, (shell) => checkArithmeticCommand(shell, part))
       const round = (from: States) => step(union(after(run(node.body, from, frame)), frame.jumps), node.update)
       return either(
         repeat(step(step(states, node.initialize), node.test), frame, (from) => step(round(from), node.test)),
@@ -173,13 +181,18 @@ function runCompound(node: Exclude<Node, Statement | Pipeline>, states: States, 
       return run(node.body, states, frame)
     case 'Subshell':
     case 'Coproc':
-      run(node.body, states, { ...frame, jumps: [], input: node.type === 'Coproc' ? TEXT : frame.input })
+      frame.analysis.inSubshell(() =>
+        run(node.body, states, { ...frame, jumps: [], input: node.type === 'Coproc' ? TEXT : frame.input }),
+      )
       return either(
         node.type === 'Coproc' && node.name
           ? inEach(frame, states, (shell) => assign(shell, node.name?.text ?? '', [WORDS]))
           : states,
       )
     case 'Function':
+      // Bash refuses a quoted name, and calls the other one unasked.
+      if (/['"\\$`]|^command_not_found_handle/.test(node.name.text))
+        frame.analysis.found.unknownCode('when a function of this name runs', 'Give it a plain name.')
       for (const state of states) frame.analysis.uncalled.set(node, state)
       return either(
         states.map((state) => ({ ...state, functions: new Map(state.functions).set(node.name.value, node) })),
@@ -187,7 +200,7 @@ function runCompound(node: Exclude<Node, Statement | Pipeline>, states: States, 
     case 'TestCommand':
       return either(inEach(frame, states, (shell) => checkTest(shell, node.expression)))
     case 'ArithmeticCommand':
-      return either(inEach(frame, states, (shell) => checkArithmetic(shell, node.expression)))
+      return either(inEach(frame, states, (shell) => checkArithmeticCommand(shell, node.expression)))
     case 'Redirected':
       return joinFlows(
         states.map((state) => {
@@ -211,7 +224,9 @@ export function run(node: Node, states: States, frame: Frame): Flow {
       ? runPipeline(node, states, frame)
       : runCompound(node, states, node.type === 'Command' ? frame : shared(frame)),
   )
-  frame.analysis.spend(frame.analysis.traps.length)
+  // Each state is copied and compared whole, also for each trap.
+  const size = states.reduce((sum, { variables, functions }) => sum + variables.size + functions.size, 0)
+  frame.analysis.spend(frame.analysis.traps.length + ((frame.analysis.traps.length + 1) * size) / 100)
   for (const trap of frame.analysis.traps) trap.states = union(trap.states, states, flow.passed, flow.failed)
   return flow
 }

@@ -33,7 +33,9 @@ function moveTo(shell: Shell, target: string, physical: boolean, isSure: boolean
   const logical = path.resolve(given)
   const onDisk = analysis.changes.throughLinks(given).length > 0 ? given : (realPath(given) ?? logical)
   const exists = analysis.changes.canSurelyEnter(logical)
-  const folders = physical ? [onDisk] : exists || !target.includes('..') ? [logical] : [logical, onDisk]
+  // A new shell, which has a `$0`, may not have been told by which links its folder was reached.
+  const isLogical = !given.includes('..') || (exists && !state.variables.has('0'))
+  const folders = physical ? [onDisk] : isLogical ? [logical] : [logical, onDisk]
   for (const folder of folders) within(shell, folder)
   const cannotFail = isSure && exists && analysis.changes.canSurelyEnter(given)
   return { passed: folders.map((folder) => movedTo(state, folder)), failed: cannotFail ? [] : [state] }

@@ -44,7 +44,7 @@ export function shellNeeds(line: string, place: Place): Need[] {
     runDeferred(analysis)
     followNewLinks(analysis)
   } catch (error) {
-    // A RangeError is an overlong wildcard, or the stack running out on deeply nested input.
+    // A RangeError is a wildcard that cannot be followed, or the stack running out on deeply nested input.
     if (!(error instanceof TooComplex || error instanceof RangeError)) throw error
     analysis.found.unknownCode('what a line this long or intricate does', 'Split it into several calls.')
   }

@@ -35,6 +35,7 @@ function checkProgramFile(call: Call, file: string): void {
 export function launch(shell: Shell, words: readonly string[], how: Launch): string {
   const { analysis } = shell
   const [word = '', ...args] = words
+  analysis.spend(words.reduce((sum, each) => sum + each.length + 10, 0) / 200)
   const typedName = programName(word)
   // In zsh, `=git` is the path of git.
   if (hasHole(typedName) || word.includes(WORDS) || listingIndex(word) !== undefined || word.startsWith('=')) {

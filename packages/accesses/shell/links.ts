@@ -1,10 +1,11 @@
 import path from 'node:path'
-import type { Need } from '../need.js'
+import type { Need, Selection } from '../need.js'
 import type { Analysis } from './analysis.js'
 import type { Changes } from './changes.js'
 
 const MOST_HOPS = 8
 const MOST_NEEDS = 500
+const LINKS: Selection = { enters: () => true, includes: ({ type }) => type === 'link', follows: 'target' }
 
 function oneHopOn(changes: Changes, need: Need): Need[] {
   if (need.need !== 'path' && need.need !== 'tree') return []
@@ -13,7 +14,11 @@ function oneHopOn(changes: Changes, need: Need): Need[] {
     ? changes.throughLinks(path.dirname(need.path)).map((folder) => `${folder}/${path.basename(need.path)}`)
     : changes.throughLinks(need.path)
   const inside = need.need === 'tree' && need.selection?.follows ? changes.linkedFrom(need.path) : []
+  const copied = need.need === 'tree' && need.selection?.follows ? changes.copiedInto(need.path) : []
   return [
+    ...copied.map(
+      (origin): Need => ({ need: 'tree', scope: need.scope, path: origin, denyOnly: true, selection: LINKS }),
+    ),
     ...targets.map((target) => ({ ...need, path: target })),
     ...inside.map((target): Need => ({ need: 'tree', scope: need.scope, path: target, denyOnly: need.denyOnly })),
   ]

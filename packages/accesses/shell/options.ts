@@ -25,7 +25,7 @@ export interface Arguments {
   /** A word may be an option that we cannot recognise: it is unknown, or a long option cut short. */
   readonly doubtful: boolean
   has(group: string): boolean
-  values(group: string): string[]
+  values(group: string): readonly string[]
 }
 
 export interface Syntax {
@@ -43,6 +43,7 @@ export function parseOptions(args: readonly string[], table: OptionTable, syntax
     for (const name of names) known.set(name, { group: names[0] as string, role })
   }
   const options: Option[] = []
+  const groups = new Map<string, string[]>()
   const operands: string[] = []
   let doubtful = false
   let at = 0
@@ -52,6 +53,7 @@ export function parseOptions(args: readonly string[], table: OptionTable, syntax
     const { group = name, role = 'flag' } = known.get(name) ?? {}
     const value = role === 'flag' ? '' : (attached ?? (role === 'attached' ? '' : (args[++at] ?? '')))
     options.push({ name, group, role, value })
+    if (!groups.get(group)?.push(value)) groups.set(group, [value])
     doubtful ||= isVague(name) || value.includes(WORDS)
     if (role !== 'flag' && mayBeSeveral(value)) operands.push(value)
     return role !== 'flag'
@@ -70,10 +72,8 @@ export function parseOptions(args: readonly string[], table: OptionTable, syntax
         (!known.has(name) && !syntax.exact && [...known.keys()].some((full) => full.startsWith(name)))
       take(name, value)
     } else if (word.length > 1 && word.startsWith('-')) {
-      const letters = [...word.slice(1)]
-      letters.some((letter, index) =>
-        take(`-${letter}`, known.has(`-${letter}`) ? letters.slice(index + 1).join('') || undefined : undefined),
-      )
+      for (let index = 1; index < word.length; index++)
+        if (take(`-${word[index]}`, word.slice(index + 1) || undefined)) break
     } else {
       doubtful ||= mayBeFlag(word) && (knownStart(word) === '' || word.includes(WORDS))
       if (syntax.stopsAtOperand) break
@@ -81,7 +81,7 @@ export function parseOptions(args: readonly string[], table: OptionTable, syntax
     }
   }
 
-  const values = (group: string) => options.filter((option) => option.group === group).map(({ value }) => value)
+  const values = (group: string) => groups.get(group) ?? []
   return {
     options,
     operands: [...operands, ...args.slice(at)],

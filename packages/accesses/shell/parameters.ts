@@ -1,7 +1,8 @@
 import type { ParameterExpansionPart, ParameterOperation, Word } from 'unbash'
 import { hasWildcard, wildcard } from '../search/wildcard.js'
+import { mayAbort } from './aborts.js'
 import type { Shell } from './analysis.js'
-import { checkArithmeticText } from './arithmetic.js'
+import { expandArithmetic } from './arithmetic.js'
 import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from './holes.js'
 import { assign, isSetByShell } from './variables.js'
 import { expandText } from './words.js'
@@ -40,8 +41,9 @@ function operandOf(shell: Shell, word: Word | undefined): string {
   return /['\\~]/.test(word.text) || (word.text.includes('"') && /[\s*?[]|^$/.test(text)) ? TEXT : text
 }
 
-function trim(value: string, operator: string, pattern: string): string {
+function trim({ analysis }: Shell, value: string, operator: string, pattern: string): string {
   if (hasHole(value + pattern) || value.length + pattern.length > LONGEST_TRIMMED || pattern.includes('(')) return TEXT
+  analysis.spend((value.length * (value.length + pattern.length)) / 10_000)
   const matches = wildcard(pattern)
   const lengths = Array.from({ length: value.length + 1 }, (_, length) => length)
   for (const length of operator.length === 2 ? lengths.reverse() : lengths) {
@@ -61,7 +63,7 @@ function applyDefault(shell: Shell, name: string, value: string, operator: strin
   const result = operator.endsWith('+') ? (isEmpty ? '' : operand) : fallback
   const known = isUnsure ? (value === NUMBER && /^\d+$/.test(operand) ? NUMBER : TEXT) : result
   // The expansion may itself lie in a branch that is not taken.
-  if (operator.endsWith('=') && known !== value) assign(shell, name, [TEXT])
+  if (operator.endsWith('=') && (known !== value || value === TEXT)) assign(shell, name, [TEXT])
   return known
 }
 
@@ -70,16 +72,23 @@ function apply(shell: Shell, name: string, value: string, operation: ParameterOp
     case 'Default':
       return applyDefault(shell, name, value, operation.operator, operandOf(shell, operation.operand))
     case 'Remove':
-      return trim(value, operation.operator, operandOf(shell, operation.operand))
+      return trim(shell, value, operation.operator, operandOf(shell, operation.operand))
     case 'Replace': {
       const [from, to] = [operandOf(shell, operation.pattern), operandOf(shell, operation.replacement)]
       const isPlain = from !== '' && !hasHole(value + from) && !hasWildcard(from) && !/[&(\\]|^[#%]/.test(from + to)
-      if (!isPlain || !/^\/+$/.test(operation.operator) || value.length * to.length > LONGEST_TRIMMED ** 2) return TEXT
+      const mayIgnoreCase = shell.analysis.modes.has('loose-globs')
+      if (
+        !isPlain ||
+        mayIgnoreCase ||
+        !/^\/+$/.test(operation.operator) ||
+        value.length * to.length > LONGEST_TRIMMED ** 2
+      )
+        return TEXT
       return operation.operator === '/' ? value.replace(from, () => to) : value.replaceAll(from, () => to)
     }
     case 'Slice':
       for (const word of [operation.offset, operation.length])
-        if (word) checkArithmeticText(shell, expandText(shell, word))
+        if (word) expandArithmetic(shell, expandText(shell, word))
       return TEXT
     case 'CaseModification':
       operandOf(shell, operation.operand)
@@ -98,13 +107,15 @@ export function expandParameter(shell: Shell, part: ParameterExpansionPart): rea
   const { parameter, prefix, operation } = part
   const index = part.index && expandText(shell, part.index)
   const isList = [parameter, index].some((text) => text === '@' || text === '*')
-  if (index !== undefined && !isList) checkArithmeticText(shell, index)
+  if (index !== undefined && !isList) expandArithmetic(shell, index)
   if (prefix === '!' && operation?.type !== 'Names' && !(isList && index && !operation)) {
     shell.analysis.found.unknownCode('which variable an indirect expansion names', 'Name the variable itself.')
   }
+  if (parameter === '') mayAbort(shell)
   const values = valuesOf(shell, parameter, index)
   const result = operation && apply(shell, parameter, isList ? TEXT : (values[0] ?? ''), operation)
   if (prefix === '#') return [NUMBER]
-  if (prefix === '!' || (isList && operation)) return [WORDS]
+  const defaultsToList = operation?.type === 'Default' && /^[^$]*\$.*@/s.test(operation.operand?.text ?? '')
+  if (prefix === '!' || (isList && operation) || defaultsToList) return [WORDS]
   return result === undefined ? values : [result]
 }

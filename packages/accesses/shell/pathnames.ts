@@ -6,6 +6,7 @@ import type { Shell } from './analysis.js'
 import { pathOf, useFile } from './files.js'
 import { hasHole, isVague, NAME, NUMBER, TEXT, WORDS } from './holes.js'
 import { baseOf, someOf } from './listings.js'
+import { MAY_BE_POSIX } from './state.js'
 
 const MOST_MATCHES = 1000
 
@@ -25,9 +26,13 @@ export function matchingPaths(shell: Shell, pattern: string): string[] | undefin
       continue
     }
     const matches = wildcard(segment, analysis.modes.has('loose-globs'))
-    const dots = matchesDots(shell) || /^\\?\./.test(segment)
+    const startsWithDot = /^\\?\./.test(segment)
+    const dots = startsWithDot || matchesDots(shell)
+    // In sh, and in Bash before 5.2, `.*` matches `..` too. To count that in a bare one would refuse `ls -d .*`.
+    const climbs = segments.length > 1 || shell.state.variables.has(MAY_BE_POSIX)
+    const unlisted = startsWithDot && climbs ? ['.', '..'] : []
     paths = paths.flatMap((path) => {
-      const names = changes.namesIn(pathOf(shell, path || '.'))
+      const names = [...unlisted, ...changes.namesIn(pathOf(shell, path || '.'))]
       analysis.spend(1 + names.length / 100)
       return names.filter((name) => (dots || name[0] !== '.') && matches(name)).map((name) => path + name + slash)
     })
@@ -63,7 +68,10 @@ export function expandGlob(shell: Shell, pattern: string, typed: string): string
   const firstOpen = segments.findIndex(hasWildcard)
   const folder = unescapeWildcards(segments.slice(0, firstOpen).concat('').join('/'))
   if (isVague(pattern) && /^[^-]/.test(folder) && !hasHole(folder)) return [folder + NAME]
-  if (isVague(pattern) || hasHole(pathOf(shell, folder)) || /\[[.=].*[.=]\]/.test(pattern)) return [WORDS]
+  // Shells and locales differ on these.
+  const isReadOtherwise =
+    /\[[.=].*[.=]\]/.test(pattern) || (pattern.includes('[^') && shell.state.variables.has(MAY_BE_POSIX))
+  if (isVague(pattern) || hasHole(pathOf(shell, folder)) || isReadOtherwise) return [WORDS]
   if (folder) useFile(shell, 'mention', folder)
   const rest = segments.slice(firstOpen)
   const paths = rest.includes('**') ? undefined : matchingPaths(shell, segments.join('/'))

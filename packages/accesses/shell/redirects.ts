@@ -9,6 +9,8 @@ import { expandQuoted, expandText, expandWord } from './words.js'
 interface Streams {
   /** What the command reads, if a redirect says. */
   input?: string
+  /** Whether that is text in the line, which comes as if through a pipe. */
+  isPiped?: boolean
   /** Whether what it prints is sent elsewhere, or mixed with its errors. */
   diverted: boolean
   /** Whether a redirect may fail, and so keep the command from running. */
@@ -52,10 +54,11 @@ export function applyRedirects(shell: Shell, redirects: readonly Redirection[]):
   function open({ operator }: Redirect, descriptor: number, target: string): void {
     const duplicates = operator.endsWith('&') && /^(?:\d+-?|-)$/.test(target.replaceAll(NUMBER, '9'))
     const isOutput = descriptor === 1 || descriptor === 2
-    if (isOutput && (duplicates ? !/^[12-]$/.test(target) : operator === '<')) modes.add('rewired-output')
+    if (isOutput && (duplicates ? !/^[12]$/.test(target) : operator === '<')) modes.add('rewired-output')
     if (descriptor > 9 || descriptor < 0) modes.add('rewired-output')
-    streams.diverted ||= descriptor === 1 || (duplicates && target !== '2')
-    streams.mayFail ||= duplicates ? !/^[12]$/.test(target) : target !== '/dev/null'
+    const mayJoinOutput = duplicates ? target !== '2' : operator !== '<' && /\/(?:stdout|fd\/\d+)$/.test(target)
+    streams.diverted ||= descriptor === 1 || mayJoinOutput
+    streams.mayFail ||= duplicates ? !/^[12]$/.test(target) || modes.has('rewired-output') : target !== '/dev/null'
     if (duplicates) return
     // Bash expands the word after `>&` a second time.
     if (operator === '>&' && (hasHole(target) || /[$`*?[~{(\\'"]/.test(target))) {
@@ -84,7 +87,9 @@ export function applyRedirects(shell: Shell, redirects: readonly Redirection[]):
           open(redirect, descriptor, redirect.target.value)
       }
     }
-    if (descriptor === 0) streams.input = text
+    if (descriptor !== 0) continue
+    streams.input = text
+    streams.isPiped = redirect.type !== 'Redirect'
   }
   return streams
 }

@@ -1,14 +1,12 @@
 // The ways into a piece of shell code: the line itself, `eval`, a substitution, or another shell.
 import { forEachChild, type ParsedScript, parse, type SyntaxNode } from 'unbash'
+import { runLines } from './aborts.js'
 import { type Frame, newFrame, type Shell } from './analysis.js'
-import { printedBy, runSequence, shared } from './flow.js'
+import { printedBy, shared } from './flow.js'
 import { isVague, TEXT } from './holes.js'
-import { either, type Flow, forgetting, type State, withVariable } from './state.js'
+import { either, type Flow, forgetting, MAY_BE_POSIX, type State, withVariable } from './state.js'
 
 type States = readonly State[]
-
-/** Marks the states of a shell that may be a plain POSIX one. No variable can have this name. */
-const MAY_BE_POSIX = 'may be POSIX'
 
 /** Syntax that a POSIX shell accepts but reads otherwise: to it, `[[ a > b ]]` writes a file. */
 function hasBashism(node: SyntaxNode): boolean {
@@ -19,7 +17,9 @@ function hasBashism(node: SyntaxNode): boolean {
   if (node.type === 'Assignment') found = Boolean(node.append || node.index)
   if (node.type === 'Command') {
     const joinsOutputs = node.redirects.find(({ operator }) => operator.startsWith('&'))
-    found = joinsOutputs !== undefined && joinsOutputs.end < node.end
+    // It also redirects before it assigns, and not after.
+    const onlyAssigns = !node.name && node.prefix.some(({ type }) => type === 'Assignment')
+    found = (joinsOutputs !== undefined && joinsOutputs.end < node.end) || (onlyAssigns && node.redirects.length > 0)
   }
   forEachChild(node, (child) => {
     found ||= hasBashism(child)
@@ -27,7 +27,8 @@ function hasBashism(node: SyntaxNode): boolean {
   return found
 }
 
-function runParsed(script: ParsedScript | undefined, states: States, frame: Frame): Flow {
+/** `text` is given unless the script is in a subshell, which does not go on after an error. */
+function runParsed(script: ParsedScript | undefined, states: States, frame: Frame, text = ''): Flow {
   if (!script || script.errors?.length) {
     frame.analysis.found.unknownCode(
       'what a line that does not parse as Bash would do',
@@ -37,13 +38,13 @@ function runParsed(script: ParsedScript | undefined, states: States, frame: Fram
   if (script && states.some(({ variables }) => variables.has(MAY_BE_POSIX)) && hasBashism(script)) {
     frame.analysis.found.unknownCode('what sh makes of syntax that only Bash has', 'Use bash -c.')
   }
-  return runSequence(script?.commands ?? [], states, { ...shared(frame), isPiped: false })
+  return runLines(script?.commands ?? [], text, states, { ...shared(frame), isPiped: false })
 }
 
 /** Runs shell code in the current shell, as `eval` does. */
 export function runText(text: string, states: States, frame: Frame): Flow {
   frame.analysis.spend(text.length / 200)
-  if (!isVague(text) && !text.includes('\0')) return runParsed(parse(text), states, frame)
+  if (!isVague(text) && !text.includes('\0')) return runParsed(parse(text), states, frame, text)
   frame.analysis.found.unknownCode('what a script that is put together as the line runs would do')
   return either(states)
 }

@@ -6,7 +6,7 @@ const HARMLESS_SETTINGS =
 /** The words that are settings, before the first that is not. */
 export function leadingSettings(args: readonly string[]): readonly string[] {
   const isSetting = (arg: string, at: number) =>
-    arg !== '--' && (/^[-+]./.test(arg) || /^[-+]\w*o$/.test(args[at - 1] ?? ''))
+    arg !== '--' && (/^-.|^\+/.test(arg) || /^[-+]\w*o$/.test(args[at - 1] ?? ''))
   const end = args.findIndex((arg, at) => !isSetting(arg, at))
   return end < 0 ? args : args.slice(0, end)
 }

@@ -21,6 +21,9 @@ const LONGEST_VALUE = 1 << 18
 /** The value of a list of which not even the length is known. */
 export const UNKNOWN_LIST = [WORDS]
 
+/** Marks the states of a shell that may be a plain POSIX one. No variable can have this name. */
+export const MAY_BE_POSIX = 'may be POSIX'
+
 export const either = (states: readonly State[]): Flow => ({ passed: states, failed: states })
 export const after = ({ passed, failed }: Flow): State[] => union(passed, failed)
 

@@ -1,6 +1,7 @@
 import type { Assignment } from 'unbash'
+import { mayAbort } from './aborts.js'
 import type { Shell } from './analysis.js'
-import { checkArithmeticText } from './arithmetic.js'
+import { checkArithmeticText, expandArithmetic } from './arithmetic.js'
 import { TEXT } from './holes.js'
 import { valuesOf } from './parameters.js'
 import { runInChild } from './script.js'
@@ -9,17 +10,19 @@ import { expandText, expandWord } from './words.js'
 
 /** Usually exported already, or obeyed by the shell itself, so that setting one without `export` is enough. */
 const OBEYED =
-  /^(?:PATH|HOME|ENV|SHELL|CDPATH|GLOBIGNORE|EXECIGNORE|PS4|PROMPT_COMMAND|POSIXLY_CORRECT|HISTFILE|TMPDIR|NODE_OPTIONS|(?:BASH|LD|DYLD|GIT|CAPCHAIN)_\w+)$/
+  /^(?:PATH|HOME|ENV|SHELL|CDPATH|GLOBIGNORE|EXECIGNORE|FUNCNEST|PS4|PROMPT_COMMAND|POSIXLY_CORRECT|HISTFILE|TMPDIR|NODE_OPTIONS|(?:BASH|LD|DYLD|GIT|CAPCHAIN)_\w+)$/
 /** Their values are commands, which other programs run. */
 const COMMANDS =
   /^(?:(?:GIT_|GH_|MAN)?PAGER|(?:GIT_|GH_|GIT_SEQUENCE_)?EDITOR|VISUAL|BROWSER|GIT_(?:SSH|SSH_COMMAND|EXTERNAL_DIFF|PROXY_COMMAND)|(?:GIT|SSH|SUDO)_ASKPASS)$/
 /** Bash evaluates what is assigned to these as arithmetic. */
 const INTEGERS = /^(?:OPTIND|S?RANDOM|SECONDS|HISTCMD|LINENO)$/
+const READ_ONLY = /^(?:E?UID|PPID|GROUPS|FUNCNAME|SHELLOPTS|BASHOPTS)$/
 
 export const isVariableName = (text: string): boolean => /^[A-Za-z_]\w*$/.test(text)
 export const isSetByShell = (name: string): boolean => /^(?:_|-|OPTARG|FUNCNAME|DIRSTACK|COPROC|BASH_\w+)$/.test(name)
 
 export function exportVariable(shell: Shell, name: string, value: string | undefined): void {
+  shell.analysis.spend(shell.state.variables.size / 100)
   shell.analysis.found.variable(name)
   if (value && value !== 'cat' && COMMANDS.test(name)) runInChild(shell, `${value} "$@"`, { args: [] })
 }
@@ -31,6 +34,9 @@ export function assign(shell: Shell, name: string, values: readonly string[]): v
     found.unknownCode('which variable is set', 'Use a plain variable name.')
     return
   }
+  shell.analysis.spend(shell.state.variables.size / 100)
+  const mayBeRefused = unreliable.has(name) || READ_ONLY.test(name)
+  if (mayBeRefused) mayAbort(shell)
   if (INTEGERS.test(name)) checkArithmeticText(shell, values.join(' '))
   const isExported =
     OBEYED.test(name) || COMMANDS.test(name) || modes.has('exports-all') || Object.hasOwn(process.env, name)
@@ -38,19 +44,19 @@ export function assign(shell: Shell, name: string, values: readonly string[]): v
   else found.variable(name, true)
   // Assigning to an array by its bare name changes only its first element.
   const wasList = values.length === 1 && (shell.state.variables.get(name)?.length ?? 0) > 1
-  shell.state = withVariable(shell.state, name, unreliable.has(name) || wasList ? UNKNOWN_LIST : values)
+  shell.state = withVariable(shell.state, name, mayBeRefused || wasList ? UNKNOWN_LIST : values)
 }
 
 /** The values that `name=…`, `name+=…` or `name=(…)` leaves in the variable. */
 export function assignedValues(shell: Shell, { name, value, append, index }: Assignment): readonly string[] {
-  if (index) checkArithmeticText(shell, expandText(shell, index))
+  if (index) expandArithmetic(shell, expandText(shell, index))
   if (value.type === 'Word') {
     if (value.text.startsWith('(')) shell.analysis.found.unknownCode('what a list with text after it is')
     const text = expandText(shell, value)
     return index ? UNKNOWN_LIST : [append ? (valuesOf(shell, name)[0] ?? TEXT) + text : text]
   }
   const keyed = value.elements.filter(({ text }) => /^\[.*\]\+?=/s.test(text))
-  for (const word of keyed) checkArithmeticText(shell, expandText(shell, word).replace(/\]\+?=[^\]]*$/, ']'))
+  for (const word of keyed) expandArithmetic(shell, expandText(shell, word).replace(/\]\+?=[^\]]*$/, ']'))
   const values = value.elements.flatMap((word) => expandWord(shell, word))
   return keyed.length > 0 ? UNKNOWN_LIST : append ? [...valuesOf(shell, name, '@'), ...values] : values
 }

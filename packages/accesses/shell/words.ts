@@ -1,9 +1,8 @@
 // Expands words as Bash does: braces, `~`, variables and substitutions, then splitting and globs.
 import type { Word, WordPart } from 'unbash'
-import { expandBraces } from '../search/braces.js'
 import { escapeWildcards, hasWildcard } from '../search/wildcard.js'
 import type { Shell } from './analysis.js'
-import { checkArithmetic } from './arithmetic.js'
+import { expandArithmetic } from './arithmetic.js'
 import { listingIndex, NUMBER, TEXT, untrusted, WORDS } from './holes.js'
 import { listingOf } from './listings.js'
 import { expandParameter, valuesOf } from './parameters.js'
@@ -64,7 +63,7 @@ function piecesOf(shell: Shell, part: WordPart, inQuotes: boolean): Piece[] {
       substitute(shell, part.script)
       return [quoted('/dev/fd/63')]
     case 'ArithmeticExpansion':
-      checkArithmetic(shell, part.expression)
+      expandArithmetic(shell, part.expression ?? '')
       return [quoted(NUMBER)]
     case 'ExtendedGlob':
       // In zsh the same spelling holds qualifiers, which can run code.
@@ -121,12 +120,13 @@ function fieldsOf(shell: Shell, pieces: readonly Piece[]): string[] {
       fields.push(...(hasWildcard(field.pattern) ? expandGlob(shell, field.pattern, field.text) : [field.text]))
     field = undefined
   }
-  const splitsOddly = shell.state.variables.has('IFS')
+  const separators = shell.state.variables.get('IFS')?.join('')
   for (const { kind, text } of pieces) {
     if (kind === 'loose') shell.analysis.split.add(listingOf(shell, text))
     if (kind === 'break') finish()
     else if (kind !== 'loose') append(text, kind === 'typed' ? text : escapeWildcards(text))
-    else if (splitsOddly && listingIndex(text) === undefined) append(WORDS, WORDS)
+    else if (separators !== undefined && (listingIndex(text) === undefined || /\S/.test(separators)))
+      append(WORDS, WORDS)
     else {
       for (const [at, part] of text
         .replaceAll(TEXT, WORDS)
@@ -144,7 +144,7 @@ function fieldsOf(shell: Shell, pieces: readonly Piece[]): string[] {
 
 export function expandWord(shell: Shell, word: Word): string[] {
   const slots: Piece[][] = []
-  const templates = expandBraces(templateOf(shell, partsOf(word), slots))
+  const templates = shell.analysis.braces(templateOf(shell, partsOf(word), slots))
   // A range of letters can hold a backtick or a backslash, and braces can glue a `$` to what follows.
   if (templates && templates.length > 1 && templates.some((text) => /(?<!\\)(?:`|\$[\w{[(@*])/.test(text))) {
     shell.analysis.found.unknownCode('what these braces expand to', 'Write the words out.')

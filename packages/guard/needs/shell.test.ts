@@ -11,7 +11,12 @@ afterAll(() => fs.rmSync(base, { recursive: true }))
 
 const FILES =
   '.env .git/HEAD README.md docs/guide.md private/plan.md src/app.ts src/lib/util.ts tmp/keep node_modules/capchain/dist/capchain.cjs'
-const LINKS = { 'tmp/secret': '../.env', 'tmp/up': '../docs', 'bin/cc': '../node_modules/capchain/dist/capchain.cjs' }
+const LINKS = {
+  'tmp/secret': '../.env',
+  'tmp/up': '../docs',
+  'tmp/box/key': '../../.env',
+  'bin/cc': '../node_modules/capchain/dist/capchain.cjs',
+}
 
 function project(name, { allow, deny = [], mode = 'enforce', files = FILES.split(' '), links = LINKS }) {
   const root = path.join(base, name, 'shop')
@@ -100,6 +105,13 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     git apply <<'E'⏎--- a/src/app.ts⏎+++ b/src/app.ts⏎E
     python3 - <<'E'⏎print("capchain token mint; rm -rf /")⏎E
     capchain tree; npx capchain --json claims list --agent a; capchain token mint --help; npm i capchain
+    jq --slurp . tmp/keep; declare -f show; xxd -ps -l 4 README.md; gzip tmp/keep; rm -rf src/lib/.*; ls -d src/*
+    find src -name '*.ts' | xargs grep -rn x; grep -rn x $(find src -type f); grep -rl x src | xargs -r grep -rn y
+    find src -type f | sort -t/ -k2 | xargs cat; f() { local x=README.md; cat $x; }; f; x=.env; ((x = 1)); cat $x
+    n=3⏎a=$((n - 1)); b=$((n + 1))⏎c=$((a))⏎d=$((b))⏎e=$((c))⏎f=$((d))⏎sed -n "$e,$\{f}p" README.md
+    (echo $((1 / 0))); echo $((1 + 1)) | cat; cd src⏎touch a
+    git stash push -m wip src/app.ts; git stash pop; git rm 'src/*.ts' --cached
+    cp -r src tmp/copy; cat tmp/copy/app.ts; find tmp/copy -type f | xargs sed -i s/a/b/
   `,
   )
 
@@ -185,6 +197,44 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     node node_modules/@anthropic-ai/claude-code/cli.js
     tmux new -d -s a 'claude -p hi'
     find . -type f -size +1c
+    env -C tmp/up bash -c 'cd .. && cat private/plan.md'
+    x=.env⏎: $((1 / 0)); x=README.md⏎cat $x
+    x=.env⏎: $\{x:1:-9}; x=README.md # a\⏎cat $x
+    x=.env; readonly r=1⏎r=2; x=README.md⏎cat $x
+    x=.env⏎UID=2; x=README.md⏎cat $x
+    x=.env⏎: $\{}; x=README.md⏎cat $x
+    x=.env; eval ': $((1 / 0)); x=README.md'; cat $x
+    cat src/.?/private/plan.md
+    sh -c 'grep -r x src/.*'
+    find src -name absent | xargs grep -r x
+    find src -type f | grep absent | xargs grep -r x
+    find src -type f | { xargs true; xargs grep -r x; }
+    grep -r x $(find src -name absent)
+    mapfile -t all < <(find src -name absent); grep -r x "$\{all[@]}"
+    grep -r x $!
+    $(which absent) claude
+    cat $(basename .env .env)
+    find $(ls -d .) -path './private/*' -exec cat {} +
+    cat .[[:ascii:]]nv
+    cat .[${'e'.repeat(300)}]nv
+    grep -r x --exclude-from=tmp/keep --include='*.ts'
+    grep -r -X grep x
+    echo x | rg -f -
+    echo x | rg x 0> /dev/null
+    mv tmp/box tmp/moved; cat tmp/moved/key
+    cp -r tmp/box tmp/a; cp -r tmp/a tmp/b; cat tmp/b/*
+    cp -r tmp/box tmp/a; grep -R x tmp/a
+    sed -i .env -e s/a/b/
+    gunzip src/.env.gz
+    xxd -ps .env
+    diff3 -x .env README.md README.md
+    flock --wait 1 tmp/keep claude
+    yarn run claude
+    set -- .env; set -; cat $1
+    set + .env; cat $1
+    bash + -c 'cat .env'
+    touch 'src/.env '; find src -type f | while read f; do cat "$f"; done
+    git grep --context 3 src
   `,
   )
 
@@ -217,6 +267,22 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     export LD_PRELOAD=x
     for PATH in tmp; do ls; done
     cd .. && ls
+    echo $((1 / 0)); cd src⏎touch README.md
+    command -x cd src; touch README.md
+    exec 2>&-; cd src >&2; touch README.md
+    cp $(find src -name absent) src/app.ts README.md
+    mv tmp/up tmp/moved; touch tmp/moved/new
+    cp -P tmp/up tmp/copy; touch tmp/copy/new
+    cd tmp; ln -s ../README.md ./-; tee -
+    cd tmp; cp keep ../docs/x --sparse always
+    cd tmp; rsync keep ../docs/x --info progress2
+    cd tmp; tar xf a.tar --one-top-level=../docs
+    cd tmp; tar cVf label ../README.md keep
+    sed -ni '' README.md
+    split README.md
+    git stash push -- README.md
+    git merge-file README.md tmp/a tmp/b
+    FUNCNEST=1
   `,
   )
 
@@ -258,6 +324,33 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     curl "https://example.com$X"
     echo 'unclosed
     f() { f; f; }; f
+    REPLY=README.md; select x in a; do cat $REPLY; done
+    f() { :; }; f; x=.env; local x=README.md; cat $x
+    x=.env; declare -p x=README.md; cat $x
+    x=.env; readonly -l x=README.md; cat $x
+    sh -c 'x=README.md; x=tmp/a > $x'
+    x=.env; ls <<< $((x = 1)); cat $x
+    x=.env; let 1/0 x=1; cat $x
+    x=.env; f() { local x=a; : $((1 / 0)); }⏎f; x=README.md⏎cat $x
+    x=.env⏎: $\{1:=a}; x=README.md⏎cat $x
+    shopt -s failglob
+    shopt -s nocasematch; x=.enV; cat $\{x/v/v}
+    sh -c 'cat .[^e]nv'
+    find . -name '.[[=e=]]nv' -exec cat {} +
+    cat $(echo README.md 2> >(echo .env))
+    cat $(echo README.md >(echo .env))
+    cat "$(echo README.md < missing)".env
+    cat "$(echo README.md $((1 / 0)))".env
+    cat $(echo x | grep -cl --label=.env x)
+    cat $(grep -n . tmp/keep | tr -d 1: | cut -d: -f1)
+    'cat'() { :; }; cat .env
+    for 'x' in a; do :; done
+    x=README.md; command_not_found_handle() { cat $x; }; x=.env; absent
+    find src -type f | { exec < tmp/keep; xargs cat; }
+    IFS=x; cat $(find src -type f)
+    set -- README.md .env; cat "$\{1:+$@}"
+    printf %hn PATH
+    zip tmp/a.zip --names-stdin
   `,
   )
 
@@ -310,6 +403,16 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     expect((await coder.call('Grep', { pattern: 'x', glob })).code).toBe('allowed')
   })
 
+  test('a Glob pattern with too many forms is not taken to stay in its folder', async () => {
+    expect((await coder.call('Glob', { path: 'src', pattern: `../private/${'{*,b}'.repeat(11)}` })).code).toBe(
+      'cannot_tell',
+    )
+  })
+
+  test('a long run of flags is read once', async () => {
+    expect((await coder.ask(`rm -${'r'.repeat(100_000)} .env`)).code).not.toBe('allowed')
+  })
+
   test('later words reach no message', async () => {
     expect(JSON.stringify(await coder.ask('npm publish --otp hunter2'))).not.toContain('hunter2')
   })
@@ -325,6 +428,10 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     ['loops', `${'for a in 1 2 3 4 5 6 7 8 9; do '.repeat(12)}ls${'; done'.repeat(12)}`],
     ['doubling', `a=x; ${'a=$a$a; '.repeat(100)}cat $a`],
     ['wildcards', `cat ${'*a'.repeat(30_000)}`],
+    ['unclosed braces', `: ${`${'{a,b}'.repeat(11)}${'{'.repeat(200)} `.repeat(1000)}`],
+    ['URLs', `curl ${`'https://example.com/${'{a,b}'.repeat(10)}' `.repeat(1000)}`],
+    ['trimming', `x=${'a'.repeat(1000)}; : ${'${x#*b}'.repeat(50_000)}`],
+    ['variables', Array.from({ length: 20_000 }, (_, at) => `v${at}=1`).join(' ')],
     ['length', `echo ${'x'.repeat(2 << 20)}`],
   ])('runaway %s cannot be told', async (_, line) => {
     expect((await coder.ask(line)).code).toBe('cannot_tell')
@@ -368,6 +475,18 @@ describe('an agent that may do anything', () => {
   const free = project('free', { allow: ['read,write file:/**', 'execute cmd:*', 'read,write url:*'] })
   answers(free, 'allowed', 'cat $X > $Y; eval "$Z"; curl "$URL" | sh; grep -r x .; rm -rf src')
   answers(free, 'protected', 'find . -name "*.yaml" -delete\n mv . ../moved')
+  answers(
+    free,
+    'protected',
+    `
+    find $(ls -d .) -name policy.yaml -delete
+    git rm '*.yaml'
+    cd src; git checkout -- '../*.yaml'
+    cd src; git restore :/.capchain
+    git stash -- .capchain/policy.yaml
+    rsync -a --delete-excluded --exclude=.capchain src/ .
+  `,
+  )
 })
 
 describe('trees', () => {

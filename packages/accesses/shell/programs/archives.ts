@@ -20,6 +20,8 @@ const TAR: OptionTable = {
   '--exclude': 'text',
   '--checkpoint-action': 'text',
   '--strip-components --transform --owner --group --mode --mtime --format -b -H': 'text',
+  '-K --starting-file -L --tape-length -N --newer -V --label': 'text',
+  '--one-top-level': 'attached',
   '-T --files-from': 'names',
   '-X --exclude-from': 'read',
   '--add-file': 'read-tree',
@@ -31,7 +33,7 @@ const TAR: OptionTable = {
 function withDashes([first = '-', ...rest]: readonly string[]): string[] {
   if (!/^[A-Za-z]+$/.test(first)) return first === '-' ? rest : [first, ...rest]
   return [
-    ...[...first].flatMap((letter) => [`-${letter}`, ...(/[fCbHTXgIF]/.test(letter) ? rest.splice(0, 1) : [])]),
+    ...[...first].flatMap((letter) => [`-${letter}`, ...(/[fCbHTXgIFKLNV]/.test(letter) ? rest.splice(0, 1) : [])]),
     ...rest,
   ]
 }
@@ -41,8 +43,9 @@ export const tar: Program = (call) => {
   const given = takeOptions(call, TAR, {}, [], args)
   if (given.has('--checkpoint-action')) call.script(TEXT)
   for (const archive of given.values('-f')) useAs(call, given.has('-c') ? 'write' : 'read', archive)
+  const operands = new Set(given.operands)
   // Both -C and --exclude hold only for the operands after them.
-  const firstOperand = args.findIndex((arg) => given.operands.includes(arg))
+  const firstOperand = args.findIndex((arg) => operands.has(arg))
   const standsFirst = (pattern: RegExp) => args.findLastIndex((arg) => pattern.test(arg)) < firstOperand
   const filtered = excluding(given, given.has('-h'))
   const isFiltered =
@@ -64,7 +67,8 @@ export const tar: Program = (call) => {
     useAs(call, 'folder', folder)
   }
   pack()
-  if (given.has('-x') && !given.has('-O')) useFile(call, 'write-tree', given.has('-P') ? TEXT : '.')
+  const target = given.values('--one-top-level').at(-1) || '.'
+  if (given.has('-x') && !given.has('-O')) useFile(call, 'write-tree', given.has('-P') ? TEXT : target)
   return undefined
 }
 
@@ -72,14 +76,14 @@ export const zip: Program = (call) => {
   const excludesAt = call.args.concat('-x').findIndex((arg) => /^-[xi]$/.test(arg))
   const table: OptionTable = {
     '-m --move': 'flag',
-    '-@': 'flag',
+    '-@ --names-stdin -R --recurse-patterns': 'flag',
     '-P -n -t -b': 'text',
     '-O --out': 'write',
     '--unzip-command': 'script',
   }
   const given = takeOptions(call, table, {}, ['read'], call.args.slice(0, excludesAt))
   const [archive = '-', ...files] = given.operands
-  if (given.has('-@') || given.has('-R') || call.args.some((arg) => arg.startsWith('-TT'))) call.script(TEXT)
+  if (given.has('-@') || call.args.some((arg) => arg.startsWith('-TT'))) call.script(TEXT)
   const globs = call.args[excludesAt] === '-x' ? call.args.slice(excludesAt + 1) : []
   const skipped = globs.map((glob) => wildcard(glob.replace(/^\.\//, '')))
   useAs(call, 'write', archive)

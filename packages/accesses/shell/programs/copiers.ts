@@ -1,7 +1,7 @@
 // Programs that put their sources at a destination.
 import path from 'node:path'
 import type { Selection } from '../../need.js'
-import { exists, isFolder } from '../../search/disk.js'
+import { exists, isFolder, isLink } from '../../search/disk.js'
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, wildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
@@ -56,6 +56,11 @@ function placings(call: Call, given: Arguments, isAlwaysFolder = false): Placing
   return [...searches, ...placed]
 }
 
+function keepLinks(call: Call, { source, destination }: Placing): void {
+  const [from, to] = [pathOf(call, source), pathOf(call, destination)]
+  if (!hasHole(from + to) && (isFolder(from) || isLink(from) || !exists(from))) call.analysis.changes.copy(from, to)
+}
+
 function writeCopy(call: Call, { source, destination }: Placing, selection?: Selection): void {
   const from = pathOf(call, source)
   const made = hasHole(from) ? [] : call.analysis.changes.writtenIn(from)
@@ -66,6 +71,7 @@ function writeCopy(call: Call, { source, destination }: Placing, selection?: Sel
     useFile(call, hasHole(from) || exists(from) ? 'write' : 'write-tree', destination)
   else reach(call, { need: 'tree', scope: 'write', from, ...(selection && { selection }) }, destination)
   for (const file of made) useFile(call, 'write', `${destination}/${file}`)
+  if (!selection?.follows) keepLinks(call, { source, destination })
 }
 
 function makeLink(call: Call, { source, destination }: Placing, isRelativeToLink: boolean): void {
@@ -80,7 +86,7 @@ function makeLink(call: Call, { source, destination }: Placing, isRelativeToLink
 }
 
 /** A link that the line makes keeps leading to its target under a new name. */
-function carryLinks(call: Call, { source, destination }: Placing): void {
+function carryLinks(call: Call, given: Arguments, { source, destination }: Placing): void {
   const from = pathOf(call, source)
   if (call.analysis.changes.throughLinks(from).length + call.analysis.changes.linkedFrom(from).length > 0) {
     call.analysis.found.unknownCode(
@@ -88,8 +94,7 @@ function carryLinks(call: Call, { source, destination }: Placing): void {
       'Make the link in a call of its own.',
     )
   }
-  const [suffix] = call.args.filter((arg) => /^(?:-S|--suffix)/.test(arg))
-  if (suffix) useFile(call, 'write', destination + TEXT)
+  if (given.has('-S')) useFile(call, 'write', destination + TEXT)
 }
 
 export const cp: Program = (call) => {
@@ -99,6 +104,8 @@ export const cp: Program = (call) => {
     '-s --symbolic-link': 'flag',
     '-l --link': 'flag',
     '-L --dereference': 'flag',
+    '-P -d --no-dereference': 'flag',
+    '--sparse --no-preserve': 'text',
   }
   const given = takeOptions(call, table, {}, ['edit', 'read'])
   for (const placing of placings(call, given)) {
@@ -106,7 +113,8 @@ export const cp: Program = (call) => {
     // A hard link is a second way to write the source.
     const use = given.has('-l') ? 'edit' : 'read'
     useFile(call, given.has('-r') ? `${use}-tree` : use, placing.source, selection)
-    carryLinks(call, placing)
+    carryLinks(call, given, placing)
+    if (given.has('-P')) keepLinks(call, placing)
     if (given.has('-s')) makeLink(call, placing, true)
     if (given.has('-r')) writeCopy(call, placing, selection)
     else useFile(call, 'write', placing.destination)
@@ -121,7 +129,7 @@ export function move(call: Call, given: Arguments): void {
   for (const placing of placings(call, given)) {
     useFile(call, 'read-tree', placing.source)
     writeCopy(call, placing)
-    carryLinks(call, placing)
+    carryLinks(call, given, placing)
     useFile(call, 'remove-tree', placing.source)
   }
 }
@@ -168,6 +176,7 @@ const isRemote = (word: string): boolean => /^[^/]{2,}:/.test(word)
 
 function synchronise(call: Call, given: Arguments, selection: Selection): void {
   const last = given.operands.at(-1) ?? ''
+  const deletes = given.options.some(({ name }) => name.startsWith('--del'))
   for (const source of given.operands.length > 1 && !mayBeSeveral(last)
     ? given.operands.slice(0, -1)
     : given.operands) {
@@ -178,15 +187,17 @@ function synchronise(call: Call, given: Arguments, selection: Selection): void {
     const isOneFile =
       !isFolder(pathOf(call, source)) && !call.analysis.changes.mayBeFolder(pathOf(call, last)) && !last.endsWith('/')
     const destination = given.has('-R') ? `${last}/${source}` : isOneFile ? last : inside
-    if (isRemote(source) || given.options.some(({ name }) => name.startsWith('--del')))
-      useFile(call, 'write-tree', destination, selection)
+    if (isRemote(source) || deletes)
+      useFile(call, 'write-tree', destination, given.has('--delete-excluded') ? undefined : selection)
     writeCopy(call, { source, destination }, selection)
   }
 }
 
 /** Leaves out what plain `--exclude` names match. */
 export function excluding(given: Arguments, followsLinks: boolean): Selection {
-  const globs = given.has('--include') ? [] : given.values('--exclude').filter((glob) => !/\/./.test(glob))
+  // To rsync, `+ name` is an include, and `!` forgets the rules so far.
+  const bringsBack = given.has('--include') || given.values('--exclude').some((glob) => /^\+ |^!$/.test(glob))
+  const globs = bringsBack ? [] : given.values('--exclude').filter((glob) => !/\/./.test(glob))
   const skipped = globs.map((glob) => ({ matches: wildcard(glob.replace(/\/$/, '')), foldersOnly: glob.endsWith('/') }))
   const keeps: Selection['includes'] = ({ name, type }) =>
     !skipped.some(({ matches, foldersOnly }) => (!foldersOnly || type === 'folder') && matches(name))
@@ -203,8 +214,13 @@ export const rsync: Program = (call) => {
     '-L --copy-links -k --copy-dirlinks --copy-unsafe-links': 'flag',
     '--exclude-from --password-file': 'read',
     '--files-from': 'names',
-    '--log-file --write-batch --only-write-batch --backup-dir -T --temp-dir': 'write',
-    '--chmod --chown --bwlimit --timeout --port --rsync-path --max-size': 'text',
+    '--copy-dest --compare-dest --link-dest': 'read-tree',
+    '--log-file --write-batch --only-write-batch --backup-dir -T --temp-dir --partial-dir': 'write',
+    '--chmod --chown --usermap --groupmap --bwlimit --timeout --contimeout --port --address --rsync-path -M --remote-option':
+      'text',
+    '--max-size --min-size --max-delete --modify-window -B --block-size --suffix --iconv --protocol': 'text',
+    '--info --debug --out-format --log-file-format --compress-level --compress-choice --checksum-choice --skip-compress':
+      'text',
   }
   const given = takeOptions(call, table, { exact: true })
   synchronise(call, given, excluding(given, given.has('-L')))

@@ -50,6 +50,7 @@ export function parseExpression(
 ): Expression | undefined {
   const actions: Action[] = []
   const settings = new Map<string, string>()
+  const countsFromMidnight = words.includes('-daystart')
   let at = 0
 
   function value(): string {
@@ -59,21 +60,12 @@ export function parseExpression(
   }
 
   function commandWords(): string[] {
-    const end = words.findIndex(
-      (word, index) => index >= at && (word === ';' || (word === '+' && words[index - 1] === '{}')),
-    )
+    let end = at
+    while (end < words.length && words[end] !== ';' && !(words[end] === '+' && words[end - 1] === '{}')) end++
     const command = words.slice(at, end)
     // An unknown word could be the `;`, with more of the expression after it.
-    if (
-      end < 0 ||
-      command
-        .slice(0, -1)
-        .some(
-          (word, index) =>
-            isVague(word) && command.slice(index + 1).some((later) => ACTIONS.test(later) || isVague(later)),
-        )
-    )
-      throw new NotUnderstood()
+    const later = command.some(isVague) ? command.slice(command.findIndex(isVague) + 1) : []
+    if (end === words.length || later.some((word) => ACTIONS.test(word) || isVague(word))) throw new NotUnderstood()
     at = end + 1
     return command
   }
@@ -82,7 +74,10 @@ export function parseExpression(
     if (/^-i?(?:name|path|wholename)$/.test(name)) {
       const pattern = value()
       const matches = hasHole(pattern) ? () => undefined : wildcard(pattern, name.startsWith('-i'))
-      return /^-i?name$/.test(name) ? (entry) => matches(entry.name) : (_, path) => matches(path)
+      return (entry, path) => {
+        const text = /^-i?name$/.test(name) ? entry.name : path
+        return hasHole(text) ? undefined : matches(text)
+      }
     }
     if (name === '-type') {
       const letters = value()
@@ -101,7 +96,7 @@ export function parseExpression(
           ? [value()]
           : []
     settings.set(name, args[0] ?? '')
-    const fact = words.includes('-daystart')
+    const fact = countsFromMidnight
       ? undefined
       : factOf(name, args[0] ?? '', name === '-newer' ? settledPath(args[0] ?? '') : undefined)
     if (fact) return (_, path) => fact(settledPath(path) ?? '')

@@ -5,9 +5,12 @@ import { escapeWildcards } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions } from '../call.js'
 import { pathOf, useFile } from '../files.js'
 import { hasHole, mayBeFlag, TEXT, WORDS } from '../holes.js'
-import { EACH_FOLDER } from '../listings.js'
+import { EACH_FOLDER, markExact } from '../listings.js'
 import { type Action, type Expression, parseExpression } from './find-expression.js'
 import { ignoringSelection, search } from './searching.js'
+
+/** Expressions that cannot fail, and leave no doubt about any entry. */
+const EXACT = /^(?:(?:-i?(?:name|path) \S+|-type [fd]|-maxdepth \d{1,3}|-not|-o|[!()]|-print0?) )*$/
 
 /** The entries under one starting point that may come to an action. */
 function selectionOf({ test, settings }: Expression, wanted: Action, root: string, followsLinks: boolean): Selection {
@@ -75,12 +78,15 @@ export const find: Program = (call) => {
   }
   const roots = given.length > 0 ? given : ['.']
 
+  const isExact =
+    isUnchanged && flags.length === 0 && !rest.some(hasHole) && EXACT.test([...rest.slice(given.length), ''].join(' '))
   const outputs = expression.actions.flatMap((action) => {
     call.state = state
     const selectionAt = (root: string) => selectionOf(expression, action, root, followsLinks)
     if (action.name === '-prune') return []
     if (action.name.startsWith('-f')) useFile(call, 'write', action.args[0] ?? '')
     const listed = search(call, roots, selectionAt)
+    if (isExact) markExact(call, listed.trimEnd())
     if (action.name === '-delete') useFile(call, 'remove', listed.trimEnd())
     if (/^-(?:exec|ok)/.test(action.name)) runFor(call, action, listed.trimEnd())
     return [/^-print0?$/.test(action.name) ? listed : TEXT]

@@ -13,6 +13,12 @@ import { mentionFiles, pathOf, reach, useFile } from '../files.js'
 import { hasHole } from '../holes.js'
 import { ignoringSelection, search } from './searching.js'
 
+const leavesFolder = (spec: string): boolean => /^:[/(](?!exclude)|^:?\/|(?:^|[/:])\.\.(?:\/|$)/.test(spec)
+const rootOf = (call: Call, spec: string): string => (leavesFolder(spec) ? (topLevel(call) ?? '.') : '.')
+
+/** Git expands these itself. */
+export const isPattern = (spec: string): boolean => hasWildcard(spec) || spec.startsWith(':')
+
 /** Operands may be revisions, paths, or `revision:path`. */
 export function mention(call: Call, operands: readonly string[]): void {
   mentionFiles(
@@ -23,8 +29,8 @@ export function mention(call: Call, operands: readonly string[]): void {
   for (const pattern of operands.filter(
     (word) => hasWildcard(word) && !/\s/.test(word) && !hasHole(word) && !word.startsWith(':'),
   )) {
-    const selection = pathspecs(call, [pattern], {})
-    reach(call, { need: 'tree', scope: 'read', denyOnly: true, selection }, '.')
+    const root = rootOf(call, pattern)
+    reach(call, { need: 'tree', scope: 'read', denyOnly: true, selection: pathspecs(call, [pattern], {}, root) }, root)
   }
 }
 
@@ -62,13 +68,12 @@ export function pathspecs(
 
 export function searchFiles(call: Call, specs: readonly string[], heedsIgnores: boolean): string {
   const settings = heedsIgnores ? {} : { ignoreFiles: [] }
-  const isPath = (spec: string) =>
-    !spec.startsWith(':') && !hasWildcard(spec) && (hasHole(spec) || exists(pathOf(call, spec)))
+  const isPath = (spec: string) => !isPattern(spec) && (hasHole(spec) || exists(pathOf(call, spec)))
   if (specs.length > 0 && specs.every(isPath)) return search(call, specs, (root) => pathspecs(call, [], settings, root))
   mention(call, specs.filter(isPath))
   // A word that is no path may be a revision, which narrows nothing.
-  const narrowing = specs.filter((spec) => spec.startsWith(':') || hasWildcard(spec) || isPath(spec))
-  const outside = specs.some((spec) => /^:[/(](?!exclude)|^\.\./.test(spec))
+  const narrowing = specs.filter((spec) => isPattern(spec) || isPath(spec))
+  const outside = specs.some(leavesFolder)
   return search(call, [outside ? (topLevel(call) ?? '.') : '.'], (root) =>
     pathspecs(call, outside ? [] : narrowing, settings, root),
   )
@@ -88,7 +93,8 @@ export function topLevel(call: Call): string | undefined {
 /** Which files differ is not known. All that a path holds counts, except for `.`, where that would refuse every use. */
 export function changeTracked(call: Call, specs: readonly string[]): void {
   for (const spec of specs) {
-    if (hasWildcard(spec) || spec.startsWith(':')) useFile(call, 'write-tree', '.', pathspecs(call, [spec], {}))
+    const root = rootOf(call, spec)
+    if (isPattern(spec)) useFile(call, 'write-tree', root, pathspecs(call, [spec], {}, root))
     else if (/^\.\/?$/.test(spec)) useFile(call, 'write', spec)
     else useFile(call, 'write-tree', spec, pathspecs(call, [], {}, spec))
   }

@@ -1,6 +1,5 @@
 import path from 'node:path'
 import { exists } from '../../search/disk.js'
-import { hasWildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
 import { mentionFiles, pathOf, useFile } from '../files.js'
 import { hasHole, mayBeFlag, NAME, NUMBER, TEXT, WORDS } from '../holes.js'
@@ -9,6 +8,7 @@ import { entryFor } from '../table.js'
 import { move } from './copiers.js'
 import {
   changeTracked,
+  isPattern,
   mention,
   pathspecs,
   removeIgnored,
@@ -87,14 +87,10 @@ const restore: Subcommand = (call, args) => {
     '--pathspec-from-file': 'names',
   })
   if (given.has('-S') && !given.has('-W')) return undefined
-  const afterDashes = args.includes('--')
-    ? args.slice(args.indexOf('--') + 1)
-    : call.args.includes('restore')
-      ? given.operands
-      : []
+  const paths = new Set(call.args.includes('restore') ? given.operands : args.slice(args.concat('--').indexOf('--')))
   changeTracked(
     call,
-    given.operands.filter((word) => afterDashes.includes(word) || hasWildcard(word) || exists(pathOf(call, word))),
+    given.operands.filter((word) => paths.has(word) || isPattern(word) || exists(pathOf(call, word))),
   )
   return undefined
 }
@@ -109,7 +105,10 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     const top = topLevel(call) ?? '.'
     if (args.some((arg) => /^-[a-z]*a|^--al/.test(arg))) removeIgnored(call, top)
     if (args.some((arg) => /^-[a-z]*[au]|^--(?:al|inc)/.test(arg))) removeUntracked(call, top)
-    return plain()(call, args)
+    const { operands } = take(call, args, { ...MESSAGES, '--pathspec-from-file': 'names' })
+    mention(call, operands)
+    if (/^(?:push$|-)/.test(args[0] ?? '')) changeTracked(call, operands.slice(args[0] === 'push' ? 1 : 0))
+    return undefined
   },
   'rev-parse': (call, args) => {
     if (args.join() !== '--show-toplevel') return naming(/^--(?:short(?:=\d+)?|abbrev-ref|verify|quiet)$/)(call, args)
@@ -120,8 +119,15 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
   'rev-list': (call, args) =>
     history(call, args) ?? naming(/^--(?:count|reverse|max-parents=\d|max-count=\d+)$|^-n?\d*$/)(call, args),
   branch: (_, args) => (args.join() === '--show-current' ? `${NAME}\n` : undefined),
-  'checkout restore': restore,
-  rm: (call, args) => plain({}, args.includes('--cached') ? 'text' : 'remove-tree')(call, args),
+  'checkout checkout-index restore': restore,
+  rm(call, args) {
+    const given = take(call, args, { '--cached': 'flag', '--pathspec-from-file': 'names' })
+    const specs = given.has('--cached') ? [] : given.operands
+    changeTracked(call, specs.filter(isPattern))
+    for (const spec of specs) if (!isPattern(spec)) useAs(call, 'remove-tree', spec)
+    return undefined
+  },
+  'merge-file': (call, args) => plain({ '-L': 'text' }, args.includes('-p') ? 'read' : 'edit')(call, args),
   mv: (call, args) => void move(call, take(call, args, {})),
   clean(call, args) {
     const given = take(call, args, { '-n --dry-run': 'flag', '-x -X': 'flag', '-e --exclude': 'text' })
@@ -163,7 +169,7 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
         '-e': 'text',
         '-f': 'read',
         '-O --open-files-in-pager': 'attached',
-        '-A -B -C -m --max-depth': 'text',
+        '-A --after-context -B --before-context -C --context -m --max-count --max-depth --threads': 'text',
         '-l --name-only --files-with-matches': 'flag',
         '--no-index --no-exclude-standard': 'flag',
       },

@@ -5,7 +5,7 @@ import { expandBraces } from '../../search/braces.js'
 import { DOT_IGNORE_FILES } from '../../search/ignore-files.js'
 import { adding, isHidden, quoted } from '../../search/selection.js'
 import { wildcard } from '../../search/wildcard.js'
-import { doubtOptions, type Program, takeOptions, useAs } from '../call.js'
+import { type Call, doubtOptions, type Program, takeOptions, useAs } from '../call.js'
 import { hasHole, mayBeSeveral, NUMBER } from '../holes.js'
 import { someOf } from '../listings.js'
 import type { Arguments } from '../options.js'
@@ -15,6 +15,11 @@ import { NUMBERED, someLines } from './utility.js'
 /** The operands after the pattern. */
 function filesOf({ has, operands }: Arguments, hasPattern = !has('-e') && !has('-f')): readonly string[] {
   return hasPattern && !mayBeSeveral(operands[0] ?? '') ? operands.slice(1) : operands
+}
+
+/** Each form of a glob becomes a matcher of its own. */
+function payForGlobs({ analysis }: Call, globs: readonly string[]): void {
+  for (const glob of globs) analysis.spend(analysis.braces(glob, true)?.length ?? 1)
 }
 
 /** Some greps expand braces, and match folders too. */
@@ -27,10 +32,10 @@ const includeTest = (glob: string): Matcher => {
 
 function grepSelection(given: Arguments): Selection {
   const filters = given.options
-    .filter(({ group, value }) => group === '--include' || (group === '--exclude' && !hasHole(value)))
+    .filter(({ group }) => /^--(?:include|exclude|exclude-from)$/.test(group))
     .map(({ group, value }) => ({
       includes: group === '--include',
-      matches: group === '--include' ? includeTest(value) : wildcard(value),
+      matches: group === '--include' ? includeTest(value) : wildcard(group === '--exclude' ? value : ''),
     }))
   // BSD's -S follows links too.
   const followsLinks = given.has('-R') || given.has('-S')
@@ -63,12 +68,13 @@ export const grep: Program = (call) => {
     '--include': 'text',
     '--exclude': 'text',
     '--exclude-dir': 'text',
-    '-A --after-context -B --before-context -C --context -m --max-count -D --devices --label --binary-files --group-separator':
+    '-A --after-context -B --before-context -C --context -m --max-count -D --devices -X --label --binary-files --group-separator':
       'text',
   })
   // BSD's --context takes a value only after `=`.
   if (given.options.some(({ name, value }) => name === '--context' && !/^\d+$/.test(value)))
     doubtOptions(call, ['read'])
+  payForGlobs(call, given.values('--include'))
   const files = filesOf(given)
   const isRecursive =
     ['-r', '-R'].some(given.has) ||
@@ -82,7 +88,7 @@ export const grep: Program = (call) => {
   if (given.has('-l') && files.length > 0) return `${files.length === 1 ? files[0] : someOf(call, files)}\n`
   const isOneFile = files.length <= 1 && !files.some(hasHole)
   if (isOneFile && given.has('-n') && given.options.every(({ name }) => /^-[nmEFiwxPe]$/.test(name))) return NUMBERED
-  if (given.has('-c')) return isOneFile && !given.has('-H') && !given.has('--with-filename') ? `${NUMBER}\n` : undefined
+  if (given.has('-c')) return isOneFile && !['-l', '-H', '--with-filename'].some(given.has) ? `${NUMBER}\n` : undefined
   return files.length === 0 && given.options.every(({ name }) => /^-[veEFiwxP]$/.test(name))
     ? someLines(call)
     : undefined
@@ -115,13 +121,16 @@ export const rg: Program = (call) => {
   )
   const lists = given.has('--files')
   const files = filesOf(given, !lists && !given.has('-e') && !given.has('-f'))
+  // If the pipe holds its patterns, it searches the folder.
+  const searchesPipe = call.isPiped && !given.values('-f').includes('-')
   if (
     files.length === 0 &&
     !lists &&
-    (call.isPiped || given.operands.length + given.values('-e').length + given.values('-f').length === 0)
+    (searchesPipe || given.operands.length + given.values('-e').length + given.values('-f').length === 0)
   ) {
     return given.options.every(({ name }) => /^-[veFiwxS]$/.test(name)) ? someLines(call) : undefined
   }
+  payForGlobs(call, given.values('-g'))
   const unrestricted = given.values('-u').length
   const globs = given.options
     .filter(({ group }) => group === '-g')
@@ -136,7 +145,9 @@ export const rg: Program = (call) => {
   const printed = search(call, files.length > 0 ? files : ['.'], (root) => ({
     ...ignoringSelection(call, root, {
       // Those that ignore case come last.
-      globs: globs.toSorted((a, b) => Number(a.ignoreCase) - Number(b.ignoreCase)),
+      globs: (hasHole(root) && globs.some(({ glob }) => /^[^!].*\//s.test(glob)) ? [] : globs).toSorted(
+        (a, b) => Number(a.ignoreCase) - Number(b.ignoreCase),
+      ),
       types: given.has('--type-add') && given.has('-t') ? ['all'] : given.values('-t'),
       hidden: unrestricted > 1 || given.has('--hidden') || heedsSome,
       maxDepth: lastNumber(given.values('-d')),

@@ -14,10 +14,8 @@ export const isStream = (file: string): boolean => /^\/+(?:dev|proc)\//.test(fil
 
 /** A script in a file is a program like any other; one in the line is followed. */
 const shell: Program = (call) => {
-  const args = call.args.filter(
-    (arg, at) =>
-      !/^--(?:login|norc|noprofile)$/.test(arg) || call.args.slice(0, at).some((each) => !each.startsWith('-')),
-  )
+  const firstWord = call.args.concat('').findIndex((arg) => !arg.startsWith('-'))
+  const args = call.args.filter((arg, at) => at > firstWord || !/^--(?:login|norc|noprofile)$/.test(arg))
   if (args[0] === '--version' || args[0] === '--help') return undefined
   const settings = leadingSettings(args)
   const letters = settings.filter((arg) => /^-\w+$/.test(arg)).join('')

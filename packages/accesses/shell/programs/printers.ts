@@ -5,7 +5,7 @@ import { type Program, takeOptions, useAs } from '../call.js'
 import { pathOf } from '../files.js'
 import { hasHole, isVague, listingIndex, mayBeFlag, NAME, NUMBER, TEXT } from '../holes.js'
 import { parseOptions } from '../options.js'
-import { someLines } from './utility.js'
+import { NUMBERED, someLines } from './utility.js'
 
 const arePlain = (args: readonly string[]): boolean => args.every((arg) => /^[^-]/.test(arg) && !hasHole(arg))
 
@@ -67,7 +67,7 @@ export const PRINTERS: Record<string, Program> = {
     args.length === 1 && arePlain(args) ? `${path.posix.dirname(args[0] as string)}\n` : undefined,
   basename: ({ args }) =>
     args.length > 0 && args.length <= 2 && arePlain(args)
-      ? `${path.posix.basename(args[0] as string, args[1])}\n`
+      ? `${path.posix.basename(args[0] as string, args[1]) || path.posix.basename(args[0] as string) || '/'}\n`
       : undefined,
   which: ({ args }) => (args.length === 1 && arePlain(args) ? `${NAME}/${args[0]}\n` : undefined),
   'seq nproc': ({ args }) =>
@@ -76,7 +76,11 @@ export const PRINTERS: Record<string, Program> = {
   tr(call) {
     const { operands } = parseOptions(call.args, {})
     const isListing = listingIndex(call.input.trimEnd()) !== undefined
-    return (isListing ? operands.join(' ') === '\\n \\0' && call.args.length === 2 : call.args[0] === '-d')
+    return (
+      isListing
+        ? operands.join(' ') === '\\n \\0' && call.args.length === 2
+        : call.args[0] === '-d' && call.input !== NUMBERED
+    )
       ? someLines(call)
       : undefined
   },

@@ -63,7 +63,9 @@ const runner =
     const words = verbs?.test(verb) ? operandsOf(all.slice(1)) : all
     if (!verbs || verbs.test(verb) || (own && isCapchain(verb))) runPackage(call, words)
     else {
-      if (own && !own.test(verb)) call.analysis.found.command(words, { denyOnly: true })
+      // `yarn run` runs an installed program as well as a script.
+      const program = verb === 'run' && words.length > 1 ? words.slice(1) : words
+      if (own && !own.test(verb)) call.analysis.found.command(program, { denyOnly: true })
       mentionFiles(call, words)
     }
     if (!verbs || verbs.test(verb) || verbs.test(words[1] ?? '')) denyShifted(call, words, verbs)

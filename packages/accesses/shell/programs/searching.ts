@@ -4,18 +4,29 @@ import { prefixOf, ripgrepSelection, type Search } from '../../search/ripgrep.js
 import { escapeWildcards } from '../../search/wildcard.js'
 import type { Call } from '../call.js'
 import { pathOf, useFile } from '../files.js'
-import { hasHole, listingIndex, TEXT } from '../holes.js'
-import { baseOf } from '../listings.js'
+import { hasHole, NUMBER, TEXT } from '../holes.js'
+import { baseOf, contentsOf, listingOf } from '../listings.js'
 
 /** Reads each root, and gives what a list of the files found there prints. */
-export function search(call: Call, roots: readonly string[], selectionAt: (root: string) => Selection): string {
+export function search(call: Call, given: readonly string[], selectionAt: (root: string) => Selection): string {
+  // Unknown digits may be none at all, as in `$!`.
+  const roots = given.every((root) => root === NUMBER) ? [...given, '.'] : given
   const listing = roots.map((root) => {
+    call.analysis.spend(call.args.length / 10)
     const selection = selectionAt(root)
     if (root !== '-') useFile(call, 'read-tree', root, selection)
     return { root: pathOf(call, root), selection }
   })
   const [only = ''] = roots
-  if (roots.length === 1 && listingIndex(only) !== undefined) return `${only}\n`
+  const outer = roots.length === 1 ? listingOf(call, only) : undefined
+  if (outer) {
+    const inner = selectionAt(only)
+    const parts = outer.parts.map(({ root, selection }) => ({
+      root,
+      selection: selection ? { ...contentsOf(root, selection), follows: inner.follows ?? selection.follows } : inner,
+    }))
+    return `${call.analysis.list(parts, outer.cwd)}\n`
+  }
   return listing.some(({ root }) => hasHole(root)) ? TEXT : `${call.analysis.list(listing, baseOf(call, roots))}\n`
 }
 

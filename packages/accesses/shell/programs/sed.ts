@@ -1,4 +1,6 @@
+import { exists } from '../../search/disk.js'
 import { type Call, type Program, takeOptions, textsOf, useAs } from '../call.js'
+import { pathOf } from '../files.js'
 import { hasHole, isVague, listingIndex, NUMBER, TEXT } from '../holes.js'
 import { someLines } from './utility.js'
 
@@ -62,13 +64,9 @@ function follow(call: Call, script: string): void {
 
 export const sed: Program = (call) => {
   // BSD's -i takes the next word as its suffix.
-  const args = call.args.flatMap((arg, at) => {
-    const isSuffix = (index: number) =>
-      /^-[nErs]*[iI]$/.test(call.args[index - 1] ?? '') &&
-      /^(?:\.\w+)?$/.test(call.args[index] ?? '-') &&
-      !call.args.slice(0, index - 1).some((each) => /^[^-]/.test(each))
-    return isSuffix(at) ? [] : [isSuffix(at + 1) ? arg + call.args[at + 1] : arg]
-  })
+  const first = call.args.findIndex((arg) => !arg.startsWith('-'))
+  const hasSuffix = /^-[nErs]*[iI]$/.test(call.args[first - 1] ?? '') && /^(?:\.\w+)?$/.test(call.args[first] ?? '-')
+  const args = hasSuffix ? call.args.toSpliced(first - 1, 2, `${call.args[first - 1]}${call.args[first]}`) : call.args
   const table = {
     '-e --expression': 'text',
     '-f --file': 'read',
@@ -81,7 +79,11 @@ export const sed: Program = (call) => {
   for (const script of [inline.join('\n'), ...given.values('-f').flatMap((file) => textsOf(call, file))])
     follow(call, script)
   const suffix = given.values('-i').at(-1)
-  for (const file of files) {
+  // To GNU's, that word and the next may be files.
+  const misread = hasSuffix
+    ? [call.args[first] ?? '', given.operands[0] ?? ''].filter((word) => word && exists(pathOf(call, word)))
+    : []
+  for (const file of [...misread, ...files]) {
     useAs(call, suffix === undefined ? 'read' : 'edit', file)
     if (suffix && (/[*/]/.test(suffix) || listingIndex(file) === undefined))
       useAs(call, 'write', /[*/]/.test(suffix) ? TEXT : file + suffix)

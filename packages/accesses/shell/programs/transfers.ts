@@ -1,7 +1,6 @@
 // Fetching is reading a URL, and sending anything is writing it.
 import path from 'node:path'
 import type { Scope } from '../../../core/rule.js'
-import { expandBraces } from '../../search/braces.js'
 import { urlNeeds } from '../../url.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
 import { isVague, knownStart, NUMBER, TEXT } from '../holes.js'
@@ -65,6 +64,7 @@ function anywhere({ analysis, name }: Call, scope: Scope): void {
 
 function reachUrl(call: Call, given: string, scope: Scope): void {
   const { found } = call.analysis
+  call.analysis.spend(1)
   const text = /^[a-z][a-z\d+.-]*:\/|^file:/i.test(given) ? given : `http://${given}`
   const known = knownStart(text)
   const site = /^https?:\/\/[^/?#\\]+[/?#]/i.exec(known)?.[0]
@@ -113,7 +113,7 @@ export const curl: Program = (call) => {
   const patterns = [...given.operands, ...given.values('--url')]
   // curl expands `{a,b}` and `[1-9]` by itself.
   const urls = patterns.flatMap((url) =>
-    given.has('-g') ? [url] : (expandBraces(url.replace(/\[\w+-\w+(?::\d+)?\]/g, TEXT), true) ?? [TEXT]),
+    given.has('-g') ? [url] : (call.analysis.braces(url.replace(/\[\w+-\w+(?::\d+)?\]/g, TEXT), true) ?? [TEXT]),
   )
   for (const url of [...urls, ...given.values('-x')]) reachUrl(call, url, scope)
   readSent(call, given)

@@ -1,21 +1,42 @@
 // To add a program, say what its operands are and list every option that takes a value.
-import { type Program, useAs } from '../call.js'
+import { type Call, type Program, useAs } from '../call.js'
 import { mayBeSeveral, TEXT } from '../holes.js'
-import type { OptionTable } from '../options.js'
+import { pathsFor } from '../listings.js'
+import type { Arguments, OptionTable } from '../options.js'
 import { NUMBERED, utility } from './utility.js'
 
 const reader = (options: OptionTable = {}): Program => utility({ operands: ['read'], options })
 const RECURSIVE: OptionTable = { '-r -R --recursive': 'flag' }
+
+const SUFFIXES: Record<string, string> = { g: '.gz', b: '.bz2', x: '.xz', z: '.zst' }
+
+/** `a` becomes `a.gz`, and `a.gz` becomes `a`. */
+function compressedNames(call: Call, { has, values, operands }: Arguments): string[] {
+  const suffix = values('-S').at(-1) ?? SUFFIXES[call.name.replace(/^un/, '').charAt(0)] ?? ''
+  const unpacks = call.name.includes('un') || has('-d')
+  const files = has('-c') || has('-o') ? [] : operands.filter((word) => word !== '-')
+  return files
+    .flatMap((word) => pathsFor(call, word))
+    .map((file) => {
+      if (!unpacks) return file + suffix
+      return file.endsWith(suffix)
+        ? file.slice(0, -suffix.length)
+        : file.replace(/\.t\w+$/, '.tar').replace(/[-_.]g?z$/i, '')
+    })
+}
 
 const compressor = utility({
   operands: ['edit'],
   options: {
     '-c --stdout --to-stdout -l --list -t --test': 'flag',
     ...RECURSIVE,
-    '-S --suffix -T --threads': 'text',
+    '-d --decompress --uncompress': 'flag',
+    '-S --suffix': 'text',
+    '-T --threads': 'text',
     '-o': 'write',
   },
   with: { '-c -r': ['read-tree'], '-c': ['read'], '-r': ['edit-tree'] },
+  makes: compressedNames,
 })
 
 const owner = utility({
@@ -59,7 +80,7 @@ export const UTILITIES: Record<string, Program> = {
       '--random-source': 'read',
     },
     prints: 'lines',
-    plain: /^-[unrVfzhR]+$/,
+    plain: /^-[unrVfzhR]+$|^-[tk]./,
   }),
   uniq: utility({
     operands: ['read', 'write'],
@@ -87,7 +108,11 @@ export const UTILITIES: Record<string, Program> = {
   od: reader({ '-A -j -N -t': 'text' }),
   hexdump: reader({ '-n -s -e': 'text', '-f': 'read' }),
   strings: reader({ '-n -t -e': 'text' }),
-  xxd: utility({ operands: ['read', 'write'], options: { '-l -s -c -g -o -n': 'text' } }),
+  // It has no clusters: `-ps` is `-p`, and `-cols` is `-c`.
+  xxd: rewriting(
+    (args) => args.map((arg) => arg.replace(/^--?([a-zA-Z])[a-z]*$/, '-$1')),
+    utility({ operands: ['read', 'write'], options: { '-l -s -c -g -o -n -R': 'text' } }),
+  ),
   'base64 base32': reader({ '-w --wrap -b': 'text', '--input': 'read', '-o --output': 'write' }),
   less: reader({ '-o -O --log-file': 'write', '-p -x -P': 'text' }),
   'bat batcat': reader({
@@ -113,16 +138,15 @@ export const UTILITIES: Record<string, Program> = {
     with: { '-e': ['text'] },
   }),
   // Given two folders, diff shows the files directly in them even without -r.
-  'diff colordiff sdiff diff3': utility({
+  'diff colordiff': utility({
     operands: ['read-tree'],
     options: {
       '-U -C -W --width -I --ignore-matching-lines -x --exclude -L --label -F -S': 'text',
       '-X --exclude-from': 'read',
       '--from-file --to-file': 'read-tree',
-      '-o --output': 'write',
-      '--diff-program': 'script',
     },
   }),
+  'sdiff diff3': reader({ '-w --width -I -L --label': 'text', '-o --output': 'write', '--diff-program': 'script' }),
   'jq gojq': rewriting(
     withoutNames,
     utility({
@@ -131,7 +155,7 @@ export const UTILITIES: Record<string, Program> = {
         '--arg --argjson --indent -L': 'text',
         '--slurpfile --rawfile --argfile': 'read',
         '-f --from-file': 'flag',
-        '--args --jsonargs': 'flag',
+        '--args --jsonargs --slurp': 'flag',
       },
       with: { '-f': ['read'] },
       counts: (_, { operands, options }) =>
@@ -150,7 +174,11 @@ export const UTILITIES: Record<string, Program> = {
       with: { '-i --from-file': ['edit'], '-i': ['operand', 'edit'] },
     }),
   ),
-  'rm unlink rmdir': utility({ operands: ['remove'], options: RECURSIVE, with: { '-r': ['remove-tree'] } }),
+  // They refuse the `..` that `folder/.*` may match.
+  'rm unlink rmdir': rewriting(
+    (args) => args.filter((arg) => !arg.endsWith('/..')),
+    utility({ operands: ['remove'], options: RECURSIVE, with: { '-r': ['remove-tree'] } }),
+  ),
   'rimraf trash': utility({ operands: ['remove-tree'] }),
   shred: utility({ operands: ['write'], options: { '-n --iterations -s --size': 'text', '--random-source': 'read' } }),
   'mkdir mkfifo': utility({ operands: ['write'], options: { '-m --mode': 'text' } }),
@@ -161,6 +189,7 @@ export const UTILITIES: Record<string, Program> = {
   split: utility({
     operands: ['read', 'write'],
     options: { '-a -b --bytes -C -l --lines -n --number -t --additional-suffix': 'text', '--filter': 'script' },
+    makes: (_, { operands }) => [`${operands[1] ?? 'x'}aa`],
   }),
   // `-x` is a mode here, not an option.
   chmod: rewriting((args) => args.map((arg) => arg.replace(/^-(?=[rwxXstugoa0-7][rwxXstugoa0-7,+=-]*$)/, 'a-')), owner),

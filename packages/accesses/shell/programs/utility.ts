@@ -1,5 +1,6 @@
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
 import { listingIndex, mayBeSeveral, NUMBER, TEXT } from '../holes.js'
+import { thin } from '../listings.js'
 import type { Arguments, OptionTable, Role } from '../options.js'
 
 /** A program whose every file is an operand or the value of an option. */
@@ -9,6 +10,8 @@ interface Utility {
   readonly options?: OptionTable
   /** What the operands are if an option is given. The first entry whose options are all there counts. */
   readonly with?: Readonly<Record<string, readonly Role[]>>
+  /** The files that it writes under names of its own making. */
+  readonly makes?: (call: Call, given: Arguments) => readonly string[]
   /** When it reads only its input: it prints some of those lines. */
   readonly prints?: 'lines'
   /** Says whether it prints only numbers this time. */
@@ -31,8 +34,13 @@ function useOperands(call: Call, roles: readonly Role[], operands: readonly stri
 export const NUMBERED = `${NUMBER}:${TEXT}\n`
 
 /** What a filter prints when its input is the paths from a search, or numbers. */
-export const someLines = ({ input }: Call): string | undefined =>
-  input === `${NUMBER}\n` || input === NUMBERED || listingIndex(input.trimEnd()) !== undefined ? input : undefined
+export function someLines(call: Call): string | undefined {
+  const { input } = call
+  thin(call, input)
+  return input === `${NUMBER}\n` || input === NUMBERED || listingIndex(input.trimEnd()) !== undefined
+    ? input
+    : undefined
+}
 
 function printed(call: Call, { prints, plain }: Utility, { operands }: Arguments): string | undefined {
   if (operands.length > 0) return undefined
@@ -53,5 +61,6 @@ export const utility =
     )
     const roles = variants.find(([groups]) => groups.split(' ').every(given.has))?.[1] ?? spec.operands
     useOperands(call, roles, given.operands)
+    for (const file of spec.makes?.(call, given) ?? []) useAs(call, 'write', file)
     return spec.counts?.(call, given) ? `${NUMBER}\n` : printed(call, spec, given)
   }

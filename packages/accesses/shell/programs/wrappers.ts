@@ -2,7 +2,7 @@
 import { type Call, type Program, takeOptions } from '../call.js'
 import { mentionFiles, useFile } from '../files.js'
 import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from '../holes.js'
-import { listingOf } from '../listings.js'
+import { listingOf, mayBeEmpty } from '../listings.js'
 import type { Arguments, OptionTable } from '../options.js'
 import { exportVariable, isVariableName } from '../variables.js'
 
@@ -75,7 +75,8 @@ const env: Program = (call) => {
 
 const sudo: Program = (call) => {
   const given = takeLeadingOptions(call, {
-    '-u --user -g --group -h --host -p --prompt -C --close-from -r --role -t --type -T -U': 'text',
+    '-u --user -g --group -h --host -p --prompt -C --close-from -r --role -t --type -T --command-timeout -U --other-user':
+      'text',
     '-D --chdir -R --chroot': 'folder',
     '-e --edit': 'flag',
     '-s --shell -i --login': 'flag',
@@ -109,6 +110,7 @@ const xargs: Program = (call) => {
     '-e --eof': 'attached',
     '-l --max-lines': 'attached',
     '-0 --null': 'flag',
+    '-r --no-run-if-empty': 'flag',
     '-E': 'text',
     '-L': 'text',
     '-s --max-chars': 'text',
@@ -131,6 +133,9 @@ const xargs: Program = (call) => {
   if (marker === undefined || !/^-[Ii]$/.test(lastGrouping?.group ?? '')) {
     const size = Math.max(1, Number(given.values('-n').at(-1)) || items.length)
     for (let at = 0; at === 0 || at < items.length; at += size) call.run([...words, ...items.slice(at, at + size)], how)
+    // Given nothing, it runs the command all the same, and `grep -r` then searches the folder.
+    const [item = ''] = items
+    if (hasHole(item) && item !== WORDS && !given.has('-r') && mayBeEmpty(call, item)) call.run(words, how)
   }
   return undefined
 }
@@ -146,10 +151,19 @@ export const WRAPPERS: Record<string, Program> = {
   stdbuf: wrapper({ options: { '-i --input -o --output -e --error': 'text' } }),
   caffeinate: wrapper({ options: { '-t -w': 'text' } }),
   'nohup setsid noglob nocorrect unbuffer chronic busybox command': wrapper(),
-  'taskset chrt': wrapper({ first: 'text' }),
-  flock: wrapper({ options: { '-w --timeout -E': 'text', '-c --command': 'script' }, first: 'write' }),
-  watch: wrapper({ options: { '-n --interval': 'text' }, joins: true }),
-  'strace ltrace': wrapper({ options: { '-e -p -s -u -E -P -a': 'text', '-o --output': 'write' }, needsGrant: true }),
+  'taskset chrt': wrapper({
+    options: { '-T --sched-runtime -P --sched-period -D --sched-deadline': 'text' },
+    first: 'text',
+  }),
+  flock: wrapper({
+    options: { '-w --wait --timeout -E --conflict-exit-code': 'text', '-c --command': 'script' },
+    first: 'write',
+  }),
+  watch: wrapper({ options: { '-n --interval -q --equexit': 'text' }, joins: true }),
+  'strace ltrace': wrapper({
+    options: { '-e -p -s -u -E -P -a -b -I -O -S -U -X': 'text', '-o --output': 'write' },
+    needsGrant: true,
+  }),
   'xvfb-run': wrapper({ options: { '-s --server-args -n': 'text', '-e -f': 'write' }, needsGrant: true }),
   screen: wrapper({ options: { '-S -c -p -t': 'text' }, needsGrant: true }),
   tmux(call) {
