@@ -1,6 +1,9 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { cmd, spellCommand } from './cmd.js'
+import { LinkRule } from '../link-rule.js'
+import { parseRule } from '../rule-text.js'
+import { targetOf } from '../target.js'
+import { ANY_WORDS, cmd, SOME_WORD, spellCommand } from './cmd.js'
 
 test.each([
   // pattern, command, as an allow, as a deny
@@ -37,6 +40,29 @@ test.each([
   ['*', '<any>', true, true],
   ["git commit -m 'a b'", 'git commit -m "a b"', true, true],
   ['git log', '"git log"', false, false],
+  ['git * --help', 'git <word> --help', true, true],
+  ['git * *x', 'git', false, false],
+  ['cat ../notes', 'cat ../notes', true, true],
+  ['git push', '<any>', false, true],
+  ['git push', '<word> push', false, true],
+  ['git remote add', 'git <any>', false, true],
+  ['git push', 'git my-branch push', false, false],
+  ['git push -f', 'git push origin my-fix', false, false],
+  ['gh api --method DELETE', 'gh api --method GET', false, false],
+  ['gh api --method DELETE', 'gh api --method <word>', false, true],
+  ['gh api --method=DELETE', 'gh api x --method DELETE', false, true],
+  ['gh api --method DELETE', 'gh api --method GET x--y=DELETE', false, false],
+  ['git push --force', 'git push --', false, false],
+  ['git push --rm', 'git push -r -m', false, false],
+  ['rm -e', 'rm -a -b', false, false],
+  ['rm -rf', 'rm -r --from', false, false],
+  ['ls', 'ls.exe2', false, false],
+  ['l.s', 'l.exe.s', false, false],
+  ['/usr/local/bin/git', 'git', false, true],
+  ['./scripts/*', 'scripts/x', false, true],
+  ['scripts/*', './scripts/x', false, true],
+  ['a./*', 'ab', false, false],
+  ['ab*', 'a./b', false, false],
 ])('%s against %s', (text, name, allows, denies) => {
   const pattern = cmd.patternOf(text)
   expect(cmd.isCanonical(name)).toBe(true)
@@ -47,8 +73,54 @@ test.each(['', 'git  log', ' git', '"git"', 'a "b', 'a\nb', 'a "\\x"', 'a <b>'])
   expect(cmd.isCanonical(name)).toBe(false)
 })
 
-test.each(['echo "a', 'npm test && ls'])('%s is not a pattern', (text) => {
-  expect(() => cmd.patternOf(text)).toThrow()
+test.each([
+  ['echo "a', 'a quote is not closed'],
+  ["echo 'a", 'a quote is not closed'],
+  ...['&', '&&', '|', '||', ';', '>', '>>', '<'].map((operator) => [`a ${operator} b`, `"${operator}" is not part of`]),
+])('%s is not a pattern', (text, cause) => {
+  expect(() => cmd.patternOf(text)).toThrow(cause)
+})
+
+test.each([
+  ['git log * *', 'git log', 'git log'],
+  ['* *', '*', '*'],
+  ['git a**b', 'git a*b', 'git a*b'],
+  ['echo a; |b', 'echo a; |b', 'echo "a;" "|b"'],
+])('%s is stored as %s and shown as %s', (text, pattern, shown) => {
+  expect([cmd.patternOf(text), cmd.textOf(pattern)]).toEqual([pattern, shown])
+})
+
+test.each(['', ' git', 'git ', 'git  log', 'git <any>', '<word> x', 'git a\\b', 'a\\b git', '"git"', 'a <', '< a'])(
+  'a link cannot hold %j',
+  (pattern) => expect(cmd.isPattern(pattern)).toBe(false),
+)
+
+test('words are composed one by one, so that a mark joins no escape', () => {
+  const pieces = fc.constantFrom(...'\n\t\r\b\f\x1a\x1e\\" <=>ne\u0300\u0303\u0307\u0323\u0338')
+  const word = fc.oneof(fc.string({ unit: pieces, maxLength: 5 }), fc.constantFrom(SOME_WORD, ANY_WORDS))
+  fc.assert(
+    fc.property(fc.array(word, { minLength: 1, maxLength: 3 }), (words) => {
+      const composed = spellCommand(words.map((each) => each.normalize?.() ?? each))
+      expect(targetOf({ scope: 'execute', resource: `cmd:${spellCommand(words)}` }).names).toEqual([composed])
+      expect(cmd.compose(composed)).toBe(composed)
+    }),
+    { numRuns: 1000 },
+  )
+})
+
+test.each([
+  ['echo', 'echo "a\\n\u0303"'],
+  ['echo a\u226e', 'echo "a<\u0338"'],
+  ['echo a<\u0338', 'echo a\u226e'],
+  ['echo a<\u0338', 'echo a<\u0338'],
+])('the rule %j covers %j', (text, name) => {
+  const rule = new LinkRule(parseRule(`execute cmd:${text}`))
+  const target = targetOf({ scope: 'execute', resource: `cmd:${name}` })
+  expect([rule.allows(target), rule.denies(target)]).toEqual([0, 0])
+})
+
+test('composing makes no second spelling canonical', () => {
+  expect(() => targetOf({ scope: 'execute', resource: 'cmd:"echo"  e\u0301' })).toThrow('not canonical')
 })
 
 test('any words have one spelling, and a pattern survives being shown', () => {

@@ -4,6 +4,9 @@ import { table } from './table.js'
 test.each([
   ['*', 'sales.orders', true, true],
   ['*', '*', true, true],
+  ['*.*', '*', true, true],
+  ['auth.users', '*', false, true],
+  ['auth.*', '*', false, true],
   ['orders', 'orders', true, true],
   ['orders', 'public.orders', true, true],
   ['orders', 'sales.orders', false, true],
@@ -32,4 +35,8 @@ test.each([
 
 test.each(['a.b.c', 'a.', '.a', '"User"'])('%s is not a rule', (text) => {
   expect(() => table.patternOf(text)).toThrow('is not a table')
+})
+
+test('the sample of every table is in no one schema', () => {
+  expect(table.matcher('public.*', 'narrow')(table.sample('*'))).toBe(false)
 })

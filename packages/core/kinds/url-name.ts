@@ -1,17 +1,20 @@
 import { LIMITS } from '../limits.js'
 
 const HOST_CHARACTERS = 255
+/** With its query. Browsers stop here too. */
+const URL_CHARACTERS = 2 * 1024 * 1024
 const HOST = /^(?:[\w-]+(?:\.[\w-]+)*|\[[\da-f:]+\])$/
 const ESCAPE_OR_UNSAFE = /%[\dA-Fa-f]{2}|[^\w.~!$&'()*+,;=:@/-]/g
 
-const parse = (text: string): URL | undefined => (URL.canParse(text) ? new URL(text) : undefined)
+export const parseUrl = (text: string): URL | undefined =>
+  text.length <= URL_CHARACTERS && URL.canParse(text) ? new URL(text) : undefined
 
 /**
  * The one spelling of a URL, `scheme://host[:port]/path`, or nothing if it names no host.
  * User-info, query and fragment are left out: rules do not look at them, and they often hold secrets.
  */
 export function canonicalUrl(text: string): string | undefined {
-  const url = parse(text)
+  const url = parseUrl(text)
   const host = url && canonicalHost(url.hostname)
   if (!host) return undefined
   const name = `${url.protocol}//${host}${url.port && `:${url.port}`}${canonicalPath(url.pathname)}`
@@ -21,8 +24,8 @@ export function canonicalUrl(text: string): string | undefined {
 /** Parses as a web host whatever the scheme: WHATWG leaves the host of `ssh://` as it was typed. */
 export function canonicalHost(text: string): string | undefined {
   if (text.length > HOST_CHARACTERS) return undefined
-  let host = parse(`http://${text}`)?.hostname
-  if (host?.endsWith('.')) host = parse(`http://${host.replace(/\.+$/, '')}`)?.hostname
+  let host = parseUrl(`http://${text}`)?.hostname
+  if (host?.endsWith('.')) host = parseUrl(`http://${host.replace(/\.+$/, '')}`)?.hostname
   if (host === undefined || host.length > HOST_CHARACTERS || !HOST.test(host)) return undefined
   return ipv4In(host, /^\[::ffff:(\w+):(\w+)\]$/) ?? host
 }

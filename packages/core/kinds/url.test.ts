@@ -89,6 +89,23 @@ describe('matching', () => {
     ['https://example.com/admin', 'https://example.com/admin/', DENY_ONLY],
     ['https://example.com/*/ü', 'https://example.com/a/%c3%bc', BOTH],
     ['https://example.com/*', 'https://example.com/a/b', NEITHER],
+    ['ws://example.com:80', 'ws://example.com/', BOTH],
+    ['wss://example.com:443', 'wss://example.com/', BOTH],
+    ['ftp://example.com:21', 'ftp://example.com/', BOTH],
+    ['http://example.com:80', 'http://example.com/', BOTH],
+    ['s3://bucket:65535', 's3://bucket:65535/a', BOTH],
+    ['http://[2001:db8::1]:8080', 'http://[2001:db8::1]:8080/', BOTH],
+    ['http://localhost', 'http://app.localhost/', DENY_ONLY],
+    ['http://localhost', 'http://127.10.20.30/', DENY_ONLY],
+    ['http://localhost', 'http://[::]/', DENY_ONLY],
+    ['http://localhost', 'http://notlocalhost/', NEITHER],
+    ['http://app.localhost', 'http://app.localhost/', BOTH],
+    ['http://192.0.2.1', 'http://[::192.0.2.1]/', DENY_ONLY],
+    ['https://example.com/v1/**', 'https://example.com/v1/..data', BOTH],
+    ['https://example.com/v1/**', 'https://example.com/v1/..%20/admin', DENY_ONLY],
+    ['https://example.com/v1/**', 'https://example.com/v1/a%2f..', DENY_ONLY],
+    ['https://example.com/a/b', 'https://example.com/a%2f.%2fb', DENY_ONLY],
+    ['https://example.com/file:a', 'https://example.com/file:a', BOTH],
   ])('%s and %s', (rule, text, expected) => {
     expect([covers(rule, text, 'narrow'), covers(rule, text, 'broad')]).toEqual(expected)
     const pattern = url.patternOf(rule)
@@ -99,21 +116,57 @@ describe('matching', () => {
   })
 
   test.each([
-    'example.com',
-    'https://a*.example.com',
-    'https://10.*',
-    'https://*.0.0.1',
-    'https://me@example.com',
-    'https://example.com/?a=1',
-    'https://example.com:70000',
-    'https://example.com/a**',
-    'file:///etc/**',
-  ])('%s is not a rule', (text) => {
-    expect(() => url.patternOf(text)).toThrow(expect.objectContaining({ code: 'invalid_input' }))
+    ['example.com', 'needs a scheme'],
+    ['1https://example.com', 'needs a scheme'],
+    ['https://example.com:80x', 'needs a scheme'],
+    ['https://a*.example.com', 'is not a host'],
+    ['https://10.*', 'is not a host'],
+    ['https://*.0.0.1', 'is not a host'],
+    ['https://me@example.com', 'cannot hold a user'],
+    ['https://example.com/?a=1', 'cannot hold a user'],
+    ['https://example.com:65536', 'is not a port'],
+    ['https://example.com/a**', 'a whole part'],
+    ['https://example.com/**a', 'a whole part'],
+    ['file://host/etc/**', 'judged as a file'],
+  ])('%s is not a rule', (text, cause) => {
+    const refusal = { code: 'invalid_input', message: expect.stringContaining(cause) }
+    expect(() => url.patternOf(text)).toThrow(expect.objectContaining(refusal))
   })
+
+  test.each(['', 'example.com', ' https://example.com', 'https://Example.com'])('a link cannot hold %j', (pattern) => {
+    expect(url.isPattern(pattern)).toBe(false)
+  })
+
+  test('any path is stored as no path', () => {
+    expect(['', '/', '/**'].map((path) => url.patternOf(`https://a.example${path}`))).toEqual(
+      Array(3).fill('https://a.example'),
+    )
+  })
+
+  test.each([
+    ['https://example.com', 'https://example.com/*'],
+    ['https://example.com/a/**', 'https://example.com/a/*'],
+    ['https://example.com:*', 'https://example.com'],
+  ])('the sample of %s is beyond %s', (wide, narrow) => {
+    expect(url.matcher(narrow, 'narrow')(url.sample(wide))).toBe(false)
+  })
+
+  test('the sample of a pattern keeps its port', () => {
+    expect(url.sample('https://example.com:8443/a')).toBe('https://example.com:8443/a')
+  })
+})
+
+test.each([
+  ['name', 8192, (length) => 'https://example.com/'.padEnd(length, 'a')],
+  ['host', 255, (length) => `https://${'a'.repeat(length)}/`],
+  ['URL with its query', 2 ** 21, (length) => 'https://example.com/?'.padEnd(length, 'a')],
+])('a %s has at most %i characters', (_, limit, urlOf) => {
+  expect([limit, limit + 1].map((length) => canonicalUrl(urlOf(length)) !== undefined)).toEqual([true, false])
 })
 
 test('dot segments are resolved after a segment that starts with a dot', () => {
   expect(canonicalUrl('https://example.com/a/.b/../c')).toBe('https://example.com/a/c')
+  expect(canonicalUrl('https://example.com/a/.b/./c/.')).toBe('https://example.com/a/.b/c/')
+  expect(canonicalUrl('https://example.com/a/.b/c/..')).toBe('https://example.com/a/.b/')
   expect(canonicalUrl('https://example.com/a/.b/%2E%2e/..')).toBe('https://example.com/')
 })
