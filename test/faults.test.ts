@@ -7,6 +7,9 @@ import { setTimeout } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
 import { decide } from '../packages/guard/decide.js'
 import { grant } from '../packages/guard/grant.js'
+import { verifyToken } from '../packages/guard/holdings.js'
+import { revoke } from '../packages/guard/revoke.js'
+import { holdersOf } from '../packages/guard/tokens.js'
 import { loadSqlite } from '../packages/store/sqlite.js'
 import { BIN, codeOf, emptyProject, project } from './support/project.js'
 
@@ -148,6 +151,8 @@ test.each([
   ['a corrupt store', ({ store }) => damage(store)],
   ['a deleted store', ({ store }) => fs.rmSync(store)],
   ['a missing key', ({ state }) => fs.rmSync(path.join(state, 'keys.json'))],
+  ['a damaged key', ({ state }) => fs.writeFileSync(path.join(state, 'keys.json'), '{"keys":[{"purpose":"root"}]}')],
+  ['damage to the store and the keys', ({ store, state }) => [store, path.join(state, 'keys.json')].map(damage)],
 ])('%s is refused, and starting again revives no revoked token', async (_, breakIt) => {
   const shop = await guarded()
   const { run, json, hook } = shop
@@ -160,6 +165,14 @@ test.each([
   expect([codeOf(await hook()), (await run(['token', 'verify', token])).status]).toEqual(['allowed', 2])
 })
 
+test('the MCP guard exits when it finds a table damaged', async () => {
+  const { run, store } = await guarded()
+  const db = new (loadSqlite().DatabaseSync)(store)
+  db.exec('DROP TABLE followed')
+  db.close()
+  expect(await run(['mcp', '--', 'cat'])).toEqual(refusal(/capchain init --reset/))
+})
+
 test('a resident guard notices that its store was set aside', async () => {
   const { workspace, options, run } = project()
   await grant(workspace, { agent: 'a', role: 'main' })
@@ -170,6 +183,17 @@ test('a resident guard notices that its store was set aside', async () => {
     input: { file_path: options.workspace },
   })
   expect(decision).toMatchObject({ authorized: false, reason: 'The store was replaced' })
+})
+
+test('a token can still be revoked after the clock has jumped ahead and back', async () => {
+  const { workspace, hook, advance } = project()
+  await grant(workspace, { agent: 'a', role: 'coder', founding: true })
+  const [{ token }] = await holdersOf(workspace, 'a')
+  advance(3 * 86_400)
+  await hook({ hook_event_name: 'SessionStart' })
+  advance(-3 * 86_400)
+  revoke(workspace, { agent: 'a' })
+  expect(() => verifyToken(workspace, token)).toThrow(/expired|revoked/)
 })
 
 describe('kill -9', () => {
@@ -203,6 +227,24 @@ describe('kill -9', () => {
       const { rootKey } = await shop.json(['init'])
       expect(fs.readFileSync(path.join(shop.root, '.capchain/trust.json'), 'utf8')).toContain(rootKey)
       expect((await shop.run(['token', 'mint', '--agent', 'a', '--role', 'coder'])).status).toBe(0)
+    }
+  })
+
+  test('before each rename of a reset leaves what init completes, with no revoked token revived', async () => {
+    for (let rename = 1, status; status !== 0; rename++) {
+      const { run, json, write, root } = await guarded()
+      const { token } = await json(['token', 'mint', '--agent', 'a'])
+      await run(['revoke', '--agent', 'a'])
+      const killer = `const fs = require('fs'), { renameSync } = fs; let count = 0
+        fs.renameSync = (from, to) =>
+          !to.includes('compiled') && ++count === ${rename} ? process.kill(process.pid, 9) : renameSync(from, to)`
+      const extraEnv = { NODE_OPTIONS: `--require ${write('killer.cjs', killer)}` }
+      status = (await run(['init', '--reset'], { extraEnv })).status
+      expect(status).toBe(rename < 6 ? 'SIGKILL' : 0)
+      const { rootKey } = await json(['init'])
+      expect((await run(['token', 'verify', token])).status).toBe(2)
+      const { keys } = JSON.parse(fs.readFileSync(path.join(root, '.capchain/trust.json'), 'utf8'))
+      expect(keys.filter(({ purpose }) => purpose === 'root').map(({ x }) => x)).toEqual([rootKey])
     }
   })
 

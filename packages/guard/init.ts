@@ -6,11 +6,13 @@ import { attempt, CapchainError, invalidInput } from '../core/errors.js'
 import { generateKey, type PublicKey } from '../core/keys.js'
 import { defaultPolicyText } from '../policy/default-policy.js'
 import { POLICY_FILE } from '../policy/files.js'
+import { onDisk } from '../store/file-fault.js'
 import { readText, writeAtomically } from '../store/files.js'
 import { Keyring, storedKey } from '../store/keyring.js'
 import { Store } from '../store/store.js'
 import { editTrustFile, withKeys, withoutKey } from './keys-trust-file.js'
 import { keyringFileOf, type Location, locate, storeFileOf, trustFileOf } from './location.js'
+import { finishReset, formerKeysOf, keysIn, setStateAside } from './reset.js'
 import { readTrustFile, Workspace, type WorkspaceOptions } from './workspace.js'
 
 interface InitOptions extends WorkspaceOptions {
@@ -37,12 +39,10 @@ export function initWorkspace(options: InitOptions): Initialised {
   const location = locate(options)
   assertUsable(location)
   const now = toSeconds((options.clock ?? Date.now)())
-  const formerKeys = options.reset ? keysToDistrust(location) : []
-  const setAside =
-    options.reset && fs.existsSync(location.state) ? `${location.state}.reset-${now}-${process.pid}` : undefined
-  if (setAside) fs.renameSync(location.state, setAside)
-  else if (!fs.existsSync(location.state)) adoptMovedState(location)
-  const newKeys = !fs.existsSync(keyringFileOf(location)) && createState(location, now, formerKeys)
+  const setAside = options.reset ? setStateAside(location, now) : undefined
+  const former = formerKeysOf(location)
+  if (!setAside && !fs.existsSync(location.state)) adoptMovedState(location)
+  const newKeys = !fs.existsSync(keyringFileOf(location)) && createState(location, now, former.own)
   writeAtomically(path.join(location.state, 'workspace'), location.root, 0o600)
   const workspace = new Workspace(options)
   const own = workspace.keyring.all()
@@ -52,6 +52,8 @@ export function initWorkspace(options: InitOptions): Initialised {
     writeAtomically(policyFile, options.policy ?? defaultPolicyText(location.root))
     written.push(policyFile)
   }
+  // A reset that was cut short before it moved anything has left the old keys in use.
+  const formerKeys = [...former.own, ...former.doubtful].filter((key) => !own.some((kept) => kept.key === key))
   // In a fresh clone the file is another machine's, and stays as it was committed.
   const namesFormerKey = readTrustFile(location).some(({ key }) => formerKeys.includes(key))
   if (!fs.existsSync(trustFileOf(location)) || namesFormerKey) {
@@ -60,6 +62,7 @@ export function initWorkspace(options: InitOptions): Initialised {
     )
     written.push(trustFileOf(location))
   }
+  finishReset(location)
   return { workspace, written, newKeys, setAside }
 }
 
@@ -75,8 +78,10 @@ function assertUsable({ root, stateHome }: Location): void {
 
 /** The store comes first: keys with no store mean that it was lost. Returns false if another `init` was quicker. */
 export function createState(location: Location, now: number, formerKeys: readonly PublicKey[] = []): boolean {
-  fs.mkdirSync(location.state, { recursive: true, mode: 0o700 })
-  fs.closeSync(fs.openSync(storeFileOf(location), 'a', 0o600))
+  onDisk('write', storeFileOf(location), () => {
+    fs.mkdirSync(location.state, { recursive: true, mode: 0o700 })
+    fs.closeSync(fs.openSync(storeFileOf(location), 'a', 0o600))
+  })
   const store = new Store(storeFileOf(location))
   const keyring = new Keyring(keyringFileOf(location))
   try {
@@ -100,19 +105,6 @@ export function createState(location: Location, now: number, formerKeys: readonl
   }
 }
 
-/** From whichever of the two files can still be read. Old tokens must die, since their revocations are lost. */
-function keysToDistrust(location: Location): PublicKey[] {
-  const fromStore = (): PublicKey[] => {
-    const store = new Store(storeFileOf(location))
-    const keys = store.settings.get<PublicKey[]>('keys')
-    store.db.close()
-    return keys ?? []
-  }
-  return [...new Set([() => keysIn(location.state), fromStore].flatMap(orNothing))]
-}
-
-const keysIn = (state: string): PublicKey[] => new Keyring(keyringFileOf({ state })).all().map(({ key }) => key)
-
 /** A moved project takes its keys and revocations along: they are the ones that its `trust.json` names. */
 function adoptMovedState(location: Location): void {
   const trusted = readTrustFile(location).map(({ key }) => key)
@@ -123,7 +115,7 @@ function adoptMovedState(location: Location): void {
     )
   const states = orNothing(() => fs.readdirSync(parent)).filter((name) => !name.includes('.reset-'))
   const former = states.map((name) => path.join(parent, name)).find(isOurs)
-  if (former) fs.renameSync(former, location.state)
+  if (former) onDisk('write', location.state, () => fs.renameSync(former, location.state))
 }
 
 const orNothing = <Item>(read: () => Item[]): Item[] => attempt(read) ?? []

@@ -1,5 +1,4 @@
 import fs from 'node:fs'
-import { CapchainError, messageOf } from '../core/errors.js'
 import type { PublicKey } from '../core/keys.js'
 import { type Jwks, type TrustedKey, toJwks } from '../core/trust.js'
 import { readText, writeAtomically } from '../store/files.js'
@@ -27,12 +26,7 @@ export function editTrustFile(location: Location, edit: (jwks: Jwks) => Jwks): b
   const before = readTrustJwks(location)
   const after = edit(before)
   if (JSON.stringify(after) === JSON.stringify(before)) return false
-  try {
-    writeAtomically(trustFileOf(location), `${JSON.stringify(after, null, 2)}\n`)
-  } catch (error) {
-    const reason = `Cannot write ${trustFileOf(location)}: ${messageOf(error).split(',')[0]}`
-    throw new CapchainError('invalid_trust', reason, 'Make it and its folder writable, then run: capchain key list')
-  }
+  writeAtomically(trustFileOf(location), `${JSON.stringify(after, null, 2)}\n`)
   return true
 }
 

@@ -3,6 +3,7 @@ import path from 'node:path'
 import { realPathOf } from '../accesses/real-path.js'
 import { sha256Hex } from '../core/bytes.js'
 import { CapchainError, invalidInput } from '../core/errors.js'
+import { assertNotForbidden } from '../store/file-fault.js'
 import { stateHomeFor, userHome } from './state-home.js'
 
 /** Where everything of one workspace is. `root` and `stateHome` are real paths. */
@@ -50,6 +51,8 @@ export function findWorkspace(start: string): string | undefined {
   for (let folder = path.resolve(start); ; folder = path.dirname(folder)) {
     // The folder alone is not enough: CAPCHAIN_HOME may be ~/.capchain.
     if (['policy.yaml', 'trust.json'].some((name) => fs.existsSync(path.join(folder, '.capchain', name)))) return folder
+    // Or the project would come under the policy of one above it.
+    if (fs.existsSync(path.join(folder, '.capchain'))) assertNotForbidden(path.join(folder, '.capchain', 'policy.yaml'))
     if (path.dirname(folder) === folder) return undefined
   }
 }

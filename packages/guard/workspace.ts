@@ -6,6 +6,7 @@ import type { PublicKey } from '../core/keys.js'
 import { type Jwks, type TrustedKey, trustedKeysOf } from '../core/trust.js'
 import type { Policy } from '../policy/policy.js'
 import type { AuditEntry } from '../store/audit-log.js'
+import { onDisk } from '../store/file-fault.js'
 import { readJson } from '../store/files.js'
 import { Keyring } from '../store/keyring.js'
 import { Store } from '../store/store.js'
@@ -116,7 +117,7 @@ export function readTrustFile(location: Location): TrustedKey[] {
 /** Keys without their store would forget every revocation, so a lost store is never made again silently. */
 function inodeOfStore(location: Location): number {
   const store = storeFileOf(location)
-  const stats = fs.statSync(store, { throwIfNoEntry: false })
+  const stats = onDisk('read', store, () => fs.statSync(store, { throwIfNoEntry: false }))
   if (stats?.size) return stats.ino
   if (fs.existsSync(keyringFileOf(location))) {
     const mend = 'Restore it from a backup, or run in a terminal: capchain init --reset'

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto'
 import fs from 'node:fs'
 import path from 'node:path'
-import { CapchainError, messageOf } from '../core/errors.js'
+import { CapchainError } from '../core/errors.js'
+import { quote } from '../core/quote.js'
 import type { PolicyFile } from './policy.js'
 
 export const POLICY_FILE = '.capchain/policy.yaml'
@@ -12,16 +13,23 @@ const MOST_BYTES = 1024 * 1024
 
 /** policy.yaml, then the files of policies/ by name. */
 export function readPolicyFiles(workspaceRoot: string): PolicyFile[] {
-  if (!fs.existsSync(path.join(workspaceRoot, POLICY_FILE))) {
-    const mend = 'Restore it, or write a new one by running this in a terminal there: capchain init'
-    throw new CapchainError('invalid_policy', `There is no ${POLICY_FILE} in ${workspaceRoot}`, mend)
-  }
   try {
     return readWithinLimits(workspaceRoot, [POLICY_FILE, ...furtherFiles(workspaceRoot)])
   } catch (error) {
-    const mend = 'Mend it, then run this in a terminal: capchain policy check'
-    throw new CapchainError('invalid_policy', `Cannot read the policy: ${messageOf(error)}`, mend)
+    throw explained(error as NodeJS.ErrnoException, workspaceRoot)
   }
+}
+
+function explained({ code, message }: NodeJS.ErrnoException, root: string): CapchainError {
+  if (code !== 'EACCES' && !fs.existsSync(path.join(root, POLICY_FILE))) {
+    const mend = 'Restore it, or write a new one by running this in a terminal there: capchain init'
+    return new CapchainError('invalid_policy', `There is no ${POLICY_FILE} in ${root}`, mend)
+  }
+  const mend =
+    code === 'EACCES'
+      ? `In a terminal, as its owner, run: chmod -R u+rwX ${quote(path.join(root, '.capchain'))}`
+      : 'Mend it, then run this in a terminal: capchain policy check'
+  return new CapchainError('invalid_policy', `Cannot read the policy: ${message}`, mend)
 }
 
 /** All that these files were read from: to add or change one is to change one of these. */

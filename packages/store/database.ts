@@ -1,5 +1,6 @@
 import fs from 'node:fs'
 import { CapchainError, malformed, messageOf } from '../core/errors.js'
+import { FREE_SPACE, mendStoreAccess } from './file-fault.js'
 import { ReadCache } from './read-cache.js'
 import { type Connection, loadSqlite, type SqlValue, type Statement } from './sqlite.js'
 
@@ -154,7 +155,9 @@ export class Database {
     } catch (error) {
       if (error instanceof CapchainError) throw error
       const cause = messageOf(error)
-      const mend = MENDS.find(([pattern]) => pattern.test(cause))?.[1] ?? 'In a terminal, run: capchain doctor'
+      const mend = /readonly|unable to open/.test(cause)
+        ? mendStoreAccess(this.file)
+        : (MENDS.find(([pattern]) => pattern.test(cause))?.[1] ?? 'In a terminal, run: capchain doctor')
       throw new CapchainError('internal_error', `The store ${this.file} failed: ${cause}`, mend)
     }
   }
@@ -162,8 +165,7 @@ export class Database {
 
 const MENDS: readonly (readonly [RegExp, string])[] = [
   [/locked|busy/, 'Another process holds it. Try again; if that fails, run in a terminal: capchain doctor'],
-  [/full|I\/O/, 'Free some disk space, then run in a terminal: capchain doctor'],
-  [/readonly|unable to open/, 'Make it and its folder writable, then run in a terminal: capchain doctor'],
+  [/full|I\/O/, FREE_SPACE],
   [/malformed|not a database|no such table/, 'Restore it from a backup, or run in a terminal: capchain init --reset'],
 ]
 

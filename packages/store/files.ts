@@ -1,15 +1,41 @@
 import fs from 'node:fs'
 import path from 'node:path'
-import { CapchainError, messageOf } from '../core/errors.js'
+import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
+import { parseJson } from '../core/json-gauge.js'
+import { causeOf, mendFor, onDisk } from './file-fault.js'
+
+/** Far above any file of keys or settings. */
+const MOST_TEXT_BYTES = 4 * 1024 * 1024
+const CHUNK_BYTES = 65_536
+
+/** Stops at the limit, since a pipe or a device has no size to ask for. `0` is standard input. */
+export function readBytes(file: string | 0, maxBytes: number): Buffer {
+  const descriptor = file === 0 ? file : fs.openSync(file, 'r')
+  try {
+    const chunks: Buffer[] = []
+    const chunk = Buffer.allocUnsafe(CHUNK_BYTES)
+    for (let bytes = 0; bytes <= maxBytes; ) {
+      const length = fs.readSync(descriptor, chunk)
+      if (length === 0) return Buffer.concat(chunks)
+      chunks.push(Buffer.from(chunk.subarray(0, length)))
+      bytes += length
+    }
+    throw invalidInput(`${file === 0 ? 'Standard input' : file} is over the limit of ${maxBytes} bytes`)
+  } finally {
+    if (file !== 0) fs.closeSync(descriptor)
+  }
+}
 
 /** Text as people save it: UTF-8, with or without a byte order mark. */
-export const readText = (file: string | number): string => new TextDecoder().decode(fs.readFileSync(file))
+export const readText = (file: string): string => new TextDecoder().decode(readBytes(file, MOST_TEXT_BYTES))
 
+/** `suggestion` is for a file that is missing or damaged. One that is only closed to us gets its own. */
 export function readJson(file: string, code: string, suggestion: string): unknown {
   const text = readOrExplain(file, code, suggestion)
   try {
-    return JSON.parse(text)
+    return parseJson(text)
   } catch (error) {
+    if (error instanceof CapchainError) throw new CapchainError(code, `${file}: ${error.message}`, suggestion)
     // The parser's own message quotes the text, which may hold a key.
     const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? Number.NaN)
     const line = Number.isNaN(position) ? '' : ` (line ${text.slice(0, position).split('\n').length})`
@@ -21,11 +47,8 @@ function readOrExplain(file: string, code: string, suggestion: string): string {
   try {
     return readText(file)
   } catch (error) {
-    throw new CapchainError(
-      code,
-      `Cannot read ${file}: ${messageOf(error).replace(/^\w+: |, \w+( '.*')?$/gs, '')}`,
-      suggestion,
-    )
+    const reason = error instanceof CapchainError ? error.message : `Cannot read ${file}: ${causeOf(error)}`
+    throw new CapchainError(code, reason, mendFor(error, file) ?? suggestion)
   }
 }
 
@@ -34,11 +57,13 @@ export function writeAtomically(file: string, text: string, mode = 0o644): void 
   const exists = fs.existsSync(file)
   const target = exists ? fs.realpathSync(file) : file
   const temporary = `${target}.${process.pid}.tmp`
-  fs.mkdirSync(path.dirname(target), { recursive: true })
-  try {
-    fs.writeFileSync(temporary, text, { mode: exists ? fs.statSync(target).mode : mode, flush: true })
-    fs.renameSync(temporary, target)
-  } finally {
-    fs.rmSync(temporary, { force: true })
-  }
+  onDisk('write', target, () => {
+    fs.mkdirSync(path.dirname(target), { recursive: true })
+    try {
+      fs.writeFileSync(temporary, text, { mode: exists ? fs.statSync(target).mode : mode, flush: true })
+      fs.renameSync(temporary, target)
+    } finally {
+      fs.rmSync(temporary, { force: true })
+    }
+  })
 }

@@ -10,6 +10,8 @@ export interface StoredKey extends TrustedKey {
 }
 
 const VERSION = 1
+/** 32 bytes in base64url. */
+const KEY_CHARACTERS = 43
 const MEND = 'Restore it from a backup, or run in a terminal: capchain init --reset'
 
 /** The workspace's own private keys, in one owner-only file, so that a rotation is one atomic write. */
@@ -27,6 +29,7 @@ export class Keyring {
       throw new CapchainError('store_too_new', `${this.file} was written by a newer capchain`, 'Upgrade capchain.')
     }
     if (!Array.isArray(content?.keys)) throw new CapchainError('missing_key', `${this.file} holds no keys`, MEND)
+    if (!content.keys.every(isWhole)) throw new CapchainError('missing_key', `A key in ${this.file} is damaged`, MEND)
     return content.keys
   }
 
@@ -51,6 +54,9 @@ export class Keyring {
     writeAtomically(this.file, `${JSON.stringify({ version: VERSION, keys }, null, 2)}\n`, 0o600)
   }
 }
+
+const isWhole = (stored: StoredKey | null): boolean =>
+  [stored?.key, stored?.seed].every((text) => typeof text === 'string' && text.length === KEY_CHARACTERS)
 
 export const storedKey = (key: PrivateKey, purpose: KeyPurpose, created: number): StoredKey => ({
   key: key.publicKey,

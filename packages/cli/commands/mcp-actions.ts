@@ -58,8 +58,9 @@ async function maintain(workspace: Workspace): Promise<() => Promise<unknown>> {
       .then((policy) => upkeep(workspace, policy))
       .catch(onError)
   await tidy()
-  const hourly = setInterval(tidy, 3_600_000)
   const lists = workspace.store.revocations.followed() && (await import('../../guard/lists/sync.js'))
+  // After all that can throw: this timer would keep a guard that failed to start from ever exiting.
+  const hourly = setInterval(tidy, 3_600_000)
   const syncing = lists?.keepInSync(workspace, { signal: stop.signal, onError }).catch(onError)
   return async () => {
     clearInterval(hourly)

@@ -1,13 +1,14 @@
 import fs from 'node:fs'
 import { formatTime } from '../../core/duration.js'
 import { PrivateKey } from '../../core/keys.js'
+import { quote } from '../../core/quote.js'
 import { movedFolders } from '../../guard/anchor.js'
 import { keyringFileOf, type Location, storeFileOf } from '../../guard/location.js'
 import { pausedUntil } from '../../guard/pause.js'
-import { quote } from '../../guard/quote.js'
 import { readTrustFile, type Workspace } from '../../guard/workspace.js'
 import { compilePolicy } from '../../policy/compile.js'
 import { POLICY_FILE, readPolicyFiles } from '../../policy/files.js'
+import { assertNotForbidden } from '../../store/file-fault.js'
 import { Keyring } from '../../store/keyring.js'
 import { fail, ok, type Result, warn } from './finding.js'
 
@@ -24,6 +25,7 @@ export function checkPolicy({ root }: Location): Result[] {
 }
 
 export function checkKeys(location: Location): Result[] {
+  assertNotForbidden(keyringFileOf(location))
   if (!fs.existsSync(location.state)) return [fail('This machine has no keys for the project', 'Run: capchain init')]
   const keyring = new Keyring(keyringFileOf(location))
   const root = keyring.current('root')

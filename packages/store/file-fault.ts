@@ -1,0 +1,74 @@
+import fs from 'node:fs'
+import path from 'node:path'
+import { attempt, CapchainError, messageOf } from '../core/errors.js'
+import { quote } from '../core/quote.js'
+
+export const FREE_SPACE = 'Free some disk space, then run in a terminal: capchain doctor'
+
+const codeOf = (error: unknown): string => String((error as NodeJS.ErrnoException | undefined)?.code)
+
+const isForbidden = (error: unknown): boolean => ['EACCES', 'EPERM'].includes(codeOf(error))
+
+/** For where a file that is closed to us must not pass for one that is missing. */
+export function assertNotForbidden(file: string): void {
+  try {
+    fs.accessSync(file, fs.constants.R_OK)
+  } catch (error) {
+    if (isForbidden(error)) throw explained(error, 'read', file)
+  }
+}
+
+/** "permission denied", without the system call and the path that Node puts around it. */
+export const causeOf = (error: unknown): string => messageOf(error).replace(/^E[A-Z]+: |, \w+( '.*')?$/gs, '')
+
+/** What to do when the disk or a permission is at fault. `place` is the file to read, or the folder to write in. */
+export function mendFor(error: unknown, place: string): string | undefined {
+  if (isForbidden(error)) return mendAccess(place)
+  if (codeOf(error) === 'EROFS') return 'Its disk is read-only. Mount it writable, then try again.'
+  return ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error)) ? FREE_SPACE : undefined
+}
+
+/** Nothing inside a closed folder can be seen, so the obstacle is the deepest part of the path that can. */
+function mendAccess(place: string): string {
+  const stats = attempt(() => fs.statSync(place))
+  if (!stats && place !== path.dirname(place)) return mendAccess(path.dirname(place))
+  if (stats?.uid === process.getuid?.()) return `In a terminal, run: chmod u+rwX ${quote(place)}`
+  return `${place} belongs to another user. Run capchain as that user, or get access to it.`
+}
+
+/** SQLite keeps two more files beside a store, and gives them its mode. What it has opened read-only stays so. */
+export function mendStoreAccess(file: string): string {
+  const folder = path.dirname(file)
+  const isOthers = (place: string): boolean => {
+    const owner = attempt(() => fs.statSync(place).uid)
+    return owner !== undefined && owner !== (process.getuid?.() ?? owner)
+  }
+  const theirs = [folder, file, `${file}-wal`, `${file}-shm`].find(isOthers)
+  if (theirs === undefined)
+    return `Make it writable, then restart any program that still refuses. In a terminal, run: chmod -R u+rwX ${quote(folder)}`
+  return `${theirs} belongs to another user, as after sudo. In a terminal, run: sudo chown -R ${process.getuid?.()} ${quote(folder)}`
+}
+
+type Verb = 'read' | 'write'
+
+function explained(error: unknown, verb: Verb, file: string): CapchainError {
+  const mend = mendFor(error, verb === 'read' ? file : path.dirname(file)) ?? 'In a terminal, run: capchain doctor'
+  return new CapchainError('internal_error', `Cannot ${verb} ${file}: ${causeOf(error)}`, mend)
+}
+
+/** Runs work on a file. A failure of the system leaves as a `CapchainError` that says how to mend it. */
+export function onDisk<Result>(verb: Verb, file: string, work: () => Result): Result {
+  try {
+    return work()
+  } catch (error) {
+    throw error instanceof CapchainError ? error : explained(error, verb, file)
+  }
+}
+
+/** For a command's last catch: a failure of the system on a named file gets its mend. Any other error stays as it is. */
+export function withMend(error: unknown): unknown {
+  const { syscall = '', path: file } = (error ?? {}) as NodeJS.ErrnoException
+  if (file === undefined) return error
+  const mend = mendFor(error, /^(?:mkdir|rename|rm|rmdir|unlink)$/.test(syscall) ? path.dirname(file) : file)
+  return mend ? new CapchainError('internal_error', `Cannot use ${file}: ${causeOf(error)}`, mend) : error
+}
