@@ -1,9 +1,12 @@
 import fs from 'node:fs'
 import { type Context, joinContexts } from '../core/claim.js'
 import type { Value } from '../core/condition.js'
-import { invalidInput } from '../core/errors.js'
+import { CapchainError, invalidInput } from '../core/errors.js'
+import { parseJson } from '../core/json-gauge.js'
 import { LIMITS } from '../core/limits.js'
 import { splitResource } from '../core/rule-text.js'
+import { onDisk } from '../store/file-fault.js'
+import { readBytes } from '../store/files.js'
 
 /** For an option that may be repeated. */
 export const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value]
@@ -17,11 +20,12 @@ export const TOKEN_HELP = 'the text, a file, or - for standard input'
 
 /** The text itself, or the bytes of the file that it names, or of standard input for `-`. */
 export function contentOf(argument: string, maxBytes: number): Uint8Array | string {
-  if (argument === '-') return fs.readFileSync(0)
+  if (argument === '-') return readBytes(0, maxBytes)
   if (!fs.existsSync(argument)) return argument
   const stats = fs.statSync(argument)
-  if (!stats.isDirectory() && stats.size <= maxBytes) return fs.readFileSync(argument)
-  throw invalidInput(`${argument} is a folder, or over ${maxBytes} bytes`)
+  if (stats.isDirectory() || stats.size > maxBytes)
+    throw invalidInput(`${argument} is a folder, or over ${maxBytes} bytes`)
+  return onDisk('read', argument, () => readBytes(argument, maxBytes))
 }
 
 export function textOrFile(argument: string, maxBytes = 4 * LIMITS.tokenCharacters): string {
@@ -33,8 +37,9 @@ export function textOrFile(argument: string, maxBytes = 4 * LIMITS.tokenCharacte
 export function jsonArgument(argument: string, flag: string): unknown {
   const text = textOrFile(argument, 64 * 1024 * 1024)
   try {
-    return JSON.parse(text)
-  } catch {
+    return parseJson(text)
+  } catch (error) {
+    if (error instanceof CapchainError) throw error
     throw invalidInput(`${flag} is not JSON, nor a file of it`, 'Put single quotes around it.')
   }
 }

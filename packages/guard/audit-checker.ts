@@ -1,4 +1,5 @@
 import { CapchainError, invalidInput } from '../core/errors.js'
+import { parseJson } from '../core/json-gauge.js'
 import { AUDIT_VERSION, type AuditRecord, type Checkpoint } from '../store/audit-entry.js'
 import { bodyOf, FIRST_PREVIOUS, hashOf, lineOf, sequenceIn } from '../store/audit-line.js'
 import type { KeptCheckpoint } from './audit-export.js'
@@ -183,7 +184,7 @@ export const cut = (first: number, last: number): AuditFault => ({
 function soundRecordOf(line: string): AuditRecord | undefined {
   let record: AuditRecord
   try {
-    record = JSON.parse(line)
+    record = parseJson(line) as AuditRecord
   } catch {
     return undefined
   }

@@ -1,4 +1,5 @@
 import { invalidInput } from '../core/errors.js'
+import { parseJson } from '../core/json-gauge.js'
 import { AUDIT_VERSION, type AuditRecord, type Checkpoint } from '../store/audit-entry.js'
 import { bodyOf, lineOf } from '../store/audit-line.js'
 import { oldestFirst, recordOf } from '../store/audit-read.js'
@@ -37,7 +38,7 @@ export function readKeptCheckpoints(text: string): KeptCheckpoint[] {
     .split(/\s*\n\s*/)
     .map((line, index) => {
       try {
-        const kept: KeptCheckpoint = JSON.parse(line)
+        const kept = parseJson(line) as KeptCheckpoint
         if (kept.version === AUDIT_VERSION && Number.isInteger(kept.sequence)) return kept
       } catch {
         // The parser's message would quote the file.

@@ -31,7 +31,7 @@ export class FileNamer {
 
   /** One file, or two where `..` follows a symlink: the kernel goes up from the target, and hosts from the link. */
   filesOf({ path: given, noFollow }: Pick<PathNeed, 'path' | 'noFollow'>): FileNames[] {
-    if (given.includes('\0') || given.length > LIMITS.pathCharacters) {
+    if (given.length > LIMITS.pathCharacters || given.includes('\0')) {
       throw new CapchainError('malformed', `A path holds a NUL, or is over ${LIMITS.pathCharacters} characters`)
     }
     const spellings = /(?:^|[\\/])\.\.(?:[\\/]|$)/.test(given) ? [given, path.resolve(given)] : [given]

@@ -1,5 +1,5 @@
-import fs from 'node:fs'
 import path from 'node:path'
+import { readText } from '../store/files.js'
 
 /** Where a sub-agent came from, as far as the host says. */
 export interface Origin {
@@ -12,9 +12,7 @@ export interface Origin {
 export function readOrigin(sideFolder: string | undefined, hostId: string): Origin {
   if (sideFolder === undefined || /[\\/]/.test(hostId)) return {}
   try {
-    const { toolUseId, parentAgentId } = JSON.parse(
-      fs.readFileSync(path.join(sideFolder, `agent-${hostId}.meta.json`), 'utf8'),
-    )
+    const { toolUseId, parentAgentId } = JSON.parse(readText(path.join(sideFolder, `agent-${hostId}.meta.json`)))
     return { spawn: textOrNothing(toolUseId), parent: textOrNothing(parentAgentId) }
   } catch {
     // The file is undocumented. Without it the agent gets no more than every candidate spawn would give.

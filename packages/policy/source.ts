@@ -1,4 +1,4 @@
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml'
+import { type Document, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser, parseDocument } from 'yaml'
 import type { z } from 'zod'
 import { CapchainError, messageOf } from '../core/errors.js'
 import { hintFor } from './likely.js'
@@ -30,6 +30,19 @@ export const formatProblem = ({ file, line, message }: Problem): string => `${fi
 /** YAML ends a line at a lone CR too. The parser does not, and would read what follows a comment as part of it. */
 export const yamlText = (text: string): string => text.replace(/^\uFEFF/, '').replace(/\r(?!\n)/g, '\n')
 
+const DEEPEST = 100
+
+/** The line where it passes `DEEPEST`. The library sets no limit, and builds every level before its stack runs out. */
+function lineTooDeep(text: string): number | undefined {
+  let line = 1
+  const parser = new Parser(() => line++)
+  for (const lexeme of new Lexer().lex(text)) {
+    Array.from(parser.next(lexeme))
+    if (parser.stack.length > DEEPEST) return line
+  }
+  return undefined
+}
+
 /** A place in a YAML file, where mistakes are reported with their line. */
 export class Site {
   readonly #source: Source
@@ -44,8 +57,14 @@ export class Site {
   static open({ name, text }: PolicyFile, problems: Problem[]): { site: Site; data: unknown } {
     const lines = new LineCounter()
     const options = { lineCounter: lines, merge: true, prettyErrors: false, logLevel: 'error' } as const
-    const document = parseDocument(yamlText(text), options)
+    const yaml = yamlText(text)
+    const tooDeep = lineTooDeep(yaml)
+    const document = parseDocument(tooDeep ? '' : yaml, options)
     const site = new Site({ name, document, lines, problems }, [])
+    if (tooDeep) {
+      problems.push({ file: name, line: tooDeep, severity: 'fatal', message: `it is nested over ${DEEPEST} deep` })
+      return { site, data: undefined }
+    }
     // A warning is an unknown tag, which changes what a value means. Later errors only follow from the first.
     const [fault] = [...document.errors, ...document.warnings]
     try {
@@ -119,7 +138,8 @@ export class Site {
 
   /** The data, if it has this shape. */
   check<T>(shape: z.ZodType<T>, data: unknown): T | undefined {
-    const result = shape.safeParse(data, { reportInput: true })
+    // A shape is used about once in a process, which never repays compiling it.
+    const result = shape.safeParse(data, { reportInput: true, jitless: true })
     const issues = result.error?.issues ?? []
     // A misspelt key explains why another is missing.
     const hasSlip = issues.some(({ code }) => code === 'unrecognized_keys')

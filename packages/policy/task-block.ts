@@ -11,6 +11,7 @@ import { duration, keys, list, named, type RuleData, rule, value } from './shape
 import { type Problem, Site } from './source.js'
 
 const MOST_CHARACTERS = 65_536
+const MOST_PROMPT_LINES = 1_000_000
 const EXAMPLE =
   'End the prompt with one block, each fence on a line of its own:\n```capchain\nonly: ["write file:src/cart/**"]\n```'
 
@@ -53,7 +54,9 @@ export function parseTaskBlock(prompt: string, keptTools: KeptTools = () => []):
 }
 
 function blockIn(prompt: string): string | undefined {
-  const lines = prompt.split(/\r\n?|\n/)
+  if (!/capchain/i.test(prompt)) return undefined
+  const lines = prompt.split(/\r\n?|\n/, MOST_PROMPT_LINES + 1)
+  if (lines.length > MOST_PROMPT_LINES) throw bad(`cannot be looked for in over ${MOST_PROMPT_LINES} lines`)
   const start = lines.findIndex((line) => OPENING.test(line))
   const [, indent = '', fence = ''] = OPENING.exec(lines[start] ?? '') ?? []
   const end = lines.findIndex((line, at) => at > start && line.trim().startsWith(fence) && /^[`~]+$/.test(line.trim()))

@@ -1,5 +1,6 @@
 import { refusalOf } from '../../core/decision.js'
 import { CapchainError, malformed } from '../../core/errors.js'
+import { parseJson } from '../../core/json-gauge.js'
 import { findWorkspace } from '../../guard/location.js'
 import { Workspace, type WorkspaceOptions } from '../../guard/workspace.js'
 import { isObject, type Payload, type Reply, refuse } from './host.js'
@@ -30,9 +31,10 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
 
 function parsePayload(input: string): Payload {
   try {
-    const payload: unknown = JSON.parse(input)
+    const payload = parseJson(input)
     if (isObject(payload)) return payload
-  } catch {
+  } catch (error) {
+    if (error instanceof CapchainError) throw error
     // The parser's message would quote the input, which may hold a file's content.
   }
   throw malformed("The hook's input is not a JSON object")

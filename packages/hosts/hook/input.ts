@@ -1,8 +1,8 @@
 import fs from 'node:fs'
 import { malformed } from '../../core/errors.js'
+import { JsonGauge } from '../../core/json-gauge.js'
 
 const MAX_BYTES = 64 * 1024 * 1024
-const [SPACE, CLOSING_BRACE] = [0x20, 0x7d]
 
 /**
  * Reads standard input up to the end of its JSON, since some hosts leave the stream open. It never blocks: what has
@@ -10,6 +10,7 @@ const [SPACE, CLOSING_BRACE] = [0x20, 0x7d]
  */
 export function readInput(): string | Promise<string> {
   const chunks: Buffer[] = []
+  const gauge = new JsonGauge()
   let bytes = 0
   const text = (): string =>
     Buffer.concat(chunks)
@@ -19,7 +20,8 @@ export function readInput(): string | Promise<string> {
     chunks.push(chunk)
     bytes += chunk.length
     if (bytes > MAX_BYTES) throw malformed("The hook's input is over 64 MiB")
-    return chunk.findLast((byte) => byte > SPACE) === CLOSING_BRACE && isJson(text())
+    gauge.add(chunk.toString('latin1'))
+    return gauge.isClosed
   }
   const awaitRest = async (): Promise<string> => {
     for await (const chunk of process.stdin) if (isWholeWith(chunk)) break
@@ -48,14 +50,5 @@ function waitingChunk(): Buffer | undefined {
     return length > 0 ? chunk.subarray(0, length) : undefined
   } catch {
     return undefined
-  }
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text)
-    return true
-  } catch {
-    return false
   }
 }

@@ -1,4 +1,5 @@
 import { CapchainError } from '../../core/errors.js'
+import { JsonGauge } from '../../core/json-gauge.js'
 import { isObject } from '../hook/host.js'
 import { parseExactly, stringifyExactly } from './json.js'
 
@@ -103,8 +104,10 @@ export const isPlain = (value: unknown): value is Fields => isObject(value) && t
 export function readClientMessage(text: string): Message {
   let value: unknown
   try {
+    new JsonGauge().add(text)
     value = parseExactly(text)
-  } catch {
+  } catch (error) {
+    if (error instanceof CapchainError) throw new RpcError(RPC.invalidRequest, error.message)
     // The parser's message would quote the input.
     throw new RpcError(RPC.parse, 'The message is not JSON')
   }

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, statSync } from 'node:fs'
 import path from 'node:path'
 import { z } from 'zod'
 import { invalidInput } from '../../core/errors.js'
@@ -70,9 +70,14 @@ export function importFromClaude(root: string, files: readonly PolicyFile[], opt
   return { text: withRoles(text, roles), roles: [...roles.keys()], omissions, narrowsMain }
 }
 
+const MOST_SETTINGS_BYTES = 4 * 1024 * 1024
+
 function readPermissions(root: string, name: string): Permissions | undefined {
+  const file = path.resolve(root, name)
+  const stats = statSync(file)
+  if (!stats.isFile() || stats.size > MOST_SETTINGS_BYTES) throw invalidInput(`${name} is not a file of at most 4 MiB`)
   const problems: Problem[] = []
-  const { site, data } = Site.open({ name, text: readFileSync(path.resolve(root, name), 'utf8') }, problems)
+  const { site, data } = Site.open({ name, text: readFileSync(file, 'utf8') }, problems)
   const settings = data === undefined ? undefined : site.check(settingsShape, data ?? {})
   const [problem] = problems
   if (problem) throw invalidInput(formatProblem(problem), 'Mend the file, and import again.')
