@@ -1,6 +1,7 @@
 import type { Need, Place } from '../accesses/need.js'
 import { absolutePath } from '../accesses/place.js'
 import { malformed } from '../core/errors.js'
+import { LIMITS } from '../core/limits.js'
 import type { Scope } from '../core/rule.js'
 
 type Input = Readonly<Record<string, unknown>>
@@ -10,6 +11,13 @@ function text(input: Input, name: string): string {
   const value = input[name]
   if (typeof value === 'string' && value !== '') return value
   throw malformed(`The tool's input has no text for "${name}"`)
+}
+
+/** Refuses a huge path or name before it is copied or taken apart. */
+function withShort(input: Input, name: string): Input {
+  const value = input[name]
+  if (typeof value !== 'string' || value.length <= LIMITS.pathCharacters) return input
+  throw malformed(`The tool's "${name}" is over ${LIMITS.pathCharacters} characters`)
 }
 
 /** Hosts trim a path before they open it, so a padded one is judged both ways. */
@@ -63,7 +71,7 @@ const sentFiles: Analyse = (input, place) =>
 export const isSpawn = (tool: string | undefined): boolean => tool === 'Agent' || tool === 'Task'
 
 export const spawnedType = (input: Input): string =>
-  input.subagent_type ? text(input, 'subagent_type') : 'general-purpose'
+  input.subagent_type ? text(withShort(input, 'subagent_type'), 'subagent_type') : 'general-purpose'
 
 /** An agent in the cloud is beyond this machine's hooks, so starting one is a right of its own. */
 const spawn: Analyse = (input) => [
@@ -97,8 +105,14 @@ export const BUILT_IN_TOOLS = new Map<string, Analyse>([
   ['NotebookEdit', file('write', 'notebook_path')],
   ['LS', file('read', 'path')],
   ['LSP', file('read', 'filePath')],
-  ['Grep', async (input, place) => (await import('../accesses/search/tools.js')).grepNeeds(input, place)],
-  ['Glob', async (input, place) => (await import('../accesses/search/tools.js')).globNeeds(input, place)],
+  [
+    'Grep',
+    async (input, place) => (await import('../accesses/search/tools.js')).grepNeeds(withShort(input, 'path'), place),
+  ],
+  [
+    'Glob',
+    async (input, place) => (await import('../accesses/search/tools.js')).globNeeds(withShort(input, 'path'), place),
+  ],
   ['Bash', shell],
   [
     'Monitor',

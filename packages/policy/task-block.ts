@@ -54,7 +54,6 @@ export function parseTaskBlock(prompt: string, keptTools: KeptTools = () => []):
 }
 
 function blockIn(prompt: string): string | undefined {
-  if (!/capchain/i.test(prompt)) return undefined
   const lines = prompt.split(/\r\n?|\n/, MOST_PROMPT_LINES + 1)
   if (lines.length > MOST_PROMPT_LINES) throw bad(`cannot be looked for in over ${MOST_PROMPT_LINES} lines`)
   const start = lines.findIndex((line) => OPENING.test(line))

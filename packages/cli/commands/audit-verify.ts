@@ -87,7 +87,7 @@ async function* linesOf(file: string): AsyncGenerator<string> {
 function printReport(options: GlobalOptions, report: AuditReport): void {
   const { fault, entries, last, checkpoints, signedUntil, postQuantumUntil } = report
   const lines = [
-    `The log is intact: ${entries} entries, ${counted(checkpoints, 'signed checkpoint')}.`,
+    `The log is intact: ${entries} ${entries === 1 ? 'entry' : 'entries'}, ${counted(checkpoints, 'signed checkpoint')}.`,
     ...(entries > 0 && signedUntil < last ? [`Entries after ${signedUntil} are chained, and not signed yet.`] : []),
     ...(postQuantumUntil > 0 ? [`ML-DSA-65 signs up to entry ${postQuantumUntil}.`] : []),
   ]

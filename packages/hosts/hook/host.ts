@@ -1,5 +1,6 @@
 import type { Decision } from '../../core/decision.js'
 import { malformed } from '../../core/errors.js'
+import { LIMITS } from '../../core/limits.js'
 import { printable } from '../../guard/printable.js'
 import type { Workspace } from '../../guard/workspace.js'
 
@@ -38,8 +39,9 @@ export const isObject = (value: unknown): value is Payload =>
 
 export function textIn(payload: Payload, name: string): string {
   const value = payload[name]
-  if (typeof value === 'string' && value !== '') return value
-  throw malformed(`The hook's input has no text for "${name}"`)
+  if (typeof value !== 'string' || value === '') throw malformed(`The hook's input has no text for "${name}"`)
+  if (value.length <= LIMITS.pathCharacters || !/(?:_id|name|_type)$/.test(name)) return value
+  throw malformed(`The hook's "${name}" is over ${LIMITS.pathCharacters} characters`)
 }
 
 /** A field that is there must be good: a garbled `agent_id` must not turn a sub-agent into the main one. */
