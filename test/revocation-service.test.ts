@@ -68,6 +68,8 @@ test('with no server, a file carries the list, and an older file is refused', as
   await must(coordinator, 'revocations', 'publish', '--out', newer)
   expect(await verifier.json(['revocations', 'sync', '--from', newer])).toMatchObject({ added: 2 })
   expect(await verifier.json(['revocations', 'sync', '--from', older])).toMatchObject({ code: 'older_list' })
+  const [, advised] = /run: capchain (.*)/.exec((await verifier.run(['revocations', 'sync', '--from', newer])).stdout)
+  expect((await verifier.run(advised.split(' '))).status).toBe(0)
   expect([await verdict('helper'), await verdict('sibling')]).toEqual(['revoked', 'allowed'])
   expect((await verifier.json(['revocations', 'list'])).entries).toHaveLength(2)
 })

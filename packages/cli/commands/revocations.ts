@@ -3,6 +3,7 @@ import { refusalOf } from '../../core/decision.js'
 import { formatTime, parseDuration } from '../../core/duration.js'
 import { setBackend } from '../../core/ed25519.js'
 import { invalidInput, messageOf } from '../../core/errors.js'
+import { quote } from '../../core/quote.js'
 import { deliver } from '../../guard/lists/outbox.js'
 import { editionOf, listOf } from '../../guard/lists/publish.js'
 import { follow, keepInSync, type Synced, type SyncOptions, sync, unfollow } from '../../guard/lists/sync.js'
@@ -100,13 +101,14 @@ async function syncOnce(workspace: Workspace, options: SyncOptions & GlobalOptio
 }
 
 async function report(workspace: Workspace, options: GlobalOptions, synced: Synced): Promise<void> {
-  const { source, sequence, added, expires } = synced
+  const { source, publisher, sequence, added, expires } = synced
+  const following = `capchain revocations follow ${quote(source)} --publisher=${publisher}`
   const delivery = await deliver(workspace)
   print(options, { ...synced, delivery }, () =>
     [
       `Took in list ${sequence} from ${source}: ${added} new; it is good until ${formatTime(expires)}`,
       ...(delivery?.state === 'queued' ? describeDelivery(delivery) : []),
-      ...(delivery ? [] : ['To refuse calls once it expires, follow its source: capchain revocations follow']),
+      ...(delivery ? [] : [`To refuse calls once it expires, run: ${following}`]),
     ].map(printable),
   )
 }
