@@ -14,6 +14,7 @@ test('the lines say what the arguments reach, and compile whatever the server ca
       tool('patch', { edits }),
       tool('ask', { query: text }, { description: 'Runs a SQLite query' }),
       tool('search', { query: text }),
+      tool('findFiles', { path: text }, { annotations: { readOnlyHint: true } }),
       tool('run', { command: text }),
       tool('a: b\nroles: {}', { 'path}': text }),
       tool('*', {}),
@@ -26,11 +27,12 @@ test('the lines say what the arguments reach, and compile whatever the server ca
     mcp__db__patch: { accesses: ['read,write file:{edits.filePath}'] },
     mcp__db__ask: { sql: { argument: 'query', dialect: 'sqlite' } },
     mcp__db__search: {},
+    mcp__db__findFiles: { accesses: ['read file:{path?}/**'] },
     mcp__db__run: { accesses: ['execute cmd:{command?}'] },
     'mcp__db__a: b\nroles: {}': {},
   })
   const lines = draftLines(entries).join('\n')
   expect(parse(lines)).toEqual({ tools: entries })
   const { workspace } = project({ policy: `version: 1\nmain: a\nroles: { a: {} }\n${lines}` })
-  expect((await workspace.policy()).tools).toHaveLength(6)
+  expect((await workspace.policy()).tools).toHaveLength(7)
 })

@@ -17,7 +17,7 @@ interface Argument {
 
 const MOST_DEPTH = 4
 /** Tools that reach all that is under a path. */
-const WHOLE_TREE = ['move', 'rename', 'copy', 'delete', 'remove', 'grep', 'archive', 'zip']
+const WHOLE_TREE = ['move', 'rename', 'copy', 'delete', 'remove', 'grep', 'search', 'find', 'tree', 'archive', 'zip']
 
 /** Entries for `tools:`, guessed from the names of each tool's arguments. With no name they hold for any server. */
 export function draftEntries(tools: readonly Fields[], server: string | undefined): Record<string, DraftEntry> {
