@@ -1,12 +1,16 @@
 // The ways into a piece of shell code: the line itself, `eval`, a substitution, or another shell.
 import { forEachChild, type ParsedScript, parse, type SyntaxNode } from 'unbash'
 import { runLines } from './aborts.js'
-import { type Frame, newFrame, type Shell } from './analysis.js'
+import { type Frame, newFrame, type Shell, TooComplex } from './analysis.js'
 import { printedBy, shared } from './flow.js'
 import { isVague, TEXT } from './holes.js'
 import { either, type Flow, forgetting, MAY_BE_POSIX, type State, withVariable } from './state.js'
 
 type States = readonly State[]
+
+/** Each may start a node, and the parser builds them all before a step is counted. */
+const MARKS = /[;|&<>$`"'([\n]/g
+const MOST_MARKS = 200_000
 
 /** Syntax that a POSIX shell accepts but reads otherwise: to it, `[[ a > b ]]` writes a file. */
 function hasBashism(node: SyntaxNode): boolean {
@@ -44,6 +48,7 @@ function runParsed(script: ParsedScript | undefined, states: States, frame: Fram
 /** Runs shell code in the current shell, as `eval` does. */
 export function runText(text: string, states: States, frame: Frame): Flow {
   frame.analysis.spend(text.length / 200)
+  if (text.length > MOST_MARKS && text.length - text.replace(MARKS, '').length > MOST_MARKS) throw new TooComplex()
   if (!isVague(text) && !text.includes('\0')) return runParsed(parse(text), states, frame, text)
   frame.analysis.found.unknownCode('what a script that is put together as the line runs would do')
   return either(states)
@@ -51,6 +56,8 @@ export function runText(text: string, states: States, frame: Frame): Flow {
 
 /** Runs `$(…)` and gives what it prints. */
 export function substitute({ analysis, state }: Shell, script: ParsedScript | undefined): string {
+  // The parser reads it once more at each depth.
+  if (script) analysis.spend((script.end - script.pos) / 100)
   const frame = newFrame(analysis, TEXT)
   runParsed(script, [state], frame)
   const [only, ...others] = script?.commands ?? []

@@ -409,6 +409,11 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     )
   })
 
+  test('a heredoc of nearly 1 MiB passes', async () => {
+    const body = '  const name = call("text", [1, 2]); // and a remark about it\n'.repeat(16_000)
+    expect((await coder.ask(`echo "$(cat <<'E'\n${body}E\n)" > src/big.ts`)).code).toBe('allowed')
+  })
+
   test('a long run of flags is read once', async () => {
     expect((await coder.ask(`rm -${'r'.repeat(100_000)} .env`)).code).not.toBe('allowed')
   })
@@ -432,6 +437,7 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     ['URLs', `curl ${`'https://example.com/${'{a,b}'.repeat(10)}' `.repeat(1000)}`],
     ['trimming', `x=${'a'.repeat(1000)}; : ${'${x#*b}'.repeat(50_000)}`],
     ['variables', Array.from({ length: 20_000 }, (_, at) => `v${at}=1`).join(' ')],
+    ['punctuation', `echo ${'""'.repeat(150_000)}`],
     ['length', `echo ${'x'.repeat(2 << 20)}`],
   ])('runaway %s cannot be told', async (_, line) => {
     expect((await coder.ask(line)).code).toBe('cannot_tell')
