@@ -28,7 +28,7 @@ export const declare =
         found.unknownCode('what a quoted list would run')
       const scoped = keyword !== 'export' && keyword !== 'readonly'
       // `local` outside a function fails, as does a flag that the keyword lacks. `-g` reaches past a local variable.
-      const isDoubtful = (scoped ? /[AlugpF]/ : /[^-a]/).test(flags) || (keyword === 'local' && !frame.locals)
+      const isDoubtful = (scoped ? /[AlugpF+]/ : /[^-a]/).test(flags) || (keyword === 'local' && !frame.locals)
       if (isDoubtful) unreliable.add(name)
       if (value !== undefined) assign(shell, name, [append ? TEXT : value])
       else if (scoped || !isVariableName(name)) assign(shell, name, UNKNOWN_LIST)

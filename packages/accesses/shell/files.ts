@@ -66,6 +66,13 @@ function withDigits(shell: Shell, file: string): string[] {
   return [...present, file.replaceAll(NUMBER, '0'), ...bare]
 }
 
+/** Unknown digits may be none, which makes `a/$n/b` into `a//b`. That is too rare to need a grant, but a deny holds. */
+export const withoutNumberedFolders = (word: string): string =>
+  word
+    .split('/')
+    .map((name, at, names) => (name === NUMBER && names[at + 1] ? '' : name))
+    .join('/')
+
 export function reach(shell: Shell, way: Way, word: string, text?: string): void {
   const { analysis } = shell
   const listing = listingOf(shell, word)
@@ -86,6 +93,8 @@ export function reach(shell: Shell, way: Way, word: string, text?: string): void
       else analysis.found.add({ ...way, path: each })
       if (way.scope === 'write' && !way.denyOnly) analysis.changes.write(each, text)
     }
+    const shorter = withoutNumberedFolders(word)
+    if (shorter !== word) reach(shell, { ...way, denyOnly: true }, shorter)
   }
 }
 

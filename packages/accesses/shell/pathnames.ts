@@ -3,7 +3,7 @@ import { exists } from '../search/disk.js'
 import { depthOf, isHidden } from '../search/selection.js'
 import { hasWildcard, pathWildcard, unescapeWildcards, wildcard } from '../search/wildcard.js'
 import type { Shell } from './analysis.js'
-import { pathOf, useFile } from './files.js'
+import { mentionFiles, pathOf, useFile, withoutNumberedFolders } from './files.js'
 import { hasHole, isVague, NAME, NUMBER, TEXT, WORDS } from './holes.js'
 import { baseOf, someOf } from './listings.js'
 import { MAY_BE_POSIX } from './state.js'
@@ -73,6 +73,8 @@ export function expandGlob(shell: Shell, pattern: string, typed: string): string
     /\[[.=].*[.=]\]/.test(pattern) || (pattern.includes('[^') && shell.state.variables.has(MAY_BE_POSIX))
   if (isVague(pattern) || hasHole(pathOf(shell, folder)) || isReadOtherwise) return [WORDS]
   if (folder) useFile(shell, 'mention', folder)
+  const shorter = withoutNumberedFolders(pattern)
+  if (shorter !== pattern && hasWildcard(shorter)) mentionFiles(shell, expandGlob(shell, shorter, typed), 'mention')
   const rest = segments.slice(firstOpen)
   const paths = rest.includes('**') ? undefined : matchingPaths(shell, segments.join('/'))
   if (!paths) return rest.includes('..') || rest.includes('.') ? [WORDS] : [asListing(shell, folder, rest)]

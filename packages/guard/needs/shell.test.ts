@@ -110,6 +110,7 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     find src -type f | sort -t/ -k2 | xargs cat; f() { local x=README.md; cat $x; }; f; x=.env; ((x = 1)); cat $x
     n=3⏎a=$((n - 1)); b=$((n + 1))⏎c=$((a))⏎d=$((b))⏎e=$((c))⏎f=$((d))⏎sed -n "$e,$\{f}p" README.md
     (echo $((1 / 0))); echo $((1 + 1)) | cat; cd src⏎touch a
+    for i in $(seq 3); do mkdir -p tmp/$i/src; cat tmp/$i/*.txt; rm -rf tmp/$i/; done
     git stash push -m wip src/app.ts; git stash pop; git rm 'src/*.ts' --cached
     cp -r src tmp/copy; cat tmp/copy/app.ts; find tmp/copy -type f | xargs sed -i s/a/b/
   `,
@@ -212,6 +213,9 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     grep -r x $(find src -name absent)
     mapfile -t all < <(find src -name absent); grep -r x "$\{all[@]}"
     grep -r x $!
+    cat "./$!/private/plan.md"
+    cat ./$!/.en?
+    find src -name app.ts | xargs -E src/app.ts grep -r x
     $(which absent) claude
     cat $(basename .env .env)
     find $(ls -d .) -path './private/*' -exec cat {} +
@@ -334,6 +338,8 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     x=.env; f() { local x=a; : $((1 / 0)); }⏎f; x=README.md⏎cat $x
     x=.env⏎: $\{1:=a}; x=README.md⏎cat $x
     shopt -s failglob
+    x=(.env); declare +a x=a; cat $x
+    cd src/lib; mv ../lib ../../tmp/box/; cat ../key
     shopt -s nocasematch; x=.enV; cat $\{x/v/v}
     sh -c 'cat .[^e]nv'
     find . -name '.[[=e=]]nv' -exec cat {} +

@@ -1,6 +1,7 @@
 // Programs that put their sources at a destination.
 import path from 'node:path'
 import type { Selection } from '../../need.js'
+import { isInside } from '../../real-path.js'
 import { exists, isFolder, isLink } from '../../search/disk.js'
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, wildcard } from '../../search/wildcard.js'
@@ -131,6 +132,13 @@ export function move(call: Call, given: Arguments): void {
     writeCopy(call, placing)
     carryLinks(call, given, placing)
     useFile(call, 'remove-tree', placing.source)
+    if (isInside(call.state.cwd, path.resolve(pathOf(call, placing.source))))
+      call.analysis.found.unknown(
+        'write',
+        'file',
+        'where `..` leads once the working folder is moved',
+        'Leave the folder first.',
+      )
   }
 }
 

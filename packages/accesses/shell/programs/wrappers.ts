@@ -2,7 +2,7 @@
 import { type Call, type Program, takeOptions } from '../call.js'
 import { mentionFiles, useFile } from '../files.js'
 import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from '../holes.js'
-import { listingOf, mayBeEmpty } from '../listings.js'
+import { listingOf, mayBeEmpty, thin } from '../listings.js'
 import type { Arguments, OptionTable } from '../options.js'
 import { exportVariable, isVariableName } from '../variables.js'
 
@@ -123,6 +123,7 @@ const xargs: Program = (call) => {
   const how = { input: TEXT, denyOnly: given.operands.length === 0 }
   const marker = [...given.values('-I'), ...given.values('-i').map((value) => value || '{}')].at(-1)
   const items = itemsOf(call, given, marker !== undefined)
+  if (given.has('-E') || given.has('-e')) thin(call, call.input)
   if (!given.has('-0') && !given.has('-d')) call.analysis.split.add(listingOf(call, items[0] ?? ''))
   if (marker !== undefined) {
     const fill = (item: string) => words.map((word) => word.replaceAll(marker, () => item.replace(WORDS, TEXT)))
