@@ -1,13 +1,11 @@
 import assert from 'node:assert/strict'
 import { spawnSync } from 'node:child_process'
 
-const WARM_UP_CALLS = 3000
-
 /**
  * Samples work done in this process, in µs a call. `prepare()` gives one batch's inputs and is not timed.
  * `work(input)` must return, or resolve to, something truthy, so a refusal is never timed as an allow.
  */
-export async function timeCalls(prepare, work) {
+export async function timeCalls(prepare, work, { warmUpCalls = 3000 } = {}) {
   async function batch() {
     const inputs = await prepare()
     const [cpuBefore, start] = [process.cpuUsage(), performance.now()]
@@ -19,7 +17,7 @@ export async function timeCalls(prepare, work) {
     // Other processes inflate the wall clock, and the engine's helper threads inflate the CPU time.
     return { calls: inputs.length, each: Math.min(wall, user + system) / inputs.length }
   }
-  for (let calls = 0; calls < WARM_UP_CALLS; ) calls += (await batch()).calls
+  for (let calls = 0; calls < warmUpCalls; ) calls += (await batch()).calls
   return async () => (await batch()).each
 }
 

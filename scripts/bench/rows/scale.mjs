@@ -1,9 +1,8 @@
 // Whole processes at ten times the usual size, beside the usual size. Ten times the input may take ten times as long.
 import fs from 'node:fs'
 import path from 'node:path'
-import { Guard } from '../../../dist/lib/guard/index.js'
 import { timeProcess } from '../sample.mjs'
-import { createWorkspace } from '../subjects/workspace.mjs'
+import { createWorkspace, openGuard } from '../subjects/workspace.mjs'
 
 const range = (count) => Array.from({ length: count }, (_, index) => index)
 const READER = { allow: ['read file:**'] }
@@ -13,11 +12,7 @@ const checking = (agent) => ['claims', 'check', '--agent', agent, '--action', 'r
 function row(name, usual, prepare) {
   const at = (size) => async () => {
     const workspace = createWorkspace()
-    const guard = new Guard({
-      workspace: workspace.root,
-      stateHome: workspace.env.CAPCHAIN_HOME,
-      home: workspace.env.HOME,
-    })
+    const guard = openGuard(workspace)
     const work = await prepare(size, { ...workspace, guard })
     guard.close()
     return timeProcess(work)
@@ -49,11 +44,6 @@ const reading = ({ call }) => call('Read', { file_path: 'src/cart/index.ts' })
 
 export const rows = [
   row('hook, agents', 100, withAgents(reading)),
-  row(
-    'tree, agents',
-    100,
-    withAgents(({ run }) => run(['tree'])),
-  ),
   row(
     'revoke, agents cut off',
     100,

@@ -4,6 +4,7 @@ import fs from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { Guard } from '../../../dist/lib/guard/index.js'
 import { runNode } from '../sample.mjs'
 
 const BIN = fileURLToPath(new URL('../../../dist/capchain.cjs', import.meta.url))
@@ -49,4 +50,18 @@ export function createWorkspace() {
   /** One tool call of the sub-agent, which may write only under src/cart. */
   const call = (tool_name, tool_input) => hook({ ...coder, tool_name, tool_input })
   return { root, env, run, call }
+}
+
+export const openGuard = ({ root, env }) => new Guard({ workspace: root, stateHome: env.CAPCHAIN_HOME, home: env.HOME })
+
+/** Adds workers under `boss`, which it returns. Each has made five calls, and every tenth is revoked. */
+export async function populate(guard, agents) {
+  const allow = ['read file:**']
+  const boss = await guard.spawn({ agent: 'boss', allow })
+  for (let index = 0; index < agents; index++) {
+    const worker = await boss.spawn({ agent: `worker-${index}`, allow, task: `T-${index}` })
+    for (let calls = 0; calls < 5; calls++) await worker.access('read', `file:src/${calls}.ts`)
+    if (index % 10 === 9) guard.revoke({ agent: worker.id })
+  }
+  return boss
 }

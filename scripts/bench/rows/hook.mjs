@@ -1,17 +1,12 @@
-// Whole processes, from start to exit: the hook with its audit entry, and the other commands.
+// The hook from start to exit, with its audit entry.
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { runNode, timeProcess } from '../sample.mjs'
+import { empty } from '../subjects/empty.mjs'
 import { allowedPath, chainOf, refusedPath } from '../subjects/workload.mjs'
 import { createWorkspace, succeeded, temporaryFolder } from '../subjects/workspace.mjs'
-
-function empty() {
-  const script = path.join(temporaryFolder(), 'empty.cjs')
-  fs.writeFileSync(script, '')
-  return timeProcess(() => runNode([script], { input: '' }))
-}
 
 /** Its fastest start: baseline code only, and only for the functions that run. */
 const BISCUIT_FLAGS = ['--no-warnings', '--experimental-wasm-modules', '--liftoff-only', '--wasm-lazy-compilation']
@@ -49,40 +44,9 @@ function hookRow(name, within, tool, inputFor) {
   }
 }
 
-/** `argsFor` gives one run's further arguments, and is not timed. `token` is lead's, and `fresh` is an unused id. */
-function commandRow(name, argsFor = () => []) {
-  function capchain() {
-    const { run } = createWorkspace()
-    const mint = (agent) => succeeded(run(['token', 'mint', '--agent', agent, '--role', 'coder'])).trim()
-    const token = mint('lead')
-    let runs = 0
-    return () => {
-      const args = [...name.split(' '), ...argsFor({ token, mint, fresh: `agent-${++runs}` })]
-      return timeProcess(() => run(args))()
-    }
-  }
-  return {
-    name: `Command: ${name}`,
-    unit: 'ms',
-    contenders: { capchain, empty },
-    goals: [{ peer: 'empty', within: 3 }],
-  }
-}
-
-const LEAD = ['--agent', 'lead']
-
 export const rows = [
   hookRow('file call', 1.7, 'Write', (file_path) => ({ file_path, content: 'export {}\n' })),
   hookRow('shell call', 2, 'Bash', (file) => ({
     command: `git status --short && npm test 2>&1 | tail -n 20 > ${file}`,
   })),
-  ...['--help', 'init', 'tree', 'policy check'].map((name) => commandRow(name)),
-  commandRow('token mint', ({ fresh }) => ['--agent', fresh, '--role', 'coder']),
-  commandRow('token inspect', ({ token }) => [token]),
-  commandRow('token verify', ({ token }) => [token]),
-  commandRow('token export', () => LEAD),
-  commandRow('claims check', () => [...LEAD, '--action', 'read', '--resource', 'file:src/cart/index.ts']),
-  commandRow('claims list', () => LEAD),
-  commandRow('claims grant', ({ fresh }) => ['--agent', fresh, '--claim', 'scope:read']),
-  commandRow('revoke', ({ mint, fresh }) => ['--token', mint(fresh)]),
 ]
