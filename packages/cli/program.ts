@@ -4,6 +4,7 @@ import { setBackend } from '../core/ed25519.js'
 import { invalidInput } from '../core/errors.js'
 import { nodeBackend } from '../core/platform/node.js'
 import { explain, HOOK_HINT } from '../hosts/hook/host.js'
+import { withMend } from '../store/file-fault.js'
 
 /** The build fills it in. */
 declare const VERSION: string
@@ -61,7 +62,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
     if (error instanceof CommanderError && error.exitCode === 0) return
     process.exitCode = 2
     if (error instanceof CommanderError && error.code === 'commander.help') return
-    const refusal = refusalOf(error instanceof CommanderError ? usageError(error, args) : error)
+    const refusal = refusalOf(error instanceof CommanderError ? usageError(error, args) : withMend(error))
     if (args.includes('--json')) console.log(JSON.stringify(refusal))
     console.error(explain(refusal))
   }

@@ -1,4 +1,5 @@
 import fs from 'node:fs'
+import { onDisk } from '../store/file-fault.js'
 
 /** Some disks keep times in steps this long. */
 const COARSEST_STEP_MS = 2000
@@ -13,7 +14,7 @@ export interface Stamp {
 /** Tells whether files have changed, without reading them. Take it before reading them. */
 export function stampOf(files: readonly string[]): Stamp {
   const settledBy = Date.now() - COARSEST_STEP_MS
-  const all = files.map((file) => fs.statSync(file, { throwIfNoEntry: false }))
+  const all = files.map((file) => onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false })))
   return {
     text: all.map((stats) => `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`).join(),
     isSettled: all.every((stats) => !stats || stats.ctimeMs < settledBy),

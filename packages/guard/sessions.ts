@@ -1,7 +1,7 @@
 import { CapchainError, invalidInput } from '../core/errors.js'
+import { quote } from '../core/quote.js'
 import type { AgentRecord, Narrowing } from '../store/agents.js'
 import type { Arrival, Spawn } from '../store/spawns.js'
-import { quote } from './quote.js'
 import { MAIN, newAgent, revokedError } from './records.js'
 import { isAboutTheCall } from './refusal.js'
 import { type Origin, readOrigin } from './side-file.js'
