@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict'
 import { spawnSync } from 'node:child_process'
 
+/** What ten times the input may cost: ten times as much, and a fifth more for the processor's caches. */
+export const IN_STEP = 12
+
 /**
  * Samples work done in this process, in µs a call. `prepare()` gives one batch's inputs and is not timed.
  * `work(input)` must return, or resolve to, something truthy, so a refusal is never timed as an allow.

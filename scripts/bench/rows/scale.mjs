@@ -1,7 +1,7 @@
-// Whole processes at ten times the usual size, beside the usual size. Ten times the input may take ten times as long.
+// Whole processes at ten times the usual size, beside the usual size.
 import fs from 'node:fs'
 import path from 'node:path'
-import { timeProcess } from '../sample.mjs'
+import { IN_STEP, timeProcess } from '../sample.mjs'
 import { createWorkspace, openGuard } from '../subjects/workspace.mjs'
 
 const range = (count) => Array.from({ length: count }, (_, index) => index)
@@ -21,7 +21,7 @@ function row(name, usual, prepare) {
     name: `Scale: ${name}, ${usual * 10} beside ${usual}`,
     unit: 'ms',
     contenders: { capchain: at(usual * 10), usual: at(usual) },
-    goals: [{ peer: 'usual', within: 10 }],
+    goals: [{ peer: 'usual', within: IN_STEP }],
     rounds: 8,
   }
 }

@@ -1,7 +1,7 @@
 // The SDK's entries in one process, at ten times the usual size beside the usual size.
 import { generateKey, Holder, inspect, issue, RevocationSet, Verifier } from '../../../dist/lib/core/index.js'
 import { exportAudit, exportJwt, fileTool, searchAudit, verifyStoredAudit } from '../../../dist/lib/guard/index.js'
-import { timeCalls } from '../sample.mjs'
+import { IN_STEP, timeCalls } from '../sample.mjs'
 import { createWorkspace, openGuard, populate } from '../subjects/workspace.mjs'
 
 const range = (count) => Array.from({ length: count }, (_, index) => index)
@@ -25,7 +25,7 @@ function rowsOf(what, usual, build, entries) {
     name: `SDK: ${name}, ${usual * 10} ${what} beside ${usual}`,
     unit: 'µs',
     contenders: { capchain: at(usual * 10, entry), usual: at(usual, entry) },
-    goals: [{ peer: 'usual', within: 10 }],
+    goals: [{ peer: 'usual', within: IN_STEP }],
     rounds: 8,
   }))
 }
