@@ -3,11 +3,12 @@ import { CapchainError } from '../core/errors.js'
 import type { LinkRule } from '../core/link-rule.js'
 import type { Policy } from '../policy/policy.js'
 import type { AgentRecord } from '../store/agents.js'
+import type { Grant } from '../store/grants.js'
 import type { Spawn } from '../store/spawns.js'
 import type { Call } from './call.js'
 import { needsOf } from './call-needs.js'
 import { FileNamer } from './file-names.js'
-import { type Holdings, provenHolding, storedHoldings } from './holdings.js'
+import { type Holdings, type Lost, provenHolding, storedHoldings } from './holdings.js'
 import { syncIfAgeing } from './lists/ageing.js'
 import type { outsideDenies } from './outside-denies.js'
 import { pausedUntil } from './pause.js'
@@ -95,24 +96,39 @@ export function hear(workspace: Workspace, facts: Case): Hearing {
     isMain: isMain(agent),
     time: workspace.clock(),
   })
-  const lost = holdings.live.length > 0 ? [] : holdings.lost.map(({ error }) => refusalFrom(error))
+  const lost = holdings.live.length > 0 ? [] : holdings.lost().map(({ error }) => refusalFrom(error))
   return { settler, refusals: [...facts.faults, ...lost, ...facts.needs.flatMap((need) => settler.settle(need) ?? [])] }
 }
 
-function holdingsOf(workspace: Workspace, { call, agent, standings, policy, now }: Case): Holdings {
-  const none = (error: CapchainError): Holdings => ({ live: [], lost: [{ error, chain: () => undefined }] })
+function holdingsOf(workspace: Workspace, facts: Case): Holdings {
+  const { call, agent, standings, now } = facts
   if ('proof' in call.caller) {
     try {
-      return { live: [provenHolding(workspace, call.caller, call, now)], lost: [] }
+      return { live: [provenHolding(workspace, call.caller, call, now)], lost: () => [] }
     } catch (error) {
-      if (error instanceof CapchainError) return none(error)
+      if (error instanceof CapchainError) return { live: [], lost: () => [withoutChain(error)] }
       throw error
     }
   }
-  if (!agent) return { live: [], lost: [] }
-  const past = new Standings(workspace, policy, now)
-  const all = [...standings, ...workspace.store.grants.lapsed(agent.id, now).map((grant) => past.ofGrant(grant))]
-  return all.length > 0
-    ? storedHoldings(workspace, all, call, now)
-    : none(new CapchainError('expired', `${agent.id} holds no token`))
+  if (!agent) return { live: [], lost: () => [] }
+  const held = storedHoldings(workspace, standings, call, now)
+  let lost: readonly Lost[] | undefined
+  return { live: held.live, lost: () => (lost ??= allLost(workspace, facts, agent, held)) }
 }
+
+/** What was revoked comes first, so that a right which also ran out is not asked for again. */
+function allLost(workspace: Workspace, { call, policy, now }: Case, { id }: AgentRecord, held: Holdings): Lost[] {
+  const reader = new Standings(workspace, policy, now)
+  const { grants } = workspace.store
+  const lostOf = (ended: readonly Grant[]): readonly Lost[] =>
+    storedHoldings(
+      workspace,
+      ended.map((grant) => reader.ofGrant(grant)),
+      call,
+      now,
+    ).lost()
+  const all = [...lostOf(grants.givenBack(id, now)), ...held.lost(), ...lostOf(grants.lapsed(id, now))]
+  return all.length + held.live.length > 0 ? all : [withoutChain(new CapchainError('expired', `${id} holds no token`))]
+}
+
+const withoutChain = (error: CapchainError): Lost => ({ error, chain: () => undefined })

@@ -27,7 +27,8 @@ export interface Lost {
 
 export interface Holdings {
   readonly live: readonly Holding[]
-  readonly lost: readonly Lost[]
+  /** Only a refusal asks. */
+  readonly lost: () => readonly Lost[]
 }
 
 /** Verifies an agent's stored tokens just as anyone else's: the store is not trusted to have got them right. */
@@ -55,7 +56,7 @@ export function storedHoldings(
       lost.push({ error, chain: () => (issued?.token ? inspect(issued.token) : undefined) })
     }
   }
-  return { live, lost }
+  return { live, lost: () => lost }
 }
 
 export function provenHolding(

@@ -167,7 +167,7 @@ export class Settler {
 
   /** "Your grant expired" helps more than "not granted". */
   #lostGrantOf(target: Target): Refusal | undefined {
-    for (const { error, chain } of this.scene.holdings.lost) {
+    for (const { error, chain } of this.scene.holdings.lost()) {
       const lost = chain()
       if (!lost || lost.leaf.notBefore >= lost.expires) continue
       const asIssued = Authority.of(lost, new RevocationSet(), lost.expires - 1)

@@ -21,19 +21,20 @@ export interface Standing {
 
 type Issue = (workspace: Workspace, policy: Policy, standing: Standing, stamp: string, now: number) => Issued
 
-/** An agent's grants, each with a token that reflects the policy and its record just now. */
+/** The grants of an agent, or of several, each with a token that reflects the policy and its record just now. */
 export async function currentGrants(
   workspace: Workspace,
   policy: Policy,
-  agent: string,
+  agents: string | readonly string[],
   now: number,
 ): Promise<Standing[]> {
+  const readWith = (standings: Standings): Standing[] => [agents].flat().flatMap((agent) => standings.of(agent))
   const reader = new Standings(workspace, policy, now)
-  const found = workspace.store.db.reading(() => reader.of(agent))
+  const found = workspace.store.db.reading(() => readWith(reader))
   if (!reader.outdated) return found
   // Most calls need no new token, and so load no minting code and take no lock.
   const { issueToken } = await import('./issuing.js')
-  return workspace.store.db.transaction(() => new Standings(workspace, policy, now, issueToken).of(agent))
+  return workspace.store.db.transaction(() => readWith(new Standings(workspace, policy, now, issueToken)))
 }
 
 /** Walks from grants up to the root. Given `issue` it renews what is out of date, and must be in a transaction. */
@@ -56,7 +57,7 @@ export class Standings {
 
   /** Oldest first. `visiting` stops agents that have given each other roles from being walked for ever. */
   of(agent: string, visiting: readonly string[] = []): Standing[] {
-    const own = this.#workspace.store.grants.unexpired(agent, this.#now).map((grant) => this.ofGrant(grant))
+    const own = this.#workspace.store.grants.standing(agent, this.#now).map((grant) => this.ofGrant(grant))
     return [...own, ...own.flatMap((standing) => this.#missingRepeats(standing, own, [...visiting, agent]))]
   }
 

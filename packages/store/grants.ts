@@ -90,6 +90,8 @@ type Stored<Type, Json extends keyof Type> = Omit<Type, Json> & Record<Json, str
 const GRANT_COLUMNS =
   'id, agent, under, origin, task, deadline, revoked, terms, revoked_claims AS revokedClaims, issued'
 const LINK_COLUMNS = 'id, grant_id AS "grant", parent, expires, budgets, text'
+const UNEXPIRED = 'agent = ? AND (deadline IS NULL OR deadline > ?)'
+const GIVEN_BACK = "revoked AND coalesce(terms ->> 'requested', terms ->> 'relay') IS NOT NULL"
 
 export class Grants {
   readonly #db: Database
@@ -117,12 +119,32 @@ export class Grants {
 
   /** Those within their deadline, revoked or not, oldest first. */
   unexpired(agent: string, now: number): Grant[] {
-    return this.#select('WHERE agent = ? AND (deadline IS NULL OR deadline > ?) ORDER BY id', agent, now)
+    return this.#select(`WHERE ${UNEXPIRED} ORDER BY id`, agent, now)
+  }
+
+  /** As `unexpired`, without the leases that were revoked: a busy agent gives back thousands. */
+  standing(agent: string, now: number): Grant[] {
+    return this.#select(`WHERE ${UNEXPIRED} AND NOT (${GIVEN_BACK}) ORDER BY id`, agent, now)
+  }
+
+  /** Those leases. */
+  givenBack(agent: string, now: number): Grant[] {
+    return this.#select(`WHERE ${UNEXPIRED} AND ${GIVEN_BACK} ORDER BY id`, agent, now)
   }
 
   /** The latest few that are past their deadline, to explain a refusal. */
   lapsed(agent: string, now: number): Grant[] {
     return this.#select('WHERE agent = ? AND deadline <= ? ORDER BY deadline DESC LIMIT 8', agent, now)
+  }
+
+  /** The claims that were revoked from any unexpired grant. */
+  revokedClaimsOf(agent: string, now: number): string[] {
+    const sql = `SELECT DISTINCT value AS claim FROM grants, json_each(revoked_claims) WHERE ${UNEXPIRED}`
+    return this.#db.all<{ claim: string }>(sql, agent, now).map(({ claim }) => claim)
+  }
+
+  ofLink(id: string): Grant | undefined {
+    return this.#select('WHERE id = (SELECT grant_id FROM links WHERE id = ?)', id)[0]
   }
 
   ofTask(task: string): Grant[] {

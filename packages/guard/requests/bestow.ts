@@ -131,9 +131,7 @@ function handDown(sitting: Sitting, { ruling, giver, through }: Route, own: Part
       under: under?.grant.id,
       // So that it goes with the token that the agent works under, and undoes nothing that was taken from it.
       origin: grant.origin ?? grant.id,
-      revokedClaims: [
-        ...new Set(workspace.store.grants.unexpired(agent.id, now).flatMap((held) => held.revokedClaims)),
-      ],
+      revokedClaims: workspace.store.grants.revokedClaimsOf(agent.id, now),
       task: petition.task,
       deadline,
       terms: { allow: joinScopes(ruling.allow), context, audience, ...terms },

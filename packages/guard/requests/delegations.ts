@@ -3,6 +3,7 @@ import { CapchainError } from '../../core/errors.js'
 import { PrivateKey } from '../../core/keys.js'
 import { signRevocation } from '../../core/revocation-statement.js'
 import type { AgentRecord } from '../../store/agents.js'
+import type { Grant } from '../../store/grants.js'
 import { acceptRevocation } from '../lists/accept.js'
 import { deliver } from '../lists/outbox.js'
 import { agentNamed } from '../sessions.js'
@@ -22,14 +23,15 @@ export interface Delegation {
   readonly requested: boolean
 }
 
-/** Every live grant of the agent and of all below it. */
-async function liveWithin(workspace: Workspace, id: string): Promise<Standing[]> {
+async function liveGrantsOf(workspace: Workspace, agents: readonly string[]): Promise<Standing[]> {
   const policy = await workspace.policyOrLastGood()
-  const found: Standing[] = []
-  for (const member of workspace.store.agents.subtree(id)) {
-    found.push(...(await currentGrants(workspace, policy, member.id, workspace.now())).filter(({ ended }) => !ended))
-  }
-  return found
+  return (await currentGrants(workspace, policy, agents, workspace.now())).filter(({ ended }) => !ended)
+}
+
+/** Those of the holders of these grants that are the agent, or below it. */
+function holdersWithin({ store: { agents } }: Workspace, id: string, grants: readonly Grant[]): string[] {
+  const isWithin = (holder: AgentRecord): boolean => [holder, ...agents.above(holder)].some((each) => each.id === id)
+  return [...new Set(grants.map(({ agent }) => agent))].filter((holder) => isWithin(agents.get(holder) as AgentRecord))
 }
 
 const comesFrom = ({ parent }: Standing, id: string): boolean =>
@@ -37,7 +39,8 @@ const comesFrom = ({ parent }: Standing, id: string): boolean =>
 
 /** What came down from the agent, directly or through others. */
 export async function delegationsOf(workspace: Workspace, id: string): Promise<Delegation[]> {
-  const given = (await liveWithin(workspace, id)).filter((each) => comesFrom(each, id) && !each.grant.terms.relay)
+  const below = workspace.store.agents.subtree(id).map((member) => member.id)
+  const given = (await liveGrantsOf(workspace, below)).filter((each) => comesFrom(each, id) && !each.grant.terms.relay)
   return given.map(({ agent, grant, issued }) => {
     const { leaf, expires } = inspect(issued?.token as string)
     const requested = grant.terms.requested !== undefined
@@ -54,8 +57,9 @@ export async function delegationsOf(workspace: Workspace, id: string): Promise<D
 
 /** Revokes one of them, in the agent's name. The signed statement can be taken to any other guard or service. */
 export async function revokeDelegation(workspace: Workspace, id: string, link: string): Promise<string> {
-  const grant = workspace.store.grants.link(link)?.grant
-  const standing = (await liveWithin(workspace, id)).find((each) => each.grant.id === grant && comesFrom(each, id))
+  const grant = workspace.store.grants.ofLink(link)
+  const live = await liveGrantsOf(workspace, holdersWithin(workspace, id, grant ? [grant] : []))
+  const standing = live.find((each) => each.grant.id === grant?.id && comesFrom(each, id))
   if (standing) return (await revokeAll(workspace, id, [standing]))[0] as string
   throw new CapchainError('not_yours', `${id} has no live delegation ${link}`, 'Take an id from delegations().')
 }
@@ -64,7 +68,8 @@ export async function revokeDelegation(workspace: Workspace, id: string, link: s
 export async function endTask(workspace: Workspace, id: string, task: string): Promise<string[]> {
   const isOwn = ({ agent, grant }: Standing): boolean =>
     agent.id === id && Boolean(grant.terms.requested || grant.terms.relay)
-  const ending = (await liveWithin(workspace, id)).filter(
+  const holders = holdersWithin(workspace, id, workspace.store.grants.ofTask(task))
+  const ending = (await liveGrantsOf(workspace, holders)).filter(
     (each) => each.grant.task === task && (comesFrom(each, id) || isOwn(each)),
   )
   return revokeAll(workspace, id, ending)

@@ -267,6 +267,24 @@ describe('the message', () => {
 })
 
 describe('leases', () => {
+  test('those that were given back are refused, and do not weigh on later calls', async () => {
+    const { guard, worker, uses } = await team(tables, rich)
+    const kept = await worker.request(orders)
+    const released = []
+    for (let count = 0; count < 30; count++) {
+      released.push(await worker.request({ allow: [`read table:t${count}`] }))
+      await released[count].release()
+    }
+    const { workspace } = guard
+    expect(workspace.store.grants.standing(worker.id, workspace.now())).toHaveLength(2)
+    expect([await uses(released[0], 'read', 'table:t0'), await uses(kept, 'read', 'table:orders')]).toEqual([
+      'revoked',
+      'allowed',
+    ])
+    const codeOf = async (table) => (await worker.access('read', `table:${table}`)).code
+    expect(await Promise.all(['orders', 't0', 't29'].map(codeOf))).toEqual(['allowed', 'revoked', 'revoked'])
+  })
+
   test('a live token is reused, and revoked when its last lease is released', async () => {
     const { worker, manager, uses } = await team(tables, rich)
     const [one, two] = await Promise.all([worker.request(orders), worker.request({ ...orders, purpose: 'Again' })])
