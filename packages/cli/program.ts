@@ -1,10 +1,10 @@
 import { Command, CommanderError } from 'commander'
 import { refusalOf } from '../core/decision.js'
 import { setBackend } from '../core/ed25519.js'
-import { invalidInput } from '../core/errors.js'
+import { CapchainError, invalidInput } from '../core/errors.js'
 import { nodeBackend } from '../core/platform/node.js'
 import { explain, HOOK_HINT } from '../hosts/hook/host.js'
-import { withMend } from '../store/file-fault.js'
+import { causeOf, mendFor, withMend } from '../store/file-fault.js'
 
 /** The build fills it in. */
 declare const VERSION: string
@@ -42,8 +42,7 @@ Examples:
 export async function runProgram(args: readonly string[]): Promise<void> {
   // Loading libsodium pays off only in commands that stay running, and those choose it.
   setBackend(nodeBackend)
-  // A reader such as `head` may close the pipe early.
-  process.stdout.on('error', () => process.exit())
+  process.stdout.on('error', loseOutput)
   process.exitCode = 0
   const program = new Command('capchain')
     .description('Narrow, expiring, revocable rights for AI agents, checked offline on every tool call.')
@@ -66,6 +65,14 @@ export async function runProgram(args: readonly string[]): Promise<void> {
     if (args.includes('--json')) console.log(JSON.stringify(refusal))
     console.error(explain(refusal))
   }
+}
+
+/** A reader such as `head` may close the pipe early. Any other loss, as to a full disk, must not pass for success. */
+function loseOutput(error: NodeJS.ErrnoException): never {
+  if (error.code === 'EPIPE') process.exit()
+  const lost = new CapchainError('internal_error', `Cannot write the output: ${causeOf(error)}`, mendFor(error, '.'))
+  console.error(explain(refusalOf(lost)))
+  process.exit(2)
 }
 
 function usageError({ message }: CommanderError, args: readonly string[]): Error {
