@@ -72,13 +72,8 @@ function reachOfToken(workspace: Workspace, text: string): Reach {
 
 export function reachOfLink(workspace: Workspace, entry: RevocationEntry): Reach {
   const expires = workspace.store.grants.link(entry.target)?.expires ?? entry.expires
-  const grant = grantOfLink(workspace, entry.target)
+  const grant = workspace.store.grants.ofLink(entry.target)
   return { what: `token ${entry.target}`, grants: grant ? [grant] : [], entry: { ...entry, expires } }
-}
-
-export function grantOfLink({ store }: Workspace, id: string): Grant | undefined {
-  const issuedHere = store.grants.link(id)
-  return issuedHere && store.grants.get(issuedHere.grant)
 }
 
 function linkNamed(store: Workspace['store'], text: string): { readonly id: string; readonly expires?: number } {

@@ -2,7 +2,6 @@ import type { Grant } from '../store/grants.js'
 import type { RevocationEntry } from '../store/revocations.js'
 import { takeClaim } from './claim-entries.js'
 import {
-  grantOfLink,
   grantsIn,
   type Outcome,
   outcomeOf,
@@ -68,7 +67,7 @@ function carryOut(workspace: Workspace, reach: Reach, reason: string | undefined
 function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: string, proof?: string): Revoked {
   const { store } = workspace
   const { target: link, claim = '' } = entry
-  const grant = grantOfLink(workspace, link)
+  const grant = store.grants.ofLink(link)
   const grants = grant ? store.grants.subtree(grant.id).filter(({ agent }) => agent === grant.agent) : []
   const auditKey = workspace.record({ ...REVOCATION, reason, resource: claim, agent: grant?.agent, link })
   const listed = [entry, ...grants.flatMap((each) => takeClaim(workspace, each, claim))]

@@ -1,9 +1,9 @@
 // The shell lines that a host runs.
 
 import path from 'node:path'
+import { quote } from '../../core/quote.js'
 import { builtFile } from '../../guard/built.js'
 import type { Location } from '../../guard/location.js'
-import { quote } from '../../guard/quote.js'
 
 /** Holds this machine's paths for the settings files that get committed. Its folder is ignored by git. */
 export const LAUNCHER = '.capchain/local/hook'
