@@ -147,6 +147,14 @@ test('a full disk refuses, and loses nothing', async () => {
   expect([(await run(['token', 'verify', token])).status, codeOf(await hook())]).toEqual([0, 'allowed'])
 })
 
+test.each(['audit export', 'key export'])('%s fails when its output cannot be written', async (command) => {
+  const { run, env, root } = await guarded()
+  await run(['token', 'mint', '--agent', 'a'])
+  const args = ['-c', 'exec "$@" > /dev/full', 'sh', process.execPath, BIN, ...command.split(' ')]
+  const { status, stdout, stderr } = spawnSync('sh', args, { env, cwd: root, encoding: 'utf8' })
+  expect({ status, stdout, stderr }).toEqual(refusal(/no space left.*Free some disk space/s))
+})
+
 test.each([
   ['a corrupt store', ({ store }) => damage(store)],
   ['a deleted store', ({ store }) => fs.rmSync(store)],

@@ -105,6 +105,7 @@ test.each([
   ['key rotate', 'chmod a-w */.capchain', 'trust.json'],
   ['init --reset', 'chmod a-w */.capchain', 'trust.json'],
   ['init --reset', 'chmod 0 state/*/*/*', 'keys.json'],
+  ['hook install --host claude-code', "chmod a-w 'the shop'", '.claude'],
 ])('%s after %s is refused, revives nothing, and works once mended', (command, breakIt, place) => {
   const { sh, run, hook, root, verifyRevoked } = guarded()
   sh(breakIt)

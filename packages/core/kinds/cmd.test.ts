@@ -42,6 +42,9 @@ test.each([
   ['git log', '"git log"', false, false],
   ['git * --help', 'git <word> --help', true, true],
   ['git * *x', 'git', false, false],
+  ['git push --force', 'git push --forc=x', false, true],
+  ['rm -rf', 'rm -f=x -r', false, true],
+  ['git push -f', 'git -f', false, false],
   ['cat ../notes', 'cat ../notes', true, true],
   ['git push', '<any>', false, true],
   ['git push', '<word> push', false, true],
@@ -94,6 +97,10 @@ test.each(['', ' git', 'git ', 'git  log', 'git <any>', '<word> x', 'git a\\b', 
   'a link cannot hold %j',
   (pattern) => expect(cmd.isPattern(pattern)).toBe(false),
 )
+
+test('a wildcard needs a word to stand for', () => {
+  expect(cmd.matcher('git *', 'narrow')('git')).toBe(false)
+})
 
 test('words are composed one by one, so that a mark joins no escape', () => {
   const pieces = fc.constantFrom(...'\n\t\r\b\f\x1a\x1e\\" <=>ne\u0300\u0303\u0307\u0323\u0338')

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { url } from './url.js'
-import { canonicalUrl } from './url-name.js'
+import { canonicalHost, canonicalUrl } from './url-name.js'
 
 const covers = (rule, text, reading) => url.matcher(url.patternOf(rule), reading)(canonicalUrl(text))
 
@@ -98,6 +98,8 @@ describe('matching', () => {
     ['http://localhost', 'http://app.localhost/', DENY_ONLY],
     ['http://localhost', 'http://127.10.20.30/', DENY_ONLY],
     ['http://localhost', 'http://[::]/', DENY_ONLY],
+    ['http://127.0.0.1', 'http://localhost/', DENY_ONLY],
+    ['https://example.com:8443', 'https://example.com:9443/', NEITHER],
     ['http://localhost', 'http://notlocalhost/', NEITHER],
     ['http://app.localhost', 'http://app.localhost/', BOTH],
     ['http://192.0.2.1', 'http://[::192.0.2.1]/', DENY_ONLY],
@@ -162,6 +164,10 @@ test.each([
   ['URL with its query', 2 ** 21, (length) => 'https://example.com/?'.padEnd(length, 'a')],
 ])('a %s has at most %i characters', (_, limit, urlOf) => {
   expect([limit, limit + 1].map((length) => canonicalUrl(urlOf(length)) !== undefined)).toEqual([true, false])
+})
+
+test('a host that grows past the limit in punycode has no name', () => {
+  expect(canonicalHost(Array(40).fill('ü').join('.'))).toBeUndefined()
 })
 
 test('dot segments are resolved after a segment that starts with a dot', () => {
