@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util'
-import { Document, isMap, isNode, isScalar, isSeq, type Pair, parseDocument, visit } from 'yaml'
+import { Document, isMap, isNode, isScalar, isSeq, type Pair, visit } from 'yaml'
 import type { RuleInput } from '../core/rule-text.js'
 import type { Values } from './policy.js'
-import { yamlText } from './source.js'
+import { readYaml, yamlText } from './yaml-document.js'
 
 /** A role as it is written in a policy. */
 export interface RoleText {
@@ -17,7 +17,7 @@ export interface RoleText {
   attributes?: Values
 }
 
-const read = (text: string): Document => parseDocument(yamlText(text), { merge: true, logLevel: 'error' })
+const read = (text: string): Document => readYaml(text).document
 
 /** The roles of a policy that loads, as written. */
 export const rolesIn = (text: string): Map<string, RoleText> =>
@@ -34,9 +34,9 @@ export function withRoles(text: string, roles: ReadonlyMap<string, RoleText>): s
 }
 
 function means(text: string, data: unknown): boolean {
-  const document = read(text)
+  const { document, fault } = readYaml(text)
   try {
-    return document.errors.length === 0 && isDeepStrictEqual(document.toJS(), data)
+    return !fault && isDeepStrictEqual(document.toJS(), data)
   } catch {
     return false
   }

@@ -1,8 +1,9 @@
-import { type Document, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser, parseDocument } from 'yaml'
+import { type Document, isMap, isNode, isScalar, isSeq, type LineCounter } from 'yaml'
 import type { z } from 'zod'
 import { CapchainError, messageOf } from '../core/errors.js'
 import { hintFor } from './likely.js'
 import type { PolicyFile } from './policy.js'
+import { readYaml } from './yaml-document.js'
 
 export interface Location {
   readonly file: string
@@ -27,22 +28,6 @@ interface Source {
 
 export const formatProblem = ({ file, line, message }: Problem): string => `${file}:${line}: ${message}`
 
-/** YAML ends a line at a lone CR too. The parser does not, and would read what follows a comment as part of it. */
-export const yamlText = (text: string): string => text.replace(/^\uFEFF/, '').replace(/\r(?!\n)/g, '\n')
-
-const DEEPEST = 100
-
-/** The line where it passes `DEEPEST`. The library sets no limit, and builds every level before its stack runs out. */
-function lineTooDeep(text: string): number | undefined {
-  let line = 1
-  const parser = new Parser(() => line++)
-  for (const lexeme of new Lexer().lex(text)) {
-    Array.from(parser.next(lexeme))
-    if (parser.stack.length > DEEPEST) return line
-  }
-  return undefined
-}
-
 /** A place in a YAML file, where mistakes are reported with their line. */
 export class Site {
   readonly #source: Source
@@ -55,28 +40,12 @@ export class Site {
 
   /** The file's data and its top. After a syntax error, which goes into `problems`, there is no data. */
   static open({ name, text }: PolicyFile, problems: Problem[]): { site: Site; data: unknown } {
-    const lines = new LineCounter()
-    const options = { lineCounter: lines, merge: true, prettyErrors: false, logLevel: 'error' } as const
-    const yaml = yamlText(text)
-    const tooDeep = lineTooDeep(yaml)
-    const document = parseDocument(tooDeep ? '' : yaml, options)
+    const { document, lines, fault } = readYaml(text)
     const site = new Site({ name, document, lines, problems }, [])
-    if (tooDeep) {
-      problems.push({ file: name, line: tooDeep, severity: 'fatal', message: `it is nested over ${DEEPEST} deep` })
-      return { site, data: undefined }
-    }
-    // A warning is an unknown tag, which changes what a value means. Later errors only follow from the first.
-    const [fault] = [...document.errors, ...document.warnings]
     try {
       if (!fault) return { site, data: document.toJS() }
-      const message = fault.code === 'MULTIPLE_DOCS' ? 'a file holds one document, with no second "---"' : fault.message
-      problems.push({
-        file: name,
-        line: lines.linePos(fault.pos[0]).line,
-        severity: 'fatal',
-        message,
-        suggestion: SYNTAX,
-      })
+      const { line, message, isSyntax } = fault
+      problems.push({ file: name, line, severity: 'fatal', message, suggestion: isSyntax ? SYNTAX : undefined })
     } catch (error) {
       site.error(messageOf(error), SYNTAX)
     }

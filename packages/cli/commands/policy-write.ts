@@ -75,9 +75,9 @@ function deliver(
   notes: readonly string[],
 ): void {
   const files = [{ name: POLICY_FILE, text: result.policy }, ...further]
-  // A policy that does not load would stop every agent, so it is never handed out.
-  compilePolicy(files)
   const problems = problemsIn(files, location)
+  // A policy that does not load would stop every agent, so it is never handed out: this throws why.
+  if (problems.some(({ severity }) => severity === 'fatal')) compilePolicy(files)
   const written = options.write === true && result.policy !== old?.text
   const file = path.join(location.root, POLICY_FILE)
   const backup = written ? backUp(file) : undefined
