@@ -2,9 +2,10 @@ import path from 'node:path'
 import type { Command } from 'commander'
 import { confirmMovedFolders } from '../../guard/anchor.js'
 import { finishRotation } from '../../guard/keys.js'
-import { findWorkspace } from '../../guard/location.js'
+import { findWorkspace, type Location } from '../../guard/location.js'
 import { printable } from '../../guard/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hook/hosts.js'
+import { DEFAULT_TEXT } from '../../policy/default-text.js'
 import { readPolicyFiles } from '../../policy/files.js'
 import type { Problem } from '../../policy/source.js'
 import { action, define } from '../command.js'
@@ -16,8 +17,14 @@ interface Options {
   readonly repin?: boolean
 }
 
-/** Such a policy loads, but a role in it gets no token, or not what it lists. */
-const isError = ({ severity }: Problem): boolean => severity !== 'warning'
+/** With these a policy loads, but a role in it gets no token, or not what it lists. The default one has none. */
+async function errorsIn(location: Location): Promise<{ problems: Problem[]; lines: string[] }> {
+  const files = readPolicyFiles(location.root)
+  if (files.every(({ text }) => text === DEFAULT_TEXT)) return { problems: [], lines: [] }
+  const { problemLines, problemsIn } = await import('./policy-check.js')
+  const problems = problemsIn(files, location).filter(({ severity }) => severity !== 'warning')
+  return { problems, lines: problems.flatMap(problemLines) }
+}
 
 export function register(program: Command): void {
   define(program, 'init', 'set up a policy and keys; running it again replaces nothing', [
@@ -37,8 +44,7 @@ export function register(program: Command): void {
           finishRotation(workspace)
           const repinned = options.repin ? confirmMovedFolders(workspace) : []
           await workspace.policy()
-          const { problemLines, problemsIn } = await import('./policy-check.js')
-          const problems = problemsIn(readPolicyFiles(location.root), location).filter(isError)
+          const { problems, lines } = await errorsIn(location)
           const rootKey = workspace.keyring.current('root').key
           const { installHook, refreshHooks } = await import('../../hosts/install/install.js')
           const { installedLine, nextSteps } = await import('./hook-report.js')
@@ -54,7 +60,7 @@ export function register(program: Command): void {
               ...hooks.map((hook) => installedLine(location, hook)),
               ...nextSteps(hooks),
             ].map(printable),
-            ...problems.flatMap(problemLines),
+            ...lines,
           ])
         } finally {
           workspace.close()
