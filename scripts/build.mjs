@@ -21,6 +21,9 @@ const CBOR_HALVES = Object.fromEntries(
   ]),
 )
 
+/** Its CommonJS build loads its parts in a way that no bundler can follow. */
+const JSONC_MODULE = { 'jsonc-parser': require.resolve('jsonc-parser/lib/esm/main.js') }
+
 /** What most commands need, in one file in place of dozens. */
 const SHARED = { name: 'shared', test: /dist[\\/]lib[\\/](?:core|store|guard)[\\/][^\\/]+$/, minShareCount: 8 }
 
@@ -71,7 +74,7 @@ async function bundle(
     preserveEntrySignatures: 'allow-extension',
     external: EXTERNAL,
     plugins: [noting, plainBuiltins, lateChildProcess],
-    resolve: { alias: CBOR_HALVES },
+    resolve: { alias: { ...CBOR_HALVES, ...JSONC_MODULE } },
     transform: { define },
     output: {
       ...wrapper,

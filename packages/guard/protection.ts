@@ -41,7 +41,6 @@ const RUNTIME_PACKAGES = [
   'sodium-native',
   'node-gyp-build',
   'libpg-query',
-  'jsonc-parser',
   '@guanmingchiu',
   '.bin/capchain',
 ]

@@ -1,8 +1,8 @@
 import fc from 'fast-check'
+import { parse as parseJsonc } from 'jsonc-parser'
 import { expect, test } from 'vitest'
 import { handlersIn, withOurs, withoutOurs } from './entries.js'
 import { isOurLine } from './hook-line.js'
-import { jsonc } from './json-text.js'
 
 const ours = (place = '/new') => ({ type: 'command', command: `node ${place}/dist/capchain.cjs hook || exit 2` })
 const theirs = { type: 'command', command: 'lint' }
@@ -10,7 +10,7 @@ const entries = { PreToolUse: { hooks: [ours()] }, SessionEnd: { hooks: [ours()]
 
 function file(text) {
   const errors = []
-  const value = jsonc.parse(text, errors)
+  const value = parseJsonc(text, errors)
   expect(errors).toEqual([])
   return { file: 'settings.json', bom: '', text, value }
 }

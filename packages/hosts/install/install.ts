@@ -1,6 +1,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
+import { parse as parseJsonc } from 'jsonc-parser'
 import { invalidInput } from '../../core/errors.js'
 import type { Location } from '../../guard/location.js'
 import { readText, writeAtomically } from '../../store/files.js'
@@ -8,7 +9,6 @@ import { HOST_NAMES, type HostName } from '../hook/hosts.js'
 import { assertShape, type Entries, ourHandlers, withOurs, withoutOurs } from './entries.js'
 import { ignore, staysOnThisMachine, stopIgnoring } from './git.js'
 import { directLine, LAUNCHER, launcherText, portableLine } from './hook-line.js'
-import { jsonc } from './json-text.js'
 import { readSettings, type SettingsFile, writeSettings } from './settings-file.js'
 import { SETUPS } from './setups.js'
 
@@ -68,7 +68,7 @@ export function uninstallHook(location: Location, host: HostName): Change {
   const settings = settingsOf(location, host)
   const text = withoutOurs(settings)
   if (text === settings.text) return { host, file: settings.file, changed: false }
-  const wasOnlyOurs = isDeepStrictEqual(jsonc.parse(text), { ...required }) && !text.includes('/')
+  const wasOnlyOurs = isDeepStrictEqual(parseJsonc(text), { ...required }) && !text.includes('/')
   const mayBeTracked = isPersonal && !staysOnThisMachine(location.root, file)
   if (wasOnlyOurs && !mayBeTracked && !fs.lstatSync(settings.file).isSymbolicLink()) fs.rmSync(settings.file)
   else writeSettings(settings, text)

@@ -1,22 +1,18 @@
 // Edits JSON in place. Every byte outside the added or removed item stays, which jsonc-parser's own `modify` does not promise.
-import { createRequire } from 'node:module'
-import type * as Jsonc from 'jsonc-parser'
-
-/** Its CommonJS build loads its parts in a way that no bundler can follow. */
-export const jsonc: typeof Jsonc = createRequire(import.meta.url)('jsonc-parser')
+import { createScanner, type Node, parseTree } from 'jsonc-parser'
 
 export type JsonPath = readonly (string | number)[]
 
 /** Of two equal keys the last counts, as it does for the hosts. */
-function nodeAt(text: string, path: JsonPath): Jsonc.Node | undefined {
-  const child = (node: Jsonc.Node | undefined, step: string | number): Jsonc.Node | undefined =>
+function nodeAt(text: string, path: JsonPath): Node | undefined {
+  const child = (node: Node | undefined, step: string | number): Node | undefined =>
     typeof step === 'number'
       ? node?.children?.[step]
       : node?.children?.findLast(({ children }) => children?.[0]?.value === step)?.children?.[1]
-  return path.reduce(child, jsonc.parseTree(text))
+  return path.reduce(child, parseTree(text))
 }
 
-const endOf = ({ offset, length }: Jsonc.Node): number => offset + length
+const endOf = ({ offset, length }: Node): number => offset + length
 
 const splice = (text: string, from: number, to: number, insert = ''): string =>
   text.slice(0, from) + insert + text.slice(to)
@@ -33,7 +29,7 @@ export const isEmptyAt = (text: string, path: JsonPath): boolean => {
 
 /** Adds to the end of the list at `path`, or with `key` to the object there, in the file's own layout. */
 export function appendItem(text: string, path: JsonPath, value: unknown, key?: string): string {
-  const container = nodeAt(text, path) as Jsonc.Node
+  const container = nodeAt(text, path) as Node
   const newline = text.includes('\r\n') ? '\r\n' : '\n'
   const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  '
   const outer = newline + indentAt(text, container.offset)
@@ -49,10 +45,10 @@ export function appendItem(text: string, path: JsonPath, value: unknown, key?: s
 
 /** Takes out the item and one comma. Comments beside it stay. */
 export function removeItem(text: string, path: JsonPath): string {
-  const value = nodeAt(text, path) as Jsonc.Node
+  const value = nodeAt(text, path) as Node
   const item = value.parent?.type === 'property' ? value.parent : value
-  const container = item.parent as Jsonc.Node
-  const siblings = container.children as Jsonc.Node[]
+  const container = item.parent as Node
+  const siblings = container.children as Node[]
   const previous = siblings[siblings.indexOf(item) - 1]
   const gapStart = previous ? endOf(previous) : container.offset + 1
   const gap = text.slice(gapStart, item.offset)
@@ -66,7 +62,7 @@ export function removeItem(text: string, path: JsonPath): string {
 
 /** The text starts with spaces and comments, and then has the comma. */
 function withoutComma(text: string): string {
-  const scanner = jsonc.createScanner(text, true)
+  const scanner = createScanner(text, true)
   scanner.scan()
   return splice(text, scanner.getTokenOffset(), scanner.getTokenOffset() + 1)
 }

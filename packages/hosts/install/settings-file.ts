@@ -1,11 +1,10 @@
 import { isUtf8 } from 'node:buffer'
 import fs from 'node:fs'
-import type { ParseError } from 'jsonc-parser'
+import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser'
 import { realPathOf } from '../../accesses/real-path.js'
 import { CapchainError, messageOf } from '../../core/errors.js'
 import { writeAtomically } from '../../store/files.js'
 import { isObject, type Payload } from '../hook/host.js'
-import { jsonc } from './json-text.js'
 
 const BOM = '\ufeff'
 const MAX_BYTES = 4 * 1024 * 1024
@@ -26,11 +25,11 @@ export function readSettings(file: string, allowsComments = false): SettingsFile
   const bom = content.startsWith(BOM) ? BOM : ''
   const text = content.trim() === '' ? '{}\n' : content.slice(bom.length)
   const errors: ParseError[] = []
-  const value: unknown = jsonc.parse(text, errors, { disallowComments: !allowsComments })
+  const value: unknown = parse(text, errors, { disallowComments: !allowsComments })
   const [first] = errors
   if (first) {
     const line = text.slice(0, first.offset).split('\n').length
-    const cause = jsonc.printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&')
+    const cause = printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&')
     throw badSettings(`${file} is not valid JSON (line ${line}: ${cause.toLowerCase()})`)
   }
   if (!isObject(value)) throw badSettings(`${file} does not hold a JSON object`)

@@ -11,7 +11,7 @@ const EXPECTATIONS = 'tests:\n  - type: coder\n    allow: [write file:src/a.ts]\
 /** Each gives one run's further arguments, and is not timed. `token` is lead's, and `fresh` is an unused name. */
 export const COMMANDS = {
   '--help': () => [],
-  init: () => [],
+  init: ({ write, fresh }) => ['--workspace', path.dirname(write(`../${fresh}/README.md`, ''))],
   tree: () => [],
   pause: () => ['off'],
   revoke: ({ mint, fresh }) => ['--token', mint(fresh)],
@@ -54,6 +54,7 @@ export function timeCommand(name, { root, run, call }) {
   const output = (line) => succeeded(run(line.split(' '))).trim()
   const mint = (agent) => output(`token mint --agent ${agent} --role coder`)
   const write = (file, text) => {
+    fs.mkdirSync(path.dirname(path.join(root, file)), { recursive: true })
     fs.writeFileSync(path.join(root, file), text)
     return file
   }
