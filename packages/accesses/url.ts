@@ -1,19 +1,19 @@
 import { fileURLToPath } from 'node:url'
-import { canonicalUrl } from '../core/kinds/url-name.js'
+import { canonicalUrl, parseUrl } from '../core/kinds/url-name.js'
 import type { Scope } from '../core/rule.js'
 import type { Need } from './need.js'
 
 /** What fetching or sending to a URL needs. The text is never echoed: it may hold a password or a token. */
 export function urlNeeds(text: string, scope: Scope): Need[] {
   const need = needOf(text, scope)
-  if (!text.includes('\\') || need.need === 'unknown') return [need]
+  if (!text.includes('\\') || need.need !== 'resource') return [need]
   // Browsers read a backslash as a slash and curl does not, so `https://a\@b` leads to either host.
-  const literal = needOf(text.replaceAll('\\', '%5C'), scope)
-  return literal.need === 'resource' ? [need, literal] : [need]
+  const literal = text.replaceAll('\\', '%5C')
+  return URL.canParse(literal) ? [need, needOf(literal, scope)] : [need]
 }
 
 function needOf(text: string, scope: Scope): Need {
-  if (URL.canParse(text) && new URL(text).protocol === 'file:') return fileNeed(text, scope)
+  if (parseUrl(text)?.protocol === 'file:') return fileNeed(text, scope)
   const name = canonicalUrl(text)
   if (name) return { need: 'resource', scope, resource: `url:${name}` }
   const advice = 'Write the whole URL, with its scheme and host, like https://example.com/page.'

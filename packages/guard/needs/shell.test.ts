@@ -326,6 +326,7 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     echo x > /dev/tcp/localhost/1
     curl --resolve example.com:443:127.0.0.1 https://example.com
     curl "https://example.com$X"
+    curl 'https://example.com\@example.org/${'a\\..\\'.repeat(1000)}'
     echo 'unclosed
     f() { f; f; }; f
     REPLY=README.md; select x in a; do cat $REPLY; done
