@@ -21,8 +21,8 @@ export function succeeded(result) {
   return result.stdout
 }
 
-export function createWorkspace() {
-  const base = temporaryFolder()
+/** `base` may hold a project `shop`, with its `state`, from earlier use. */
+export function createWorkspace(base = temporaryFolder()) {
   const [root, home] = [path.join(base, 'shop'), path.join(base, 'home')]
   const env = { PATH: process.env.PATH, HOME: home, CAPCHAIN_HOME: path.join(base, 'state') }
   const write = (file, text) => {
