@@ -89,14 +89,18 @@ export class Database {
   }
 
   close(): void {
+    this.trimLog()
+    this.#connection.close()
+  }
+
+  /** Each new process reads the whole log, and SQLite empties it by itself only in a process that writes again. */
+  trimLog(): void {
     try {
-      // Each new process reads the whole log, and SQLite empties it by itself only in a process that writes again.
       const size = fs.statSync(`${this.file}-wal`, { throwIfNoEntry: false })?.size ?? 0
       if (size > LONGEST_LOG_BYTES) this.#connection.exec('PRAGMA busy_timeout = 20; PRAGMA wal_checkpoint(TRUNCATE)')
     } catch {
-      // The next process to close will try again.
+      // The next process will try again.
     }
-    this.#connection.close()
   }
 
   #transact<Result>(synchronous: Synchronous, work: () => Result): Result {

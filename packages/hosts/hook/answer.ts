@@ -9,6 +9,8 @@ import { hostFor, projectFolder } from './hosts.js'
 export interface HookOptions extends WorkspaceOptions {
   readonly host?: string | undefined
   readonly autoDeny?: boolean | undefined
+  /** The process ends with the answer. It leaves the store open, as closing that would wait for the disk four times. */
+  readonly exitsNext?: boolean | undefined
 }
 
 /** Answers one event of a host. It never throws: any fault is a refusal. */
@@ -25,7 +27,8 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
   } catch (error) {
     return refuse(refusalOf(error))
   } finally {
-    workspace?.close()
+    if (options.exitsNext) workspace?.store.db.trimLog()
+    else workspace?.close()
   }
 }
 

@@ -16,7 +16,7 @@ export function runHook(args: readonly string[]): void {
   // Loading libsodium takes longer than the few signatures of one call.
   setBackend(nodeBackend)
   try {
-    const options = optionsOf(args)
+    const options = { ...optionsOf(args), exitsNext: true }
     const answer = (text: string): void => interruptibly(() => answerHook(text, options).then(finish))
     const input = readInput()
     // Nearly every hook ends here, and so pays for neither a timer nor the event loop.
