@@ -16,6 +16,12 @@ export interface Listing {
   readonly cwd: string | undefined
 }
 
+/** Where a program's name is looked for, and the link that is found there now, if any. */
+export interface ProgramFiles {
+  readonly files: readonly string[]
+  readonly links: readonly string[]
+}
+
 /** Settings that stay on once any part of a line may have turned them on. */
 type Mode = 'exports-all' | 'loose-globs' | 'rewired-input' | 'rewired-output'
 
@@ -34,6 +40,7 @@ export class Analysis {
   readonly modes = new Set<Mode>()
   /** Variables that may not take the value that they are given, such as read-only ones. */
   readonly unreliable = new Set<string>()
+  readonly programFiles = new Map<string, ProgramFiles>()
   readonly uncalled = new Map<FunctionNode, State>()
   readonly traps: { readonly script: string; readonly resumes: boolean; states: readonly State[] }[] = []
   /** The states in which an error may have made Bash drop the rest of its line. */

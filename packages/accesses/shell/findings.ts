@@ -59,7 +59,7 @@ export class Findings {
     }
     // What is known may be enough for a plain refusal.
     const known = words.filter((word, at) => !hasHole(word) && (at < firstUnknown || word.startsWith('-')))
-    this.add({ need: 'resource', scope: 'execute', resource: resourceOf(known), label, denyOnly })
+    if (firstUnknown > 0) this.add({ need: 'resource', scope: 'execute', resource: resourceOf(known), label, denyOnly })
     const what = `which words ${label} is given`
     this.add({ need: 'unknown', scope: 'execute', kind: 'cmd', partly: whole, what, advice: SPELL_OUT })
   }

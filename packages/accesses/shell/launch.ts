@@ -2,7 +2,7 @@
 import path from 'node:path'
 import { programName } from '../../core/kinds/cmd.js'
 import { exists, isLink, realPath } from '../search/disk.js'
-import type { Shell } from './analysis.js'
+import type { ProgramFiles, Shell } from './analysis.js'
 import { type Call, type Launch, otherProgram } from './call.js'
 import { mentionFiles, pathOf, useFile } from './files.js'
 import { fillHoles, hasHole, listingIndex, TEXT, WORDS } from './holes.js'
@@ -13,14 +13,22 @@ import { runInChild } from './script.js'
 
 const SYSTEM_PROGRAM = /^(?:(?:\/usr)?\/bin\/)?[^/\\]+$/
 
+function lookUp(shell: Shell, word: string, searched: string): ProgramFiles {
+  const candidates = word.includes('/') ? [word] : searched.split(path.delimiter).map((each) => path.join(each, word))
+  const files = candidates.map((each) => pathOf(shell, each)).filter((file) => !hasHole(file))
+  shell.analysis.spend(files.length / 10)
+  const present = files.find(exists)
+  return { files, links: present && isLink(present) ? [present] : [] }
+}
+
 /** The files that a program's name leads to, if it is a link. */
 export function linkTargets(shell: Shell, word: string): string[] {
-  const folders = (shell.state.variables.get('PATH')?.[0] ?? process.env.PATH ?? '').split(path.delimiter)
-  const candidates = word.includes('/') ? [word] : folders.map((folder) => path.join(folder, word))
-  const files = candidates.map((each) => pathOf(shell, each)).filter((file) => !hasHole(file))
-  const present = files.find(exists)
-  const made = files.flatMap((file) => shell.analysis.changes.throughLinks(file))
-  return [...(present && isLink(present) ? [present] : []), ...made].map((file) => realPath(file) ?? file)
+  const { programFiles, changes } = shell.analysis
+  const searched = shell.state.variables.get('PATH')?.[0] ?? process.env.PATH ?? ''
+  const key = [shell.state.cwd, searched, word].join('\0')
+  const { files, links } = programFiles.get(key) ?? lookUp(shell, word, searched)
+  programFiles.set(key, { files, links })
+  return [...links, ...files.flatMap((file) => changes.throughLinks(file))].map((file) => realPath(file) ?? file)
 }
 
 /** A program given by its path may be anything, whatever its name. It may even be a script that this line wrote. */

@@ -339,6 +339,7 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     x=.env; f() { local x=a; : $((1 / 0)); }⏎f; x=README.md⏎cat $x
     x=.env⏎: $\{1:=a}; x=README.md⏎cat $x
     shopt -s failglob
+    npx -r "$A" "$B"
     x=(.env); declare +a x=a; cat $x
     cd src/lib; mv ../lib ../../tmp/box/; cat ../key
     shopt -s nocasematch; x=.enV; cat $\{x/v/v}
@@ -414,6 +415,13 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     expect((await coder.call('Glob', { path: 'src', pattern: `../private/${'{*,b}'.repeat(11)}` })).code).toBe(
       'cannot_tell',
     )
+  })
+
+  test('a program is looked for once, however often the line runs it', async () => {
+    const lookups = vi.spyOn(fs, 'lstatSync')
+    expect((await coder.ask('for i in {1..500}; do unlisted; done')).code).toBe('allowed')
+    expect(lookups.mock.calls.length).toBeLessThan(500)
+    lookups.mockRestore()
   })
 
   test('a heredoc of nearly 1 MiB passes', async () => {
