@@ -23,7 +23,7 @@ export function register(program: Command): void {
     .action(
       action<Options>(async ({ workspace, host, autoDeny }) => {
         const { runHook } = await import('../../hosts/hook/process.js')
-        setImmediate(runHook, [
+        runHook([
           ...(workspace === undefined ? [] : [`--workspace=${workspace}`]),
           ...(host ? [`--host=${host}`] : []),
           ...(autoDeny ? ['--auto-deny'] : []),

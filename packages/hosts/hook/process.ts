@@ -11,7 +11,7 @@ import { readInput } from './input.js'
 /** Well under the installed time-out, as some hosts let a call through when a hook times out. */
 const DEADLINE_MS = 10_000
 
-/** The whole life of a hook process. `args` are the words after `capchain hook`. Do not call it from a promise. */
+/** The whole life of a hook process. `args` are the words after `capchain hook`. */
 export function runHook(args: readonly string[]): void {
   // Loading libsodium takes longer than the few signatures of one call.
   setBackend(nodeBackend)
@@ -20,8 +20,8 @@ export function runHook(args: readonly string[]): void {
     const answer = (text: string): void => interruptibly(() => answerHook(text, options).then(finish))
     const input = readInput()
     // Nearly every hook ends here, and so pays for neither a timer nor the event loop.
-    if (typeof input === 'string') answer(input)
-    else input.then((text) => setImmediate(answer, text), fail)
+    if (typeof input === 'string' && canRunPromises()) answer(input)
+    else Promise.resolve(input).then((text) => setImmediate(answer, text), fail)
     setTimeout(giveUp, DEADLINE_MS)
   } catch (error) {
     fail(error)
@@ -35,10 +35,21 @@ function giveUp(): never {
   return fail(new CapchainError('internal_error', `No answer within ${DEADLINE_MS / 1000} s`, mend))
 }
 
+const runPromises = (): void => (process as { _tickCallback?: () => void })._tickCallback?.()
+
+/** Not from inside one, which is where Node starts a program when `NODE_OPTIONS` has `--import` or a loader. */
+function canRunPromises(): boolean {
+  let hasRun = false
+  Promise.resolve().then(() => {
+    hasRun = true
+  })
+  runPromises()
+  return hasRun
+}
+
 /** No timer fires while code is busy, but `vm` can stop it. An answer waits on nothing but promises, so those run inside. */
 function interruptibly(start: () => void): void {
-  const { _tickCallback: runPromises } = process as { _tickCallback?: () => void }
-  Object.assign(globalThis, { answer: () => [start(), runPromises?.()] })
+  Object.assign(globalThis, { answer: () => [start(), runPromises()] })
   try {
     runInThisContext('answer()', { timeout: DEADLINE_MS })
   } catch {
