@@ -239,7 +239,7 @@ test('the drafted lines are a policy that holds the filesystem server to file ru
 
 test('a search or a tree is refused just when it would name a denied file, and the refusal gives a form that passes', async () => {
   const p = await projectWith(ROLES, { tools, deny: [...deny, 'read file:work/vault/**'] })
-  for (const file of ['src/a.ts', 'src/b.md', 'src/.env', 'vault/plans.txt']) p.write(`work/${file}`)
+  for (const file of ['src/a.ts', 'src/b.md', 'src/.env', 'vault/plans.txt', 'vault/\u{1f511}']) p.write(`work/${file}`)
   const root = path.join(p.root, 'work')
   const server = [...FILESYSTEM, root]
   const [direct, client] = [await connect('v2', p, server), await ROUTES['v2 on stdio'](p, 'fs', 'all', server)]
@@ -257,7 +257,7 @@ test('a search or a tree is refused just when it would name a denied file, and t
     expect([call, await outcome(client.callTool(call))]).toEqual([call, shows ? 'denied_by_rule' : 'allowed'])
   }
   const search = (input) => client.callTool({ name: 'search_files', arguments: { path: root, ...input } })
-  for (const pattern of ['!*.ts', '**/[.]env', '**/+(.env)']) {
+  for (const pattern of ['!*.ts', '**/[.]env', '**/+(.env)', '*/\ud83d*']) {
     expect(await outcome(search({ pattern }))).toBe('denied_by_rule')
   }
   const [, advised] = /Add (.*) to excludePatterns/.exec((await search({ pattern: '**' })).content[0].text)

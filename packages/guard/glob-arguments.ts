@@ -6,8 +6,8 @@ import type { Tool } from '../policy/policy.js'
 
 const LONGEST_GLOB = 256
 const MOST_GLOBS = 64
-/** Text, `*` and `{a,b}`, which every glob library reads alike. */
-const PLAIN = /^(?:[^\\?[\]{}()!#$\s]|\{\w+(?:,\w+)+\})+$/
+/** Text, `*` and `{a,b}`, which every glob library reads alike. To some, half of a character matches. */
+const PLAIN = /^(?:[^\\?[\]{}()!#$\s\p{Cs}]|\{\w+(?:,\w+)+\})+$/u
 const EMPTY_OR_DOT_SEGMENT = /(?:^|\/)\.{0,2}(?:\/|$)/
 
 /** What a tool's own globs reach. One that a server could read in another way includes all, and excludes nothing. */
