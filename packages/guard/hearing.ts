@@ -116,7 +116,10 @@ function holdingsOf(workspace: Workspace, facts: Case): Holdings {
   return { live: held.live, lost: () => (lost ??= allLost(workspace, facts, agent, held)) }
 }
 
-/** What was revoked comes first, so that a right which also ran out is not asked for again. */
+/**
+ * Leases that were revoked come first, so that a right which also ran out is not asked for again.
+ * But an agent with no live token must hear what is wrong with its own, which may be a passing thing.
+ */
 function allLost(workspace: Workspace, { call, policy, now }: Case, { id }: AgentRecord, held: Holdings): Lost[] {
   const reader = new Standings(workspace, policy, now)
   const { grants } = workspace.store
@@ -127,7 +130,9 @@ function allLost(workspace: Workspace, { call, policy, now }: Case, { id }: Agen
       call,
       now,
     ).lost()
-  const all = [...lostOf(grants.givenBack(id, now)), ...held.lost(), ...lostOf(grants.lapsed(id, now))]
+  const [givenBack, own] = [lostOf(grants.givenBack(id, now)), held.lost()]
+  const unexpired = held.live.length > 0 ? [...givenBack, ...own] : [...own, ...givenBack]
+  const all = [...unexpired, ...lostOf(grants.lapsed(id, now))]
   return all.length + held.live.length > 0 ? all : [withoutChain(new CapchainError('expired', `${id} holds no token`))]
 }
 

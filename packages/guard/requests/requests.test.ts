@@ -221,6 +221,18 @@ describe("by the user's function", () => {
     expect(await outcome(worker.request(orders))).toBe(code)
   })
 
+  test('what it writes into the question changes nothing', async () => {
+    const policy = offering({ conditions: ['agent.team == "ops"'], ...orders })
+    const { manager, worker } = await team(policy, { ...rich, worker: { attributes: { team: 'data' } } })
+    manager.onRequest(({ agent }) => {
+      agent.attributes.team = 'ops'
+      return false
+    })
+    await outcome(worker.request(orders))
+    manager.onRequest(() => undefined)
+    expect(await outcome(worker.request(orders))).toBe('request_refused')
+  })
+
   test('its yes gives only what it holds, unless those above agree too', async () => {
     const { manager, worker } = await team({}, { manager: orders })
     manager.onRequest(() => true)
@@ -283,6 +295,13 @@ describe('leases', () => {
     ])
     const codeOf = async (table) => (await worker.access('read', `table:${table}`)).code
     expect(await Promise.all(['orders', 't0', 't29'].map(codeOf))).toEqual(['allowed', 'revoked', 'revoked'])
+  })
+
+  test("one that was given back does not hide why the agent's own token fails", async () => {
+    const { worker } = await team(tables, { ...rich, worker: { allow: ['read table:own'], maxUses: 1 } })
+    await (await worker.request(orders)).release()
+    const codeOf = async () => (await worker.access('read', 'table:own')).code
+    expect([await codeOf(), await codeOf()]).toEqual(['allowed', 'budget_spent'])
   })
 
   test('a live token is reused, and revoked when its last lease is released', async () => {

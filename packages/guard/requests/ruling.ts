@@ -175,10 +175,11 @@ export async function byFunction(
 ): Promise<Ruling | undefined> {
   const { workspace, policy, petition } = sitting
   const { tool, task, type, purpose, base } = petition
-  const { id, attributes } = base.agent
+  // A copy, as the record is shared with later calls.
+  const attributes = structuredClone(base.agent.attributes)
   const verdict = await decider({
     ...{ tool, task, type, purpose },
-    agent: { id, role: roleOf(policy, base.agent), type: base.agent.type, attributes },
+    agent: { id: base.agent.id, role: roleOf(policy, base.agent), type: base.agent.type, attributes },
     rights: spell(ruling.allow),
     ttl: ruling.ttl,
     sensitivity: sensitivityOf(workspace, policy, ruling.allow),
