@@ -84,9 +84,13 @@ export class LinkRule implements Rule {
 /** Names are composed (NFC), and a folder that a pattern was anchored in may not have been. */
 function compile(kind: string, pattern: string, reading: Reading, ignoreCase: boolean): Matcher {
   if (!ignoreCase) return kindOf(kind).matcher(composeAs(kind, pattern), reading)
-  const matcher = kindOf(kind).matcher(foldCase(composeAs(kind, pattern)), reading)
-  return (name) => matcher(foldCase(name))
+  const fold = reading === 'broad' ? foldCase : lowerCase
+  const matcher = kindOf(kind).matcher(fold(composeAs(kind, pattern)), reading)
+  return (name) => matcher(fold(name))
 }
+
+/** What gives a right folds no further than roles do: `audıtor` is another type than `auditor`. */
+const lowerCase = (text: string): string => text.toLowerCase()
 
 /** Through both cases, so that `ſ`, `ẞ` and the kelvin sign fold as disks fold them, and `ς` wherever it stands. */
 const foldCase = (text: string): string => text.toLowerCase().toUpperCase().toLowerCase().replaceAll('ς', 'σ')

@@ -111,6 +111,7 @@ test('a type is spawned in any case, with its own role, and a file is still allo
   const spawning = (subagent_type) => call(MAIN, 'Agent', { subagent_type, prompt: '' })
   expect(await reads(await spawn(MAIN, 'a1', 'explore'), 'docs/a.md')).toBe('allowed')
   expect([await spawning('sec-scan'), await spawning('Sec-Admin')]).toEqual(['allowed', 'not_granted'])
+  expect(await spawning('ſec-scan')).toBe('not_granted')
   expect(await reads(MAIN, 'SRC/a.ts')).toBe('not_granted')
 })
 
