@@ -38,8 +38,10 @@ export const pathsOf = (root: string, files: readonly PolicyFile[]): string[] =>
 
 function furtherFiles(root: string): string[] {
   const folder = path.join(root, POLICIES_FOLDER)
+  // A symlink that leads nowhere is a fault: to skip it would be to drop its denies.
+  const isThere = fs.lstatSync(folder, { throwIfNoEntry: false }) !== undefined
   // Editors leave lock files whose names start with a dot.
-  const names = fs.existsSync(folder) ? fs.readdirSync(folder).filter((name) => /^[^.].*\.ya?ml$/is.test(name)) : []
+  const names = isThere ? fs.readdirSync(folder).filter((name) => /^[^.].*\.ya?ml$/is.test(name)) : []
   if (names.length > MOST_FILES) throw new Error(`${POLICIES_FOLDER} holds more than ${MOST_FILES} files`)
   return names.sort().map((name) => `${POLICIES_FOLDER}/${name}`)
 }

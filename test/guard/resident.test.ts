@@ -80,6 +80,16 @@ test('what a transaction read and then undid is not remembered', async () => {
   expect(await reads('a')).toBe('allowed')
 })
 
+test('a folder of policies whose link has come to lead nowhere is refused, and not skipped', async () => {
+  const { workspace, reads, write, link } = resident()
+  const folder = path.dirname(write('../team/worker.yaml', 'role: worker\ndeny: ["read memory:a"]'))
+  link('.capchain/policies', folder)
+  await mint(workspace, 'a')
+  expect(await reads('a')).toBe('denied_by_rule')
+  fs.rmSync(folder, { recursive: true })
+  expect(await reads('a')).toBe('invalid_policy')
+})
+
 test.each([
   ['an edit of the same length', ({ setPolicy }) => setPolicy(policyOf('read memory:b')), 'not_granted'],
   ['a further file', ({ write }) => write('.capchain/policies/more.yaml', 'deny: ['), 'invalid_policy'],
