@@ -15,9 +15,8 @@ export const FORGOTTEN_UNTIL = 'forgotten-until'
 /** Keeps the store from growing with age. Runs at most once an hour, and never on a tool call's path. */
 export function prune(store: Store, now: number): void {
   const { db, settings } = store
-  if (Math.abs(now - (settings.get<number>('pruned') ?? 0)) < 3600) return
+  if (!settings.isHourlyTurn('pruned', now)) return
   db.transaction(() => {
-    settings.set('pruned', now)
     const expired = now - LINK_GRACE
     const heard = heardUntil(store)
     const forgotten = [
