@@ -6,7 +6,7 @@ import { attempt, CapchainError, invalidInput } from '../core/errors.js'
 import { generateKey, type PublicKey } from '../core/keys.js'
 import { defaultPolicyText } from '../policy/default-policy.js'
 import { POLICY_FILE } from '../policy/files.js'
-import { onDisk } from '../store/file-fault.js'
+import { onDisk, RESTORE } from '../store/file-fault.js'
 import { readText, writeAtomically } from '../store/files.js'
 import { Keyring, storedKey } from '../store/keyring.js'
 import { Store } from '../store/store.js'
@@ -88,8 +88,7 @@ export function createState(location: Location, now: number, formerKeys: readonl
     return store.db.transaction(() => {
       if (fs.existsSync(keyring.file)) return false
       if (store.settings.get('keys')) {
-        const mend = 'Restore it from a backup, or run in a terminal: capchain init --reset'
-        throw new CapchainError('missing_key', `${keyring.file} is missing`, mend)
+        throw new CapchainError('missing_key', `${keyring.file} is missing`, RESTORE)
       }
       const keys = FIRST_PURPOSES.map((purpose) => storedKey(generateKey(), purpose, now))
       for (const target of formerKeys) store.revocations.add({ kind: 'key', target })

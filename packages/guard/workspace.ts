@@ -6,7 +6,7 @@ import type { PublicKey } from '../core/keys.js'
 import { type Jwks, type TrustedKey, trustedKeysOf } from '../core/trust.js'
 import type { Policy } from '../policy/policy.js'
 import type { AuditEntry } from '../store/audit-log.js'
-import { onDisk } from '../store/file-fault.js'
+import { onDisk, RESTORE } from '../store/file-fault.js'
 import { readJson } from '../store/files.js'
 import { Keyring } from '../store/keyring.js'
 import { Store } from '../store/store.js'
@@ -120,8 +120,7 @@ function inodeOfStore(location: Location): number {
   const stats = onDisk('read', store, () => fs.statSync(store, { throwIfNoEntry: false }))
   if (stats?.size) return stats.ino
   if (fs.existsSync(keyringFileOf(location))) {
-    const mend = 'Restore it from a backup, or run in a terminal: capchain init --reset'
-    throw new CapchainError('internal_error', `The store ${store} is missing or empty`, mend)
+    throw new CapchainError('internal_error', `The store ${store} is missing or empty`, RESTORE)
   }
   const reason = `capchain is not set up for ${location.root} on this machine`
   throw new CapchainError('no_workspace', reason, 'In a terminal in that folder, run: capchain init')

@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { CapchainError, malformed, messageOf } from '../core/errors.js'
-import { FREE_SPACE, mendStoreAccess } from './file-fault.js'
+import { FREE_SPACE, mendStoreAccess, RESTORE } from './file-fault.js'
 import { ReadCache } from './read-cache.js'
 import { type Connection, loadSqlite, type SqlValue, type Statement } from './sqlite.js'
 
@@ -170,7 +170,7 @@ export class Database {
 const MENDS: readonly (readonly [RegExp, string])[] = [
   [/locked|busy/, 'Another process holds it. Try again; if that fails, run in a terminal: capchain doctor'],
   [/full|I\/O/, FREE_SPACE],
-  [/malformed|not a database|no such table/, 'Restore it from a backup, or run in a terminal: capchain init --reset'],
+  [/malformed|not a database|no such table/, RESTORE],
 ]
 
 function toSql(value: Parameter): SqlValue {

@@ -4,6 +4,8 @@ import { attempt, CapchainError, messageOf } from '../core/errors.js'
 import { quote } from '../core/quote.js'
 
 export const FREE_SPACE = 'Free some disk space, then run in a terminal: capchain doctor'
+/** Not the one file: SQLite would lay the log that is beside it over an older copy. */
+export const RESTORE = 'Replace its whole folder with a backup, or run in a terminal: capchain init --reset'
 
 const codeOf = (error: unknown): string => String((error as NodeJS.ErrnoException | undefined)?.code)
 

@@ -1,6 +1,7 @@
 import { CapchainError } from '../core/errors.js'
 import { PrivateKey } from '../core/keys.js'
 import type { KeyPurpose, TrustedKey } from '../core/trust.js'
+import { RESTORE } from './file-fault.js'
 import { readJson, writeAtomically } from './files.js'
 
 export interface StoredKey extends TrustedKey {
@@ -12,7 +13,6 @@ export interface StoredKey extends TrustedKey {
 const VERSION = 1
 /** 32 bytes in base64url. */
 const KEY_CHARACTERS = 43
-const MEND = 'Restore it from a backup, or run in a terminal: capchain init --reset'
 
 /** The workspace's own private keys, in one owner-only file, so that a rotation is one atomic write. */
 export class Keyring {
@@ -24,12 +24,13 @@ export class Keyring {
 
   /** Oldest first. */
   all(): StoredKey[] {
-    const content = readJson(this.file, 'missing_key', MEND) as { version?: number; keys?: StoredKey[] } | null
+    const content = readJson(this.file, 'missing_key', RESTORE) as { version?: number; keys?: StoredKey[] } | null
     if (Number(content?.version) > VERSION) {
       throw new CapchainError('store_too_new', `${this.file} was written by a newer capchain`, 'Upgrade capchain.')
     }
-    if (!Array.isArray(content?.keys)) throw new CapchainError('missing_key', `${this.file} holds no keys`, MEND)
-    if (!content.keys.every(isWhole)) throw new CapchainError('missing_key', `A key in ${this.file} is damaged`, MEND)
+    if (!Array.isArray(content?.keys)) throw new CapchainError('missing_key', `${this.file} holds no keys`, RESTORE)
+    if (!content.keys.every(isWhole))
+      throw new CapchainError('missing_key', `A key in ${this.file} is damaged`, RESTORE)
     return content.keys
   }
 

@@ -8,11 +8,10 @@ import { pausedUntil } from '../../guard/pause.js'
 import { readTrustFile, type Workspace } from '../../guard/workspace.js'
 import { compilePolicy } from '../../policy/compile.js'
 import { POLICY_FILE, readPolicyFiles } from '../../policy/files.js'
-import { assertNotForbidden } from '../../store/file-fault.js'
+import { assertNotForbidden, RESTORE } from '../../store/file-fault.js'
 import { Keyring } from '../../store/keyring.js'
 import { fail, ok, type Result, warn } from './finding.js'
 
-const RESET = 'Restore it from a backup, or run: capchain init --reset'
 /** As much as a token's not-before allows. */
 const SKEW_SECONDS = 30
 
@@ -30,7 +29,7 @@ export function checkKeys(location: Location): Result[] {
   const keyring = new Keyring(keyringFileOf(location))
   const root = keyring.current('root')
   if (new PrivateKey(root.seed).publicKey !== root.key)
-    return [fail(`The root key in ${keyring.file} is damaged`, RESET)]
+    return [fail(`The root key in ${keyring.file} is damaged`, RESTORE)]
   const exposed = [location.state, keyring.file, storeFileOf(location)].filter(isOpenToOthers)
   if (exposed.length === 0) return [ok(`The root key ${root.key} is readable only by you`)]
   return exposed.map((file) => fail(`Other users have access to ${file}`, `Run: chmod go-rwx ${quote(file)}`))
@@ -47,7 +46,7 @@ export const checkTrust = (location: Location): Result[] => [
 export function checkStore(workspace: Workspace): Result[] {
   const { db, settings } = workspace.store
   const verdict = db.get<{ integrity_check: string }>('PRAGMA integrity_check(1)')?.integrity_check
-  if (verdict !== 'ok') return [fail(`The store ${db.file} is damaged: ${verdict}`, RESET)]
+  if (verdict !== 'ok') return [fail(`The store ${db.file} is damaged: ${verdict}`, RESTORE)]
   db.transaction(() => settings.set('examined', workspace.clock()))
   return [ok(`${db.file} is sound and writable`)]
 }
