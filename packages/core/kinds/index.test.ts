@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { kindOf } from './index.js'
+import { composeAs, kindOf } from './index.js'
 
 // A task block's `only` is a deny of this pattern.
 test.each([
@@ -21,4 +21,8 @@ test.each(['table', 'memory'])('a run of stars in a %s rule is one star', (name)
 test('a name in a namespace has 1 to 8,192 characters', () => {
   const verdicts = [0, 1, 8192, 8193].map((length) => kindOf('memory').isCanonical('a'.repeat(length)))
   expect(verdicts).toEqual([false, true, true, false])
+})
+
+test.each(['memory', 'cmd'])('a %s name with no ASCII in it is composed too', (kind) => {
+  expect(composeAs(kind, '\u0438\u0306')).toBe('\u0439')
 })
