@@ -10,11 +10,22 @@ export { roleOfType }
 
 export const DEFAULT_TTL_SECONDS = 3600
 
+/** One mint asks several times. A role is part of one compiled policy, which never changes. */
+const plainRights = new WeakMap<Role, Rights>()
+
 /** What the policy gives an agent: its role by name or else by type, and the conditional grants that it meets. */
 export function rightsOf(policy: Policy, subject: Subject): Rights {
   const role = roleOf(policy, subject)
+  const conditional = conditionalRules(policy, subject)
+  if (!role || conditional.length > 0) return workOutRights(policy, role, conditional)
+  const rights = plainRights.get(role) ?? workOutRights(policy, role, [])
+  plainRights.set(role, rights)
+  return rights
+}
+
+function workOutRights(policy: Policy, role: Role | undefined, conditional: readonly Rule[]): Rights {
   const lineage = role ? lineageOf(policy, role) : []
-  const allow = compactAllows([...(role ? allowsOf(policy, role) : []), ...conditionalRules(policy, subject)])
+  const allow = compactAllows([...(role ? allowsOf(policy, role) : []), ...conditional])
   return {
     role: role?.name,
     allow,
