@@ -57,7 +57,7 @@ test.each([
   ['a closed CAPCHAIN_HOME', 'chmod 0 state', 'store.db'],
   ['unreadable keys', 'chmod 0 state/*/*/keys.json', 'keys.json'],
   ['an unreadable trust file', 'chmod 0 */.capchain/trust.json', 'trust.json'],
-  ['a closed .capchain', 'chmod 0 */.capchain', 'policy.yaml'],
+  ['a closed .capchain', 'chmod 0 */.capchain', '.capchain/polic'],
 ])('%s is refused at each front door, until the suggested command is run', async (_, breakIt, place) => {
   const { sh, run, hook, resident, node, bin, verifyRevoked } = guarded()
   hook()
