@@ -11,6 +11,8 @@ interface RealPath {
 
 /** As in Linux. */
 const MAX_LINKS = 40
+/** The call has other files open than we have. */
+const DESCRIPTOR = /^\/(?:dev|proc\/\d+(?:\/task\/\d+)?)\/fd\/\d+$/
 
 /** Follows symlinks, dangling ones too, and takes `..` after them as the kernel does. */
 export function realPathOf(absolute: string, followLast = true): RealPath {
@@ -20,6 +22,8 @@ export function realPathOf(absolute: string, followLast = true): RealPath {
   let { root: reached, rest } = split(absolute)
   for (let links = 0; rest.length > 0; ) {
     const next = path.join(reached, rest.pop() as string)
+    if (links > 0 && followLast && rest.length === 0 && DESCRIPTOR.test(next))
+      throw new CapchainError('cannot_tell', `${given} leads to a file descriptor`, "Use the file's real path.")
     const target = rest.length > 0 || followLast ? linkTarget(next) : undefined
     if (target === undefined) {
       reached = next
@@ -58,8 +62,9 @@ function linkTarget(file: string): string | undefined {
 export const statOf = (file: string): fs.Stats | undefined =>
   attempt(() => fs.lstatSync(file, { throwIfNoEntry: false }))
 
+/** A link to a pipe or a socket exists, but has none. */
 export const existingRealPath = (file: string): string | undefined =>
-  fs.existsSync(file) ? fs.realpathSync.native(file) : undefined
+  fs.existsSync(file) ? attempt(() => fs.realpathSync.native(file)) : undefined
 
 /** On disks that ignore case, and for Windows' short names, the part that exists takes its stored spelling. */
 function spelledAsOnDisk(file: string, includingLast: boolean): string {

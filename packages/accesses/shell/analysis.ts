@@ -23,7 +23,7 @@ export interface ProgramFiles {
 }
 
 /** Settings that stay on once any part of a line may have turned them on. */
-type Mode = 'exports-all' | 'loose-globs' | 'rewired-input' | 'rewired-output'
+type Mode = 'exports-all' | 'loose-globs' | 'no-globs' | 'rewired-input' | 'rewired-output'
 
 export class TooComplex extends Error {}
 

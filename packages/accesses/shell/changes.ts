@@ -16,6 +16,8 @@ function addTo(sets: Map<string, Set<string>>, key: string, value: string): void
 export class Changes {
   /** With each text that the file may be left with. */
   readonly #written = new Map<string, Set<string>>()
+  /** What the line adds to the end of a file, as far as it is spelled out. */
+  readonly #appended = new Map<string, string[]>()
   readonly #links = new Map<string, Set<string>>()
   /** For each copied or moved tree, where it is now. */
   readonly #copies = new Map<string, Set<string>>()
@@ -44,7 +46,17 @@ export class Changes {
   write(file: string, text = TEXT): void {
     const name = this.#target(file)
     addTo(this.#written, name, text)
+    const earlier = isVague(text) ? undefined : this.#appended.get(name)?.splice(0).join('')
+    if (earlier) addTo(this.#written, name, earlier)
     for (const folder of selfAndAbove(path.dirname(name))) addTo(this.#below, folder, name)
+  }
+
+  append(file: string, text: string): void {
+    const name = this.#target(file)
+    const pieces = this.#appended.get(name) ?? []
+    // A command is followed once for each state that the shell may be in.
+    if (pieces.at(-1) !== text) pieces.push(text)
+    this.#appended.set(name, pieces)
   }
 
   link(file: string, target: string): void {
@@ -139,7 +151,13 @@ export class Changes {
 
   /** The scripts that the line spells out and saves in a file. */
   scriptsIn(file: string): string[] {
-    return this.#textsWritten(file).filter((text) => !isVague(text))
+    const written = this.#textsWritten(file)
+    const whole = written.filter((text) => !isVague(text))
+    const added = written.length > 0 && this.#appended.get(this.#target(file))?.join('')
+    if (!added) return whole
+    // Of a text that the line does not spell out, only the interpreter counts.
+    const interpreter = [...written, textIn(file) ?? ''].map((text) => /^#![ -~]*\n/.exec(text)?.[0]).find(Boolean)
+    return [...whole, ...(whole.length > 0 ? whole : [interpreter ?? '']).map((start) => start + added)]
   }
 
   /** Every text that a file may hold when it is read. */

@@ -4,6 +4,7 @@ import { LIMITS } from '../../core/limits.js'
 import type { PathNeed, Selection, TreeNeed } from '../need.js'
 import { absolutePath } from '../place.js'
 import { exists } from '../search/disk.js'
+import { EVERYTHING } from '../search/selection.js'
 import { escapeWildcards } from '../search/wildcard.js'
 import type { Shell } from './analysis.js'
 import { hasHole, isVague, NUMBER, TEXT } from './holes.js'
@@ -22,6 +23,7 @@ const USES = {
   edit: [READ, WRITE],
   remove: [{ ...WRITE, noFollow: true }],
   'read-tree': [{ ...READ, need: 'tree' }],
+  'read-linked-tree': [{ ...READ, need: 'tree', selection: { ...EVERYTHING, follows: 'tree' } }],
   'write-tree': [{ ...WRITE, need: 'tree' }],
   'edit-tree': [
     { ...READ, need: 'tree' },
@@ -100,6 +102,14 @@ export function reach(shell: Shell, way: Way, word: string, text?: string): void
 
 export function useFile(shell: Shell, use: Use, word: string, selection?: Selection): void {
   for (const way of USES[use]) reach(shell, selection && way.need === 'tree' ? { ...way, selection } : way, word)
+}
+
+/** Notes a text that goes into a file which is written, in case the line then runs it. */
+export function noteText(shell: Shell, word: string, text: string, appends: boolean): void {
+  const file = pathOf(shell, word)
+  if (isVague(text) || hasHole(file) || file.startsWith('/dev/') || file.length > LIMITS.pathCharacters) return
+  if (appends) shell.analysis.changes.append(file, text)
+  else shell.analysis.changes.write(file, text)
 }
 
 /** Any word may be a file, also after `--option=`, `-o`, `@`, `file://` or before a colon. */

@@ -77,6 +77,8 @@ export function expandGlob(shell: Shell, pattern: string, typed: string): string
   if (shorter !== pattern && hasWildcard(shorter)) mentionFiles(shell, expandGlob(shell, shorter, typed), 'mention')
   const rest = segments.slice(firstOpen)
   const paths = rest.includes('**') ? undefined : matchingPaths(shell, segments.join('/'))
+  // After `set -f` it may be the matches or the pattern, which some programs expand by rules of their own.
+  if (shell.analysis.modes.has('no-globs') && paths?.length !== 0) return [WORDS]
   if (!paths) return rest.includes('..') || rest.includes('.') ? [WORDS] : [asListing(shell, folder, rest)]
   // What the line itself makes or removes may or may not be there when the glob is expanded.
   const isUnsettled = paths.some(

@@ -1,6 +1,6 @@
 import type { HereDoc, Redirect, Redirection } from 'unbash'
 import type { Shell } from './analysis.js'
-import { reach, useFile } from './files.js'
+import { noteText, reach, useFile } from './files.js'
 import { hasHole, NUMBER, TEXT } from './holes.js'
 import { substitute } from './script.js'
 import { assign } from './variables.js'
@@ -40,13 +40,15 @@ function openSocket({ analysis }: Shell): void {
 
 export function applyRedirects(shell: Shell, redirects: readonly Redirection[]): Streams {
   const { modes } = shell.analysis
-  const outputs: { opener: Shell; target: string; whole: boolean }[] = []
+  const outputs: { opener: Shell; target: string; operator: string; descriptor: number }[] = []
   const streams: Streams = {
     diverted: false,
     mayFail: false,
     finish(printed) {
-      for (const { opener, target, whole } of outputs) {
-        reach(opener, { need: 'path', scope: 'write' }, target, whole && outputs.length === 1 ? printed : TEXT)
+      for (const { opener, target, operator, descriptor } of outputs) {
+        const isWhole = operator === '>' && descriptor === 1 && outputs.length === 1
+        reach(opener, { need: 'path', scope: 'write' }, target, isWhole ? printed : TEXT)
+        if (!isWhole && descriptor === 1) noteText(opener, target, printed, operator.endsWith('>>'))
       }
     },
   }
@@ -66,7 +68,7 @@ export function applyRedirects(shell: Shell, redirects: readonly Redirection[]):
     }
     if (/^\/dev\/(?:tcp|udp)\//.test(target)) openSocket(shell)
     else if (operator.startsWith('<')) useFile(shell, operator === '<>' ? 'edit' : 'read', target)
-    else outputs.push({ opener: { ...shell }, target, whole: operator === '>' && descriptor === 1 })
+    else outputs.push({ opener: { ...shell }, target, operator, descriptor })
   }
 
   for (const redirect of redirects) {

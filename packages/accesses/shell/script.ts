@@ -11,6 +11,18 @@ type States = readonly State[]
 /** Each may start a node, and the parser builds them all before a step is counted. */
 const MARKS = /[;|&<>$`"'([\n]/g
 const MOST_MARKS = 200_000
+const FREE_DEPTH = 8
+
+/** The parser reads text again for each substitution around it. This gauges that beforehand, blind to quotes. */
+function rereading(text: string): number {
+  let [depth, characters, from] = [0, 0, 0]
+  for (const { 0: mark, index } of text.matchAll(/[$<>]\(|\)|$/g)) {
+    characters += Math.max(0, depth - FREE_DEPTH) * (index - from)
+    depth = mark === ')' ? Math.max(0, depth - 1) : depth + 1
+    from = index
+  }
+  return characters
+}
 
 /** Syntax that a POSIX shell accepts but reads otherwise: to it, `[[ a > b ]]` writes a file. */
 function hasBashism(node: SyntaxNode): boolean {
@@ -49,6 +61,7 @@ function runParsed(script: ParsedScript | undefined, states: States, frame: Fram
 export function runText(text: string, states: States, frame: Frame): Flow {
   frame.analysis.spend(text.length / 200)
   if (text.length > MOST_MARKS && text.length - text.replace(MARKS, '').length > MOST_MARKS) throw new TooComplex()
+  if (text.length > 1000) frame.analysis.spend(rereading(text) / 50)
   if (!isVague(text) && !text.includes('\0')) return runParsed(parse(text), states, frame, text)
   frame.analysis.found.unknownCode('what a script that is put together as the line runs would do')
   return either(states)

@@ -2,7 +2,7 @@
 import type { Shell } from './analysis.js'
 
 const HARMLESS_SETTINGS =
-  /^(?:[-+][euxvnECTmbh]*o?|errexit|nounset|pipefail|xtrace|verbose|errtrace|noclobber|monitor)$/
+  /^(?:[-+][efuxvnECTmbh]*o?|errexit|nounset|pipefail|xtrace|verbose|errtrace|noclobber|noglob|monitor)$/
 /** The words that are settings, before the first that is not. */
 export function leadingSettings(args: readonly string[]): readonly string[] {
   const isSetting = (arg: string, at: number) =>
@@ -14,6 +14,7 @@ export function leadingSettings(args: readonly string[]): readonly string[] {
 export function applySettings({ analysis }: Shell, settings: readonly string[]): void {
   for (const setting of settings) {
     if (/^-\w*a|^allexport$/.test(setting)) analysis.modes.add('exports-all')
+    if (/^-\w*f|^noglob$/.test(setting)) analysis.modes.add('no-globs')
     const rest = setting.replace(/^([-+]\w*)a|^allexport$/, (_, start = '-') => start)
     if (!HARMLESS_SETTINGS.test(rest)) analysis.found.unknownCode('what later commands mean under this shell option')
   }

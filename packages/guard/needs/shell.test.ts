@@ -112,6 +112,13 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     (echo $((1 / 0))); echo $((1 + 1)) | cat; cd src⏎touch a
     for i in $(seq 3); do mkdir -p tmp/$i/src; cat tmp/$i/*.txt; rm -rf tmp/$i/; done
     git stash push -m wip src/app.ts; git stash pop; git rm 'src/*.ts' --cached
+    git format-patch -1 --stdout; git format-patch -n -o tmp/out main; git blame -n -L1,2 README.md; git log -n 3 -Sfoo
+    csplit -f tmp/part README.md /a/; head -5c README.md; column -t -s, README.md; tree -La 2 src; diff -r src docs
+    diff -r --no-dereference tmp/box src; jq '.["import"]' tmp/keep; rg --pre cat x src
+    echo 'cd src || exit' > tmp/x.sh; echo 'touch a' >> tmp/x.sh; bash tmp/x.sh
+    echo 'if true; then' >> tmp/x.sh; echo 'ls; fi' >> tmp/x.sh; bash tmp/x.sh
+    echo '#!/usr/bin/python3' > tmp/x; echo 'print(1)' >> tmp/x; tmp/x
+    set -f; cat README.md; echo *; set +f; set -euf -o noglob
     cp -r src tmp/copy; cat tmp/copy/app.ts; find tmp/copy -type f | xargs sed -i s/a/b/
   `,
   )
@@ -239,6 +246,36 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     bash + -c 'cat .env'
     touch 'src/.env '; find src -type f | while read f; do cat "$f"; done
     git grep --context 3 src
+    echo 'cat .env' >> tmp/x.sh; bash tmp/x.sh
+    echo 'cd private' > tmp/x.sh; echo 'cat plan.md' >> tmp/x.sh; . tmp/x.sh
+    printf 'cat .e' >> tmp/x.sh; echo nv >> tmp/x.sh; tmp/x.sh
+    echo 'cat .env' | tee tmp/x.sh > /dev/null; bash tmp/x.sh
+    tee -a tmp/x.sh <<< 'cat .env'; sh tmp/x.sh
+    echo 'cat .env' >| tmp/x.sh 2> /dev/null; bash tmp/x.sh
+    head -99c .env
+    tail -99c .env
+    sort -yk .env
+    nl --number-separator -s .env
+    column -n -s .env
+    diff -D -I .env README.md
+    diff -rN tmp/box src
+    file -m README.md:.env README.md
+    file --separator -e .env
+    du --exclude-from=.env
+    jq --run-tests .env
+    jq -R --arg a --arg . .env
+    jq -R '-1,.' .env
+    tree -H . --hintro=.env src
+    zstd -c --patch-from=.env README.md
+    git blame -S .env README.md
+    git blame --ignore-revs-file=.env README.md
+    git blame -n .env
+    git ls-files -X .env
+    git add --pathspec-from-file=.env
+    git commit --pathspec-from-file=.env
+    git reset --pathspec-from-file=.env
+    git format-patch -1 --stdout --signature-file=.env
+    git diff ./../shop src
   `,
   )
 
@@ -287,6 +324,23 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     git stash push -- README.md
     git merge-file README.md tmp/a tmp/b
     FUNCNEST=1
+    git log --decorate-refs -- --output=docs/x
+    git format-patch -1
+    git format-patch -n -o docs main
+    git fast-export --export-marks=docs/x main
+    git shortlog -n --output=docs/x
+    git bundle create -q docs/x main
+    git checkout-index -a --prefix=docs/
+    git interpret-trailers --in-place README.md
+    git grep -O'sed -i s/a/b/' x docs
+    rg --pre rm x docs
+    csplit README.md 1
+    csplit -f docs/x tmp/keep 1
+    cd tmp; split --line-bytes 9 keep ../docs/x
+    tree -Lo 1 docs/x src
+    tree -R -L 1 docs
+    zstd tmp/keep --output-dir-flat=docs
+    wget -O tmp/a --warc-file=docs/x https://example.com
   `,
   )
 
@@ -359,6 +413,14 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     set -- README.md .env; cat "$\{1:+$@}"
     printf %hn PATH
     zip tmp/a.zip --names-stdin
+    ln -s /dev/fd/3 tmp/x; echo x > tmp/x
+    ln -s /dev/stdin tmp/x; echo x < README.md > tmp/x
+    git log --src-prefix -S --output=docs/x
+    git log --decorate-refs -- "$X"
+    jq -n 'import "plan" as $a {search: "private"}; $a'
+    xz --files=tmp/keep
+    csplit --pre=docs/x tmp/keep 1
+    set -f; git rm src/*.ts
   `,
   )
 
@@ -429,6 +491,14 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     expect((await coder.ask(`echo "$(cat <<'E'\n${body}E\n)" > src/big.ts`)).code).toBe('allowed')
   })
 
+  test.each(['$(', '"$(', '<('])(
+    'a long run of %s is refused before it is parsed',
+    async (opener) => {
+      expect((await coder.ask(opener.repeat(60_000))).reason).toContain('this long or intricate')
+    },
+    2000,
+  )
+
   test('a long run of flags is read once', async () => {
     expect((await coder.ask(`rm -${'r'.repeat(100_000)} .env`)).code).not.toBe('allowed')
   })
@@ -461,7 +531,14 @@ describe('an agent that may run anything, and write only src and tmp', () => {
 
 describe('an agent with a few commands', () => {
   const narrow = project('narrow', {
-    allow: ['read file:**', 'execute cmd:ls', 'execute cmd:git log', 'execute cmd:git commit'],
+    allow: [
+      'read file:**',
+      'execute cmd:ls',
+      'execute cmd:git log',
+      'execute cmd:git commit',
+      'execute cmd:git branch -a',
+      'execute cmd:git branch --list',
+    ],
   })
   answers(
     narrow,
@@ -471,6 +548,7 @@ describe('an agent with a few commands', () => {
     /bin/bash -lc 'ls "a; rm b" # ; rm c'
     git commit -m "$(cat <<'E'⏎$(rm x)⏎E⏎)"
     git commit -m "$MESSAGE"
+    git branch -a -vv --sort=-committerdate --no-color; git branch --list 'fix/*' --merged main
   `,
   )
   answers(
@@ -478,6 +556,9 @@ describe('an agent with a few commands', () => {
     'not_granted',
     `
     ./ls
+    git branch -a -m other
+    git branch --list --no-list -D main
+    git branch --list --no-l other
     tmp/env ls
     env
     git -c a=b log

@@ -3,9 +3,10 @@ import { exists } from '../../search/disk.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
 import { mentionFiles, pathOf, useFile } from '../files.js'
 import { hasHole, mayBeFlag, NAME, NUMBER, TEXT, WORDS } from '../holes.js'
-import type { Arguments, OptionTable, Role } from '../options.js'
+import { type Arguments, type OptionTable, parseOptions, type Role } from '../options.js'
 import { entryFor } from '../table.js'
 import { move } from './copiers.js'
+import { blame, fastExport, formatPatch, history, shortlog } from './git-history.js'
 import {
   changeTracked,
   isPattern,
@@ -26,6 +27,8 @@ const WITH_VALUE = /^(?:-C|-c|--git-dir|--work-tree|--namespace|--config-env|--a
 const RUN_SETTINGS =
   /^(?:core\.(?:pager|editor|sshcommand|fsmonitor|askpass|gitproxy)|pager\..*|sequence\.editor|diff\.external|.*\.(?:cmd|command|textconv|driver|clean|smudge|process|program|uploadpack|receivepack|helper))$/i
 const MESSAGES: OptionTable = { '-m --message --author --date --grep -b -B': 'text' }
+/** Git prints the lines that match no file. */
+const PATHS_FILE: OptionTable = { '--pathspec-from-file': 'read' }
 
 const take = (call: Call, args: readonly string[], table: OptionTable, hidden: readonly Role[] = []): Arguments =>
   takeOptions(call, table, {}, hidden, args)
@@ -46,30 +49,6 @@ const plain =
     return undefined
   }
 
-const history: Subcommand = (call, args) => {
-  const given = take(call, args, {
-    '--output -o --output-directory': 'write',
-    '-S -G --grep --author --since --until -n': 'text',
-    '-L': 'attached',
-    '--contents': 'read',
-    '-O': 'mention',
-  })
-  mention(call, [...given.operands, ...given.values('-L').map((range) => range.replace(/^.*:/, ''))])
-  // Given a path outside the repository, diff compares any two files.
-  const isOutside = (word: string) => path.isAbsolute(word) || /^\.\.(?:\/|$)/.test(word)
-  if (given.has('--no-index') || (call.args.includes('diff') && given.operands.some(isOutside))) {
-    for (const file of given.operands) useAs(call, 'read-tree', file)
-  }
-  const flags = args.filter((arg) => arg.startsWith('-') && !/^(?:--|-n?\d*|--reverse|--all|--no-merges)$/.test(arg))
-  if (/^--(?:format|pretty)=(?:t?format:)?%[hH]$/.test(flags.join(' ')) && call.args.includes('log')) return `${NAME}\n`
-  const listsNames =
-    call.args.includes('diff') &&
-    flags.includes('--name-only') &&
-    flags.every((flag) => /^--(?:name-only|cached|staged|diff-filter=\w+)$|^-z$/.test(flag))
-  if (!listsNames || hasHole(call.state.cwd)) return undefined
-  return `${call.analysis.list([{ root: call.state.cwd, selection: pathspecs(call, [], {}) }], call.state.cwd)}\n`
-}
-
 /** What it prints is a commit or a branch, so it cannot turn into an option of a later command. */
 const naming =
   (flags: RegExp): Subcommand =>
@@ -84,6 +63,7 @@ const restore: Subcommand = (call, args) => {
     '-b -B -s --source --orphan': 'text',
     '-S --staged': 'flag',
     '-W --worktree': 'flag',
+    '--prefix': 'write-tree',
     '--pathspec-from-file': 'names',
   })
   if (given.has('-S') && !given.has('-W')) return undefined
@@ -95,11 +75,32 @@ const restore: Subcommand = (call, args) => {
   return undefined
 }
 
+/** A grant of `git branch -a` or `--list` is meant for listing, but a later option can still rename or delete. */
+const branch: Subcommand = (call, args) => {
+  const { has, doubtful } = parseOptions(args, {
+    '-d -D --delete -m -M --move -c -C --copy -u --set-upstream-to --unset-upstream --edit-description --no-list --no-show-current':
+      'flag',
+    '--contains --no-contains --merged --no-merged --points-at --sort --format': 'text',
+  })
+  const start = args.findIndex((arg) => !/^(?:-[alv]+|--all|--list|--show-current)$/.test(arg))
+  if (start > 0 && (has('-d') || doubtful)) call.analysis.found.command(['git', 'branch', ...args.slice(start)])
+  return args.join() === '--show-current' ? `${NAME}\n` : undefined
+}
+
 const SUBCOMMANDS: Record<string, Subcommand> = {
-  'diff log show whatchanged blame annotate format-patch diff-tree diff-index diff-files range-diff shortlog reflog':
-    history,
-  'status check-ignore check-attr ls-tree remote switch reset': () => undefined,
-  'commit tag merge notes': plain({ '-F --file -t --template': 'read' }),
+  'diff log show whatchanged diff-tree diff-index diff-files range-diff reflog': history,
+  shortlog,
+  'blame annotate': blame,
+  'format-patch': formatPatch,
+  'fast-export fast-import': fastExport,
+  'status check-ignore check-attr ls-tree remote switch': () => undefined,
+  reset: (call, args) => void (args.some((arg) => arg.startsWith('--pathspec-fr')) && take(call, args, PATHS_FILE)),
+  'add stage': (call, args) => plain(args.some((arg) => arg.startsWith('--pathspec-fr')) ? PATHS_FILE : {})(call, args),
+  'commit tag merge notes': plain({ '-F --file -t --template --pathspec-from-file': 'read' }),
+  'bugreport diagnose mailsplit': plain({ '-o --output-directory': 'write' }),
+  'read-tree': plain({ '--index-output': 'write' }),
+  'interpret-trailers': (call, args) =>
+    plain({ '--trailer': 'text' }, args.some((arg) => arg.startsWith('--in')) ? 'edit' : 'read')(call, args),
   stash(call, args) {
     if (/^(?:show|list)$/.test(args[0] ?? '')) return history(call, args)
     const top = topLevel(call) ?? '.'
@@ -118,7 +119,7 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
   'merge-base describe symbolic-ref': naming(/^--(?:tags|abbrev=\d+|short|always|fork-point)$/),
   'rev-list': (call, args) =>
     history(call, args) ?? naming(/^--(?:count|reverse|max-parents=\d|max-count=\d+)$|^-n?\d*$/)(call, args),
-  branch: (_, args) => (args.join() === '--show-current' ? `${NAME}\n` : undefined),
+  branch,
   'checkout checkout-index restore': restore,
   rm(call, args) {
     const given = take(call, args, { '--cached': 'flag', '--pathspec-from-file': 'names' })
@@ -144,6 +145,7 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
       '--directory': 'text',
       '--check --stat --numstat --summary --cached': 'flag',
       '--apply': 'flag',
+      '--build-fake-ancestor': 'write',
       '--include --exclude --whitespace': 'text',
     })
     for (const file of given.operands.length > 0 ? given.operands : ['-']) {
@@ -175,16 +177,21 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
       },
       ['script'],
     )
-    for (const pager of given.values('-O')) call.script(pager)
     const listed = searchFiles(
       call,
       given.operands.slice(given.has('-e') || given.has('-f') ? 0 : 1),
       !given.has('--no-index'),
     )
+    for (const pager of given.values('-O')) if (pager) call.script(`${pager} "$@"`, { args: [listed.trimEnd()] })
     return given.has('-l') ? listed : undefined
   },
   'ls-files'(call, args) {
-    const given = take(call, args, { '-o --others': 'flag', '-i --ignored': 'flag', '-x --exclude': 'text' })
+    const given = take(call, args, {
+      '-o --others': 'flag',
+      '-i --ignored': 'flag',
+      '-x --exclude': 'text',
+      '-X --exclude-from': 'read',
+    })
     if (
       hasHole(call.state.cwd) ||
       given.options.some(({ name }) => !/^(?:-[zcmo]|--(?:cached|modified|others|exclude-standard))$/.test(name))
@@ -205,7 +212,7 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     const given = take(call, args, {
       '-u --upload-pack': 'script',
       '-c --config': 'text',
-      '-b --branch --depth -o --origin --filter -j': 'text',
+      '-b --branch --depth -o --origin --filter -j --jobs --shallow-since --shallow-exclude --server-option': 'text',
       '--reference --template': 'read',
       '--separate-git-dir': 'write',
     })
@@ -224,10 +231,11 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
   },
   archive: plain({ '-o --output': 'write', '--exec': 'script', '--add-file': 'read', '--prefix --format': 'text' }),
   bundle: (call, args) =>
-    void (args[0] === 'create' && useAs(call, 'write', args.slice(1).find((arg) => !arg.startsWith('--')) ?? '')),
+    void (args[0] === 'create' && useAs(call, 'write', args.slice(1).find((arg) => !/^-./.test(arg)) ?? '')),
   'rebase difftool': plain({ '-x --exec --extcmd': 'script' }),
   'filter-branch': plain({
-    '--env-filter --tree-filter --index-filter --parent-filter --msg-filter --commit-filter --setup': 'script',
+    '--env-filter --tree-filter --index-filter --parent-filter --msg-filter --commit-filter --tag-name-filter --setup':
+      'script',
   }),
   bisect: (call, [action, ...words]) => (action === 'run' ? void call.run(words) : undefined),
   submodule: (call, args) =>

@@ -6,7 +6,7 @@ import { DOT_IGNORE_FILES } from '../../search/ignore-files.js'
 import { adding, isHidden, quoted } from '../../search/selection.js'
 import { wildcard } from '../../search/wildcard.js'
 import { type Call, doubtOptions, type Program, takeOptions, useAs } from '../call.js'
-import { hasHole, mayBeSeveral, NUMBER } from '../holes.js'
+import { hasHole, mayBeSeveral, NUMBER, TEXT } from '../holes.js'
 import { someOf } from '../listings.js'
 import type { Arguments } from '../options.js'
 import { escapedName, ignoringSelection, lastNumber, search } from './searching.js'
@@ -101,7 +101,8 @@ export const rg: Program = (call) => {
       '-e --regexp': 'text',
       '-f --file': 'read',
       '--ignore-file': 'read',
-      '--pre --hostname-bin': 'script',
+      '--pre': 'text',
+      '--hostname-bin': 'script',
       '-g --glob --iglob': 'text',
       '-t --type': 'text',
       '--type-add --type-clear': 'text',
@@ -126,6 +127,7 @@ export const rg: Program = (call) => {
   if (
     files.length === 0 &&
     !lists &&
+    !given.has('--pre') &&
     (searchesPipe || given.operands.length + given.values('-e').length + given.values('-f').length === 0)
   ) {
     return given.options.every(({ name }) => /^-[veFiwxS]$/.test(name)) ? someLines(call) : undefined
@@ -161,6 +163,7 @@ export const rg: Program = (call) => {
       ' after the other options',
     ),
   }))
+  for (const program of given.values('--pre')) if (program) call.run([program, printed.trimEnd()], { input: TEXT })
   return (lists || given.has('-l')) && !given.has('--path-separator') ? printed : undefined
 }
 

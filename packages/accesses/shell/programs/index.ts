@@ -8,6 +8,7 @@ import { fd, find } from './find.js'
 import { git } from './git.js'
 import { ag, grep, rg } from './grep.js'
 import { INTERPRETERS } from './interpreters.js'
+import { jq } from './jq.js'
 import { ls, tree } from './listers.js'
 import { patch } from './patch.js'
 import { PRINTERS } from './printers.js'
@@ -31,6 +32,7 @@ const TABLES: readonly Record<string, Program>[] = [
     'fd fdfind': fd,
     'find gfind bfs': find,
     'grep egrep fgrep rgrep ggrep zgrep ugrep': grep,
+    'jq gojq': jq,
     'sed gsed': sed,
     'tar gtar bsdtar': tar,
   },

@@ -45,12 +45,37 @@ export const ls: Program = (call) => {
     : undefined
 }
 
+/** In `-Lo 2 out`, each letter takes its value from the words that follow. */
+function withoutClusters(args: readonly string[]): string[] {
+  const words: string[] = []
+  for (let at = 0; at < args.length; at++) {
+    const word = args[at] as string
+    if (!/^-[A-Za-z]+$/.test(word)) words.push(word)
+    else
+      for (const letter of word.slice(1))
+        words.push(`-${letter}`, ...(/[LIPHTo]/.test(letter) ? [args[++at] ?? ''] : []))
+  }
+  return words
+}
+
 export const tree: Program = (call) => {
   const given = takeOptions(
     call,
-    { '-L': 'text', '-I': 'text', '-P -H -T --charset --filelimit --sort --timefmt': 'text', '-o': 'write' },
+    {
+      '-L': 'text',
+      '-I': 'text',
+      '-P -H -T --charset --filelimit --sort --timefmt': 'text',
+      '-o': 'write',
+      '--hintro --houtro --gitfile --infofile': 'read',
+    },
     { exact: true },
+    [],
+    withoutClusters(call.args),
   )
+  // It leaves a page in the folders that it lists.
+  if (given.has('-R') && given.has('-L'))
+    for (const folder of given.operands.length > 0 ? given.operands : ['.'])
+      useAs(call, 'write', `${folder}/00Tree.html`)
   listDeeply(
     call,
     given,

@@ -25,10 +25,12 @@ export function applyPatch(call: Call, file: string, strip: string | undefined, 
 export const patch: Program = (call) => {
   const given = takeOptions(call, {
     '-d --directory': 'folder',
+    '--version': 'flag',
     '-p --strip': 'text',
     '-i --input': 'read',
-    '-o --output -r --reject-file -B --prefix': 'write',
-    '-F --fuzz -z --suffix -D -V': 'text',
+    '-o --output -r --reject-file -B --prefix -Y --basename-prefix': 'write',
+    '-F --fuzz -z --suffix -D --ifdef -V --version-control -g --get --quoting-style --reject-format --read-only':
+      'text',
   })
   const [original, file = given.values('-i').at(-1) ?? '-'] = given.operands
   useAs(call, 'read', file)

@@ -37,13 +37,13 @@ const CURL: OptionTable = {
 
 const WGET: OptionTable = {
   '-O --output-document': 'write',
-  '-o --output-file -a --append-output --save-cookies': 'write',
+  '-o --output-file -a --append-output --save-cookies --warc-file --hsts-file --rejected-log': 'write',
   '-P --directory-prefix': 'text',
   '--method': 'text',
   '--post-data --body-data': 'text',
   '--post-file --body-file': 'read',
   '--load-cookies --ca-certificate --certificate --private-key': 'mention',
-  '-i --input-file --config': 'read',
+  '-i --input-file --input-metalink --config': 'read',
   '-e --execute': 'text',
   '--use-askpass': 'script',
   '-r --recursive -m --mirror -p --page-requisites -x --force-directories --content-disposition --trust-server-names':

@@ -1,9 +1,10 @@
 // To add a program, say what its operands are and list every option that takes a value.
-import { type Call, type Program, useAs } from '../call.js'
-import { mayBeSeveral, TEXT } from '../holes.js'
+import { type Call, type Program, takeOptions, useAs } from '../call.js'
+import { noteText } from '../files.js'
+import { NUMBER, TEXT } from '../holes.js'
 import { pathsFor } from '../listings.js'
-import type { Arguments, OptionTable } from '../options.js'
-import { NUMBERED, utility } from './utility.js'
+import { type Arguments, type OptionTable, parseOptions } from '../options.js'
+import { NUMBERED, rewriting, utility } from './utility.js'
 
 const reader = (options: OptionTable = {}): Program => utility({ operands: ['read'], options })
 const RECURSIVE: OptionTable = { '-r -R --recursive': 'flag' }
@@ -34,6 +35,9 @@ const compressor = utility({
     '-S --suffix': 'text',
     '-T --threads': 'text',
     '-o': 'write',
+    '-D --patch-from': 'read',
+    '--files --files0 --filelist': 'names',
+    '--output-dir-flat --output-dir-mirror': 'write-tree',
   },
   with: { '-c -r': ['read-tree'], '-c': ['read'], '-r': ['edit-tree'] },
   makes: compressedNames,
@@ -45,26 +49,18 @@ const owner = utility({
   with: { '-R --reference': ['write-tree'], '--reference': ['write'], '-R': ['text', 'write-tree'] },
 })
 
-/** Lets a program's own syntax be rewritten into what the table can describe. */
-const rewriting =
-  (rewrite: (args: readonly string[]) => readonly string[], program: Program): Program =>
-  (call) =>
-    program({ ...call, args: rewrite(call.args) })
-
-/** `--arg name value` takes two words, of which only the second matters. */
-const withoutNames = (args: readonly string[]): string[] =>
-  args.filter(
-    (arg, at) => mayBeSeveral(arg) || !/^--(?:arg|argjson|slurpfile|rawfile|argfile)$/.test(args[at - 1] ?? ''),
-  )
-
 export const UTILITIES: Record<string, Program> = {
   cat: utility({ operands: ['read'], prints: 'lines' }),
-  'head tail': utility({
-    operands: ['read'],
-    options: { '-n --lines -c --bytes --pid -s --sleep-interval': 'text' },
-    prints: 'lines',
-    plain: /^(?:-n|-?n?\+?\d+)$/,
-  }),
+  // The `c` of `-5c` takes no value.
+  'head tail': rewriting(
+    (args) => args.map((arg, at) => (at === 0 && /^-\d+[a-z]+$/.test(arg) ? '-q' : arg)),
+    utility({
+      operands: ['read'],
+      options: { '-n --lines -c --bytes --pid -s --sleep-interval': 'text' },
+      prints: 'lines',
+      plain: /^(?:-n|-?n?\+?\d+)$/,
+    }),
+  ),
   wc: utility({
     operands: ['read'],
     options: { '--files0-from': 'names' },
@@ -75,6 +71,7 @@ export const UTILITIES: Record<string, Program> = {
     options: {
       '-k --key -t --field-separator -S --buffer-size --parallel --batch-size --sort': 'text',
       '-o --output -T --temporary-directory': 'write',
+      '-y': 'attached',
       '--compress-program': 'script',
       '--files0-from': 'names',
       '--random-source': 'read',
@@ -87,13 +84,21 @@ export const UTILITIES: Record<string, Program> = {
     options: { '-f --skip-fields -s --skip-chars -w --check-chars': 'text' },
     prints: 'lines',
   }),
-  tee: utility({ operands: ['write'] }),
+  tee(call) {
+    const { has, operands } = parseOptions(call.args, { '-a --append': 'flag' })
+    utility({ operands: ['write'] })(call)
+    for (const file of operands) noteText(call, file, call.input, has('-a'))
+    return undefined
+  },
   'tac rev zcat bzcat xzcat zless more cksum sum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum':
     reader(),
   'readlink realpath': utility({ operands: ['mention'] }),
   shasum: reader({ '-a --algorithm': 'text' }),
   md5: reader({ '-s': 'text' }),
-  nl: reader({ '-b -d -f -h -i -l -n -s -v -w': 'text' }),
+  nl: reader({
+    '-b -d -f -h -i -l -n -s -v -w': 'text',
+    '--body-numbering --header-numbering --footer-numbering --section-delimiter --number-separator': 'text',
+  }),
   cut: utility({
     operands: ['read'],
     options: { '-b --bytes -c --characters -d --delimiter -f --fields --output-delimiter': 'text' },
@@ -104,7 +109,15 @@ export const UTILITIES: Record<string, Program> = {
   'comm cmp pr tsort look': reader(),
   'fold fmt': reader({ '-w --width': 'text' }),
   'expand unexpand': reader({ '-t --tabs': 'text' }),
-  column: reader({ '-s --separator -c -o -N': 'text' }),
+  column: reader({
+    '-s --separator -c --output-width -o --output-separator -N --table-columns -l --table-columns-limit': 'text',
+    '-R --table-right -T --table-truncate -E --table-noextreme -W --table-wrap -H --table-hide -O --table-order':
+      'text',
+    '--table-name -r --tree -i --tree-id -p --tree-parent -C --table-column': 'text',
+    '--table': 'flag',
+    // In some versions it takes no value.
+    '-n': 'mention',
+  }),
   od: reader({ '-A -j -N -t': 'text' }),
   hexdump: reader({ '-n -s -e': 'text', '-f': 'read' }),
   strings: reader({ '-n -t -e': 'text' }),
@@ -122,10 +135,21 @@ export const UTILITIES: Record<string, Program> = {
   file: (call) => {
     // It compiles a magic file into the working folder.
     if (call.args.some((arg) => /^-[A-Za-z]*C|^--co/.test(arg))) useAs(call, 'write', TEXT)
-    return reader({ '-f --files-from': 'names', '-m --magic-file': 'read', '-e -F': 'text' })(call)
+    const options: OptionTable = {
+      '-f --files-from': 'names',
+      '-m --magic-file': 'text',
+      '-e --exclude --exclude-quiet -F --separator -P --parameter': 'text',
+    }
+    const given = takeOptions(call, options)
+    for (const list of given.values('-m')) for (const magic of list.split(':')) useAs(call, 'read-linked-tree', magic)
+    for (const file of given.operands) useAs(call, 'read', file)
+    return undefined
   },
   stat: utility({ operands: ['mention'], options: { '-c --format --printf': 'text' } }),
-  du: utility({ operands: ['mention'], options: { '-d --max-depth --exclude': 'text', '--files0-from': 'names' } }),
+  du: utility({
+    operands: ['mention'],
+    options: { '-d --max-depth --exclude': 'text', '-X --exclude-from': 'read', '--files0-from': 'names' },
+  }),
   iconv: reader({ '-f --from-code -t --to-code': 'text', '-o --output': 'write' }),
   shuf: utility({
     operands: ['read'],
@@ -139,29 +163,19 @@ export const UTILITIES: Record<string, Program> = {
   }),
   // Given two folders, diff shows the files directly in them even without -r.
   'diff colordiff': utility({
-    operands: ['read-tree'],
+    operands: ['read-linked-tree'],
     options: {
       '-U -C -W --width -I --ignore-matching-lines -x --exclude -L --label -F -S': 'text',
+      '-D --ifdef --show-function-line --starting-file --palette --line-format --changed-group-format': 'text',
+      '--old-line-format --new-line-format --unchanged-line-format': 'text',
+      '--old-group-format --new-group-format --unchanged-group-format': 'text',
+      '--no-dereference': 'flag',
       '-X --exclude-from': 'read',
-      '--from-file --to-file': 'read-tree',
+      '--from-file --to-file': 'read-linked-tree',
     },
+    with: { '--no-dereference': ['read-tree'] },
   }),
   'sdiff diff3': reader({ '-w --width -I -L --label': 'text', '-o --output': 'write', '--diff-program': 'script' }),
-  'jq gojq': rewriting(
-    withoutNames,
-    utility({
-      operands: ['text', 'read'],
-      options: {
-        '--arg --argjson --indent -L': 'text',
-        '--slurpfile --rawfile --argfile': 'read',
-        '-f --from-file': 'flag',
-        '--args --jsonargs --slurp': 'flag',
-      },
-      with: { '-f': ['read'] },
-      counts: (_, { operands, options }) =>
-        /^(?:[\w.[\]| ]*\| *)?length$/.test(operands[0] ?? '') && options.every(({ name }) => /^-[rs]$/.test(name)),
-    }),
-  ),
   yq: rewriting(
     (args) => (/^(?:e|ea|eval|eval-all)$/.test(args[0] ?? '') ? args.slice(1) : args),
     utility({
@@ -188,8 +202,21 @@ export const UTILITIES: Record<string, Program> = {
   'dos2unix unix2dos ed ex vi vim nvim nano emacs': utility({ operands: ['edit'], options: { '-c --cmd': 'text' } }),
   split: utility({
     operands: ['read', 'write'],
-    options: { '-a -b --bytes -C -l --lines -n --number -t --additional-suffix': 'text', '--filter': 'script' },
-    makes: (_, { operands }) => [`${operands[1] ?? 'x'}aa`],
+    options: {
+      '-a --suffix-length -b --bytes -C --line-bytes -l --lines -n --number -t --separator': 'text',
+      '--additional-suffix': 'text',
+      '--filter': 'script',
+    },
+    makes: (_, { operands, values }) => [`${operands[1] ?? 'x'}aa${values('--additional-suffix').at(-1) ?? ''}`],
+  }),
+  csplit: utility({
+    operands: ['read', 'text'],
+    options: { '-f --prefix': 'text', '-b --suffix-format': 'text', '-n --digits': 'text' },
+    makes: (_, { values, doubtful }) => [
+      doubtful
+        ? TEXT
+        : (values('-f').at(-1) ?? 'xx') + (values('-b').at(-1) ?? '%d').replace(/%[^a-z]{0,9}[a-z]/i, NUMBER),
+    ],
   }),
   // `-x` is a mode here, not an option.
   chmod: rewriting((args) => args.map((arg) => arg.replace(/^-(?=[rwxXstugoa0-7][rwxXstugoa0-7,+=-]*$)/, 'a-')), owner),

@@ -64,3 +64,9 @@ export const utility =
     for (const file of spec.makes?.(call, given) ?? []) useAs(call, 'write', file)
     return spec.counts?.(call, given) ? `${NUMBER}\n` : printed(call, spec, given)
   }
+
+/** Lets a program's own syntax be rewritten into what the table can describe. */
+export const rewriting =
+  (rewrite: (args: readonly string[]) => readonly string[], program: Program): Program =>
+  (call) =>
+    program({ ...call, args: rewrite(call.args) })
