@@ -38,7 +38,7 @@ export type Program = (call: Call) => string | undefined
 export function useAs(call: Call, role: Role, word: string): void {
   // To most programs `-` is a stream, but not to all.
   const isFile = (file: string) => exists(file) || call.analysis.changes.throughLinks(file).length > 0
-  if (isUse(role) && (word !== '-' || isFile(pathOf(call, word)))) useFile(call, role, word)
+  if (isUse(role) && (word !== '-' || role === 'create' || isFile(pathOf(call, word)))) useFile(call, role, word)
   if (role === 'script') call.script(word)
   if (role === 'folder') call.state = within(call, word).state
   if (role === 'names') for (const file of [word, TEXT]) useAs(call, 'read', file)

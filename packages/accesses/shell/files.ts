@@ -20,6 +20,8 @@ const WRITE = { need: 'path', scope: 'write' } as const
 const USES = {
   read: [READ],
   write: [WRITE],
+  /** As a write, by a program to which `-` is a name like any other. */
+  create: [WRITE],
   edit: [READ, WRITE],
   remove: [{ ...WRITE, noFollow: true }],
   'read-tree': [{ ...READ, need: 'tree' }],

@@ -325,6 +325,10 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     git merge-file README.md tmp/a tmp/b
     FUNCNEST=1
     git log --decorate-refs -- --output=docs/x
+    sed -n 'w -' README.md
+    awk '{ print > "-" }' README.md
+    sort -o - README.md
+    git log --output=-
     git format-patch -1
     git format-patch -n -o docs main
     git fast-export --export-marks=docs/x main

@@ -54,7 +54,7 @@ function follow(call: Call, program: string): void {
     else if (/^[\d.e]*getline$/.test(token)) getlineDepth = depth
     else if (/^[\d.e]*system$/.test(token)) call.script(literal(tokens[at + 2], tokens[at + 3], /^\)$/))
     else if (token === '<' && depth === getlineDepth) useAs(call, 'read', target())
-    else if ((token === '>' && depth === printDepth) || token === '>>') useAs(call, 'write', target())
+    else if ((token === '>' && depth === printDepth) || token === '>>') useAs(call, 'create', target())
     else if (token === '|' || token === '|&') {
       call.script(tokens[at + 1] === 'getline' ? literal(tokens[at - 1], tokens[at - 2], /^[;{(\n]?$/) : target())
     }

@@ -13,7 +13,7 @@ const FILE_OPTION = /^--(?:output|no-index|contents|ignore-revs-file|signature-f
 
 function takeHistory(call: Call, args: Args, own: OptionTable = {}): Arguments {
   const table: OptionTable = {
-    '--output': 'write',
+    '--output': 'create',
     '-S -G -I --grep --author --since --until -n': 'text',
     '--committer --grep-reflog --decorate-refs --decorate-refs-exclude': 'text',
     '--decorate': 'attached',

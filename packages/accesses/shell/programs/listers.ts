@@ -65,7 +65,7 @@ export const tree: Program = (call) => {
       '-L': 'text',
       '-I': 'text',
       '-P -H -T --charset --filelimit --sort --timefmt': 'text',
-      '-o': 'write',
+      '-o': 'create',
       '--hintro --houtro --gitfile --infofile': 'read',
     },
     { exact: true },

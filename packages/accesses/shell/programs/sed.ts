@@ -5,7 +5,7 @@ import { hasHole, isVague, listingIndex, NUMBER, TEXT } from '../holes.js'
 import { someLines } from './utility.js'
 
 interface Effect {
-  readonly role: 'read' | 'write' | 'script'
+  readonly role: 'read' | 'create' | 'script'
   readonly word: string
 }
 
@@ -50,7 +50,7 @@ function effectsOf(script: string): Effect[] | undefined {
     else if (command === '#') skip(/[^\n]*/y)
     else if (/[:btTv]/.test(command)) skip(/[ \t]*[^\s;}]*/y)
     else if (/[qQlL]/.test(command)) skip(/[ \d]*/y)
-    else if (/[rRwWe]/.test(command)) restOfLine(command === 'e' ? 'script' : /r/i.test(command) ? 'read' : 'write')
+    else if (/[rRwWe]/.test(command)) restOfLine(command === 'e' ? 'script' : /r/i.test(command) ? 'read' : 'create')
     else if (!/[{}=dDgGhHnNpPxzF]/.test(command)) return undefined
   }
   return effects

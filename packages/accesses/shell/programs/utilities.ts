@@ -70,7 +70,7 @@ export const UTILITIES: Record<string, Program> = {
     operands: ['read'],
     options: {
       '-k --key -t --field-separator -S --buffer-size --parallel --batch-size --sort': 'text',
-      '-o --output -T --temporary-directory': 'write',
+      '-o --output -T --temporary-directory': 'create',
       '-y': 'attached',
       '--compress-program': 'script',
       '--files0-from': 'names',
@@ -86,7 +86,7 @@ export const UTILITIES: Record<string, Program> = {
   }),
   tee(call) {
     const { has, operands } = parseOptions(call.args, { '-a --append': 'flag' })
-    utility({ operands: ['write'] })(call)
+    utility({ operands: ['create'] })(call)
     for (const file of operands) noteText(call, file, call.input, has('-a'))
     return undefined
   },
