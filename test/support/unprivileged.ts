@@ -18,10 +18,17 @@ export function install() {
   const folder = temporaryFolder()
   const { packages } = JSON.parse(fs.readFileSync(path.join(CHECKOUT, 'package-lock.json'), 'utf8'))
   const needed = Object.keys(packages).filter((name) => name !== '' && !packages[name].dev && !packages[name].optional)
-  for (const name of ['package.json', 'dist', ...needed]) {
+  // One run of the suite does without the SQLite addon.
+  for (const name of ['package.json', 'dist', ...needed.filter((each) => fs.existsSync(path.join(CHECKOUT, each)))]) {
     fs.cpSync(path.join(CHECKOUT, name), path.join(folder, name), { recursive: true, dereference: true })
   }
-  fs.copyFileSync(process.execPath, path.join(folder, 'node'))
+  // Some builds of Node have libraries of their own in ../lib.
+  const prefix = path.resolve(process.execPath, '../..')
+  const libraries = process.report
+    .getReport()
+    .sharedObjects.filter((file) => path.resolve(file, '..') === `${prefix}/lib`)
+  fs.cpSync(process.execPath, path.join(folder, 'bin/node'))
+  for (const file of libraries) fs.cpSync(file, path.join(folder, 'lib', path.basename(file)), { dereference: true })
   execFileSync('chmod', ['-R', 'a+rX', folder])
   return folder
 }
@@ -32,7 +39,7 @@ export function unprivilegedProject(installed) {
   const [root, stateHome] = ['the shop', 'state'].map((name) => path.join(base, name))
   if (user.uid) fs.chownSync(base, NOBODY, NOBODY)
   const env = { PATH: process.env.PATH, HOME: base, CAPCHAIN_HOME: stateHome }
-  const [node, bin] = ['node', 'dist/capchain.cjs'].map((name) => path.join(installed, name))
+  const [node, bin] = ['bin/node', 'dist/capchain.cjs'].map((name) => path.join(installed, name))
   const options = { ...user, env, cwd: root, encoding: 'utf8', timeout: 60_000 }
   const sh = (line) => execFileSync('sh', ['-c', line], { ...options, cwd: base })
   sh(`mkdir '${root}' '${stateHome}'`)
