@@ -28,7 +28,7 @@ export function install() {
     .getReport()
     .sharedObjects.filter((file) => path.resolve(file, '..') === `${prefix}/lib`)
   fs.cpSync(process.execPath, path.join(folder, 'bin/node'))
-  for (const file of libraries) fs.cpSync(file, path.join(folder, 'lib', path.basename(file)), { dereference: true })
+  for (const file of libraries) fs.cpSync(fs.realpathSync(file), path.join(folder, 'lib', path.basename(file)))
   execFileSync('chmod', ['-R', 'a+rX', folder])
   return folder
 }
@@ -38,7 +38,8 @@ export function unprivilegedProject(installed) {
   const base = temporaryFolder()
   const [root, stateHome] = ['the shop', 'state'].map((name) => path.join(base, name))
   if (user.uid) fs.chownSync(base, NOBODY, NOBODY)
-  const env = { PATH: process.env.PATH, HOME: base, CAPCHAIN_HOME: stateHome }
+  // Node will not start if its OpenSSL settings are in a folder that is closed to it.
+  const env = { PATH: process.env.PATH, HOME: base, CAPCHAIN_HOME: stateHome, OPENSSL_CONF: '/dev/null' }
   const [node, bin] = ['bin/node', 'dist/capchain.cjs'].map((name) => path.join(installed, name))
   const options = { ...user, env, cwd: root, encoding: 'utf8', timeout: 60_000 }
   const sh = (line) => execFileSync('sh', ['-c', line], { ...options, cwd: base })
