@@ -25,7 +25,8 @@ export async function timeCalls(prepare, work, { warmUpCalls = 3000 } = {}) {
 }
 
 /** Runs Node with only the given environment: NODE_EXTRA_CA_CERTS, for one, would add 30 ms to every start. */
-export const runNode = (args, options) => spawnSync(process.execPath, args, { env: {}, encoding: 'utf8', ...options })
+export const runNode = (args, options) =>
+  spawnSync(process.execPath, args, { env: {}, encoding: 'utf8', maxBuffer: 2 ** 28, ...options })
 
 /** Samples a whole process, in ms. `run()` starts it and waits; it must exit 0. */
 export const timeProcess = (run) => () => {
