@@ -35,7 +35,7 @@ export class CurrentPolicy {
     if (last && stamp && stamp.text === last.stamp) return last.policy
     const files = readPolicyFiles(this.#root)
     const hash = hashPolicyFiles(files)
-    let policy = last?.policy.hash === hash ? last.policy : this.#stored()
+    let policy = last?.policy.hash === hash ? last.policy : this.stored()
     if (policy?.hash !== hash) {
       policy = (await import('../policy/compile.js')).compilePolicy(files)
       this.#settings.set('policy', { build: BUILD_ID, policy } satisfies Compiled)
@@ -47,21 +47,11 @@ export class CurrentPolicy {
 
   /** The latest that this process loaded, whatever the files say now. */
   latest(): Policy | undefined {
-    return this.#loaded?.policy ?? this.#stored()
+    return this.#loaded?.policy ?? this.stored()
   }
 
-  /** For what must work while the policy is broken. Another process may have compiled a later one than ours. */
-  async orLastGood(): Promise<Policy> {
-    try {
-      return await this.get()
-    } catch (error) {
-      const last = this.#stored()
-      if (!last) throw error
-      return last
-    }
-  }
-
-  #stored(): Policy | undefined {
+  /** The latest that any process compiled. */
+  stored(): Policy | undefined {
     const compiled = this.#settings.get<Compiled>('policy')
     return compiled?.build === BUILD_ID ? compiled.policy : undefined
   }

@@ -58,8 +58,15 @@ export class Workspace {
   }
 
   /** For what must work while the policy is broken: pausing, seeing who is live, and taking rights back. */
-  policyOrLastGood(): Promise<Policy> {
-    return this.#policy.orLastGood()
+  async policyOrLastGood(): Promise<Policy> {
+    try {
+      // Through `policy`, to which a guard adds its registered tools.
+      return await this.policy()
+    } catch (error) {
+      const last = this.#policy.stored()
+      if (!last) throw error
+      return last
+    }
   }
 
   /** The keys in `trust.json`, and this machine's own, which a fresh clone does not add to that file. */

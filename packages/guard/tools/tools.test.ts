@@ -5,6 +5,7 @@ import { z } from 'zod'
 import { outcome, team } from '../../../test/support/team.js'
 import { loadSqlite } from '../../store/sqlite.js'
 import { defineTool, fileTool, sqliteTool } from '../index.js'
+import { pause } from '../pause.js'
 
 /** Calls a tool with the agent's own token. */
 const callerFor = (agent, tool) => async (input) =>
@@ -215,4 +216,12 @@ describe('the file tool', () => {
     for (const path of paths) expect(await outcome(call({ action: 'read', path })), path).toBe('invalid_input')
     expect(await outcome(call({ action: 'read', path: 'missing' }))).toBe('tool_failed')
   })
+})
+
+test("a pause leaves a registered tool's accesses judged, so a protected file stays out of reach", async () => {
+  const { guard, worker } = await team({})
+  const files = callerFor(worker, guard.register(fileTool({ base: guard.folder })))
+  pause(guard.workspace, 60)
+  const writing = (path) => outcome(files({ action: 'write', path, content: 'x' }))
+  expect([await writing('a.txt'), await writing('.capchain/trust.json')]).toEqual(['allowed', 'protected'])
 })
