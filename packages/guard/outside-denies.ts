@@ -29,6 +29,6 @@ export function outsideDenies(workspace: Workspace, policy: Policy, chains: read
     once(`${agent.life} ${agent.revision}`, () =>
       personalise([...rightsOf(policy, subjectOf(agent, policy)).deny, ...agent.deny], agent.id, agent.task),
     )
-  const holders = new Set(chains.flatMap(({ links }) => links.flatMap(({ id }) => grants.agentOfLink(id) ?? [])))
+  const holders = new Set(chains.flatMap(({ links }) => links.flatMap(({ id }) => grants.ofLink(id)?.agent ?? [])))
   return [...once('', () => policy.deny), ...[...holders].flatMap((id) => agents.get(id) ?? []).flatMap(ofAgent)]
 }

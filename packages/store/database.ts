@@ -73,6 +73,16 @@ export class Database {
     return { changes: Number(changes), rowId: Number(lastInsertRowid) }
   }
 
+  /** Deletes the rows that expired by `time`. Returns the latest such expiry. */
+  dropExpired(table: 'accounts' | 'links' | 'revocations', time: number): number {
+    const dropped = this.get<{ latest?: number }>(
+      `SELECT max(expires) AS latest FROM ${table} WHERE expires <= ?`,
+      time,
+    )
+    this.run(`DELETE FROM ${table} WHERE expires <= ?`, time)
+    return dropped?.latest ?? 0
+  }
+
   exec(sql: string): void {
     this.#cache.clear()
     this.#attempt(() => this.#connection.exec(sql))

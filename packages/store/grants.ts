@@ -187,11 +187,6 @@ export class Grants {
     return this.#selectLinks('WHERE id = ?', id)[0]
   }
 
-  agentOfLink(id: string): string | undefined {
-    const sql = 'SELECT agent FROM links JOIN grants ON grants.id = grant_id WHERE links.id = ?'
-    return this.#db.get<{ agent: string }>(sql, id)?.agent
-  }
-
   /** At most two, which is enough to tell whether the prefix is unique. */
   linksStartingWith(prefix: string): IssuedLink[] {
     return this.#selectLinks('WHERE id >= ? AND id < ? LIMIT 2', prefix, `${prefix}g`)

@@ -21,9 +21,9 @@ export function prune(store: Store, now: number): void {
     const heard = heardUntil(store)
     const forgotten = [
       pruneRevocations(store, now),
-      dropExpired(db, 'accounts', expired),
+      db.dropExpired('accounts', expired),
       // A link that is no longer on record cannot be listed when its agent is revoked.
-      dropExpired(db, 'links', Math.min(expired, heard)),
+      db.dropExpired('links', Math.min(expired, heard)),
     ]
     settings.set(FORGOTTEN_UNTIL, Math.max(settings.get<number>(FORGOTTEN_UNTIL) ?? 0, ...forgotten))
     // The token is most of a grant's size, and is issued again if its agent comes back.
@@ -37,14 +37,7 @@ export function prune(store: Store, now: number): void {
 export const heardUntil = ({ revocations }: Store): number =>
   (revocations.followed()?.issued ?? Number.POSITIVE_INFINITY) - CLOCK_SKEW_SECONDS
 
-/** Returns the latest expiry that was forgotten. */
-function dropExpired(db: Store['db'], table: 'accounts' | 'links', time: number): number {
-  const dropped = db.get<{ latest?: number }>(`SELECT max(expires) AS latest FROM ${table} WHERE expires <= ?`, time)
-  db.run(`DELETE FROM ${table} WHERE expires <= ?`, time)
-  return dropped?.latest ?? 0
-}
-
-/** Likewise. Only a store that has published a list has a name for its log. */
+/** Returns the latest expiry that was forgotten. Only a store that has published a list has a name for its log. */
 function pruneRevocations({ db, settings, revocations }: Store, now: number): number {
   db.run('UPDATE revocations SET proof = NULL WHERE expires <= ? AND proof IS NOT NULL', now - LINK_GRACE)
   return revocations.prune(now - (settings.get('log') === undefined ? LINK_GRACE : LOG_MEMORY_SECONDS))

@@ -101,12 +101,7 @@ export class StoredRevocations implements Revocations {
 
   /** Drops the entries whose links expired by `time`. Returns the latest such expiry. */
   prune(time: number): number {
-    const dropped = this.#db.get<{ latest?: number }>(
-      'SELECT max(expires) AS latest FROM revocations WHERE expires <= ?',
-      time,
-    )
-    this.#db.run('DELETE FROM revocations WHERE expires <= ?', time)
-    return dropped?.latest ?? 0
+    return this.#db.dropExpired('revocations', time)
   }
 
   #claims(kind: RevocationEntry['kind'], target: string): string[] {
