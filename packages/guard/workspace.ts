@@ -53,20 +53,24 @@ export class Workspace {
   }
 
   /** The policy as its files stand now. */
-  policy(): Promise<Policy> {
-    return this.#policy.get()
+  async policy(): Promise<Policy> {
+    return this.extend(await this.#policy.get())
   }
 
   /** For what must work while the policy is broken: pausing, seeing who is live, and taking rights back. */
   async policyOrLastGood(): Promise<Policy> {
     try {
-      // Through `policy`, to which a guard adds its registered tools.
       return await this.policy()
     } catch (error) {
       const last = this.#policy.stored()
       if (!last) throw error
-      return last
+      return this.extend(last)
     }
+  }
+
+  /** Where a guard adds the tools that were registered in code. */
+  protected extend(policy: Policy): Policy {
+    return policy
   }
 
   /** The keys in `trust.json`, and this machine's own, which a fresh clone does not add to that file. */

@@ -50,8 +50,7 @@ export class ToolWorkspace extends Workspace {
     this.#extended = new WeakMap()
   }
 
-  override async policy(): Promise<Policy> {
-    const policy = await super.policy()
+  protected override extend(policy: Policy): Policy {
     const extended = this.#extended.get(policy) ?? { ...policy, tools: [...policy.tools, ...this.#entries] }
     this.#extended.set(policy, extended)
     return extended

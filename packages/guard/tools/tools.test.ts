@@ -219,9 +219,12 @@ describe('the file tool', () => {
 })
 
 test("a pause leaves a registered tool's accesses judged, so a protected file stays out of reach", async () => {
-  const { guard, worker } = await team({})
-  const files = callerFor(worker, guard.register(fileTool({ base: guard.folder })))
+  const { guard, worker, write } = await team({})
+  const holder = await worker.holder()
+  const files = callerFor({ holder: () => holder }, guard.register(fileTool({ base: guard.folder })))
   pause(guard.workspace, 60)
   const writing = (path) => outcome(files({ action: 'write', path, content: 'x' }))
+  expect([await writing('a.txt'), await writing('.capchain/trust.json')]).toEqual(['allowed', 'protected'])
+  write('.capchain/policy.yaml', 'roles: [')
   expect([await writing('a.txt'), await writing('.capchain/trust.json')]).toEqual(['allowed', 'protected'])
 })
