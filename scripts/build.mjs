@@ -10,7 +10,7 @@ import { noting, writeNotices } from './notices.mjs'
 
 const require = createRequire(import.meta.url)
 
-/** These load native code or WebAssembly from beside themselves. `guard/protection.ts` must name them too. */
+/** These load native code or WebAssembly from beside themselves. `accesses/files/protection.ts` must name them too. */
 const EXTERNAL = [/^@photostructure\//, /^sodium-native/, /^libpg-query/, /^@guanmingchiu\//, /^pg-native$/]
 
 /** On Node, each of these names leads to the whole package, and a hook seldom encodes. */
@@ -25,7 +25,7 @@ const CBOR_HALVES = Object.fromEntries(
 const JSONC_MODULE = { 'jsonc-parser': require.resolve('jsonc-parser/lib/esm/main.js') }
 
 /** What most commands need, in one file in place of dozens. */
-const SHARED = { name: 'shared', test: /dist[\\/]lib[\\/](?:core|store|guard)[\\/][^\\/]+$/, minShareCount: 8 }
+const SHARED = { name: 'shared', test: /dist[\\/]lib[\\/](?:core|store|guard)[\\/]/, minShareCount: 8 }
 
 /** What the shell analysis shares with the search and fetch tools. */
 const SEARCH = { name: 'search', test: /accesses[\\/](?:search[\\/](?:ripgrep|wildcard)|url)\.js$/ }
@@ -59,7 +59,10 @@ function compileLibrary() {
   const hash = createHash('sha256')
   const files = fs.readdirSync('dist/lib', { recursive: true }).filter((file) => file.endsWith('.js'))
   for (const file of files.sort()) hash.update(fs.readFileSync(path.join('dist/lib', file)))
-  fs.writeFileSync('dist/lib/guard/build-id.js', `export const BUILD_ID = '${hash.digest('hex').slice(0, 16)}'\n`)
+  fs.writeFileSync(
+    'dist/lib/guard/workspace/build-id.js',
+    `export const BUILD_ID = '${hash.digest('hex').slice(0, 16)}'\n`,
+  )
 }
 
 /** Returns the entry file's name. Each dynamic import becomes a chunk, which is loaded only when it is needed. */

@@ -2,7 +2,15 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 
-const LAYERS = [['core'], ['policy', 'accesses', 'store'], ['guard'], ['hosts', 'server', 'console'], ['cli']]
+const LAYERS = [
+  ['core'],
+  ['policy', 'store', 'list-client'],
+  ['accesses'],
+  ['sandbox'],
+  ['guard'],
+  ['hosts', 'server', 'console'],
+  ['cli'],
+]
 const layerOf = (name) => LAYERS.findIndex((layer) => layer.includes(name))
 const packageOf = (file) => file.split(path.sep)[0]
 

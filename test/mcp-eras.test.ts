@@ -5,7 +5,7 @@ import { McpServer as FirstServer } from '@modelcontextprotocol/sdk/server/mcp.j
 import { InMemoryTransport } from '@modelcontextprotocol/server'
 import { serveStdio } from '@modelcontextprotocol/server/stdio'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { revoke } from '../packages/guard/revoke.js'
+import { revoke } from '../packages/guard/revocation/revoke.js'
 import { guardTransport, serveGuarded, signCalls, signRequest } from '../packages/hosts/mcp/index.js'
 import { remoteServer } from '../packages/hosts/mcp/remote-server.js'
 import { connect, EVERYTHING, guarded, listening, NOTES, outcome, projectWith, start, urlOf } from './support/mcp.js'

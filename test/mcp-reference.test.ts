@@ -4,7 +4,7 @@ import path from 'node:path'
 import { CreateMessageRequestSchema, ResourceUpdatedNotificationSchema } from '@modelcontextprotocol/sdk/types.js'
 import { describe, expect, test, vi } from 'vitest'
 import { parse } from 'yaml'
-import { revoke } from '../packages/guard/revoke.js'
+import { revoke } from '../packages/guard/revocation/revoke.js'
 import { DEFAULT_TEXT } from '../packages/policy/default-text.js'
 import { connect, EVERYTHING, FILESYSTEM, guarded, listening, outcome, projectWith } from './support/mcp.js'
 

@@ -1,6 +1,6 @@
 // Each host's payloads through the hook, in this process.
 import { describe, expect, test } from 'vitest'
-import { revoke } from '../packages/guard/revoke.js'
+import { revoke } from '../packages/guard/revocation/revoke.js'
 import { answerHook } from '../packages/hosts/hook/answer.js'
 import { project } from './support/project.js'
 

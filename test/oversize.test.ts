@@ -5,7 +5,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { expect, test } from 'vitest'
-import { grant } from '../packages/guard/grant.js'
+import { grant } from '../packages/guard/agents/grant.js'
 import { BIN, project } from './support/project.js'
 
 const MIB = 1024 * 1024

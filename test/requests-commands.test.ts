@@ -1,10 +1,10 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
+import { toJwks } from '../packages/core/crypto/trust.js'
 import { generateKey } from '../packages/core/index.js'
-import { toJwks } from '../packages/core/trust.js'
 import { Guard, signApproval } from '../packages/guard/index.js'
-import { editTrustFile } from '../packages/guard/keys-trust-file.js'
+import { editTrustFile } from '../packages/guard/workspace/trust-file.js'
 import { codeOf, emptyProject, project } from './support/project.js'
 
 const policyWith = (approval) => ({

@@ -1,7 +1,7 @@
 // Separate homes and real processes, with only the commands in the manual.
 import path from 'node:path'
 import { expect, test } from 'vitest'
-import { syncIfAgeing } from '../packages/guard/lists/ageing.js'
+import { syncIfAgeing } from '../packages/guard/revocation/refresh.js'
 import { emptyProject, project } from './support/project.js'
 import { background, eventually, family, serveCommand, writers } from './support/service.js'
 

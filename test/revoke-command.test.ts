@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { parseRule } from '../packages/core/rule-text.js'
-import { grant } from '../packages/guard/grant.js'
+import { parseRule } from '../packages/core/rules/rule-text.js'
+import { grant } from '../packages/guard/agents/grant.js'
 import { project } from './support/project.js'
 
 async function team() {

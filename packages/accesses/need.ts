@@ -1,5 +1,5 @@
-import type { Attributes } from '../core/condition.js'
-import type { Scope } from '../core/rule.js'
+import type { Attributes } from '../core/rules/condition.js'
+import type { Scope } from '../core/rules/rule.js'
 
 /** Where a call runs. Both paths are absolute, in the platform's own spelling. */
 export interface Place {

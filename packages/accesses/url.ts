@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url'
-import { canonicalUrl, parseUrl } from '../core/kinds/url-name.js'
-import type { Scope } from '../core/rule.js'
+import { canonicalUrl, parseUrl } from '../core/rules/kinds/url-name.js'
+import type { Scope } from '../core/rules/rule.js'
 import type { Need } from './need.js'
 
 /** What fetching or sending to a URL needs. The text is never echoed: it may hold a password or a token. */

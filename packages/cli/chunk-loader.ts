@@ -2,7 +2,7 @@ import { hash } from 'node:crypto'
 import fs from 'node:fs'
 import path from 'node:path'
 import { Script } from 'node:vm'
-import { stateHomeFor, userHome } from '../guard/state-home.js'
+import { stateHomeFor, userHome } from '../guard/workspace/state-home.js'
 
 // Compiling is most of a short process's work, so V8's compiled code is kept. That is executable,
 // so it lives with the keys, where no agent may write.

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
-import { findWorkspace } from '../guard/location.js'
-import { Workspace } from '../guard/workspace.js'
+import { findWorkspace } from '../guard/workspace/location.js'
+import { Workspace } from '../guard/workspace/workspace.js'
 
 export interface GlobalOptions {
   readonly workspace?: string

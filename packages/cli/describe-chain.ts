@@ -1,8 +1,8 @@
-import type { Chain } from '../core/chain.js'
 import { formatDuration, formatTime, toSeconds } from '../core/duration.js'
+import type { Chain } from '../core/format/chain.js'
+import type { Link } from '../core/format/link.js'
 import { LIMITS } from '../core/limits.js'
-import type { Link } from '../core/link.js'
-import { formatRule } from '../core/rule-text.js'
+import { formatRule } from '../core/rules/rule-text.js'
 import { paint, table } from './output.js'
 
 const issuerOf = ({ links }: Chain, index: number): string => links[index - 1]?.agent ?? 'root'

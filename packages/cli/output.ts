@@ -1,6 +1,6 @@
 import { styleText } from 'node:util'
 import type { Decision } from '../core/decision.js'
-import { printable } from '../guard/printable.js'
+import { printable } from '../guard/workspace/printable.js'
 import { explain } from '../hosts/hook/host.js'
 import type { GlobalOptions } from './command.js'
 

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander'
+import { setBackend } from '../core/crypto/ed25519.js'
 import { refusalOf } from '../core/decision.js'
-import { setBackend } from '../core/ed25519.js'
 import { CapchainError, invalidInput } from '../core/errors.js'
 import { nodeBackend } from '../core/platform/node.js'
 import { explain, HOOK_HINT } from '../hosts/hook/host.js'

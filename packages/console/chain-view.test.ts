@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { credentialOf, forge, NOW, READ, WRITE } from '../../test/support/forge.mjs'
-import { Authority } from '../core/authority.js'
 import { generateKey, inspect, issue, RevocationSet } from '../core/index.js'
+import { Authority } from '../core/verify/effective-rights.js'
 import { viewOfLinks, viewOfToken } from './chain-view.js'
 
 const viewOf = (chain, now, revocations = new RevocationSet()) => viewOfToken(Authority.of(chain, revocations, now))

@@ -1,13 +1,14 @@
 // The page runs this too, for the inspector, so it uses nothing but core.
-import type { Authority } from '../core/authority.js'
-import type { Chain } from '../core/chain.js'
+
 import { formatDuration } from '../core/duration.js'
-import { type Sample, samplesOf } from '../core/explain.js'
+import type { Chain } from '../core/format/chain.js'
+import type { Link } from '../core/format/link.js'
 import { LIMITS } from '../core/limits.js'
-import type { Link } from '../core/link.js'
-import { LinkRule } from '../core/link-rule.js'
-import { isNameKind, type Rule } from '../core/rule.js'
-import { formatRule } from '../core/rule-text.js'
+import { LinkRule } from '../core/rules/link-rule.js'
+import { isNameKind, type Rule } from '../core/rules/rule.js'
+import { formatRule } from '../core/rules/rule-text.js'
+import type { Authority } from '../core/verify/effective-rights.js'
+import { type Sample, samplesOf } from '../core/verify/explain.js'
 
 export interface LinkView extends Pick<Link, 'id' | 'agent' | 'role' | 'task' | 'signer' | 'holder' | 'expires'> {
   readonly allow: readonly string[]

@@ -1,7 +1,7 @@
 // The process that IntegrityWatch starts.
 import { messageOf } from '../core/errors.js'
-import { verifyStoredAudit } from '../guard/audit-verify.js'
-import { Workspace } from '../guard/workspace.js'
+import { verifyStoredAudit } from '../guard/audit/verify.js'
+import { Workspace } from '../guard/workspace/workspace.js'
 import type { Integrity } from './integrity.js'
 
 const tell = (news: Integrity): void => void process.send?.(news)

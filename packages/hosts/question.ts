@@ -1,11 +1,11 @@
-import type { Context } from '../core/claim.js'
+import { resourceNeeds } from '../accesses/tools/resource-needs.js'
 import { invalidInput } from '../core/errors.js'
-import { refuseUnknownKeys } from '../core/rule-text.js'
-import type { Call } from '../guard/call.js'
-import { resourceNeeds } from '../guard/resource-needs.js'
-import { findAgent } from '../guard/sessions.js'
-import type { Workspace } from '../guard/workspace.js'
-import { callOf } from './hook/claude-code.js'
+import type { Context } from '../core/rules/claim.js'
+import { refuseUnknownKeys } from '../core/rules/rule-text.js'
+import { findAgent } from '../guard/agents/sessions.js'
+import type { Call } from '../guard/decide/call.js'
+import type { Workspace } from '../guard/workspace/workspace.js'
+import { callOf } from './claude-code/hook.js'
 import { HOOK_HINT, isObject, type Payload } from './hook/host.js'
 
 const isName = (value: unknown): value is string => typeof value === 'string' && /^(?!--|\$)./s.test(value)

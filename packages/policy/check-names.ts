@@ -1,5 +1,5 @@
 // Any word is a valid kind, capability or attribute, so a slip in one loads without complaint and matches nothing.
-import { type Condition, formatCondition, isFactName, testCondition } from '../core/condition.js'
+import { type Condition, formatCondition, isFactName, testCondition } from '../core/rules/condition.js'
 import { BUILT_IN_ATTRIBUTES } from './compile-rights.js'
 import { factsOf, WEEKDAYS } from './facts.js'
 import { hintFor, likelyWord } from './likely.js'

@@ -1,5 +1,5 @@
-import { kindOf } from '../core/kinds/index.js'
-import { isNameKind, type Rule } from '../core/rule.js'
+import { kindOf } from '../core/rules/kinds/index.js'
+import { isNameKind, type Rule } from '../core/rules/rule.js'
 
 /**
  * The same rights in fewer patterns: drops what is said twice or is plainly covered, here or by `beside`, and joins

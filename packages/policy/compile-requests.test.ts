@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { generateKey } from '../core/keys.js'
+import { generateKey } from '../core/crypto/keys.js'
 import { compilePolicy } from './compile.js'
 
 const compile = (text) => compilePolicy([{ name: 'policy.yaml', text: `version: 1\n${text}` }])

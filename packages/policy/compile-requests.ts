@@ -1,5 +1,5 @@
+import { publicKeyBytes } from '../core/crypto/keys.js'
 import { parseDuration } from '../core/duration.js'
-import { publicKeyBytes } from '../core/keys.js'
 import type { RightsCompiler } from './compile-rights.js'
 import { plainNameOf, ruleOf } from './parse.js'
 import { DEFAULT_REQUEST_TTL_SECONDS, type Exclusion, type RequestPolicy, type RequestRule } from './request-policy.js'

@@ -1,6 +1,6 @@
 import { invalidInput } from '../core/errors.js'
-import { SCOPES, scopesIn } from '../core/rule.js'
-import { splitResource } from '../core/rule-text.js'
+import { SCOPES, scopesIn } from '../core/rules/rule.js'
+import { splitResource } from '../core/rules/rule-text.js'
 import { likelyKind, plainNameOf, ruleOf } from './parse.js'
 import type { AccessTemplate, Placeholder, Tool } from './policy.js'
 import type { AccessData, ToolData } from './schema.js'

@@ -1,6 +1,6 @@
 import { CapchainError, invalidInput } from '../core/errors.js'
-import { plain } from '../core/kinds/plain.js'
-import { parseResource } from '../core/rule-text.js'
+import { plain } from '../core/rules/kinds/plain.js'
+import { parseResource } from '../core/rules/rule-text.js'
 import { compileRequests } from './compile-requests.js'
 import { type Origins, RightsCompiler, statedValues } from './compile-rights.js'
 import { compileTool } from './compile-tool.js'

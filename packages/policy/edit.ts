@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { Document, isMap, isNode, isScalar, isSeq, type Pair, visit } from 'yaml'
-import type { RuleInput } from '../core/rule-text.js'
+import type { RuleInput } from '../core/rules/rule-text.js'
 import type { Values } from './policy.js'
 import { readYaml, yamlText } from './yaml-document.js'
 

@@ -1,6 +1,6 @@
-import type { Value } from '../core/condition.js'
-import { kindOf } from '../core/kinds/index.js'
-import { splitResource } from '../core/rule-text.js'
+import type { Value } from '../core/rules/condition.js'
+import { kindOf } from '../core/rules/kinds/index.js'
+import { splitResource } from '../core/rules/rule-text.js'
 import type { Policy, Values } from './policy.js'
 import { toolsNamed } from './tools.js'
 

@@ -1,9 +1,10 @@
 // Core's parsers, with the likely intent added to their refusals.
-import { type Claim, parseClaim } from '../core/claim.js'
-import { type Condition, isCondition } from '../core/condition.js'
+
 import { CapchainError, invalidInput } from '../core/errors.js'
-import { isScope, type Rule, SCOPES } from '../core/rule.js'
-import { parseRule, splitResource } from '../core/rule-text.js'
+import { type Claim, parseClaim } from '../core/rules/claim.js'
+import { type Condition, isCondition } from '../core/rules/condition.js'
+import { isScope, type Rule, SCOPES } from '../core/rules/rule.js'
+import { parseRule, splitResource } from '../core/rules/rule-text.js'
 import { hintFor, likelyWord } from './likely.js'
 import type { RuleData } from './shapes.js'
 

@@ -1,6 +1,6 @@
-import type { Context } from '../core/claim.js'
-import type { Condition, Value } from '../core/condition.js'
-import type { Rule, Scope } from '../core/rule.js'
+import type { Context } from '../core/rules/claim.js'
+import type { Condition, Value } from '../core/rules/condition.js'
+import type { Rule, Scope } from '../core/rules/rule.js'
 import type { Exclusion, RequestPolicy } from './request-policy.js'
 
 /**

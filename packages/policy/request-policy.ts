@@ -1,5 +1,5 @@
-import type { PublicKey } from '../core/keys.js'
-import type { Rule } from '../core/rule.js'
+import type { PublicKey } from '../core/crypto/keys.js'
+import type { Rule } from '../core/rules/rule.js'
 import type { ConditionalGrant } from './policy.js'
 
 /** What agents may ask their superiors for. */

@@ -1,6 +1,6 @@
 import { invalidInput } from '../core/errors.js'
-import { literalsOf, nameMatcher, sampleOfGlob } from '../core/glob.js'
-import { type Rule, SCOPE_BITS } from '../core/rule.js'
+import { literalsOf, nameMatcher, sampleOfGlob } from '../core/rules/glob.js'
+import { type Rule, SCOPE_BITS } from '../core/rules/rule.js'
 import type { Policy, Role } from './policy.js'
 
 /** An exact name beats any pattern; among patterns, more literal characters win. */

@@ -1,6 +1,6 @@
 import { CapchainError } from '../core/errors.js'
-import { type Rule, SCOPES, scopesIn } from '../core/rule.js'
-import { type Constraint, formatResource, parseRule, type RuleInput, splitResource } from '../core/rule-text.js'
+import { type Rule, SCOPES, scopesIn } from '../core/rules/rule.js'
+import { type Constraint, formatResource, parseRule, type RuleInput, splitResource } from '../core/rules/rule-text.js'
 import { type RoleText, rolesIn, withRoles } from './edit.js'
 import { generaliseCommands, generalisePaths } from './generalise.js'
 import type { Policy } from './policy.js'

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { formatRule } from '../core/rule-text.js'
+import { formatRule } from '../core/rules/rule-text.js'
 import { parseTaskBlock } from './task-block.js'
 
 const F = '```'

@@ -1,4 +1,4 @@
-import { splitResource } from '../core/rule-text.js'
+import { splitResource } from '../core/rules/rule-text.js'
 import type { Policy } from './policy.js'
 import { roleOfType } from './roles.js'
 

@@ -1,7 +1,7 @@
 import { CapchainError } from '../core/errors.js'
-import type { Charge } from '../core/ledger.js'
+import { rootOf, type Statement } from '../core/format/signed-revocation.js'
 import { LIMITS } from '../core/limits.js'
-import { rootOf, type Statement } from '../core/revocation-statement.js'
+import type { Charge } from '../core/verify/ledger.js'
 import type { ServiceStore } from '../store/service-store.js'
 
 /** A revoked key stays on the list for ever, so a holder may add fewer of those. */

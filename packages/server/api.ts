@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { LIST_PATH } from '../guard/lists/source.js'
+import { LIST_PATH } from '../list-client/source.js'
 
 const value = z.union([z.string(), z.number(), z.boolean()])
 

@@ -1,7 +1,7 @@
+import type { PrivateKey } from '../core/crypto/keys.js'
 import { type Clock, toSeconds } from '../core/duration.js'
-import type { PrivateKey } from '../core/keys.js'
-import type { Edition } from '../core/revocation-list.js'
-import { editionOf, pageOf, type Range, type SignedPage } from '../guard/lists/publish.js'
+import type { Edition } from '../core/format/revocation-list.js'
+import { editionOf, pageOf, type Range, type SignedPage } from '../guard/revocation/publish.js'
 import type { RevocationLog } from '../store/service-store.js'
 
 const CACHED_PAGES = 16

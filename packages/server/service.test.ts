@@ -3,12 +3,12 @@ import net from 'node:net'
 import { describe, expect, test } from 'vitest'
 import { eventually, family, READ, service } from '../../test/support/service.js'
 import { sha256Hex } from '../core/bytes.js'
-import { draftMessage } from '../core/draft.js'
-import { Envelope } from '../core/envelope.js'
+import { draftMessage } from '../core/format/draft.js'
+import { Envelope } from '../core/format/envelope.js'
+import { PAGE_ENTRIES } from '../core/format/revocation-list.js'
+import { signRevocation } from '../core/format/signed-revocation.js'
 import { generateKey, issue } from '../core/index.js'
-import { PAGE_ENTRIES } from '../core/revocation-list.js'
-import { signRevocation } from '../core/revocation-statement.js'
-import { revoke } from '../guard/revoke.js'
+import { revoke } from '../guard/revocation/revoke.js'
 
 async function setUp(options) {
   const tree = await family()

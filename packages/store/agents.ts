@@ -1,7 +1,7 @@
-import type { Context } from '../core/claim.js'
-import type { Value } from '../core/condition.js'
-import type { PublicKey } from '../core/keys.js'
-import type { Rule } from '../core/rule.js'
+import type { PublicKey } from '../core/crypto/keys.js'
+import type { Context } from '../core/rules/claim.js'
+import type { Value } from '../core/rules/condition.js'
+import type { Rule } from '../core/rules/rule.js'
 import type { Database } from './database.js'
 
 export const AGENT_TABLES = `

@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
-import { parseJson } from '../core/json-gauge.js'
+import { parseJson } from '../core/json-limiter.js'
 import { causeOf, mendFor, onDisk } from './file-fault.js'
 
 /** Far above any file of keys or settings. */

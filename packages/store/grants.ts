@@ -1,5 +1,5 @@
-import type { Context } from '../core/claim.js'
-import type { Rule } from '../core/rule.js'
+import type { Context } from '../core/rules/claim.js'
+import type { Rule } from '../core/rules/rule.js'
 import type { AgentRecord } from './agents.js'
 import type { Database, Parameter } from './database.js'
 

@@ -1,6 +1,6 @@
+import { PrivateKey } from '../core/crypto/keys.js'
+import type { KeyPurpose, TrustedKey } from '../core/crypto/trust.js'
 import { CapchainError } from '../core/errors.js'
-import { PrivateKey } from '../core/keys.js'
-import type { KeyPurpose, TrustedKey } from '../core/trust.js'
 import { RESTORE } from './file-fault.js'
 import { readJson, writeAtomically } from './files.js'
 

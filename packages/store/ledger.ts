@@ -1,4 +1,4 @@
-import type { Charge, Ledger } from '../core/ledger.js'
+import type { Charge, Ledger } from '../core/verify/ledger.js'
 import type { Database } from './database.js'
 
 export const LEDGER_TABLES = `

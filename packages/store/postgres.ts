@@ -1,8 +1,8 @@
 import pg from 'pg'
+import type { PublicKey } from '../core/crypto/keys.js'
 import { CapchainError, messageOf } from '../core/errors.js'
-import type { PublicKey } from '../core/keys.js'
-import { type Charge, usedUp } from '../core/ledger.js'
-import type { RevocationEntry } from '../core/revocation-entry.js'
+import type { RevocationEntry } from '../core/format/revocation-entry.js'
+import { type Charge, usedUp } from '../core/verify/ledger.js'
 import { newLogName } from './revocation-log.js'
 import { type Head, LOG_MEMORY_SECONDS, type Logged, type ServiceStore } from './service-store.js'
 

@@ -1,12 +1,9 @@
 import { randomBytes, toHex } from '../core/bytes.js'
-import type { PublicKey } from '../core/keys.js'
-import type { ListMark } from '../core/list-mark.js'
-import type { RevocationEntry } from '../core/revocation-entry.js'
+import type { PublicKey } from '../core/crypto/keys.js'
+import type { ListMark } from '../core/format/list-cursor.js'
+import type { DeliveryState, RevocationEntry } from '../core/format/revocation-entry.js'
 import type { Head, Logged, RevocationLog } from './service-store.js'
 import type { Store } from './store.js'
-
-/** What became of an entry that was made here. `local`: no key here may sign for it, or no service takes it. */
-export type DeliveryState = 'queued' | 'delivered' | 'local'
 
 export interface Outgoing extends Logged {
   readonly delivery: DeliveryState | undefined

@@ -1,7 +1,7 @@
-import type { PublicKey } from '../core/keys.js'
-import { assertCurrent, type ListMark } from '../core/list-mark.js'
-import type { RevocationEntry } from '../core/revocation-entry.js'
-import type { Revocations } from '../core/revocations.js'
+import type { PublicKey } from '../core/crypto/keys.js'
+import { assertCurrent, type ListMark } from '../core/format/list-cursor.js'
+import type { RevocationEntry } from '../core/format/revocation-entry.js'
+import type { Revocations } from '../core/verify/revocations.js'
 import type { Database } from './database.js'
 
 export type { RevocationEntry }

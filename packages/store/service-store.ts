@@ -1,8 +1,8 @@
-import type { Chain } from '../core/chain.js'
-import type { Charge } from '../core/ledger.js'
-import type { RevocationEntry } from '../core/revocation-entry.js'
-import type { Edition } from '../core/revocation-list.js'
-import type { Statement } from '../core/revocation-statement.js'
+import type { Chain } from '../core/format/chain.js'
+import type { RevocationEntry } from '../core/format/revocation-entry.js'
+import type { Edition } from '../core/format/revocation-list.js'
+import type { Statement } from '../core/format/signed-revocation.js'
+import type { Charge } from '../core/verify/ledger.js'
 
 /** How long after a link expires its issuer, having been away, can still learn that it was revoked. */
 export const NOTICE_SECONDS = 30 * 86_400

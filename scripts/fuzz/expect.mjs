@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
 import { CapchainError } from '../../dist/lib/core/errors.js'
-import { packRule, unpackRule } from '../../dist/lib/core/link-rule.js'
-import { SCOPES } from '../../dist/lib/core/rule.js'
-import { targetOf } from '../../dist/lib/core/target.js'
+import { packRule, unpackRule } from '../../dist/lib/core/rules/link-rule.js'
+import { SCOPES } from '../../dist/lib/core/rules/rule.js'
+import { targetOf } from '../../dist/lib/core/rules/target.js'
 
 /** What `parse` gives, or nothing if it refuses with this code. Any other error is a find. */
 export function unlessRefused(code, parse) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { signHead } from '../../packages/guard/audit-record.js'
-import { grant } from '../../packages/guard/grant.js'
+import { grant } from '../../packages/guard/agents/grant.js'
+import { signHead } from '../../packages/guard/workspace/audit-record.js'
 import { hashOf, lineOf } from '../../packages/store/audit-line.js'
 import { project } from '../support/project.js'
 import { countOf, openConsole, textOf } from './console-browser.js'

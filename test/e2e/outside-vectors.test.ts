@@ -2,10 +2,10 @@
 import { existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
-import { setBackend, verifySignature } from '../../packages/core/ed25519.js'
-import { decodeCbor } from '../../packages/core/fields.js'
+import { setBackend, verifySignature } from '../../packages/core/crypto/ed25519.js'
+import { decodeCbor } from '../../packages/core/format/fields.js'
+import { LINK } from '../../packages/core/format/link.js'
 import { PrivateKey, useBackend } from '../../packages/core/index.js'
-import { LINK } from '../../packages/core/link.js'
 import { cbor, hex } from '../support/forge.mjs'
 
 const folder = path.resolve(import.meta.dirname, '../../../shared/outside/vectors')

@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { fileName } from '../../packages/accesses/files/real-path.js'
 import { absolutePath } from '../../packages/accesses/place.js'
-import { fileName } from '../../packages/accesses/real-path.js'
-import { confirmMovedFolders } from '../../packages/guard/anchor.js'
+import { confirmMovedFolders } from '../../packages/guard/agents/rule-paths.js'
 import { project } from '../support/project.js'
 
 const MAIN = {}

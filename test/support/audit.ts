@@ -1,4 +1,4 @@
-import { exportAudit } from '../../packages/guard/audit-export.js'
+import { exportAudit } from '../../packages/guard/audit/export.js'
 
 /** Records `count` decisions in one transaction, and returns their keys. */
 export const fill = (workspace, count, entryAt = () => ({})) =>

@@ -10,8 +10,8 @@ import { Client as FirstClient } from '@modelcontextprotocol/sdk/client/index.js
 import { StdioClientTransport as FirstStdio } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport as FirstHttp } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { onTestFinished } from 'vitest'
-import { grant } from '../../packages/guard/grant.js'
-import { holdersOf } from '../../packages/guard/tokens.js'
+import { grant } from '../../packages/guard/agents/grant.js'
+import { holdersOf } from '../../packages/guard/agents/tokens.js'
 import { signCalls } from '../../packages/hosts/mcp/index.js'
 import { BIN, project } from './project.js'
 

@@ -4,7 +4,7 @@ import fs from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
 import { onTestFinished } from 'vitest'
-import { initWorkspace } from '../../packages/guard/init.js'
+import { initWorkspace } from '../../packages/guard/lifecycle/init.js'
 import { answerHook } from '../../packages/hosts/hook/answer.js'
 
 export const BIN = path.resolve(import.meta.dirname, '../../dist/capchain.cjs')

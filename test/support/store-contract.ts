@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest'
 import { sha256Hex } from '../../packages/core/bytes.js'
 import { generateKey, issue } from '../../packages/core/index.js'
-import { budgetsOf } from '../../packages/core/ledger.js'
+import { budgetsOf } from '../../packages/core/verify/ledger.js'
 
 const NOW = Math.floor(Date.now() / 1000)
 const link = (name, expires = NOW + 600) => ({ kind: 'link', target: sha256Hex(String(name)), expires })

@@ -5,7 +5,7 @@ import os from 'node:os'
 import path from 'node:path'
 import fc from 'fast-check'
 import { afterAll, expect, test } from 'vitest'
-import { spellCommand } from '../../core/kinds/cmd.js'
+import { spellCommand } from '../../core/rules/kinds/cmd.js'
 import { walk } from '../search/walk.js'
 import { shellNeeds } from './index.js'
 

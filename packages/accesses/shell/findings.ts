@@ -1,5 +1,5 @@
-import { ANY_WORDS, type CommandWord, SOME_WORD, spellCommand } from '../../core/kinds/cmd.js'
-import type { Scope } from '../../core/rule.js'
+import { ANY_WORDS, type CommandWord, SOME_WORD, spellCommand } from '../../core/rules/kinds/cmd.js'
+import type { Scope } from '../../core/rules/rule.js'
 import type { Need, Selection } from '../need.js'
 import { hasHole, knownStart, mayBeFlag } from './holes.js'
 

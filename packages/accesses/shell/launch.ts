@@ -1,6 +1,6 @@
 // Starts a program: finds out what it really is, asks the table what it does, and records the grant that it needs.
 import path from 'node:path'
-import { programName } from '../../core/kinds/cmd.js'
+import { programName } from '../../core/rules/kinds/cmd.js'
 import { exists, isLink, realPath } from '../search/disk.js'
 import type { ProgramFiles, Shell } from './analysis.js'
 import { type Call, type Launch, otherProgram } from './call.js'

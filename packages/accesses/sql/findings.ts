@@ -1,4 +1,4 @@
-import type { Scope } from '../../core/rule.js'
+import type { Scope } from '../../core/rules/rule.js'
 import type { Need } from '../need.js'
 
 export interface TableName {

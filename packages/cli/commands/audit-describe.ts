@@ -1,5 +1,5 @@
 import { formatTime, toSeconds } from '../../core/duration.js'
-import { printable } from '../../guard/printable.js'
+import { printable } from '../../guard/workspace/printable.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { shortId, table } from '../output.js'
 

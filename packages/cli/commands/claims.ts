@@ -1,10 +1,10 @@
 import type { Command } from 'commander'
 import { formatDuration, formatTime, parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
-import { formatRule } from '../../core/rule-text.js'
-import { decide } from '../../guard/decide.js'
-import { printable } from '../../guard/printable.js'
-import type { ClaimRevoked } from '../../guard/revoke-claims.js'
+import { formatRule } from '../../core/rules/rule-text.js'
+import { decide } from '../../guard/decide/decide.js'
+import type { ClaimRevoked } from '../../guard/revocation/claims.js'
+import { printable } from '../../guard/workspace/printable.js'
 import { HOOK_HINT } from '../../hosts/hook/host.js'
 import { callOfQuestion } from '../../hosts/question.js'
 import { attributesOf, collect, contextOf, jsonArgument } from '../arguments.js'
@@ -12,7 +12,7 @@ import { define, inWorkspace } from '../command.js'
 import { timeLeft } from '../describe-chain.js'
 import { paint, print, printDecision, shortId } from '../output.js'
 
-const loadClaims = (): Promise<typeof import('../../guard/claims.js')> => import('../../guard/claims.js')
+const loadClaims = (): Promise<typeof import('../../guard/agents/claims.js')> => import('../../guard/agents/claims.js')
 
 export function register(program: Command): void {
   const claims = define(program, 'claims', 'check, grant, take back and list what an agent may do', [
@@ -136,14 +136,14 @@ function addRevoke(claims: Command): void {
     .action(
       inWorkspace<{ agent: string; claim: string[]; resource?: string; reason?: string }>(
         async (workspace, options) => {
-          const { revokeClaims } = await import('../../guard/revoke-claims.js')
+          const { revokeClaims } = await import('../../guard/revocation/claims.js')
           const revoked = await revokeClaims(
             workspace,
             options.agent,
             options.claim.map((claim) => boundTo(claim, options.resource)),
             options.reason,
           )
-          const delivery = await (await import('../../guard/lists/outbox.js')).deliver(workspace)
+          const delivery = await (await import('../../guard/revocation/outbox.js')).deliver(workspace)
           const { describeDelivery } = await import('./revoke.js')
           const held = revoked.some(({ takenFrom }) => takenFrom.length > 0)
           print(options, { agent: options.agent, held, revoked, delivery }, () =>

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { printable } from '../../guard/printable.js'
+import { printable } from '../../guard/workspace/printable.js'
 import type { Diagnosis } from '../../hosts/doctor/doctor.js'
 import type { Finding } from '../../hosts/doctor/finding.js'
 import { action, define } from '../command.js'

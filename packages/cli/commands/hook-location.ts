@@ -1,4 +1,4 @@
-import { findWorkspace, type Location, locate } from '../../guard/location.js'
+import { findWorkspace, type Location, locate } from '../../guard/workspace/location.js'
 import type { GlobalOptions } from '../command.js'
 
 /** For the commands that must work when nothing is set up, or `.capchain` is gone. */

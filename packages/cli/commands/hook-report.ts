@@ -1,5 +1,5 @@
 import path from 'node:path'
-import type { Location } from '../../guard/location.js'
+import type { Location } from '../../guard/workspace/location.js'
 import type { Installed } from '../../hosts/install/install.js'
 import { SETUPS } from '../../hosts/install/setups.js'
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { printable } from '../../guard/printable.js'
+import { printable } from '../../guard/workspace/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hook/hosts.js'
 import { action, define, inWorkspace } from '../command.js'
 import { print } from '../output.js'

@@ -1,9 +1,9 @@
 import path from 'node:path'
 import type { Command } from 'commander'
-import { confirmMovedFolders } from '../../guard/anchor.js'
-import { finishRotation } from '../../guard/keys.js'
-import { findWorkspace, type Location } from '../../guard/location.js'
-import { printable } from '../../guard/printable.js'
+import { confirmMovedFolders } from '../../guard/agents/rule-paths.js'
+import { finishRotation } from '../../guard/keys/keys.js'
+import { findWorkspace, type Location } from '../../guard/workspace/location.js'
+import { printable } from '../../guard/workspace/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hook/hosts.js'
 import { DEFAULT_TEXT } from '../../policy/default-text.js'
 import { readPolicyFiles } from '../../policy/files.js'
@@ -37,7 +37,7 @@ export function register(program: Command): void {
     .action(
       action<Options>(async (options) => {
         const root = options.workspace ?? findWorkspace(process.cwd()) ?? process.cwd()
-        const { initWorkspace } = await import('../../guard/init.js')
+        const { initWorkspace } = await import('../../guard/lifecycle/init.js')
         const { workspace, written, newKeys, setAside } = initWorkspace({ workspace: root, reset: options.reset })
         try {
           const { location } = workspace

@@ -1,7 +1,7 @@
+import type { PublicKey } from '../../core/crypto/keys.js'
 import { formatTime } from '../../core/duration.js'
-import type { PublicKey } from '../../core/keys.js'
-import type { Rotated } from '../../guard/keys.js'
-import type { ListedKey } from '../../guard/keys-trust.js'
+import type { Rotated } from '../../guard/keys/keys.js'
+import type { ListedKey } from '../../guard/keys/trust.js'
 import { table } from '../output.js'
 
 export function describeKeys(keys: readonly ListedKey[]): string[] {

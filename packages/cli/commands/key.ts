@@ -1,10 +1,11 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { type Command, Option } from 'commander'
+import { generateKey, PrivateKey } from '../../core/crypto/keys.js'
+import { KEY_PURPOSES, type KeyPurpose, toJwks } from '../../core/crypto/trust.js'
 import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
-import { generateKey, PrivateKey } from '../../core/keys.js'
-import { KEY_PURPOSES, type KeyPurpose, toJwks } from '../../core/trust.js'
+import { KEY_FORMATS, type KeyFormat, readPrivateKey, readPublicKey, writeKey } from '../../guard/keys/format.js'
 import {
   ensureKey,
   finishRotation,
@@ -13,12 +14,11 @@ import {
   type Rotation,
   recordKey,
   rotateKey,
-} from '../../guard/keys.js'
-import { KEY_FORMATS, type KeyFormat, readPrivateKey, readPublicKey, writeKey } from '../../guard/keys-format.js'
-import { listKeys, trustKeys, untrustKey } from '../../guard/keys-trust.js'
-import { locate } from '../../guard/location.js'
-import { printable } from '../../guard/printable.js'
-import type { Workspace } from '../../guard/workspace.js'
+} from '../../guard/keys/keys.js'
+import { listKeys, trustKeys, untrustKey } from '../../guard/keys/trust.js'
+import { locate } from '../../guard/workspace/location.js'
+import { printable } from '../../guard/workspace/printable.js'
+import type { Workspace } from '../../guard/workspace/workspace.js'
 import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { commandsElsewhere, describeKeys, describeRotation } from './key-describe.js'
@@ -140,7 +140,10 @@ async function rotate(workspace: Workspace, options: Options, rotation: Rotation
 
 /** A revocation service that this workspace follows must hear of a stolen key now, and not at the next sync. */
 async function sendRevocations(workspace: Workspace, { retired }: Rotated) {
-  const [{ deliver }, { describeDelivery }] = [await import('../../guard/lists/outbox.js'), await import('./revoke.js')]
+  const [{ deliver }, { describeDelivery }] = [
+    await import('../../guard/revocation/outbox.js'),
+    await import('./revoke.js'),
+  ]
   const delivery = await deliver(
     workspace,
     retired.map(({ key }) => ({ kind: 'key', target: key })),

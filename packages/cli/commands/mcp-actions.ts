@@ -1,14 +1,14 @@
+import { setBackend } from '../../core/crypto/ed25519.js'
 import { refusalOf } from '../../core/decision.js'
-import { setBackend } from '../../core/ed25519.js'
 import { invalidInput } from '../../core/errors.js'
-import { printable } from '../../guard/printable.js'
-import { agentNamed } from '../../guard/sessions.js'
-import { upkeep } from '../../guard/upkeep.js'
-import type { Workspace } from '../../guard/workspace.js'
+import { upkeep } from '../../guard/agents/maintenance.js'
+import { agentNamed } from '../../guard/agents/sessions.js'
+import { printable } from '../../guard/workspace/printable.js'
+import type { Workspace } from '../../guard/workspace/workspace.js'
 import { explain } from '../../hosts/hook/host.js'
 import type { GuardOptions } from '../../hosts/mcp/callers.js'
+import type { Connect } from '../../hosts/mcp/connection.js'
 import type { Address } from '../../hosts/mcp/http.js'
-import type { Connect } from '../../hosts/mcp/link.js'
 import { serveStdio } from '../../hosts/mcp/stdio.js'
 import { contextOf } from '../arguments.js'
 import { type GlobalOptions, openWorkspace } from '../command.js'
@@ -58,7 +58,7 @@ async function maintain(workspace: Workspace): Promise<() => Promise<unknown>> {
       .then((policy) => upkeep(workspace, policy))
       .catch(onError)
   await tidy()
-  const lists = workspace.store.revocations.followed() && (await import('../../guard/lists/sync.js'))
+  const lists = workspace.store.revocations.followed() && (await import('../../guard/revocation/sync.js'))
   // After all that can throw: this timer would keep a guard that failed to start from ever exiting.
   const hourly = setInterval(tidy, 3_600_000)
   const syncing = lists?.keepInSync(workspace, { signal: stop.signal, onError }).catch(onError)

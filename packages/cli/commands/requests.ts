@@ -1,8 +1,7 @@
 import type { Command } from 'commander'
 import { formatDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
-import { readPrivateKey } from '../../guard/keys-format.js'
-import { printable } from '../../guard/printable.js'
+import { readPrivateKey } from '../../guard/keys/format.js'
 import {
   acceptApproval,
   approveRequest,
@@ -10,6 +9,7 @@ import {
   listRequests,
   type PendingRequest,
 } from '../../guard/requests/approvals.js'
+import { printable } from '../../guard/workspace/printable.js'
 import { textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
 import { counted, paint, print, table } from '../output.js'

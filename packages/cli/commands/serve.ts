@@ -1,10 +1,10 @@
 import { once } from 'node:events'
 import type { Command } from 'commander'
+import { setBackend } from '../../core/crypto/ed25519.js'
+import { type Jwks, type TrustedKey, trustedKeysOf } from '../../core/crypto/trust.js'
 import { formatDuration, parseDuration } from '../../core/duration.js'
-import { setBackend } from '../../core/ed25519.js'
 import { invalidInput, messageOf } from '../../core/errors.js'
-import { type Jwks, type TrustedKey, trustedKeysOf } from '../../core/trust.js'
-import { findWorkspace } from '../../guard/location.js'
+import { findWorkspace } from '../../guard/workspace/location.js'
 import { DEFAULTS } from '../../server/defaults.js'
 import { readJson, readText } from '../../store/files.js'
 import { collect, count } from '../arguments.js'
@@ -43,7 +43,7 @@ async function serve(options: Options & GlobalOptions): Promise<void> {
   const trust = options.trust?.flatMap(trustIn)
   const tls = tlsOf(options)
   const database = options.database ?? process.env.CAPCHAIN_DATABASE
-  const { initWorkspace } = await import('../../guard/init.js')
+  const { initWorkspace } = await import('../../guard/lifecycle/init.js')
   const { startService } = await import('../../server/service.js')
   const folder = options.workspace ?? process.cwd()
   const { workspace } = initWorkspace({ workspace: findWorkspace(folder) ?? folder })

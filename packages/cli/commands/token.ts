@@ -1,11 +1,11 @@
 import type { Command } from 'commander'
-import { inspect } from '../../core/chain.js'
 import { type Decision, refusalOf } from '../../core/decision.js'
 import { formatDuration, formatTime, parseDuration } from '../../core/duration.js'
-import { parseRule } from '../../core/rule-text.js'
-import { verifyToken } from '../../guard/holdings.js'
-import { readPublicKey } from '../../guard/keys-format.js'
-import { printable } from '../../guard/printable.js'
+import { inspect } from '../../core/format/chain.js'
+import { parseRule } from '../../core/rules/rule-text.js'
+import { verifyToken } from '../../guard/decide/principal.js'
+import { readPublicKey } from '../../guard/keys/format.js'
+import { printable } from '../../guard/workspace/printable.js'
 import { attributesOf, collect, contextOf, count, TOKEN_HELP, textOrFile } from '../arguments.js'
 import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '../command.js'
 import { describeChain, drawChain } from '../describe-chain.js'
@@ -61,7 +61,7 @@ function addMint(token: Command): void {
     .option('--holder <key>', "the agent's own public key, or its file, so that no private key is made or kept here")
     .action(
       inWorkspace<MintOptions>(async (workspace, options) => {
-        const { grant } = await import('../../guard/grant.js')
+        const { grant } = await import('../../guard/agents/grant.js')
         const { chain } = await grant(workspace, {
           ...options,
           founding: true,

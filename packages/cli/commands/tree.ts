@@ -1,8 +1,8 @@
 import type { Command } from 'commander'
 import { formatDuration, formatTime } from '../../core/duration.js'
-import { type AgentNode, flatten, hierarchy, liveOnly } from '../../guard/hierarchy.js'
-import { pausedUntil } from '../../guard/pause.js'
-import { printable } from '../../guard/printable.js'
+import { type AgentNode, flatten, hierarchy, liveOnly } from '../../guard/agents/hierarchy.js'
+import { pausedUntil } from '../../guard/decide/pause.js'
+import { printable } from '../../guard/workspace/printable.js'
 import { define, inWorkspace } from '../command.js'
 import { counted, paint, print } from '../output.js'
 

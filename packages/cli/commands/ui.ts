@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import type { Command } from 'commander'
-import { setBackend } from '../../core/ed25519.js'
+import { setBackend } from '../../core/crypto/ed25519.js'
 import { count } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
 import { paint } from '../output.js'

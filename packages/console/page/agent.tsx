@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks'
-import type { AgentNode, AgentStatus } from '../../guard/hierarchy.js'
+import type { AgentNode, AgentStatus } from '../../guard/agents/hierarchy.js'
 import { api, type Output, useAction, useLoad } from './api.js'
 import type { Focus } from './decisions.js'
 import { Badge, Code, Facts, Fault, Field, Form, Icon, type Look, Notice, Section } from './parts.js'

@@ -1,6 +1,6 @@
 import { useMemo, useState } from 'preact/hooks'
 import type { Decision } from '../../core/decision.js'
-import { SCOPES } from '../../core/rule.js'
+import { SCOPES } from '../../core/rules/rule.js'
 import { api, useAction, useLoad } from './api.js'
 import { Choice, Fault, Field, Form, Verdict } from './parts.js'
 import { jsonIn } from './text.js'

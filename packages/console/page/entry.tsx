@@ -1,5 +1,5 @@
-import { claimsOfAccess } from '../../core/explain.js'
-import type { Access } from '../../core/rule.js'
+import type { Access } from '../../core/rules/rule.js'
+import { claimsOfAccess } from '../../core/verify/explain.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { api, useLoad } from './api.js'
 import type { LogRow } from './log.js'

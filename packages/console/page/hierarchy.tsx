@@ -1,6 +1,6 @@
 import { useMemo, useState } from 'preact/hooks'
 import { formatDuration } from '../../core/duration.js'
-import type { AgentNode } from '../../guard/hierarchy.js'
+import type { AgentNode } from '../../guard/agents/hierarchy.js'
 import { Agent, type Preview, STATES } from './agent.js'
 import { api, type Pulse, useLoad } from './api.js'
 import type { Focus } from './decisions.js'

@@ -1,6 +1,6 @@
 import { useMemo, useState } from 'preact/hooks'
+import type { Jwks } from '../../core/crypto/trust.js'
 import { refusalOf } from '../../core/decision.js'
-import type { Jwks } from '../../core/trust.js'
 import { BLANK, inspection, type Pasted } from './inspection.js'
 import { Empty, Fault, Field, Notice, Section, Verdict } from './parts.js'
 import { Root } from './text.js'

@@ -2,7 +2,7 @@ import { createContext } from 'preact'
 import { useContext } from 'preact/hooks'
 import { formatDuration } from '../../core/duration.js'
 import { invalidInput, messageOf } from '../../core/errors.js'
-import { printable } from '../../guard/printable.js'
+import { printable } from '../../guard/workspace/printable.js'
 
 /** The workspace's folder, where there is one. */
 export const Root = createContext<string | undefined>(undefined)

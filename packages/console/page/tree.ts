@@ -1,4 +1,4 @@
-import type { AgentNode } from '../../guard/hierarchy.js'
+import type { AgentNode } from '../../guard/agents/hierarchy.js'
 
 export interface TreeRow {
   readonly node: AgentNode

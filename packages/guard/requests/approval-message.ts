@@ -1,12 +1,12 @@
 import { fromHex, toBase64Url, toHex } from '../../core/bytes.js'
-import { draftMessage } from '../../core/draft.js'
+import { verifySignature } from '../../core/crypto/ed25519.js'
+import { type PublicKey, publicKeyBytes, type Signer, signWith } from '../../core/crypto/keys.js'
 import { type Clock, toSeconds } from '../../core/duration.js'
-import { verifySignature } from '../../core/ed25519.js'
-import { Envelope } from '../../core/envelope.js'
 import { CapchainError, malformed } from '../../core/errors.js'
-import { Fields } from '../../core/fields.js'
-import { type PublicKey, publicKeyBytes, type Signer, signWith } from '../../core/keys.js'
-import { hashRequest } from '../../core/proof.js'
+import { draftMessage } from '../../core/format/draft.js'
+import { Envelope } from '../../core/format/envelope.js'
+import { Fields } from '../../core/format/fields.js'
+import { hashRequest } from '../../core/format/proof.js'
 import type { RequestTerms } from '../../store/requests.js'
 
 const APPROVAL = new Envelope('approval')

@@ -1,13 +1,13 @@
 import { randomBytes, toHex } from '../../core/bytes.js'
+import type { PublicKey, Signer } from '../../core/crypto/keys.js'
+import { keysFor } from '../../core/crypto/trust.js'
 import { CapchainError } from '../../core/errors.js'
-import type { PublicKey, Signer } from '../../core/keys.js'
-import { hashRequest } from '../../core/proof.js'
-import { keysFor } from '../../core/trust.js'
+import { hashRequest } from '../../core/format/proof.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
 import { Requests, type RequestTerms, type StoredRequest } from '../../store/requests.js'
-import { ensureKey } from '../keys.js'
-import type { Workspace } from '../workspace.js'
+import { ensureKey } from '../keys/keys.js'
+import type { Workspace } from '../workspace/workspace.js'
 import { readApproval, signApproval } from './approval-message.js'
 
 export interface PendingRequest {

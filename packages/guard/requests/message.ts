@@ -1,13 +1,13 @@
 import { fromHex, randomBytes, toHex } from '../../core/bytes.js'
-import { draftMessage } from '../../core/draft.js'
+import { verifySignature } from '../../core/crypto/ed25519.js'
+import { type PublicKey, publicKeyBytes, signWith } from '../../core/crypto/keys.js'
 import { type Duration, parseDuration } from '../../core/duration.js'
-import { verifySignature } from '../../core/ed25519.js'
-import { Envelope } from '../../core/envelope.js'
 import { CapchainError, invalidInput, malformed } from '../../core/errors.js'
-import { Fields } from '../../core/fields.js'
-import type { Holder } from '../../core/holder.js'
-import { type PublicKey, publicKeyBytes, signWith } from '../../core/keys.js'
-import { refuseUnknownKeys } from '../../core/rule-text.js'
+import { draftMessage } from '../../core/format/draft.js'
+import { Envelope } from '../../core/format/envelope.js'
+import { Fields } from '../../core/format/fields.js'
+import type { Holder } from '../../core/mint/holder.js'
+import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
 
 /** What an agent asks its superior for. All of it is the agent's own word. */
 export interface Ask {

@@ -1,11 +1,11 @@
-import { inspect } from '../../core/chain.js'
 import { type Clock, type Duration, parseDuration, toSeconds } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
-import { Holder } from '../../core/holder.js'
-import { hashRequest } from '../../core/proof.js'
-import { signRevocation } from '../../core/revocation-statement.js'
+import { inspect } from '../../core/format/chain.js'
+import { hashRequest } from '../../core/format/proof.js'
+import { signRevocation } from '../../core/format/signed-revocation.js'
+import { Holder } from '../../core/mint/holder.js'
 import { type Ask, signRequest } from './message.js'
-import type { Answer } from './petition.js'
+import type { Answer } from './request.js'
 
 /** Carries a signed message to `guard.answer`, in this process or any other, and brings back what that returns. */
 export type Transport = (message: string) => Promise<Answer>

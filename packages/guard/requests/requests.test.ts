@@ -4,7 +4,7 @@ import { outcome, team, temporaryGuard } from '../../../test/support/team.js'
 import { generateKey, Holder, RevocationSet, Verifier } from '../../core/index.js'
 import { searchAudit } from '../../store/audit-search.js'
 import { Requester, signRevocation } from '../index.js'
-import { revokeClaims } from '../revoke-claims.js'
+import { revokeClaims } from '../revocation/claims.js'
 import { signRequest } from './message.js'
 
 const offering = (...rules) => ({ requests: { rules } })

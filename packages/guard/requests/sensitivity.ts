@@ -1,10 +1,10 @@
-import { escapeGlob } from '../../core/glob.js'
-import { EVERY_SCOPE, isNameKind, type Rule } from '../../core/rule.js'
+import { escapeGlob } from '../../core/rules/glob.js'
+import { EVERY_SCOPE, isNameKind, type Rule } from '../../core/rules/rule.js'
 import type { Policy, Tool } from '../../policy/policy.js'
 import { withCapabilities } from '../../policy/rights.js'
-import { anchorRules } from '../anchor.js'
-import type { Workspace } from '../workspace.js'
-import { mayOverlap } from './rule-sets.js'
+import { mayOverlap } from '../../policy/rule-sets/algebra.js'
+import { anchorRules } from '../agents/rule-paths.js'
+import type { Workspace } from '../workspace/workspace.js'
 
 const LOWEST = 1
 

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
-import { keyringFileOf, type Location } from '../../guard/location.js'
+import { keyringFileOf, type Location } from '../../guard/workspace/location.js'
 import { HOST_NAMES, type HostName } from '../hook/hosts.js'
 import { holdsExactly, ourHandlers } from '../install/entries.js'
 import { isLauncherCurrent, planFor, settingsOf } from '../install/install.js'

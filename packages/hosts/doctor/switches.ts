@@ -1,4 +1,4 @@
-import type { Location } from '../../guard/location.js'
+import type { Location } from '../../guard/workspace/location.js'
 import { isObject } from '../hook/host.js'
 import type { HostName } from '../hook/hosts.js'
 import { settingsOf } from '../install/install.js'

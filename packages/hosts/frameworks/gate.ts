@@ -1,6 +1,6 @@
 import type { Need } from '../../accesses/need.js'
-import { BUILT_IN_TOOLS } from '../../guard/builtin-tools.js'
-import type { GuardDecision } from '../../guard/call.js'
+import { BUILT_IN_TOOLS } from '../../accesses/tools/builtin-tools.js'
+import type { GuardDecision } from '../../guard/decide/call.js'
 import type { Agent, ToolUse } from '../../guard/sdk/agent.js'
 import { isObject } from '../hook/host.js'
 

@@ -1,8 +1,8 @@
 import { refusalOf } from '../../core/decision.js'
 import { CapchainError, malformed } from '../../core/errors.js'
-import { parseJson } from '../../core/json-gauge.js'
-import { findWorkspace } from '../../guard/location.js'
-import { Workspace, type WorkspaceOptions } from '../../guard/workspace.js'
+import { parseJson } from '../../core/json-limiter.js'
+import { findWorkspace } from '../../guard/workspace/location.js'
+import { Workspace, type WorkspaceOptions } from '../../guard/workspace/workspace.js'
 import { isObject, type Payload, type Reply, refuse } from './host.js'
 import { hostFor, projectFolder } from './hosts.js'
 

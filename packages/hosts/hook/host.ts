@@ -1,8 +1,8 @@
 import type { Decision } from '../../core/decision.js'
 import { malformed } from '../../core/errors.js'
 import { LIMITS } from '../../core/limits.js'
-import { printable } from '../../guard/printable.js'
-import type { Workspace } from '../../guard/workspace.js'
+import { printable } from '../../guard/workspace/printable.js'
+import type { Workspace } from '../../guard/workspace/workspace.js'
 
 export type Payload = Readonly<Record<string, unknown>>
 

@@ -1,5 +1,5 @@
 import { invalidInput } from '../../core/errors.js'
-import { claudeCode } from './claude-code.js'
+import { claudeCode } from '../claude-code/hook.js'
 import type { HookHost, Payload } from './host.js'
 
 export const HOST_NAMES = ['claude-code', 'codex', 'gemini', 'cursor', 'copilot'] as const
@@ -18,10 +18,10 @@ const asksThePerson = ({ permission_mode: mode = 'default' }: Payload): boolean 
 const ADAPTERS: Readonly<Record<HostName, () => Promise<HookHost>>> = {
   'claude-code': async () => (payload, run) =>
     claudeCode(payload, { ...run, autoDeny: run.autoDeny || !asksThePerson(payload) }),
-  codex: async () => (await import('./others/codex.js')).codex,
-  gemini: async () => (await import('./others/gemini.js')).gemini,
-  cursor: async () => (await import('./others/cursor.js')).cursor,
-  copilot: async () => (await import('./others/copilot.js')).copilot,
+  codex: async () => (await import('../codex/hook.js')).codex,
+  gemini: async () => (await import('../gemini/hook.js')).gemini,
+  cursor: async () => (await import('../cursor/hook.js')).cursor,
+  copilot: async () => (await import('../copilot/hook.js')).copilot,
 }
 
 function senderOf(payload: Payload): HostName {

@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { malformed } from '../../core/errors.js'
-import { JsonGauge } from '../../core/json-gauge.js'
+import { JsonGauge } from '../../core/json-limiter.js'
 
 const MAX_BYTES = 64 * 1024 * 1024
 

@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import { runInThisContext } from 'node:vm'
+import { setBackend } from '../../core/crypto/ed25519.js'
 import { refusalOf } from '../../core/decision.js'
-import { setBackend } from '../../core/ed25519.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import { nodeBackend } from '../../core/platform/node.js'
 import { answerHook, type HookOptions } from './answer.js'

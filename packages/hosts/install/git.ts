@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
-import { realPathOf } from '../../accesses/real-path.js'
+import { realPathOf } from '../../accesses/files/real-path.js'
 
 const NOTE = "# capchain: it holds this machine's paths"
 

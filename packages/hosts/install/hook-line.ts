@@ -2,8 +2,8 @@
 
 import path from 'node:path'
 import { quote } from '../../core/quote.js'
-import { builtFile } from '../../guard/built.js'
-import type { Location } from '../../guard/location.js'
+import { builtFile } from '../../guard/workspace/built.js'
+import type { Location } from '../../guard/workspace/location.js'
 
 /** Holds this machine's paths for the settings files that get committed. Its folder is ignored by git. */
 export const LAUNCHER = '.capchain/local/hook'

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import fs from 'node:fs'
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser'
-import { realPathOf } from '../../accesses/real-path.js'
+import { realPathOf } from '../../accesses/files/real-path.js'
 import { CapchainError, messageOf } from '../../core/errors.js'
 import { writeAtomically } from '../../store/files.js'
 import { isObject, type Payload } from '../hook/host.js'

@@ -1,7 +1,8 @@
 // Where each host keeps its hooks, and how it spells them.
+
+import { claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from '../claude-code/version.js'
 import type { Payload } from '../hook/host.js'
 import type { HostName } from '../hook/hosts.js'
-import { claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from './claude-version.js'
 import type { Entries } from './entries.js'
 import type { Line } from './hook-line.js'
 

@@ -1,4 +1,4 @@
-import type { Holder } from '../../core/holder.js'
+import type { Holder } from '../../core/mint/holder.js'
 import { isRequest, META, type Message, metaOf, signedPartOf } from './message.js'
 import type { Transport, Wire } from './transport.js'
 

@@ -1,6 +1,6 @@
 import { CapchainError } from '../../core/errors.js'
-import { hashRequest } from '../../core/proof.js'
-import type { Workspace } from '../../guard/workspace.js'
+import { hashRequest } from '../../core/format/proof.js'
+import type { Workspace } from '../../guard/workspace/workspace.js'
 import { holderOf } from './callers.js'
 import { fieldsOf, keyOf, META, type Message, metaOf, type Request } from './message.js'
 import { type Admitted, rehear } from './rehearing.js'

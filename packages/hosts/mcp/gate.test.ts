@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url'
 import { describe, expect, test } from 'vitest'
 import { projectWith } from '../../../test/support/mcp.js'
-import { revoke } from '../../guard/revoke.js'
+import { revoke } from '../../guard/revocation/revoke.js'
 import { searchAudit } from '../../store/audit-search.js'
 import { signRequest } from './client.js'
 import { Gate } from './gate.js'

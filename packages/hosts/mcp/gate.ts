@@ -1,6 +1,6 @@
 import { type Decision, refusalOf } from '../../core/decision.js'
-import { decide } from '../../guard/decide.js'
-import type { Workspace } from '../../guard/workspace.js'
+import { decide } from '../../guard/decide/decide.js'
+import type { Workspace } from '../../guard/workspace/workspace.js'
 import { Callers, type GuardOptions, type Identity } from './callers.js'
 import { FollowUps, RecentMap } from './follow-ups.js'
 import { filterList, keepItems, LISTS, uncached, type View } from './lists.js'

@@ -1,9 +1,9 @@
 import type { ServerResponse } from 'node:http'
-import { verifyToken } from '../../guard/holdings.js'
+import { verifyToken } from '../../guard/decide/principal.js'
 import { type GuardOptions, hasPresentation } from './callers.js'
+import { type Connect, Link } from './connection.js'
 import { Exchange } from './http-exchange.js'
 import { SESSION_HEADER } from './http-headers.js'
-import { type Connect, Link } from './link.js'
 import { isModern, isRequest, isResponse, keyOf, META, type Message, metaOf, type Request, RPC } from './message.js'
 
 const IDLE_MS = { legacy: 30 * 60_000, modern: 5 * 60_000 }

@@ -1,6 +1,6 @@
 import type { Need } from '../../accesses/need.js'
-import { needsOf } from '../../guard/call-needs.js'
-import type { Workspace } from '../../guard/workspace.js'
+import { needsOf } from '../../accesses/tools/call-needs.js'
+import type { Workspace } from '../../guard/workspace/workspace.js'
 import type { Policy } from '../../policy/policy.js'
 import { type Fields, fieldsOf, type Message, withResult } from './message.js'
 import type { Rehearing } from './rehearing.js'

@@ -1,5 +1,5 @@
 import { CapchainError } from '../../core/errors.js'
-import { JsonGauge } from '../../core/json-gauge.js'
+import { JsonGauge } from '../../core/json-limiter.js'
 import { isObject } from '../hook/host.js'
 import { parseExactly, stringifyExactly } from './json.js'
 

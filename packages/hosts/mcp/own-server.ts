@@ -1,7 +1,7 @@
 import { messageOf } from '../../core/errors.js'
 import type { GuardOptions } from './callers.js'
+import type { Connect } from './connection.js'
 import { type Address, type HttpGuard, serveHttp } from './http.js'
-import type { Connect } from './link.js'
 import { type Message, textOf } from './message.js'
 import type { Wire } from './transport.js'
 

@@ -3,10 +3,10 @@ import https from 'node:https'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createParser } from 'eventsource-parser'
 import { messageOf } from '../../core/errors.js'
+import type { Connect, Upstream, UpstreamEvents } from './connection.js'
 import { RecentMap } from './follow-ups.js'
 import { readBody } from './http-body.js'
 import { encodeHeader, mirroredArguments, routingOf, SESSION_HEADER, VERSION_HEADER } from './http-headers.js'
-import type { Connect, Upstream, UpstreamEvents } from './link.js'
 import {
   fieldsOf,
   isModern,

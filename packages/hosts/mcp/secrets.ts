@@ -1,5 +1,5 @@
 import { CapchainError } from '../../core/errors.js'
-import { PREFIXES } from '../../core/token-text.js'
+import { PREFIXES } from '../../core/format/token-text.js'
 import { type Message, metaOf, textOf } from './message.js'
 
 /** A link is longer than its signature. */

@@ -1,8 +1,8 @@
 import type { Readable, Writable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { GuardOptions } from './callers.js'
+import { type Connect, Link } from './connection.js'
 import { readLines } from './lines.js'
-import { type Connect, Link } from './link.js'
 import { type Message, type RpcError, readClientMessage, textOf, tooLarge } from './message.js'
 import { errorReply } from './replies.js'
 

@@ -1,7 +1,7 @@
 import querystring from 'node:querystring'
 import { fileURLToPath } from 'node:url'
 import type { Need, ResourceNeed } from '../../accesses/need.js'
-import type { Call } from '../../guard/call.js'
+import type { Call } from '../../guard/decide/call.js'
 import { fullNameOf, hostSpelling } from '../../policy/tools.js'
 import { type Fields, isPlain, type Request, RPC, RpcError } from './message.js'
 

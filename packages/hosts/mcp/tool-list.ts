@@ -1,6 +1,6 @@
 import { CapchainError } from '../../core/errors.js'
-import { printable } from '../../guard/printable.js'
-import type { Connect } from './link.js'
+import { printable } from '../../guard/workspace/printable.js'
+import type { Connect } from './connection.js'
 import { type Fields, fieldsOf, isRequest, META, type Message, RPC, RpcError } from './message.js'
 import { errorReply } from './replies.js'
 

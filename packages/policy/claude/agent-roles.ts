@@ -1,5 +1,5 @@
-import { globFromText } from '../../core/glob.js'
 import { LIMITS } from '../../core/limits.js'
+import { globFromText } from '../../core/rules/glob.js'
 import type { RoleText } from '../edit.js'
 import type { Policy } from '../policy.js'
 import { roleOfType } from '../roles.js'

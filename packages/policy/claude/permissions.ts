@@ -1,6 +1,6 @@
 // Claude Code's permission rules, as ours. An allow is carried over only if it gets no wider, and a deny no narrower.
 import { messageOf } from '../../core/errors.js'
-import { parseRule } from '../../core/rule-text.js'
+import { parseRule } from '../../core/rules/rule-text.js'
 
 export type Effect = 'allow' | 'deny'
 

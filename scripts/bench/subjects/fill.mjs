@@ -1,5 +1,5 @@
 // Usage: fill.mjs WORKSPACE STATE_HOME ENTRIES. Adds live entries for random links, and prints the last one's id.
-import { initWorkspace } from '../../../dist/lib/guard/init.js'
+import { initWorkspace } from '../../../dist/lib/guard/lifecycle/init.js'
 
 const [root, stateHome, entries] = process.argv.slice(2)
 const { workspace } = initWorkspace({ workspace: root, stateHome })

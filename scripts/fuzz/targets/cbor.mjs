@@ -1,6 +1,6 @@
 // The gate admits one encoding of each value: whatever passes encodes back to the same bytes.
 import assert from 'node:assert/strict'
-import { decodeCbor } from '../../../dist/lib/core/fields.js'
+import { decodeCbor } from '../../../dist/lib/core/format/fields.js'
 import { cbor, forge, hex } from '../../../test/support/forge.mjs'
 import { unlessRefused } from '../expect.mjs'
 

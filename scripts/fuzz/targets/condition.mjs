@@ -1,6 +1,6 @@
 // A policy's conditions. One that parses reads back the same, and holds for no attribute that is missing.
 import assert from 'node:assert/strict'
-import { formatCondition, testCondition } from '../../../dist/lib/core/condition.js'
+import { formatCondition, testCondition } from '../../../dist/lib/core/rules/condition.js'
 import { conditionOf } from '../../../dist/lib/policy/parse.js'
 import { unlessRefused } from '../expect.mjs'
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
-import { initWorkspace } from '../../../dist/lib/guard/init.js'
+import { initWorkspace } from '../../../dist/lib/guard/lifecycle/init.js'
 import { answerHook } from '../../../dist/lib/hosts/hook/answer.js'
 
 const base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-fuzz-')))

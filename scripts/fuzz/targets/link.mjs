@@ -1,7 +1,7 @@
 // A delegate signs whatever payload it likes. It gets no more than its parent has, and crashes nothing.
 import assert from 'node:assert/strict'
+import { readLink } from '../../../dist/lib/core/format/link.js'
 import { RevocationSet, Verifier } from '../../../dist/lib/core/index.js'
-import { readLink } from '../../../dist/lib/core/link.js'
 import { append, credentialOf, EXECUTE, forge, HOLD, NOW, READ, testKey } from '../../../test/support/forge.mjs'
 import { unlessRefused } from '../expect.mjs'
 

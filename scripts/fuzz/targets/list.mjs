@@ -1,8 +1,8 @@
 // A publisher signs whatever payload it likes. A page that is taken reads back the same, and crashes nothing.
 import assert from 'node:assert/strict'
-import { Envelope } from '../../../dist/lib/core/envelope.js'
+import { Envelope } from '../../../dist/lib/core/format/envelope.js'
+import { signPage, verifyPage } from '../../../dist/lib/core/format/revocation-list.js'
 import { PrivateKey } from '../../../dist/lib/core/index.js'
-import { signPage, verifyPage } from '../../../dist/lib/core/revocation-list.js'
 import { cbor, hex } from '../../../test/support/forge.mjs'
 import { unlessRefused } from '../expect.mjs'
 

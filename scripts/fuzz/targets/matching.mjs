@@ -1,6 +1,6 @@
 // A kind, a stored pattern and a name, one to a line. What an allow covers, the same pattern as a deny must too.
 import assert from 'node:assert/strict'
-import { kindOf } from '../../../dist/lib/core/kinds/index.js'
+import { kindOf } from '../../../dist/lib/core/rules/kinds/index.js'
 import { naiveName, naivePath } from '../../../test/support/naive-glob.mjs'
 
 export const seeds = [

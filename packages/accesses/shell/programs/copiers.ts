@@ -1,7 +1,7 @@
 // Programs that put their sources at a destination.
 import path from 'node:path'
+import { isInside } from '../../files/real-path.js'
 import type { Selection } from '../../need.js'
-import { isInside } from '../../real-path.js'
 import { exists, isFolder, isLink } from '../../search/disk.js'
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, wildcard } from '../../search/wildcard.js'

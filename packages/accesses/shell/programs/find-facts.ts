@@ -1,7 +1,7 @@
 // The tests of `find` that look at a file's size or age. Each answers only what will still be so when find runs.
 
 import type { Stats } from 'node:fs'
-import { statOf } from '../../real-path.js'
+import { statOf } from '../../files/real-path.js'
 import { entriesIn } from '../../search/disk.js'
 
 type Fact = (file: string) => boolean | undefined

@@ -2,8 +2,8 @@
 
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
+import { statOf } from '../../files/real-path.js'
 import type { Selection } from '../../need.js'
-import { statOf } from '../../real-path.js'
 import { exists, realPath } from '../../search/disk.js'
 import { GIT_IGNORE_FILES, ignoreFiles } from '../../search/ignore-files.js'
 import { adding, quoted, withContents } from '../../search/selection.js'

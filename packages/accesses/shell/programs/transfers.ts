@@ -1,6 +1,6 @@
 // Fetching is reading a URL, and sending anything is writing it.
 import path from 'node:path'
-import type { Scope } from '../../../core/rule.js'
+import type { Scope } from '../../../core/rules/rule.js'
 import { urlNeeds } from '../../url.js'
 import { type Call, type Program, takeOptions, useAs } from '../call.js'
 import { isVague, knownStart, NUMBER, TEXT } from '../holes.js'

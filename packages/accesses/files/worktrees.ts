@@ -1,0 +1,43 @@
+import fs from 'node:fs'
+import path from 'node:path'
+import { attempt } from '../../core/errors.js'
+import { textIn } from '../search/disk.js'
+import { fileName, isInside } from './real-path.js'
+
+/** The project's folder in each other git worktree of its repository, spelled as rules spell paths. */
+export function copiesOf(root: string): string[] {
+  const top = checkoutOf(root)
+  const registry = top && attempt(() => path.join(commonFolderOf(top), 'worktrees'))
+  if (!top || !registry || !fs.existsSync(registry)) return []
+  // Git keeps the entry of a deleted worktree until it is pruned.
+  return fs
+    .readdirSync(registry)
+    .flatMap((name) => attempt(() => worktreeAt(path.join(registry, name))) ?? [])
+    .map((worktree) => fileName(path.join(worktree, path.relative(top, root))))
+    .filter((copy) => !isInside(fileName(root), copy))
+}
+
+function checkoutOf(folder: string): string | undefined {
+  if (fs.existsSync(`${folder}/.git`)) return folder
+  return path.dirname(folder) === folder ? undefined : checkoutOf(path.dirname(folder))
+}
+
+/** The real path that one of git's one-line files names. */
+function named(file: string): string {
+  const text = textIn(file)
+  if (text === undefined) throw new Error(`${file} is no small file`)
+  return fs.realpathSync.native(path.resolve(path.dirname(file), text.replace(/^gitdir:/, '').trim()))
+}
+
+/** In a worktree or a submodule, `.git` is a file that says where the repository is. */
+function commonFolderOf(checkout: string): string {
+  const marker = path.join(checkout, '.git')
+  const own = fs.statSync(marker).isDirectory() ? fs.realpathSync.native(marker) : named(marker)
+  return fs.existsSync(`${own}/commondir`) ? named(`${own}/commondir`) : own
+}
+
+/** Git and the worktree must name each other, so that writing in `.git` alone cannot make one of any folder. */
+function worktreeAt(entry: string): string | undefined {
+  const marker = named(path.join(entry, 'gitdir'))
+  return path.basename(marker) === '.git' && named(marker) === entry ? path.dirname(marker) : undefined
+}

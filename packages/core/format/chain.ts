@@ -1,0 +1,71 @@
+import { CapchainError, malformed } from '../errors.js'
+import { decodeLink, type Link } from './link.js'
+import { joinToken, splitToken } from './token-text.js'
+
+/** Links, root first, each signed by the holder of the one before. */
+export class Chain {
+  readonly links: readonly Link[]
+  /** Each link as it stands in the token. */
+  readonly texts: readonly string[]
+  /** The earliest expiry of any link. */
+  readonly expires: number
+
+  /** Throws unless the links fit together. Signatures and trust are the verifier's to check. */
+  constructor(links: readonly Link[], texts: readonly string[]) {
+    let expires = Number.POSITIVE_INFINITY
+    for (let index = 0; index < links.length; index++) {
+      const link = links[index] as Link
+      assertFollows(link, links, index)
+      if (links.length - 1 - index > link.maxDepth) {
+        throw new CapchainError('too_deep', `${link.agent} may delegate only ${link.maxDepth} levels down`)
+      }
+      expires = Math.min(expires, link.expires)
+    }
+    this.links = links
+    this.texts = texts
+    this.expires = expires
+  }
+
+  get root(): Link {
+    return this.links[0] as Link
+  }
+
+  get leaf(): Link {
+    return this.links[this.links.length - 1] as Link
+  }
+
+  get token(): string {
+    return joinToken('token', this.texts)
+  }
+}
+
+function assertFollows(link: Link, links: readonly Link[], index: number): void {
+  const parent = index > 0 ? links[index - 1] : undefined
+  if (link.parent !== parent?.id) {
+    throw malformed(`Link ${index + 1} does not follow from ${parent ? 'the one before' : 'a root'}`)
+  }
+  if (parent && link.signer !== parent.holder) {
+    throw new CapchainError('bad_signature', `Link ${index + 1} is not signed by the holder of the one before`)
+  }
+}
+
+/** Reads each link with `read`. It stops at the first misfit, so a stranger's long chain costs one signature check. */
+export function readLinks(texts: readonly string[], read: (text: string, index: number) => Link): Link[] {
+  const links: Link[] = []
+  for (const [index, text] of texts.entries()) {
+    try {
+      links.push(read(text, index))
+    } catch (error) {
+      if (!(error instanceof CapchainError)) throw error
+      throw new CapchainError(error.code, `Link ${index + 1}: ${error.message}`, error.suggestion)
+    }
+    assertFollows(links[index] as Link, links, index)
+  }
+  return links
+}
+
+/** Reads a token, credential or presentation with no key. Nothing in the result is verified. */
+export function inspect(text: string): Chain {
+  const { links } = splitToken(text)
+  return new Chain(readLinks(links, decodeLink), links)
+}

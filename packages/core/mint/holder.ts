@@ -1,0 +1,123 @@
+import { fromHex, randomBytes } from '../bytes.js'
+import { generateKey, PrivateKey, type Signer, signWith } from '../crypto/keys.js'
+import { type Clock, toSeconds } from '../duration.js'
+import { invalidInput } from '../errors.js'
+import { type Chain, inspect } from '../format/chain.js'
+import { type Draft, draftMessage } from '../format/draft.js'
+import { isLabelText } from '../format/fields.js'
+import { hashRequest, PROOF, PROOF_LABELS, PROOF_NONCE_BYTES } from '../format/proof.js'
+import { joinToken, splitToken } from '../format/token-text.js'
+import { joinContexts } from '../rules/claim.js'
+import { Authority } from '../verify/effective-rights.js'
+import { RevocationSet } from '../verify/revocations.js'
+import { draftLink, firstLacking, type LinkTerms, lacks } from './mint.js'
+import { readTerms, type Terms } from './terms.js'
+
+export interface HolderOptions {
+  readonly clock?: Clock | undefined
+}
+
+const NOTHING_REVOKED = new RevocationSet()
+
+/** A token, with the key that lets its agent use it and delegate from it. Logging one shows no secret. */
+export class Holder {
+  /** The last link's id: what to revoke. */
+  readonly id: string
+  readonly agent: string
+  readonly #chain: Chain
+  readonly #signer: Signer | undefined
+  readonly #clock: Clock
+
+  constructor(chain: Chain, signer: Signer | undefined, { clock = Date.now }: HolderOptions = {}) {
+    if (signer && signer.publicKey !== chain.leaf.holder) throw invalidInput("That key is not the token's holder key")
+    this.id = chain.leaf.id
+    this.agent = chain.leaf.agent
+    this.#chain = chain
+    this.#signer = signer
+    this.#clock = clock
+  }
+
+  /** From a credential, or from a token and the key that it was minted for. */
+  static from(text: string, options: HolderOptions & { readonly key?: Signer | undefined } = {}): Holder {
+    const { form, tail } = splitToken(text)
+    const signer = options.key ?? (form === 'credential' ? new PrivateKey(tail as string) : undefined)
+    if (!signer) throw invalidInput('A bare token has no key', 'Pass a credential, or the token with { key }.')
+    return new Holder(inspect(text), signer, options)
+  }
+
+  get chain(): Chain {
+    return this.#chain
+  }
+
+  /** Public: it authorises nothing by itself. */
+  get token(): string {
+    return this.#chain.token
+  }
+
+  /** Secret: the token and its key in one string. Keep it inside one trust boundary. */
+  get credential(): string {
+    const signer = this.signer
+    if (signer instanceof PrivateKey) return joinToken('credential', this.#chain.texts, signer.exportSeed())
+    throw invalidInput(`The key of ${this.agent} cannot be exported`, 'Use present().')
+  }
+
+  get signer(): Signer {
+    if (this.#signer) return this.#signer
+    throw invalidInput(`${this.agent} keeps its own key`, 'Send it the token; it calls Holder.from(token, { key }).')
+  }
+
+  get expires(): Date {
+    return new Date(this.#chain.expires * 1000)
+  }
+
+  /** Mints a narrower token for a sub-agent. Throws if it names a rule that this holder plainly lacks. */
+  async delegate(terms: Terms): Promise<Holder> {
+    return mint(this.signer, this.#chain, terms, this.#clock)
+  }
+
+  /** Signs one request for one audience. The result may cross a network, and is accepted once. */
+  async present({ audience, request }: { readonly audience: string; readonly request: unknown }): Promise<string> {
+    const draft = draftPresentation(this.#chain, audience, request, toSeconds(this.#clock()))
+    return draft.seal(await signWith(this.signer, draft.toBeSigned))
+  }
+}
+
+/** Mints the first link of a chain, signed by a root key. */
+export function issue(root: Signer, terms: Terms, { clock = Date.now }: HolderOptions = {}): Promise<Holder> {
+  return mint(root, undefined, terms, clock)
+}
+
+async function mint(signer: Signer, parent: Chain | undefined, terms: Terms, clock: Clock): Promise<Holder> {
+  const { holder = generateKey() } = terms
+  const now = toSeconds(clock())
+  const linkTerms = readTerms(terms, typeof holder === 'string' ? holder : holder?.publicKey, now)
+  if (linkTerms.holder === signer.publicKey || parent?.links.some((link) => link.signer === linkTerms.holder)) {
+    throw invalidInput('The holder needs a key of its own: with a key from above, it could use the wider token')
+  }
+  if (parent) assertUsableUnder(Authority.of(parent, NOTHING_REVOKED, now), linkTerms)
+  const draft = draftLink(parent, signer.publicKey, linkTerms)
+  const chain = draft.seal(await signWith(signer, draft.toBeSigned))
+  return new Holder(chain, typeof holder === 'string' ? undefined : holder, { clock })
+}
+
+/** Only a help: the verifier would refuse these later, far from their cause. */
+function assertUsableUnder(parent: Authority, { allow, context, audience }: LinkTerms): void {
+  const { leaf, links } = parent.chain
+  const lacking = firstLacking(parent, allow)
+  if (lacking) throw lacks(leaf.agent, lacking)
+  if (context) joinContexts(...links.map((link) => link.context), context)
+  const bound = audience && links.find((link) => (link.audience ?? audience) !== audience)
+  if (bound) throw invalidInput(`The token of ${bound.agent} is only for ${bound.audience}`)
+}
+
+function draftPresentation(chain: Chain, audience: string, request: unknown, now: number): Draft<string> {
+  if (!isLabelText(audience)) throw invalidInput('A presentation needs an audience: the name of its verifier')
+  const { toBeSigned, seal } = draftMessage(PROOF, PROOF_LABELS, {
+    audience,
+    issuedAt: now,
+    nonce: randomBytes(PROOF_NONCE_BYTES),
+    link: fromHex(chain.leaf.id),
+    request: fromHex(hashRequest(request)),
+  })
+  return { toBeSigned, seal: (signature) => joinToken('presentation', chain.texts, seal(signature)) }
+}

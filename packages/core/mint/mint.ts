@@ -1,0 +1,108 @@
+import { fromHex, randomBytes } from '../bytes.js'
+import { type PublicKey, publicKeyBytes } from '../crypto/keys.js'
+import { CapchainError, invalidInput } from '../errors.js'
+import { Chain } from '../format/chain.js'
+import { type Draft, draftMessage } from '../format/draft.js'
+import { LINK, LINK_LABELS, type Link, NONCE_BYTES, readLink } from '../format/link.js'
+import { LIMITS } from '../limits.js'
+import type { Context } from '../rules/claim.js'
+import { packRule } from '../rules/link-rule.js'
+import type { Rule } from '../rules/rule.js'
+import { formatRule } from '../rules/rule-text.js'
+import type { Authority } from '../verify/effective-rights.js'
+import { samplesOf } from '../verify/explain.js'
+
+/** A link's content, with its rules parsed and its times in seconds since 1970. */
+export interface LinkTerms {
+  readonly agent: string
+  readonly holder: PublicKey
+  readonly allow: readonly Rule[]
+  readonly deny: readonly Rule[]
+  readonly notBefore: number
+  readonly expires: number
+  readonly role?: string | undefined
+  readonly task?: string | undefined
+  readonly audience?: string | undefined
+  readonly context?: Context | undefined
+  readonly maxDepth?: number | undefined
+  readonly maxUses?: number | undefined
+  readonly account?: Uint8Array | undefined
+}
+
+/** Room for a credential's key or a presentation's proof after the links. */
+const TAIL_CHARACTERS = 1600
+
+/** A link for `signer` to sign, under `parent` or as a root. Expiry and depth are cut to the parent's. */
+export function draftLink(parent: Chain | undefined, signer: PublicKey, terms: LinkTerms): Draft<Chain> {
+  const above = parent?.links ?? []
+  const room = Math.min(
+    LIMITS.links - 1 - above.length,
+    ...above.map((link, index) => link.maxDepth - (above.length - index)),
+  )
+  if (room < 0) throw new CapchainError('too_deep', `${parent?.leaf.agent} may not delegate any further`)
+  const { payload, toBeSigned, seal } = draftMessage(LINK, LINK_LABELS, {
+    agent: terms.agent,
+    audience: terms.audience,
+    expires: Math.min(terms.expires, parent?.expires ?? terms.expires),
+    notBefore: terms.notBefore,
+    nonce: randomBytes(NONCE_BYTES),
+    signer: publicKeyBytes(signer),
+    holder: publicKeyBytes(terms.holder),
+    parent: parent && fromHex(parent.leaf.id),
+    maxDepth: Math.min(terms.maxDepth ?? room, room),
+    allow: merge(terms.allow).map(packRule),
+    deny: merge(terms.deny).map(packRule),
+    role: terms.role,
+    task: terms.task,
+    context: Object.entries(terms.context ?? {}).sort(([a], [b]) => (a < b ? -1 : 1)),
+    maxUses: terms.maxUses,
+    account: terms.account,
+  })
+  const link = readOwnLink(payload, toBeSigned)
+  return {
+    toBeSigned,
+    seal(signature) {
+      const texts = [...(parent?.texts ?? []), seal(signature)]
+      if (texts.reduce((sum, text) => sum + text.length, TAIL_CHARACTERS) > LIMITS.tokenCharacters) {
+        throw invalidInput(`The token would be over ${LIMITS.tokenCharacters} characters`, 'Use fewer, wider rules.')
+      }
+      return new Chain([...above, link], texts)
+    },
+  }
+}
+
+/** The verifier's own reader checks the terms, so nothing is signed that it would refuse. */
+function readOwnLink(payload: Uint8Array, toBeSigned: Uint8Array): Link {
+  try {
+    return readLink(payload, toBeSigned).link
+  } catch (error) {
+    throw error instanceof CapchainError ? invalidInput(`Cannot mint this token. ${error.message}`) : error
+  }
+}
+
+/** Rules that differ only in their patterns share one entry, which keeps tokens small. */
+function merge(rules: readonly Rule[]): Rule[] {
+  const merged = new Map<string | Rule, { rule: Rule; patterns: Set<string> }>()
+  for (const rule of rules) {
+    const key = rule.except || rule.where ? rule : `${rule.scopes} ${rule.kind} ${rule.capability ?? ''}`
+    const entry = merged.get(key) ?? { rule, patterns: new Set() }
+    for (const pattern of rule.patterns) entry.patterns.add(pattern)
+    merged.set(key, entry)
+  }
+  return [...merged.values()].map(({ rule, patterns }) => ({ ...rule, patterns: [...patterns] }))
+}
+
+/**
+ * The first part of `rules` that the parent plainly lacks. This is only a help: the verifier cuts what it misses.
+ * Conditions are left to the verifier, as there are no arguments to test them on.
+ */
+export function firstLacking(parent: Authority, rules: readonly Rule[]): string | undefined {
+  for (const rule of rules) {
+    const lacking = samplesOf(rule).find(({ target }) => parent.judge(target).code !== 'allowed')
+    if (lacking) return formatRule(lacking.part).join()
+  }
+  return undefined
+}
+
+export const lacks = (agent: string, rule: string): CapchainError =>
+  new CapchainError('not_granted', `${agent} does not hold "${rule}", so it cannot hand that on`, 'Ask for less.')

@@ -1,0 +1,121 @@
+import { fromBase64Url, toBase64Url } from '../bytes.js'
+import { expandSeed } from '../crypto/ed25519.js'
+import type { PublicKey } from '../crypto/keys.js'
+import { keysFor, type Trust, trustedKeysOf } from '../crypto/trust.js'
+import { CapchainError, invalidInput } from '../errors.js'
+import { Chain, readLinks } from '../format/chain.js'
+import { type Link, verifyLink } from '../format/link.js'
+import { badProof, verifyProof } from '../format/proof.js'
+import { splitToken } from '../format/token-text.js'
+import { TextCache } from './cache.js'
+import { Authority, revoked } from './effective-rights.js'
+import type { Charge } from './ledger.js'
+import type { Revocations } from './revocations.js'
+
+/** A caller that has shown that it holds its chain's last key. */
+interface Proven {
+  readonly authority: Authority
+  /** A presentation's nonce. It must be spent with the call, or the presentation could be replayed. */
+  readonly nonce?: Charge | undefined
+}
+
+/** What a presentation must have been signed for. */
+interface Challenge {
+  readonly audience: string | undefined
+  readonly request: unknown
+  /** Refuses credentials, which must never cross a network. */
+  readonly requirePresentation?: boolean | undefined
+}
+
+const DEFAULT_CACHE_CHARACTERS = 2_000_000
+
+/** Answers "who calls". Signatures are cached; trust, expiry and revocation are checked on every call. */
+export class Authenticator {
+  readonly #roots: ReadonlyMap<PublicKey, number>
+  readonly #revocations: Revocations
+  readonly #links: TextCache<Link>
+  /** Apart from `#credentials`, where being known is proof of the key. */
+  readonly #tokens: TextCache<Chain>
+  readonly #credentials: TextCache<Chain>
+
+  constructor(trust: Trust, revocations: Revocations, cacheCharacters = DEFAULT_CACHE_CHARACTERS) {
+    if (typeof revocations?.hasLink !== 'function') {
+      throw invalidInput('A verifier needs revocations', 'Pass new RevocationSet() if there are none yet.')
+    }
+    this.#roots = keysFor(trustedKeysOf(trust), 'root')
+    this.#revocations = revocations
+    this.#links = new TextCache(cacheCharacters / 2)
+    this.#tokens = new TextCache(cacheCharacters / 8)
+    this.#credentials = new TextCache((cacheCharacters * 3) / 8)
+  }
+
+  /** Checks the chain of a token, credential or presentation. This proves nothing about who sent it. */
+  verifyChain(text: string, now: number): Authority {
+    const known = this.#tokens.get(text)
+    if (known) return this.#authorityOf(known, now)
+    const chain = this.#read(splitToken(text).links)
+    this.#tokens.set(text, chain)
+    return this.#authorityOf(chain, now)
+  }
+
+  prove(text: string, challenge: Challenge, now: number): Proven {
+    const known = challenge.requirePresentation ? undefined : this.#credentials.get(text)
+    if (known) return { authority: this.#authorityOf(known, now) }
+    const { form, links, tail } = splitToken(text)
+    if (tail === undefined) {
+      throw badProof(
+        "A bare token authorises nothing, as a child's token holds it too",
+        'Send a credential or a presentation.',
+      )
+    }
+    if (form === 'credential' && challenge.requirePresentation) {
+      throw badProof('A credential is a secret and is not accepted here', 'Send a presentation.')
+    }
+    const chain = this.#read(links)
+    if (form === 'presentation') {
+      const nonce = verifyProof(tail, chain, challenge.audience, challenge.request, now)
+      return { authority: this.#authorityOf(chain, now), nonce }
+    }
+    const seed = fromBase64Url(tail)
+    if (seed?.length !== 32 || toBase64Url(expandSeed(seed).publicKey) !== chain.leaf.holder) {
+      throw badProof("The credential's key is not the key of its last link")
+    }
+    this.#credentials.set(text, chain)
+    return { authority: this.#authorityOf(chain, now) }
+  }
+
+  /** How many links, tokens and credentials are cached. */
+  get cached(): number {
+    return this.#links.size + this.#tokens.size + this.#credentials.size
+  }
+
+  #read(texts: readonly string[]): Chain {
+    const fresh: number[] = []
+    const links = readLinks(texts, (text, index) => {
+      const known = this.#links.get(text)
+      if (known) return known
+      fresh.push(index)
+      const link = verifyLink(text)
+      if (index === 0 && link.parent === undefined && !this.#roots.has(link.signer)) throw untrusted(link)
+      return link
+    })
+    const chain = new Chain(links, texts)
+    // Only now, so that nobody without a valid chain can push others out of the cache.
+    for (const index of fresh) this.#links.set(texts[index] as string, links[index] as Link)
+    return chain
+  }
+
+  #authorityOf(chain: Chain, now: number): Authority {
+    const { root } = chain
+    if (now < (this.#roots.get(root.signer) as number)) return Authority.of(chain, this.#revocations, now)
+    // Trust in a compromised key ends too, and the refusal must not suggest trusting it again.
+    throw this.#revocations.hasKey(root.signer) ? revoked(root, 'The root key') : untrusted(root)
+  }
+}
+
+const untrusted = ({ signer }: Link): CapchainError =>
+  new CapchainError(
+    'untrusted_root',
+    `The root key ${signer} is not trusted here`,
+    'Add its trust.json: capchain key trust FILE',
+  )

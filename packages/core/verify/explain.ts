@@ -1,0 +1,91 @@
+import type { Decision } from '../decision.js'
+import type { Link } from '../format/link.js'
+import { type Access, isNameKind, type Rule, SCOPE_BITS, SCOPES } from '../rules/rule.js'
+import { formatRule } from '../rules/rule-text.js'
+import { sampleTarget, type Target } from '../rules/target.js'
+import type { Authority, Verdict } from './effective-rights.js'
+
+/** `write file:/srv/a.ts`, or a plain name by itself. */
+export const formatAccess = ({ scope, resource }: Access): string =>
+  scope === 'hold' ? resource : `${scope} ${resource}`
+
+export const claimsOfAccess = ({ scope, resource }: Access): string[] =>
+  scope === 'hold' ? [resource] : [`scope:${scope}`, `resource:${resource}`]
+
+export function reasonOf({ code, link, rule }: Verdict, access: Access, caller: Link): string {
+  const what = formatAccess(access)
+  switch (code) {
+    case 'allowed':
+      return `Allowed by "${rule}"`
+    case 'denied_by_rule':
+      return `${what} is denied by the rule "${rule}"`
+    case 'revoked':
+      return `${what} needs ${rule}, which was revoked from ${link.agent}`
+    case 'not_granted':
+      if (access.scope === 'hold') return `Missing required claim: ${what}`
+      return `${caller.agent} is not granted ${what}${link.agent === caller.agent ? '' : `, as ${link.agent} above it is not`}`
+  }
+}
+
+export function decisionOf(verdict: Verdict, access: Access, authority: Authority): Decision {
+  const { code, link, rule } = verdict
+  const { leaf } = authority.chain
+  const reason = reasonOf(verdict, access, leaf)
+  if (code === 'allowed') return { authorized: true, code, reason, agent: leaf.agent, link: link.id, rule }
+  const claims = claimsOfAccess(access)
+  return {
+    authorized: false,
+    code,
+    reason,
+    agent: leaf.agent,
+    link: link.id,
+    rule,
+    required_claims: claims,
+    get agent_claims() {
+      // Listing them costs more than the decision, and few callers look.
+      return claimsOf(authority)
+    },
+    missing_claims: claims,
+    suggestion:
+      code === 'not_granted' ? `Ask for a token that allows ${formatAccess(access)}.` : 'Do the task without this.',
+  }
+}
+
+export interface Sample {
+  /** The rule, cut down to one scope and one pattern. */
+  readonly part: Rule
+  /** An access as general as that pattern. */
+  readonly target: Target
+}
+
+const ACCESS_SCOPES = [...SCOPES, 'hold'] as const
+
+export function samplesOf({ scopes, kind, patterns, except, where }: Rule): Sample[] {
+  const samples: Sample[] = []
+  for (const scope of ACCESS_SCOPES) {
+    const bit = SCOPE_BITS[scope]
+    for (const pattern of scopes & bit ? patterns : []) {
+      const part = { scopes: bit, kind, patterns: [pattern], except, where }
+      samples.push({ part, target: sampleTarget(scope, kind, pattern) })
+    }
+  }
+  return samples
+}
+
+/** The holder's role, context, plain names and rules, less what is revoked and the names that it does not hold. */
+export function claimsOf(authority: Authority): string[] {
+  const { leaf, links } = authority.chain
+  const claims = new Set(leaf.role === undefined ? [] : [`role:${leaf.role}`])
+  for (const link of links)
+    for (const [key, value] of Object.entries(link.context ?? {})) claims.add(`context:${key}:${value}`)
+  for (const rule of leaf.allow) {
+    for (const { part, target } of samplesOf(rule)) if (isListed(authority, target)) claims.add(formatRule(part).join())
+  }
+  return [...claims]
+}
+
+/** A link above may grant a part of a rule, but never a part of a name. */
+function isListed(authority: Authority, sample: Target): boolean {
+  if (isNameKind(sample.kind)) return authority.judge(sample).code === 'allowed'
+  return !authority.hasRevokedClaims || authority.judge(sample).code !== 'revoked'
+}

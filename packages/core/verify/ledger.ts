@@ -1,0 +1,72 @@
+import { CapchainError } from '../errors.js'
+import type { Chain } from '../format/chain.js'
+import type { Link } from '../format/link.js'
+
+/** One use of something that may be used `limit` times: a link's budget, or a presentation's nonce. */
+export interface Charge {
+  readonly kind: 'budget' | 'nonce'
+  readonly account: string
+  readonly limit: number
+  /** Seconds since 1970 after which the account can be forgotten. */
+  readonly expires: number
+  /** Whose it is, for the refusal. */
+  readonly agent: string
+}
+
+export interface Ledger {
+  /** Spends all of the charges or none. Returns the first that is used up, if any. */
+  spend(charges: readonly Charge[], now: number): Charge | undefined
+}
+
+/** How long after a link's expiry its renewal still finds the account. */
+const ACCOUNT_SECONDS = 30 * 86_400
+
+/** A budget belongs to its link, so the whole subtree shares it and delegating refills nothing. */
+export function budgetsOf(chain: Chain): Charge[] {
+  const charges: Charge[] = []
+  for (const link of chain.links) if (link.maxUses !== undefined) charges.push(budgetOf(link, link.maxUses))
+  return charges
+}
+
+/** An account is its holder's, so naming another's drains nothing: using the link takes that holder's key. */
+export const budgetOf = ({ id, holder, account, expires, agent }: Link, limit: number): Charge =>
+  account === undefined
+    ? { kind: 'budget', account: id, limit, expires, agent }
+    : { kind: 'budget', account: `${holder}:${account}`, limit, expires: expires + ACCOUNT_SECONDS, agent }
+
+export const usedUp = ({ kind, agent, limit }: Charge): CapchainError =>
+  kind === 'nonce'
+    ? new CapchainError('replayed', 'This presentation was used before', 'Sign a new one for each call.')
+    : new CapchainError(
+        'budget_spent',
+        `The ${limit} uses of ${agent} are spent`,
+        'Stop, and report what is left to do.',
+      )
+
+/** For one process. Its counts are lost on exit; a guard keeps them in its store. */
+export class MemoryLedger implements Ledger {
+  readonly #accounts = new Map<string, { used: number; expires: number }>()
+  #sweepAt = 1024
+  /** What expired by this time may have been forgotten, so a clock that steps back must not bring it to life. */
+  #forgottenUntil = 0
+
+  spend(charges: readonly Charge[], now: number): Charge | undefined {
+    const usedOf = ({ account, expires, limit }: Charge): number =>
+      this.#accounts.get(account)?.used ?? (expires <= this.#forgottenUntil ? limit : 0)
+    const spent = charges.find((charge) => usedOf(charge) >= charge.limit)
+    if (spent) return spent
+    for (const charge of charges)
+      this.#accounts.set(charge.account, { used: usedOf(charge) + 1, expires: charge.expires })
+    if (this.#accounts.size >= this.#sweepAt) this.#sweep(now)
+    return undefined
+  }
+
+  #sweep(now: number): void {
+    for (const [account, { expires }] of this.#accounts) {
+      if (expires > now) continue
+      this.#accounts.delete(account)
+      this.#forgottenUntil = Math.max(this.#forgottenUntil, expires)
+    }
+    this.#sweepAt = Math.max(1024, 2 * this.#accounts.size)
+  }
+}

@@ -1,0 +1,209 @@
+import type { PublicKey } from '../../core/crypto/keys.js'
+import { CapchainError, invalidInput } from '../../core/errors.js'
+import { type Chain, inspect } from '../../core/format/chain.js'
+import { firstLacking, lacks } from '../../core/mint/mint.js'
+import type { Context } from '../../core/rules/claim.js'
+import type { Value } from '../../core/rules/condition.js'
+import { personalise, type Rule } from '../../core/rules/rule.js'
+import { Authority } from '../../core/verify/effective-rights.js'
+import { likelyRule } from '../../policy/parse.js'
+import type { Policy } from '../../policy/policy.js'
+import { type AgentRecord, budgetAccount } from '../../store/agents.js'
+import type { Grants } from '../../store/grants.js'
+import type { Workspace } from '../workspace/workspace.js'
+import { rightsOfGrant } from './grant-rights.js'
+import { type Standing, Standings } from './grants.js'
+import { issuerUnder, issueToken } from './issue.js'
+import { upkeep } from './maintenance.js'
+import { newAgent } from './records.js'
+import { absoluteRules } from './rule-paths.js'
+import { assertNoClash, chainsOf } from './separation-of-duties.js'
+import { agentNamed, findAgent } from './sessions.js'
+
+export interface GrantRequest {
+  readonly agent: string
+  /** Who gives it. By default the root does. */
+  readonly from?: string | undefined
+  /** With no `from`: the agent's nearest superior that can give it, else the root. */
+  readonly nearest?: boolean | undefined
+  /** Stating any of these three gives the agent what the policy has for it. */
+  readonly role?: string | undefined
+  readonly type?: string | undefined
+  readonly attributes?: Readonly<Record<string, Value>> | undefined
+  /** File patterns may be relative to the workspace. */
+  readonly allow?: readonly Rule[] | undefined
+  /** These bind every token that the agent gets. */
+  readonly deny?: readonly Rule[] | undefined
+  /** Seconds. By default the role's. */
+  readonly ttl?: number | undefined
+  readonly task?: string | undefined
+  readonly context?: Context | undefined
+  readonly audience?: string | undefined
+  readonly maxUses?: number | undefined
+  readonly maxDepth?: number | undefined
+  /** The agent's own public key. By default one is made and kept in the store. */
+  readonly holder?: PublicKey | undefined
+  /**
+   * This is a mint: it founds the agent if it is new or all its tokens have ended, and then `maxUses` is the
+   * agent's budget. Otherwise the limits are this token's alone, and nothing about the agent starts afresh.
+   */
+  readonly founding?: boolean | undefined
+}
+
+export interface Granted {
+  readonly standing: Standing
+  readonly chain: Chain
+}
+
+export async function grant(workspace: Workspace, request: GrantRequest): Promise<Granted> {
+  const policy = await workspace.policy()
+  await upkeep(workspace, policy)
+  return grantUnder(workspace, policy, request)
+}
+
+/** As `grant`, for callers that have the policy and may be in a transaction. Nothing is kept if it throws. */
+function grantUnder(workspace: Workspace, policy: Policy, request: GrantRequest): Granted {
+  return workspace.store.db.transaction(() => {
+    const now = workspace.now()
+    const standings = (): Standings => new Standings(workspace, policy, now, issueToken)
+    const from = request.from === undefined ? undefined : agentNamed(workspace, request.from)
+    const { agent, founded } = recordFor(workspace, request, from, standings())
+    workspace.store.agents.save(agent)
+    const { role, type, attributes, allow = [], task = agent.task, context, audience, maxDepth } = request
+    const fromPolicy = [role, type, attributes].some((stated) => stated !== undefined) || undefined
+    const stated = fromPolicy && { role, type, attributes }
+    const terms = {
+      fromPolicy,
+      stated,
+      allow,
+      context,
+      audience,
+      maxDepth,
+      maxUses: founded ? undefined : request.maxUses,
+    }
+    const rights = rightsOfGrant(policy, agent, terms)
+    for (const rule of [...allow, ...(request.deny ?? [])]) likelyRule(rule)
+    const wanted = absoluteRules(personalise(allow, agent.id, task), workspace.location)
+    const lackOf = (parent: Standing): string | undefined =>
+      firstLacking(
+        Authority.of(issuerUnder(policy, parent, fromPolicy && rights).chain, workspace.store.revocations, now),
+        wanted,
+      )
+    const parent = from
+      ? givingGrant(from, standings().of(from.id), lackOf)
+      : request.nearest
+        ? nearestGiver(workspace, agent, standings(), lackOf)
+        : undefined
+    const held = policy.exclusive ? chainsOf(standings().of(agent.id)) : []
+    const granted = addGrant(workspace, policy, now, {
+      agent: agent.id,
+      under: parent?.grant.id,
+      task,
+      deadline: now + (request.ttl ?? rights.ttl),
+      terms,
+      revokedClaims: [],
+    })
+    assertNoClash(workspace, policy, agent.id, held, granted.chain.links)
+    return granted
+  })
+}
+
+/** Keeps a grant and issues its token. Call it in a transaction. */
+export function addGrant(
+  workspace: Workspace,
+  policy: Policy,
+  now: number,
+  added: Parameters<Grants['add']>[0],
+): Granted {
+  const standing = new Standings(workspace, policy, now, issueToken).ofGrant(workspace.store.grants.add(added))
+  if (standing.ended) throw standing.ended
+  // A revoked key, or root, shows only in the chain.
+  const chain = inspect(standing.issued?.token as string)
+  Authority.of(chain, workspace.store.revocations, now)
+  return { standing, chain }
+}
+
+type LackOf = (parent: Standing) => string | undefined
+
+function givingGrant(from: AgentRecord, held: readonly Standing[], lackOf: LackOf): Standing {
+  const live = held.filter(({ ended, grant }) => !ended && !grant.terms.relay)
+  const [first] = live
+  if (!first)
+    throw held[0]?.ended ?? new CapchainError('expired', `${from.id} holds no live token`, 'Mint it a new one.')
+  const giving = live.find((standing) => lackOf(standing) === undefined)
+  if (giving) return giving
+  throw lacks(from.id, lackOf(first) as string)
+}
+
+function nearestGiver(
+  workspace: Workspace,
+  agent: AgentRecord,
+  standings: Standings,
+  lackOf: LackOf,
+): Standing | undefined {
+  for (const superior of workspace.store.agents.above(agent).filter(({ seed }) => seed !== undefined)) {
+    const mayDelegate = ({ ended, issued, grant }: Standing): boolean =>
+      !ended && !grant.terms.relay && inspect(issued?.token as string).leaf.maxDepth > 0
+    const giving = standings.of(superior.id).find((standing) => mayDelegate(standing) && lackOf(standing) === undefined)
+    if (giving) return giving
+  }
+  return undefined
+}
+
+function recordFor(
+  workspace: Workspace,
+  request: GrantRequest,
+  from: AgentRecord | undefined,
+  standings: Standings,
+): { agent: AgentRecord; founded: boolean } {
+  const { agents, grants } = workspace.store
+  const existing = findAgent(workspace, request.agent)
+  if (existing?.state === 'revoked') {
+    throw new CapchainError(
+      'revoked',
+      `${existing.id} was revoked, and a revocation is final`,
+      'Give the new agent another id.',
+    )
+  }
+  if (existing && from && [from, ...agents.above(from)].some(({ id }) => id === existing.id)) {
+    throw invalidInput(`${from.id} cannot give rights to ${existing.id}: rights only go down the hierarchy`)
+  }
+  const isOver = (agent: AgentRecord): boolean =>
+    agent.session === undefined && standings.of(agent.id).every(({ ended }) => ended)
+  if (existing && !(request.founding && isOver(existing))) {
+    if (workspace.store.ledger.used(budgetAccount(existing)) < (existing.maxUses ?? Number.POSITIVE_INFINITY)) {
+      return { agent: amended(existing, request), founded: false }
+    }
+    throw new CapchainError(
+      'budget_spent',
+      `${existing.id} has spent its budget, which binds every token that it gets`,
+      'Give the new agent another id.',
+    )
+  }
+  // One that ended only with a superior's session would come back with it, under a record that lacks its denies.
+  for (const { id } of existing ? grants.unexpired(existing.id, workspace.now()) : []) grants.setRevoked(id)
+  const { agent: id, role, type, attributes = {}, deny = [], founding = false, task, maxUses } = request
+  const limits = founding ? { task, maxUses } : {}
+  const agent = newAgent(
+    { id, parent: from?.id, role, type, attributes, deny, ...limits },
+    workspace.now(),
+    request.holder,
+  )
+  return { agent, founded: founding }
+}
+
+/** An agent that had no role takes the first that it is given, so that the role's denies bind all its tokens. */
+function amended(agent: AgentRecord, { role, type, deny = [], holder, founding }: GrantRequest): AgentRecord {
+  const minted = founding ? { role, type, holder } : { holder }
+  for (const [name, stated] of Object.entries(minted)) {
+    const held = agent[name as keyof typeof minted]
+    if (stated === undefined || held === undefined || stated === held) continue
+    throw invalidInput(
+      `${agent.id} is live with the ${name} ${held}`,
+      'Leave that out, or give the new agent another id.',
+    )
+  }
+  const isBlank = agent.session === undefined && agent.role === undefined && agent.type === undefined
+  const changed = { ...agent, ...(isBlank && { role, type }), deny: [...agent.deny, ...deny] }
+  return JSON.stringify(changed) === JSON.stringify(agent) ? agent : { ...changed, revision: agent.revision + 1 }
+}

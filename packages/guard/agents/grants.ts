@@ -1,0 +1,139 @@
+import { formatTime } from '../../core/duration.js'
+import { CapchainError } from '../../core/errors.js'
+import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
+import type { Policy } from '../../policy/policy.js'
+import type { AgentRecord } from '../../store/agents.js'
+import { type Grant, type Issued, roleGrantOf } from '../../store/grants.js'
+import { isAboutTheCall } from '../authorize/denial.js'
+import type { Workspace } from '../workspace/workspace.js'
+import { revokedError } from './records.js'
+
+/** A grant as it stands: with its current token, or with the reason that it has ended. */
+export interface Standing {
+  readonly agent: AgentRecord
+  readonly grant: Grant
+  /** The issuer's grant. Absent when the root gave it. */
+  readonly parent: Standing | undefined
+  /** For an ended grant, its last token, if that is still kept. */
+  readonly issued: Issued | undefined
+  readonly ended?: CapchainError | undefined
+}
+
+type Issue = (workspace: Workspace, policy: Policy, standing: Standing, stamp: string, now: number) => Issued
+
+/** The grants of an agent, or of several, each with a token that reflects the policy and its record just now. */
+export async function currentGrants(
+  workspace: Workspace,
+  policy: Policy,
+  agents: string | readonly string[],
+  now: number,
+): Promise<Standing[]> {
+  const readWith = (standings: Standings): Standing[] => [agents].flat().flatMap((agent) => standings.of(agent))
+  const reader = new Standings(workspace, policy, now)
+  const found = workspace.store.db.reading(() => readWith(reader))
+  if (!reader.outdated) return found
+  // Most calls need no new token, and so load no minting code and take no lock.
+  const { issueToken } = await import('./issue.js')
+  return workspace.store.db.transaction(() => readWith(new Standings(workspace, policy, now, issueToken)))
+}
+
+/** Walks from grants up to the root. Given `issue` it renews what is out of date, and must be in a transaction. */
+export class Standings {
+  /** Something needed renewing, and there was no `issue`. */
+  outdated = false
+  readonly #workspace: Workspace
+  readonly #policy: Policy
+  readonly #now: number
+  readonly #issue: Issue | undefined
+  readonly #seen = new Map<number, Standing>()
+  #rootKey: string | undefined
+
+  constructor(workspace: Workspace, policy: Policy, now: number, issue?: Issue) {
+    this.#workspace = workspace
+    this.#policy = policy
+    this.#now = now
+    this.#issue = issue
+  }
+
+  /** Oldest first. `visiting` stops agents that have given each other roles from being walked for ever. */
+  of(agent: string, visiting: readonly string[] = []): Standing[] {
+    const own = this.#workspace.store.grants.standing(agent, this.#now).map((grant) => this.ofGrant(grant))
+    return [...own, ...own.flatMap((standing) => this.#missingRepeats(standing, own, [...visiting, agent]))]
+  }
+
+  ofGrant(grant: Grant): Standing {
+    const standing = this.#seen.get(grant.id) ?? this.#stand(grant)
+    this.#seen.set(grant.id, standing)
+    return standing
+  }
+
+  /** A role draws on all that its issuer holds, so it is repeated under each further grant that the issuer gets. */
+  #missingRepeats(
+    { grant, parent, ended }: Standing,
+    own: readonly Standing[],
+    visiting: readonly string[],
+  ): Standing[] {
+    if (ended || !parent || !grant.terms.fromPolicy || grant.origin !== undefined) return []
+    if (visiting.includes(parent.agent.id)) return []
+    const covered = new Set(
+      own.filter((other) => roleGrantOf(other.grant) === grant.id).map((other) => other.grant.under),
+    )
+    const missing = this.of(parent.agent.id, visiting).filter(
+      (above) => passesDown(above) && !covered.has(above.grant.id),
+    )
+    this.outdated ||= missing.length > 0 && !this.#issue
+    if (!this.#issue) return []
+    const { grants } = this.#workspace.store
+    return missing.map((above) => this.ofGrant(grants.add({ ...grant, under: above.grant.id, origin: grant.id })))
+  }
+
+  #stand(grant: Grant): Standing {
+    const { agents, grants, settings } = this.#workspace.store
+    const agent = agents.get(grant.agent) as AgentRecord
+    const above = grant.under === undefined ? undefined : grants.get(grant.under)
+    const parent = above && this.ofGrant(above)
+    const standing = { agent, grant, parent, issued: grant.issued }
+    const orphaned = grant.under !== undefined && !above
+    const ended = endOf(standing, orphaned, this.#now) ?? parent?.ended
+    if (ended || grant.terms.imported) return { ...standing, ended }
+    this.#rootKey ??= this.#workspace.rootKey()
+    const { hash } = this.#policy
+    const sources = [hash, this.#workspace.location.root, settings.get('pins'), agent.revision]
+    const stamp = [...sources, parent ? parent.issued?.link : this.#rootKey].join(' ')
+    if (isCurrent(grant.issued, stamp, this.#now)) return standing
+    return this.#renew(standing, stamp)
+  }
+
+  #renew(standing: Standing, stamp: string): Standing {
+    const issue = this.#issue
+    this.outdated ||= !issue
+    if (!issue) return standing
+    try {
+      const renew = (): Issued => issue(this.#workspace, this.#policy, standing, stamp, this.#now)
+      return { ...standing, issued: this.#workspace.store.db.transaction(renew) }
+    } catch (error) {
+      // A grant that cannot be issued, such as one too deep, leaves the agent's others alone.
+      if (!isAboutTheCall(error)) throw error
+      return { ...standing, ended: error }
+    }
+  }
+}
+
+const passesDown = ({ ended, grant }: Standing): boolean => !ended && grant.terms.maxDepth !== 0 && !grant.terms.relay
+
+/** A token from the future is renewed too, so that a clock which stepped back locks nobody out. */
+const isCurrent = (issued: Issued | undefined, stamp: string, now: number): boolean =>
+  issued?.stamp === stamp && now < issued.expires && issued.notBefore <= now + CLOCK_SKEW_SECONDS
+
+function endOf({ agent, grant }: Standing, orphaned: boolean, now: number): CapchainError | undefined {
+  if (agent.state === 'revoked') return revokedError(agent.id)
+  if (grant.revoked) return revokedError(`The token of ${agent.id}`)
+  if (agent.state === 'released') {
+    return new CapchainError('expired', `The session ${agent.id} has ended`, 'Resume the session to go on.')
+  }
+  const deadline = Math.min(grant.deadline ?? Number.POSITIVE_INFINITY, agent.deadline ?? Number.POSITIVE_INFINITY)
+  if (now < deadline && !orphaned) return undefined
+  const when = now < deadline ? '' : ` at ${formatTime(deadline)}`
+  const suggestion = 'Stop, and report what is left to do. Whoever gave the token can give a new one.'
+  return new CapchainError('expired', `The token of ${agent.id} expired${when}`, suggestion)
+}

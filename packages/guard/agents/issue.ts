@@ -1,0 +1,150 @@
+import { fromHex, sha256Hex } from '../../core/bytes.js'
+import { PrivateKey } from '../../core/crypto/keys.js'
+import { CapchainError } from '../../core/errors.js'
+import { Chain, inspect } from '../../core/format/chain.js'
+import { ACCOUNT_BYTES } from '../../core/format/link.js'
+import { draftLink, type LinkTerms } from '../../core/mint/mint.js'
+import { joinContexts } from '../../core/rules/claim.js'
+import { personalise, type Rule } from '../../core/rules/rule.js'
+import { formatRule } from '../../core/rules/rule-text.js'
+import type { Policy, Rights } from '../../policy/policy.js'
+import { withCapabilities } from '../../policy/rights.js'
+import { budgetAccount } from '../../store/agents.js'
+import { type Budget, type Issued, roleGrantOf } from '../../store/grants.js'
+import { auditChain } from '../audit/chain.js'
+import type { Workspace } from '../workspace/workspace.js'
+import { listClaim } from './claim-entries.js'
+import { rightsOfGrant } from './grant-rights.js'
+import type { Standing } from './grants.js'
+import { anchorRules } from './rule-paths.js'
+
+/** Who signs a new link, and the chain that it goes under. */
+interface Issuer {
+  readonly key: PrivateKey
+  readonly chain: Chain | undefined
+}
+
+/** Makes the token for a grant from the policy and the agent's record, and keeps it. Call it in a transaction. */
+export function issueToken(
+  workspace: Workspace,
+  policy: Policy,
+  standing: Standing,
+  stamp: string,
+  now: number,
+): Issued {
+  const { agent, grant, parent } = standing
+  const rights = rightsOfGrant(policy, agent, grant.terms)
+  const issuer = parent ? issuerUnder(policy, parent, grant.terms.fromPolicy && rights) : rootIssuer(workspace)
+  const terms = termsOf(workspace, policy, standing, rights, now)
+  const { relay } = grant.terms
+  const upperKey = relay || rights.delegates.length > 0 ? new PrivateKey(agent.upperSeed) : undefined
+  const handsOn = (): Rule[] => [...terms.allow, ...anchorRules(workspace, rights.handsOn, 'allow')]
+  const upper = upperKey && sign(issuer, { ...terms, holder: upperKey.publicKey, allow: handsOn() })
+  // A "may only hand on" flag would not do, as the holder could hand on to itself. So it never gets the upper key.
+  const hasUpper = upperKey !== undefined && upper !== undefined && upper.leaf.maxDepth > 0
+  const own = relay ? { ...terms, allow: [] } : terms
+  const chain = hasUpper
+    ? sign(
+        { key: upperKey, chain: upper },
+        { ...own, deny: [], context: undefined, maxUses: undefined, account: undefined },
+      )
+    : sign(issuer, own)
+  const issued = { token: chain.token, link: chain.leaf.id, hasUpper, stamp, notBefore: now, expires: chain.expires }
+  keep(workspace, standing, chain, issued)
+  workspace.record({
+    event: 'grant',
+    decision: 'grant',
+    reason: `${grant.issued ? 'Issued again' : 'Issued'} by ${parent?.agent.id ?? 'the root'}`,
+    agent: agent.id,
+    role: rights.role,
+    task: terms.task,
+    accesses: grant.terms.allow.flatMap(formatRule),
+    chain: auditChain(chain),
+    link: chain.leaf.id,
+    policy: policy.hash,
+  })
+  return issued
+}
+
+const rootIssuer = ({ keyring }: Workspace): Issuer => ({ key: keyring.signer('root'), chain: undefined })
+
+/** The upper link serves stated rules and the roles in `delegates`. Any other role gets no more than the issuer may use. */
+export function issuerUnder(
+  policy: Policy,
+  parent: Standing,
+  role: Rights | false | undefined,
+): Issuer & { chain: Chain } {
+  const { token, hasUpper } = parent.issued as Issued
+  const chain = inspect(token)
+  const delegated =
+    !role || rightsOfGrant(policy, parent.agent, parent.grant.terms).delegates.includes(role.role as string)
+  if (hasUpper && delegated) {
+    return {
+      key: new PrivateKey(parent.agent.upperSeed),
+      chain: new Chain(chain.links.slice(0, -1), chain.texts.slice(0, -1)),
+    }
+  }
+  if (parent.agent.seed !== undefined) return { key: new PrivateKey(parent.agent.seed), chain }
+  const suggestion = 'It can delegate by itself, with Holder.from(token, { key }).delegate().'
+  throw new CapchainError(
+    'missing_key',
+    `${parent.agent.id} keeps its own key, so nothing can be signed for it here`,
+    suggestion,
+  )
+}
+
+function termsOf(workspace: Workspace, policy: Policy, standing: Standing, rights: Rights, now: number): LinkTerms {
+  const { agent, grant, parent } = standing
+  const { terms } = grant
+  const allow = [...rights.allow, ...withCapabilities(policy, terms.allow)]
+  // The first link made here carries the policy's denies for all below it, but for those that name each agent's own.
+  const isFirst = !parent || parent.grant.terms.imported
+  const policyDenies = policy.deny.filter(({ kind }) => isFirst || kind === 'memory' || kind === 'tasks')
+  const deny = [...policyDenies, ...rights.deny, ...agent.deny, ...(terms.deny ?? [])]
+  const budgets = budgetsOf(standing)
+  const left = budgets.map(({ account, limit }) => Math.max(0, limit - workspace.store.ledger.used(account)))
+  // The task of a grant that was asked for is the asker's own word.
+  const assigned = terms.requested || terms.relay ? agent.task : grant.task
+  return {
+    agent: agent.id,
+    holder: agent.holder,
+    allow: anchorRules(workspace, personalise(allow, agent.id, assigned), 'allow'),
+    deny: anchorRules(workspace, personalise(deny, agent.id, assigned), 'deny'),
+    notBefore: now,
+    expires: Math.min(grant.deadline ?? now + rights.ttl, agent.deadline ?? Number.POSITIVE_INFINITY),
+    role: rights.role,
+    task: grant.task,
+    audience: terms.audience,
+    context: joinContexts(rights.context, agent.context, terms.context),
+    maxDepth: terms.maxDepth,
+    maxUses: left.length > 0 ? Math.min(...left) : undefined,
+    // For verifiers elsewhere, which do not know this link's earlier issues.
+    account: budgets[0] && fromHex(sha256Hex(`${agent.life} ${budgets.at(-1)?.account}`)).subarray(0, ACCOUNT_BYTES),
+  }
+}
+
+function budgetsOf({ agent, grant }: Standing): Budget[] {
+  const budgets = [
+    { account: budgetAccount(agent), limit: agent.maxUses },
+    { account: `grant:${roleGrantOf(grant) ?? grant.id}`, limit: grant.terms.maxUses },
+  ]
+  return budgets.filter((budget): budget is Budget => budget.limit !== undefined)
+}
+
+function sign({ key, chain }: Issuer, terms: LinkTerms): Chain {
+  const draft = draftLink(chain, key.publicKey, terms)
+  return draft.seal(key.sign(draft.toBeSigned))
+}
+
+/** What was revoked of the grant is revoked of each new link, so renewal undoes nothing. */
+function keep(workspace: Workspace, standing: Standing, chain: Chain, issued: Issued): void {
+  const { store } = workspace
+  const { grant } = standing
+  store.grants.setIssued(grant.id, issued)
+  for (const index of issued.hasUpper ? [-2, -1] : [-1]) {
+    const { id, parent, expires } = chain.links.at(index) as Chain['leaf']
+    const text = chain.texts.at(index) as string
+    store.grants.addLink({ id, grant: grant.id, parent, expires, budgets: budgetsOf(standing), text })
+    for (const claim of grant.revokedClaims) listClaim(workspace, { id, expires }, claim)
+  }
+}

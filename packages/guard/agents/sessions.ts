@@ -1,0 +1,221 @@
+import { CapchainError, invalidInput } from '../../core/errors.js'
+import { quote } from '../../core/quote.js'
+import type { AgentRecord, Narrowing } from '../../store/agents.js'
+import type { Arrival, Spawn } from '../../store/spawns.js'
+import { isAboutTheCall } from '../authorize/denial.js'
+import type { Workspace } from '../workspace/workspace.js'
+import { MAIN, newAgent, revokedError } from './records.js'
+import { type Origin, readOrigin } from './spawn-metadata.js'
+
+/** A caller that a host vouches for. */
+export interface HostCaller {
+  readonly session: string
+  /** The host's id for a sub-agent. Absent for the main agent. */
+  readonly agent?: string | undefined
+  /** Where the host notes who spawned whom. No agent may write there. */
+  readonly sideFolder?: string | undefined
+  /** The host's id for this call, by which it will name a spawn. */
+  readonly call?: string | undefined
+}
+
+const NO_NARROWING: Narrowing = { deny: [] }
+
+/** The caller's record. A sub-agent is bound to its spawn at its first call. */
+export function identify(workspace: Workspace, caller: HostCaller, dryRun = false): AgentRecord {
+  if (caller.agent === undefined) return mainAgent(workspace, caller.session, dryRun ? 'stopped' : 'live')
+  const known = workspace.store.agents.inSession(caller.session, caller.agent)
+  if (known && !known.candidates) return known
+  return bind(workspace, caller.session, caller.agent, readOrigin(caller.sideFolder, caller.agent))
+}
+
+/** Lets the operator see and name the sub-agents that have started but made no call yet. */
+export function bindAnnounced(workspace: Workspace, named?: string): void {
+  const { spawns } = workspace.store
+  for (const { session, hostId, type, sideFolder } of spawns.unbound()) {
+    const origin = readOrigin(sideFolder, hostId)
+    // With no word of its origin and no spawn to guess from, binding now could choose the wrong parent for good.
+    const isEarly = !origin.spawn && !origin.parent && !spawns.waiting(session).some((spawn) => isSameType(spawn, type))
+    if (isEarly && hostId !== named) continue
+    try {
+      bind(workspace, session, hostId, origin)
+    } catch (error) {
+      // Its own first call will be refused with this reason.
+      if (!isAboutTheCall(error)) throw error
+    }
+  }
+}
+
+/** By id. `main` is the main agent of the session that is at work, unless an agent has that very name. */
+export function findAgent(workspace: Workspace, id: string): AgentRecord | undefined {
+  const { agents } = workspace.store
+  if (!agents.get(id)) bindAnnounced(workspace, id)
+  return agents.get(id) ?? (id === 'main' ? onlyMain(workspace) : undefined)
+}
+
+/** A session that was killed never ends, so those whose tokens have lapsed count only if there is no other. */
+function onlyMain(workspace: Workspace): AgentRecord | undefined {
+  const { agents, grants } = workspace.store
+  const mains = agents.liveMains()
+  const isActive = ({ id }: AgentRecord): boolean =>
+    grants.unexpired(id, 0).some(({ issued }) => !issued || issued.expires > workspace.now())
+  const active = mains.filter(isActive)
+  if (active.length < 2) return active[0] ?? mains.at(-1)
+  throw invalidInput(`"main" could be any of ${active.map(({ id }) => id).join(', ')}`, 'Name one of them.')
+}
+
+export function agentNamed(workspace: Workspace, id: string): AgentRecord {
+  const agent = findAgent(workspace, id)
+  if (agent) return agent
+  const suggestion = `See who there is: capchain tree. Or make it: capchain token mint --agent ${quote(id)} --role ROLE`
+  throw new CapchainError('unknown_agent', `There is no agent ${id}`, suggestion)
+}
+
+/**
+ * Made at the first event of a session, whichever that is, and brought back when a released session resumes.
+ * A mere question about a session leaves it `stopped`, or as it was.
+ */
+export function mainAgent(workspace: Workspace, session: string, state: 'live' | 'stopped' = 'live'): AgentRecord {
+  const { agents, db } = workspace.store
+  const known = agents.inSession(session, MAIN)
+  if (known && (state === 'stopped' || known.state === 'live' || known.state === 'revoked')) return known
+  return db.transaction(() => {
+    const main = agents.inSession(session, MAIN) ?? enrol(workspace, { session, hostId: MAIN }, undefined, NO_NARROWING)
+    agents.setState(main.id, state)
+    return agents.get(main.id) as AgentRecord
+  })
+}
+
+/** Binds an announced agent, once. A guess is replaced when the host names one of its candidates. */
+export function bind(
+  workspace: Workspace,
+  session: string,
+  hostId: string,
+  origin: Origin,
+  below: readonly string[] = [],
+): AgentRecord {
+  const { agents, spawns, db } = workspace.store
+  return db.transaction(() => {
+    const known = agents.inSession(session, hostId)
+    const named = origin.spawn === undefined ? undefined : spawns.get(session, origin.spawn)
+    if (known) return named && named.state !== 'bound' ? settleGuess(workspace, known, named) : known
+    const arrival = spawns.arrival(session, hostId)
+    if (!arrival) throw unknown(`The host never announced the agent ${hostId} in this session`)
+    if (named?.state === 'bound') throw unknown(`The spawn that ${hostId} claims belongs to another agent`)
+    const parent = named ? undefined : namedParent(workspace, arrival, origin, below)
+    const fits = (spawn: Spawn): boolean => isSameType(spawn, arrival.type) && (!parent || spawn.parent === parent.id)
+    const candidates = named ? [named] : origin.spawn === undefined ? spawns.waiting(session).filter(fits) : []
+    const [first] = candidates
+    if (!first) {
+      const above = parent ?? agents.inSession(session, MAIN) ?? mainAgent(workspace, session)
+      return enrol(workspace, { session, hostId, type: arrival.type }, above, NO_NARROWING)
+    }
+    return bindToSpawns(workspace, hostId, arrival.type ?? first.type, candidates, named !== undefined)
+  })
+}
+
+/** The parent may have made no call yet, and so have no record. `below` stops side files that name each other. */
+function namedParent(
+  workspace: Workspace,
+  child: Arrival,
+  { parent }: Origin,
+  below: readonly string[],
+): AgentRecord | undefined {
+  if (parent === undefined) return undefined
+  if (below.includes(parent)) throw unknown(`${child.hostId} is named as its own ancestor`)
+  return bind(workspace, child.session, parent, readOrigin(child.sideFolder, parent), [...below, child.hostId])
+}
+
+function bindToSpawns(
+  workspace: Workspace,
+  hostId: string,
+  type: string,
+  spawns: readonly Spawn[],
+  exact: boolean,
+): AgentRecord {
+  const { store } = workspace
+  const first = spawns[0] as Spawn
+  if (spawns.some(({ state }) => state === 'revoked')) throw revokedError(`The task of ${hostId}`)
+  if (spawns.some(({ parent }) => parent !== first.parent)) throw unknown(`Cannot tell which agent spawned ${hostId}`)
+  if (!isSameType(first, type)) throw unknown(`${hostId} runs as ${type}, but was spawned as ${first.type}`)
+  const candidates = exact ? undefined : spawns.map(({ id, narrowing }) => ({ spawn: id, task: narrowing.task }))
+  // When as many agents have been guessed as there are spawns, every one of those spawns has its agent.
+  const isRival = (agent: AgentRecord): boolean => agent.candidates?.some(({ spawn }) => spawn === first.id) ?? false
+  const rivals = exact ? 0 : store.agents.subtree(first.parent).filter(isRival).length
+  if (rivals + 1 >= spawns.length) for (const spawn of spawns) store.spawns.setState(spawn, exact ? 'bound' : 'closed')
+  const fields = { session: first.session, hostId, type, candidates }
+  return enrol(workspace, fields, store.agents.get(first.parent), intersect(spawns.map(({ narrowing }) => narrowing)))
+}
+
+function settleGuess({ store }: Workspace, agent: AgentRecord, spawn: Spawn): AgentRecord {
+  if (!agent.candidates?.some((candidate) => candidate.spawn === spawn.id)) return agent
+  const { task, deny, context, deadline, maxUses } = spawn.narrowing
+  const settled = {
+    ...agent,
+    task,
+    deny,
+    context,
+    deadline,
+    maxUses,
+    candidates: undefined,
+    revision: agent.revision + 1,
+  }
+  store.spawns.setState(spawn, 'bound')
+  store.agents.save(settled)
+  store.grants.setTask(agent.id, task)
+  return settled
+}
+
+/** No more than every one of them would give. */
+function intersect(all: readonly Narrowing[]): Narrowing {
+  const [first] = all as [Narrowing]
+  const least = (values: (number | undefined)[]): number | undefined => values.toSorted((a = 0, b = 0) => a - b)[0]
+  const shared = Object.entries(first.context ?? {}).filter(([key, value]) =>
+    all.every(({ context }) => context?.[key] === value),
+  )
+  return {
+    task: all.every(({ task }) => task === first.task) ? first.task : undefined,
+    deny: all.flatMap(({ deny }) => deny),
+    context: Object.fromEntries(shared),
+    deadline: least(all.map(({ deadline }) => deadline)),
+    maxUses: least(all.map(({ maxUses }) => maxUses)),
+  }
+}
+
+type HostFields = Pick<AgentRecord, 'type' | 'candidates'> & { readonly session: string; readonly hostId: string }
+
+/** A record with one grant: its role, from its parent's. The token is issued when it is first needed. */
+function enrol(
+  workspace: Workspace,
+  fields: HostFields,
+  parent: AgentRecord | undefined,
+  narrowing: Narrowing,
+): AgentRecord {
+  const { agents, grants } = workspace.store
+  const wanted = fields.hostId === MAIN ? fields.session : fields.hostId
+  let id = wanted
+  for (let count = 2; agents.get(id); count++) id = `${wanted}~${count}`
+  const fresh = newAgent({ ...fields, ...narrowing, id, parent: parent?.id, attributes: {} }, workspace.now())
+  const agent: AgentRecord = parent?.state === 'revoked' ? { ...fresh, state: 'revoked' } : fresh
+  const under = parent && grants.unexpired(parent.id, 0)[0]
+  if (parent && !under) throw unknown(`The parent of ${id} holds no token`)
+  agents.save(agent)
+  grants.add({
+    agent: id,
+    under: under?.id,
+    task: narrowing.task,
+    terms: { fromPolicy: true, allow: [] },
+    revokedClaims: [],
+  })
+  return agent
+}
+
+/** Hosts find a type whatever its case. */
+const isSameType = (spawn: Spawn, type: string | undefined): boolean =>
+  type === undefined || spawn.type.toLowerCase() === type.toLowerCase()
+
+const unknown = (reason: string): CapchainError =>
+  new CapchainError(
+    'unknown_agent',
+    reason,
+    'Stop, and ask to be started again. If it recurs, run in a terminal: capchain doctor',
+  )

@@ -1,0 +1,24 @@
+import path from 'node:path'
+import { readText } from '../../store/files.js'
+
+/** Where a sub-agent came from, as far as the host says. */
+export interface Origin {
+  readonly spawn?: string | undefined
+  /** The host's id for the parent. */
+  readonly parent?: string | undefined
+}
+
+/** Claude Code names a sub-agent's spawn only in a file beside the transcript, written before its first call. */
+export function readOrigin(sideFolder: string | undefined, hostId: string): Origin {
+  if (sideFolder === undefined || /[\\/]/.test(hostId)) return {}
+  try {
+    const { toolUseId, parentAgentId } = JSON.parse(readText(path.join(sideFolder, `agent-${hostId}.meta.json`)))
+    return { spawn: textOrNothing(toolUseId), parent: textOrNothing(parentAgentId) }
+  } catch {
+    // The file is undocumented. Without it the agent gets no more than every candidate spawn would give.
+    return {}
+  }
+}
+
+const textOrNothing = (value: unknown): string | undefined =>
+  typeof value === 'string' && value !== '' ? value : undefined

@@ -1,0 +1,62 @@
+import { PrivateKey } from '../../core/crypto/keys.js'
+import { CapchainError, invalidInput } from '../../core/errors.js'
+import { inspect } from '../../core/format/chain.js'
+import { Holder } from '../../core/mint/holder.js'
+import { Authenticator } from '../../core/verify/authenticator.js'
+import type { AgentRecord } from '../../store/agents.js'
+import { auditChain } from '../audit/chain.js'
+import type { Workspace } from '../workspace/workspace.js'
+import { currentGrants } from './grants.js'
+import { newAgent, revokedError } from './records.js'
+import { agentNamed } from './sessions.js'
+
+/** An agent's live tokens, oldest first, with its key if the store has that. Throws why if it has none. */
+export async function holdersOf(workspace: Workspace, id: string): Promise<[Holder, ...Holder[]]> {
+  const agent = agentNamed(workspace, id)
+  const standings = await currentGrants(workspace, await workspace.policy(), agent.id, workspace.now())
+  const key = agent.seed === undefined ? undefined : new PrivateKey(agent.seed)
+  const [first, ...others] = standings
+    .filter(({ ended }) => !ended)
+    .map(({ issued }) => new Holder(inspect(issued?.token as string), key, { clock: workspace.clock }))
+  if (first) return [first, ...others]
+  throw (
+    standings[0]?.ended ?? new CapchainError('expired', `Every token of ${agent.id} has expired`, 'Mint it a new one.')
+  )
+}
+
+/**
+ * Keeps a token that was minted elsewhere, with its key, as the agent `id`. Its root need not be trusted here:
+ * a worker only presents it. Returns false if the store has it already.
+ */
+export function importToken(workspace: Workspace, holder: Holder, id = holder.agent): boolean {
+  const { agents, grants, revocations, db } = workspace.store
+  const { chain } = holder
+  const { leaf, token, expires } = chain
+  new Authenticator([chain.root.signer], revocations).verifyChain(token, workspace.now())
+  return db.transaction(() => {
+    if (grants.link(leaf.id)) return false
+    agents.save(recordHolding(workspace, id, holder))
+    const terms = { imported: true, allow: [] }
+    const grant = grants.add({ agent: id, task: leaf.task, deadline: expires, terms, revokedClaims: [] })
+    grants.setIssued(grant.id, { token, link: leaf.id, hasUpper: false, stamp: '', notBefore: leaf.notBefore, expires })
+    const text = chain.texts.at(-1) as string
+    grants.addLink({ id: leaf.id, grant: grant.id, parent: leaf.parent, expires, budgets: [], text })
+    const entry = { agent: id, task: leaf.task, link: leaf.id, chain: auditChain(chain) }
+    workspace.record({ event: 'grant', decision: 'grant', reason: 'Imported', ...entry })
+    return true
+  })
+}
+
+/** An agent has one key, which may change only once its tokens under the old one have ended. */
+function recordHolding(workspace: Workspace, id: string, { signer }: Holder): AgentRecord {
+  const { agents, grants } = workspace.store
+  const existing = agents.get(id)
+  if (existing?.state === 'revoked') throw revokedError(id)
+  const isLive = grants.unexpired(id, workspace.now()).some(({ revoked }) => !revoked)
+  if (existing && existing.holder !== signer.publicKey && (isLive || existing.session !== undefined)) {
+    throw invalidInput(`${id} is live here with another key`, 'Keep this token under another name: --agent NAME')
+  }
+  if (!(signer instanceof PrivateKey)) throw invalidInput('Only a key that can be exported can be imported')
+  const agent = existing ?? newAgent({ id, attributes: {}, deny: [] }, workspace.now())
+  return { ...agent, holder: signer.publicKey, seed: signer.exportSeed() }
+}

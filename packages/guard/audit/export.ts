@@ -1,0 +1,107 @@
+import { invalidInput } from '../../core/errors.js'
+import { parseJson } from '../../core/json-limiter.js'
+import { AUDIT_VERSION, type AuditRecord, type Checkpoint } from '../../store/audit-entry.js'
+import { bodyOf, lineOf } from '../../store/audit-line.js'
+import { oldestFirst, recordOf } from '../../store/audit-read.js'
+import { type AuditFilter, scanAudit } from '../../store/audit-search.js'
+import { checkpointOf, type Signed } from '../workspace/audit-record.js'
+import type { Workspace } from '../workspace/workspace.js'
+
+/** A checkpoint that stands by itself, to be kept where this machine's agents cannot reach it. */
+export interface KeptCheckpoint extends Checkpoint, Signed {
+  readonly version: number
+}
+
+interface ExportOptions {
+  readonly format?: 'jsonl' | 'csv' | undefined
+  /** With more than `after` in it, the export has gaps, and cannot be verified. */
+  readonly filter?: AuditFilter | undefined
+  readonly onProgress?: ((sequence: number) => void) | undefined
+}
+
+const PIECE_CHARACTERS = 65_536
+
+/** Signs the log as it stands, or gives nothing if it is empty. */
+export async function closingCheckpoint(workspace: Workspace): Promise<KeptCheckpoint | undefined> {
+  const { postQuantum } = (await workspace.policyOrLastGood()).audit
+  const sign = postQuantum ? (await import('./post-quantum.js')).hybridCheckpointOf : checkpointOf
+  const { sequence, hash } = workspace.store.audit.head()
+  if (sequence === 0) return undefined
+  return { version: AUDIT_VERSION, sequence, hash, ...sign(workspace.keyring.signer('audit'), { sequence, hash }, 0) }
+}
+
+/** One to a line, so that they can be appended to one file. */
+export function readKeptCheckpoints(text: string): KeptCheckpoint[] {
+  const mend = 'Name a file that was written by: capchain audit checkpoint'
+  return text
+    .trim()
+    .split(/\s*\n\s*/)
+    .map((line, index) => {
+      try {
+        const kept = parseJson(line) as KeptCheckpoint
+        if (kept.version === AUDIT_VERSION && Number.isInteger(kept.sequence)) return kept
+      } catch {
+        // The parser's message would quote the file.
+      }
+      throw invalidInput(`Checkpoint ${index + 1} is not one of version ${AUDIT_VERSION}, on one line`, mend)
+    })
+}
+
+/** The log as pieces of text, oldest first, in flat memory. */
+export async function* exportAudit(workspace: Workspace, options: ExportOptions = {}): AsyncGenerator<string> {
+  const { format = 'jsonl', filter = {}, onProgress } = options
+  const { after = 0, ...others } = filter
+  const isWhole = format === 'jsonl' && Object.values(others).every((value) => value === undefined)
+  const lines = isWhole
+    ? signedLines(workspace, after, await closingCheckpoint(workspace))
+    : chosenLines(workspace, filter, format === 'csv' ? csvRowOf : (record) => `${JSON.stringify(record)}\n`)
+  let piece = format === 'csv' ? `${CSV_COLUMNS.join()}\r\n` : ''
+  for (const [sequence, line] of lines) {
+    piece += line
+    if (piece.length < PIECE_CHARACTERS) continue
+    yield piece
+    piece = ''
+    onProgress?.(sequence)
+  }
+  yield piece
+}
+
+type Lines = Generator<[sequence: number, line: string]>
+
+/** The stored bytes, faults and all: an export must not mend what `verify` would find. */
+function* signedLines({ store }: Workspace, after: number, closing: KeptCheckpoint | undefined): Lines {
+  if (!closing) return
+  const { version: _, sequence: last, hash, ...checkpoint } = closing
+  for (const { lines } of oldestFirst(store.db, { after, before: last + 1 })) {
+    for (const line of lines) {
+      const closes = line.sequence === last && recordOf(line).hash === hash
+      yield [line.sequence, `${closes ? lineOf(bodyOf(line.text), hash, checkpoint) : line.text}\n`]
+    }
+  }
+}
+
+function* chosenLines({ store }: Workspace, filter: AuditFilter, spell: (record: AuditRecord) => string): Lines {
+  const before = filter.before ?? store.audit.head().sequence + 1
+  for (const record of scanAudit(store.db, { ...filter, before })) yield [record.sequence, spell(record)]
+}
+
+const CSV_COLUMNS = [
+  ...['key', 'sequence', 'time', 'event', 'decision', 'code', 'agent', 'role', 'type', 'task', 'tool', 'action'],
+  ...['resource', 'reason', 'rule', 'accesses', 'chain', 'link', 'policy', 'dryRun', 'waived', 'hash', 'version'],
+] as const satisfies readonly (keyof AuditRecord)[]
+
+function csvRowOf(record: AuditRecord): string {
+  const cells = {
+    ...record,
+    time: new Date(record.time).toISOString(),
+    accesses: record.accesses && JSON.stringify(record.accesses),
+    chain: record.chain?.map(({ id }) => id).join(' '),
+  }
+  return `${CSV_COLUMNS.map((column) => csvCellOf(String(cells[column] ?? ''))).join()}\r\n`
+}
+
+/** A spreadsheet runs a cell that starts like a formula. Some split cells at `;` or a tab whatever the file says. */
+function csvCellOf(text: string): string {
+  const inert = text.replace(/(?<=^|[;\t\r\n])(?=[ "]{0,64}[=+\-@＝＋－＠])|^(?=\s)/g, "'")
+  return /[",;\t\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert
+}

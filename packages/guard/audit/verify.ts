@@ -1,0 +1,97 @@
+import { CapchainError } from '../../core/errors.js'
+import { type Archive, summaryOf } from '../../store/audit-archive.js'
+import type { AuditRecord } from '../../store/audit-entry.js'
+import { oldestFirst } from '../../store/audit-read.js'
+import type { Database } from '../../store/database.js'
+import type { Workspace } from '../workspace/workspace.js'
+import { AuditChecker, type AuditFault, type AuditReport, type CheckOptions, cut } from './checker.js'
+import { AuditTrust } from './trust.js'
+
+interface VerifyOptions extends CheckOptions {
+  /** Told the entry that was reached, every few hundred. */
+  readonly onProgress?: ((sequence: number) => void) | undefined
+}
+
+/** Checks the workspace's own log, with its archives and all that a search relies on. It changes nothing. */
+export function verifyStoredAudit(
+  workspace: Workspace,
+  options: VerifyOptions = {},
+  trust = AuditTrust.ownKeysOf(workspace),
+): AuditReport {
+  const { db, audit } = workspace.store
+  const { after = 0, onProgress } = options
+  const head = audit.head().sequence
+  const checker = new AuditChecker(trust, options)
+  let fault: AuditFault | undefined
+  let reached = after
+  try {
+    for (const { lines, archive } of oldestFirst(db, { after, before: Number.MAX_SAFE_INTEGER })) {
+      const records = lines.flatMap(({ text, sequence }) => checker.add(text, sequence) ?? [])
+      if (archive && archive.first > after) fault ??= faultOfListing(archive, records)
+      if (!checker.wantsMore) break
+      reached = archive?.last ?? lines.at(-1)?.sequence ?? reached
+      onProgress?.(reached)
+    }
+  } catch (error) {
+    if (!(error instanceof CapchainError) || error.code !== 'missing_archive') throw error
+    fault ??= { kind: 'dropped', sequence: reached + 1, reason: error.message, suggestion: error.suggestion }
+  }
+  return checker.finish(
+    ({ sequence } = { sequence: after } as AuditRecord) =>
+      fault ?? (sequence < head ? cut(sequence + 1, head) : faultOfIndex(db)),
+  )
+}
+
+function faultOfListing({ first, last, summary }: Archive, records: readonly AuditRecord[]): AuditFault | undefined {
+  const spans = records[0]?.sequence === first && records.at(-1)?.sequence === last
+  if (spans && summary === summaryOf(records)) return undefined
+  return {
+    kind: 'changed',
+    sequence: first,
+    reason: `The archive of entries ${first} to ${last} is not as it is listed`,
+  }
+}
+
+/** An index that lacks an entry would hide it from a search. */
+function faultOfIndex(db: Database): AuditFault | undefined {
+  const finding = db.get<{ integrity_check: string }>('PRAGMA integrity_check(audit)')?.integrity_check
+  if (finding === 'ok') return undefined
+  const row = Number(/row (\d+)/.exec(finding ?? '')?.[1] ?? 1)
+  const entry = db.get<{ sequence: number }>('SELECT sequence FROM audit ORDER BY sequence LIMIT 1 OFFSET ?', row - 1)
+  const sequence = entry?.sequence ?? 1
+  return {
+    kind: 'changed',
+    sequence,
+    reason: `The index that search reads was changed at entry ${sequence}: ${finding}`,
+  }
+}
+
+/** Checks an export's lines with public keys alone. */
+export async function verifyExportedAudit(
+  lines: AsyncIterable<string> | Iterable<string>,
+  trust: AuditTrust,
+  options: VerifyOptions = {},
+): Promise<AuditReport> {
+  const checker = new AuditChecker(trust, options)
+  for await (const line of lines) {
+    const record = line.trim() === '' ? undefined : checker.add(line.trim())
+    if (!checker.wantsMore) break
+    if (record && record.sequence % 256 === 0) options.onProgress?.(record.sequence)
+  }
+  return checker.finish((last) => faultOfEnding(last, trust, options.after ?? 0))
+}
+
+/** An export ends in a checkpoint that says so, which covers all of it and shows a cut. */
+function faultOfEnding(last: AuditRecord | undefined, trust: AuditTrust, after: number): AuditFault | undefined {
+  const sequence = (last?.sequence ?? after) + 1
+  const checkpoint = last?.checkpoint
+  if (checkpoint?.next !== 0) {
+    const state = last
+      ? `is cut short: entry ${sequence} and any after it were dropped`
+      : 'is empty, so it proves nothing'
+    return { kind: 'cut', sequence, reason: `The export ${state}` }
+  }
+  if (checkpoint.mlDsa !== undefined || trust.mlDsaKeyOf(checkpoint.key) === undefined) return undefined
+  const suggestion = 'If it is older than that key, take the ML-DSA key out of a copy of the trust file.'
+  return { kind: 'unsigned', sequence: after + 1, reason: 'The export lacks its ML-DSA signature', suggestion }
+}

@@ -1,0 +1,120 @@
+import fs from 'node:fs'
+import path from 'node:path'
+import { fileName, isInside } from '../../accesses/files/real-path.js'
+import { generateKey, type PublicKey } from '../../core/crypto/keys.js'
+import { toSeconds } from '../../core/duration.js'
+import { attempt, CapchainError, invalidInput } from '../../core/errors.js'
+import { defaultPolicyText } from '../../policy/default-policy.js'
+import { POLICY_FILE } from '../../policy/files.js'
+import { onDisk, RESTORE } from '../../store/file-fault.js'
+import { readText, writeAtomically } from '../../store/files.js'
+import { Keyring, storedKey } from '../../store/keyring.js'
+import { Store } from '../../store/store.js'
+import { keyringFileOf, type Location, locate, storeFileOf, trustFileOf } from '../workspace/location.js'
+import { editTrustFile, withKeys, withoutKey } from '../workspace/trust-file.js'
+import { readTrustFile, Workspace, type WorkspaceOptions } from '../workspace/workspace.js'
+import { finishReset, formerKeysOf, keysIn, setStateAside } from './reset.js'
+
+interface InitOptions extends WorkspaceOptions {
+  readonly workspace: string
+  /** The text to write if there is no policy yet, in place of the default one. */
+  readonly policy?: string | undefined
+  /** Sets the keys and the store aside and starts again. The old keys are no longer trusted. */
+  readonly reset?: boolean | undefined
+}
+
+interface Initialised {
+  readonly workspace: Workspace
+  /** The project's files that were written. */
+  readonly written: readonly string[]
+  readonly newKeys: boolean
+  /** Where `reset` put the old keys and store. */
+  readonly setAside?: string | undefined
+}
+
+const FIRST_PURPOSES = ['root', 'audit', 'publisher'] as const
+
+/** Makes what is missing and replaces nothing, so it can be run again, also after being killed half-way. */
+export function initWorkspace(options: InitOptions): Initialised {
+  const location = locate(options)
+  assertUsable(location)
+  const now = toSeconds((options.clock ?? Date.now)())
+  const setAside = options.reset ? setStateAside(location, now) : undefined
+  const former = formerKeysOf(location)
+  if (!setAside && !fs.existsSync(location.state)) adoptMovedState(location)
+  const newKeys = !fs.existsSync(keyringFileOf(location)) && createState(location, now, former.own)
+  writeAtomically(path.join(location.state, 'workspace'), location.root, 0o600)
+  const workspace = new Workspace(options)
+  const own = workspace.keyring.all()
+  const written: string[] = []
+  const policyFile = path.join(location.root, POLICY_FILE)
+  if (!fs.existsSync(policyFile)) {
+    writeAtomically(policyFile, options.policy ?? defaultPolicyText(location.root))
+    written.push(policyFile)
+  }
+  // A reset that was cut short before it moved anything has left the old keys in use.
+  const formerKeys = [...former.own, ...former.doubtful].filter((key) => !own.some((kept) => kept.key === key))
+  // In a fresh clone the file is another machine's, and stays as it was committed.
+  const namesFormerKey = readTrustFile(location).some(({ key }) => formerKeys.includes(key))
+  if (!fs.existsSync(trustFileOf(location)) || namesFormerKey) {
+    workspace.store.db.transaction(() =>
+      editTrustFile(location, (jwks) => withKeys(formerKeys.reduce(withoutKey, jwks), own)),
+    )
+    written.push(trustFileOf(location))
+  }
+  finishReset(location)
+  return { workspace, written, newKeys, setAside }
+}
+
+function assertUsable({ root, stateHome }: Location): void {
+  if (!fs.statSync(root, { throwIfNoEntry: false })?.isDirectory()) throw invalidInput(`${root} is not a folder`)
+  if (isInside(fileName(root), fileName(stateHome))) {
+    throw invalidInput(
+      `The project is inside CAPCHAIN_HOME (${stateHome}), which no agent may touch`,
+      'Move one of them.',
+    )
+  }
+}
+
+/** The store comes first: keys with no store mean that it was lost. Returns false if another `init` was quicker. */
+export function createState(location: Location, now: number, formerKeys: readonly PublicKey[] = []): boolean {
+  onDisk('write', storeFileOf(location), () => {
+    fs.mkdirSync(location.state, { recursive: true, mode: 0o700 })
+    fs.closeSync(fs.openSync(storeFileOf(location), 'a', 0o600))
+  })
+  const store = new Store(storeFileOf(location))
+  const keyring = new Keyring(keyringFileOf(location))
+  try {
+    return store.db.transaction(() => {
+      if (fs.existsSync(keyring.file)) return false
+      if (store.settings.get('keys')) {
+        throw new CapchainError('missing_key', `${keyring.file} is missing`, RESTORE)
+      }
+      const keys = FIRST_PURPOSES.map((purpose) => storedKey(generateKey(), purpose, now))
+      for (const target of formerKeys) store.revocations.add({ kind: 'key', target })
+      keyring.save(keys)
+      store.settings.set(
+        'keys',
+        keys.map(({ key }) => key),
+      )
+      return true
+    })
+  } finally {
+    store.db.close()
+  }
+}
+
+/** A moved project takes its keys and revocations along: they are the ones that its `trust.json` names. */
+function adoptMovedState(location: Location): void {
+  const trusted = readTrustFile(location).map(({ key }) => key)
+  const parent = path.dirname(location.state)
+  const isOurs = (state: string): boolean =>
+    orNothing(() => (fs.existsSync(readText(path.join(state, 'workspace'))) ? [] : keysIn(state))).some((key) =>
+      trusted.includes(key),
+    )
+  const states = orNothing(() => fs.readdirSync(parent)).filter((name) => !name.includes('.reset-'))
+  const former = states.map((name) => path.join(parent, name)).find(isOurs)
+  if (former) onDisk('write', location.state, () => fs.renameSync(former, location.state))
+}
+
+const orNothing = <Item>(read: () => Item[]): Item[] => attempt(read) ?? []

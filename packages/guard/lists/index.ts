@@ -1,6 +1,0 @@
-export type { ListMark } from '../../core/list-mark.js'
-export { acceptRevocation } from './accept.js'
-export type { Delivery } from './delivery.js'
-export { type FollowOptions, followRevocations, type RevocationFollower } from './follower.js'
-export { deliver } from './outbox.js'
-export { follow, keepInSync, type Synced, type SyncOptions, sync } from './sync.js'

@@ -1,0 +1,119 @@
+import { type Decision, LinkError } from '../../core/decision.js'
+import type { Duration } from '../../core/duration.js'
+import { CapchainError } from '../../core/errors.js'
+import type { Chain } from '../../core/format/chain.js'
+import { rightsOfClaims } from '../../core/rules/claim.js'
+import { escapeGlob } from '../../core/rules/glob.js'
+import { kindOf } from '../../core/rules/kinds/index.js'
+import { personalise, type Rule, SCOPE_BITS, type Scope } from '../../core/rules/rule.js'
+import { parseRule, type RuleInput } from '../../core/rules/rule-text.js'
+import { Authority } from '../../core/verify/effective-rights.js'
+import type { Policy } from '../../policy/policy.js'
+import { isExactly, toolsNamed } from '../../policy/tools.js'
+import type { AgentRecord } from '../../store/agents.js'
+import type { Standing } from '../agents/grants.js'
+import { absoluteRules } from '../agents/rule-paths.js'
+import type { Workspace } from '../workspace/workspace.js'
+import type { Ask, RequestMessage } from './message.js'
+
+/** A request whose asker is known. */
+export interface Petition extends Omit<RequestMessage, 'link' | 'issuedAt' | 'nonce' | 'isSignedBy'> {
+  /** The grant that the agent works under. Its parents are the superiors to ask. */
+  readonly base: Standing
+  /** With absolute paths. */
+  readonly wanted: readonly Rule[]
+  /** Set if the guard asks, for a call that it was about to refuse. */
+  readonly onTheSpot?: readonly Lack[] | undefined
+}
+
+/** One access that a call needs and is not granted. */
+export interface Lack {
+  readonly wanted: readonly Rule[]
+  isMetBy(allow: readonly Rule[]): boolean
+}
+
+/** Plain JSON, with no secret: the token is of use only with the asker's key. */
+export interface Answer extends Decision {
+  readonly token?: string | undefined
+  /** What was given, and the parts of the request that were not given in full. */
+  readonly granted?: readonly string[] | undefined
+  readonly cut?: readonly string[] | undefined
+  /** With `approval_pending`: the id to approve. */
+  readonly request?: string | undefined
+}
+
+/** What a superior's own function is shown. */
+export interface Question extends Pick<Ask, 'tool' | 'task' | 'type' | 'purpose'> {
+  /** As its superior stated them, and so not the agent's own word. */
+  readonly agent: Pick<AgentRecord, 'id' | 'role' | 'type' | 'attributes'>
+  /** What is still wanted, after any superior below has cut it. */
+  readonly rights: readonly string[]
+  readonly ttl: number | undefined
+  readonly sensitivity: number
+}
+
+/** The most that a superior gives. With neither `allow` nor `claims`, that is all that was wanted. */
+export interface Offer {
+  readonly allow?: readonly RuleInput[] | undefined
+  readonly claims?: readonly string[] | undefined
+  /** Five minutes by default. */
+  readonly ttl?: Duration | undefined
+  readonly maxUses?: number | undefined
+  /** Waits for a person, or for this many approver keys. */
+  readonly approval?: boolean | number | undefined
+}
+
+/** `false`, or `{ refuse: 'why' }`, says no. `undefined` leaves it to the policy's rules. */
+export type Verdict = Offer | boolean | { readonly refuse: string } | undefined
+export type Decider = (question: Question) => Verdict | Promise<Verdict>
+
+/** `memory:own` and `tasks:assigned` come from the record, as the task that an agent names is only its word. */
+export const readyFor = (workspace: Workspace, agent: AgentRecord, rules: readonly Rule[]): Rule[] =>
+  absoluteRules(personalise(rules, agent.id, agent.task), workspace.location)
+
+export const rulesOf = ({ allow = [], claims = [] }: Pick<Offer, 'allow' | 'claims'>): Rule[] => [
+  ...allow.map(parseRule),
+  ...rightsOfClaims(claims).allow,
+]
+
+export function wantedBy(policy: Policy, ask: Ask): Rule[] {
+  if (ask.tool === undefined) return rulesOf(ask)
+  return [...rightToCall(policy, ask.tool), ...rulesOf(ask), ...(ask.allow ? [] : reachOf(policy, ask.tool))]
+}
+
+/** What any call of the tool needs, whatever its arguments. */
+export function rightToCall(policy: Policy, tool: string): Rule[] {
+  const claims = toolsNamed(policy, { tool }).flatMap((entry) => (isExactly(entry, { tool }) && entry.requires) || [])
+  if (claims.length > 0) return rightsOfClaims(claims).allow
+  return [{ scopes: SCOPE_BITS.execute, kind: 'tool', patterns: [escapeGlob(tool.normalize())] }]
+}
+
+/** All that some call of the tool could need. */
+export function reachOf(policy: Policy, tool: string): Rule[] {
+  const everyOf = (kind: string, scopes: readonly Scope[]): Rule => ({
+    scopes: scopes.reduce((mask, scope) => mask | SCOPE_BITS[scope], 0),
+    kind,
+    patterns: [kindOf(kind).everything],
+  })
+  return toolsNamed(policy, { tool }).flatMap(({ accesses, sql }) => [
+    ...accesses.map(({ kind, scopes }) => everyOf(kind, scopes)),
+    ...(sql ? [everyOf('table', ['read', 'write', 'admin'])] : []),
+  ])
+}
+
+export const refused = (reason: string, suggestion = 'Ask for less, or do the task without this.'): CapchainError =>
+  new CapchainError('request_refused', reason, suggestion)
+
+/** Whether an agent can ask on the strength of this grant. If one that it asked for would do, it could ask for ever. */
+export const isBase = ({ ended, grant }: Standing): boolean => !ended && !grant.terms.requested && !grant.terms.relay
+
+/** Leaves out a chain in which a link from elsewhere was revoked, which its grant's record does not show. */
+export const authoritiesOf = (workspace: Workspace, chains: readonly Chain[]): Authority[] =>
+  chains.flatMap((chain) => {
+    try {
+      return Authority.of(chain, workspace.store.revocations, workspace.now())
+    } catch (error) {
+      if (error instanceof LinkError) return []
+      throw error
+    }
+  })

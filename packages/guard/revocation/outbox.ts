@@ -1,0 +1,114 @@
+import { PrivateKey, type PublicKey } from '../../core/crypto/keys.js'
+import { CapchainError } from '../../core/errors.js'
+import { type Chain, inspect } from '../../core/format/chain.js'
+import type { RevocationEntry } from '../../core/format/revocation-entry.js'
+import { isStatement, signRevocation } from '../../core/format/signed-revocation.js'
+import { joinToken } from '../../core/format/token-text.js'
+import { type Delivery, NO_SERVICE, type Parcel, queuedBy, sendAll } from '../../list-client/delivery.js'
+import { isService } from '../../list-client/source.js'
+import type { Grant } from '../../store/grants.js'
+import { type Outgoing, StoredLog } from '../../store/revocation-log.js'
+import type { Workspace } from '../workspace/workspace.js'
+
+const CANNOT_SIGN: Delivery = {
+  state: 'local',
+  reason: 'No key here can show the service that it may revoke this',
+  suggestion: "Give the whole token where one of its chain's keys is kept, or run this in the service's workspace.",
+}
+
+/** Sends the queue now, and says what became of it and of `entries`. Absent if no source is followed. */
+export async function deliver(
+  workspace: Workspace,
+  entries: readonly RevocationEntry[] = [],
+): Promise<Delivery | undefined> {
+  const followed = workspace.store.revocations.followed()
+  if (!followed) return undefined
+  if (!isService(followed.source)) return NO_SERVICE
+  const queued = await flush(workspace).then(() => undefined, queuedBy)
+  const log = new StoredLog(workspace.store)
+  const states = entries.map((entry) => log.find(entry)?.delivery)
+  if (queued && (entries.length === 0 || states.includes('queued'))) return queued
+  return states.includes('local') ? CANNOT_SIGN : { state: 'delivered' }
+}
+
+/** Throws if anything is left in the queue. */
+export async function flush(workspace: Workspace): Promise<void> {
+  const followed = workspace.store.revocations.followed()
+  if (followed && isService(followed.source)) await sendAll(followed.source, parcelsOf(workspace))
+}
+
+async function* parcelsOf(workspace: Workspace): AsyncGenerator<Parcel> {
+  const log = new StoredLog(workspace.store)
+  let keys: Map<PublicKey, OwnKey> | undefined
+  for (let entry = log.nextQueued(0); entry; entry = log.nextQueued(entry.sequence)) {
+    const { sequence, expires = Number.POSITIVE_INFINITY } = entry
+    const settle: Parcel['settle'] = (state) => log.setDelivery(sequence, state)
+    keys ??= keysOf(workspace)
+    const isMoot = expires <= workspace.now()
+    const statement = isMoot ? undefined : await statementOf(workspace, entry, keys).catch(unsignable)
+    if (statement) yield { statement, settle }
+    else settle(isMoot ? 'delivered' : 'local')
+  }
+}
+
+/** One entry that no statement can carry, such as a very long claim, must not hold up the rest. */
+function unsignable(error: unknown): undefined {
+  if (!(error instanceof CapchainError) || error.code === 'internal_error') throw error
+}
+
+interface OwnKey {
+  readonly seed: string
+  /** Absent for a root. */
+  readonly agent?: string
+}
+
+function keysOf({ store, keyring }: Workspace): Map<PublicKey, OwnKey> {
+  const keys = new Map<PublicKey, OwnKey>()
+  for (const { id, holder, seed } of store.agents.all()) if (seed) keys.set(holder, { seed, agent: id })
+  for (const { key, purpose, seed } of keyring.all()) if (purpose === 'root') keys.set(key, { seed })
+  return keys
+}
+
+/**
+ * The operator's word counts only here. Elsewhere it takes a key with a right to the link, so a bare id from
+ * another's chain, or a key that is kept elsewhere, does not travel.
+ */
+async function statementOf(
+  workspace: Workspace,
+  { kind, target, claim, proof }: Outgoing,
+  keys: ReadonlyMap<PublicKey, OwnKey>,
+): Promise<string | undefined> {
+  if (proof !== undefined && isStatement(proof)) return proof
+  if (kind === 'key') {
+    const own = keys.get(target)
+    const token = own?.agent === undefined ? undefined : latestToken(workspace, own.agent)
+    if (!own || (own.agent !== undefined && !token)) return undefined
+    return signRevocation(new PrivateKey(own.seed), { key: target, token })
+  }
+  const chain = proof === undefined ? chainOf(workspace, target) : inspect(proof)
+  const entitled = chain ? [chain.root.signer, ...chain.links.map(({ holder }) => holder)] : []
+  const own = entitled.map((key) => keys.get(key)).find(Boolean)
+  return chain && own && signRevocation(new PrivateKey(own.seed), { token: chain.token, claim })
+}
+
+function latestToken({ store }: Workspace, agent: string): string | undefined {
+  const issued = store.grants.unexpired(agent, 0).flatMap((grant) => (grant.issued?.token ? [grant.issued] : []))
+  return issued.sort((a, b) => b.expires - a.expires)[0]?.token
+}
+
+/** From the links that were issued here, up to the root or to a token that was imported. */
+function chainOf({ store }: Workspace, id: string): Chain | undefined {
+  const texts: string[] = []
+  let missing: string | undefined = id
+  let grant: Grant | undefined
+  for (let link = store.grants.link(id); link; link = missing === undefined ? undefined : store.grants.link(missing)) {
+    texts.unshift(link.text)
+    missing = link.parent
+    grant = store.grants.get(link.grant)
+  }
+  if (missing === undefined) return inspect(joinToken('token', texts))
+  const imported = grant?.under === undefined ? grant : store.grants.get(grant.under)
+  const above = imported?.issued?.token ? inspect(imported.issued.token) : undefined
+  const length = (above?.links.findIndex((link) => link.id === missing) ?? -1) + 1
+  return above && length > 0 ? inspect(joinToken('token', [...above.texts.slice(0, length), ...texts])) : undefined
+}

@@ -1,0 +1,91 @@
+import type { Grant } from '../../store/grants.js'
+import type { RevocationEntry } from '../../store/revocations.js'
+import { takeClaim } from '../agents/claim-entries.js'
+import { bindAnnounced } from '../agents/sessions.js'
+import type { Workspace } from '../workspace/workspace.js'
+import {
+  grantsIn,
+  type Outcome,
+  outcomeOf,
+  type Reach,
+  type RevocationTarget,
+  reachOf,
+  reachOfKey,
+  reachOfLink,
+} from './scope.js'
+
+export interface Revoked extends Outcome {
+  /** What was added to the revocation list: nothing, if it was all there already. */
+  readonly entries: readonly RevocationEntry[]
+  /** Those, and the ones that were there already. */
+  readonly named: readonly RevocationEntry[]
+  readonly auditKey: string
+}
+
+export const REVOCATION = { event: 'revocation', decision: 'revoke', action: 'revoke' } as const
+
+/** Revokes with the operator's authority. It marks the records too, so that no renewal can undo it. */
+export function revoke(workspace: Workspace, target: RevocationTarget, reason?: string): Revoked {
+  return workspace.store.db.transaction(() => {
+    const revoked = carryOut(workspace, reachOf(workspace, target), reason, 'task' in target ? target.task : undefined)
+    if ('task' in target) workspace.store.spawns.revokeTask(target.task)
+    return revoked
+  })
+}
+
+/** As `revoke`, for an entry from a list or a statement. The caller has checked that its maker may revoke it. */
+export function revokeEntry(workspace: Workspace, entry: RevocationEntry, reason: string, proof?: string): Revoked {
+  return workspace.store.db.transaction(() => {
+    if (entry.kind === 'claim') return revokeClaimAt(workspace, entry, reason, proof)
+    bindAnnounced(workspace)
+    const reach = entry.kind === 'key' ? reachOfKey(workspace, entry.target) : reachOfLink(workspace, entry)
+    return carryOut(workspace, { ...reach, proof }, reason)
+  })
+}
+
+function carryOut(workspace: Workspace, reach: Reach, reason: string | undefined, task?: string): Revoked {
+  const { store } = workspace
+  const { entry, proof, agents = [] } = reach
+  const grants = grantsIn(workspace, reach)
+  const outcome = outcomeOf(workspace, reach, grants)
+  const auditKey = workspace.record({
+    ...REVOCATION,
+    reason: reason ?? `Revoked ${reach.what}`,
+    resource: reach.what,
+    agent: agents[0]?.id ?? grants[0]?.agent,
+    task: task ?? grants[0]?.task,
+    link: entry?.kind === 'link' ? entry.target : grants[0]?.issued?.link,
+  })
+  for (const agent of agents) store.agents.setState(agent.id, 'revoked')
+  for (const grant of grants) store.grants.setRevoked(grant.id)
+  const listed = [...(entry ? [entry] : []), ...grants.flatMap((grant) => linkEntriesOf(workspace, grant))]
+  const entries = listed.filter((each) => store.revocations.add(each, each === entry ? proof : undefined))
+  return { ...outcome, entries, named: listed, auditKey }
+}
+
+/** The claim leaves the link's grant and that grant's repeats, and so every link that is issued for them. */
+function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: string, proof?: string): Revoked {
+  const { store } = workspace
+  const { target: link, claim = '' } = entry
+  const grant = store.grants.ofLink(link)
+  const grants = grant ? store.grants.subtree(grant.id).filter(({ agent }) => agent === grant.agent) : []
+  const auditKey = workspace.record({ ...REVOCATION, reason, resource: claim, agent: grant?.agent, link })
+  const listed = [entry, ...grants.flatMap((each) => takeClaim(workspace, each, claim))]
+  const entries = listed.filter((each) => store.revocations.add(each, each === entry ? proof : undefined))
+  return { cutOff: [], narrowed: grant ? [grant.agent] : [], entries, named: listed, auditKey }
+}
+
+/** Whom `revoke` would reach. It changes nothing. */
+export function previewRevoke(workspace: Workspace, target: RevocationTarget): Outcome {
+  const reach = reachOf(workspace, target)
+  return outcomeOf(workspace, reach, grantsIn(workspace, reach))
+}
+
+/** Ends the grant's tokens so far. Unless the grant is marked too, it can be issued again. */
+export function revokeLinksOf(workspace: Workspace, grant: Grant): void {
+  for (const entry of linkEntriesOf(workspace, grant)) workspace.store.revocations.add(entry)
+}
+
+/** Every link that was ever issued for the grant and is still remembered. */
+const linkEntriesOf = ({ store }: Workspace, grant: Grant): RevocationEntry[] =>
+  store.grants.linksOf(grant.id).map(({ id, expires }) => ({ kind: 'link', target: id, expires }))

@@ -1,0 +1,117 @@
+// Whom a revocation reaches. revoke.ts carries it out.
+
+import { PrivateKey, type PublicKey, publicKeyBytes } from '../../core/crypto/keys.js'
+import { CapchainError, invalidInput } from '../../core/errors.js'
+import { inspect } from '../../core/format/chain.js'
+import { isLinkId } from '../../core/verify/revocations.js'
+import type { AgentRecord } from '../../store/agents.js'
+import type { Grant } from '../../store/grants.js'
+import type { RevocationEntry } from '../../store/revocations.js'
+import { agentNamed, bindAnnounced } from '../agents/sessions.js'
+import type { Workspace } from '../workspace/workspace.js'
+
+/** `token` is a token's text, a link's id, or the start of the id of a link that was issued here. */
+export type RevocationTarget =
+  { readonly agent: string } | { readonly token: string } | { readonly task: string } | { readonly key: PublicKey }
+
+/** All that one revocation reaches. */
+export interface Reach {
+  readonly what: string
+  readonly agents?: readonly AgentRecord[]
+  readonly grants?: readonly Grant[]
+  /** What was named, beside the links of those grants. */
+  readonly entry?: RevocationEntry
+  /** The token or statement that names it, which a service will ask for. */
+  readonly proof?: string | undefined
+}
+
+export interface Outcome {
+  /** The agents that are left with no token. */
+  readonly cutOff: readonly string[]
+  /** The agents that lost a token and keep others. */
+  readonly narrowed: readonly string[]
+}
+
+export function grantsIn(workspace: Workspace, { agents = [], grants = [] }: Reach): Grant[] {
+  const { store } = workspace
+  const reached = new Map<number, Grant>()
+  for (const top of [...grants, ...agents.flatMap(({ id }) => store.grants.unexpired(id, 0))]) {
+    if (!reached.has(top.id)) for (const grant of store.grants.subtree(top.id)) reached.set(grant.id, grant)
+  }
+  return [...reached.values()]
+}
+
+export function outcomeOf(workspace: Workspace, reach: Reach, grants: readonly Grant[]): Outcome {
+  const lost = new Set(grants.map(({ id }) => id))
+  const cutOff = (reach.agents ?? []).filter(({ state }) => state !== 'revoked').map(({ id }) => id)
+  const narrowed: string[] = []
+  const named = new Set(reach.agents?.map(({ id }) => id))
+  for (const agent of new Set(grants.map((grant) => grant.agent))) {
+    const live = named.has(agent)
+      ? []
+      : workspace.store.grants.unexpired(agent, workspace.now()).filter(({ revoked }) => !revoked)
+    if (live.some(({ id }) => lost.has(id))) (live.every(({ id }) => lost.has(id)) ? cutOff : narrowed).push(agent)
+  }
+  return { cutOff, narrowed }
+}
+
+export function reachOf(workspace: Workspace, target: RevocationTarget): Reach {
+  bindAnnounced(workspace)
+  if ('token' in target) return reachOfToken(workspace, target.token.trim())
+  if ('task' in target) return reachOfTask(workspace, target.task)
+  if ('key' in target) return reachOfKey(workspace, target.key)
+  const { id } = agentNamed(workspace, target.agent)
+  return { what: `agent ${id}`, agents: workspace.store.agents.subtree(id) }
+}
+
+function reachOfToken(workspace: Workspace, text: string): Reach {
+  const chain = /^[0-9a-f]+$/i.test(text) ? undefined : inspect(text)
+  const { id, expires } = chain?.leaf ?? linkNamed(workspace.store, text)
+  // Only the chain is kept, as the text may be a credential.
+  return { ...reachOfLink(workspace, { kind: 'link', target: id, expires }), proof: chain?.token }
+}
+
+export function reachOfLink(workspace: Workspace, entry: RevocationEntry): Reach {
+  const expires = workspace.store.grants.link(entry.target)?.expires ?? entry.expires
+  const grant = workspace.store.grants.ofLink(entry.target)
+  return { what: `token ${entry.target}`, grants: grant ? [grant] : [], entry: { ...entry, expires } }
+}
+
+function linkNamed(store: Workspace['store'], text: string): { readonly id: string; readonly expires?: number } {
+  const prefix = text.toLowerCase()
+  if (isLinkId(prefix)) return { id: prefix }
+  const [link, another] = prefix.length < 8 ? [] : store.grants.linksStartingWith(prefix)
+  if (link && !another) return link
+  throw invalidInput(
+    `${link ? 'More than one' : 'No'} token has an id that starts with ${text}`,
+    'Give at least 8 digits of it.',
+  )
+}
+
+/** A host's agent exists for its task alone, so it goes too. Any other agent may be given a new task. */
+function reachOfTask({ store }: Workspace, task: string): Reach {
+  const grants = store.grants.ofTask(task)
+  const hosted = store.agents.ofTask(task).filter(({ session }) => session !== undefined)
+  if (grants.length === 0 && hosted.length === 0 && !store.spawns.hasTask(task)) {
+    throw new CapchainError('unknown_task', `No token was given for the task ${task}`, 'See the tasks: capchain tree')
+  }
+  return { what: `task ${task}`, grants, agents: hosted.flatMap(({ id }) => store.agents.subtree(id)) }
+}
+
+export function reachOfKey({ store, keyring }: Workspace, key: PublicKey): Reach {
+  publicKeyBytes(key)
+  const all = store.agents.all()
+  const holders = all.filter(({ holder, upperSeed }) => holder === key || new PrivateKey(upperSeed).publicKey === key)
+  return {
+    what: `key ${key}`,
+    agents: holders.flatMap(({ id }) => store.agents.subtree(id)),
+    // Revoking the root that is in use ends every token. Rotating it first lets them be issued afresh.
+    grants:
+      keyring.find('root')?.key === key
+        ? all
+            .flatMap(({ id }) => store.grants.unexpired(id, 0))
+            .filter(({ terms, under }) => under === undefined && !terms.imported)
+        : [],
+    entry: { kind: 'key', target: key },
+  }
+}

@@ -1,0 +1,6 @@
+export type { ListMark } from '../core/format/list-cursor.js'
+export type { Delivery } from '../list-client/delivery.js'
+export { type FollowOptions, followRevocations, type RevocationFollower } from '../list-client/follower.js'
+export { acceptRevocation } from './revocation/accept.js'
+export { deliver } from './revocation/outbox.js'
+export { follow, keepInSync, type Synced, type SyncOptions, sync } from './revocation/sync.js'

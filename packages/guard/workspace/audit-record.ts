@@ -1,0 +1,55 @@
+import type { PrivateKey } from '../../core/crypto/keys.js'
+import type { Policy } from '../../policy/policy.js'
+import { AUDIT_VERSION, type AuditEntry, type Checkpoint } from '../../store/audit-entry.js'
+import type { Head } from '../../store/audit-log.js'
+import { masked } from './audit-mask.js'
+import type { Workspace } from './workspace.js'
+
+const DEFAULT_CHECKPOINT_EVERY = 100
+
+/** Masks, chains and now and then signs an entry, and returns its key. Call it in the transaction of what it records. */
+export function recordEntry(workspace: Workspace, entry: Omit<AuditEntry, 'time'>, policy?: Policy): string {
+  const { db, audit } = workspace.store
+  return db.transaction(() => {
+    const { key, head } = audit.append(
+      { time: workspace.clock(), ...masked(entry) },
+      masked(lineageOf(workspace, entry)),
+    )
+    if (head.sequence >= head.due || head.sequence % intervalOf(policy) === 0) signHead(workspace, head, policy)
+    return key
+  })
+}
+
+/** Call it in a transaction, with the head that was read in it. */
+export function signHead(
+  { store, keyring }: Workspace,
+  head: Head,
+  policy: Policy | undefined,
+  sign = checkpointOf,
+): void {
+  const every = intervalOf(policy)
+  const next = (Math.floor(head.sequence / every) + 1) * every
+  store.audit.setCheckpoint(head.sequence, sign(keyring.signer('audit'), head, next))
+}
+
+export type Signed = Pick<Head, 'sequence' | 'hash'>
+
+/** Starts with text that no link, proof or list does, so it cannot pass as one. */
+export const checkpointMessage = ({ sequence, hash }: Signed, next: number): Buffer =>
+  Buffer.from(`capchain audit checkpoint ${AUDIT_VERSION} ${sequence} ${hash} ${next}`)
+
+export const checkpointOf = (signer: PrivateKey, entry: Signed, next: number): Checkpoint => ({
+  next,
+  key: signer.publicKey,
+  signature: Buffer.from(signer.sign(checkpointMessage(entry, next))).toString('base64url'),
+})
+
+const intervalOf = (policy: Policy | undefined): number => policy?.audit.checkpointEvery ?? DEFAULT_CHECKPOINT_EVERY
+
+/** Kept with the entry, as the agents' records are dropped in time, and an offline delegate never had one. */
+function lineageOf({ store }: Workspace, { agent, chain = [] }: Omit<AuditEntry, 'time'>): string[] {
+  if (agent === undefined) return []
+  const record = store.agents.get(agent)
+  const superiors = record ? store.agents.above(record).reverse() : []
+  return [...new Set([...superiors.map(({ id }) => id), ...chain.map((link) => link.agent), agent])]
+}

@@ -1,0 +1,58 @@
+import { attempt } from '../../core/errors.js'
+import { hashPolicyFiles, pathsOf, readPolicyFiles } from '../../policy/files.js'
+import type { Policy } from '../../policy/policy.js'
+import type { Settings } from '../../store/settings.js'
+import { BUILD_ID } from './build-id.js'
+import { stampOf } from './fingerprint.js'
+
+interface Compiled {
+  readonly build: string
+  readonly policy: Policy
+}
+
+interface Loaded {
+  readonly policy: Policy
+  readonly paths: readonly string[]
+  /** Set once it is known that the paths with this stamp give this policy. */
+  readonly stamp: string | undefined
+}
+
+/** Keeps a project's compiled policy in step with its files. YAML is parsed only after an edit. */
+export class CurrentPolicy {
+  readonly #root: string
+  readonly #settings: Settings
+  #loaded: Loaded | undefined
+
+  constructor(root: string, settings: Settings) {
+    this.#root = root
+    this.#settings = settings
+  }
+
+  async get(): Promise<Policy> {
+    const last = this.#loaded
+    // What cannot be stamped cannot be read either, and reading says why.
+    const stamp = last && attempt(() => stampOf(last.paths))
+    if (last && stamp && stamp.text === last.stamp) return last.policy
+    const files = readPolicyFiles(this.#root)
+    const hash = hashPolicyFiles(files)
+    let policy = last?.policy.hash === hash ? last.policy : this.stored()
+    if (policy?.hash !== hash) {
+      policy = (await import('../../policy/compile.js')).compilePolicy(files)
+      this.#settings.set('policy', { build: BUILD_ID, policy } satisfies Compiled)
+    }
+    const isConfirmed = stamp?.isSettled && policy === last?.policy
+    this.#loaded = { policy, paths: pathsOf(this.#root, files), stamp: isConfirmed ? stamp.text : undefined }
+    return policy
+  }
+
+  /** The latest that this process loaded, whatever the files say now. */
+  latest(): Policy | undefined {
+    return this.#loaded?.policy ?? this.stored()
+  }
+
+  /** The latest that any process compiled. */
+  stored(): Policy | undefined {
+    const compiled = this.#settings.get<Compiled>('policy')
+    return compiled?.build === BUILD_ID ? compiled.policy : undefined
+  }
+}

@@ -1,0 +1,22 @@
+import fs from 'node:fs'
+import { onDisk } from '../../store/file-fault.js'
+
+/** Some disks keep times in steps this long. */
+const COARSEST_STEP_MS = 2000
+
+export interface Stamp {
+  /** Changes when one of the files is written, replaced, made or deleted. No program can set a time of change. */
+  readonly text: string
+  /** Until then, a further edit in place might leave the text as it is. */
+  readonly isSettled: boolean
+}
+
+/** Tells whether files have changed, without reading them. Take it before reading them. */
+export function stampOf(files: readonly string[]): Stamp {
+  const settledBy = Date.now() - COARSEST_STEP_MS
+  const all = files.map((file) => onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false })))
+  return {
+    text: all.map((stats) => `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`).join(),
+    isSettled: all.every((stats) => !stats || stats.ctimeMs < settledBy),
+  }
+}

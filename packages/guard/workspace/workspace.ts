@@ -1,0 +1,138 @@
+import fs from 'node:fs'
+import type { PublicKey } from '../../core/crypto/keys.js'
+import { type Jwks, type TrustedKey, trustedKeysOf } from '../../core/crypto/trust.js'
+import { type Clock, toSeconds } from '../../core/duration.js'
+import { CapchainError, messageOf } from '../../core/errors.js'
+import { Authenticator } from '../../core/verify/authenticator.js'
+import type { Policy } from '../../policy/policy.js'
+import type { AuditEntry } from '../../store/audit-log.js'
+import { onDisk, RESTORE } from '../../store/file-fault.js'
+import { readJson } from '../../store/files.js'
+import { Keyring } from '../../store/keyring.js'
+import { Store } from '../../store/store.js'
+import { recordEntry } from './audit-record.js'
+import { CurrentPolicy } from './current-policy.js'
+import { stampOf } from './fingerprint.js'
+import { keyringFileOf, type Location, type LocationOptions, locate, storeFileOf, trustFileOf } from './location.js'
+
+export interface WorkspaceOptions extends LocationOptions {
+  readonly clock?: Clock | undefined
+}
+
+/** What the key files said when they had this stamp. */
+interface Keys {
+  readonly stamp: string
+  readonly authenticator: Authenticator
+  root?: PublicKey
+}
+
+/** A project's policy, keys and store. It notices edits to the files, so a resident process needs no restart. */
+export class Workspace {
+  readonly location: Location
+  readonly store: Store
+  readonly keyring: Keyring
+  readonly clock: Clock
+  readonly #keyFiles: readonly string[]
+  readonly #storeInode: number
+  readonly #policy: CurrentPolicy
+  #keys: Keys | undefined
+
+  constructor(options: WorkspaceOptions = {}) {
+    this.location = locate(options)
+    this.clock = options.clock ?? Date.now
+    this.keyring = new Keyring(keyringFileOf(this.location))
+    this.#keyFiles = [trustFileOf(this.location), this.keyring.file]
+    this.#storeInode = inodeOfStore(this.location)
+    this.store = new Store(storeFileOf(this.location))
+    this.#policy = new CurrentPolicy(this.location.root, this.store.settings)
+  }
+
+  /** In seconds. */
+  now(): number {
+    return toSeconds(this.clock())
+  }
+
+  /** The policy as its files stand now. */
+  async policy(): Promise<Policy> {
+    return this.extend(await this.#policy.get())
+  }
+
+  /** For what must work while the policy is broken: pausing, seeing who is live, and taking rights back. */
+  async policyOrLastGood(): Promise<Policy> {
+    try {
+      return await this.policy()
+    } catch (error) {
+      const last = this.#policy.stored()
+      if (!last) throw error
+      return this.extend(last)
+    }
+  }
+
+  /** Where a guard adds the tools that were registered in code. */
+  protected extend(policy: Policy): Policy {
+    return policy
+  }
+
+  /** The keys in `trust.json`, and this machine's own, which a fresh clone does not add to that file. */
+  trust(): TrustedKey[] {
+    return [
+      ...readTrustFile(this.location),
+      ...this.keyring.all().map(({ key, purpose, until }) => ({ key, purpose, until })),
+    ]
+  }
+
+  authenticator(): Authenticator {
+    return this.#currentKeys().authenticator
+  }
+
+  /** The public half of the key that signs first links. */
+  rootKey(): PublicKey {
+    const keys = this.#currentKeys()
+    keys.root ??= this.keyring.current('root').key
+    return keys.root
+  }
+
+  #currentKeys(): Keys {
+    const stamp = stampOf(this.#keyFiles).text
+    if (this.#keys?.stamp === stamp) return this.#keys
+    // After `init --reset` the keys are new, and revocations go to a store that this process has not opened.
+    if (inodeOfStore(this.location) !== this.#storeInode) {
+      throw new CapchainError('internal_error', 'The store was replaced', 'Start this program again.')
+    }
+    this.#keys = { stamp, authenticator: new Authenticator(this.trust(), this.store.revocations) }
+    return this.#keys
+  }
+
+  /** Writes to the audit log, and returns the entry's key. Call it in the transaction of what it records. */
+  record(entry: Omit<AuditEntry, 'time'>): string {
+    return recordEntry(this, entry, this.#policy.latest())
+  }
+
+  close(): void {
+    this.store.db.close()
+  }
+}
+
+export function readTrustFile(location: Location): TrustedKey[] {
+  const file = trustFileOf(location)
+  if (!fs.existsSync(file)) return []
+  const mend = 'Mend it, or delete it and run in a terminal: capchain init'
+  const jwks = readJson(file, 'invalid_trust', mend) as Jwks
+  try {
+    return trustedKeysOf(jwks)
+  } catch (error) {
+    throw new CapchainError('invalid_trust', `${file}: ${messageOf(error)}`, mend)
+  }
+}
+
+/** Keys without their store would forget every revocation, so a lost store is never made again silently. */
+function inodeOfStore(location: Location): number {
+  const store = storeFileOf(location)
+  const stats = onDisk('read', store, () => fs.statSync(store, { throwIfNoEntry: false }))
+  if (stats?.size) return stats.ino
+  if (fs.existsSync(keyringFileOf(location))) {
+    throw new CapchainError('internal_error', `The store ${store} is missing or empty`, RESTORE)
+  }
+  const reason = `capchain is not set up for ${location.root} on this machine`
+  throw new CapchainError('no_workspace', reason, 'In a terminal in that folder, run: capchain init')
+}

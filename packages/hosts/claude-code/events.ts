@@ -1,0 +1,67 @@
+import { isSpawn } from '../../accesses/tools/builtin-tools.js'
+import { malformed } from '../../core/errors.js'
+import {
+  announceAgent,
+  endSession,
+  finishSpawn,
+  markAgent,
+  startSession,
+} from '../../guard/lifecycle/session-events.js'
+import { type HookRun, isObject, NO_OBJECTION, optionalTextIn, type Payload, type Reply, textIn } from '../hook/host.js'
+import { output, sideFolderOf } from './hook.js'
+
+const BRIEFING = `capchain checks every tool call here; a refusal says what to do next. To give a sub-agent only what its task needs, \
+end its prompt with a block like this (every key is optional):
+
+\`\`\`capchain
+only: ["write file:src/cart/**"]
+deny: ["execute cmd:git push"]
+ttl: 30m
+task: cart-total
+\`\`\`
+
+"only" limits the scopes and kinds of resource that it names, and leaves the rest of the role alone. A block never adds rights.`
+
+/** The events that are not tool calls. */
+export async function noteEvent(event: string, payload: Payload, { open }: HookRun): Promise<Reply> {
+  const session = (): string => textIn(payload, 'session_id')
+  switch (event) {
+    case 'SessionStart':
+      await startSession(open(), session())
+      return output(event, { additionalContext: BRIEFING })
+    case 'SessionEnd':
+      endSession(open(), session())
+      break
+    case 'SubagentStart': {
+      const type = payload.agent_type ? textIn(payload, 'agent_type') : undefined
+      announceAgent(open(), {
+        session: session(),
+        hostId: textIn(payload, 'agent_id'),
+        type,
+        sideFolder: sideFolderOf(payload),
+      })
+      break
+    }
+    case 'SubagentStop':
+      try {
+        markAgent(open(), session(), textIn(payload, 'agent_id'), 'stopped')
+      } catch {
+        // A refusal here would make the agent keep going, and the mark only shows in the tree.
+      }
+      break
+    case 'PostToolUse':
+    case 'PostToolUseFailure':
+    case 'PermissionDenied':
+      if (isSpawn(optionalTextIn(payload, 'tool_name'))) {
+        const reply = isObject(payload.tool_response) ? payload.tool_response : {}
+        const child = optionalTextIn(reply, 'agentId')
+        // A spawn that succeeded and names no agent may still have one coming, which must get its task.
+        const isOver = child !== undefined || event !== 'PostToolUse' || reply.status === 'remote_launched'
+        if (isOver) finishSpawn(open(), session(), textIn(payload, 'tool_use_id'), child)
+      }
+      break
+    default:
+      if ('tool_name' in payload) throw malformed(`A tool call came in the unknown event ${event}`)
+  }
+  return NO_OBJECTION
+}

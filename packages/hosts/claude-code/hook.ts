@@ -1,0 +1,65 @@
+import path from 'node:path'
+import { malformed } from '../../core/errors.js'
+import type { Call, GuardDecision } from '../../guard/decide/call.js'
+import { decide } from '../../guard/decide/decide.js'
+import {
+  explain,
+  type HookHost,
+  isObject,
+  NO_OBJECTION,
+  objectIn,
+  optionalTextIn,
+  type Payload,
+  type Reply,
+  refuse,
+  textIn,
+} from '../hook/host.js'
+
+export const claudeCode: HookHost = async (payload, run) => {
+  const event = textIn(payload, 'hook_event_name')
+  if (event === 'PermissionRequest')
+    return answerPrompt(await decide(run.open(), { ...callOf(payload), secondLook: true, canAsk: !run.autoDeny }))
+  if (event !== 'PreToolUse' && event !== 'PreSkillShellCommand') {
+    return (await import('./events.js')).noteEvent(event, payload, run)
+  }
+  // Its only way to say that it was stopped.
+  if (payload.tool_name === 'SubagentHandback') return NO_OBJECTION
+  const call = { ...callOf(payload), canAsk: !run.autoDeny && event === 'PreToolUse' }
+  const isForServer = call.tool?.startsWith('mcp__') || call.tool === 'ReadMcpResourceTool'
+  const judge = isForServer ? (await import('../mcp/call-ticket.js')).decideAndLeavePass : decide
+  const decision = await judge(run.open(), call)
+  if (decision.ask) return output(event, { permissionDecision: 'ask', permissionDecisionReason: explain(decision) })
+  if (!decision.authorized) return refuse(decision)
+  // Saying "allow" would skip the person's own prompts, so only the policy's opt-in does.
+  return decision.skip_prompt && event === 'PreToolUse' ? output(event, { permissionDecision: 'allow' }) : NO_OBJECTION
+}
+
+/** Here the host ignores an exit status. */
+const answerPrompt = (decision: GuardDecision): Reply =>
+  decision.authorized || decision.ask
+    ? NO_OBJECTION
+    : output('PermissionRequest', { decision: { behavior: 'deny', message: explain(decision) } })
+
+export const output = (hookEventName: string, fields: object): Reply => ({
+  status: 0,
+  stdout: `${JSON.stringify({ hookSpecificOutput: { hookEventName, ...fields } })}\n`,
+})
+
+/** The call that a tool event stands for. */
+export function callOf(payload: Payload): Call {
+  const cwd = optionalTextIn(payload, 'cwd')
+  if (cwd !== undefined && !path.isAbsolute(cwd)) throw malformed('The hook\'s "cwd" is not an absolute path')
+  const host = {
+    session: textIn(payload, 'session_id'),
+    agent: optionalTextIn(payload, 'agent_id'),
+    call: optionalTextIn(payload, 'tool_use_id'),
+    sideFolder: sideFolderOf(payload),
+  }
+  const server = isObject(payload.mcp_server) ? optionalTextIn(payload.mcp_server, 'name') : undefined
+  return { caller: { host }, tool: textIn(payload, 'tool_name'), server, input: objectIn(payload, 'tool_input'), cwd }
+}
+
+export const sideFolderOf = ({ transcript_path: transcript }: Payload): string | undefined =>
+  typeof transcript === 'string' && transcript.endsWith('.jsonl')
+    ? path.join(transcript.slice(0, -'.jsonl'.length), 'subagents')
+    : undefined

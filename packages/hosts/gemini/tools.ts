@@ -1,0 +1,132 @@
+// Gemini CLI is lenient with the paths that a model gives it, so each way in which it may read one is judged.
+import fs from 'node:fs'
+import path from 'node:path'
+import type { Need, Place, Selection } from '../../accesses/need.js'
+import { malformed } from '../../core/errors.js'
+import { type Payload, textIn } from '../hook/host.js'
+import {
+  anonymousSpawn,
+  bookkeeping,
+  oneGlob,
+  onFiles,
+  search,
+  shell,
+  type Translate,
+  type Translated,
+  textsIn,
+} from '../hook/translation.js'
+
+function decoded(name: string): string {
+  try {
+    return decodeURIComponent(name)
+  } catch {
+    return name
+  }
+}
+
+/** It drops NULs and a leading `@`, and undoes percent-encoding, on some paths twice. */
+const namesIn = (input: Payload, argument: string, { cwd }: Place): string[] =>
+  textsIn(input, argument)
+    .map((name) => name.replaceAll('\0', ''))
+    .flatMap((name) => [name, name.replace(/^@[/\\]*/, '')])
+    .map((name) => path.resolve(cwd, name))
+    .flatMap((name) => [name, decoded(name), decoded(decoded(name))])
+
+const foldersIn = (input: Payload, place: Place): string[] => [...new Set(namesIn(input, 'dir_path', place))]
+
+const unknownFile = (scope: 'read' | 'write', what: string, advice: string): Need => ({
+  need: 'unknown',
+  scope,
+  kind: 'file',
+  what,
+  advice,
+})
+
+const adding = (call: Translated, needs: readonly Need[]): Translated => ({
+  ...call,
+  needs: [...(call.needs ?? []), ...needs],
+})
+
+/** For a relative path that is not there, it edits whichever file in the project ends in it. */
+const replace: Translate = (input, place) => {
+  const name = textIn(input, 'file_path')
+  const isSought = !path.isAbsolute(name) && input.old_string !== '' && !fs.existsSync(path.resolve(place.cwd, name))
+  const doubts = isSought ? [unknownFile('write', 'which file is meant', 'Give its whole path.')] : []
+  return adding(onFiles('Edit', namesIn(input, 'file_path', place), place), doubts)
+}
+
+const grep: Translate = (input, place) => {
+  const [include] = textsIn(input, 'include_pattern', 'include')
+  // `Glob` is the search that heeds no ignore file. It anchors a pattern with a folder in another way.
+  return input.no_ignore
+    ? search('Glob', { pattern: include && !include.includes('/') ? include : '**' }, foldersIn(input, place), place)
+    : search('Grep', { glob: oneGlob(include) }, foldersIn(input, place), place)
+}
+
+/** Matches at least what the pattern does when case is ignored. */
+const inAnyCase = (pattern: string): string =>
+  pattern.replace(/\[[^/]*\]|\p{L}/gu, (part) =>
+    part.startsWith('[') ? '*' : `[${part.toLowerCase()}${part.toUpperCase()}]`,
+  )
+
+const withLinks = (selection: Selection): Selection => ({
+  ...selection,
+  follows: 'target',
+  includes: (entry) => selection.includes(entry.type === 'link' ? { ...entry, type: 'file' } : entry),
+})
+
+/** Each item is a file, or a pattern that ignores case. Unlike `Glob`, it reads what a link leads to. */
+const readMany: Translate = async (input, place) => {
+  const { globNeeds } = await import('../../accesses/search/tools.js')
+  const { escapeWildcards } = await import('../../accesses/search/wildcard.js')
+  const contents = (pattern: string, denyOnly: boolean): Need[] =>
+    globNeeds({ pattern: path.isAbsolute(pattern) ? pattern : `./${pattern}` }, place).map((need) =>
+      need.need === 'tree' && need.selection ? { ...need, denyOnly, selection: withLinks(need.selection) } : need,
+    )
+  const needs = textsIn(input, 'include', 'paths').flatMap((given) => {
+    const item = given.replaceAll('\\', '/')
+    const file = path.join(place.cwd, item)
+    const isFile = fs.existsSync(file) && fs.statSync(file).isFile()
+    if (!isFile && /[@+*?!]\(/.test(item))
+      return unknownFile('read', 'what the pattern matches', 'Use only *, ** and braces.')
+    const inProject = path.relative(place.cwd, path.resolve(place.cwd, item))
+    const spelled = (text: string): string => (isFile ? escapeWildcards(text) : text)
+    const folded = isFile ? inProject.replace(/[[\]{}*?\\]/g, '?') : inProject
+    return [...contents(spelled(item), false), ...contents(inAnyCase(folded), true)]
+  })
+  if (needs.length === 0) throw malformed("The tool's input names no file")
+  return { needs }
+}
+
+/** It fetches each word of the prompt that is a URL. */
+const webFetch: Translate = async (input) => {
+  const words = textsIn(input, 'url', 'prompt').flatMap((text) => text.split(/\s+/))
+  const [url, ...others] = words.filter((word) => word.includes('://'))
+  const { urlNeeds } = await import('../../accesses/url.js')
+  return {
+    tool: 'WebFetch',
+    input: { url: url ?? input.url },
+    needs: others.flatMap((other) => urlNeeds(other, 'read')),
+  }
+}
+
+const TRACKER = ['create_task', 'update_task', 'get_task', 'list_tasks', 'add_dependency', 'visualize']
+
+export const GEMINI_TOOLS = new Map<string, Translate>([
+  ['run_shell_command', (input, { cwd }) => shell(input, path.resolve(cwd, ...textsIn(input, 'dir_path')))],
+  ['read_file', (input, place) => onFiles('Read', namesIn(input, 'file_path', place), place)],
+  ['write_file', (input, place) => onFiles('Write', namesIn(input, 'file_path', place), place)],
+  ['replace', replace],
+  ['read_many_files', readMany],
+  ['list_directory', (input, place) => onFiles('Read', namesIn(input, 'dir_path', place), place)],
+  ['glob', (input, place) => search('Glob', { pattern: textIn(input, 'pattern') }, foldersIn(input, place), place)],
+  ['grep_search', grep],
+  ['search_file_content', grep],
+  ['web_fetch', webFetch],
+  ['google_web_search', (input) => ({ tool: 'WebSearch', input })],
+  ['read_mcp_resource', (input) => ({ tool: 'ReadMcpResourceTool', input })],
+  ['invoke_agent', (input) => anonymousSpawn(textIn(input, 'agent_name'), input)],
+  ...bookkeeping('write_todos', 'activate_skill', 'ask_user', 'enter_plan_mode', 'exit_plan_mode', 'update_topic'),
+  ...bookkeeping('list_background_processes', 'read_background_output'),
+  ...bookkeeping('complete_task', 'get_internal_docs', ...TRACKER.map((name) => `tracker_${name}`)),
+])

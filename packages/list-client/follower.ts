@@ -1,0 +1,144 @@
+import { type PublicKey, publicKeyBytes, type Signer } from '../core/crypto/keys.js'
+import { type Clock, toSeconds } from '../core/duration.js'
+import { assertCurrent, type ListMark } from '../core/format/list-cursor.js'
+import type { RevocationEntry } from '../core/format/revocation-entry.js'
+import { advance } from '../core/format/revocation-list.js'
+import { type RevocationRequest, readRevocation, signRevocation } from '../core/format/signed-revocation.js'
+import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
+import { LinkTable } from '../core/verify/link-table.js'
+import type { Revocations } from '../core/verify/revocations.js'
+import { type Delivery, NO_SERVICE, type Parcel, queuedBy, sendAll } from './delivery.js'
+import { pull, repeat, type Subscriber, watch } from './pull.js'
+import { isService, isUnreachable, sourceOf } from './source.js'
+
+export interface FollowOptions {
+  /** The key that signs the list. `capchain serve` prints it. */
+  readonly publisher: PublicKey
+  /** An earlier run's `seen`. A list that is older than that is refused. */
+  readonly seen?: ListMark | undefined
+  /** Hears of each failure to reach the service. It is tried again regardless. */
+  readonly onError?: ((error: unknown) => void) | undefined
+  readonly clock?: Clock | undefined
+}
+
+const QUEUE_POLL_MS = 1000
+const MEND = 'It is being fetched again. Check that its source can be reached.'
+
+/**
+ * Revocations for a `Verifier` that keep themselves up to date until `close`. If the source is down at the start,
+ * calls are refused until it is back; any other fault, such as the wrong publisher, throws.
+ */
+export async function followRevocations(source: string, options: FollowOptions): Promise<RevocationFollower> {
+  const follower = new RevocationFollower(source, options)
+  await follower.start()
+  return follower
+}
+
+export class RevocationFollower implements Revocations {
+  readonly #source: string
+  readonly #options: FollowOptions
+  readonly #links = new LinkTable()
+  readonly #keys = new Set<PublicKey>()
+  readonly #claims = new Map<string, { readonly claims: readonly string[]; readonly expires: number }>()
+  readonly #queue = new Set<Parcel>()
+  readonly #stop = new AbortController()
+  #sweepClaimsAt = 1024
+  #mark: ListMark | undefined
+
+  constructor(source: string, options: FollowOptions) {
+    publicKeyBytes(options?.publisher)
+    this.#source = sourceOf(source)
+    this.#options = options
+  }
+
+  /** How far the list has been read. */
+  get seen(): ListMark | undefined {
+    return this.#mark ?? this.#options.seen
+  }
+
+  /** How many revocations the service does not have yet. They are lost if the process ends. */
+  get queued(): number {
+    return this.#queue.size
+  }
+
+  hasLink(id: string): boolean {
+    return this.#links.has(id)
+  }
+
+  hasKey(key: PublicKey): boolean {
+    return this.#keys.has(key)
+  }
+
+  claimsAt(id: string): readonly string[] | undefined {
+    return this.#claims.get(id)?.claims
+  }
+
+  assertFresh(now: number): void {
+    assertCurrent(this.#mark, this.#source, now, MEND)
+  }
+
+  /** Holds here at once, and is sent until the service has it. Throws if the signer has no right to it. */
+  async revoke(signer: Signer, request: RevocationRequest): Promise<Delivery> {
+    const statement = await signRevocation(signer, request)
+    this.#add(readRevocation(statement).entry)
+    if (!isService(this.#source)) return NO_SERVICE
+    let delivery: Delivery | undefined
+    const parcel: Parcel = {
+      statement,
+      settle: (state) => {
+        delivery = { state }
+        this.#queue.delete(parcel)
+      },
+    }
+    const failure = await sendAll(this.#source, [parcel]).catch(queuedBy)
+    if (!delivery) this.#queue.add(parcel)
+    return (delivery ?? failure) as Delivery
+  }
+
+  /** Stops following. The list then expires, and with it every check. */
+  close(): void {
+    this.#stop.abort()
+  }
+
+  /** `followRevocations` calls this. */
+  async start(): Promise<void> {
+    const { publisher, seen, onError, clock = Date.now } = this.#options
+    const subscriber: Subscriber = {
+      publisher,
+      now: () => toSeconds(clock()),
+      trusts: (key) => !this.#keys.has(key),
+      markOf: () => this.#mark,
+      take: (page, mark) => {
+        // The earlier run's entries are gone, so its mark only says what is too old.
+        if (seen && !this.#mark?.expires)
+          advance(seen, { ...page, after: 0 }, subscriber.now(), isService(this.#source))
+        for (const entry of page.entries) this.#add(entry)
+        this.#mark = mark
+      },
+    }
+    await pull(this.#source, subscriber).catch((error) => {
+      if (!isUnreachable(error)) throw error
+      onError?.(error)
+    })
+    const watching = { signal: this.#stop.signal, onError }
+    void watch(this.#source, subscriber, watching)
+    void repeat(watching, QUEUE_POLL_MS, () => sendAll(this.#source, this.#queue))
+  }
+
+  #add({ kind, target, claim, expires }: RevocationEntry): void {
+    // No clock that the list is good for can find these links alive.
+    const forgetUntil = (this.#mark?.issued ?? 0) - CLOCK_SKEW_SECONDS
+    if (kind === 'link') this.#links.add(target, expires, forgetUntil)
+    else if (kind === 'key') this.#keys.add(target)
+    else this.#addClaim(target, claim as string, expires ?? Number.POSITIVE_INFINITY, forgetUntil)
+  }
+
+  #addClaim(link: string, claim: string, expires: number, forgetUntil: number): void {
+    const known = this.#claims.get(link) ?? { claims: [], expires }
+    const claims = known.claims.includes(claim) ? known.claims : [...known.claims, claim]
+    this.#claims.set(link, { claims, expires: Math.max(expires, known.expires) })
+    if (this.#claims.size < this.#sweepClaimsAt) return
+    for (const [id, held] of this.#claims) if (held.expires <= forgetUntil) this.#claims.delete(id)
+    this.#sweepClaimsAt = Math.max(1024, 2 * this.#claims.size)
+  }
+}

@@ -1,0 +1,75 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { PublicKey } from '../core/crypto/keys.js'
+import { malformed } from '../core/errors.js'
+import { assertCurrent, type ListMark } from '../core/format/list-cursor.js'
+import { advance, type Page, verifyPage, withheld } from '../core/format/revocation-list.js'
+import { isService, linesOf, type Reading } from './source.js'
+
+/** Whoever keeps a copy of a list: a workspace, or a verifier in memory. */
+export interface Subscriber {
+  /** The publisher that is expected, if one is. Knowing it lets a service send only a delta. */
+  readonly publisher: PublicKey | undefined
+  trusts(publisher: PublicKey): boolean
+  markOf(publisher: PublicKey): ListMark | undefined
+  /** Keeps the entries and the mark, both or neither. */
+  take(page: Page, mark: ListMark): void
+  /** In seconds. */
+  now(): number
+}
+
+export interface Watching {
+  readonly signal: AbortSignal
+  readonly onError?: ((error: unknown) => void) | undefined
+}
+
+const FIRST_RETRY_MS = 100
+const LAST_RETRY_MS = 4000
+const STATIC_POLL_MS = 5000
+
+/** Takes in the source's pages. Throws unless they reach the list's end and that is still in date. */
+export async function pull(source: string, subscriber: Subscriber, reading: Omit<Reading, 'seen'> = {}): Promise<Page> {
+  let { publisher } = subscriber
+  // The mark is read once, so that another process which syncs meanwhile does not make this answer look old.
+  let mark = publisher === undefined ? undefined : subscriber.markOf(publisher)
+  let page: Page | undefined
+  for await (const line of linesOf(source, { ...reading, seen: mark })) {
+    page = verifyPage(line, (signer) => signer === (publisher ?? signer) && subscriber.trusts(signer))
+    publisher = page.publisher
+    mark = advance(mark ?? subscriber.markOf(publisher), page, subscriber.now(), isService(source))
+    subscriber.take(page, mark)
+  }
+  if (!page) throw malformed('The source holds no revocation list')
+  if (page.through < page.latest) throw withheld(page.through, page.latest)
+  assertCurrent(page, source, subscriber.now(), 'Its entries were taken in. Get a newer list from its publisher.')
+  return page
+}
+
+/** Keeps the subscriber up to date until the signal aborts. */
+export function watch(source: string, subscriber: Subscriber, watching: Watching): Promise<void> {
+  const { signal } = watching
+  return repeat(watching, isService(source) ? FIRST_RETRY_MS : STATIC_POLL_MS, async (succeeded) => {
+    // A plain request first, as a proxy that buffers would hold back the whole of a stream.
+    await pull(source, subscriber, { signal })
+    succeeded()
+    if (isService(source)) await pull(source, subscriber, { signal, watch: true })
+  })
+}
+
+/** After a failure it waits longer each time, and by chance, so that those who lost one service return apart. */
+export async function repeat(
+  { signal, onError }: Watching,
+  pauseMs: number,
+  work: (succeeded: () => void) => Promise<unknown>,
+): Promise<void> {
+  let wait = pauseMs
+  const succeeded = (): void => {
+    wait = pauseMs
+  }
+  while (!signal.aborted) {
+    await work(succeeded).then(succeeded, (error) => {
+      wait = Math.min(2 * wait, Math.max(pauseMs, LAST_RETRY_MS))
+      if (!signal.aborted) onError?.(error)
+    })
+    await sleep(wait * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {})
+  }
+}
