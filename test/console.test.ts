@@ -14,7 +14,7 @@ import { project } from './support/project.js'
 import { background, eventually, service } from './support/service.js'
 
 async function running(p = project()) {
-  await grant(p.workspace, { agent: 'lead', role: 'coder', founding: true })
+  await grant(p.workspace, { agent: 'lead', role: 'coder', isNew: true })
   const { origin, url, close } = await startConsole(p.workspace, { port: 0, callOfQuestion })
   onTestFinished(close)
   const own = { origin, authorization: `Bearer ${url.split('=')[1]}` }

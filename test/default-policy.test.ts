@@ -132,7 +132,7 @@ test('a coordinator hands on what it may not use itself', async () => {
 
 describe('claims', () => {
   async function holder(made, request) {
-    await grant(made.workspace, { agent: 'a1', founding: true, ...request })
+    await grant(made.workspace, { agent: 'a1', isNew: true, ...request })
     return (call) => decide(made.workspace, { caller: { agent: 'a1' }, ...call })
   }
   const on = (scope, resource) => ({ needs: [{ need: 'resource', scope, resource }] })
@@ -158,7 +158,7 @@ describe('claims', () => {
     ['security-auditor', { verified: true, type: 'security-architect' }, 'not_granted'],
   ])('a %s with %j that scans is %s', async (type, attributes, code) => {
     const made = project()
-    await grant(made.workspace, { agent: 'lead', role: 'coordinator', founding: true })
+    await grant(made.workspace, { agent: 'lead', role: 'coordinator', isNew: true })
     const ask = await holder(made, { type, attributes, from: 'lead' })
     expect((await ask({ tool: 'security_scan', input: { verified: true } })).code).toBe(code)
     expect((await ask(on('admin', 'security:cves'))).code).toBe(code)

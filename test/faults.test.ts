@@ -195,7 +195,7 @@ test('a resident guard notices that its store was set aside', async () => {
 
 test('a token can still be revoked after the clock has jumped ahead and back', async () => {
   const { workspace, hook, advance } = project()
-  await grant(workspace, { agent: 'a', role: 'coder', founding: true })
+  await grant(workspace, { agent: 'a', role: 'coder', isNew: true })
   const [{ token }] = await holdersOf(workspace, 'a')
   advance(3 * 86_400)
   await hook({ hook_event_name: 'SessionStart' })

@@ -6,7 +6,7 @@ import { project } from './support/project.js'
 async function team() {
   const shop = project()
   const mint = async (agent, more) =>
-    (await grant(shop.workspace, { agent, founding: true, allow: [parseRule('read memory:*')], ...more })).chain
+    (await grant(shop.workspace, { agent, isNew: true, allow: [parseRule('read memory:*')], ...more })).chain
   await mint('lead')
   const coder = await mint('coder', { from: 'lead', task: 'T-7' })
   await mint('helper', { from: 'coder' })

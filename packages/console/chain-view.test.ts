@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest'
 import { credentialOf, forge, NOW, READ, WRITE } from '../../test/support/forge.mjs'
 import { generateKey, inspect, issue, RevocationSet } from '../core/index.js'
-import { Authority } from '../core/verify/effective-rights.js'
+import { EffectiveRights } from '../core/verify/effective-rights.js'
 import { viewOfLinks, viewOfToken } from './chain-view.js'
 
-const viewOf = (chain, now, revocations = new RevocationSet()) => viewOfToken(Authority.of(chain, revocations, now))
+const viewOf = (chain, now, revocations = new RevocationSet()) =>
+  viewOfToken(EffectiveRights.of(chain, revocations, now))
 
 test('a link that claims more than its parent has shows only what the chain leaves', () => {
   const links = forge(

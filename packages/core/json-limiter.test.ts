@@ -1,13 +1,13 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { JsonGauge, parseJson } from './json-limiter.js'
+import { JsonLimiter, parseJson } from './json-limiter.js'
 
 test('an object is closed by its last character and no earlier, wherever it is cut', () => {
   const text = fc.string({ unit: fc.constantFrom(...'"\\{}[]a\n') })
   fc.assert(
     fc.property(fc.dictionary(text, fc.oneof(text, fc.jsonValue())), fc.integer({ min: 1, max: 9 }), (value, size) => {
       const json = JSON.stringify(value)
-      const gauge = new JsonGauge()
+      const gauge = new JsonLimiter()
       for (let at = 0; at < json.length; at += size) {
         expect(gauge.isClosed).toBe(false)
         gauge.add(json.slice(at, at + size))

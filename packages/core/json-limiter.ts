@@ -8,7 +8,7 @@ const STRUCTURE = /["[\]{}]/g
 const STRING_END_OR_ESCAPE = /["\\]/g
 
 /** Measures JSON piece by piece without building it, and refuses what would exhaust the memory or the stack. */
-export class JsonGauge {
+export class JsonLimiter {
   #depth = 0
   #containers = 0
   #inString = false
@@ -41,6 +41,6 @@ export class JsonGauge {
 
 /** `JSON.parse` for text from outside. Past the gauge's limits it throws `malformed`, and else as `JSON.parse` does. */
 export function parseJson(text: string): unknown {
-  if (text.length > DEEPEST) new JsonGauge().add(text)
+  if (text.length > DEEPEST) new JsonLimiter().add(text)
   return JSON.parse(text)
 }

@@ -10,7 +10,7 @@ export interface Delivery {
   readonly suggestion?: string | undefined
 }
 
-export interface Parcel {
+export interface OutboxItem {
   readonly statement: string
   settle(state: DeliveryState): void
 }
@@ -21,7 +21,10 @@ export const NO_SERVICE: Delivery = { state: 'local', reason: 'The source that i
 const FINAL_REFUSALS = ['expired', 'revoked']
 
 /** A parcel that is refused stays queued, and holds up no other. Throws the first failure. */
-export async function sendAll(source: string, parcels: Iterable<Parcel> | AsyncIterable<Parcel>): Promise<void> {
+export async function sendAll(
+  source: string,
+  parcels: Iterable<OutboxItem> | AsyncIterable<OutboxItem>,
+): Promise<void> {
   let refusal: unknown
   for await (const { statement, settle } of parcels) {
     try {

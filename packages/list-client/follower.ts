@@ -7,7 +7,7 @@ import { type RevocationRequest, readRevocation, signRevocation } from '../core/
 import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
 import { LinkTable } from '../core/verify/link-table.js'
 import type { Revocations } from '../core/verify/revocations.js'
-import { type Delivery, NO_SERVICE, type Parcel, queuedBy, sendAll } from './delivery.js'
+import { type Delivery, NO_SERVICE, type OutboxItem, queuedBy, sendAll } from './delivery.js'
 import { pull, repeat, type Subscriber, watch } from './pull.js'
 import { isService, isUnreachable, sourceOf } from './source.js'
 
@@ -40,7 +40,7 @@ export class RevocationFollower implements Revocations {
   readonly #links = new LinkTable()
   readonly #keys = new Set<PublicKey>()
   readonly #claims = new Map<string, { readonly claims: readonly string[]; readonly expires: number }>()
-  readonly #queue = new Set<Parcel>()
+  readonly #queue = new Set<OutboxItem>()
   readonly #stop = new AbortController()
   #sweepClaimsAt = 1024
   #mark: ListMark | undefined
@@ -83,7 +83,7 @@ export class RevocationFollower implements Revocations {
     this.#add(readRevocation(statement).entry)
     if (!isService(this.#source)) return NO_SERVICE
     let delivery: Delivery | undefined
-    const parcel: Parcel = {
+    const parcel: OutboxItem = {
       statement,
       settle: (state) => {
         delivery = { state }

@@ -3,7 +3,7 @@ import { globToText } from '../core/rules/glob.js'
 import { LinkRule } from '../core/rules/link-rule.js'
 import { type Rule, SCOPE_BITS } from '../core/rules/rule.js'
 import { formatRule } from '../core/rules/rule-text.js'
-import type { Target } from '../core/rules/target.js'
+import type { CanonicalAccess } from '../core/rules/target.js'
 import { samplesOf } from '../core/verify/explain.js'
 import { checkConditions, checkNames } from './check-names.js'
 import { loadPolicy } from './compile.js'
@@ -122,11 +122,12 @@ class RoleCheck {
   }
 }
 
-const allows = ({ allow }: Holder, target: Target): boolean => allow.some((rule) => rule.allows(target) >= 0)
-const denyOf = ({ deny }: Holder, target: Target): LinkRule | undefined => deny.find((rule) => rule.denies(target) >= 0)
+const allows = ({ allow }: Holder, target: CanonicalAccess): boolean => allow.some((rule) => rule.allows(target) >= 0)
+const denyOf = ({ deny }: Holder, target: CanonicalAccess): LinkRule | undefined =>
+  deny.find((rule) => rule.denies(target) >= 0)
 
 /** Whether a deny covers the sample of an allow, with no exception that leaves a part of that allow. */
-function isRuledOut(holder: Holder, allow: LinkRule, sample: Target): boolean {
+function isRuledOut(holder: Holder, allow: LinkRule, sample: CanonicalAccess): boolean {
   const deny = denyOf(holder, sample)
   if (!deny) return false
   const excepted = samplesOf({ scopes: sample.bit, kind: deny.kind, patterns: deny.except ?? [] })

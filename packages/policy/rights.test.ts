@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { LinkRule } from '../core/rules/link-rule.js'
 import { formatRule, parseRule } from '../core/rules/rule-text.js'
-import { targetOf } from '../core/rules/target.js'
+import { canonicalAccess } from '../core/rules/target.js'
 import { compactAllows } from './compact.js'
 import { compilePolicy } from './compile.js'
 import { factsOf } from './facts.js'
@@ -140,7 +140,8 @@ test('compacting changes no answer, whichever capability is revoked', () => {
       ['m:a', 'm:ab', 'm:b', 'm:z'].flatMap((resource) =>
         ['none', 'c', 'd'].map((revoked) =>
           rules.some(
-            (each) => each.capability !== revoked && new LinkRule(each).allows(targetOf({ scope, resource })) >= 0,
+            (each) =>
+              each.capability !== revoked && new LinkRule(each).allows(canonicalAccess({ scope, resource })) >= 0,
           ),
         ),
       ),

@@ -1,5 +1,5 @@
 import { CapchainError } from '../core/errors.js'
-import { rootOf, type Statement } from '../core/format/signed-revocation.js'
+import { rootOf, type SignedRevocation } from '../core/format/signed-revocation.js'
 import { LIMITS } from '../core/limits.js'
 import type { Charge } from '../core/verify/ledger.js'
 import type { ServiceStore } from '../store/service-store.js'
@@ -8,7 +8,12 @@ import type { ServiceStore } from '../store/service-store.js'
 const KEYS_SHARE = 1 / 40
 
 /** Lists a verified statement. Returns false if that changes nothing. */
-export async function accept(store: ServiceStore, statement: Statement, quota: number, now: number): Promise<boolean> {
+export async function accept(
+  store: ServiceStore,
+  statement: SignedRevocation,
+  quota: number,
+  now: number,
+): Promise<boolean> {
   const { entry, chain } = statement
   const root = rootOf(statement)
   const known = await store.lookUp([root, entry.target])
@@ -34,7 +39,7 @@ export async function accept(store: ServiceStore, statement: Statement, quota: n
  * depth by more than one holder's quota: no subtree can use up what its siblings share, nor anything of its ancestors'
  * own. A holder can always give up its own link, and the root is not limited.
  */
-function quotasOf({ entry, chain, rank }: Statement, quota: number): Charge[] {
+function quotasOf({ entry, chain, rank }: SignedRevocation, quota: number): Charge[] {
   const [pool, own] = entry.kind === 'key' ? ['keys', Math.ceil(quota * KEYS_SHARE)] : ['links', quota]
   return (chain?.links.slice(0, rank + 1) ?? []).flatMap(({ id, expires, agent }, depth) => {
     if (depth === rank && entry.kind === 'link' && entry.target === id) return []

@@ -5,7 +5,7 @@ const value = z.union([z.string(), z.number(), z.boolean()])
 
 export const Submission = z.strictObject({ statement: z.string().describe('A signed revocation: caprevoke1.…') })
 
-export const Question = z.strictObject({
+export const AuthorizeBody = z.strictObject({
   presentation: z.string().describe('capproof1.…, signed over `audience` and `request`'),
   audience: z.string().describe("The asking tool's own name"),
   // It is hashed as it was signed, so it passes through untouched. The verifier checks its shape.
@@ -13,7 +13,7 @@ export const Question = z.strictObject({
   context: z.record(z.string(), z.string()).optional().describe('Stated by the tool, never by its caller'),
   facts: z.record(z.string(), value).optional().describe('resource.* and environment.* attributes'),
 })
-export type Question = z.infer<typeof Question>
+export type AuthorizeBody = z.infer<typeof AuthorizeBody>
 
 const Refusal = z.looseObject({
   authorized: z.boolean(),
@@ -67,7 +67,7 @@ export function openApi(): object {
         }),
       },
       '/v1/authorize': {
-        post: post('Decide one call, and spend its budgets and its nonce', Question, {
+        post: post('Decide one call, and spend its budgets and its nonce', AuthorizeBody, {
           200: answer('The Decision: allowed'),
           403: answer('The Decision: refused'),
         }),

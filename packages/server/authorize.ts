@@ -7,14 +7,14 @@ import type { Charge, Ledger } from '../core/verify/ledger.js'
 import { RevocationSet } from '../core/verify/revocations.js'
 import { type AccessRequest, Verifier } from '../core/verify/verifier.js'
 import type { ServiceStore } from '../store/service-store.js'
-import type { Question } from './api.js'
+import type { AuthorizeBody } from './api.js'
 
 /** The verifier decides. It cannot wait, so the store is read before it and charged after it. */
 export async function authorize(
   store: ServiceStore,
   trust: Trust,
   clock: Clock,
-  question: Question,
+  question: AuthorizeBody,
 ): Promise<Decision> {
   const { presentation, audience, request, context, facts } = question
   try {

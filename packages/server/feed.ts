@@ -1,7 +1,7 @@
 import type { PrivateKey } from '../core/crypto/keys.js'
 import { type Clock, toSeconds } from '../core/duration.js'
-import type { Edition } from '../core/format/revocation-list.js'
-import { editionOf, pageOf, type Range, type SignedPage } from '../guard/revocation/publish.js'
+import type { ListHeader } from '../core/format/revocation-list.js'
+import { listHeader, pageOf, type Range, type SignedPage } from '../guard/revocation/publish.js'
 import type { RevocationLog } from '../store/service-store.js'
 
 const CACHED_PAGES = 16
@@ -15,19 +15,19 @@ const keyOf = ({ after, isDelta }: Range): number => 2 * after + Number(isDelta)
 
 /** One edition, whose pages are signed once however many ask for them. */
 class Published {
-  readonly edition: Edition
+  readonly header: ListHeader
   readonly #sign: (range: Range) => Promise<SignedPage>
   readonly #pages = new Map<number, Cached>()
 
-  constructor(log: RevocationLog, key: PrivateKey, edition: Edition) {
-    this.edition = edition
-    this.#sign = (range) => pageOf(log, key, edition, range)
+  constructor(log: RevocationLog, key: PrivateKey, header: ListHeader) {
+    this.header = header
+    this.#sign = (range) => pageOf(log, key, header, range)
   }
 
   /** All of the range, if that is one page and is signed already. */
   readyText(range: Range): string | undefined {
     const signed = this.#pages.get(keyOf(range))?.signed
-    return signed?.through === this.edition.latest ? signed.text : undefined
+    return signed?.through === this.header.latest ? signed.text : undefined
   }
 
   page(range: Range): Promise<SignedPage> {
@@ -68,30 +68,30 @@ export class Feed {
 
   /** Only a reading of the store renews the list, so a replica that is cut off from it vouches for nothing new. */
   async refresh(): Promise<void> {
-    const edition = await editionOf(this.#log, toSeconds(this.#clock()), this.#ttl)
-    const last = this.#current?.edition
-    if (last?.log === edition.log) {
-      const isYoung = Math.abs(edition.issued - last.issued) < Math.max(1, Math.floor(this.#ttl / 4))
-      if (edition.latest < last.latest || (edition.latest === last.latest && isYoung)) return
+    const header = await listHeader(this.#log, toSeconds(this.#clock()), this.#ttl)
+    const last = this.#current?.header
+    if (last?.log === header.log) {
+      const isYoung = Math.abs(header.issued - last.issued) < Math.max(1, Math.floor(this.#ttl / 4))
+      if (header.latest < last.latest || (header.latest === last.latest && isYoung)) return
     }
-    this.#current = new Published(this.#log, this.#key, edition)
+    this.#current = new Published(this.#log, this.#key, header)
     this.wake()
   }
 
   /** The range's pages. With `watch`, each later edition's too, and an empty line when woken for nothing. */
   async *pages(published: Published, { after, isDelta }: Range, watch: boolean): AsyncGenerator<string> {
-    const { log } = published.edition
+    const { log } = published.header
     for (let sending = published, sent = after; ; sending = this.current) {
       do {
         const { text, through } = await sending.page({ after: sent, isDelta })
         sent = through
         yield text
-      } while (sent < sending.edition.latest)
+      } while (sent < sending.header.latest)
       while (watch && !this.#isClosed && this.current === sending) {
         await new Promise<void>((resolve) => this.#wakers.push(resolve))
         if (this.current === sending) yield '\n'
       }
-      if (!watch || this.#isClosed || this.current.edition.log !== log) return
+      if (!watch || this.#isClosed || this.current.header.log !== log) return
     }
   }
 

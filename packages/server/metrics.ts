@@ -9,8 +9,8 @@ export class Metrics {
   readonly refusals = this.#counter('capchain_refused_requests_total', 'Requests that failed', ['code'])
 
   constructor(feed: Feed) {
-    this.#gauge('capchain_list_sequence', "The list's latest sequence number", () => feed.current.edition.latest)
-    this.#gauge('capchain_list_expiry_seconds', 'When the list expires', () => feed.current.edition.expires)
+    this.#gauge('capchain_list_sequence', "The list's latest sequence number", () => feed.current.header.latest)
+    this.#gauge('capchain_list_expiry_seconds', 'When the list expires', () => feed.current.header.expires)
     this.#gauge('capchain_watchers', 'Verifiers that wait for the next change', () => feed.watchers)
   }
 

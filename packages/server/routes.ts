@@ -12,7 +12,7 @@ import type { Range } from '../guard/revocation/publish.js'
 import { LIST_PATH } from '../list-client/source.js'
 import type { ServiceStore } from '../store/service-store.js'
 import { accept } from './accept.js'
-import { openApi, Question, Submission } from './api.js'
+import { AuthorizeBody, openApi, Submission } from './api.js'
 import { authorize } from './authorize.js'
 import type { Feed } from './feed.js'
 import { Metrics } from './metrics.js'
@@ -75,7 +75,7 @@ export function routes({ store, feed, trust, clock, log, rate, quota }: Parts): 
   })
 
   app.post('/v1/authorize', async (call) => {
-    const question = await bodyOf(call, Question)
+    const question = await bodyOf(call, AuthorizeBody)
     const decision = await authorize(store, trust(), clock, question)
     const { code, agent, link, rule } = decision
     if (code === 'internal_error') throw new Error(decision.reason)
@@ -117,7 +117,7 @@ export function routes({ store, feed, trust, clock, log, rate, quota }: Parts): 
 
 function list(call: Call, feed: Feed, admit: (call: Call) => void): Response | Promise<Response> {
   const published = feed.current
-  const { log, latest, issued, expires } = published.edition
+  const { log, latest, issued, expires } = published.header
   const query = call.req.query()
   if (!/^\d{1,10}$/.test(query.after ?? '0')) throw malformed('"after" is a sequence number')
   const isDelta = query.after !== undefined && (query.log ?? log) === log
@@ -139,9 +139,9 @@ function list(call: Call, feed: Feed, admit: (call: Call) => void): Response | P
 /** The first page is made before the status is sent, so that a store which is down gives a 503. */
 async function stream(feed: Feed, range: Range, watch: boolean): Promise<ReadableStream<Uint8Array>> {
   // The caller may have heard of a later entry from another replica.
-  if (range.after > feed.current.edition.latest) await feed.refresh()
+  if (range.after > feed.current.header.latest) await feed.refresh()
   const published = feed.current
-  const from = { ...range, after: Math.min(range.after, published.edition.latest) }
+  const from = { ...range, after: Math.min(range.after, published.header.latest) }
   await published.page(from)
   const pages = feed.pages(published, from, watch)
   return new ReadableStream({

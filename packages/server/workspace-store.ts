@@ -1,6 +1,6 @@
 import type { Chain } from '../core/format/chain.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
-import type { Statement } from '../core/format/signed-revocation.js'
+import type { SignedRevocation } from '../core/format/signed-revocation.js'
 import { type Charge, usedUp } from '../core/verify/ledger.js'
 import { chargesOf } from '../guard/decide/principal.js'
 import { revokeEntry } from '../guard/revocation/revoke.js'
@@ -18,7 +18,7 @@ export class WorkspaceStore extends StoredLog implements ServiceStore {
     this.#workspace = workspace
   }
 
-  add({ entry, signer, chain }: Statement, quotas: readonly Charge[]): boolean {
+  add({ entry, signer, chain }: SignedRevocation, quotas: readonly Charge[]): boolean {
     return this.#workspace.store.db.transaction(() => {
       if (this.find(entry)) return false
       this.#spend(quotas)

@@ -15,7 +15,7 @@ export const AGENT_TABLES = `
 export type AgentState = 'live' | 'stopped' | 'released' | 'revoked'
 
 /** What narrows every token that an agent gets. */
-export interface Narrowing {
+export interface Attenuation {
   readonly task?: string | undefined
   readonly deny: readonly Rule[]
   readonly context?: Context | undefined
@@ -25,7 +25,7 @@ export interface Narrowing {
 }
 
 /** The truth about an agent. Its tokens derive from this, and are issued again when it changes. */
-export interface AgentRecord extends Narrowing {
+export interface AgentRecord extends Attenuation {
   readonly id: string
   readonly parent?: string | undefined
   /** The host's session, and its id for the agent: empty for the main agent. */

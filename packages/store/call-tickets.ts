@@ -9,7 +9,7 @@ const LIFE_SECONDS = 600
 const KEPT_SECONDS = 3600
 
 /** A hook's word to an MCP guard about who makes one call. It holds a hash of the arguments, and none of them. */
-export interface Pass<Caller> {
+export interface CallTicket<Caller> {
   readonly caller: Caller
   readonly server?: string | undefined
   readonly tool: string
@@ -20,16 +20,16 @@ export interface Pass<Caller> {
 }
 
 /** Passes by the host's id for their call. */
-export class Passes<Caller> {
+export class CallTickets<Caller> {
   readonly #db: Database
 
   constructor(db: Database) {
     this.#db = db
   }
 
-  leave(id: string, pass: Pass<Caller>, now: number): void {
+  leave(id: string, ticket: CallTicket<Caller>, now: number): void {
     this.#db.run('DELETE FROM passes WHERE expires < ?', now - KEPT_SECONDS)
-    this.#db.run('INSERT OR REPLACE INTO passes VALUES (?, ?, 0, ?)', id, now + LIFE_SECONDS, JSON.stringify(pass))
+    this.#db.run('INSERT OR REPLACE INTO passes VALUES (?, ?, 0, ?)', id, now + LIFE_SECONDS, JSON.stringify(ticket))
   }
 
   markAsked(id: string): void {
@@ -37,17 +37,17 @@ export class Passes<Caller> {
   }
 
   /** Also one that is used or out of time. */
-  get(id: string): Pass<Caller> | undefined {
-    const row = this.#db.get<{ pass: string }>('SELECT pass FROM passes WHERE id = ?', id)
-    return row && JSON.parse(row.pass)
+  get(id: string): CallTicket<Caller> | undefined {
+    const row = this.#db.get<{ ticket: string }>('SELECT pass AS ticket FROM passes WHERE id = ?', id)
+    return row && JSON.parse(row.ticket)
   }
 
   /** The passes that could still be redeemed for these arguments, newest first. */
-  waiting(tool: string, argumentHash: string, now: number): (Pass<Caller> & { readonly id: string })[] {
-    const sql = `SELECT id, pass FROM passes WHERE NOT used AND ? < expires AND pass ->> 'tool' = ?
+  waiting(tool: string, argumentHash: string, now: number): (CallTicket<Caller> & { readonly id: string })[] {
+    const sql = `SELECT id, pass AS ticket FROM passes WHERE NOT used AND ? < expires AND pass ->> 'tool' = ?
       AND pass ->> 'argumentHash' = ? ORDER BY expires DESC`
-    const rows = this.#db.all<{ id: string; pass: string }>(sql, now, tool, argumentHash)
-    return rows.map(({ id, pass }) => ({ ...JSON.parse(pass), id }))
+    const rows = this.#db.all<{ id: string; ticket: string }>(sql, now, tool, argumentHash)
+    return rows.map(({ id, ticket }) => ({ ...JSON.parse(ticket), id }))
   }
 
   /** True for only one caller in any process, and only in the pass's time. */

@@ -123,12 +123,12 @@ export class Grants {
   }
 
   /** As `unexpired`, without the leases that were revoked: a busy agent gives back thousands. */
-  standing(agent: string, now: number): Grant[] {
+  live(agent: string, now: number): Grant[] {
     return this.#select(`WHERE ${UNEXPIRED} AND NOT (${GIVEN_BACK}) ORDER BY id`, agent, now)
   }
 
   /** Those leases. */
-  givenBack(agent: string, now: number): Grant[] {
+  released(agent: string, now: number): Grant[] {
     return this.#select(`WHERE ${UNEXPIRED} AND ${GIVEN_BACK} ORDER BY id`, agent, now)
   }
 

@@ -34,7 +34,7 @@ export interface RequestTerms {
 export interface StoredRequest {
   readonly terms: RequestTerms
   /** Equal for requests that would give the same, so that a repeat finds this one. */
-  readonly sameness: string
+  readonly idempotencyKey: string
   readonly state: 'open' | 'denied' | 'used'
   /** As they were signed. They are verified each time that they are counted. */
   readonly approvals: readonly string[]
@@ -50,11 +50,11 @@ export class Requests {
     this.#db = db
   }
 
-  save({ terms, sameness, state, approvals, note }: StoredRequest): void {
+  save({ terms, idempotencyKey, state, approvals, note }: StoredRequest): void {
     const sql = `INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
       SET state = excluded.state, approvals = excluded.approvals, note = excluded.note`
     const json = [terms, approvals].map((value) => JSON.stringify(value))
-    this.#db.run(sql, terms.id, terms.agent, sameness, state, terms.expires, ...json, note)
+    this.#db.run(sql, terms.id, terms.agent, idempotencyKey, state, terms.expires, ...json, note)
   }
 
   get(id: string): StoredRequest | undefined {
@@ -75,7 +75,7 @@ export class Requests {
 
   #select(condition: string, ...parameters: Parameter[]): StoredRequest[] {
     type Row = Omit<StoredRequest, 'terms' | 'approvals'> & Record<'terms' | 'approvals', string>
-    const sql = `SELECT terms, sameness, state, approvals, note FROM requests WHERE ${condition} ORDER BY rowid`
+    const sql = `SELECT terms, sameness AS idempotencyKey, state, approvals, note FROM requests WHERE ${condition} ORDER BY rowid`
     return this.#db
       .all<Row>(sql, ...parameters)
       .map((row) => ({ ...row, terms: JSON.parse(row.terms), approvals: JSON.parse(row.approvals) }))

@@ -1,7 +1,7 @@
 import type { Chain } from '../core/format/chain.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
-import type { Edition } from '../core/format/revocation-list.js'
-import type { Statement } from '../core/format/signed-revocation.js'
+import type { ListHeader } from '../core/format/revocation-list.js'
+import type { SignedRevocation } from '../core/format/signed-revocation.js'
 import type { Charge } from '../core/verify/ledger.js'
 
 /** How long after a link expires its issuer, having been away, can still learn that it was revoked. */
@@ -11,7 +11,7 @@ export const LOG_MEMORY_SECONDS = NOTICE_SECONDS + 86_400
 
 type Awaitable<Value> = Value | Promise<Value>
 
-export type Head = Pick<Edition, 'log' | 'latest'>
+export type Head = Pick<ListHeader, 'log' | 'latest'>
 
 export interface Logged extends RevocationEntry {
   readonly sequence: number
@@ -27,7 +27,7 @@ export interface RevocationLog {
 /** What the service keeps. A write is durable when it returns, and one that throws has changed nothing. */
 export interface ServiceStore extends RevocationLog {
   /** Returns false, and spends nothing, if the entry was there already. Throws `budget_spent` if a quota is. */
-  add(statement: Statement, quotas: readonly Charge[]): Awaitable<boolean>
+  add(statement: SignedRevocation, quotas: readonly Charge[]): Awaitable<boolean>
   /** The entries for these links' ids and keys. */
   lookUp(targets: readonly string[]): Awaitable<RevocationEntry[]>
   /** Spends what one call under the chain costs. Throws `replayed` or `budget_spent`. */

@@ -1,4 +1,4 @@
-import type { Narrowing } from './agents.js'
+import type { Attenuation } from './agents.js'
 import type { Database } from './database.js'
 
 export const SPAWN_TABLES = `
@@ -23,12 +23,12 @@ export interface Spawn {
   readonly id: string
   readonly parent: string
   readonly type: string
-  readonly narrowing: Narrowing
+  readonly narrowing: Attenuation
   readonly state: SpawnState
 }
 
 /** The host's word that a sub-agent has started. */
-export interface Arrival {
+export interface SubagentStart {
   readonly session: string
   readonly hostId: string
   readonly type?: string | undefined
@@ -79,16 +79,16 @@ export class Spawns {
     )
   }
 
-  arrive({ session, hostId, type, sideFolder }: Arrival): void {
+  arrive({ session, hostId, type, sideFolder }: SubagentStart): void {
     this.#db.run('INSERT OR IGNORE INTO arrivals VALUES (?, ?, ?, ?)', session, hostId, type, sideFolder)
   }
 
-  arrival(session: string, hostId: string): Arrival | undefined {
+  arrival(session: string, hostId: string): SubagentStart | undefined {
     return this.#db.get(`${ARRIVALS} WHERE session = ? AND host_id = ?`, session, hostId)
   }
 
   /** The announced agents that have no record yet. */
-  unbound(): Arrival[] {
+  unbound(): SubagentStart[] {
     return this.#db.all(
       `${ARRIVALS} WHERE (session, host_id) NOT IN (SELECT session, host_id FROM agents WHERE session NOT NULL)`,
     )

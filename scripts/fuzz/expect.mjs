@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { CapchainError } from '../../dist/lib/core/errors.js'
 import { packRule, unpackRule } from '../../dist/lib/core/rules/link-rule.js'
 import { SCOPES } from '../../dist/lib/core/rules/rule.js'
-import { targetOf } from '../../dist/lib/core/rules/target.js'
+import { canonicalAccess } from '../../dist/lib/core/rules/target.js'
 
 /** What `parse` gives, or nothing if it refuses with this code. Any other error is a find. */
 export function unlessRefused(code, parse) {
@@ -27,7 +27,7 @@ export function assertSoundNeeds(needs) {
     if (need.scope !== undefined) assert.ok(SCOPES.includes(need.scope), 'A need has no scope')
     const access = need.need === 'resource' ? need : need.partly
     // Half of a character is the one thing that is rightly malformed.
-    if (access?.resource.isWellFormed()) targetOf({ scope: need.scope, ...access })
+    if (access?.resource.isWellFormed()) canonicalAccess({ scope: need.scope, ...access })
     if (need.path !== undefined) assert.equal(need.path[0], '/', 'A path is not absolute')
     if (need.options) assertSoundNeeds(need.options)
   }

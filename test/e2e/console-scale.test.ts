@@ -34,9 +34,9 @@ test('2,000 agents and a million entries are drawn, searched and verified a litt
   workspace.store.db.exec('PRAGMA cache_size = -200000')
   for (let team = 0; team < TEAMS; team++) {
     const from = `lead-${team}`
-    await grant(workspace, { agent: from, role: 'lead', founding: true })
+    await grant(workspace, { agent: from, role: 'lead', isNew: true })
     for (let member = 0; member < MEMBERS; member++) {
-      await grant(workspace, { agent: `coder-${team}-${member}`, from, role: 'coder', founding: true })
+      await grant(workspace, { agent: `coder-${team}-${member}`, from, role: 'coder', isNew: true })
     }
   }
   const policy = await workspace.policy()

@@ -229,11 +229,11 @@ describe('revoking', () => {
     ['a token', (holder) => ({ token: holder.token })],
     ['the start of an id', (holder) => ({ token: holder.id.slice(0, 12) })],
     ['a key', (holder) => ({ key: holder.chain.leaf.holder })],
-  ])('%s stops its subtree for good, and nothing else', async (_, targetOf) => {
+  ])('%s stops its subtree for good, and nothing else', async (_, canonicalAccess) => {
     const { workspace, codes, advance, hook, setPolicy, start, reads } = await family()
     const [holder] = await holdersOf(workspace, 'c1')
     const [below] = await holdersOf(workspace, 't1')
-    expect(revoke(workspace, targetOf(holder)).cutOff).toEqual(['c1', 't1'])
+    expect(revoke(workspace, canonicalAccess(holder)).cutOff).toEqual(['c1', 't1'])
     expect(await codes()).toEqual(['allowed', 'revoked', 'revoked', 'allowed'])
     expect(() => verifyToken(workspace, below.token)).toThrow(/revoked/)
     advance(3 * 86_400)

@@ -15,7 +15,7 @@ function operator() {
     ...shop,
     ask,
     mint: (agent, { allow = [], deny = [], ...terms } = {}) =>
-      grant(workspace, { agent, founding: true, allow: allow.map(parseRule), deny: deny.map(parseRule), ...terms }),
+      grant(workspace, { agent, isNew: true, allow: allow.map(parseRule), deny: deny.map(parseRule), ...terms }),
     give: (agent, claims, terms) => grantClaims(workspace, { agent, claims, ...terms }),
     take: async (agent, claim) => (await revokeClaims(workspace, agent, [claim]))[0].takenFrom,
     may: async (agent, action, resource, context) => (await ask({ agent, action, resource, context })).code,
@@ -63,7 +63,7 @@ test('a grant comes from the nearest superior that can give it, else from the ro
   await mint('middle', { from: 'top', allow: ['read memory:*'] })
   await mint('low', { from: 'middle' })
   const giver = async (scope) =>
-    (await give('low', [`scope:${scope}`], { resources: ['memory:x'] })).standing.parent?.agent.id
+    (await give('low', [`scope:${scope}`], { resources: ['memory:x'] })).resolved.parent?.agent.id
   expect([await giver('read'), await giver('write'), await giver('admin')]).toEqual(['middle', 'top', undefined])
   await expect(give('top', ['scope:read'], { from: 'low' })).rejects.toThrow(/only go down/)
 })

@@ -27,7 +27,7 @@ function resident() {
   return { ...shop, open, codeIn, reads: (agent, name) => codeIn(shop.workspace, agent, name) }
 }
 
-const mint = (workspace, agent, terms) => grant(workspace, { agent, role: 'worker', founding: true, ...terms })
+const mint = (workspace, agent, terms) => grant(workspace, { agent, role: 'worker', isNew: true, ...terms })
 
 afterEach(() => vi.useRealTimers())
 

@@ -21,7 +21,7 @@ import { team } from '../support/team.js'
 
 const MAIN = {}
 const ask = async (workspace, question) => (await decide(workspace, await callOfQuestion(workspace, question))).code
-const mint = (workspace, agent, terms) => grant(workspace, { agent, founding: true, ...terms })
+const mint = (workspace, agent, terms) => grant(workspace, { agent, isNew: true, ...terms })
 
 describe('a role or attribute that is granted for a time', () => {
   test('ends with its token', async () => {

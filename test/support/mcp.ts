@@ -28,7 +28,7 @@ export const guarded = (flags, server = []) => [process.execPath, BIN, 'mcp', ..
 export async function projectWith(roles, rest = {}) {
   const policyOf = (current) => ({ main: Object.keys(current)[0], roles: current, ...rest })
   const p = project({ policy: policyOf(roles) })
-  const mint = (agent, terms) => grant(p.workspace, { agent, founding: true, ...terms })
+  const mint = (agent, terms) => grant(p.workspace, { agent, isNew: true, ...terms })
   for (const role of Object.keys(roles)) await mint(role, { role })
   const holder = async (agent) => (await holdersOf(p.workspace, agent))[0]
   return { ...p, mint, holder, setRoles: (changed) => p.setPolicy(policyOf({ ...roles, ...changed })) }

@@ -13,16 +13,16 @@ interface Folders {
 interface Protected {
   readonly what: string
   /** The main agent may write it if the person agrees. */
-  readonly askable: boolean
+  readonly promptable: boolean
 }
 
-const KEYS: Protected = { what: "capchain's keys and store", askable: false }
-const CODE: Protected = { what: "capchain's own code", askable: false }
-const OWN_FILES: Protected = { what: "capchain's own files", askable: false }
-const SIDE_FILES: Protected = { what: "the host's record of who spawned whom", askable: false }
-const POLICY: Protected = { what: 'the policy', askable: true }
-const SETTINGS: Protected = { what: "the host's settings", askable: true }
-const DEFINITIONS: Protected = { what: "the host's agent definitions", askable: true }
+const KEYS: Protected = { what: "capchain's keys and store", promptable: false }
+const CODE: Protected = { what: "capchain's own code", promptable: false }
+const OWN_FILES: Protected = { what: "capchain's own files", promptable: false }
+const SIDE_FILES: Protected = { what: "the host's record of who spawned whom", promptable: false }
+const POLICY: Protected = { what: 'the policy', promptable: true }
+const SETTINGS: Protected = { what: "the host's settings", promptable: true }
+const DEFINITIONS: Protected = { what: "the host's agent definitions", promptable: true }
 
 const CLAUDE_FILES = ['settings.json', 'settings.local.json', 'plugins', '.claude.json']
 const OTHER_HOSTS = [

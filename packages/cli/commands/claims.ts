@@ -107,9 +107,9 @@ function addGrant(claims: Command): void {
           resources: options.resource,
           attributes: attributesOf(options.attr),
         }
-        const { chain, standing } = await (await loadClaims()).grantClaims(workspace, request)
+        const { chain, resolved } = await (await loadClaims()).grantClaims(workspace, request)
         const { leaf, expires } = chain
-        const giver = standing.parent?.agent.id
+        const giver = resolved.parent?.agent.id
         const granted = leaf.allow.flatMap(formatRule)
         print(
           options,

@@ -1,7 +1,7 @@
 import { setBackend } from '../../core/crypto/ed25519.js'
 import { refusalOf } from '../../core/decision.js'
 import { invalidInput } from '../../core/errors.js'
-import { upkeep } from '../../guard/agents/maintenance.js'
+import { runMaintenance } from '../../guard/agents/maintenance.js'
 import { agentNamed } from '../../guard/agents/sessions.js'
 import { printable } from '../../guard/workspace/printable.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
@@ -55,7 +55,7 @@ async function maintain(workspace: Workspace): Promise<() => Promise<unknown>> {
   const tidy = (): Promise<void> =>
     workspace
       .policy()
-      .then((policy) => upkeep(workspace, policy))
+      .then((policy) => runMaintenance(workspace, policy))
       .catch(onError)
   await tidy()
   const lists = workspace.store.revocations.followed() && (await import('../../guard/revocation/sync.js'))

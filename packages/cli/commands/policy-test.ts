@@ -77,10 +77,10 @@ async function run(workspace: Workspace, suite: Suite): Promise<Result[]> {
   await placed(suite, async () => {
     let from: string | undefined
     for (const [depth, superior] of (suite.under ?? []).entries()) {
-      await grant(workspace, { agent: `${superior}-${depth}`, role: superior, from, founding: true })
+      await grant(workspace, { agent: `${superior}-${depth}`, role: superior, from, isNew: true })
       from = `${superior}-${depth}`
     }
-    await grant(workspace, { agent, role, type, task, attributes, from, founding: true })
+    await grant(workspace, { agent, role, type, task, attributes, from, isNew: true })
   })
   const results: Result[] = []
   for (const expectation of suite.expectations) {

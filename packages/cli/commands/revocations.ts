@@ -5,7 +5,7 @@ import { formatTime, parseDuration } from '../../core/duration.js'
 import { invalidInput, messageOf } from '../../core/errors.js'
 import { quote } from '../../core/quote.js'
 import { deliver } from '../../guard/revocation/outbox.js'
-import { editionOf, listOf } from '../../guard/revocation/publish.js'
+import { listHeader, listOf } from '../../guard/revocation/publish.js'
 import { follow, keepInSync, type Synced, type SyncOptions, sync, unfollow } from '../../guard/revocation/sync.js'
 import { printable } from '../../guard/workspace/printable.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
@@ -76,7 +76,7 @@ async function publish(workspace: Workspace, options: PublishOptions): Promise<v
   const ttl = parseDuration(options.ttl)
   const key = workspace.keyring.signer('publisher')
   const log = new StoredLog(workspace.store)
-  const edition = await editionOf(log, workspace.now(), ttl)
+  const edition = await listHeader(log, workspace.now(), ttl)
   const text = await listOf(log, key, edition, options.after)
   try {
     writeAtomically(options.out, text)

@@ -64,7 +64,7 @@ function addMint(token: Command): void {
         const { grant } = await import('../../guard/agents/grant.js')
         const { chain } = await grant(workspace, {
           ...options,
-          founding: true,
+          isNew: true,
           attributes: attributesOf(options.attr),
           allow: options.allow?.map(parseRule),
           deny: options.deny?.map(parseRule),

@@ -2,7 +2,7 @@ import { useMemo, useState } from 'preact/hooks'
 import type { Decision } from '../../core/decision.js'
 import { SCOPES } from '../../core/rules/rule.js'
 import { api, useAction, useLoad } from './api.js'
-import { Choice, Fault, Field, Form, Verdict } from './parts.js'
+import { Choice, Evaluation, Fault, Field, Form } from './parts.js'
 import { jsonIn } from './text.js'
 import { everyAgent } from './tree.js'
 
@@ -75,7 +75,7 @@ export function Ask({ initialAgent, isShown }: { initialAgent: string; isShown: 
         </button>
       </div>
       <Fault fault={asking.fault} />
-      {asking.value && <Verdict decision={asking.value} yes="Would be allowed" no="Would be refused" />}
+      {asking.value && <Evaluation decision={asking.value} yes="Would be allowed" no="Would be refused" />}
     </Form>
   )
 }

@@ -5,7 +5,7 @@ import { attempt, invalidInput } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
 import { type Form, splitToken } from '../../core/format/token-text.js'
 import type { Context } from '../../core/rules/claim.js'
-import { Authority } from '../../core/verify/effective-rights.js'
+import { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { RevocationSet } from '../../core/verify/revocations.js'
 import { type AccessRequest, Verifier } from '../../core/verify/verifier.js'
 import { type LinkView, type TokenView, viewOfLinks, viewOfToken } from '../chain-view.js'
@@ -51,7 +51,7 @@ export function inspection(pasted: Pasted): Inspection {
     isOfCall: request !== undefined,
     form: chain && splitToken(pasted.token).form,
     links: chain ? viewOfLinks(chain) : [],
-    token: chain && ofChain.authorized ? viewOfToken(Authority.of(chain, revocations, now)) : undefined,
+    token: chain && ofChain.authorized ? viewOfToken(EffectiveRights.of(chain, revocations, now)) : undefined,
   }
 }
 

@@ -2,7 +2,7 @@ import { useMemo, useState } from 'preact/hooks'
 import type { Jwks } from '../../core/crypto/trust.js'
 import { refusalOf } from '../../core/decision.js'
 import { BLANK, inspection, type Pasted } from './inspection.js'
-import { Empty, Fault, Field, Notice, Section, Verdict } from './parts.js'
+import { Empty, Evaluation, Fault, Field, Notice, Section } from './parts.js'
 import { Root } from './text.js'
 import { Links, Rights } from './token.js'
 
@@ -73,7 +73,7 @@ function Result({ pasted }: { pasted: Pasted }) {
   return (
     <>
       {decision ? (
-        <Verdict decision={decision} {...(!isOfCall && { yes: 'Valid', no: 'Not valid' })} />
+        <Evaluation decision={decision} {...(!isOfCall && { yes: 'Valid', no: 'Not valid' })} />
       ) : (
         <Notice look={['warn', 'warn', 'Decoded, but not verified']}>
           <p>Anyone could have written this. Add the trusted keys to check it.</p>

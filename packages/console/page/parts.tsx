@@ -171,7 +171,7 @@ export const Choice = <Value,>({ label, options, value, onChange }: ChoiceProps<
 )
 
 /** A decision, with all that it says of why. */
-export function Verdict({
+export function Evaluation({
   decision,
   yes = 'Allowed',
   no = 'Refused',

@@ -33,7 +33,7 @@ export const PAGE_ENTRIES = 4096
 export const PAGE_CHARACTERS = 48 * 1024 * 1024
 
 /** A publisher's log at one moment. */
-export interface Edition {
+export interface ListHeader {
   /** A random name, in hex. Sequence numbers count within one log. */
   readonly log: string
   readonly latest: number
@@ -43,7 +43,7 @@ export interface Edition {
 }
 
 /** Every live entry whose sequence number is above `after`, up to `through`. A list, or a delta, is a run of pages. */
-export interface Page extends Edition {
+export interface Page extends ListHeader {
   readonly publisher: PublicKey
   readonly after: number
   readonly through: number

@@ -26,7 +26,7 @@ export type RevocationRequest =
   /** The signer's own key. `token` shows that the key is in use; a root key needs none. */
   | { readonly key: PublicKey; readonly token?: string | undefined }
 
-export interface Statement {
+export interface SignedRevocation {
   readonly entry: RevocationEntry
   readonly signer: PublicKey
   readonly chain: Chain | undefined
@@ -52,7 +52,7 @@ export async function signRevocation(signer: Signer, request: RevocationRequest)
 }
 
 /** Throws unless the signer is the link's issuer, an ancestor or its holder, in a chain from a trusted root. */
-export function verifyRevocation(text: string, trust: Trust, now: number): Statement {
+export function verifyRevocation(text: string, trust: Trust, now: number): SignedRevocation {
   const statement = readRevocation(text)
   const root = rootOf(statement)
   if (!(now < (keysFor(trustedKeysOf(trust), 'root').get(root) as number))) {
@@ -63,10 +63,10 @@ export function verifyRevocation(text: string, trust: Trust, now: number): State
   return statement
 }
 
-export const rootOf = ({ chain, signer }: Statement): PublicKey => chain?.root.signer ?? signer
+export const rootOf = ({ chain, signer }: SignedRevocation): PublicKey => chain?.root.signer ?? signer
 
 /** Checks the statement's own signature, and takes its chain at its word. */
-export function readRevocation(text: string): Statement {
+export function readRevocation(text: string): SignedRevocation {
   if (typeof text !== 'string' || text.length > STATEMENT_CHARACTERS || !isStatement(text)) {
     throw malformed(`A revocation starts with ${PREFIX}. and is at most ${STATEMENT_CHARACTERS} characters`)
   }

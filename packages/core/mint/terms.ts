@@ -3,7 +3,7 @@ import { type Duration, parseDuration } from '../duration.js'
 import { invalidInput } from '../errors.js'
 import { isCount, isLabelText } from '../format/fields.js'
 import { type Context, joinContexts, rightsOfClaims } from '../rules/claim.js'
-import { personalise, type Rule } from '../rules/rule.js'
+import { bindVariables, type Rule } from '../rules/rule.js'
 import { formatRule, parseRule, type RuleInput, refuseUnknownKeys } from '../rules/rule-text.js'
 import type { LinkTerms } from './mint.js'
 
@@ -47,8 +47,8 @@ export function readTerms(terms: Terms, holder: PublicKey, now: number): LinkTer
   return {
     agent,
     holder,
-    allow: personalise([...allow.map(parseRule), ...claimed.allow], agent, task).map(absolute),
-    deny: personalise(deny.map(parseRule), agent, task).map(absolute),
+    allow: bindVariables([...allow.map(parseRule), ...claimed.allow], agent, task).map(absolute),
+    deny: bindVariables(deny.map(parseRule), agent, task).map(absolute),
     notBefore: now,
     expires: now + parseDuration(ttl),
     role: role ?? claimed.roles[0],

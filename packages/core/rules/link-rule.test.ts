@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { EXECUTE, HOLD, READ } from '../../../test/support/forge.mjs'
 import { thrownBy } from '../../../test/support/verifier.js'
 import { packRule, unpackRule } from './link-rule.js'
-import { targetOf } from './target.js'
+import { canonicalAccess } from './target.js'
 
 const limited = (...where) => [EXECUTE, 'tool', ['a'], [], where]
 const conditions = (count) => Array(count).fill(['n', '==', 1])
@@ -47,20 +47,21 @@ test.each([
 
 test('one false condition lifts a deny', () => {
   const rule = unpackRule(limited(['n', '>', 1], ['to', '==', 'x']))
-  const denies = (attributes) => rule.denies(targetOf({ scope: 'execute', resource: 'tool:a', attributes }))
+  const denies = (attributes) => rule.denies(canonicalAccess({ scope: 'execute', resource: 'tool:a', attributes }))
   expect([{ n: 2, to: 'x' }, { n: 2 }, { n: 2, to: 'y' }].map(denies)).toEqual([0, 0, -1])
 })
 
 test.each(['resource.owner', 'environment.hour'])('%s comes from the checking side alone', (name) => {
   const rule = unpackRule(limited([name, '==', 1]))
-  const allows = (source) => rule.allows(targetOf({ scope: 'execute', resource: 'tool:a', [source]: { [name]: 1 } }))
+  const allows = (source) =>
+    rule.allows(canonicalAccess({ scope: 'execute', resource: 'tool:a', [source]: { [name]: 1 } }))
   expect(['facts', 'attributes'].map(allows)).toEqual([0, -1])
 })
 
 test('one rule asked as an allow and as a deny keeps each reading apart', () => {
   const rule = unpackRule([EXECUTE, 'cmd', ['git push'], ['git push origin']])
   const answers = (command) => {
-    const target = targetOf({ scope: 'execute', resource: `cmd:${command}` })
+    const target = canonicalAccess({ scope: 'execute', resource: `cmd:${command}` })
     return [rule.allows(target), rule.denies(target)]
   }
   expect(answers('git push')).toEqual([0, 0])

@@ -7,7 +7,7 @@ import { composeAs, isKindName, kindOf } from './kinds/index.js'
 import type { Reading } from './kinds/kind.js'
 import { type Access, EVERY_SCOPE, isNameKind, type Rule, SCOPE_BITS } from './rule.js'
 import { formatRule } from './rule-text.js'
-import type { Target } from './target.js'
+import type { CanonicalAccess } from './target.js'
 
 /** A rule that is ready to be asked. Patterns are compiled on first use, as most calls touch few of them. */
 export class LinkRule implements Rule {
@@ -30,7 +30,7 @@ export class LinkRule implements Rule {
   }
 
   /** As an allow: the index of the pattern that gives the access, or -1. An exception on any name holds. */
-  allows(target: Target): number {
+  allows(target: CanonicalAccess): number {
     if (!this.concerns(target)) return -1
     const found = this.#find('patterns', 'narrow', target.names, this.#foldsNarrowly(target))
     if (found < 0) return -1
@@ -40,7 +40,7 @@ export class LinkRule implements Rule {
   }
 
   /** As a deny: the index of the pattern that forbids it, or -1. An excepted alias does not excuse its target. */
-  denies(target: Target): number {
+  denies(target: CanonicalAccess): number {
     if (!this.concerns(target) || (this.where && target.unconditional)) return -1
     const { names, everyName, ignoreCase } = target
     let exposed = everyName
@@ -53,7 +53,7 @@ export class LinkRule implements Rule {
     return found < 0 || this.where?.some((condition) => test(condition, target.access) === false) ? -1 : found
   }
 
-  concerns({ bit, kind }: Pick<Target, 'bit' | 'kind'>): boolean {
+  concerns({ bit, kind }: Pick<CanonicalAccess, 'bit' | 'kind'>): boolean {
     return (this.scopes & bit) !== 0 && this.kind === kind
   }
 
@@ -64,7 +64,7 @@ export class LinkRule implements Rule {
   }
 
   /** A host runs the same type of agent in any case. A file of another case may be another file. */
-  #foldsNarrowly({ ignoreCase }: Target): boolean {
+  #foldsNarrowly({ ignoreCase }: CanonicalAccess): boolean {
     return ignoreCase && this.kind === 'agents'
   }
 

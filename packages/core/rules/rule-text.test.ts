@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest'
 import { thrownBy } from '../../../test/support/verifier.js'
 import { formatDuration, parseDuration } from '../duration.js'
 import { parseClaim, rightsOfClaims } from './claim.js'
-import { personalise } from './rule.js'
+import { bindVariables } from './rule.js'
 import { formatRule, parseRule } from './rule-text.js'
 
 const invalid = (text) => ({ code: 'invalid_input', message: expect.stringContaining(text) })
@@ -75,7 +75,7 @@ describe('rules', () => {
     const rules = ['read memory:own', 'read memory:owner', 'read tasks:assigned', 'read tasks:a', 'read tool:own'].map(
       parseRule,
     )
-    const patterns = (agent, task) => personalise(rules, agent, task).map((rule) => rule.patterns.join())
+    const patterns = (agent, task) => bindVariables(rules, agent, task).map((rule) => rule.patterns.join())
     expect(patterns('*', 'T*')).toEqual(['\\*', 'owner', 'T\\*', 'a', 'own'])
     expect(patterns('me', undefined)).toEqual(['me', 'owner', 'a', 'own'])
   })

@@ -53,7 +53,7 @@ export function mapPatterns(rules: readonly Rule[], kind: string, change: (patte
 }
 
 /** `memory:own` becomes the agent's id and `tasks:assigned` its task. With no task, the latter names nothing. */
-export function personalise(rules: readonly Rule[], agent: string, task: string | undefined): Rule[] {
+export function bindVariables(rules: readonly Rule[], agent: string, task: string | undefined): Rule[] {
   const own = mapPatterns(rules, 'memory', (pattern) => [pattern === 'own' ? escapeGlob(agent.normalize()) : pattern])
   const assigned = task === undefined ? [] : [escapeGlob(task.normalize())]
   return mapPatterns(own, 'tasks', (pattern) => (pattern === 'assigned' ? assigned : [pattern])).filter(

@@ -4,7 +4,7 @@ import { type Access, isNameKind, SCOPE_BITS, SCOPES } from './rule.js'
 import { splitResource } from './rule-text.js'
 
 /** An access, checked and taken apart once for all the links that will be asked about it. */
-export interface Target {
+export interface CanonicalAccess {
   readonly access: Access
   readonly bit: number
   readonly kind: string
@@ -17,7 +17,7 @@ export interface Target {
   readonly unconditional: boolean
 }
 
-export function targetOf(access: Access, unconditional = false): Target {
+export function canonicalAccess(access: Access, unconditional = false): CanonicalAccess {
   const { scope, resource, equivalents, aliases } = access
   const [kind, name] = splitResource(typeof resource === 'string' ? resource : '')
   if (!isKindName(kind)) throw malformed('A resource starts with its kind, as in file:/srv/a.ts')
@@ -41,7 +41,7 @@ export function targetOf(access: Access, unconditional = false): Target {
 }
 
 /** An access as general as a pattern. It is never refused as malformed: any delegate may have written the pattern. */
-export function sampleTarget(scope: Access['scope'], kind: string, pattern: string): Target {
+export function sampleAccess(scope: Access['scope'], kind: string, pattern: string): CanonicalAccess {
   const names = [composeAs(kind, kindOf(kind).sample(pattern))]
   const access = { scope, resource: `${kind}:${names[0]}` }
   return { access, bit: SCOPE_BITS[scope], kind, names, everyName: names, ignoreCase: false, unconditional: true }
@@ -61,4 +61,4 @@ function canonical(kind: string, name: string): string {
 }
 
 /** The access that asks whether a plain name, such as `capability:agent_spawn`, is held. */
-export const holding = (name: string): Access => ({ scope: 'hold', resource: name })
+export const claimAccess = (name: string): Access => ({ scope: 'hold', resource: name })

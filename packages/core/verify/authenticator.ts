@@ -8,13 +8,13 @@ import { type Link, verifyLink } from '../format/link.js'
 import { badProof, verifyProof } from '../format/proof.js'
 import { splitToken } from '../format/token-text.js'
 import { TextCache } from './cache.js'
-import { Authority, revoked } from './effective-rights.js'
+import { EffectiveRights, revoked } from './effective-rights.js'
 import type { Charge } from './ledger.js'
 import type { Revocations } from './revocations.js'
 
 /** A caller that has shown that it holds its chain's last key. */
 interface Proven {
-  readonly authority: Authority
+  readonly rights: EffectiveRights
   /** A presentation's nonce. It must be spent with the call, or the presentation could be replayed. */
   readonly nonce?: Charge | undefined
 }
@@ -50,7 +50,7 @@ export class Authenticator {
   }
 
   /** Checks the chain of a token, credential or presentation. This proves nothing about who sent it. */
-  verifyChain(text: string, now: number): Authority {
+  verifyChain(text: string, now: number): EffectiveRights {
     const known = this.#tokens.get(text)
     if (known) return this.#authorityOf(known, now)
     const chain = this.#read(splitToken(text).links)
@@ -60,7 +60,7 @@ export class Authenticator {
 
   prove(text: string, challenge: Challenge, now: number): Proven {
     const known = challenge.requirePresentation ? undefined : this.#credentials.get(text)
-    if (known) return { authority: this.#authorityOf(known, now) }
+    if (known) return { rights: this.#authorityOf(known, now) }
     const { form, links, tail } = splitToken(text)
     if (tail === undefined) {
       throw badProof(
@@ -74,14 +74,14 @@ export class Authenticator {
     const chain = this.#read(links)
     if (form === 'presentation') {
       const nonce = verifyProof(tail, chain, challenge.audience, challenge.request, now)
-      return { authority: this.#authorityOf(chain, now), nonce }
+      return { rights: this.#authorityOf(chain, now), nonce }
     }
     const seed = fromBase64Url(tail)
     if (seed?.length !== 32 || toBase64Url(expandSeed(seed).publicKey) !== chain.leaf.holder) {
       throw badProof("The credential's key is not the key of its last link")
     }
     this.#credentials.set(text, chain)
-    return { authority: this.#authorityOf(chain, now) }
+    return { rights: this.#authorityOf(chain, now) }
   }
 
   /** How many links, tokens and credentials are cached. */
@@ -105,9 +105,9 @@ export class Authenticator {
     return chain
   }
 
-  #authorityOf(chain: Chain, now: number): Authority {
+  #authorityOf(chain: Chain, now: number): EffectiveRights {
     const { root } = chain
-    if (now < (this.#roots.get(root.signer) as number)) return Authority.of(chain, this.#revocations, now)
+    if (now < (this.#roots.get(root.signer) as number)) return EffectiveRights.of(chain, this.#revocations, now)
     // Trust in a compromised key ends too, and the refusal must not suggest trusting it again.
     throw this.#revocations.hasKey(root.signer) ? revoked(root, 'The root key') : untrusted(root)
   }

@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest'
 import { forge, NOW, READ, tokenOf, WRITE } from '../../../test/support/forge.mjs'
 import { inspect } from '../format/chain.js'
 import { testCondition } from '../rules/condition.js'
-import { targetOf } from '../rules/target.js'
-import { Authority } from './effective-rights.js'
+import { canonicalAccess } from '../rules/target.js'
+import { EffectiveRights } from './effective-rights.js'
 import { RevocationSet } from './revocations.js'
 
 const file = (pattern, ...rest) => [READ, 'file', [pattern], ...rest]
@@ -11,10 +11,10 @@ const file = (pattern, ...rest) => [READ, 'file', [pattern], ...rest]
 function authorityOf(links, claim?) {
   const chain = forge(...links)
   const revocations = claim ? new RevocationSet().addClaim(chain[0].id, claim) : new RevocationSet()
-  return Authority.of(inspect(tokenOf(chain)), revocations, NOW)
+  return EffectiveRights.of(inspect(tokenOf(chain)), revocations, NOW)
 }
 
-function judge(link, path, { aliases, equivalents, ignoreCase } = {}) {
+function evaluate(link, path, { aliases, equivalents, ignoreCase } = {}) {
   const named = (paths) => paths?.map((each) => `file:${each}`)
   const access = {
     scope: 'read',
@@ -23,7 +23,7 @@ function judge(link, path, { aliases, equivalents, ignoreCase } = {}) {
     equivalents: named(equivalents),
     ignoreCase,
   }
-  return authorityOf([link]).judge(targetOf(access)).code
+  return authorityOf([link]).evaluate(canonicalAccess(access)).code
 }
 
 describe('a file with several names', () => {
@@ -40,11 +40,13 @@ describe('a file with several names', () => {
     ['/tree/src/a', { equivalents: ['/src/a'] }, 'allowed'],
     ['/tree/src/gen/a', { equivalents: ['/src/gen/a'] }, 'not_granted'],
     ['/src/a', { equivalents: ['/.env'] }, 'denied_by_rule'],
-  ])('%s with %j: %s', (path, names, code) => expect(judge(link, path, names)).toBe(code))
+  ])('%s with %j: %s', (path, names, code) => expect(evaluate(link, path, names)).toBe(code))
 
   test('every name must be canonical, and of one kind', () => {
-    expect(() => judge(link, '/src/a', { aliases: ['/src/../a'] })).toThrow('not canonical')
-    expect(() => targetOf({ scope: 'read', resource: 'file:/a', equivalents: ['tool:/a'] })).toThrow('of one kind')
+    expect(() => evaluate(link, '/src/a', { aliases: ['/src/../a'] })).toThrow('not canonical')
+    expect(() => canonicalAccess({ scope: 'read', resource: 'file:/a', equivalents: ['tool:/a'] })).toThrow(
+      'of one kind',
+    )
   })
 })
 
@@ -58,21 +60,21 @@ describe('on a disk that ignores case', () => {
     ['/*Σ', '/ΟΔΟΣ'],
     ['/E\u0301', '/\u00e9'],
   ])('a deny on %s holds for %s', (pattern, path) => {
-    expect(judge({ allow: [file('/**')], deny: [file(pattern)] }, path, { ignoreCase: true })).toBe('denied_by_rule')
-    expect(judge({ allow: [file('/**', [pattern])] }, path, { ignoreCase: true })).toBe('not_granted')
+    expect(evaluate({ allow: [file('/**')], deny: [file(pattern)] }, path, { ignoreCase: true })).toBe('denied_by_rule')
+    expect(evaluate({ allow: [file('/**', [pattern])] }, path, { ignoreCase: true })).toBe('not_granted')
   })
 
   test('nothing that gives access is widened', () => {
-    expect(judge({ allow: [file('/src')] }, '/SRC', { ignoreCase: true })).toBe('not_granted')
-    expect(judge({ allow: [file('/**')], deny: [file('/*', ['/a'])] }, '/A', { ignoreCase: true })).toBe(
+    expect(evaluate({ allow: [file('/src')] }, '/SRC', { ignoreCase: true })).toBe('not_granted')
+    expect(evaluate({ allow: [file('/**')], deny: [file('/*', ['/a'])] }, '/A', { ignoreCase: true })).toBe(
       'denied_by_rule',
     )
   })
 
   test('one rule answers for both kinds of disk', () => {
-    const authority = authorityOf([{ allow: [file('/**')], deny: [file('/a')] }])
+    const rights = authorityOf([{ allow: [file('/**')], deny: [file('/a')] }])
     const codes = [true, false, true].map(
-      (ignoreCase) => authority.judge(targetOf({ scope: 'read', resource: 'file:/A', ignoreCase })).code,
+      (ignoreCase) => rights.evaluate(canonicalAccess({ scope: 'read', resource: 'file:/A', ignoreCase })).code,
     )
     expect(codes).toEqual(['denied_by_rule', 'allowed', 'denied_by_rule'])
   })
@@ -92,11 +94,11 @@ test.each([
 
 test('the denies of a scope and kind include revoked claims, and a caller may pass some over', () => {
   const deny = [file('/a'), [WRITE, 'file', ['/b']], [READ, 'tool', ['c']]]
-  const authority = authorityOf([{ deny }, { deny: [file('/d')] }], 'scope:read')
-  expect(authority.denies('read', 'file').map(({ patterns }) => patterns[0])).toEqual(['/a', '/d', '*'])
-  const target = targetOf({ scope: 'read', resource: 'file:/a' })
+  const rights = authorityOf([{ deny }, { deny: [file('/d')] }], 'scope:read')
+  expect(rights.denies('read', 'file').map(({ patterns }) => patterns[0])).toEqual(['/a', '/d', '*'])
+  const target = canonicalAccess({ scope: 'read', resource: 'file:/a' })
   const codes = [() => true, ({ kind }) => kind === '*', () => false].map(
-    (counts) => authority.forbid(target, counts)?.code,
+    (counts) => rights.forbid(target, counts)?.code,
   )
   expect(codes).toEqual(['denied_by_rule', 'revoked', undefined])
 })

@@ -6,12 +6,12 @@ import { CLOCK_SKEW_SECONDS } from '../limits.js'
 import type { Context } from '../rules/claim.js'
 import { kindOf } from '../rules/kinds/index.js'
 import { LinkRule } from '../rules/link-rule.js'
-import { personalise, type Rule, SCOPE_BITS, type Scope } from '../rules/rule.js'
-import type { Target } from '../rules/target.js'
+import { bindVariables, type Rule, SCOPE_BITS, type Scope } from '../rules/rule.js'
+import type { CanonicalAccess } from '../rules/target.js'
 import { effectOfRevoking, type Revocations } from './revocations.js'
 
 /** What one chain says of one access, and which link and rule said so. */
-export interface Verdict {
+export interface Evaluation {
   readonly code: 'allowed' | 'not_granted' | 'denied_by_rule' | 'revoked'
   readonly link: Link
   /** For `revoked`, the claim that was. */
@@ -26,7 +26,7 @@ interface RevokedClaim {
 }
 
 /** What a chain allows at one moment: the intersection of its links, less what was revoked. */
-export class Authority {
+export class EffectiveRights {
   readonly chain: Chain
   readonly #revoked: readonly RevokedClaim[]
 
@@ -36,7 +36,7 @@ export class Authority {
   }
 
   /** Throws if any link is revoked or out of its time. `now` is in seconds. */
-  static of(chain: Chain, revocations: Revocations, now: number): Authority {
+  static of(chain: Chain, revocations: Revocations, now: number): EffectiveRights {
     revocations.assertFresh?.(now)
     if (revocations.hasKey(chain.root.signer)) throw revoked(chain.root, 'The root key')
     const claims: RevokedClaim[] = []
@@ -46,12 +46,12 @@ export class Authority {
       for (const claim of revocations.claimsAt(link.id) ?? []) {
         const { deny, capability, wholeLink } = effectOfRevoking(claim)
         if (wholeLink) throw revoked(link, `The claim ${claim} of ${link.agent}`)
-        const rules = personalise(deny, link.agent, link.task).map((rule) => new LinkRule(rule))
+        const rules = bindVariables(deny, link.agent, link.task).map((rule) => new LinkRule(rule))
         claims.push({ link, claim, deny: rules, capability })
       }
     }
     for (const link of chain.links) assertInTime(link, now)
-    return new Authority(chain, claims)
+    return new EffectiveRights(chain, claims)
   }
 
   get hasRevokedClaims(): boolean {
@@ -59,21 +59,21 @@ export class Authority {
   }
 
   /** Every link is asked, so a link built by hand can narrow but never widen. Deny beats allow. */
-  judge(target: Target): Verdict {
+  evaluate(target: CanonicalAccess): Evaluation {
     const forbidden = this.forbid(target)
     if (forbidden?.code === 'denied_by_rule') return forbidden
-    let verdict: Verdict | undefined
+    let evaluation: Evaluation | undefined
     // From the leaf up, so that a refusal names the nearest link that lacks the right.
     for (let index = this.chain.links.length - 1; index >= 0; index--) {
       const own = this.#ask(this.chain.links[index] as Link, target)
       if (own.code !== 'allowed') return own
-      verdict ??= own
+      evaluation ??= own
     }
-    return forbidden ?? (verdict as Verdict)
+    return forbidden ?? (evaluation as Evaluation)
   }
 
   /** The deny or revoked claim that forbids an access, whether or not anything grants it. */
-  forbid(target: Target, counts: (rule: Rule) => boolean = always): Verdict | undefined {
+  forbid(target: CanonicalAccess, counts: (rule: Rule) => boolean = always): Evaluation | undefined {
     for (const link of this.chain.links) {
       for (const rule of link.deny) {
         const pattern = rule.denies(target)
@@ -119,7 +119,7 @@ export class Authority {
     }
   }
 
-  #ask(link: Link, target: Target): Verdict {
+  #ask(link: Link, target: CanonicalAccess): Evaluation {
     let taken: RevokedClaim | undefined
     for (const rule of link.allow) {
       const pattern = rule.allows(target)

@@ -2,8 +2,8 @@ import type { Decision } from '../decision.js'
 import type { Link } from '../format/link.js'
 import { type Access, isNameKind, type Rule, SCOPE_BITS, SCOPES } from '../rules/rule.js'
 import { formatRule } from '../rules/rule-text.js'
-import { sampleTarget, type Target } from '../rules/target.js'
-import type { Authority, Verdict } from './effective-rights.js'
+import { type CanonicalAccess, sampleAccess } from '../rules/target.js'
+import type { EffectiveRights, Evaluation } from './effective-rights.js'
 
 /** `write file:/srv/a.ts`, or a plain name by itself. */
 export const formatAccess = ({ scope, resource }: Access): string =>
@@ -12,7 +12,7 @@ export const formatAccess = ({ scope, resource }: Access): string =>
 export const claimsOfAccess = ({ scope, resource }: Access): string[] =>
   scope === 'hold' ? [resource] : [`scope:${scope}`, `resource:${resource}`]
 
-export function reasonOf({ code, link, rule }: Verdict, access: Access, caller: Link): string {
+export function reasonOf({ code, link, rule }: Evaluation, access: Access, caller: Link): string {
   const what = formatAccess(access)
   switch (code) {
     case 'allowed':
@@ -27,10 +27,10 @@ export function reasonOf({ code, link, rule }: Verdict, access: Access, caller: 
   }
 }
 
-export function decisionOf(verdict: Verdict, access: Access, authority: Authority): Decision {
-  const { code, link, rule } = verdict
-  const { leaf } = authority.chain
-  const reason = reasonOf(verdict, access, leaf)
+export function decisionOf(evaluation: Evaluation, access: Access, rights: EffectiveRights): Decision {
+  const { code, link, rule } = evaluation
+  const { leaf } = rights.chain
+  const reason = reasonOf(evaluation, access, leaf)
   if (code === 'allowed') return { authorized: true, code, reason, agent: leaf.agent, link: link.id, rule }
   const claims = claimsOfAccess(access)
   return {
@@ -43,7 +43,7 @@ export function decisionOf(verdict: Verdict, access: Access, authority: Authorit
     required_claims: claims,
     get agent_claims() {
       // Listing them costs more than the decision, and few callers look.
-      return claimsOf(authority)
+      return claimsOf(rights)
     },
     missing_claims: claims,
     suggestion:
@@ -55,7 +55,7 @@ export interface Sample {
   /** The rule, cut down to one scope and one pattern. */
   readonly part: Rule
   /** An access as general as that pattern. */
-  readonly target: Target
+  readonly target: CanonicalAccess
 }
 
 const ACCESS_SCOPES = [...SCOPES, 'hold'] as const
@@ -66,26 +66,26 @@ export function samplesOf({ scopes, kind, patterns, except, where }: Rule): Samp
     const bit = SCOPE_BITS[scope]
     for (const pattern of scopes & bit ? patterns : []) {
       const part = { scopes: bit, kind, patterns: [pattern], except, where }
-      samples.push({ part, target: sampleTarget(scope, kind, pattern) })
+      samples.push({ part, target: sampleAccess(scope, kind, pattern) })
     }
   }
   return samples
 }
 
 /** The holder's role, context, plain names and rules, less what is revoked and the names that it does not hold. */
-export function claimsOf(authority: Authority): string[] {
-  const { leaf, links } = authority.chain
+export function claimsOf(rights: EffectiveRights): string[] {
+  const { leaf, links } = rights.chain
   const claims = new Set(leaf.role === undefined ? [] : [`role:${leaf.role}`])
   for (const link of links)
     for (const [key, value] of Object.entries(link.context ?? {})) claims.add(`context:${key}:${value}`)
   for (const rule of leaf.allow) {
-    for (const { part, target } of samplesOf(rule)) if (isListed(authority, target)) claims.add(formatRule(part).join())
+    for (const { part, target } of samplesOf(rule)) if (isListed(rights, target)) claims.add(formatRule(part).join())
   }
   return [...claims]
 }
 
 /** A link above may grant a part of a rule, but never a part of a name. */
-function isListed(authority: Authority, sample: Target): boolean {
-  if (isNameKind(sample.kind)) return authority.judge(sample).code === 'allowed'
-  return !authority.hasRevokedClaims || authority.judge(sample).code !== 'revoked'
+function isListed(rights: EffectiveRights, sample: CanonicalAccess): boolean {
+  if (isNameKind(sample.kind)) return rights.evaluate(sample).code === 'allowed'
+  return !rights.hasRevokedClaims || rights.evaluate(sample).code !== 'revoked'
 }

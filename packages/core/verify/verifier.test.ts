@@ -366,7 +366,7 @@ describe('the cache', () => {
 
   test.each([0, Number.NaN])('of size %d holds nothing', (size) => {
     const authenticator = new Authenticator([testKey('root').publicKey], new RevocationSet(), size)
-    expect(authenticator.prove(credential, {}, NOW).authority.chain.leaf.agent).toBe('coder')
+    expect(authenticator.prove(credential, {}, NOW).rights.chain.leaf.agent).toBe('coder')
     expect(authenticator.cached).toBe(0)
   })
 

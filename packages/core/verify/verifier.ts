@@ -5,7 +5,7 @@ import { CapchainError, malformed } from '../errors.js'
 import type { Context } from '../rules/claim.js'
 import type { Attributes } from '../rules/condition.js'
 import type { Access, Scope } from '../rules/rule.js'
-import { holding, targetOf } from '../rules/target.js'
+import { canonicalAccess, claimAccess } from '../rules/target.js'
 import { Authenticator } from './authenticator.js'
 import { decisionOf } from './explain.js'
 import { budgetsOf, type Charge, type Ledger, MemoryLedger, usedUp } from './ledger.js'
@@ -74,12 +74,12 @@ export class Verifier {
   #decide(proof: string, request: AccessRequest, circumstances: Circumstances | undefined): Decision {
     const { audience, requirePresentation } = this.#options
     const now = this.#now()
-    const { authority, nonce } = this.#authenticator.prove(proof, { audience, request, requirePresentation }, now)
-    authority.assertApplies(circumstances?.context, audience)
+    const { rights, nonce } = this.#authenticator.prove(proof, { audience, request, requirePresentation }, now)
+    rights.assertApplies(circumstances?.context, audience)
     const access = accessOf(request, circumstances?.facts)
-    const verdict = authority.judge(targetOf(access))
-    if (verdict.code === 'allowed') this.#spend(budgetsOf(authority.chain), nonce, now)
-    return decisionOf(verdict, access, authority)
+    const evaluation = rights.evaluate(canonicalAccess(access))
+    if (evaluation.code === 'allowed') this.#spend(budgetsOf(rights.chain), nonce, now)
+    return decisionOf(evaluation, access, rights)
   }
 
   #spend(budgets: Charge[], nonce: Charge | undefined, now: number): void {
@@ -105,7 +105,7 @@ function accessOf(request: AccessRequest, facts: Attributes | undefined): Access
   if (typeof request !== 'object' || request === null || 'claim' in request === 'resource' in request) {
     throw malformed('A request is either { scope, resource } or { claim }')
   }
-  const { scope, resource, attributes } = 'claim' in request ? holding(request.claim) : request
+  const { scope, resource, attributes } = 'claim' in request ? claimAccess(request.claim) : request
   return { scope, resource, attributes, facts }
 }
 

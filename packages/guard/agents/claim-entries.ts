@@ -3,7 +3,7 @@ import { formatResource, formatRule } from '../../core/rules/rule-text.js'
 import { effectOfRevoking } from '../../core/verify/revocations.js'
 import type { Grant, IssuedLink } from '../../store/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
-import { anchorRules } from './rule-paths.js'
+import { resolveRulePaths } from './rule-paths.js'
 
 type Link = Pick<IssuedLink, 'id' | 'expires'>
 
@@ -19,7 +19,7 @@ export function listClaim(workspace: Workspace, link: Link, typed: string): void
 
 /** A grant keeps a claim as it was typed. The list spells its paths out, for verifiers that know no workspace. */
 export function spellingsOf(workspace: Workspace, typed: string): string[] {
-  const [rule] = anchorRules(workspace, effectOfRevoking(typed).deny, 'deny')
+  const [rule] = resolveRulePaths(workspace, effectOfRevoking(typed).deny, 'deny')
   if (rule?.kind !== 'file') return [typed]
   if (!typed.startsWith('resource:')) return formatRule(rule)
   return rule.patterns.map((pattern) => `resource:${formatResource('file', pattern)}`)

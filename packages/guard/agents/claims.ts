@@ -52,20 +52,20 @@ export interface HeldClaims {
 export async function listClaims(workspace: Workspace, id: string): Promise<HeldClaims> {
   const agent = agentNamed(workspace, id)
   const now = workspace.now()
-  const standings = await currentGrants(workspace, await workspace.policy(), agent.id, now)
+  const resolvedGrants = await currentGrants(workspace, await workspace.policy(), agent.id, now)
   const reasons: string[] = []
-  const tokens = standings.flatMap(({ issued, ended, parent, grant }): HeldToken[] => {
+  const tokens = resolvedGrants.flatMap(({ issued, ended, parent, grant }): HeldToken[] => {
     try {
       if (ended) throw ended
-      const authority = workspace.authenticator().verifyChain(issued?.token as string, now)
-      const { leaf, links, expires } = authority.chain
+      const rights = workspace.authenticator().verifyChain(issued?.token as string, now)
+      const { leaf, links, expires } = rights.chain
       const deny = [...new Set(links.flatMap((link) => link.deny.flatMap(formatRule)))]
       return [
         {
           id: leaf.id,
           from: parent?.agent.id,
           expires,
-          claims: claimsOf(authority),
+          claims: claimsOf(rights),
           deny,
           revoked_claims: grant.revokedClaims,
         },

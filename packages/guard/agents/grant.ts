@@ -4,20 +4,20 @@ import { type Chain, inspect } from '../../core/format/chain.js'
 import { firstLacking, lacks } from '../../core/mint/mint.js'
 import type { Context } from '../../core/rules/claim.js'
 import type { Value } from '../../core/rules/condition.js'
-import { personalise, type Rule } from '../../core/rules/rule.js'
-import { Authority } from '../../core/verify/effective-rights.js'
+import { bindVariables, type Rule } from '../../core/rules/rule.js'
+import { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { likelyRule } from '../../policy/parse.js'
 import type { Policy } from '../../policy/policy.js'
 import { type AgentRecord, budgetAccount } from '../../store/agents.js'
 import type { Grants } from '../../store/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { rightsOfGrant } from './grant-rights.js'
-import { type Standing, Standings } from './grants.js'
+import { GrantResolver, type ResolvedGrant } from './grants.js'
 import { issuerUnder, issueToken } from './issue.js'
-import { upkeep } from './maintenance.js'
+import { runMaintenance } from './maintenance.js'
 import { newAgent } from './records.js'
 import { absoluteRules } from './rule-paths.js'
-import { assertNoClash, chainsOf } from './separation-of-duties.js'
+import { assertNoConflict, chainsOf } from './separation-of-duties.js'
 import { agentNamed, findAgent } from './sessions.js'
 
 export interface GrantRequest {
@@ -47,17 +47,17 @@ export interface GrantRequest {
    * This is a mint: it founds the agent if it is new or all its tokens have ended, and then `maxUses` is the
    * agent's budget. Otherwise the limits are this token's alone, and nothing about the agent starts afresh.
    */
-  readonly founding?: boolean | undefined
+  readonly isNew?: boolean | undefined
 }
 
 export interface Granted {
-  readonly standing: Standing
+  readonly resolved: ResolvedGrant
   readonly chain: Chain
 }
 
 export async function grant(workspace: Workspace, request: GrantRequest): Promise<Granted> {
   const policy = await workspace.policy()
-  await upkeep(workspace, policy)
+  await runMaintenance(workspace, policy)
   return grantUnder(workspace, policy, request)
 }
 
@@ -65,9 +65,9 @@ export async function grant(workspace: Workspace, request: GrantRequest): Promis
 function grantUnder(workspace: Workspace, policy: Policy, request: GrantRequest): Granted {
   return workspace.store.db.transaction(() => {
     const now = workspace.now()
-    const standings = (): Standings => new Standings(workspace, policy, now, issueToken)
+    const resolvedGrants = (): GrantResolver => new GrantResolver(workspace, policy, now, issueToken)
     const from = request.from === undefined ? undefined : agentNamed(workspace, request.from)
-    const { agent, founded } = recordFor(workspace, request, from, standings())
+    const { agent, founded } = recordFor(workspace, request, from, resolvedGrants())
     workspace.store.agents.save(agent)
     const { role, type, attributes, allow = [], task = agent.task, context, audience, maxDepth } = request
     const fromPolicy = [role, type, attributes].some((stated) => stated !== undefined) || undefined
@@ -83,18 +83,18 @@ function grantUnder(workspace: Workspace, policy: Policy, request: GrantRequest)
     }
     const rights = rightsOfGrant(policy, agent, terms)
     for (const rule of [...allow, ...(request.deny ?? [])]) likelyRule(rule)
-    const wanted = absoluteRules(personalise(allow, agent.id, task), workspace.location)
-    const lackOf = (parent: Standing): string | undefined =>
+    const wanted = absoluteRules(bindVariables(allow, agent.id, task), workspace.location)
+    const missingAccess = (parent: ResolvedGrant): string | undefined =>
       firstLacking(
-        Authority.of(issuerUnder(policy, parent, fromPolicy && rights).chain, workspace.store.revocations, now),
+        EffectiveRights.of(issuerUnder(policy, parent, fromPolicy && rights).chain, workspace.store.revocations, now),
         wanted,
       )
     const parent = from
-      ? givingGrant(from, standings().of(from.id), lackOf)
+      ? givingGrant(from, resolvedGrants().of(from.id), missingAccess)
       : request.nearest
-        ? nearestGiver(workspace, agent, standings(), lackOf)
+        ? nearestGiver(workspace, agent, resolvedGrants(), missingAccess)
         : undefined
-    const held = policy.exclusive ? chainsOf(standings().of(agent.id)) : []
+    const held = policy.exclusive ? chainsOf(resolvedGrants().of(agent.id)) : []
     const granted = addGrant(workspace, policy, now, {
       agent: agent.id,
       under: parent?.grant.id,
@@ -103,7 +103,7 @@ function grantUnder(workspace: Workspace, policy: Policy, request: GrantRequest)
       terms,
       revokedClaims: [],
     })
-    assertNoClash(workspace, policy, agent.id, held, granted.chain.links)
+    assertNoConflict(workspace, policy, agent.id, held, granted.chain.links)
     return granted
   })
 }
@@ -115,36 +115,38 @@ export function addGrant(
   now: number,
   added: Parameters<Grants['add']>[0],
 ): Granted {
-  const standing = new Standings(workspace, policy, now, issueToken).ofGrant(workspace.store.grants.add(added))
-  if (standing.ended) throw standing.ended
+  const resolved = new GrantResolver(workspace, policy, now, issueToken).ofGrant(workspace.store.grants.add(added))
+  if (resolved.ended) throw resolved.ended
   // A revoked key, or root, shows only in the chain.
-  const chain = inspect(standing.issued?.token as string)
-  Authority.of(chain, workspace.store.revocations, now)
-  return { standing, chain }
+  const chain = inspect(resolved.issued?.token as string)
+  EffectiveRights.of(chain, workspace.store.revocations, now)
+  return { resolved, chain }
 }
 
-type LackOf = (parent: Standing) => string | undefined
+type LackOf = (parent: ResolvedGrant) => string | undefined
 
-function givingGrant(from: AgentRecord, held: readonly Standing[], lackOf: LackOf): Standing {
+function givingGrant(from: AgentRecord, held: readonly ResolvedGrant[], missingAccess: LackOf): ResolvedGrant {
   const live = held.filter(({ ended, grant }) => !ended && !grant.terms.relay)
   const [first] = live
   if (!first)
     throw held[0]?.ended ?? new CapchainError('expired', `${from.id} holds no live token`, 'Mint it a new one.')
-  const giving = live.find((standing) => lackOf(standing) === undefined)
+  const giving = live.find((resolved) => missingAccess(resolved) === undefined)
   if (giving) return giving
-  throw lacks(from.id, lackOf(first) as string)
+  throw lacks(from.id, missingAccess(first) as string)
 }
 
 function nearestGiver(
   workspace: Workspace,
   agent: AgentRecord,
-  standings: Standings,
-  lackOf: LackOf,
-): Standing | undefined {
+  resolvedGrants: GrantResolver,
+  missingAccess: LackOf,
+): ResolvedGrant | undefined {
   for (const superior of workspace.store.agents.above(agent).filter(({ seed }) => seed !== undefined)) {
-    const mayDelegate = ({ ended, issued, grant }: Standing): boolean =>
+    const mayDelegate = ({ ended, issued, grant }: ResolvedGrant): boolean =>
       !ended && !grant.terms.relay && inspect(issued?.token as string).leaf.maxDepth > 0
-    const giving = standings.of(superior.id).find((standing) => mayDelegate(standing) && lackOf(standing) === undefined)
+    const giving = resolvedGrants
+      .of(superior.id)
+      .find((resolved) => mayDelegate(resolved) && missingAccess(resolved) === undefined)
     if (giving) return giving
   }
   return undefined
@@ -154,7 +156,7 @@ function recordFor(
   workspace: Workspace,
   request: GrantRequest,
   from: AgentRecord | undefined,
-  standings: Standings,
+  resolvedGrants: GrantResolver,
 ): { agent: AgentRecord; founded: boolean } {
   const { agents, grants } = workspace.store
   const existing = findAgent(workspace, request.agent)
@@ -169,8 +171,8 @@ function recordFor(
     throw invalidInput(`${from.id} cannot give rights to ${existing.id}: rights only go down the hierarchy`)
   }
   const isOver = (agent: AgentRecord): boolean =>
-    agent.session === undefined && standings.of(agent.id).every(({ ended }) => ended)
-  if (existing && !(request.founding && isOver(existing))) {
+    agent.session === undefined && resolvedGrants.of(agent.id).every(({ ended }) => ended)
+  if (existing && !(request.isNew && isOver(existing))) {
     if (workspace.store.ledger.used(budgetAccount(existing)) < (existing.maxUses ?? Number.POSITIVE_INFINITY)) {
       return { agent: amended(existing, request), founded: false }
     }
@@ -182,19 +184,19 @@ function recordFor(
   }
   // One that ended only with a superior's session would come back with it, under a record that lacks its denies.
   for (const { id } of existing ? grants.unexpired(existing.id, workspace.now()) : []) grants.setRevoked(id)
-  const { agent: id, role, type, attributes = {}, deny = [], founding = false, task, maxUses } = request
-  const limits = founding ? { task, maxUses } : {}
+  const { agent: id, role, type, attributes = {}, deny = [], isNew = false, task, maxUses } = request
+  const limits = isNew ? { task, maxUses } : {}
   const agent = newAgent(
     { id, parent: from?.id, role, type, attributes, deny, ...limits },
     workspace.now(),
     request.holder,
   )
-  return { agent, founded: founding }
+  return { agent, founded: isNew }
 }
 
 /** An agent that had no role takes the first that it is given, so that the role's denies bind all its tokens. */
-function amended(agent: AgentRecord, { role, type, deny = [], holder, founding }: GrantRequest): AgentRecord {
-  const minted = founding ? { role, type, holder } : { holder }
+function amended(agent: AgentRecord, { role, type, deny = [], holder, isNew }: GrantRequest): AgentRecord {
+  const minted = isNew ? { role, type, holder } : { holder }
   for (const [name, stated] of Object.entries(minted)) {
     const held = agent[name as keyof typeof minted]
     if (stated === undefined || held === undefined || stated === held) continue

@@ -9,17 +9,17 @@ import type { Workspace } from '../workspace/workspace.js'
 import { revokedError } from './records.js'
 
 /** A grant as it stands: with its current token, or with the reason that it has ended. */
-export interface Standing {
+export interface ResolvedGrant {
   readonly agent: AgentRecord
   readonly grant: Grant
   /** The issuer's grant. Absent when the root gave it. */
-  readonly parent: Standing | undefined
+  readonly parent: ResolvedGrant | undefined
   /** For an ended grant, its last token, if that is still kept. */
   readonly issued: Issued | undefined
   readonly ended?: CapchainError | undefined
 }
 
-type Issue = (workspace: Workspace, policy: Policy, standing: Standing, stamp: string, now: number) => Issued
+type Issue = (workspace: Workspace, policy: Policy, resolved: ResolvedGrant, stamp: string, now: number) => Issued
 
 /** The grants of an agent, or of several, each with a token that reflects the policy and its record just now. */
 export async function currentGrants(
@@ -27,25 +27,26 @@ export async function currentGrants(
   policy: Policy,
   agents: string | readonly string[],
   now: number,
-): Promise<Standing[]> {
-  const readWith = (standings: Standings): Standing[] => [agents].flat().flatMap((agent) => standings.of(agent))
-  const reader = new Standings(workspace, policy, now)
+): Promise<ResolvedGrant[]> {
+  const readWith = (resolvedGrants: GrantResolver): ResolvedGrant[] =>
+    [agents].flat().flatMap((agent) => resolvedGrants.of(agent))
+  const reader = new GrantResolver(workspace, policy, now)
   const found = workspace.store.db.reading(() => readWith(reader))
   if (!reader.outdated) return found
   // Most calls need no new token, and so load no minting code and take no lock.
   const { issueToken } = await import('./issue.js')
-  return workspace.store.db.transaction(() => readWith(new Standings(workspace, policy, now, issueToken)))
+  return workspace.store.db.transaction(() => readWith(new GrantResolver(workspace, policy, now, issueToken)))
 }
 
 /** Walks from grants up to the root. Given `issue` it renews what is out of date, and must be in a transaction. */
-export class Standings {
+export class GrantResolver {
   /** Something needed renewing, and there was no `issue`. */
   outdated = false
   readonly #workspace: Workspace
   readonly #policy: Policy
   readonly #now: number
   readonly #issue: Issue | undefined
-  readonly #seen = new Map<number, Standing>()
+  readonly #seen = new Map<number, ResolvedGrant>()
   #rootKey: string | undefined
 
   constructor(workspace: Workspace, policy: Policy, now: number, issue?: Issue) {
@@ -56,23 +57,23 @@ export class Standings {
   }
 
   /** Oldest first. `visiting` stops agents that have given each other roles from being walked for ever. */
-  of(agent: string, visiting: readonly string[] = []): Standing[] {
-    const own = this.#workspace.store.grants.standing(agent, this.#now).map((grant) => this.ofGrant(grant))
-    return [...own, ...own.flatMap((standing) => this.#missingRepeats(standing, own, [...visiting, agent]))]
+  of(agent: string, visiting: readonly string[] = []): ResolvedGrant[] {
+    const own = this.#workspace.store.grants.live(agent, this.#now).map((grant) => this.ofGrant(grant))
+    return [...own, ...own.flatMap((resolved) => this.#missingRepeats(resolved, own, [...visiting, agent]))]
   }
 
-  ofGrant(grant: Grant): Standing {
-    const standing = this.#seen.get(grant.id) ?? this.#stand(grant)
-    this.#seen.set(grant.id, standing)
-    return standing
+  ofGrant(grant: Grant): ResolvedGrant {
+    const resolved = this.#seen.get(grant.id) ?? this.#resolve(grant)
+    this.#seen.set(grant.id, resolved)
+    return resolved
   }
 
   /** A role draws on all that its issuer holds, so it is repeated under each further grant that the issuer gets. */
   #missingRepeats(
-    { grant, parent, ended }: Standing,
-    own: readonly Standing[],
+    { grant, parent, ended }: ResolvedGrant,
+    own: readonly ResolvedGrant[],
     visiting: readonly string[],
-  ): Standing[] {
+  ): ResolvedGrant[] {
     if (ended || !parent || !grant.terms.fromPolicy || grant.origin !== undefined) return []
     if (visiting.includes(parent.agent.id)) return []
     const covered = new Set(
@@ -87,45 +88,46 @@ export class Standings {
     return missing.map((above) => this.ofGrant(grants.add({ ...grant, under: above.grant.id, origin: grant.id })))
   }
 
-  #stand(grant: Grant): Standing {
+  #resolve(grant: Grant): ResolvedGrant {
     const { agents, grants, settings } = this.#workspace.store
     const agent = agents.get(grant.agent) as AgentRecord
     const above = grant.under === undefined ? undefined : grants.get(grant.under)
     const parent = above && this.ofGrant(above)
-    const standing = { agent, grant, parent, issued: grant.issued }
+    const resolved = { agent, grant, parent, issued: grant.issued }
     const orphaned = grant.under !== undefined && !above
-    const ended = endOf(standing, orphaned, this.#now) ?? parent?.ended
-    if (ended || grant.terms.imported) return { ...standing, ended }
+    const ended = endOf(resolved, orphaned, this.#now) ?? parent?.ended
+    if (ended || grant.terms.imported) return { ...resolved, ended }
     this.#rootKey ??= this.#workspace.rootKey()
     const { hash } = this.#policy
     const sources = [hash, this.#workspace.location.root, settings.get('pins'), agent.revision]
     const stamp = [...sources, parent ? parent.issued?.link : this.#rootKey].join(' ')
-    if (isCurrent(grant.issued, stamp, this.#now)) return standing
-    return this.#renew(standing, stamp)
+    if (isCurrent(grant.issued, stamp, this.#now)) return resolved
+    return this.#renew(resolved, stamp)
   }
 
-  #renew(standing: Standing, stamp: string): Standing {
+  #renew(resolved: ResolvedGrant, stamp: string): ResolvedGrant {
     const issue = this.#issue
     this.outdated ||= !issue
-    if (!issue) return standing
+    if (!issue) return resolved
     try {
-      const renew = (): Issued => issue(this.#workspace, this.#policy, standing, stamp, this.#now)
-      return { ...standing, issued: this.#workspace.store.db.transaction(renew) }
+      const renew = (): Issued => issue(this.#workspace, this.#policy, resolved, stamp, this.#now)
+      return { ...resolved, issued: this.#workspace.store.db.transaction(renew) }
     } catch (error) {
       // A grant that cannot be issued, such as one too deep, leaves the agent's others alone.
       if (!isAboutTheCall(error)) throw error
-      return { ...standing, ended: error }
+      return { ...resolved, ended: error }
     }
   }
 }
 
-const passesDown = ({ ended, grant }: Standing): boolean => !ended && grant.terms.maxDepth !== 0 && !grant.terms.relay
+const passesDown = ({ ended, grant }: ResolvedGrant): boolean =>
+  !ended && grant.terms.maxDepth !== 0 && !grant.terms.relay
 
 /** A token from the future is renewed too, so that a clock which stepped back locks nobody out. */
 const isCurrent = (issued: Issued | undefined, stamp: string, now: number): boolean =>
   issued?.stamp === stamp && now < issued.expires && issued.notBefore <= now + CLOCK_SKEW_SECONDS
 
-function endOf({ agent, grant }: Standing, orphaned: boolean, now: number): CapchainError | undefined {
+function endOf({ agent, grant }: ResolvedGrant, orphaned: boolean, now: number): CapchainError | undefined {
   if (agent.state === 'revoked') return revokedError(agent.id)
   if (grant.revoked) return revokedError(`The token of ${agent.id}`)
   if (agent.state === 'released') {

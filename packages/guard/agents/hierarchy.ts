@@ -2,7 +2,7 @@ import type { Policy } from '../../policy/policy.js'
 import { roleOfType } from '../../policy/roles.js'
 import { type AgentRecord, budgetAccount } from '../../store/agents.js'
 import type { Workspace } from '../workspace/workspace.js'
-import { type Standing, Standings } from './grants.js'
+import { GrantResolver, type ResolvedGrant } from './grants.js'
 import { subjectOf } from './records.js'
 import { bindAnnounced } from './sessions.js'
 
@@ -33,12 +33,12 @@ export async function hierarchy(workspace: Workspace): Promise<AgentNode[]> {
   const policy = await workspace.policyOrLastGood()
   bindAnnounced(workspace)
   const now = workspace.now()
-  const standings = new Standings(workspace, policy, now)
+  const resolvedGrants = new GrantResolver(workspace, policy, now)
   const agents = workspace.store.agents.all()
   const children = new Map(agents.map(({ id }): [string | undefined, AgentNode[]] => [id, []]))
   const roots: AgentNode[] = []
   for (const agent of agents) {
-    const held = workspace.store.grants.unexpired(agent.id, now).map((grant) => standings.ofGrant(grant))
+    const held = workspace.store.grants.unexpired(agent.id, now).map((grant) => resolvedGrants.ofGrant(grant))
     const siblings = children.get(agent.parent) ?? roots
     siblings.push({ ...describe(workspace, policy, agent, held, now), children: children.get(agent.id) ?? [] })
   }
@@ -63,7 +63,7 @@ function describe(
   { store }: Workspace,
   policy: Policy,
   agent: AgentRecord,
-  held: readonly Standing[],
+  held: readonly ResolvedGrant[],
   now: number,
 ): Omit<AgentNode, 'children'> {
   const { id, parent, type, session, maxUses } = agent
@@ -90,12 +90,12 @@ function describe(
   }
 }
 
-const deadlineOf = ({ agent, grant, parent }: Standing): number =>
+const deadlineOf = ({ agent, grant, parent }: ResolvedGrant): number =>
   Math.min(
     ...[agent.deadline, grant.deadline, parent && deadlineOf(parent)].map((time) => time ?? Number.POSITIVE_INFINITY),
   )
 
-function statusOf(agent: AgentRecord, held: readonly Standing[], hasLapsed: boolean): AgentStatus {
+function statusOf(agent: AgentRecord, held: readonly ResolvedGrant[], hasLapsed: boolean): AgentStatus {
   if (agent.state === 'revoked' || agent.state === 'released') return agent.state
   if (held.some(({ ended }) => !ended)) return hasLapsed ? 'idle' : agent.state
   return held.some(({ ended }) => ended?.code === 'revoked') ? 'revoked' : 'expired'

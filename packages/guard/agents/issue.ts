@@ -5,7 +5,7 @@ import { Chain, inspect } from '../../core/format/chain.js'
 import { ACCOUNT_BYTES } from '../../core/format/link.js'
 import { draftLink, type LinkTerms } from '../../core/mint/mint.js'
 import { joinContexts } from '../../core/rules/claim.js'
-import { personalise, type Rule } from '../../core/rules/rule.js'
+import { bindVariables, type Rule } from '../../core/rules/rule.js'
 import { formatRule } from '../../core/rules/rule-text.js'
 import type { Policy, Rights } from '../../policy/policy.js'
 import { withCapabilities } from '../../policy/rights.js'
@@ -15,8 +15,8 @@ import { auditChain } from '../audit/chain.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { listClaim } from './claim-entries.js'
 import { rightsOfGrant } from './grant-rights.js'
-import type { Standing } from './grants.js'
-import { anchorRules } from './rule-paths.js'
+import type { ResolvedGrant } from './grants.js'
+import { resolveRulePaths } from './rule-paths.js'
 
 /** Who signs a new link, and the chain that it goes under. */
 interface Issuer {
@@ -28,17 +28,17 @@ interface Issuer {
 export function issueToken(
   workspace: Workspace,
   policy: Policy,
-  standing: Standing,
+  resolved: ResolvedGrant,
   stamp: string,
   now: number,
 ): Issued {
-  const { agent, grant, parent } = standing
+  const { agent, grant, parent } = resolved
   const rights = rightsOfGrant(policy, agent, grant.terms)
   const issuer = parent ? issuerUnder(policy, parent, grant.terms.fromPolicy && rights) : rootIssuer(workspace)
-  const terms = termsOf(workspace, policy, standing, rights, now)
+  const terms = termsOf(workspace, policy, resolved, rights, now)
   const { relay } = grant.terms
   const upperKey = relay || rights.delegates.length > 0 ? new PrivateKey(agent.upperSeed) : undefined
-  const handsOn = (): Rule[] => [...terms.allow, ...anchorRules(workspace, rights.handsOn, 'allow')]
+  const handsOn = (): Rule[] => [...terms.allow, ...resolveRulePaths(workspace, rights.handsOn, 'allow')]
   const upper = upperKey && sign(issuer, { ...terms, holder: upperKey.publicKey, allow: handsOn() })
   // A "may only hand on" flag would not do, as the holder could hand on to itself. So it never gets the upper key.
   const hasUpper = upperKey !== undefined && upper !== undefined && upper.leaf.maxDepth > 0
@@ -50,7 +50,7 @@ export function issueToken(
       )
     : sign(issuer, own)
   const issued = { token: chain.token, link: chain.leaf.id, hasUpper, stamp, notBefore: now, expires: chain.expires }
-  keep(workspace, standing, chain, issued)
+  keep(workspace, resolved, chain, issued)
   workspace.record({
     event: 'grant',
     decision: 'grant',
@@ -71,7 +71,7 @@ const rootIssuer = ({ keyring }: Workspace): Issuer => ({ key: keyring.signer('r
 /** The upper link serves stated rules and the roles in `delegates`. Any other role gets no more than the issuer may use. */
 export function issuerUnder(
   policy: Policy,
-  parent: Standing,
+  parent: ResolvedGrant,
   role: Rights | false | undefined,
 ): Issuer & { chain: Chain } {
   const { token, hasUpper } = parent.issued as Issued
@@ -93,23 +93,29 @@ export function issuerUnder(
   )
 }
 
-function termsOf(workspace: Workspace, policy: Policy, standing: Standing, rights: Rights, now: number): LinkTerms {
-  const { agent, grant, parent } = standing
+function termsOf(
+  workspace: Workspace,
+  policy: Policy,
+  resolved: ResolvedGrant,
+  rights: Rights,
+  now: number,
+): LinkTerms {
+  const { agent, grant, parent } = resolved
   const { terms } = grant
   const allow = [...rights.allow, ...withCapabilities(policy, terms.allow)]
   // The first link made here carries the policy's denies for all below it, but for those that name each agent's own.
   const isFirst = !parent || parent.grant.terms.imported
   const policyDenies = policy.deny.filter(({ kind }) => isFirst || kind === 'memory' || kind === 'tasks')
   const deny = [...policyDenies, ...rights.deny, ...agent.deny, ...(terms.deny ?? [])]
-  const budgets = budgetsOf(standing)
+  const budgets = budgetsOf(resolved)
   const left = budgets.map(({ account, limit }) => Math.max(0, limit - workspace.store.ledger.used(account)))
   // The task of a grant that was asked for is the asker's own word.
   const assigned = terms.requested || terms.relay ? agent.task : grant.task
   return {
     agent: agent.id,
     holder: agent.holder,
-    allow: anchorRules(workspace, personalise(allow, agent.id, assigned), 'allow'),
-    deny: anchorRules(workspace, personalise(deny, agent.id, assigned), 'deny'),
+    allow: resolveRulePaths(workspace, bindVariables(allow, agent.id, assigned), 'allow'),
+    deny: resolveRulePaths(workspace, bindVariables(deny, agent.id, assigned), 'deny'),
     notBefore: now,
     expires: Math.min(grant.deadline ?? now + rights.ttl, agent.deadline ?? Number.POSITIVE_INFINITY),
     role: rights.role,
@@ -123,7 +129,7 @@ function termsOf(workspace: Workspace, policy: Policy, standing: Standing, right
   }
 }
 
-function budgetsOf({ agent, grant }: Standing): Budget[] {
+function budgetsOf({ agent, grant }: ResolvedGrant): Budget[] {
   const budgets = [
     { account: budgetAccount(agent), limit: agent.maxUses },
     { account: `grant:${roleGrantOf(grant) ?? grant.id}`, limit: grant.terms.maxUses },
@@ -137,14 +143,14 @@ function sign({ key, chain }: Issuer, terms: LinkTerms): Chain {
 }
 
 /** What was revoked of the grant is revoked of each new link, so renewal undoes nothing. */
-function keep(workspace: Workspace, standing: Standing, chain: Chain, issued: Issued): void {
+function keep(workspace: Workspace, resolved: ResolvedGrant, chain: Chain, issued: Issued): void {
   const { store } = workspace
-  const { grant } = standing
+  const { grant } = resolved
   store.grants.setIssued(grant.id, issued)
   for (const index of issued.hasUpper ? [-2, -1] : [-1]) {
     const { id, parent, expires } = chain.links.at(index) as Chain['leaf']
     const text = chain.texts.at(index) as string
-    store.grants.addLink({ id, grant: grant.id, parent, expires, budgets: budgetsOf(standing), text })
+    store.grants.addLink({ id, grant: grant.id, parent, expires, budgets: budgetsOf(resolved), text })
     for (const claim of grant.revokedClaims) listClaim(workspace, { id, expires }, claim)
   }
 }

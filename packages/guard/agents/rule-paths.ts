@@ -24,7 +24,7 @@ function absolutePattern(pattern: string, { root, home }: Folders): string {
  * A pattern that gives access keeps the target that it first had, or an agent could widen it with a symlink.
  * One that takes access away follows the link wherever it leads at each issue.
  */
-export function anchorRules(workspace: Workspace, rules: readonly Rule[], effect: 'allow' | 'deny'): Rule[] {
+export function resolveRulePaths(workspace: Workspace, rules: readonly Rule[], effect: 'allow' | 'deny'): Rule[] {
   const pinned = (folder: string): string => workspace.store.pins.pin({ folder, target: targetOf(folder) })
   const giving = (pattern: string): string[] => withTarget(pattern, pinned, 'folder')
   const taking = (pattern: string): string[] => withTarget(pattern, targetOf, 'file')

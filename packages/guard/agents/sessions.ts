@@ -1,11 +1,11 @@
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import { quote } from '../../core/quote.js'
-import type { AgentRecord, Narrowing } from '../../store/agents.js'
-import type { Arrival, Spawn } from '../../store/spawns.js'
+import type { AgentRecord, Attenuation } from '../../store/agents.js'
+import type { Spawn, SubagentStart } from '../../store/spawns.js'
 import { isAboutTheCall } from '../authorize/denial.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { MAIN, newAgent, revokedError } from './records.js'
-import { type Origin, readOrigin } from './spawn-metadata.js'
+import { readSpawnMetadata, type SpawnMetadata } from './spawn-metadata.js'
 
 /** A caller that a host vouches for. */
 export interface HostCaller {
@@ -18,21 +18,21 @@ export interface HostCaller {
   readonly call?: string | undefined
 }
 
-const NO_NARROWING: Narrowing = { deny: [] }
+const NO_ATTENUATION: Attenuation = { deny: [] }
 
 /** The caller's record. A sub-agent is bound to its spawn at its first call. */
 export function identify(workspace: Workspace, caller: HostCaller, dryRun = false): AgentRecord {
   if (caller.agent === undefined) return mainAgent(workspace, caller.session, dryRun ? 'stopped' : 'live')
   const known = workspace.store.agents.inSession(caller.session, caller.agent)
   if (known && !known.candidates) return known
-  return bind(workspace, caller.session, caller.agent, readOrigin(caller.sideFolder, caller.agent))
+  return bind(workspace, caller.session, caller.agent, readSpawnMetadata(caller.sideFolder, caller.agent))
 }
 
 /** Lets the operator see and name the sub-agents that have started but made no call yet. */
 export function bindAnnounced(workspace: Workspace, named?: string): void {
   const { spawns } = workspace.store
   for (const { session, hostId, type, sideFolder } of spawns.unbound()) {
-    const origin = readOrigin(sideFolder, hostId)
+    const origin = readSpawnMetadata(sideFolder, hostId)
     // With no word of its origin and no spawn to guess from, binding now could choose the wrong parent for good.
     const isEarly = !origin.spawn && !origin.parent && !spawns.waiting(session).some((spawn) => isSameType(spawn, type))
     if (isEarly && hostId !== named) continue
@@ -79,7 +79,9 @@ export function mainAgent(workspace: Workspace, session: string, state: 'live' |
   const known = agents.inSession(session, MAIN)
   if (known && (state === 'stopped' || known.state === 'live' || known.state === 'revoked')) return known
   return db.transaction(() => {
-    const main = agents.inSession(session, MAIN) ?? enrol(workspace, { session, hostId: MAIN }, undefined, NO_NARROWING)
+    const main =
+      agents.inSession(session, MAIN) ??
+      createHostAgent(workspace, { session, hostId: MAIN }, undefined, NO_ATTENUATION)
     agents.setState(main.id, state)
     return agents.get(main.id) as AgentRecord
   })
@@ -90,14 +92,14 @@ export function bind(
   workspace: Workspace,
   session: string,
   hostId: string,
-  origin: Origin,
+  origin: SpawnMetadata,
   below: readonly string[] = [],
 ): AgentRecord {
   const { agents, spawns, db } = workspace.store
   return db.transaction(() => {
     const known = agents.inSession(session, hostId)
     const named = origin.spawn === undefined ? undefined : spawns.get(session, origin.spawn)
-    if (known) return named && named.state !== 'bound' ? settleGuess(workspace, known, named) : known
+    if (known) return named && named.state !== 'bound' ? confirmBinding(workspace, known, named) : known
     const arrival = spawns.arrival(session, hostId)
     if (!arrival) throw unknown(`The host never announced the agent ${hostId} in this session`)
     if (named?.state === 'bound') throw unknown(`The spawn that ${hostId} claims belongs to another agent`)
@@ -107,7 +109,7 @@ export function bind(
     const [first] = candidates
     if (!first) {
       const above = parent ?? agents.inSession(session, MAIN) ?? mainAgent(workspace, session)
-      return enrol(workspace, { session, hostId, type: arrival.type }, above, NO_NARROWING)
+      return createHostAgent(workspace, { session, hostId, type: arrival.type }, above, NO_ATTENUATION)
     }
     return bindToSpawns(workspace, hostId, arrival.type ?? first.type, candidates, named !== undefined)
   })
@@ -116,13 +118,13 @@ export function bind(
 /** The parent may have made no call yet, and so have no record. `below` stops side files that name each other. */
 function namedParent(
   workspace: Workspace,
-  child: Arrival,
-  { parent }: Origin,
+  child: SubagentStart,
+  { parent }: SpawnMetadata,
   below: readonly string[],
 ): AgentRecord | undefined {
   if (parent === undefined) return undefined
   if (below.includes(parent)) throw unknown(`${child.hostId} is named as its own ancestor`)
-  return bind(workspace, child.session, parent, readOrigin(child.sideFolder, parent), [...below, child.hostId])
+  return bind(workspace, child.session, parent, readSpawnMetadata(child.sideFolder, parent), [...below, child.hostId])
 }
 
 function bindToSpawns(
@@ -143,10 +145,15 @@ function bindToSpawns(
   const rivals = exact ? 0 : store.agents.subtree(first.parent).filter(isRival).length
   if (rivals + 1 >= spawns.length) for (const spawn of spawns) store.spawns.setState(spawn, exact ? 'bound' : 'closed')
   const fields = { session: first.session, hostId, type, candidates }
-  return enrol(workspace, fields, store.agents.get(first.parent), intersect(spawns.map(({ narrowing }) => narrowing)))
+  return createHostAgent(
+    workspace,
+    fields,
+    store.agents.get(first.parent),
+    intersect(spawns.map(({ narrowing }) => narrowing)),
+  )
 }
 
-function settleGuess({ store }: Workspace, agent: AgentRecord, spawn: Spawn): AgentRecord {
+function confirmBinding({ store }: Workspace, agent: AgentRecord, spawn: Spawn): AgentRecord {
   if (!agent.candidates?.some((candidate) => candidate.spawn === spawn.id)) return agent
   const { task, deny, context, deadline, maxUses } = spawn.narrowing
   const settled = {
@@ -166,8 +173,8 @@ function settleGuess({ store }: Workspace, agent: AgentRecord, spawn: Spawn): Ag
 }
 
 /** No more than every one of them would give. */
-function intersect(all: readonly Narrowing[]): Narrowing {
-  const [first] = all as [Narrowing]
+function intersect(all: readonly Attenuation[]): Attenuation {
+  const [first] = all as [Attenuation]
   const least = (values: (number | undefined)[]): number | undefined => values.toSorted((a = 0, b = 0) => a - b)[0]
   const shared = Object.entries(first.context ?? {}).filter(([key, value]) =>
     all.every(({ context }) => context?.[key] === value),
@@ -184,11 +191,11 @@ function intersect(all: readonly Narrowing[]): Narrowing {
 type HostFields = Pick<AgentRecord, 'type' | 'candidates'> & { readonly session: string; readonly hostId: string }
 
 /** A record with one grant: its role, from its parent's. The token is issued when it is first needed. */
-function enrol(
+function createHostAgent(
   workspace: Workspace,
   fields: HostFields,
   parent: AgentRecord | undefined,
-  narrowing: Narrowing,
+  narrowing: Attenuation,
 ): AgentRecord {
   const { agents, grants } = workspace.store
   const wanted = fields.hostId === MAIN ? fields.session : fields.hostId

@@ -2,14 +2,14 @@ import path from 'node:path'
 import { readText } from '../../store/files.js'
 
 /** Where a sub-agent came from, as far as the host says. */
-export interface Origin {
+export interface SpawnMetadata {
   readonly spawn?: string | undefined
   /** The host's id for the parent. */
   readonly parent?: string | undefined
 }
 
 /** Claude Code names a sub-agent's spawn only in a file beside the transcript, written before its first call. */
-export function readOrigin(sideFolder: string | undefined, hostId: string): Origin {
+export function readSpawnMetadata(sideFolder: string | undefined, hostId: string): SpawnMetadata {
   if (sideFolder === undefined || /[\\/]/.test(hostId)) return {}
   try {
     const { toolUseId, parentAgentId } = JSON.parse(readText(path.join(sideFolder, `agent-${hostId}.meta.json`)))

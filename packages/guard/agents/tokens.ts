@@ -13,14 +13,15 @@ import { agentNamed } from './sessions.js'
 /** An agent's live tokens, oldest first, with its key if the store has that. Throws why if it has none. */
 export async function holdersOf(workspace: Workspace, id: string): Promise<[Holder, ...Holder[]]> {
   const agent = agentNamed(workspace, id)
-  const standings = await currentGrants(workspace, await workspace.policy(), agent.id, workspace.now())
+  const resolvedGrants = await currentGrants(workspace, await workspace.policy(), agent.id, workspace.now())
   const key = agent.seed === undefined ? undefined : new PrivateKey(agent.seed)
-  const [first, ...others] = standings
+  const [first, ...others] = resolvedGrants
     .filter(({ ended }) => !ended)
     .map(({ issued }) => new Holder(inspect(issued?.token as string), key, { clock: workspace.clock }))
   if (first) return [first, ...others]
   throw (
-    standings[0]?.ended ?? new CapchainError('expired', `Every token of ${agent.id} has expired`, 'Mint it a new one.')
+    resolvedGrants[0]?.ended ??
+    new CapchainError('expired', `Every token of ${agent.id} has expired`, 'Mint it a new one.')
   )
 }
 

@@ -80,9 +80,9 @@ function* signedLines({ store }: Workspace, after: number, closing: KeptCheckpoi
   }
 }
 
-function* chosenLines({ store }: Workspace, filter: AuditFilter, spell: (record: AuditRecord) => string): Lines {
+function* chosenLines({ store }: Workspace, filter: AuditFilter, formatRules: (record: AuditRecord) => string): Lines {
   const before = filter.before ?? store.audit.head().sequence + 1
-  for (const record of scanAudit(store.db, { ...filter, before })) yield [record.sequence, spell(record)]
+  for (const record of scanAudit(store.db, { ...filter, before })) yield [record.sequence, formatRules(record)]
 }
 
 const CSV_COLUMNS = [

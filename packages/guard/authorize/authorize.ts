@@ -5,22 +5,22 @@ import type { ClaimsNeed, Need, PathNeed, ResourceNeed } from '../../accesses/ne
 import { kindOf } from '../../core/rules/kinds/index.js'
 import type { LinkRule } from '../../core/rules/link-rule.js'
 import { type Access, type Rule, SCOPE_BITS, type Scope } from '../../core/rules/rule.js'
-import { type Target, targetOf } from '../../core/rules/target.js'
-import { Authority, type Verdict } from '../../core/verify/effective-rights.js'
+import { type CanonicalAccess, canonicalAccess } from '../../core/rules/target.js'
+import { EffectiveRights, type Evaluation } from '../../core/verify/effective-rights.js'
 import { claimsOfAccess, formatAccess, reasonOf } from '../../core/verify/explain.js'
 import { RevocationSet } from '../../core/verify/revocations.js'
 import { factsOf } from '../../policy/facts.js'
 import type { Policy } from '../../policy/policy.js'
 import type { Holding, Holdings } from '../decide/principal.js'
 import { settleTree } from '../decide/tree.js'
-import { gravest, type Refusal, refusalFrom } from './denial.js'
+import { mostSevere, type Refusal, refusalFrom } from './denial.js'
 import { settleUnknown } from './unknown.js'
 
 export interface Scene {
   readonly policy: Policy
   readonly holdings: Holdings
   /** Denies that bind the caller though its chains may not carry them: exclusions, and ours on a chain from elsewhere. */
-  readonly standingDenies: readonly LinkRule[]
+  readonly localDenies: readonly LinkRule[]
   readonly names: FileNamer
   readonly protection: Protection
   readonly isMain: boolean
@@ -32,7 +32,7 @@ export interface Scene {
 export class Settler {
   readonly scene: Scene
   /** The holdings that the call draws on, each with the first access that it allowed. */
-  readonly used = new Map<Holding, { readonly access: Access; readonly verdict: Verdict }>()
+  readonly used = new Map<Holding, { readonly access: Access; readonly evaluation: Evaluation }>()
   /** Every access that needed a grant, spelled as a rule. */
   readonly needed = new Set<string>()
 
@@ -50,8 +50,8 @@ export class Settler {
 
   /** Every rule that may forbid some resource of this scope and kind. A `kind` of `*` is a revoked scope. */
   denies(scope: Scope, kind: string): LinkRule[] {
-    const standing = this.scene.standingDenies.filter((rule) => rule.concerns({ bit: SCOPE_BITS[scope], kind }))
-    return [...standing, ...this.scene.holdings.live.flatMap(({ authority }) => authority.denies(scope, kind))]
+    const standing = this.scene.localDenies.filter((rule) => rule.concerns({ bit: SCOPE_BITS[scope], kind }))
+    return [...standing, ...this.scene.holdings.live.flatMap(({ rights }) => rights.denies(scope, kind))]
   }
 
   #settle(need: Need): Refusal | undefined {
@@ -99,12 +99,12 @@ export class Settler {
       const refusal = protectedOnly ? undefined : this.#settleAccess(access, label, denyOnly && mentionOf(real))
       const reasons = [real, ...aliases].flatMap((name) => protection.of(scope, name) ?? [])
       if (!reasons[0]) return refusal ? [refusal] : []
-      const askable = isMain && !refusal && reasons.every((reason) => reason.askable)
+      const promptable = isMain && !refusal && reasons.every((reason) => reason.promptable)
       const suggestion = 'Leave it alone, and tell the person what you wanted; they can do it themselves.'
       const reason = `${scope} ${label} reaches ${reasons[0].what}, which no agent may ${scope} by itself`
-      return [{ code: 'protected', reason, suggestion, askable, access: { scope, resource: label } }]
+      return [{ code: 'protected', reason, suggestion, promptable, access: { scope, resource: label } }]
     })
-    return gravest(refusals)
+    return mostSevere(refusals)
   }
 
   #settleClaims({ claims }: ClaimsNeed): Refusal | undefined {
@@ -112,7 +112,7 @@ export class Settler {
     const asked = claims.map((resource): Access => ({ scope: 'hold', resource }))
     const missingFrom = (holdings: readonly Holding[]): Access[] =>
       asked.filter(
-        (access) => !holdings.some(({ authority }) => authority.judge(this.#targetOf(access)).code === 'allowed'),
+        (access) => !holdings.some(({ rights }) => rights.evaluate(this.#canonicalAccess(access)).code === 'allowed'),
       )
     const groups = [...new Set(live.map(({ issuer }) => issuer))].map((issuer) =>
       live.filter((held) => held.issuer === issuer),
@@ -131,33 +131,33 @@ export class Settler {
   ): Refusal | undefined {
     const shown = { scope: access.scope, resource: label }
     if (!denyOnly) this.needed.add(formatAccess(shown))
-    const target = this.#targetOf(access)
+    const target = this.#canonicalAccess(access)
     const counts = denyOnly || isDeny
-    const standing = this.scene.standingDenies.find((rule) => counts(rule) && rule.denies(target) >= 0)
+    const standing = this.scene.localDenies.find((rule) => counts(rule) && rule.denies(target) >= 0)
     if (standing && among[0]) {
       const rule = standing.text(standing.denies(target))
       return {
-        ...refusalOf({ code: 'denied_by_rule', link: among[0].authority.chain.leaf, rule }, shown, among[0]),
+        ...refusalOf({ code: 'denied_by_rule', link: among[0].rights.chain.leaf, rule }, shown, among[0]),
         link: undefined,
       }
     }
     const refusals: Refusal[] = []
     for (const holding of among) {
-      const verdict = denyOnly ? holding.authority.forbid(target, counts) : holding.authority.judge(target)
-      if (verdict?.code === 'allowed') {
-        if (!this.used.has(holding)) this.used.set(holding, { access: shown, verdict })
+      const evaluation = denyOnly ? holding.rights.forbid(target, counts) : holding.rights.evaluate(target)
+      if (evaluation?.code === 'allowed') {
+        if (!this.used.has(holding)) this.used.set(holding, { access: shown, evaluation })
         return undefined
       }
-      if (verdict)
-        refusals.push({ ...refusalOf(verdict, shown, holding), final: !denyOnly && isRevoked(holding, target) })
+      if (evaluation)
+        refusals.push({ ...refusalOf(evaluation, shown, holding), final: !denyOnly && isRevoked(holding, target) })
     }
     if (denyOnly) {
       // Another chain's silence lifts no deny; only its grant does.
-      return refusals[0] && among.some(({ authority }) => authority.judge(target).code === 'allowed')
+      return refusals[0] && among.some(({ rights }) => rights.evaluate(target).code === 'allowed')
         ? undefined
         : refusals[0]
     }
-    const refusal = gravest(refusals) ?? {
+    const refusal = mostSevere(refusals) ?? {
       code: 'not_granted',
       reason: `Nothing grants ${formatAccess(shown)}`,
       access: shown,
@@ -166,19 +166,19 @@ export class Settler {
   }
 
   /** "Your grant expired" helps more than "not granted". */
-  #lostGrantOf(target: Target): Refusal | undefined {
+  #lostGrantOf(target: CanonicalAccess): Refusal | undefined {
     for (const { error, chain } of this.scene.holdings.lost()) {
       const lost = chain()
       if (!lost || lost.leaf.notBefore >= lost.expires) continue
-      const asIssued = Authority.of(lost, new RevocationSet(), lost.expires - 1)
-      if (asIssued.judge(target).code === 'allowed') return refusalFrom(error)
+      const asIssued = EffectiveRights.of(lost, new RevocationSet(), lost.expires - 1)
+      if (asIssued.evaluate(target).code === 'allowed') return refusalFrom(error)
     }
     return undefined
   }
 
-  #targetOf(access: Access): Target {
+  #canonicalAccess(access: Access): CanonicalAccess {
     const { policy, time } = this.scene
-    return targetOf({
+    return canonicalAccess({
       ...access,
       get facts() {
         return factsOf(policy, access.equivalents?.[0] ?? access.resource, time)
@@ -205,21 +205,21 @@ const mentionOf =
     isSpecific(rule) || (isDeny(rule) && statOf(nativePath(real))?.isFile() === true)
 
 /** A deny or a missing grant is reported first, but must not hide a revocation from a pause. */
-function isRevoked({ authority }: Holding, target: Target): boolean {
-  if (!authority.hasRevokedClaims) return false
-  const stated = new Set<Rule>(authority.chain.links.flatMap(({ deny }) => deny))
-  return authority.forbid(target, (rule) => !stated.has(rule)) !== undefined
+function isRevoked({ rights }: Holding, target: CanonicalAccess): boolean {
+  if (!rights.hasRevokedClaims) return false
+  const stated = new Set<Rule>(rights.chain.links.flatMap(({ deny }) => deny))
+  return rights.forbid(target, (rule) => !stated.has(rule)) !== undefined
 }
 
-function refusalOf(verdict: Verdict, access: Access, { authority }: Holding): Refusal {
+function refusalOf(evaluation: Evaluation, access: Access, { rights }: Holding): Refusal {
   const claims = claimsOfAccess(access)
-  const reason = reasonOf(verdict, access, authority.chain.leaf)
+  const reason = reasonOf(evaluation, access, rights.chain.leaf)
   return {
-    code: verdict.code,
+    code: evaluation.code,
     reason,
     access,
-    link: verdict.link.id,
-    rule: verdict.rule,
+    link: evaluation.link.id,
+    rule: evaluation.rule,
     required: claims,
     missing: claims,
   }

@@ -8,7 +8,7 @@ export interface Refusal {
   readonly reason: string
   readonly suggestion?: string | undefined
   /** The person may overrule it. */
-  readonly askable?: boolean | undefined
+  readonly promptable?: boolean | undefined
   /** No pause lets it through, whatever its code. */
   readonly final?: boolean | undefined
   /** What was refused, as it may be shown and as a rule would name it. */
@@ -21,7 +21,7 @@ export interface Refusal {
 
 export const refusalFrom = (error: unknown): Refusal => {
   const refusal = refusalOf(error)
-  return { ...refusal, askable: refusal.code === 'cannot_tell' }
+  return { ...refusal, promptable: refusal.code === 'cannot_tell' }
 }
 
 /** Not a fault of ours or of the store, after which nothing more is tried. */
@@ -32,7 +32,7 @@ export const isAboutTheCall = (error: unknown): error is CapchainError =>
 const SEVERITY = ['protected', 'denied_by_rule', 'not_granted', 'cannot_tell']
 
 /** A definite refusal comes before a doubt, so that nobody is asked to approve a call that also does something denied. */
-export function gravest<Found extends { readonly code: string }>(refusals: readonly Found[]): Found | undefined {
+export function mostSevere<Found extends { readonly code: string }>(refusals: readonly Found[]): Found | undefined {
   return refusals.toSorted((a, b) => SEVERITY.indexOf(a.code) - SEVERITY.indexOf(b.code))[0]
 }
 

@@ -2,17 +2,17 @@ import type { UnknownNeed } from '../../accesses/need.js'
 import { url } from '../../core/rules/kinds/url.js'
 import type { LinkRule } from '../../core/rules/link-rule.js'
 import { SCOPE_BITS, type Scope } from '../../core/rules/rule.js'
-import { targetOf } from '../../core/rules/target.js'
+import { canonicalAccess } from '../../core/rules/target.js'
 import type { Settler } from './authorize.js'
 import type { Refusal } from './denial.js'
 
 const holdsAll = (settler: Settler, scope: Scope, kind: string): boolean =>
   settler.denies(scope, kind).length === 0 &&
-  settler.scene.holdings.live.some(({ authority }) => authority.grantsAll(scope, kind))
+  settler.scene.holdings.live.some(({ rights }) => rights.grantsAll(scope, kind))
 
 const allowsOf = ({ scene }: Settler, scope: Scope, kind: string): LinkRule[] =>
   scene.holdings.live
-    .flatMap(({ authority }) => authority.chain.links.flatMap(({ allow }) => allow))
+    .flatMap(({ rights }) => rights.chain.links.flatMap(({ allow }) => allow))
     .filter((rule) => rule.concerns({ bit: SCOPE_BITS[scope], kind }))
 
 /** `site` is the resource of its top page. */
@@ -26,10 +26,10 @@ function holdsSite(settler: Settler, scope: Scope, site: string): boolean {
     url.matcher(pattern.replace(/(?<=:\/\/[^/]*)\/.*/, ''), 'broad')(site.slice('url:'.length))
   if (denies.some(({ kind }) => kind === '*') || holes.some(isOnSite)) return false
   const pages = [0, 1, 64].map((depth) =>
-    targetOf({ scope, resource: site + 'x--unnamed/'.repeat(depth).slice(0, -1) }),
+    canonicalAccess({ scope, resource: site + 'x--unnamed/'.repeat(depth).slice(0, -1) }),
   )
-  return settler.scene.holdings.live.some(({ authority }) =>
-    pages.every((page) => authority.judge(page).code === 'allowed'),
+  return settler.scene.holdings.live.some(({ rights }) =>
+    pages.every((page) => rights.evaluate(page).code === 'allowed'),
   )
 }
 
@@ -38,7 +38,7 @@ export function settleUnknown(
   { scope, kind, partly, what, advice }: UnknownNeed,
   settler: Settler,
 ): Refusal | undefined {
-  const doubt: Refusal = { code: 'cannot_tell', reason: `Cannot tell ${what}`, suggestion: advice, askable: true }
+  const doubt: Refusal = { code: 'cannot_tell', reason: `Cannot tell ${what}`, suggestion: advice, promptable: true }
   if (!partly) {
     // An unknown file could be a protected one, which only an agent that may run anything could reach anyway.
     const isIrrelevant = holdsAll(settler, scope, kind) && (kind !== 'file' || holdsAll(settler, 'execute', 'cmd'))

@@ -2,7 +2,7 @@ import { refusalOf } from '../../core/decision.js'
 import { claimsOf, claimsOfAccess } from '../../core/verify/explain.js'
 import { usedUp } from '../../core/verify/ledger.js'
 import { auditChain } from '../audit/chain.js'
-import { gravest, isWaivable, type Refusal, refusalFrom } from '../authorize/denial.js'
+import { isWaivable, mostSevere, type Refusal, refusalFrom } from '../authorize/denial.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Call, GuardDecision } from './call.js'
 import { type Case, type Hearing, hear, prepare } from './evaluation.js'
@@ -48,7 +48,7 @@ const mayAsk = ({ facts: { policy, agent, call, paused }, hearing }: Judged): bo
 
 /** What the policy lets the agent ask for is granted on the spot, and the call is then judged like any other. */
 async function afterAsking(workspace: Workspace, { facts, hearing }: Judged): Promise<Judged> {
-  const outcome = await (await import('./just-in-time.js')).askOnTheSpot(workspace, facts, hearing)
+  const outcome = await (await import('./just-in-time.js')).requestJustInTime(workspace, facts, hearing)
   if (outcome === 'granted') return judge(workspace, facts.call)
   return { facts, hearing: { ...hearing, refusals: outcome ? [outcome, ...hearing.refusals] : hearing.refusals } }
 }
@@ -88,9 +88,9 @@ export function outcomeOf({ call, paused, policy }: Case, refusals: readonly Ref
   const standing = waiver ? refusals.filter((refusal) => !isWaivable(refusal, 'host' in call.caller)) : refusals
   const authorized = standing.length === 0
   return {
-    refusal: gravest(authorized ? refusals : standing),
+    refusal: mostSevere(authorized ? refusals : standing),
     authorized,
-    ask: !authorized && call.canAsk === true && standing.every(({ askable }) => askable),
+    ask: !authorized && call.canAsk === true && standing.every(({ promptable }) => promptable),
     waived: authorized && refusals.length > 0 ? waiver : undefined,
   }
 }
@@ -105,9 +105,9 @@ function publish(
   const { refusal, authorized, ask, waived } = outcome
   const { live } = settler.scene.holdings
   const [holding = live[0], allowed] = [...settler.used][0] ?? []
-  const chain = holding?.authority.chain
+  const chain = holding?.rights.chain
   const access = refusal ? refusal.access : allowed?.access
-  const { link, rule } = refusal ?? { link: allowed?.verdict.link.id, rule: allowed?.verdict.rule }
+  const { link, rule } = refusal ?? { link: allowed?.evaluation.link.id, rule: allowed?.evaluation.rule }
   const reason = refusal?.reason ?? (rule === undefined ? 'The call needs no rule' : `Allowed by "${rule}"`)
   const shared = { reason, link, rule, waived, agent: agent?.id ?? chain?.leaf.agent ?? claimedName(call) }
   const auditKey = workspace.record({
@@ -134,7 +134,7 @@ function publish(
     required_claims: refusal?.required ?? (names.length > 0 || !access ? names : claimsOfAccess(access)),
     get agent_claims() {
       // Listing them costs more than the decision, and a hook never looks.
-      return [...new Set(live.flatMap(({ authority }) => claimsOf(authority)))]
+      return [...new Set(live.flatMap(({ rights }) => claimsOf(rights)))]
     },
     missing_claims: refusal?.missing ?? [],
     suggestion: refusal && !authorized ? suggestionFor(workspace, refusal, settler.scene) : undefined,

@@ -8,15 +8,15 @@ import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Grant } from '../../store/grants.js'
 import type { Spawn } from '../../store/spawns.js'
-import { currentGrants, type Standing, Standings } from '../agents/grants.js'
+import { currentGrants, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
 import { isMain } from '../agents/records.js'
 import { agentNamed, identify } from '../agents/sessions.js'
 import { Settler } from '../authorize/authorize.js'
 import { isAboutTheCall, type Refusal, refusalFrom } from '../authorize/denial.js'
-import { syncIfAgeing } from '../revocation/refresh.js'
+import { refreshListIfOld } from '../revocation/refresh.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Call } from './call.js'
-import type { outsideDenies } from './local-denies.js'
+import type { policyDenies } from './local-denies.js'
 import { pausedUntil } from './pause.js'
 import { type Holdings, type Lost, provenHolding, storedHoldings } from './principal.js'
 import { bareSpawn, narrowed } from './spawning.js'
@@ -30,11 +30,11 @@ export interface Case {
   readonly paused: boolean
   /** Absent for a caller with a proof, and for one that is unknown. */
   readonly agent: AgentRecord | undefined
-  readonly standings: readonly Standing[]
+  readonly resolvedGrants: readonly ResolvedGrant[]
   /** Denies on rights that exclude each other and are held together. Empty until `withExclusions` fills it. */
   readonly exclusions: readonly LinkRule[]
   /** Loaded only for a chain that was presented or imported. */
-  readonly outsideDenies: typeof outsideDenies | undefined
+  readonly policyDenies: typeof policyDenies | undefined
   readonly needs: readonly Need[]
   /** To be kept if the call goes ahead. */
   readonly spawn: Spawn | undefined
@@ -51,7 +51,7 @@ export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
   const { db } = workspace.store
   const now = workspace.now()
   const paused = db.reading(() => {
-    syncIfAgeing(workspace)
+    refreshListIfOld(workspace)
     return !call.dryRun && pausedUntil(workspace, now) !== undefined
   })
   const policy = await (paused ? workspace.policyOrLastGood() : workspace.policy())
@@ -66,14 +66,14 @@ export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
     }
   }
   const agent = await noting(() => db.reading(() => recordOf(workspace, call)))
-  const standings = agent ? await currentGrants(workspace, policy, agent.id, now) : []
+  const resolvedGrants = agent ? await currentGrants(workspace, policy, agent.id, now) : []
   const { root, home } = workspace.location
   const needs = (await noting(() => needsOf(policy, call, { cwd: call.cwd ?? root, home }))) ?? []
   const bare = agent && (await noting(() => bareSpawn(call, agent)))
-  const spawn = bare && ((await noting(() => narrowed(bare, call, standings[0], now))) ?? bare)
-  const isForeign = 'proof' in call.caller || standings.some(({ grant }) => grant.terms.imported)
-  const outsideDenies = isForeign ? (await import('./local-denies.js')).outsideDenies : undefined
-  return { call, policy, now, paused, agent, standings, exclusions: [], outsideDenies, needs, spawn, faults }
+  const spawn = bare && ((await noting(() => narrowed(bare, call, resolvedGrants[0], now))) ?? bare)
+  const isForeign = 'proof' in call.caller || resolvedGrants.some(({ grant }) => grant.terms.imported)
+  const policyDenies = isForeign ? (await import('./local-denies.js')).policyDenies : undefined
+  return { call, policy, now, paused, agent, resolvedGrants, exclusions: [], policyDenies, needs, spawn, faults }
 }
 
 function recordOf(workspace: Workspace, { caller, dryRun }: Call): AgentRecord | undefined {
@@ -83,14 +83,14 @@ function recordOf(workspace: Workspace, { caller, dryRun }: Call): AgentRecord |
 
 /** Judges every need, and not only up to the first refusal. It waits for nothing, so it can run in a transaction. */
 export function hear(workspace: Workspace, facts: Case): Hearing {
-  const { call, policy, agent, exclusions, outsideDenies } = facts
+  const { call, policy, agent, exclusions, policyDenies } = facts
   const { location } = workspace
   const holdings = workspace.store.db.reading(() => holdingsOf(workspace, facts))
-  const chains = holdings.live.map(({ authority }) => authority.chain)
+  const chains = holdings.live.map(({ rights }) => rights.chain)
   const settler = new Settler({
     policy,
     holdings,
-    standingDenies: [...exclusions, ...(outsideDenies?.(workspace, policy, chains) ?? [])],
+    localDenies: [...exclusions, ...(policyDenies?.(workspace, policy, chains) ?? [])],
     names: new FileNamer(location.root, call.cwd ?? location.root),
     protection: new Protection(location, 'host' in call.caller ? call.caller.host.sideFolder : undefined),
     isMain: isMain(agent),
@@ -101,7 +101,7 @@ export function hear(workspace: Workspace, facts: Case): Hearing {
 }
 
 function holdingsOf(workspace: Workspace, facts: Case): Holdings {
-  const { call, agent, standings, now } = facts
+  const { call, agent, resolvedGrants, now } = facts
   if ('proof' in call.caller) {
     try {
       return { live: [provenHolding(workspace, call.caller, call, now)], lost: () => [] }
@@ -111,7 +111,7 @@ function holdingsOf(workspace: Workspace, facts: Case): Holdings {
     }
   }
   if (!agent) return { live: [], lost: () => [] }
-  const held = storedHoldings(workspace, standings, call, now)
+  const held = storedHoldings(workspace, resolvedGrants, call, now)
   let lost: readonly Lost[] | undefined
   return { live: held.live, lost: () => (lost ??= allLost(workspace, facts, agent, held)) }
 }
@@ -121,7 +121,7 @@ function holdingsOf(workspace: Workspace, facts: Case): Holdings {
  * But an agent with no live token must hear what is wrong with its own, which may be a passing thing.
  */
 function allLost(workspace: Workspace, { call, policy, now }: Case, { id }: AgentRecord, held: Holdings): Lost[] {
-  const reader = new Standings(workspace, policy, now)
+  const reader = new GrantResolver(workspace, policy, now)
   const { grants } = workspace.store
   const lostOf = (ended: readonly Grant[]): readonly Lost[] =>
     storedHoldings(
@@ -130,8 +130,8 @@ function allLost(workspace: Workspace, { call, policy, now }: Case, { id }: Agen
       call,
       now,
     ).lost()
-  const [givenBack, own] = [lostOf(grants.givenBack(id, now)), held.lost()]
-  const unexpired = held.live.length > 0 ? [...givenBack, ...own] : [...own, ...givenBack]
+  const [released, own] = [lostOf(grants.released(id, now)), held.lost()]
+  const unexpired = held.live.length > 0 ? [...released, ...own] : [...own, ...released]
   const all = [...unexpired, ...lostOf(grants.lapsed(id, now))]
   return all.length + held.live.length > 0 ? all : [withoutChain(new CapchainError('expired', `${id} holds no token`))]
 }

@@ -4,14 +4,14 @@ import { kindOf } from '../../core/rules/kinds/index.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import { type Rule, SCOPE_BITS } from '../../core/rules/rule.js'
 import { splitResource } from '../../core/rules/rule-text.js'
-import { type Target, targetOf } from '../../core/rules/target.js'
+import { type CanonicalAccess, canonicalAccess } from '../../core/rules/target.js'
 import { factsOf } from '../../policy/facts.js'
 import { cutFrom } from '../../policy/rule-sets/algebra.js'
 import type { Refusal } from '../authorize/denial.js'
 import { consider } from '../requests/answer.js'
 import type { Superiors } from '../requests/escalate.js'
 import { MOST_RULES } from '../requests/message.js'
-import { isBase, type Lack, readyFor, rulesOf } from '../requests/request.js'
+import { isBase, type MissingAccess, readyFor, rulesOf } from '../requests/request.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Case, Hearing } from './evaluation.js'
 
@@ -20,32 +20,32 @@ const ASKABLE = ['not_granted', 'expired', 'budget_spent']
 const TELLING = ['approval_pending', 'request_denied', 'too_many_requests', 'exclusive', 'internal_error']
 
 /** Asks, in the agent's name, for what a call lacks. Gives a refusal only if that says more than the call's own. */
-export async function askOnTheSpot(
+export async function requestJustInTime(
   workspace: Workspace & Partial<Pick<Superiors, 'deciders'>>,
   facts: Case,
   { refusals, settler }: Hearing,
 ): Promise<'granted' | Refusal | undefined> {
-  const { call, policy, standings } = facts
-  const base = standings.find(isBase)
-  const definite = refusals.filter(({ askable }) => !(askable && call.canAsk))
+  const { call, policy, resolvedGrants } = facts
+  const base = resolvedGrants.find(isBase)
+  const definite = refusals.filter(({ promptable }) => !(promptable && call.canAsk))
   const isLack = ({ code, access }: Refusal): boolean => access !== undefined && ASKABLE.includes(code)
   if (!base || definite.length === 0 || definite.length > MOST_RULES || !definite.every(isLack)) return undefined
-  const lacks = definite.flatMap((refusal): Lack[] => {
+  const lacks = definite.flatMap((refusal): MissingAccess[] => {
     const rules = rulesMeeting(refusal, settler.needed)
-    return rules ? [lackOf(readyFor(workspace, base.agent, rules), targetsOf(facts, refusal))] : []
+    return rules ? [missingAccess(readyFor(workspace, base.agent, rules), targetsOf(facts, refusal))] : []
   })
   if (lacks.length < definite.length) return undefined
   const wanted = lacks.flatMap((lack) => lack.wanted)
-  const petition = { base, wanted, task: base.grant.task, tool: call.tool, onTheSpot: lacks }
+  const request = { base, wanted, task: base.grant.task, tool: call.tool, justInTime: lacks }
   // No superior elsewhere is asked, as a decision never waits on the network.
   const superiors = { deciders: workspace.deciders ?? new Map(), upstream: new Map() }
-  const { authorized, code, reason, suggestion } = await consider({ workspace, policy, petition }, superiors)
+  const { authorized, code, reason, suggestion } = await consider({ workspace, policy, request }, superiors)
   if (authorized) return 'granted'
   return TELLING.includes(code) ? { ...definite[0], code, reason, suggestion } : undefined
 }
 
 /** A command or a URL is asked for by its label, which says less than the call does. So the call itself is tested. */
-const lackOf = (wanted: readonly Rule[], targets: readonly Target[]): Lack => ({
+const missingAccess = (wanted: readonly Rule[], targets: readonly CanonicalAccess[]): MissingAccess => ({
   wanted,
   isMetBy: (allow) =>
     targets.length > 0
@@ -71,12 +71,12 @@ function rulesMeeting({ access, missing }: Refusal, needed: ReadonlySet<string>)
   }
 }
 
-function targetsOf({ needs, policy, now }: Case, { access }: Refusal): Target[] {
+function targetsOf({ needs, policy, now }: Case, { access }: Refusal): CanonicalAccess[] {
   return needs
     .filter((need) => need.need === 'resource')
     .filter(
       ({ scope, label, resource, denyOnly }) =>
         !denyOnly && scope === access?.scope && (label ?? resource) === access.resource,
     )
-    .map((need) => targetOf({ ...need, facts: factsOf(policy, need.resource, now * 1000) }))
+    .map((need) => canonicalAccess({ ...need, facts: factsOf(policy, need.resource, now * 1000) }))
 }

@@ -7,11 +7,11 @@ import type { Folder } from '../../accesses/search/walk.js'
 import { literalsOf, type Matcher, nameMatcher, pathMatcher, UNNAMED } from '../../core/rules/glob.js'
 import type { LinkRule } from '../../core/rules/link-rule.js'
 import type { Scope } from '../../core/rules/rule.js'
-import { type Target, targetOf } from '../../core/rules/target.js'
+import { type CanonicalAccess, canonicalAccess } from '../../core/rules/target.js'
 import type { Settler } from '../authorize/authorize.js'
 
 /** A pattern whose matches may be refused. */
-interface Hazard {
+interface DenyPattern {
   /** Its literal start. */
   readonly head: string
   readonly matchesName: Matcher
@@ -22,7 +22,7 @@ interface Hazard {
 
 const fold = (text: string): string => (/[^ -~]/.test(text) ? text.normalize().toUpperCase() : text).toLowerCase()
 
-function hazardOf(given: string, exceptions: readonly string[]): Hazard {
+function denyPattern(given: string, exceptions: readonly string[]): DenyPattern {
   const pattern = fold(given)
   const spared = exceptions.filter((exception) => exception.endsWith('/**')).map(pathMatcher)
   return {
@@ -34,27 +34,25 @@ function hazardOf(given: string, exceptions: readonly string[]): Hazard {
 }
 
 /** Only a `**` grants both a name that nobody spelled out and one far below it. */
-const probesIn = ({ real, equivalents }: FileNames, scope: Scope): Target[] =>
+const probesIn = ({ real, equivalents }: FileNames, scope: Scope): CanonicalAccess[] =>
   [1, 64].map((depth) => {
     const below = (folder: string) => `file:${folder.replace(/\/$/, '')}${`/${UNNAMED}`.repeat(depth)}`
-    return targetOf({ scope, resource: below(real), equivalents: equivalents.map(below) })
+    return canonicalAccess({ scope, resource: below(real), equivalents: equivalents.map(below) })
   })
 
-const isWhollyGranted = (probes: readonly Target[], { scene }: Settler): boolean =>
-  scene.holdings.live.some(({ authority }) => probes.every((probe) => authority.judge(probe).code === 'allowed'))
+const isWhollyGranted = (probes: readonly CanonicalAccess[], { scene }: Settler): boolean =>
+  scene.holdings.live.some(({ rights }) => probes.every((probe) => rights.evaluate(probe).code === 'allowed'))
 
 /** The allow rules whose limits may bite. None of a link's can, where another of its rules gives the whole tree outright. */
-function limitedAllows(probes: readonly Target[], { scene }: Settler): LinkRule[] {
+function limitedAllows(probes: readonly CanonicalAccess[], { scene }: Settler): LinkRule[] {
   const givesAll = (rule: LinkRule): boolean =>
     !rule.except && !rule.where && probes.every((probe) => rule.allows(probe) >= 0)
   return scene.holdings.live
-    .flatMap(({ authority }) =>
-      authority.chain.links.filter(({ allow }) => authority.hasRevokedClaims || !allow.some(givesAll)),
-    )
+    .flatMap(({ rights }) => rights.chain.links.filter(({ allow }) => rights.hasRevokedClaims || !allow.some(givesAll)))
     .flatMap(({ allow }) => allow.filter((rule) => probes.some((probe) => rule.concerns(probe))))
 }
 
-export function suspectsIn(
+export function prefilterFor(
   root: FileNames,
   { scope, denyOnly, from }: TreeNeed,
   settler: Settler,
@@ -70,8 +68,8 @@ export function suspectsIn(
     ...allows.flatMap(({ except = [] }) => except.map((pattern) => [pattern, []] as const)),
   ]
   // Each link of a chain repeats the policy's denies.
-  const hazards = [...new Map(patterns.map((each) => [JSON.stringify(each), each])).values()].map((each) =>
-    hazardOf(...each),
+  const denyPatterns = [...new Map(patterns.map((each) => [JSON.stringify(each), each])).values()].map((each) =>
+    denyPattern(...each),
   )
   const under = (base: string, { prefix }: Folder) => `${base.replace(/\/$/, '')}/${fileName(prefix)}`
 
@@ -85,7 +83,7 @@ export function suspectsIn(
       ...direct.flatMap((each) => settler.scene.names.inWorkspace(each)?.replace(/\/?$/, '/') ?? []),
     ].map(fold)
     const own = [real, ...root.equivalents.map((each) => under(each, folder))]
-    const near = hazards.filter(
+    const near = denyPatterns.filter(
       ({ head, spares }) =>
         spellings.some((each) => each.startsWith(head) || head.startsWith(each)) && !own.some(spares),
     )

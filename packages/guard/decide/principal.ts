@@ -1,18 +1,18 @@
 import { CapchainError } from '../../core/errors.js'
 import { type Chain, inspect } from '../../core/format/chain.js'
 import type { Context } from '../../core/rules/claim.js'
-import type { Authority } from '../../core/verify/effective-rights.js'
+import type { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { budgetOf, type Charge, usedUp } from '../../core/verify/ledger.js'
 import { FORGOTTEN_UNTIL } from '../../store/prune.js'
-import type { Standing } from '../agents/grants.js'
+import type { ResolvedGrant } from '../agents/grants.js'
 import { isAboutTheCall } from '../authorize/denial.js'
-import { syncIfAgeing } from '../revocation/refresh.js'
+import { refreshListIfOld } from '../revocation/refresh.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Call, Caller } from './call.js'
 
 /** A chain that the caller can use for this call. */
 export interface Holding {
-  readonly authority: Authority
+  readonly rights: EffectiveRights
   /** Whom it came down through. Plain names add up only among the gifts that came one way. */
   readonly issuer: string | undefined
   /** What using it costs. */
@@ -34,7 +34,7 @@ export interface Holdings {
 /** Verifies an agent's stored tokens just as anyone else's: the store is not trusted to have got them right. */
 export function storedHoldings(
   workspace: Workspace,
-  standings: readonly Standing[],
+  resolvedGrants: readonly ResolvedGrant[],
   call: Call,
   now: number,
 ): Holdings {
@@ -42,15 +42,15 @@ export function storedHoldings(
   const lost: Lost[] = []
   const authenticator = workspace.authenticator()
   let context = call.context
-  for (const standing of standings) {
-    const { issued, ended, grant } = standing
+  for (const resolved of resolvedGrants) {
+    const { issued, ended, grant } = resolved
     try {
       if (ended) throw ended
-      const authority = authenticator.verifyChain(issued?.token as string, now)
+      const rights = authenticator.verifyChain(issued?.token as string, now)
       // The first grant of a host's agent is made from its record alone.
-      if ('host' in call.caller && grant === standings[0]?.grant) context = contextOf(authority.chain)
-      authority.assertApplies(context, call.audience)
-      live.push(holdingOf(workspace, authority, sourceOf(standing), call))
+      if ('host' in call.caller && grant === resolvedGrants[0]?.grant) context = contextOf(rights.chain)
+      rights.assertApplies(context, call.audience)
+      live.push(holdingOf(workspace, rights, sourceOf(resolved), call))
     } catch (error) {
       if (!isAboutTheCall(error)) throw error
       lost.push({ error, chain: () => (issued?.token ? inspect(issued.token) : undefined) })
@@ -67,18 +67,18 @@ export function provenHolding(
 ): Holding {
   const { proof, request, requirePresentation } = caller
   const challenge = { audience: call.audience, request, requirePresentation }
-  const { authority, nonce } = workspace.authenticator().prove(proof, challenge, now)
-  assertRemembered(workspace, Math.min(authority.chain.expires, nonce?.expires ?? Number.POSITIVE_INFINITY))
-  authority.assertApplies(call.context, call.audience)
-  return holdingOf(workspace, authority, undefined, call, nonce)
+  const { rights, nonce } = workspace.authenticator().prove(proof, challenge, now)
+  assertRemembered(workspace, Math.min(rights.chain.expires, nonce?.expires ?? Number.POSITIVE_INFINITY))
+  rights.assertApplies(call.context, call.audience)
+  return holdingOf(workspace, rights, undefined, call, nonce)
 }
 
 /** The chain of a token from anywhere, if it is valid here. This proves nothing about who presents it. */
-export function verifyToken(workspace: Workspace, token: string): Authority {
-  syncIfAgeing(workspace)
-  const authority = workspace.authenticator().verifyChain(token, workspace.now())
-  assertRemembered(workspace, authority.chain.expires)
-  return authority
+export function verifyToken(workspace: Workspace, token: string): EffectiveRights {
+  refreshListIfOld(workspace)
+  const rights = workspace.authenticator().verifyChain(token, workspace.now())
+  assertRemembered(workspace, rights.chain.expires)
+  return rights
 }
 
 /** Revocations are dropped after their links expire, so a clock that then steps back must not revive those links. */
@@ -93,15 +93,15 @@ function assertRemembered({ store }: Workspace, expires: number): void {
 
 function holdingOf(
   workspace: Workspace,
-  authority: Authority,
+  rights: EffectiveRights,
   issuer: string | undefined,
   call: Call,
   nonce?: Charge,
 ): Holding {
-  const charges = call.secondLook ? [] : [...(nonce ? [nonce] : []), ...chargesOf(workspace, authority.chain)]
+  const charges = call.secondLook ? [] : [...(nonce ? [nonce] : []), ...chargesOf(workspace, rights.chain)]
   const spent = workspace.store.ledger.firstUsedUp(charges)
   if (spent) throw usedUp(spent)
-  return { authority, issuer, charges }
+  return { rights, issuer, charges }
 }
 
 /** A link that was issued here spends from accounts that outlast it. */
@@ -118,5 +118,5 @@ export function chargesOf({ store }: Workspace, chain: Chain): Charge[] {
 
 const contextOf = ({ links }: Chain): Context => Object.assign({}, ...links.map(({ context }) => context))
 
-const sourceOf = ({ grant, parent }: Standing): string =>
+const sourceOf = ({ grant, parent }: ResolvedGrant): string =>
   grant.terms.imported ? `import ${grant.id}` : parent ? `${sourceOf(parent)}\n${parent.agent.id}` : 'root'

@@ -4,7 +4,7 @@ import { inspect } from '../../core/format/chain.js'
 import { joinContexts } from '../../core/rules/claim.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Spawn } from '../../store/spawns.js'
-import type { Standing } from '../agents/grants.js'
+import type { ResolvedGrant } from '../agents/grants.js'
 import type { Call } from './call.js'
 
 /** The spawn that a host's call asks for, before its task block is read. */
@@ -15,7 +15,12 @@ export function bareSpawn({ caller, tool, server, input = {} }: Call, parent: Ag
 }
 
 /** `parent` is the spawning agent's first grant. Throws `bad_task_block`. */
-export async function narrowed(spawn: Spawn, call: Call, parent: Standing | undefined, now: number): Promise<Spawn> {
+export async function narrowed(
+  spawn: Spawn,
+  call: Call,
+  parent: ResolvedGrant | undefined,
+  now: number,
+): Promise<Spawn> {
   const prompt = String(call.input?.prompt)
   if (!/capchain/i.test(prompt)) return spawn
   const block = (await import('../../policy/task-block.js')).parseTaskBlock(prompt, toolsKeptBy)

@@ -12,7 +12,7 @@ import type { Workspace } from '../workspace/workspace.js'
 /** What would really fix a refusal: a command for now, or a line of policy for good. */
 export function suggestionFor(workspace: Workspace, refusal: Refusal, { holdings, names }: Scene): string | undefined {
   const { code, access, required = [], missing = [], suggestion } = refusal
-  const chain = holdings.live[0]?.authority.chain
+  const chain = holdings.live[0]?.rights.chain
   if (suggestion !== undefined || !access || !chain) return suggestion
   if (code === 'denied_by_rule') return `Do the task without this. ${howToLift(workspace, refusal, chain)}`
   const moved = access.resource.startsWith('file:') ? movedFolders(workspace) : []

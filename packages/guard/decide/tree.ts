@@ -5,8 +5,8 @@ import { exists, isFolder, isLink } from '../../accesses/search/disk.js'
 import { EVERYTHING, foldersAbove } from '../../accesses/search/selection.js'
 import { walk } from '../../accesses/search/walk.js'
 import type { Settler } from '../authorize/authorize.js'
-import { gravest, type Refusal } from '../authorize/denial.js'
-import { suspectsIn } from './prefilter.js'
+import { mostSevere, type Refusal } from '../authorize/denial.js'
+import { prefilterFor } from './prefilter.js'
 
 const MOST_ENTRIES = 1_000_000
 /** With more to leave out than this, a narrower folder is the better advice. */
@@ -18,11 +18,11 @@ const TOO_LARGE: Refusal = {
   code: 'cannot_tell',
   reason: `Cannot tell what a tree of over ${MOST_ENTRIES} entries holds`,
   suggestion: NARROWER,
-  askable: true,
+  promptable: true,
 }
 
 /** Nothing that a walk could still find would be graver, in any mode. */
-const isFinal = ({ code, askable }: Refusal): boolean => code === 'protected' && !askable
+const isFinal = ({ code, promptable }: Refusal): boolean => code === 'protected' && !promptable
 
 /** Refuses if the folder is refused, or anything that is under it now and that the call would reach. */
 export function settleTree(need: TreeNeed, settler: Settler): Refusal | undefined {
@@ -37,7 +37,7 @@ export function settleTree(need: TreeNeed, settler: Settler): Refusal | undefine
   if (!denyOnly)
     settler.needed.add(`${scope} file:${path.posix.join(names.shortName(root.equivalents[0] ?? root.real), '**')}`)
 
-  const suspects = suspectsIn(root, need, settler)
+  const suspects = prefilterFor(root, need, settler)
   // A copy writes through any link that is already in its way.
   const overwrites = from !== undefined && exists(need.path)
   const refusals = own ? [own] : []
@@ -76,11 +76,11 @@ export function settleTree(need: TreeNeed, settler: Settler): Refusal | undefine
     return isFinal(refusal) && (isDecided || !selection.advice || refusals.length > MOST_CHECKED) ? 'stop' : undefined
   })
 
-  const refusal = refusals.find(isFinal) ?? gravest(refusals)
+  const refusal = refusals.find(isFinal) ?? mostSevere(refusals)
   if (!refusal) return undefined
-  const askable = refusals.every((each) => each.askable)
-  if (refusal === own || offenders.size === 0) return { ...refusal, askable }
-  return { ...refusal, askable, suggestion: adviceOn([...offenders.values()], selection) }
+  const promptable = refusals.every((each) => each.promptable)
+  if (refusal === own || offenders.size === 0) return { ...refusal, promptable }
+  return { ...refusal, promptable, suggestion: adviceOn([...offenders.values()], selection) }
 }
 
 const adviceOn = (offenders: readonly Entry[], { advice }: Selection): string =>

@@ -1,9 +1,9 @@
-import type { Arrival } from '../../store/spawns.js'
+import type { SubagentStart } from '../../store/spawns.js'
 import { currentGrants } from '../agents/grants.js'
-import { upkeep } from '../agents/maintenance.js'
+import { runMaintenance } from '../agents/maintenance.js'
 import { MAIN } from '../agents/records.js'
 import { bind, mainAgent } from '../agents/sessions.js'
-import { syncIfAgeing } from '../revocation/refresh.js'
+import { refreshListIfOld } from '../revocation/refresh.js'
 import { revokeLinksOf } from '../revocation/revoke.js'
 import type { Workspace } from '../workspace/workspace.js'
 
@@ -11,10 +11,10 @@ import type { Workspace } from '../workspace/workspace.js'
 
 export async function startSession(workspace: Workspace, session: string): Promise<void> {
   const { id } = mainAgent(workspace, session)
-  syncIfAgeing(workspace)
+  refreshListIfOld(workspace)
   const policy = await workspace.policy()
   await currentGrants(workspace, policy, id, workspace.now())
-  await upkeep(workspace, policy)
+  await runMaintenance(workspace, policy)
 }
 
 /** Ends the session's tokens and keeps its records, from which a resumed session gets new ones. */
@@ -34,7 +34,7 @@ export function endSession(workspace: Workspace, session: string): void {
   })
 }
 
-export function announceAgent(workspace: Workspace, arrival: Arrival): void {
+export function announceAgent(workspace: Workspace, arrival: SubagentStart): void {
   workspace.store.spawns.arrive(arrival)
   markAgent(workspace, arrival.session, arrival.hostId, 'live')
 }

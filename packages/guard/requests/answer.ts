@@ -3,15 +3,15 @@ import { CapchainError } from '../../core/errors.js'
 import { badProof } from '../../core/format/proof.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import type { Policy } from '../../policy/policy.js'
-import { spell } from '../../policy/rule-sets/algebra.js'
-import { currentGrants, type Standing, Standings } from '../agents/grants.js'
-import { upkeep } from '../agents/maintenance.js'
+import { formatRules } from '../../policy/rule-sets/algebra.js'
+import { currentGrants, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
+import { runMaintenance } from '../agents/maintenance.js'
 import type { Workspace } from '../workspace/workspace.js'
-import { climb, type Superiors } from './escalate.js'
-import { bestow } from './issue.js'
+import { escalate, type Superiors } from './escalate.js'
+import { issueRequested } from './issue.js'
 import { type RequestMessage, readRequest } from './message.js'
 import { type Answer, isBase, readyFor, refused, wantedBy } from './request.js'
-import type { Sitting } from './terms.js'
+import type { RequestContext } from './terms.js'
 
 const REQUEST_LIFE_SECONDS = 60
 
@@ -23,24 +23,24 @@ export async function answerRequest(workspace: Workspace, text: string, superior
     const policy = await workspace.policy()
     const base = await askerOf(workspace, policy, message)
     agent = base.agent.id
-    await upkeep(workspace, policy)
+    await runMaintenance(workspace, policy)
     const wanted = readyFor(workspace, base.agent, wantedBy(policy, message))
-    const petition = { ...message, base, wanted, task: taskOf(base, message) }
-    return await consider({ workspace, policy, petition }, superiors)
+    const request = { ...message, base, wanted, task: taskOf(base, message) }
+    return await consider({ workspace, policy, request }, superiors)
   } catch (error) {
     return recordRefusal(workspace, error, { agent })
   }
 }
 
 /** Decides a request, and records it in the transaction of its grant. */
-export async function consider(sitting: Sitting, superiors?: Superiors): Promise<Answer> {
-  const { workspace, petition } = sitting
-  const { tool, task, type, purpose, base, wanted } = petition
-  const about = { agent: base.agent.id, tool, task, accesses: spell(wanted) }
+export async function consider(context: RequestContext, superiors?: Superiors): Promise<Answer> {
+  const { workspace, request } = context
+  const { tool, task, type, purpose, base, wanted } = request
+  const about = { agent: base.agent.id, tool, task, accesses: formatRules(wanted) }
   try {
-    const route = await climb(sitting, superiors)
+    const route = await escalate(context, superiors)
     return workspace.store.db.transaction(() => {
-      const answer = bestow(sitting, route)
+      const answer = issueRequested(context, route)
       if (!answer.authorized) return { ...answer, agent: about.agent }
       const reason = [answer.reason, type, purpose].filter(Boolean).join(': ')
       const entry = { ...about, reason, accesses: answer.granted, link: answer.link }
@@ -52,7 +52,7 @@ export async function consider(sitting: Sitting, superiors?: Superiors): Promise
     })
   } catch (error) {
     // The call's own decision is recorded, and most refused calls were never meant as requests.
-    return petition.onTheSpot ? refusalOf(error) : recordRefusal(workspace, error, about)
+    return request.justInTime ? refusalOf(error) : recordRefusal(workspace, error, about)
   }
 }
 
@@ -68,7 +68,7 @@ function recordRefusal(workspace: Workspace, error: unknown, about: { agent: str
 }
 
 /** The grant that the request names, if its agent signed the request just now and it was not seen before. */
-async function askerOf(workspace: Workspace, policy: Policy, message: RequestMessage): Promise<Standing> {
+async function askerOf(workspace: Workspace, policy: Policy, message: RequestMessage): Promise<ResolvedGrant> {
   const { agents, grants, ledger } = workspace.store
   const link = grants.link(message.link)
   const grant = link && grants.get(link.grant)
@@ -84,16 +84,17 @@ async function askerOf(workspace: Workspace, policy: Policy, message: RequestMes
     { kind: 'nonce', account: `request:${message.nonce}`, limit: 1, expires, agent: agent.id },
   ])
   if (spent) throw new CapchainError('replayed', 'This request was sent before', 'Sign a new one.')
-  const standings = await currentGrants(workspace, policy, agent.id, now)
+  const resolvedGrants = await currentGrants(workspace, policy, agent.id, now)
   const base =
-    standings.find((each) => each.grant.id === grant.id) ?? new Standings(workspace, policy, now).ofGrant(grant)
+    resolvedGrants.find((each) => each.grant.id === grant.id) ??
+    new GrantResolver(workspace, policy, now).ofGrant(grant)
   if (base.ended) throw base.ended
   if (!isBase(base)) throw refused('An agent asks with the token that it was started with')
   return base
 }
 
 /** An agent that was started for one task cannot leave it, or ending that task would miss the token. */
-function taskOf({ agent, grant }: Standing, { task }: RequestMessage): string | undefined {
+function taskOf({ agent, grant }: ResolvedGrant, { task }: RequestMessage): string | undefined {
   const own = grant.task ?? agent.task
   if (own === undefined || (task ?? own) === own) return own ?? task
   throw refused(`${agent.id} works on the task ${own}, not ${task}`, 'Leave the task out.')

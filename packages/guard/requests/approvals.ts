@@ -71,13 +71,13 @@ export async function denyRequest(workspace: Workspace, id: string, note?: strin
 export function claimApproval(
   workspace: Workspace,
   policy: Policy,
-  sameness: string,
+  idempotencyKey: string,
   wanted: Omit<RequestTerms, 'id' | 'created' | 'expires'>,
 ): PendingRequest {
   const requests = new Requests(workspace.store.db)
   const now = workspace.now()
   const own = requests.unexpired(now, wanted.agent).filter(({ state }) => state !== 'used')
-  const earlier = own.find((request) => request.sameness === sameness)
+  const earlier = own.find((request) => request.idempotencyKey === idempotencyKey)
   if (earlier) {
     const view = viewOf(workspace, policy, earlier)
     return view.state === 'approved' ? change(workspace, policy, { ...earlier, state: 'used' }, 'grant', 'Used') : view
@@ -88,7 +88,7 @@ export function claimApproval(
   }
   requests.dropExpired(now)
   const terms = { id: toHex(randomBytes(6)), ...wanted, created: now, expires: now + WAIT_SECONDS }
-  const opened = { terms, sameness, state: 'open', approvals: [] } as const
+  const opened = { terms, idempotencyKey, state: 'open', approvals: [] } as const
   return change(workspace, policy, opened, 'pending', wanted.purpose ? `Asked: ${wanted.purpose}` : 'Asked')
 }
 

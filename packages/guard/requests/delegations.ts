@@ -2,10 +2,10 @@ import { PrivateKey } from '../../core/crypto/keys.js'
 import { CapchainError } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
 import { signRevocation } from '../../core/format/signed-revocation.js'
-import { spell } from '../../policy/rule-sets/algebra.js'
+import { formatRules } from '../../policy/rule-sets/algebra.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Grant } from '../../store/grants.js'
-import { currentGrants, type Standing } from '../agents/grants.js'
+import { currentGrants, type ResolvedGrant } from '../agents/grants.js'
 import { agentNamed } from '../agents/sessions.js'
 import { acceptRevocation } from '../revocation/accept.js'
 import { deliver } from '../revocation/outbox.js'
@@ -23,7 +23,7 @@ export interface Delegation {
   readonly requested: boolean
 }
 
-async function liveGrantsOf(workspace: Workspace, agents: readonly string[]): Promise<Standing[]> {
+async function liveGrantsOf(workspace: Workspace, agents: readonly string[]): Promise<ResolvedGrant[]> {
   const policy = await workspace.policyOrLastGood()
   return (await currentGrants(workspace, policy, agents, workspace.now())).filter(({ ended }) => !ended)
 }
@@ -34,7 +34,7 @@ function holdersWithin({ store: { agents } }: Workspace, id: string, grants: rea
   return [...new Set(grants.map(({ agent }) => agent))].filter((holder) => isWithin(agents.get(holder) as AgentRecord))
 }
 
-const comesFrom = ({ parent }: Standing, id: string): boolean =>
+const comesFrom = ({ parent }: ResolvedGrant, id: string): boolean =>
   parent !== undefined && (parent.agent.id === id || comesFrom(parent, id))
 
 /** What came down from the agent, directly or through others. */
@@ -48,7 +48,7 @@ export async function delegationsOf(workspace: Workspace, id: string): Promise<D
       id: leaf.id,
       agent: agent.id,
       task: grant.task,
-      rights: spell(leaf.allow),
+      rights: formatRules(leaf.allow),
       expires: new Date(expires * 1000),
       requested,
     }
@@ -59,14 +59,14 @@ export async function delegationsOf(workspace: Workspace, id: string): Promise<D
 export async function revokeDelegation(workspace: Workspace, id: string, link: string): Promise<string> {
   const grant = workspace.store.grants.ofLink(link)
   const live = await liveGrantsOf(workspace, holdersWithin(workspace, id, grant ? [grant] : []))
-  const standing = live.find((each) => each.grant.id === grant?.id && comesFrom(each, id))
-  if (standing) return (await revokeAll(workspace, id, [standing]))[0] as string
+  const resolved = live.find((each) => each.grant.id === grant?.id && comesFrom(each, id))
+  if (resolved) return (await revokeAll(workspace, id, [resolved]))[0] as string
   throw new CapchainError('not_yours', `${id} has no live delegation ${link}`, 'Take an id from delegations().')
 }
 
 /** Revokes the task's tokens that the agent gave or asked for. The same id elsewhere in the hierarchy is left alone. */
 export async function endTask(workspace: Workspace, id: string, task: string): Promise<string[]> {
-  const isOwn = ({ agent, grant }: Standing): boolean =>
+  const isOwn = ({ agent, grant }: ResolvedGrant): boolean =>
     agent.id === id && Boolean(grant.terms.requested || grant.terms.relay)
   const holders = holdersWithin(workspace, id, workspace.store.grants.ofTask(task))
   const ending = (await liveGrantsOf(workspace, holders)).filter(
@@ -76,9 +76,13 @@ export async function endTask(workspace: Workspace, id: string, task: string): P
 }
 
 /** All take effect here before the service is told of any. */
-async function revokeAll(workspace: Workspace, id: string, standings: readonly Standing[]): Promise<string[]> {
+async function revokeAll(
+  workspace: Workspace,
+  id: string,
+  resolvedGrants: readonly ResolvedGrant[],
+): Promise<string[]> {
   const revoker = agentNamed(workspace, id)
-  const statements = await Promise.all(standings.map((standing) => signAs(revoker, standing)))
+  const statements = await Promise.all(resolvedGrants.map((resolved) => signAs(revoker, resolved)))
   const named = workspace.store.db.transaction(() =>
     statements.flatMap((each) => acceptRevocation(workspace, each).named),
   )
@@ -86,7 +90,7 @@ async function revokeAll(workspace: Workspace, id: string, standings: readonly S
   return statements
 }
 
-async function signAs({ id, seed, upperSeed }: AgentRecord, { issued }: Standing): Promise<string> {
+async function signAs({ id, seed, upperSeed }: AgentRecord, { issued }: ResolvedGrant): Promise<string> {
   const { links, token } = inspect(issued?.token as string)
   const keys = [upperSeed, seed].flatMap((each) => (each === undefined ? [] : new PrivateKey(each)))
   const key = keys.find(({ publicKey }) => links.some(({ holder }) => holder === publicKey))

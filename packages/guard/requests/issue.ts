@@ -5,99 +5,106 @@ import { hashRequest } from '../../core/format/proof.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import type { Rule } from '../../core/rules/rule.js'
 import { withCapabilities } from '../../policy/rights.js'
-import { cutFrom, joinScopes, spell } from '../../policy/rule-sets/algebra.js'
+import { cutFrom, formatRules, joinScopes } from '../../policy/rule-sets/algebra.js'
 import type { Grant, GrantTerms } from '../../store/grants.js'
 import { addGrant } from '../agents/grant.js'
-import { type Standing, Standings } from '../agents/grants.js'
+import { GrantResolver, type ResolvedGrant } from '../agents/grants.js'
 import { issueToken } from '../agents/issue.js'
-import { anchorRules } from '../agents/rule-paths.js'
-import { assertNoClash, chainsOf } from '../agents/separation-of-duties.js'
+import { resolveRulePaths } from '../agents/rule-paths.js'
+import { assertNoConflict, chainsOf } from '../agents/separation-of-duties.js'
 import { revoke } from '../revocation/revoke.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { claimApproval, type PendingRequest } from './approvals.js'
-import type { Route } from './escalate.js'
+import type { DelegationPath } from './escalate.js'
 import { type Answer, readyFor, refused } from './request.js'
 import { sensitivityOf } from './sensitivity.js'
-import { least, type Ruling, type Sitting, withApprovals } from './terms.js'
+import { type GrantedTerms, least, type RequestContext, withApprovals } from './terms.js'
 
 /** Gives what was ruled, unless the agent has it already or it must wait. Call it in a transaction. */
-export function bestow(sitting: Sitting, route: Route): Answer {
-  const { workspace, policy, petition } = sitting
-  const { agent, issued } = petition.base
-  const ruling = withApprovals(sitting, route.ruling)
-  const { fences, ttl, maxUses, approvals } = ruling
+export function issueRequested(context: RequestContext, route: DelegationPath): Answer {
+  const { workspace, policy, request } = context
+  const { agent, issued } = request.base
+  const granted = withApprovals(context, route.granted)
+  const { boundaries, ttl, maxUses, approvals } = granted
   // With the folders that its symlinks lead to, as the token will have it.
-  const allow = anchorRules(workspace, rightsIn(sitting, ruling), 'allow')
-  const maxDepth = Math.min(petition.maxDepth ?? 0, inspect(issued?.token as string).leaf.maxDepth)
-  const sameness = hashRequest([agent.life, petition.task, allow, fences, ttl, maxUses, maxDepth, approvals])
+  const allow = resolveRulePaths(workspace, rightsIn(context, granted), 'allow')
+  const maxDepth = Math.min(request.maxDepth ?? 0, inspect(issued?.token as string).leaf.maxDepth)
+  const idempotencyKey = hashRequest([agent.life, request.task, allow, boundaries, ttl, maxUses, maxDepth, approvals])
 
-  const { kept, renewed } = heldBy(sitting)
-  const twin = kept.findLast(({ grant }) => grant.terms.requested === sameness && hasTimeLeft(workspace, grant))
-  if (twin && usesLeft(sitting, twin) !== 0) return answerWith(sitting, ruling, twin)
+  const { kept, renewed } = heldBy(context)
+  const twin = kept.findLast(({ grant }) => grant.terms.requested === idempotencyKey && hasTimeLeft(workspace, grant))
+  if (twin && usesLeft(context, twin) !== 0) return answerWith(context, granted, twin)
   // Neither asking again nor renewing refills a budget, unless a person agrees.
   const earlier = approvals > 0 ? undefined : (twin ?? renewed)
-  const uses = least(maxUses, earlier && usesLeft(sitting, earlier))
+  const uses = least(maxUses, earlier && usesLeft(context, earlier))
   if (uses === 0) throw new CapchainError('budget_spent', `${agent.id} has spent the uses that it was given for this`)
-  assertNoClash(workspace, policy, agent.id, chainsOf(kept), [{ allow: allow.map((r) => new LinkRule(r)), deny: [] }])
+  assertNoConflict(workspace, policy, agent.id, chainsOf(kept), [
+    { allow: allow.map((r) => new LinkRule(r)), deny: [] },
+  ])
 
-  const request = approvals > 0 ? approvalOf(sitting, { ...ruling, allow }, sameness, maxDepth) : undefined
-  if (request && request.state !== 'used') return waitingFor(request)
+  const pending = approvals > 0 ? approvalOf(context, { ...granted, allow }, idempotencyKey, maxDepth) : undefined
+  if (pending && pending.state !== 'used') return waitingFor(pending)
   if (renewed) revoke(workspace, { token: renewed.issued?.link as string }, 'Replaced by its renewal')
-  const given = handDown(sitting, { ...route, ruling }, { maxUses: uses, maxDepth, requested: sameness })
-  return answerWith(sitting, ruling, given)
+  const given = issueAlongPath(context, { ...route, granted }, { maxUses: uses, maxDepth, requested: idempotencyKey })
+  return answerWith(context, granted, given)
 }
 
 /** With the rules that its capabilities bring. */
-const rightsIn = ({ workspace, policy, petition }: Sitting, { allow }: Ruling): Rule[] =>
-  readyFor(workspace, petition.base.agent, withCapabilities(policy, allow))
+const rightsIn = ({ workspace, policy, request }: RequestContext, { allow }: GrantedTerms): Rule[] =>
+  readyFor(workspace, request.base.agent, withCapabilities(policy, allow))
 
 const hasTimeLeft = (workspace: Workspace, { deadline = 0 }: Grant): boolean => deadline - workspace.now() > 1
 
 /** The asker's live grants: the one that this request replaces, and the others. */
-function heldBy(sitting: Sitting): { kept: Standing[]; renewed: Standing | undefined } {
-  const { workspace, policy, petition } = sitting
-  const { agent, grant } = petition.base
-  const standings = new Standings(workspace, policy, workspace.now(), issueToken)
+function heldBy(context: RequestContext): { kept: ResolvedGrant[]; renewed: ResolvedGrant | undefined } {
+  const { workspace, policy, request } = context
+  const { agent, grant } = request.base
+  const resolvedGrants = new GrantResolver(workspace, policy, workspace.now(), issueToken)
   // A superior's function may have taken its time, and the asker's own grant may have ended meanwhile.
-  const { ended } = standings.ofGrant(workspace.store.grants.get(grant.id) ?? grant)
+  const { ended } = resolvedGrants.ofGrant(workspace.store.grants.get(grant.id) ?? grant)
   if (ended) throw ended
-  const renewed = renewedBy(sitting, standings)
-  return { renewed, kept: standings.of(agent.id).filter((each) => !each.ended && each !== renewed) }
+  const renewed = renewedBy(context, resolvedGrants)
+  return { renewed, kept: resolvedGrants.of(agent.id).filter((each) => !each.ended && each !== renewed) }
 }
 
 /** The live token that this request replaces. One that has expired needs no replacing. */
-function renewedBy({ workspace, petition }: Sitting, standings: Standings): Standing | undefined {
+function renewedBy({ workspace, request }: RequestContext, resolvedGrants: GrantResolver): ResolvedGrant | undefined {
   const { grants } = workspace.store
-  const link = petition.renews === undefined ? undefined : grants.link(petition.renews)
+  const link = request.renews === undefined ? undefined : grants.link(request.renews)
   const grant = link && grants.get(link.grant)
   if (!grant) return undefined
-  if (grant.agent !== petition.base.agent.id || !grant.terms.requested) {
+  if (grant.agent !== request.base.agent.id || !grant.terms.requested) {
     throw refused('Only a token that this agent asked for can be renewed')
   }
-  const standing = standings.ofGrant(grant)
-  if (standing.ended?.code === 'revoked') throw standing.ended
-  return standing.ended ? undefined : standing
+  const resolved = resolvedGrants.ofGrant(grant)
+  if (resolved.ended?.code === 'revoked') throw resolved.ended
+  return resolved.ended ? undefined : resolved
 }
 
-function usesLeft({ workspace }: Sitting, { issued }: Standing): number | undefined {
+function usesLeft({ workspace }: RequestContext, { issued }: ResolvedGrant): number | undefined {
   const { grants, ledger } = workspace.store
   const budgets = grants.link(issued?.link as string)?.budgets ?? []
   return least(...budgets.map(({ account, limit }) => Math.max(0, limit - ledger.used(account))))
 }
 
-function approvalOf(sitting: Sitting, ruling: Ruling, sameness: string, maxDepth: number): PendingRequest {
-  const { workspace, policy, petition } = sitting
-  const { tool, task, type, purpose, base } = petition
-  return claimApproval(workspace, policy, sameness, {
+function approvalOf(
+  context: RequestContext,
+  granted: GrantedTerms,
+  idempotencyKey: string,
+  maxDepth: number,
+): PendingRequest {
+  const { workspace, policy, request } = context
+  const { tool, task, type, purpose, base } = request
+  return claimApproval(workspace, policy, idempotencyKey, {
     agent: base.agent.id,
     through: workspace.store.agents.above(base.agent).map(({ id }) => id),
     ...{ tool, task, type, purpose },
-    rights: spell(ruling.allow),
-    ttl: ruling.ttl as number,
-    maxUses: ruling.maxUses,
+    rights: formatRules(granted.allow),
+    ttl: granted.ttl as number,
+    maxUses: granted.maxUses,
     maxDepth,
-    sensitivity: sensitivityOf(workspace, policy, ruling.allow),
-    needed: ruling.approvals,
+    sensitivity: sensitivityOf(workspace, policy, granted.allow),
+    needed: granted.approvals,
   })
 }
 
@@ -118,41 +125,49 @@ function waitingFor({ terms, state, approvedBy, note }: PendingRequest): Answer 
 }
 
 /** Each superior on the way gets a link that it cannot use, so that its denies, budget and revocation bind the asker. */
-function handDown(sitting: Sitting, { ruling, giver, through }: Route, own: Partial<GrantTerms>): Standing {
-  const { workspace, policy, petition } = sitting
-  const holders = [...through, petition.base]
+function issueAlongPath(
+  context: RequestContext,
+  { granted, issuer, through }: DelegationPath,
+  own: Partial<GrantTerms>,
+): ResolvedGrant {
+  const { workspace, policy, request } = context
+  const holders = [...through, request.base]
   const ends = holders.flatMap(({ grant, agent }) => [grant.deadline, agent.deadline])
   const now = workspace.now()
-  const deadline = least(now + (ruling.ttl as number), ...ends)
-  const give = (under: Standing | undefined, { agent, grant }: Standing, terms: Partial<GrantTerms>): Standing => {
-    const { context, audience } = grant.terms
+  const deadline = least(now + (granted.ttl as number), ...ends)
+  const give = (
+    under: ResolvedGrant | undefined,
+    { agent, grant }: ResolvedGrant,
+    terms: Partial<GrantTerms>,
+  ): ResolvedGrant => {
+    const { audience } = grant.terms
     return addGrant(workspace, policy, now, {
       agent: agent.id,
       under: under?.grant.id,
       // So that it goes with the token that the agent works under, and undoes nothing that was taken from it.
       origin: grant.origin ?? grant.id,
       revokedClaims: workspace.store.grants.revokedClaimsOf(agent.id, now),
-      task: petition.task,
+      task: request.task,
       deadline,
-      terms: { allow: joinScopes(ruling.allow), context, audience, ...terms },
-    }).standing
+      terms: { allow: joinScopes(granted.allow), context: grant.terms.context, audience, ...terms },
+    }).resolved
   }
   // In a superior's link, a capability's `memory:own` would mean the superior's.
-  const relay = { relay: true, allow: joinScopes(rightsIn(sitting, ruling)) }
-  const nearest = through.reduce((under, superior) => give(under, superior, relay), giver)
+  const relay = { relay: true, allow: joinScopes(rightsIn(context, granted)) }
+  const nearest = through.reduce((under, superior) => give(under, superior, relay), issuer)
   // A fence must stand wherever its allow leads, and an allow keeps the target that a symlink first had.
-  const deny = ruling.fences.flatMap(({ except, ...fence }) =>
-    anchorRules(workspace, [fence], 'allow').map((anchored) => ({ ...anchored, except })),
+  const deny = granted.boundaries.flatMap(({ except, ...boundary }) =>
+    resolveRulePaths(workspace, [boundary], 'allow').map((anchored) => ({ ...anchored, except })),
   )
-  return give(nearest, petition.base, { ...own, deny })
+  return give(nearest, request.base, { ...own, deny })
 }
 
-function answerWith({ workspace, petition }: Sitting, ruling: Ruling, { issued }: Standing): Answer {
+function answerWith({ workspace, request }: RequestContext, granted: GrantedTerms, { issued }: ResolvedGrant): Answer {
   const { leaf, token, expires } = inspect(issued?.token as string)
-  const cut = spell(cutFrom(petition.wanted, ruling.allow))
+  const cut = formatRules(cutFrom(request.wanted, granted.allow))
   const life = expires - leaf.notBefore
-  if (life < (petition.ttl ?? 0)) cut.push(`ttl ${formatDuration(petition.ttl as number)}`)
-  if ((leaf.maxUses as number) < (petition.maxUses as number)) cut.push(`max_uses ${petition.maxUses}`)
-  const reason = `Granted for ${formatDuration(expires - workspace.now())} (${ruling.by.join('; ')})`
-  return { authorized: true, code: 'allowed', reason, link: leaf.id, token, granted: spell(ruling.allow), cut }
+  if (life < (request.ttl ?? 0)) cut.push(`ttl ${formatDuration(request.ttl as number)}`)
+  if ((leaf.maxUses as number) < (request.maxUses as number)) cut.push(`max_uses ${request.maxUses}`)
+  const reason = `Granted for ${formatDuration(expires - workspace.now())} (${granted.by.join('; ')})`
+  return { authorized: true, code: 'allowed', reason, link: leaf.id, token, granted: formatRules(granted.allow), cut }
 }

@@ -62,7 +62,7 @@ const MOST_CHARACTERS = 65_536
 export const MOST_RULES = 64
 
 /** The result holds no secret, and is accepted once. `now` is in seconds. */
-export async function signRequest(holder: Holder, ask: Ask, now: number, renews?: string): Promise<string> {
+export async function signAccessRequest(holder: Holder, ask: Ask, now: number, renews?: string): Promise<string> {
   const { tool, allow, claims, task, type, purpose, ttl, maxUses, maxDepth, ...unknown } = ask
   refuseUnknownKeys(unknown, 'tool, allow, claims, task, type, purpose, ttl, maxUses and maxDepth')
   const { toBeSigned, seal } = draftMessage(REQUEST, LABELS, {

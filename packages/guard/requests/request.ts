@@ -5,29 +5,29 @@ import type { Chain } from '../../core/format/chain.js'
 import { rightsOfClaims } from '../../core/rules/claim.js'
 import { escapeGlob } from '../../core/rules/glob.js'
 import { kindOf } from '../../core/rules/kinds/index.js'
-import { personalise, type Rule, SCOPE_BITS, type Scope } from '../../core/rules/rule.js'
+import { bindVariables, type Rule, SCOPE_BITS, type Scope } from '../../core/rules/rule.js'
 import { parseRule, type RuleInput } from '../../core/rules/rule-text.js'
-import { Authority } from '../../core/verify/effective-rights.js'
+import { EffectiveRights } from '../../core/verify/effective-rights.js'
 import type { Policy } from '../../policy/policy.js'
 import { isExactly, toolsNamed } from '../../policy/tools.js'
 import type { AgentRecord } from '../../store/agents.js'
-import type { Standing } from '../agents/grants.js'
+import type { ResolvedGrant } from '../agents/grants.js'
 import { absoluteRules } from '../agents/rule-paths.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Ask, RequestMessage } from './message.js'
 
 /** A request whose asker is known. */
-export interface Petition extends Omit<RequestMessage, 'link' | 'issuedAt' | 'nonce' | 'isSignedBy'> {
+export interface VerifiedRequest extends Omit<RequestMessage, 'link' | 'issuedAt' | 'nonce' | 'isSignedBy'> {
   /** The grant that the agent works under. Its parents are the superiors to ask. */
-  readonly base: Standing
+  readonly base: ResolvedGrant
   /** With absolute paths. */
   readonly wanted: readonly Rule[]
   /** Set if the guard asks, for a call that it was about to refuse. */
-  readonly onTheSpot?: readonly Lack[] | undefined
+  readonly justInTime?: readonly MissingAccess[] | undefined
 }
 
 /** One access that a call needs and is not granted. */
-export interface Lack {
+export interface MissingAccess {
   readonly wanted: readonly Rule[]
   isMetBy(allow: readonly Rule[]): boolean
 }
@@ -69,7 +69,7 @@ export type Decider = (question: Question) => Verdict | Promise<Verdict>
 
 /** `memory:own` and `tasks:assigned` come from the record, as the task that an agent names is only its word. */
 export const readyFor = (workspace: Workspace, agent: AgentRecord, rules: readonly Rule[]): Rule[] =>
-  absoluteRules(personalise(rules, agent.id, agent.task), workspace.location)
+  absoluteRules(bindVariables(rules, agent.id, agent.task), workspace.location)
 
 export const rulesOf = ({ allow = [], claims = [] }: Pick<Offer, 'allow' | 'claims'>): Rule[] => [
   ...allow.map(parseRule),
@@ -78,7 +78,7 @@ export const rulesOf = ({ allow = [], claims = [] }: Pick<Offer, 'allow' | 'clai
 
 export function wantedBy(policy: Policy, ask: Ask): Rule[] {
   if (ask.tool === undefined) return rulesOf(ask)
-  return [...rightToCall(policy, ask.tool), ...rulesOf(ask), ...(ask.allow ? [] : reachOf(policy, ask.tool))]
+  return [...rightToCall(policy, ask.tool), ...rulesOf(ask), ...(ask.allow ? [] : possibleRights(policy, ask.tool))]
 }
 
 /** What any call of the tool needs, whatever its arguments. */
@@ -89,7 +89,7 @@ export function rightToCall(policy: Policy, tool: string): Rule[] {
 }
 
 /** All that some call of the tool could need. */
-export function reachOf(policy: Policy, tool: string): Rule[] {
+export function possibleRights(policy: Policy, tool: string): Rule[] {
   const everyOf = (kind: string, scopes: readonly Scope[]): Rule => ({
     scopes: scopes.reduce((mask, scope) => mask | SCOPE_BITS[scope], 0),
     kind,
@@ -105,13 +105,14 @@ export const refused = (reason: string, suggestion = 'Ask for less, or do the ta
   new CapchainError('request_refused', reason, suggestion)
 
 /** Whether an agent can ask on the strength of this grant. If one that it asked for would do, it could ask for ever. */
-export const isBase = ({ ended, grant }: Standing): boolean => !ended && !grant.terms.requested && !grant.terms.relay
+export const isBase = ({ ended, grant }: ResolvedGrant): boolean =>
+  !ended && !grant.terms.requested && !grant.terms.relay
 
 /** Leaves out a chain in which a link from elsewhere was revoked, which its grant's record does not show. */
-export const authoritiesOf = (workspace: Workspace, chains: readonly Chain[]): Authority[] =>
+export const effectiveRightsOf = (workspace: Workspace, chains: readonly Chain[]): EffectiveRights[] =>
   chains.flatMap((chain) => {
     try {
-      return Authority.of(chain, workspace.store.revocations, workspace.now())
+      return EffectiveRights.of(chain, workspace.store.revocations, workspace.now())
     } catch (error) {
       if (error instanceof LinkError) return []
       throw error

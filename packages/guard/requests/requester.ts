@@ -4,7 +4,7 @@ import { inspect } from '../../core/format/chain.js'
 import { hashRequest } from '../../core/format/proof.js'
 import { signRevocation } from '../../core/format/signed-revocation.js'
 import { Holder } from '../../core/mint/holder.js'
-import { type Ask, signRequest } from './message.js'
+import { type Ask, signAccessRequest } from './message.js'
 import type { Answer } from './request.js'
 
 /** Carries a signed message to `guard.answer`, in this process or any other, and brings back what that returns. */
@@ -35,29 +35,29 @@ const FINAL_CODES = ['expired', 'revoked', 'budget_spent', 'untrusted_root']
 
 /** The asking side. It needs no workspace: only a token, its key, and a way to reach the superior. */
 export class Requester {
-  readonly #line: Line
-  readonly #loans = new Map<string, Loan>()
+  readonly #channel: Channel
+  readonly #entries = new Map<string, LeaseEntry>()
 
   constructor(holder: Holder | (() => Promise<Holder>), send: Transport, options: RequesterOptions = {}) {
     const { clock = Date.now, isRevoked = () => false } = options
-    this.#line = { holder: holder instanceof Holder ? async () => holder : holder, send, clock, isRevoked }
+    this.#channel = { holder: holder instanceof Holder ? async () => holder : holder, send, clock, isRevoked }
   }
 
   /** A live token for this ask: one that it has already, or else a new one. Throws the superior's refusal. */
   async request(ask: Ask, { wait }: RequestOptions = {}): Promise<Lease> {
     const key = hashRequest({ ...ask, purpose: undefined })
-    for (const [other, loan] of this.#loans) if (!loan.isLive()) this.#loans.delete(other)
-    const known = this.#loans.get(key)
+    for (const [other, entry] of this.#entries) if (!entry.isLive()) this.#entries.delete(other)
+    const known = this.#entries.get(key)
     if (known) return new Lease(known)
-    const asked = new Loan(this.#line, ask, await obtain(this.#line, ask, wait))
+    const asked = new LeaseEntry(this.#channel, ask, await obtain(this.#channel, ask, wait))
     // Two asks can be given one token, which must then not be released while either uses it.
-    const loan = [...this.#loans.values()].find((other) => other.holder.id === asked.holder.id) ?? asked
-    this.#loans.set(key, loan)
-    return new Lease(loan)
+    const entry = [...this.#entries.values()].find((other) => other.holder.id === asked.holder.id) ?? asked
+    this.#entries.set(key, entry)
+    return new Lease(entry)
   }
 }
 
-interface Line {
+interface Channel {
   readonly holder: () => Promise<Holder>
   readonly send: Transport
   readonly clock: Clock
@@ -71,11 +71,11 @@ interface Obtained {
 
 const errorOf = ({ code, reason, suggestion }: Answer): CapchainError => new CapchainError(code, reason, suggestion)
 
-async function obtain(line: Line, ask: Ask, wait?: Duration, renews?: string): Promise<Obtained> {
-  const { clock } = line
+async function obtain(channel: Channel, ask: Ask, wait?: Duration, renews?: string): Promise<Obtained> {
+  const { clock } = channel
   for (let waitMs = wait === undefined ? 0 : parseDuration(wait) * 1000; ; waitMs -= POLL_MS) {
-    const own = await line.holder()
-    const answer = await line.send(await signRequest(own, ask, toSeconds(clock()), renews))
+    const own = await channel.holder()
+    const answer = await channel.send(await signAccessRequest(own, ask, toSeconds(clock()), renews))
     if (answer.authorized) return { answer, holder: new Holder(inspect(answer.token as string), own.signer, { clock }) }
     if (answer.code !== 'approval_pending' || waitMs <= 0) throw errorOf(answer)
     await new Promise((resolve) => setTimeout(resolve, POLL_MS))
@@ -83,23 +83,23 @@ async function obtain(line: Line, ask: Ask, wait?: Duration, renews?: string): P
 }
 
 /** One token, shared by every lease on it. */
-class Loan {
-  readonly line: Line
+class LeaseEntry {
+  readonly channel: Channel
   readonly ask: Ask
   holder: Holder
   answer: Answer
   users = 0
   isOver = false
 
-  constructor(line: Line, ask: Ask, { holder, answer }: Obtained) {
-    this.line = line
+  constructor(channel: Channel, ask: Ask, { holder, answer }: Obtained) {
+    this.channel = channel
     this.ask = ask
     this.holder = holder
     this.answer = answer
   }
 
   isLive(): boolean {
-    const { clock, isRevoked } = this.line
+    const { clock, isRevoked } = this.channel
     const { expires, chain } = this.holder
     return !this.isOver && clock() + MARGIN_MS < expires.getTime() && !chain.links.some(({ id }) => isRevoked(id))
   }
@@ -107,31 +107,31 @@ class Loan {
 
 /** The use of a token that was asked for. Release it when the work is done, or hold it with `await using`. */
 export class Lease {
-  readonly #loan: Loan
+  readonly #entry: LeaseEntry
   #isReleased = false
 
-  constructor(loan: Loan) {
-    this.#loan = loan
-    loan.users++
+  constructor(entry: LeaseEntry) {
+    this.#entry = entry
+    entry.users++
   }
 
   /** The token, with its key. */
   get holder(): Holder {
-    return this.#loan.holder
+    return this.#entry.holder
   }
 
   get granted(): readonly string[] {
-    return this.#loan.answer.granted ?? []
+    return this.#entry.answer.granted ?? []
   }
 
   /** The parts of the request that were not given in full. */
   get cut(): readonly string[] {
-    return this.#loan.answer.cut ?? []
+    return this.#entry.answer.cut ?? []
   }
 
   /** Who decided, and for how long. */
   get reason(): string {
-    return this.#loan.answer.reason
+    return this.#entry.answer.reason
   }
 
   /** Signs this one call, and makes it. Throws the tool's refusal. */
@@ -142,26 +142,26 @@ export class Lease {
       return await tool.call(presentation, input)
     } catch (error) {
       const isFinal = FINAL_CODES.includes((error as CapchainError | undefined)?.code as string)
-      if (isFinal && holder === this.holder) this.#loan.isOver = true
+      if (isFinal && holder === this.holder) this.#entry.isOver = true
       throw error
     }
   }
 
   /** Trades the token for a fresh one, if the superior still agrees. Spent uses stay spent. */
   async renew({ wait }: RequestOptions = {}): Promise<void> {
-    const loan = this.#loan
-    Object.assign(loan, await obtain(loan.line, loan.ask, wait, loan.holder.id), { isOver: false })
+    const entry = this.#entry
+    Object.assign(entry, await obtain(entry.channel, entry.ask, wait, entry.holder.id), { isOver: false })
   }
 
   /** Revokes the token, once no other lease of this requester uses it. */
   async release(): Promise<void> {
-    const loan = this.#loan
-    if (!this.#isReleased) loan.users--
+    const entry = this.#entry
+    if (!this.#isReleased) entry.users--
     this.#isReleased = true
-    const { signer, token, expires } = loan.holder
-    if (loan.users > 0 || expires.getTime() <= loan.line.clock()) return
-    loan.isOver = true
-    const answer = await loan.line.send(await signRevocation(signer, { token }))
+    const { signer, token, expires } = entry.holder
+    if (entry.users > 0 || expires.getTime() <= entry.channel.clock()) return
+    entry.isOver = true
+    const answer = await entry.channel.send(await signRevocation(signer, { token }))
     if (!answer.authorized) throw errorOf(answer)
   }
 

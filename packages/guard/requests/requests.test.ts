@@ -5,7 +5,7 @@ import { generateKey, Holder, RevocationSet, Verifier } from '../../core/index.j
 import { searchAudit } from '../../store/audit-search.js'
 import { Requester, signRevocation } from '../index.js'
 import { revokeClaims } from '../revocation/claims.js'
-import { signRequest } from './message.js'
+import { signAccessRequest } from './message.js'
 
 const offering = (...rules) => ({ requests: { rules } })
 const tables = offering({ allow: ['read table:*'], ttl: '2m' })
@@ -144,11 +144,11 @@ describe('up the hierarchy', () => {
     ["the superior's token", async ({ worker }) => ({ token: (await worker.holder()).id })],
     ["the asker's own token", async ({ helper }) => ({ token: (await helper.holder()).id })],
     ["the top's token", async ({ manager }) => ({ token: (await manager.holder()).id })],
-  ])('revoking %s ends it, for an offline verifier too', async (_, targetOf) => {
+  ])('revoking %s ends it, for an offline verifier too', async (_, canonicalAccess) => {
     const made = await threeLevels()
     const { guard, lease, helper, clock } = made
     const revocations = new RevocationSet()
-    for (const { target } of guard.revoke(await targetOf(made)).entries) revocations.add(target)
+    for (const { target } of guard.revoke(await canonicalAccess(made)).entries) revocations.add(target)
     expect(new Verifier({ trust: guard.trust, revocations, clock }).verify(lease.holder.token).code).toBe('revoked')
     expect(await outcome(helper.request(orders))).toBe('revoked')
   })
@@ -252,7 +252,7 @@ describe('the message', () => {
   test('is accepted once, in its time, from the holder of the key, where the token was given', async () => {
     const { guard, worker, advance } = await team(tables, rich)
     const holder = await worker.holder()
-    const sign = (by = holder) => signRequest(by, orders, guard.workspace.now())
+    const sign = (by = holder) => signAccessRequest(by, orders, guard.workspace.now())
     const codeOf = async (text) => (await guard.answer(text)).code
     const [first, late] = [await sign(), await sign()]
     expect(await codeOf(`\uFEFF${first}\r\n`)).toBe('allowed')
@@ -288,7 +288,7 @@ describe('leases', () => {
       await released[count].release()
     }
     const { workspace } = guard
-    expect(workspace.store.grants.standing(worker.id, workspace.now())).toHaveLength(2)
+    expect(workspace.store.grants.live(worker.id, workspace.now())).toHaveLength(2)
     expect([await uses(released[0], 'read', 'table:t0'), await uses(kept, 'read', 'table:orders')]).toEqual([
       'revoked',
       'allowed',

@@ -3,7 +3,7 @@ import { EVERY_SCOPE, isNameKind, type Rule } from '../../core/rules/rule.js'
 import type { Policy, Tool } from '../../policy/policy.js'
 import { withCapabilities } from '../../policy/rights.js'
 import { mayOverlap } from '../../policy/rule-sets/algebra.js'
-import { anchorRules } from '../agents/rule-paths.js'
+import { resolveRulePaths } from '../agents/rule-paths.js'
 import type { Workspace } from '../workspace/workspace.js'
 
 const LOWEST = 1
@@ -11,7 +11,7 @@ const LOWEST = 1
 /** The highest of any tool or resource that the rules could reach, however they were spelled. */
 export function sensitivityOf(workspace: Workspace, policy: Policy, allow: readonly Rule[]): number {
   const { tools, attributes } = policy
-  const rules = anchorRules(workspace, withCapabilities(policy, allow), 'allow')
+  const rules = resolveRulePaths(workspace, withCapabilities(policy, allow), 'allow')
   const reaches = (kind: string, ...patterns: string[]): boolean =>
     rules.some((rule) => mayOverlap(rule, { scopes: EVERY_SCOPE, kind, patterns }))
   const names = rules.filter(({ kind }) => isNameKind(kind)).flatMap((r) => r.patterns.map((p) => `${r.kind}:${p}`))

@@ -4,35 +4,35 @@ import { isCount } from '../../core/format/fields.js'
 import { testCondition } from '../../core/rules/condition.js'
 import type { Rule } from '../../core/rules/rule.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
-import { holding, targetOf } from '../../core/rules/target.js'
+import { canonicalAccess, claimAccess } from '../../core/rules/target.js'
 import { factsOf } from '../../policy/facts.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
 import { DEFAULT_REQUEST_TTL_SECONDS, type RequestRule } from '../../policy/request-policy.js'
 import { attributesOf } from '../../policy/rights.js'
 import { roleNamed, roleOfType } from '../../policy/roles.js'
-import { apartFrom, cutFrom, mayOverlap, type Narrowed, narrow, spell } from '../../policy/rule-sets/algebra.js'
+import { apartFrom, cutFrom, formatRules, mayOverlap, type Narrowed, narrow } from '../../policy/rule-sets/algebra.js'
 import type { AgentRecord } from '../../store/agents.js'
-import { Standings } from '../agents/grants.js'
+import { GrantResolver } from '../agents/grants.js'
 import { subjectOf } from '../agents/records.js'
-import { anchorRules } from '../agents/rule-paths.js'
+import { resolveRulePaths } from '../agents/rule-paths.js'
 import { chainsOf } from '../agents/separation-of-duties.js'
 import type { Workspace } from '../workspace/workspace.js'
 import {
-  authoritiesOf,
   type Decider,
-  type Lack,
-  type Petition,
-  reachOf,
+  effectiveRightsOf,
+  type MissingAccess,
+  possibleRights,
   readyFor,
   refused,
   rightToCall,
   rulesOf,
+  type VerifiedRequest,
 } from './request.js'
 import { sensitivityOf } from './sensitivity.js'
 
 /** What a request has come to so far. Each superior on the way up can only make it less. */
-export interface Ruling extends Narrowed {
+export interface GrantedTerms extends Narrowed {
   /** Seconds. Set once anyone has decided. */
   readonly ttl: number | undefined
   readonly maxUses: number | undefined
@@ -43,56 +43,60 @@ export interface Ruling extends Narrowed {
 
 type Limits = Pick<RequestRule, 'name' | 'allow' | 'ttl' | 'maxUses' | 'approvals'>
 
-export interface Sitting {
+export interface RequestContext {
   readonly workspace: Workspace
   readonly policy: Policy
-  readonly petition: Petition
+  readonly request: VerifiedRequest
 }
 
 export const least = (...values: (number | undefined)[]): number | undefined =>
   values.filter((value) => value !== undefined).toSorted((a, b) => a - b)[0]
 
-function limited(ruling: Ruling, { name, allow, ttl, maxUses, approvals }: Limits): Ruling {
-  const narrowed = narrow(ruling.allow, allow)
+function limited(granted: GrantedTerms, { name, allow, ttl, maxUses, approvals }: Limits): GrantedTerms {
+  const narrowed = narrow(granted.allow, allow)
   return {
     allow: narrowed.allow,
-    fences: [...ruling.fences, ...narrowed.fences],
-    ttl: least(ruling.ttl, ttl),
-    maxUses: least(ruling.maxUses, maxUses),
-    approvals: Math.max(ruling.approvals, approvals),
-    by: [...ruling.by, name],
+    boundaries: [...granted.boundaries, ...narrowed.boundaries],
+    ttl: least(granted.ttl, ttl),
+    maxUses: least(granted.maxUses, maxUses),
+    approvals: Math.max(granted.approvals, approvals),
+    by: [...granted.by, name],
   }
 }
 
 /** The right to call a tool is no use without something to call it on, nor the other way round. */
-export function isOfUse({ policy, petition }: Sitting, allow: readonly Rule[]): boolean {
-  const { tool, onTheSpot } = petition
-  if (onTheSpot) return onTheSpot.every((lack) => lack.isMetBy(allow))
+export function isOfUse({ policy, request }: RequestContext, allow: readonly Rule[]): boolean {
+  const { tool, justInTime } = request
+  if (justInTime) return justInTime.every((lack) => lack.isMetBy(allow))
   if (tool === undefined) return allow.length > 0
   const calling = rightToCall(policy, tool)
-  const needsMore = reachOf(policy, tool).length > 0 && !petition.claims
+  const needsMore = possibleRights(policy, tool).length > 0 && !request.claims
   return cutFrom(calling, allow).length === 0 && (!needsMore || cutFrom(allow, calling).length > 0)
 }
 
 /** Sensitivity calls for approval whoever decided. A call that a person approved goes ahead once. */
-export function withApprovals({ workspace, policy, petition }: Sitting, ruling: Ruling): Ruling {
+export function withApprovals({ workspace, policy, request }: RequestContext, granted: GrantedTerms): GrantedTerms {
   const { approvalFrom = Number.POSITIVE_INFINITY, approvals: usual = 0 } = policy.requests ?? {}
   const approvals = Math.max(
-    ruling.approvals,
-    sensitivityOf(workspace, policy, ruling.allow) >= approvalFrom ? usual : 0,
+    granted.approvals,
+    sensitivityOf(workspace, policy, granted.allow) >= approvalFrom ? usual : 0,
   )
-  return { ...ruling, approvals, maxUses: ruling.maxUses ?? (petition.onTheSpot && approvals > 0 ? 1 : undefined) }
+  return { ...granted, approvals, maxUses: granted.maxUses ?? (request.justInTime && approvals > 0 ? 1 : undefined) }
 }
 
 /** Each access that a call lacks goes by its own rule, and the token by the strictest of them. */
-export function byPolicyForEach(sitting: Sitting, asked: Ruling, lacks: readonly Lack[]): Ruling {
+export function byPolicyForEach(
+  context: RequestContext,
+  asked: GrantedTerms,
+  lacks: readonly MissingAccess[],
+): GrantedTerms {
   const rulings = lacks.map((lack) => {
-    const alone = { ...sitting, petition: { ...sitting.petition, onTheSpot: [lack] } }
+    const alone = { ...context, request: { ...context.request, justInTime: [lack] } }
     return withApprovals(alone, byPolicy(alone, { ...asked, allow: lack.wanted }))
   })
   return {
     allow: rulings.flatMap(({ allow }) => allow),
-    fences: rulings.flatMap(({ fences }) => fences),
+    boundaries: rulings.flatMap(({ boundaries }) => boundaries),
     ttl: least(...rulings.map(({ ttl }) => ttl)),
     maxUses: least(...rulings.map(({ maxUses }) => maxUses)),
     approvals: Math.max(...rulings.map(({ approvals }) => approvals)),
@@ -101,52 +105,57 @@ export function byPolicyForEach(sitting: Sitting, asked: Ruling, lacks: readonly
 }
 
 /** By the first rule that applies and offers something of use. Throws if there is none. */
-export function byPolicy(sitting: Sitting, ruling: Ruling): Ruling {
-  const { workspace, policy, petition } = sitting
-  const { agent, parent } = petition.base
-  const facts = { ...factsOf(policy, 'request:', workspace.clock()), ...attributesFor(policy, petition) }
+export function byPolicy(context: RequestContext, granted: GrantedTerms): GrantedTerms {
+  const { workspace, policy, request } = context
+  const { agent, parent } = request.base
+  const facts = { ...factsOf(policy, 'request:', workspace.clock()), ...attributesFor(policy, request) }
   const lackingFor = ({ superiorHolds }: RequestRule): string | undefined =>
-    parent && superiorHolds.find((claim) => !holdsName(sitting, parent.agent, claim))
-  const rules = (policy.requests?.rules ?? []).map((rule) => ({ ...rule, allow: offerOf(sitting, rule.allow) }))
+    parent && superiorHolds.find((claim) => !holdsName(context, parent.agent, claim))
+  const rules = (policy.requests?.rules ?? []).map((rule) => ({ ...rule, allow: offerOf(context, rule.allow) }))
   const passedOver: string[] = []
   for (const [index, rule] of rules.entries()) {
-    const offered = limited(ruling, rule)
-    if (!isOfUse(sitting, offered.allow)) continue
+    const offered = limited(granted, rule)
+    if (!isOfUse(context, offered.allow)) continue
     const attributes = { ...facts, 'resource.sensitivity': sensitivityOf(workspace, policy, offered.allow) }
     const applies = ({ conditions }: RequestRule): boolean => conditions.every((c) => testCondition(c, attributes))
     if (!applies(rule)) continue
     const lacking = lackingFor(rule)
     if (lacking === undefined) {
       const stricter = rules.slice(0, index).filter((r) => r.approvals > rule.approvals && applies(r) && !lackingFor(r))
-      const given = respecting(sitting, ruling, rule, stricter)
+      const given = respecting(context, granted, rule, stricter)
       return { ...given, by: [...passedOver, ...given.by] }
     }
     passedOver.push(`not ${rule.name}, as ${parent?.agent.id} does not hold ${lacking}`)
   }
   const why = passedOver.map((note) => `; ${note}`).join('')
   throw refused(
-    `No rule lets ${agent.id} ask for ${spell(ruling.allow).join('; ')}${why}`,
+    `No rule lets ${agent.id} ask for ${formatRules(granted.allow).join('; ')}${why}`,
     `Do the task without this, or the person adds a rule under "requests" in ${POLICY_FILE}.`,
   )
 }
 
 /** With the folders that its symlinks lead to, as a call names the real file. */
-const offerOf = ({ workspace, petition }: Sitting, rules: readonly Rule[]): Rule[] =>
-  anchorRules(workspace, readyFor(workspace, petition.base.agent, rules), 'allow')
+const offerOf = ({ workspace, request }: RequestContext, rules: readonly Rule[]): Rule[] =>
+  resolveRulePaths(workspace, readyFor(workspace, request.base.agent, rules), 'allow')
 
 /** A wide rule is no way around the approval that a rule above it asks: it gives the rest, or else it waits too. */
-function respecting(sitting: Sitting, ruling: Ruling, rule: RequestRule, stricter: readonly RequestRule[]): Ruling {
+function respecting(
+  context: RequestContext,
+  granted: GrantedTerms,
+  rule: RequestRule,
+  stricter: readonly RequestRule[],
+): GrantedTerms {
   const reserved = stricter.flatMap(({ allow }) => allow)
-  const rest = limited(ruling, { ...rule, allow: apartFrom(rule.allow, reserved) })
-  if (isOfUse(sitting, rest.allow)) return rest
-  const whole = limited(ruling, rule)
+  const rest = limited(granted, { ...rule, allow: apartFrom(rule.allow, reserved) })
+  if (isOfUse(context, rest.allow)) return rest
+  const whole = limited(granted, rule)
   return stricter
     .filter(({ allow }) => allow.some((part) => whole.allow.some((given) => mayOverlap(given, part))))
-    .reduce((sum, above) => ({ ...limited(sum, above), allow: whole.allow, fences: whole.fences }), whole)
+    .reduce((sum, above) => ({ ...limited(sum, above), allow: whole.allow, boundaries: whole.boundaries }), whole)
 }
 
 /** A task type that the superior stated wins over the one that the agent gives. */
-function attributesFor(policy: Policy, { base, task, type }: Petition): Record<string, unknown> {
+function attributesFor(policy: Policy, { base, task, type }: VerifiedRequest): Record<string, unknown> {
   const subject = { ...subjectOf(base.agent, policy), task }
   const role = roleOf(policy, base.agent)
   return {
@@ -160,29 +169,29 @@ function roleOf(policy: Policy, agent: AgentRecord): string | undefined {
   return role ?? (type === undefined ? undefined : roleOfType(policy, type))
 }
 
-function holdsName({ workspace, policy }: Sitting, superior: AgentRecord, claim: string): boolean {
-  const target = targetOf({ ...holding(claim), facts: factsOf(policy, claim, workspace.clock()) })
-  const chains = chainsOf(new Standings(workspace, policy, workspace.now()).of(superior.id))
-  return authoritiesOf(workspace, chains).some((authority) => authority.judge(target).code === 'allowed')
+function holdsName({ workspace, policy }: RequestContext, superior: AgentRecord, claim: string): boolean {
+  const target = canonicalAccess({ ...claimAccess(claim), facts: factsOf(policy, claim, workspace.clock()) })
+  const chains = chainsOf(new GrantResolver(workspace, policy, workspace.now()).of(superior.id))
+  return effectiveRightsOf(workspace, chains).some((rights) => rights.evaluate(target).code === 'allowed')
 }
 
 /** By a superior's own function. `undefined` if it leaves the request to the policy. */
 export async function byFunction(
-  sitting: Sitting,
-  ruling: Ruling,
+  context: RequestContext,
+  granted: GrantedTerms,
   superior: string,
   decider: Decider,
-): Promise<Ruling | undefined> {
-  const { workspace, policy, petition } = sitting
-  const { tool, task, type, purpose, base } = petition
+): Promise<GrantedTerms | undefined> {
+  const { workspace, policy, request } = context
+  const { tool, task, type, purpose, base } = request
   // A copy, as the record is shared with later calls.
   const attributes = structuredClone(base.agent.attributes)
   const verdict = await decider({
     ...{ tool, task, type, purpose },
     agent: { id: base.agent.id, role: roleOf(policy, base.agent), type: base.agent.type, attributes },
-    rights: spell(ruling.allow),
-    ttl: ruling.ttl,
-    sensitivity: sensitivityOf(workspace, policy, ruling.allow),
+    rights: formatRules(granted.allow),
+    ttl: granted.ttl,
+    sensitivity: sensitivityOf(workspace, policy, granted.allow),
   })
   if (verdict === undefined) return undefined
   const offer = verdict === true ? {} : verdict
@@ -192,8 +201,8 @@ export async function byFunction(
   refuseUnknownKeys(unknown, 'allow, claims, ttl, maxUses, approval and refuse')
   const approvals = approval === true ? (policy.requests?.approvals ?? 1) : approval || 0
   if (![approvals, maxUses ?? 0].every(isCount)) throw invalidInput('"maxUses" and "approval" take whole numbers')
-  const offered = allow || claims ? offerOf(sitting, rulesOf(offer)) : ruling.allow
-  const result = limited(ruling, { name: superior, allow: offered, ttl: parseDuration(ttl), maxUses, approvals })
-  if (isOfUse(sitting, result.allow)) return result
-  throw refused(`${superior} offers none of ${spell(ruling.allow).join('; ')}`)
+  const offered = allow || claims ? offerOf(context, rulesOf(offer)) : granted.allow
+  const result = limited(granted, { name: superior, allow: offered, ttl: parseDuration(ttl), maxUses, approvals })
+  if (isOfUse(context, result.allow)) return result
+  throw refused(`${superior} offers none of ${formatRules(granted.allow).join('; ')}`)
 }

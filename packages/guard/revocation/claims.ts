@@ -1,7 +1,7 @@
 import { inspect } from '../../core/format/chain.js'
 import { joinContexts } from '../../core/rules/claim.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
-import { personalise, type Rule } from '../../core/rules/rule.js'
+import { bindVariables, type Rule } from '../../core/rules/rule.js'
 import { samplesOf } from '../../core/verify/explain.js'
 import { effectOfRevoking } from '../../core/verify/revocations.js'
 import { likelyRule } from '../../policy/parse.js'
@@ -87,7 +87,7 @@ function holds(workspace: Workspace, policy: Policy, agent: AgentRecord, grant: 
     )
   }
   const exact = (rules: readonly Rule[]): Rule[] =>
-    absoluteRules(personalise(rules, agent.id, task), workspace.location)
+    absoluteRules(bindVariables(rules, agent.id, task), workspace.location)
   const given = exact(imported?.allow ?? [...rights.allow, ...rights.handsOn, ...withCapabilities(policy, terms.allow)])
   return exact(deny).some((taken) => given.some((rule) => overlap(rule, taken)))
 }

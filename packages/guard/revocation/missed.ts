@@ -8,7 +8,7 @@ import { revokeEntry } from './revoke.js'
  * Revokes each grant with a link that may have been revoked, and that revocation forgotten, since the last sync:
  * renewing it could undo a revocation. `now` is the publisher's time, so a clock that jumps here ends nothing.
  */
-export function endUnheardGrants(workspace: Workspace, now: number): void {
+export function revokeAfterMissedLists(workspace: Workspace, now: number): void {
   const { store } = workspace
   const [heard, forgotten] = [heardUntil(store), now - NOTICE_SECONDS]
   if (forgotten <= heard) return

@@ -4,7 +4,7 @@ import { type Chain, inspect } from '../../core/format/chain.js'
 import type { RevocationEntry } from '../../core/format/revocation-entry.js'
 import { isStatement, signRevocation } from '../../core/format/signed-revocation.js'
 import { joinToken } from '../../core/format/token-text.js'
-import { type Delivery, NO_SERVICE, type Parcel, queuedBy, sendAll } from '../../list-client/delivery.js'
+import { type Delivery, NO_SERVICE, type OutboxItem, queuedBy, sendAll } from '../../list-client/delivery.js'
 import { isService } from '../../list-client/source.js'
 import type { Grant } from '../../store/grants.js'
 import { type Outgoing, StoredLog } from '../../store/revocation-log.js'
@@ -37,12 +37,12 @@ export async function flush(workspace: Workspace): Promise<void> {
   if (followed && isService(followed.source)) await sendAll(followed.source, parcelsOf(workspace))
 }
 
-async function* parcelsOf(workspace: Workspace): AsyncGenerator<Parcel> {
+async function* parcelsOf(workspace: Workspace): AsyncGenerator<OutboxItem> {
   const log = new StoredLog(workspace.store)
   let keys: Map<PublicKey, OwnKey> | undefined
   for (let entry = log.nextQueued(0); entry; entry = log.nextQueued(entry.sequence)) {
     const { sequence, expires = Number.POSITIVE_INFINITY } = entry
-    const settle: Parcel['settle'] = (state) => log.setDelivery(sequence, state)
+    const settle: OutboxItem['settle'] = (state) => log.setDelivery(sequence, state)
     keys ??= keysOf(workspace)
     const isMoot = expires <= workspace.now()
     const statement = isMoot ? undefined : await statementOf(workspace, entry, keys).catch(unsignable)

@@ -1,5 +1,5 @@
 import type { PrivateKey } from '../../core/crypto/keys.js'
-import { type Edition, PAGE_ENTRIES, signPage } from '../../core/format/revocation-list.js'
+import { type ListHeader, PAGE_ENTRIES, signPage } from '../../core/format/revocation-list.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import type { RevocationLog } from '../../store/service-store.js'
 
@@ -16,7 +16,7 @@ export interface SignedPage {
 }
 
 /** The time is read first: all that was revoked by then is in the edition. */
-export async function editionOf(log: RevocationLog, issued: number, ttl: number): Promise<Edition> {
+export async function listHeader(log: RevocationLog, issued: number, ttl: number): Promise<ListHeader> {
   return { ...(await log.head()), issued, expires: issued + ttl }
 }
 
@@ -27,23 +27,23 @@ export async function editionOf(log: RevocationLog, issued: number, ttl: number)
 export async function pageOf(
   log: RevocationLog,
   key: PrivateKey,
-  edition: Edition,
+  header: ListHeader,
   { after, isDelta }: Range,
 ): Promise<SignedPage> {
-  const liveAt = isDelta ? 0 : edition.issued - CLOCK_SKEW_SECONDS
-  const entries = await log.entries(after, edition.latest, liveAt, PAGE_ENTRIES)
-  const through = entries[PAGE_ENTRIES - 1]?.sequence ?? edition.latest
-  return { text: `${signPage(key, { ...edition, after, through, entries })}\n`, through }
+  const liveAt = isDelta ? 0 : header.issued - CLOCK_SKEW_SECONDS
+  const entries = await log.entries(after, header.latest, liveAt, PAGE_ENTRIES)
+  const through = entries[PAGE_ENTRIES - 1]?.sequence ?? header.latest
+  return { text: `${signPage(key, { ...header, after, through, entries })}\n`, through }
 }
 
 /** The whole list, or the delta above `after`. There is always one page, which says that nothing is missing. */
-export async function listOf(log: RevocationLog, key: PrivateKey, edition: Edition, after?: number): Promise<string> {
+export async function listOf(log: RevocationLog, key: PrivateKey, header: ListHeader, after?: number): Promise<string> {
   let list = ''
-  let written = Math.min(after ?? 0, edition.latest)
+  let written = Math.min(after ?? 0, header.latest)
   do {
-    const { text, through } = await pageOf(log, key, edition, { after: written, isDelta: after !== undefined })
+    const { text, through } = await pageOf(log, key, header, { after: written, isDelta: after !== undefined })
     list += text
     written = through
-  } while (written < edition.latest)
+  } while (written < header.latest)
   return list
 }

@@ -6,7 +6,7 @@ import type { Workspace } from '../workspace/workspace.js'
 const AGEING_SECONDS = 10
 
 /** Starts one sync in the background if the local list is ageing. It waits for nothing, and never throws. */
-export function syncIfAgeing(workspace: Workspace): void {
+export function refreshListIfOld(workspace: Workspace): void {
   const { db, revocations } = workspace.store
   const now = workspace.now()
   try {

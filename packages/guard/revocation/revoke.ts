@@ -7,11 +7,11 @@ import {
   grantsIn,
   type Outcome,
   outcomeOf,
-  type Reach,
+  type RevocationScope,
   type RevocationTarget,
-  reachOf,
-  reachOfKey,
-  reachOfLink,
+  revocationScope,
+  scopeOfKey,
+  scopeOfLink,
 } from './scope.js'
 
 export interface Revoked extends Outcome {
@@ -27,7 +27,12 @@ export const REVOCATION = { event: 'revocation', decision: 'revoke', action: 're
 /** Revokes with the operator's authority. It marks the records too, so that no renewal can undo it. */
 export function revoke(workspace: Workspace, target: RevocationTarget, reason?: string): Revoked {
   return workspace.store.db.transaction(() => {
-    const revoked = carryOut(workspace, reachOf(workspace, target), reason, 'task' in target ? target.task : undefined)
+    const revoked = carryOut(
+      workspace,
+      revocationScope(workspace, target),
+      reason,
+      'task' in target ? target.task : undefined,
+    )
     if ('task' in target) workspace.store.spawns.revokeTask(target.task)
     return revoked
   })
@@ -38,12 +43,12 @@ export function revokeEntry(workspace: Workspace, entry: RevocationEntry, reason
   return workspace.store.db.transaction(() => {
     if (entry.kind === 'claim') return revokeClaimAt(workspace, entry, reason, proof)
     bindAnnounced(workspace)
-    const reach = entry.kind === 'key' ? reachOfKey(workspace, entry.target) : reachOfLink(workspace, entry)
+    const reach = entry.kind === 'key' ? scopeOfKey(workspace, entry.target) : scopeOfLink(workspace, entry)
     return carryOut(workspace, { ...reach, proof }, reason)
   })
 }
 
-function carryOut(workspace: Workspace, reach: Reach, reason: string | undefined, task?: string): Revoked {
+function carryOut(workspace: Workspace, reach: RevocationScope, reason: string | undefined, task?: string): Revoked {
   const { store } = workspace
   const { entry, proof, agents = [] } = reach
   const grants = grantsIn(workspace, reach)
@@ -77,7 +82,7 @@ function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: str
 
 /** Whom `revoke` would reach. It changes nothing. */
 export function previewRevoke(workspace: Workspace, target: RevocationTarget): Outcome {
-  const reach = reachOf(workspace, target)
+  const reach = revocationScope(workspace, target)
   return outcomeOf(workspace, reach, grantsIn(workspace, reach))
 }
 

@@ -15,7 +15,7 @@ export type RevocationTarget =
   { readonly agent: string } | { readonly token: string } | { readonly task: string } | { readonly key: PublicKey }
 
 /** All that one revocation reaches. */
-export interface Reach {
+export interface RevocationScope {
   readonly what: string
   readonly agents?: readonly AgentRecord[]
   readonly grants?: readonly Grant[]
@@ -32,7 +32,7 @@ export interface Outcome {
   readonly narrowed: readonly string[]
 }
 
-export function grantsIn(workspace: Workspace, { agents = [], grants = [] }: Reach): Grant[] {
+export function grantsIn(workspace: Workspace, { agents = [], grants = [] }: RevocationScope): Grant[] {
   const { store } = workspace
   const reached = new Map<number, Grant>()
   for (const top of [...grants, ...agents.flatMap(({ id }) => store.grants.unexpired(id, 0))]) {
@@ -41,7 +41,7 @@ export function grantsIn(workspace: Workspace, { agents = [], grants = [] }: Rea
   return [...reached.values()]
 }
 
-export function outcomeOf(workspace: Workspace, reach: Reach, grants: readonly Grant[]): Outcome {
+export function outcomeOf(workspace: Workspace, reach: RevocationScope, grants: readonly Grant[]): Outcome {
   const lost = new Set(grants.map(({ id }) => id))
   const cutOff = (reach.agents ?? []).filter(({ state }) => state !== 'revoked').map(({ id }) => id)
   const narrowed: string[] = []
@@ -55,23 +55,23 @@ export function outcomeOf(workspace: Workspace, reach: Reach, grants: readonly G
   return { cutOff, narrowed }
 }
 
-export function reachOf(workspace: Workspace, target: RevocationTarget): Reach {
+export function revocationScope(workspace: Workspace, target: RevocationTarget): RevocationScope {
   bindAnnounced(workspace)
   if ('token' in target) return reachOfToken(workspace, target.token.trim())
   if ('task' in target) return reachOfTask(workspace, target.task)
-  if ('key' in target) return reachOfKey(workspace, target.key)
+  if ('key' in target) return scopeOfKey(workspace, target.key)
   const { id } = agentNamed(workspace, target.agent)
   return { what: `agent ${id}`, agents: workspace.store.agents.subtree(id) }
 }
 
-function reachOfToken(workspace: Workspace, text: string): Reach {
+function reachOfToken(workspace: Workspace, text: string): RevocationScope {
   const chain = /^[0-9a-f]+$/i.test(text) ? undefined : inspect(text)
   const { id, expires } = chain?.leaf ?? linkNamed(workspace.store, text)
   // Only the chain is kept, as the text may be a credential.
-  return { ...reachOfLink(workspace, { kind: 'link', target: id, expires }), proof: chain?.token }
+  return { ...scopeOfLink(workspace, { kind: 'link', target: id, expires }), proof: chain?.token }
 }
 
-export function reachOfLink(workspace: Workspace, entry: RevocationEntry): Reach {
+export function scopeOfLink(workspace: Workspace, entry: RevocationEntry): RevocationScope {
   const expires = workspace.store.grants.link(entry.target)?.expires ?? entry.expires
   const grant = workspace.store.grants.ofLink(entry.target)
   return { what: `token ${entry.target}`, grants: grant ? [grant] : [], entry: { ...entry, expires } }
@@ -89,7 +89,7 @@ function linkNamed(store: Workspace['store'], text: string): { readonly id: stri
 }
 
 /** A host's agent exists for its task alone, so it goes too. Any other agent may be given a new task. */
-function reachOfTask({ store }: Workspace, task: string): Reach {
+function reachOfTask({ store }: Workspace, task: string): RevocationScope {
   const grants = store.grants.ofTask(task)
   const hosted = store.agents.ofTask(task).filter(({ session }) => session !== undefined)
   if (grants.length === 0 && hosted.length === 0 && !store.spawns.hasTask(task)) {
@@ -98,7 +98,7 @@ function reachOfTask({ store }: Workspace, task: string): Reach {
   return { what: `task ${task}`, grants, agents: hosted.flatMap(({ id }) => store.agents.subtree(id)) }
 }
 
-export function reachOfKey({ store, keyring }: Workspace, key: PublicKey): Reach {
+export function scopeOfKey({ store, keyring }: Workspace, key: PublicKey): RevocationScope {
   publicKeyBytes(key)
   const all = store.agents.all()
   const holders = all.filter(({ holder, upperSeed }) => holder === key || new PrivateKey(upperSeed).publicKey === key)

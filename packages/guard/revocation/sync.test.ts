@@ -9,12 +9,12 @@ import { prune } from '../../store/prune.js'
 import { StoredLog } from '../../store/revocation-log.js'
 import { grant } from '../agents/grant.js'
 import { deliver } from './outbox.js'
-import { editionOf, listOf } from './publish.js'
+import { listHeader, listOf } from './publish.js'
 import { revoke } from './revoke.js'
 import { follow, keepInSync, sync, unfollow } from './sync.js'
 
 // These tests say when to sync, and a process in the background would race them.
-vi.mock('./refresh.js', () => ({ syncIfAgeing() {} }))
+vi.mock('./refresh.js', () => ({ refreshListIfOld() {} }))
 
 const policy = {
   main: 'lead',
@@ -31,7 +31,7 @@ describe('through files', () => {
       origin.store.db.transaction(() =>
         names.map((name) => origin.store.revocations.add({ kind: 'link', target: sha256Hex(String(name)) })),
       )
-    const publish = async (after) => listOf(log, key, await editionOf(log, origin.now(), 100), after)
+    const publish = async (after) => listOf(log, key, await listHeader(log, origin.now(), 100), after)
     const from = (text) => ({ from: copy.write('list.txt', text), publisher: key.publicKey })
     return { copy, key, list, publish, from, take: (text) => sync(copy.workspace, from(text)) }
   }

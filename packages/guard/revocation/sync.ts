@@ -8,7 +8,7 @@ import { isService, sourceOf } from '../../list-client/source.js'
 import { prune } from '../../store/prune.js'
 import { StoredLog } from '../../store/revocation-log.js'
 import type { Workspace } from '../workspace/workspace.js'
-import { endUnheardGrants } from './missed.js'
+import { revokeAfterMissedLists } from './missed.js'
 import { flush } from './outbox.js'
 import { REVOCATION, revokeEntry } from './revoke.js'
 
@@ -136,7 +136,7 @@ class WorkspaceCopy implements Subscriber {
         if (keys.has(entry.target) || store.grants.link(entry.target)) revokeEntry(workspace, entry, reason)
       }
       const followed = store.revocations.followed()
-      if (followed?.publisher === publisher && isService(followed.source)) endUnheardGrants(workspace, issued)
+      if (followed?.publisher === publisher && isService(followed.source)) revokeAfterMissedLists(workspace, issued)
       this.#log.setMark(publisher, mark)
       // A long first sync must not look stalled to the hook, which would start another.
       if (mark.sequence < latest) store.revocations.noteSync(this.now())

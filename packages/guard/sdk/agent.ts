@@ -64,7 +64,7 @@ export class Agent {
 
   /** Starts a sub-agent. Throws if `allow` names a right that this agent plainly lacks. */
   async spawn(terms: AgentTerms): Promise<Agent> {
-    return new Agent(this.#office, await found(this.#workspace, terms, this.id))
+    return new Agent(this.#office, await createAgent(this.#workspace, terms, this.id))
   }
 
   /** Decides one access, such as `('write', 'file:src/a.ts')`, and records it. An allowed one counts as a use. */
@@ -116,7 +116,7 @@ export class Agent {
 }
 
 /** Makes an agent, under `from` or else the root. A misspelt limit must never read as no limit. */
-export async function found(workspace: Workspace, terms: AgentTerms, from?: string): Promise<string> {
+export async function createAgent(workspace: Workspace, terms: AgentTerms, from?: string): Promise<string> {
   const { agent, role, type, attributes, allow = [], deny = [], claims = [], ttl, ...rest } = terms
   const { task, context, maxUses, maxDepth, holder, ...unknown } = rest
   refuseUnknownKeys(
@@ -131,18 +131,18 @@ export async function found(workspace: Workspace, terms: AgentTerms, from?: stri
     throw invalidInput(`There is a live agent ${agent} already`, `Use guard.agent(id), or give this one another id.`)
   }
   const claimed = rightsOfClaims(claims)
-  const { standing } = await grant(workspace, {
-    ...{ agent, from, type, attributes, task, maxUses, maxDepth, holder, founding: true },
+  const { resolved } = await grant(workspace, {
+    ...{ agent, from, type, attributes, task, maxUses, maxDepth, holder, isNew: true },
     role: role ?? claimed.roles[0],
     allow: [...allow.map(parseRule), ...claimed.allow],
     deny: deny.map(parseRule),
     ttl: ttl === undefined ? undefined : parseDuration(ttl),
     context: joinContexts(context, claimed.context),
   })
-  return standing.agent.id
+  return resolved.agent.id
 }
 
 async function isLive(workspace: Workspace, id: string): Promise<boolean> {
-  const standings = await currentGrants(workspace, await workspace.policy(), id, workspace.now())
-  return standings.some(({ ended }) => !ended)
+  const resolvedGrants = await currentGrants(workspace, await workspace.policy(), id, workspace.now())
+  return resolvedGrants.some(({ ended }) => !ended)
 }

@@ -3,8 +3,8 @@ import { CapchainError } from '../../core/errors.js'
 import { firstLacking } from '../../core/mint/mint.js'
 import { currentGrants } from '../agents/grants.js'
 import { chainsOf } from '../agents/separation-of-duties.js'
-import { climb } from '../requests/escalate.js'
-import { authoritiesOf, isBase, rightToCall, wantedBy } from '../requests/request.js'
+import { escalate } from '../requests/escalate.js'
+import { effectiveRightsOf, isBase, rightToCall, wantedBy } from '../requests/request.js'
 import { sensitivityOf } from '../requests/sensitivity.js'
 import type { ToolWorkspace } from './registry.js'
 
@@ -21,16 +21,16 @@ export interface ListedTool {
 /** The registered tools that are of any use to an agent. It grants nothing, and calls no superior's function. */
 export async function toolsFor(workspace: ToolWorkspace, agent: string, type?: string): Promise<ListedTool[]> {
   const policy = await workspace.policy()
-  const standings = await currentGrants(workspace, policy, agent, workspace.now())
-  const held = authoritiesOf(workspace, chainsOf(standings))
-  const base = standings.find(isBase)
+  const resolvedGrants = await currentGrants(workspace, policy, agent, workspace.now())
+  const held = effectiveRightsOf(workspace, chainsOf(resolvedGrants))
+  const base = resolvedGrants.find(isBase)
 
   async function mayOf(tool: string): Promise<ListedTool['may'] | undefined> {
-    if (held.some((authority) => !firstLacking(authority, rightToCall(policy, tool)))) return 'use'
+    if (held.some((rights) => !firstLacking(rights, rightToCall(policy, tool)))) return 'use'
     if (!base) return undefined
-    const petition = { base, tool, type, task: base.grant.task, wanted: wantedBy(policy, { tool }) }
+    const request = { base, tool, type, task: base.grant.task, wanted: wantedBy(policy, { tool }) }
     try {
-      return (await climb({ workspace, policy, petition })) && 'ask'
+      return (await escalate({ workspace, policy, request })) && 'ask'
     } catch (error) {
       if (error instanceof CapchainError && error.code !== 'internal_error') return undefined
       throw error

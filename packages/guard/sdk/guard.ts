@@ -25,7 +25,7 @@ import { type Revoked, revoke } from '../revocation/revoke.js'
 import type { RevocationTarget } from '../revocation/scope.js'
 import { editTrustFile, withKeys } from '../workspace/trust-file.js'
 import type { WorkspaceOptions } from '../workspace/workspace.js'
-import { Agent, type AgentTerms, found } from './agent.js'
+import { Agent, type AgentTerms, createAgent } from './agent.js'
 import { GuardedTool, type ToolOptions } from './guarded-tool.js'
 import { Office } from './office.js'
 import { type ToolDefinition, ToolWorkspace } from './registry.js'
@@ -78,7 +78,7 @@ export class Guard {
 
   /** Starts a top-level agent, with a token from the root key. */
   async spawn(terms: AgentTerms): Promise<Agent> {
-    return new Agent(this.#office, await found(this.workspace, terms))
+    return new Agent(this.#office, await createAgent(this.workspace, terms))
   }
 
   /** An agent that exists already, whichever process or command made it. */

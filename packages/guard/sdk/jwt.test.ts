@@ -17,7 +17,7 @@ function setUp(policy = {}) {
   const { workspace } = project({ policy })
   const rules = (list = []) => list.map(parseRule)
   const mint = (agent, { allow, deny, ...rest }) =>
-    grant(workspace, { agent, founding: true, allow: rules(allow), deny: rules(deny), ...rest })
+    grant(workspace, { agent, isNew: true, allow: rules(allow), deny: rules(deny), ...rest })
   return { workspace, mint, claims: async (agent, options) => decodeJwt(await exportJwt(workspace, agent, options)) }
 }
 

@@ -3,13 +3,13 @@ import { keysFor } from '../../core/crypto/trust.js'
 import { type Duration, formatTime, parseDuration } from '../../core/duration.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import type { Chain } from '../../core/format/chain.js'
-import type { Authority } from '../../core/verify/effective-rights.js'
+import type { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { outrightRules } from '../../policy/rule-sets/unconditional.js'
 import { withExclusions } from '../agents/separation-of-duties.js'
 import { holdersOf } from '../agents/tokens.js'
 import { auditChain } from '../audit/chain.js'
 import { prepare } from '../decide/evaluation.js'
-import { outsideDenies } from '../decide/local-denies.js'
+import { policyDenies } from '../decide/local-denies.js'
 import { verifyToken } from '../decide/principal.js'
 import { ensureKey } from '../keys/keys.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -47,10 +47,10 @@ export async function exportJwt(workspace: Workspace, name: string, options: Jwt
   }
   // Under the lock, so that no revocation comes between the check and the record.
   const claims = db.transaction(() => {
-    const authority = verifyToken(workspace, holder.token)
-    const { chain } = authority
-    const rules = outrightRules(authority, revocations, [...exclusions, ...outsideDenies(workspace, policy, [chain])])
-    const stated = claimsOf(workspace, authority, agent?.id ?? name, rules, { ...options, ttl })
+    const rights = verifyToken(workspace, holder.token)
+    const { chain } = rights
+    const rules = outrightRules(rights, revocations, [...exclusions, ...policyDenies(workspace, policy, [chain])])
+    const stated = claimsOf(workspace, rights, agent?.id ?? name, rules, { ...options, ttl })
     workspace.record({
       event: 'operator',
       decision: 'grant',
@@ -70,7 +70,7 @@ export async function exportJwt(workspace: Workspace, name: string, options: Jwt
 
 function claimsOf(
   workspace: Workspace,
-  { chain }: Authority,
+  { chain }: EffectiveRights,
   agent: string,
   rules: readonly string[],
   { audience, ttl }: JwtOptions & { readonly ttl: number },

@@ -2,7 +2,7 @@ import { refusalOf } from '../../core/decision.js'
 import { isStatement } from '../../core/format/signed-revocation.js'
 import type { Holder } from '../../core/mint/holder.js'
 import { isNameKind } from '../../core/rules/rule.js'
-import { spell } from '../../policy/rule-sets/algebra.js'
+import { formatRules } from '../../policy/rule-sets/algebra.js'
 import { holdersOf, importToken } from '../agents/tokens.js'
 import { verifyToken } from '../decide/principal.js'
 import { answerRequest } from '../requests/answer.js'
@@ -49,7 +49,7 @@ export class Office implements Superiors {
     this.upstream.set(holder.agent, async ({ tool, task, type, purpose }, { allow, ttl }, maxDepth) => {
       const plain = allow.map(({ scopes, kind, patterns }) => ({ scopes, kind, patterns }))
       const [claims, rules] = [true, false].map((names) =>
-        spell(plain.filter(({ kind }) => isNameKind(kind) === names)),
+        formatRules(plain.filter(({ kind }) => isNameKind(kind) === names)),
       )
       const lease = await requester.request({ tool, task, type, purpose, ttl, maxDepth, claims, allow: rules })
       importToken(this.workspace, lease.holder)

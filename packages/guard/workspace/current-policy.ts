@@ -3,7 +3,7 @@ import { hashPolicyFiles, pathsOf, readPolicyFiles } from '../../policy/files.js
 import type { Policy } from '../../policy/policy.js'
 import type { Settings } from '../../store/settings.js'
 import { BUILD_ID } from './build-id.js'
-import { stampOf } from './fingerprint.js'
+import { fingerprintOf } from './fingerprint.js'
 
 interface Compiled {
   readonly build: string
@@ -31,7 +31,7 @@ export class CurrentPolicy {
   async get(): Promise<Policy> {
     const last = this.#loaded
     // What cannot be stamped cannot be read either, and reading says why.
-    const stamp = last && attempt(() => stampOf(last.paths))
+    const stamp = last && attempt(() => fingerprintOf(last.paths))
     if (last && stamp && stamp.text === last.stamp) return last.policy
     const files = readPolicyFiles(this.#root)
     const hash = hashPolicyFiles(files)

@@ -12,7 +12,7 @@ export interface Stamp {
 }
 
 /** Tells whether files have changed, without reading them. Take it before reading them. */
-export function stampOf(files: readonly string[]): Stamp {
+export function fingerprintOf(files: readonly string[]): Stamp {
   const settledBy = Date.now() - COARSEST_STEP_MS
   const all = files.map((file) => onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false })))
   return {

@@ -12,7 +12,7 @@ import { Keyring } from '../../store/keyring.js'
 import { Store } from '../../store/store.js'
 import { recordEntry } from './audit-record.js'
 import { CurrentPolicy } from './current-policy.js'
-import { stampOf } from './fingerprint.js'
+import { fingerprintOf } from './fingerprint.js'
 import { keyringFileOf, type Location, type LocationOptions, locate, storeFileOf, trustFileOf } from './location.js'
 
 export interface WorkspaceOptions extends LocationOptions {
@@ -93,7 +93,7 @@ export class Workspace {
   }
 
   #currentKeys(): Keys {
-    const stamp = stampOf(this.#keyFiles).text
+    const stamp = fingerprintOf(this.#keyFiles).text
     if (this.#keys?.stamp === stamp) return this.#keys
     // After `init --reset` the keys are new, and revocations go to a store that this process has not opened.
     if (inodeOfStore(this.location) !== this.#storeInode) {

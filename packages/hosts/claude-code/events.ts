@@ -8,7 +8,7 @@ import {
   startSession,
 } from '../../guard/lifecycle/session-events.js'
 import { type HookRun, isObject, NO_OBJECTION, optionalTextIn, type Payload, type Reply, textIn } from '../hook/host.js'
-import { output, sideFolderOf } from './hook.js'
+import { metadataFolderOf, output } from './hook.js'
 
 const BRIEFING = `capchain checks every tool call here; a refusal says what to do next. To give a sub-agent only what its task needs, \
 end its prompt with a block like this (every key is optional):
@@ -38,7 +38,7 @@ export async function noteEvent(event: string, payload: Payload, { open }: HookR
         session: session(),
         hostId: textIn(payload, 'agent_id'),
         type,
-        sideFolder: sideFolderOf(payload),
+        sideFolder: metadataFolderOf(payload),
       })
       break
     }

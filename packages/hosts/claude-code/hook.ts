@@ -26,8 +26,8 @@ export const claudeCode: HookHost = async (payload, run) => {
   if (payload.tool_name === 'SubagentHandback') return NO_OBJECTION
   const call = { ...callOf(payload), canAsk: !run.autoDeny && event === 'PreToolUse' }
   const isForServer = call.tool?.startsWith('mcp__') || call.tool === 'ReadMcpResourceTool'
-  const judge = isForServer ? (await import('../mcp/call-ticket.js')).decideAndLeavePass : decide
-  const decision = await judge(run.open(), call)
+  const evaluate = isForServer ? (await import('../mcp/call-ticket.js')).decideAndLeaveTicket : decide
+  const decision = await evaluate(run.open(), call)
   if (decision.ask) return output(event, { permissionDecision: 'ask', permissionDecisionReason: explain(decision) })
   if (!decision.authorized) return refuse(decision)
   // Saying "allow" would skip the person's own prompts, so only the policy's opt-in does.
@@ -53,13 +53,13 @@ export function callOf(payload: Payload): Call {
     session: textIn(payload, 'session_id'),
     agent: optionalTextIn(payload, 'agent_id'),
     call: optionalTextIn(payload, 'tool_use_id'),
-    sideFolder: sideFolderOf(payload),
+    sideFolder: metadataFolderOf(payload),
   }
   const server = isObject(payload.mcp_server) ? optionalTextIn(payload.mcp_server, 'name') : undefined
   return { caller: { host }, tool: textIn(payload, 'tool_name'), server, input: objectIn(payload, 'tool_input'), cwd }
 }
 
-export const sideFolderOf = ({ transcript_path: transcript }: Payload): string | undefined =>
+export const metadataFolderOf = ({ transcript_path: transcript }: Payload): string | undefined =>
   typeof transcript === 'string' && transcript.endsWith('.jsonl')
     ? path.join(transcript.slice(0, -'.jsonl'.length), 'subagents')
     : undefined

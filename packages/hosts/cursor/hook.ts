@@ -71,17 +71,17 @@ export const cursor: HookHost = async (payload, run) => {
   const event = textIn(payload, 'hook_event_name')
   const session = textIn(payload, 'conversation_id')
   const [cwd] = textsIn(payload, 'cwd', 'workspace_roots')
-  const judge = async (call: Parameters<typeof answerCall>[3]): Promise<Reply> =>
+  const evaluate = async (call: Parameters<typeof answerCall>[3]): Promise<Reply> =>
     inItsWords(await answerCall(run, { session }, cwd, call))
   switch (event) {
     case 'PreToolUse':
     case 'preToolUse':
     case 'beforeMCPExecution':
-      return judge((place) => translate(event, payload, place))
+      return evaluate((place) => translate(event, payload, place))
     case 'beforeShellExecution':
-      return judge(() => shell(payload))
+      return evaluate(() => shell(payload))
     case 'beforeReadFile':
-      return judge((place) => onFiles('Read', pathsIn(payload), place))
+      return evaluate((place) => onFiles('Read', pathsIn(payload), place))
     case 'sessionEnd':
       endSession(run.open(), session)
       return NO_OBJECTION

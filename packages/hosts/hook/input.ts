@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { malformed } from '../../core/errors.js'
-import { JsonGauge } from '../../core/json-limiter.js'
+import { JsonLimiter } from '../../core/json-limiter.js'
 
 const MAX_BYTES = 64 * 1024 * 1024
 
@@ -10,7 +10,7 @@ const MAX_BYTES = 64 * 1024 * 1024
  */
 export function readInput(): string | Promise<string> {
   const chunks: Buffer[] = []
-  const gauge = new JsonGauge()
+  const gauge = new JsonLimiter()
   let bytes = 0
   const text = (): string =>
     Buffer.concat(chunks)

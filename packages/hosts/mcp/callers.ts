@@ -8,7 +8,7 @@ import type { HostCaller } from '../../guard/agents/sessions.js'
 import type { Call } from '../../guard/decide/call.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
 import { hostSpelling } from '../../policy/tools.js'
-import { type Pass, Passes } from '../../store/call-tickets.js'
+import { type CallTicket, CallTickets } from '../../store/call-tickets.js'
 import { RESOURCE_TOOL } from './call-ticket.js'
 import { META, type Message, metaOf, type Request, signedPartOf } from './message.js'
 import { prefixedName, UNNAMED_SERVER } from './subjects.js'
@@ -38,11 +38,11 @@ export const holderOf = (message: Message): string | undefined =>
 /** The three ways of knowing who calls. One that is offered and fails never falls back on the next. */
 export class Callers {
   readonly #options: GuardOptions
-  readonly #passes: Passes<HostCaller>
+  readonly #tickets: CallTickets<HostCaller>
 
   constructor(options: GuardOptions) {
     this.#options = options
-    this.#passes = new Passes(options.workspace.store.db)
+    this.#tickets = new CallTickets(options.workspace.store.db)
   }
 
   /** For a request that `decide` will judge. It uses up the hook's pass. */
@@ -64,10 +64,10 @@ export class Callers {
     const { workspace } = this.#options
     const { proof, ...challenge } = identity.caller
     const { audience, context } = identity
-    const { authority, nonce } = workspace
+    const { rights, nonce } = workspace
       .authenticator()
       .prove(proof, { ...challenge, request: challenge.request, audience }, workspace.now())
-    authority.assertApplies(context, audience)
+    rights.assertApplies(context, audience)
     const { db, ledger } = workspace.store
     const use = nonce && isReheard ? { ...nonce, account: `reheard:${nonce.account}` } : nonce
     const spent = use && db.quickTransaction(() => ledger.spend([use]))
@@ -99,35 +99,35 @@ export class Callers {
     if (method !== 'resources/read') return undefined
     const { workspace, name } = this.#options
     const now = workspace.now()
-    const pass = this.#passes
+    const ticket = this.#tickets
       .waiting(RESOURCE_TOOL, hashRequest({ uri: params?.uri }), now)
-      .find(({ id, server }) => server === (name ?? server) && this.#passes.redeem(id, now))
-    return pass && holderOfPass(pass, pass.server)
+      .find(({ id, server }) => server === (name ?? server) && this.#tickets.redeem(id, now))
+    return ticket && callerOfTicket(ticket, ticket.server)
   }
 
   #toolCaller(request: Request): Identity | undefined {
     const id = metaOf(request)[META.toolUseId]
-    const pass = request.method === 'tools/call' && typeof id === 'string' ? this.#passes.get(id) : undefined
-    if (!pass) return undefined
+    const ticket = request.method === 'tools/call' && typeof id === 'string' ? this.#tickets.get(id) : undefined
+    if (!ticket) return undefined
     const { workspace, name } = this.#options
     const tool = hostSpelling(request.params?.name as string)
     // Older hosts name the server only inside the tool's name.
-    const hostsName = pass.server ?? pass.tool.slice('mcp__'.length, -`__${tool}`.length)
-    const isFor = (server: string): boolean => pass.tool === prefixedName(server, tool)
+    const hostsName = ticket.server ?? ticket.tool.slice('mcp__'.length, -`__${tool}`.length)
+    const isFor = (server: string): boolean => ticket.tool === prefixedName(server, tool)
     if (name !== undefined && !isFor(name) && isFor(hostsName)) {
       const suggestion = `The person makes them agree, by starting the guard with: --name ${quote(hostsName)}`
       throw badProof(`The host calls this server ${hostsName}, and the guard calls it ${name}`, suggestion)
     }
-    if (!isFor(name ?? hostsName) || pass.argumentHash !== hashRequest(request.params?.arguments ?? {})) {
+    if (!isFor(name ?? hostsName) || ticket.argumentHash !== hashRequest(request.params?.arguments ?? {})) {
       throw badProof('The hook passed another tool, or other arguments, under this id', 'Make the call again.')
     }
-    if (!this.#passes.redeem(id as string, workspace.now())) {
+    if (!this.#tickets.redeem(id as string, workspace.now())) {
       throw new CapchainError('replayed', "The hook's pass for this call is used or too old", 'Make the call again.')
     }
-    return holderOfPass(pass, name ?? hostsName)
+    return callerOfTicket(ticket, name ?? hostsName)
   }
 }
 
-function holderOfPass({ caller: host, cwd, asked }: Pass<HostCaller>, server: string | undefined): Identity {
+function callerOfTicket({ caller: host, cwd, asked }: CallTicket<HostCaller>, server: string | undefined): Identity {
   return { caller: { host }, server, cwd, secondLook: true, canAsk: asked }
 }

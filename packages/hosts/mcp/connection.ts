@@ -25,7 +25,7 @@ interface Downstream {
 }
 
 /** A gate between one client and one server. The server is not started until something is let through to it. */
-export class Link {
+export class Connection {
   readonly gate: Gate
   readonly #connect: Connect
   readonly #client: Downstream

@@ -4,7 +4,7 @@ import type { Workspace } from '../../guard/workspace/workspace.js'
 import { holderOf } from './callers.js'
 import { fieldsOf, keyOf, META, type Message, metaOf, type Request } from './message.js'
 import { type Admitted, rehear } from './rehearing.js'
-import { resourceNeeds } from './subjects.js'
+import { mcpResourceNeeds } from './subjects.js'
 
 const MOST_REMEMBERED = 10_000
 
@@ -75,7 +75,7 @@ export class FollowUps {
     for (const [key, { call, time }] of this.#subscribers) {
       if (subscription === undefined ? !key.startsWith('by ') : key !== `as ${keyOf(subscription)}`) continue
       // An update may be about a part of what was subscribed to.
-      const needs = resourceNeeds(call.server, String(params?.uri))
+      const needs = mcpResourceNeeds(call.server, String(params?.uri))
       if (!(await this.#rehear({ call: { ...call, needs }, time })).refusal) return true
     }
     return false

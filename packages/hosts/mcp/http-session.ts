@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http'
 import { verifyToken } from '../../guard/decide/principal.js'
 import { type GuardOptions, hasPresentation } from './callers.js'
-import { type Connect, Link } from './connection.js'
+import { type Connect, Connection } from './connection.js'
 import { Exchange } from './http-exchange.js'
 import { SESSION_HEADER } from './http-headers.js'
 import { isModern, isRequest, isResponse, keyOf, META, type Message, metaOf, type Request, RPC } from './message.js'
@@ -25,7 +25,7 @@ export class Session {
   /** For a modern one, the key that its requests claim. */
   readonly holder: string | undefined
   readonly #options: GuardOptions
-  readonly #link: Link
+  readonly #link: Connection
   readonly #open = new Map<string, Open>()
   readonly #idle: NodeJS.Timeout
   #listener: Exchange | undefined
@@ -36,7 +36,7 @@ export class Session {
     this.#options = options
     const onIdle = (): unknown => (this.isIdle ? this.close() : this.#idle.refresh())
     this.#idle = setTimeout(onIdle, holder === undefined ? IDLE_MS.legacy : IDLE_MS.modern).unref()
-    this.#link = new Link(options, connect, {
+    this.#link = new Connection(options, connect, {
       deliver: (message) => void this.#deliver(message),
       ended: () => {
         clearTimeout(this.#idle)

@@ -4,7 +4,7 @@ import type { Workspace } from '../../guard/workspace/workspace.js'
 import type { Policy } from '../../policy/policy.js'
 import { type Fields, fieldsOf, type Message, withResult } from './message.js'
 import type { Rehearing } from './rehearing.js'
-import { promptNeeds, resourceNeeds, templateNeeds, toolSubject } from './subjects.js'
+import { mcpResourceNeeds, promptNeeds, templateNeeds, toolSubject } from './subjects.js'
 
 interface List {
   /** Where the result has its items, and where each has its name. */
@@ -16,7 +16,7 @@ interface List {
 export const LISTS = new Map<string, List>([
   ['tools/list', { field: 'tools', nameField: 'name', needsOf: executionNeeds }],
   ['prompts/list', { field: 'prompts', nameField: 'name', needsOf: (name, server) => promptNeeds(server, name) }],
-  ['resources/list', { field: 'resources', nameField: 'uri', needsOf: (uri, server) => resourceNeeds(server, uri) }],
+  ['resources/list', { field: 'resources', nameField: 'uri', needsOf: (uri, server) => mcpResourceNeeds(server, uri) }],
   [
     'resources/templates/list',
     { field: 'resourceTemplates', nameField: 'uriTemplate', needsOf: (uri, server) => templateNeeds(server, uri) },

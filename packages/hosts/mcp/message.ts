@@ -1,5 +1,5 @@
 import { CapchainError } from '../../core/errors.js'
-import { JsonGauge } from '../../core/json-limiter.js'
+import { JsonLimiter } from '../../core/json-limiter.js'
 import { isObject } from '../hook/host.js'
 import { parseExactly, stringifyExactly } from './json.js'
 
@@ -104,7 +104,7 @@ export const isPlain = (value: unknown): value is Fields => isObject(value) && t
 export function readClientMessage(text: string): Message {
   let value: unknown
   try {
-    new JsonGauge().add(text)
+    new JsonLimiter().add(text)
     value = parseExactly(text)
   } catch (error) {
     if (error instanceof CapchainError) throw new RpcError(RPC.invalidRequest, error.message)

@@ -1,11 +1,11 @@
 import type { Need, ResourceNeed } from '../../accesses/need.js'
-import { targetOf } from '../../core/rules/target.js'
+import { canonicalAccess } from '../../core/rules/target.js'
 import type { Scene } from '../../guard/authorize/authorize.js'
-import { gravest, type Refusal, refusalFrom } from '../../guard/authorize/denial.js'
+import { mostSevere, type Refusal, refusalFrom } from '../../guard/authorize/denial.js'
 import type { Call } from '../../guard/decide/call.js'
 import { outcomeOf } from '../../guard/decide/decide.js'
 import { type Case, hear, prepare } from '../../guard/decide/evaluation.js'
-import { outsideDenies } from '../../guard/decide/local-denies.js'
+import { policyDenies } from '../../guard/decide/local-denies.js'
 import { verifyToken } from '../../guard/decide/principal.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
 import type { Policy } from '../../policy/policy.js'
@@ -36,7 +36,7 @@ export async function rehear(workspace: Workspace, { call, time }: Admitted): Pr
     const { authorized, ask } = outcomeOf(facts, [refusal])
     return !authorized && !ask
   }
-  const refusal = gravest([...lapsed, ...refusals].filter(stands))
+  const refusal = mostSevere([...lapsed, ...refusals].filter(stands))
   const mayMeet = (need: Need): boolean => {
     const unmet = settler.settle(need)
     return !unmet || !stands(unmet) || (unmet.code !== 'malformed' && someArgumentsMeet(need, settler.scene))
@@ -47,15 +47,15 @@ export async function rehear(workspace: Workspace, { call, time }: Admitted): Pr
 /** For a list that agents still to come will share: only the policy's own denies are sure to bind them all. */
 export async function anyAgent(workspace: Workspace): Promise<Pick<Rehearing, 'policy' | 'mayMeet'>> {
   const facts = await prepare(workspace, { caller: { proof: '' }, needs: [] })
-  const denies = outsideDenies(workspace, facts.policy, [])
+  const denies = policyDenies(workspace, facts.policy, [])
   const isDenied = (need: Need): boolean => need.need === 'resource' && alwaysDenies(denies, need)
   return { policy: facts.policy, mayMeet: (need) => !isEnforced(facts) || !isDenied(need) }
 }
 
 const isEnforced = ({ paused, policy }: Case): boolean => !paused && policy.mode !== 'observe'
 
-const alwaysDenies = (denies: Scene['standingDenies'], need: ResourceNeed): boolean =>
-  denies.some((rule) => rule.denies(targetOf(need, true)) >= 0)
+const alwaysDenies = (denies: Scene['localDenies'], need: ResourceNeed): boolean =>
+  denies.some((rule) => rule.denies(canonicalAccess(need, true)) >= 0)
 
 function lapseOf(workspace: Workspace, proof: string): Refusal[] {
   try {
@@ -67,10 +67,10 @@ function lapseOf(workspace: Workspace, proof: string): Refusal[] {
 }
 
 /** A rule's `where` is about arguments, and a list has none yet. */
-function someArgumentsMeet(need: Need, { holdings, standingDenies }: Scene): boolean {
-  if (need.need !== 'resource' || alwaysDenies(standingDenies, need)) return false
-  const target = targetOf(need, true)
-  return holdings.live.some(({ authority }) =>
-    need.denyOnly ? !authority.forbid(target) : authority.judge(target).code === 'allowed',
+function someArgumentsMeet(need: Need, { holdings, localDenies }: Scene): boolean {
+  if (need.need !== 'resource' || alwaysDenies(localDenies, need)) return false
+  const target = canonicalAccess(need, true)
+  return holdings.live.some(({ rights }) =>
+    need.denyOnly ? !rights.forbid(target) : rights.evaluate(target).code === 'allowed',
   )
 }

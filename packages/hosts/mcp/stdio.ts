@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { GuardOptions } from './callers.js'
-import { type Connect, Link } from './connection.js'
+import { type Connect, Connection } from './connection.js'
 import { readLines } from './lines.js'
 import { type Message, type RpcError, readClientMessage, textOf, tooLarge } from './message.js'
 import { errorReply } from './replies.js'
@@ -34,7 +34,7 @@ export async function serveStdio(options: GuardOptions, connect: Connect, stream
   const failed = new Promise<RpcError>((resolve) => {
     ended = resolve
   })
-  const link = new Link(options, connect, { deliver, ended })
+  const link = new Connection(options, connect, { deliver, ended })
   link.start()
   let received: Promise<unknown> | undefined
   const onLine = (line: string): void => {

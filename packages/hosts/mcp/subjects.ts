@@ -44,7 +44,7 @@ export const templateNeeds = (server: string | undefined, template: string): Nee
 ]
 
 /** A server may take a URI as it is, or tidy it, or decode it first. Each reading must be allowed. */
-export function resourceNeeds(server: string | undefined, uri: string): Need[] {
+export function mcpResourceNeeds(server: string | undefined, uri: string): Need[] {
   const url = URL.canParse(uri) ? new URL(uri) : undefined
   const decoded = querystring.unescape(uri)
   const climbs = /(?:^|[/\\:])\.\.(?:[/\\]|$)/.test(decoded)
@@ -93,7 +93,7 @@ export const SUBJECTS = new Map<string, (server: string | undefined, params: Fie
 ])
 
 function resourceSubject(server: string | undefined, params: Fields): Subject {
-  return { needs: resourceNeeds(server, textIn(params, 'uri')) }
+  return { needs: mcpResourceNeeds(server, textIn(params, 'uri')) }
 }
 
 /** Completions give away names, so they need the right to what is being completed. */
@@ -112,7 +112,7 @@ function listenSubject(server: string | undefined, params: Fields): Subject {
   if (Object.keys(filter).some((key) => !FILTERS.includes(key))) {
     throw invalidParams(`The guard knows only these notifications: ${FILTERS.join(', ')}`)
   }
-  return { needs: textsIn(filter, 'resourceSubscriptions').flatMap((uri) => resourceNeeds(server, uri)) }
+  return { needs: textsIn(filter, 'resourceSubscriptions').flatMap((uri) => mcpResourceNeeds(server, uri)) }
 }
 
 export const TASK_METHODS = new Set(['tasks/get', 'tasks/result', 'tasks/update', 'tasks/cancel'])

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import { parseRule } from '../../core/rules/rule-text.js'
-import { targetOf } from '../../core/rules/target.js'
+import { canonicalAccess } from '../../core/rules/target.js'
 import { mayOverlap, narrow } from './algebra.js'
 
 const pick = (...items) => fc.constantFrom(...items)
@@ -30,7 +30,7 @@ const KINDS = [
 function forAll(kind, pattern, resource, check) {
   const rule = pattern.map((text) => parseRule(`read ${kind}:${text}`))
   const targets = fc.array(
-    resource.map((text) => targetOf({ scope: 'read', resource: `${kind}:${text}` })),
+    resource.map((text) => canonicalAccess({ scope: 'read', resource: `${kind}:${text}` })),
     { minLength: 12 },
   )
   fc.assert(
@@ -43,8 +43,8 @@ const allows = (rules, target) => rules.some((rule) => new LinkRule(rule).allows
 
 test.each(KINDS)('%s: what is given is within the offer', (...kind) =>
   forAll(...kind, (wanted, offer, target) => {
-    const { allow, fences } = narrow([wanted], [offer])
-    const isGiven = allows(allow, target) && !fences.some((fence) => new LinkRule(fence).denies(target) >= 0)
+    const { allow, boundaries } = narrow([wanted], [offer])
+    const isGiven = allows(allow, target) && !boundaries.some((boundary) => new LinkRule(boundary).denies(target) >= 0)
     if (isGiven) expect(allows([offer], target)).toBe(true)
   }),
 )

@@ -5,12 +5,12 @@ import { kindOf } from '../../core/rules/kinds/index.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import { type Rule, SCOPE_BITS } from '../../core/rules/rule.js'
 import { formatRule } from '../../core/rules/rule-text.js'
-import type { Target } from '../../core/rules/target.js'
+import type { CanonicalAccess } from '../../core/rules/target.js'
 import { samplesOf } from '../../core/verify/explain.js'
 import { mayOverlap as patternsMayOverlap, surelyCovers, wildcardsMeet } from './patterns.js'
 
 /** One rule for each scope and pattern. */
-export const atomsOf = (rules: readonly Rule[]): Rule[] =>
+export const singleRules = (rules: readonly Rule[]): Rule[] =>
   rules.flatMap(({ scopes, kind, patterns, except, where, capability }) =>
     Object.values(SCOPE_BITS)
       .filter((bit) => scopes & bit)
@@ -19,9 +19,9 @@ export const atomsOf = (rules: readonly Rule[]): Rule[] =>
       ),
   )
 
-export const sampleOf = (atom: Rule): Target => samplesOf(atom)[0]?.target as Target
+export const sampleOf = (single: Rule): CanonicalAccess => samplesOf(single)[0]?.target as CanonicalAccess
 
-const covers = (rule: Rule, atom: Rule): boolean => new LinkRule(rule).allows(sampleOf(atom)) >= 0
+const covers = (rule: Rule, single: Rule): boolean => new LinkRule(rule).allows(sampleOf(single)) >= 0
 
 const isSameSort = (a: Rule, b: Rule): boolean => a.kind === b.kind && (a.scopes & b.scopes) !== 0
 const isOutright = ({ except, where }: Rule): boolean => !except && !where
@@ -30,27 +30,29 @@ const unique = (rules: readonly Rule[]): Rule[] => [...new Map(rules.map((r) => 
 export interface Narrowed {
   readonly allow: readonly Rule[]
   /** Where `allow` keeps a pattern that the asker wrote: a deny of any part of it that is outside the offer. */
-  readonly fences: readonly Rule[]
+  readonly boundaries: readonly Rule[]
 }
 
 /** What is both wanted and offered. The fences hold even if a wanted path is a symlink that leads out of the offer. */
 export function narrow(wanted: readonly Rule[], offer: readonly Rule[]): Narrowed {
-  const offered = atomsOf(offer)
-  const fences: Rule[] = []
-  const allow = atomsOf(wanted).flatMap((atom) => {
-    const alike = offered.filter((other) => isSameSort(atom, other))
-    const covering = alike.filter((other) => covers(other, atom))
-    if (covering.length === 0) return alike.filter((other) => covers(atom, other)).map((other) => within(other, atom))
+  const offered = singleRules(offer)
+  const boundaries: Rule[] = []
+  const allow = singleRules(wanted).flatMap((single) => {
+    const alike = offered.filter((other) => isSameSort(single, other))
+    const covering = alike.filter((other) => covers(other, single))
+    if (covering.length === 0)
+      return alike.filter((other) => covers(single, other)).map((other) => within(other, single))
     // An exception or a condition is kept by the part that it was offered with, so a fence opens onto no other such part.
     const outright = covering.filter(isOutright)
     const open = alike.filter(isOutright).flatMap(({ patterns }) => patterns)
     return (outright.length > 0 ? outright : covering).map((other) => {
       const except = [...new Set([...open, ...other.patterns])]
-      if (mayStray(atom, except)) fences.push({ scopes: atom.scopes, kind: atom.kind, patterns: atom.patterns, except })
-      return within(atom, other)
+      if (mayStray(single, except))
+        boundaries.push({ scopes: single.scopes, kind: single.kind, patterns: single.patterns, except })
+      return within(single, other)
     })
   })
-  return { allow: unique(allow), fences: unique(fences) }
+  return { allow: unique(allow), boundaries: unique(boundaries) }
 }
 
 /** Whether a pattern that looks covered could still reach past the offer. A plain name cannot. */
@@ -60,29 +62,32 @@ function mayStray({ kind, patterns: [pattern = ''] }: Rule, offered: readonly st
 }
 
 /** The atom, with the other's exceptions and conditions too. */
-function within(atom: Rule, other: Pick<Rule, 'except' | 'where'>): Rule {
+function within(single: Rule, other: Pick<Rule, 'except' | 'where'>): Rule {
   const joined = <Item>(a: readonly Item[] = [], b: readonly Item[] = []): Item[] | undefined =>
     a.length + b.length > 0
       ? [...new Map([...a, ...b].map((item) => [JSON.stringify(item), item])).values()]
       : undefined
-  return { ...atom, except: joined(atom.except, other.except), where: joined(atom.where, other.where) }
+  return { ...single, except: joined(single.except, other.except), where: joined(single.where, other.where) }
 }
 
 /** The offer, less the `reserved` parts that only a wider pattern of it takes in. What it names itself, it keeps. */
 export const apartFrom = (offer: readonly Rule[], reserved: readonly Rule[]): Rule[] =>
-  atomsOf(reserved).reduce((left, part) => left.flatMap((atom) => atomApartFrom(atom, part)), atomsOf(offer))
+  singleRules(reserved).reduce(
+    (left, part) => left.flatMap((single) => atomApartFrom(single, part)),
+    singleRules(offer),
+  )
 
-function atomApartFrom(atom: Rule, part: Rule): Rule[] {
-  const isNamed = surelyCovers(atom.kind, part.patterns[0] as string, atom.patterns[0] as string)
-  if (!mayOverlap(atom, part) || (isNamed && !part.except && (!part.where || atom.where))) return [atom]
-  const rest = within(atom, { except: part.patterns })
-  const excepted = narrow([{ scopes: atom.scopes, kind: atom.kind, patterns: part.except ?? [] }], [atom]).allow
+function atomApartFrom(single: Rule, part: Rule): Rule[] {
+  const isNamed = surelyCovers(single.kind, part.patterns[0] as string, single.patterns[0] as string)
+  if (!mayOverlap(single, part) || (isNamed && !part.except && (!part.where || single.where))) return [single]
+  const rest = within(single, { except: part.patterns })
+  const excepted = narrow([{ scopes: single.scopes, kind: single.kind, patterns: part.except ?? [] }], [single]).allow
   return [...(covers(rest, rest) ? [rest] : []), ...excepted]
 }
 
 /** The parts of `wanted` that `given` does not hold in full. */
 export const cutFrom = (wanted: readonly Rule[], given: readonly Rule[]): Rule[] =>
-  atomsOf(wanted).filter((atom) => !given.some((rule) => covers(rule, atom)))
+  singleRules(wanted).filter((single) => !given.some((rule) => covers(rule, single)))
 
 /** Whether some access could fall under both. In doubt, it could. */
 export function mayOverlap(allow: Rule, other: Rule): boolean {
@@ -120,11 +125,11 @@ const PARTS = new Map<string, (pattern: string) => string[]>([
 /** With the scopes of one resource in one rule. */
 export function joinScopes(rules: readonly Rule[]): Rule[] {
   const joined = new Map<string, Rule>()
-  for (const atom of atomsOf(rules)) {
-    const key = JSON.stringify({ ...atom, scopes: 0 })
-    joined.set(key, { ...atom, scopes: atom.scopes | (joined.get(key)?.scopes ?? 0) })
+  for (const single of singleRules(rules)) {
+    const key = JSON.stringify({ ...single, scopes: 0 })
+    joined.set(key, { ...single, scopes: single.scopes | (joined.get(key)?.scopes ?? 0) })
   }
   return [...joined.values()]
 }
 
-export const spell = (rules: readonly Rule[]): string[] => [...new Set(joinScopes(rules).flatMap(formatRule))]
+export const formatRules = (rules: readonly Rule[]): string[] => [...new Set(joinScopes(rules).flatMap(formatRule))]

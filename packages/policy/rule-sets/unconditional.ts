@@ -1,6 +1,6 @@
 import { type Rule, SCOPE_BITS, SCOPES, type Scope } from '../../core/rules/rule.js'
 import { formatRule } from '../../core/rules/rule-text.js'
-import type { Authority } from '../../core/verify/effective-rights.js'
+import type { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { effectOfRevoking, type Revocations } from '../../core/verify/revocations.js'
 import { mayOverlap, surelyCovers } from './patterns.js'
 
@@ -15,8 +15,12 @@ interface Right {
  * The rules that a chain gives outright, with nothing to add: no deny, exception, condition, context or budget.
  * A reader that knows none of those then cannot go wrong. `moreDenies` bind the holder from outside its chain.
  */
-export function outrightRules(authority: Authority, revocations: Revocations, moreDenies: readonly Rule[]): string[] {
-  const { links } = authority.chain
+export function outrightRules(
+  rights: EffectiveRights,
+  revocations: Revocations,
+  moreDenies: readonly Rule[],
+): string[] {
+  const { links } = rights.chain
   if (links.some(({ context, maxUses }) => context !== undefined || maxUses !== undefined)) return []
   const revoked = links
     .flatMap(({ id }) => revocations.claimsAt(id) ?? [])
@@ -25,7 +29,7 @@ export function outrightRules(authority: Authority, revocations: Revocations, mo
   const allows = links.map(({ allow }) => allow.filter(stands))
   const isGiven = (right: Right): boolean => allows.every((rules) => rules.some((rule) => gives(rule, right)))
   const isDenied = (right: Right): boolean =>
-    [...authority.denies(right.scope as Scope, right.kind), ...moreDenies].some((rule) => mayDeny(rule, right))
+    [...rights.denies(right.scope as Scope, right.kind), ...moreDenies].some((rule) => mayDeny(rule, right))
   // What is left may be spelled by any link, or by the exceptions of a deny that narrows a task.
   const narrowings = links.flatMap(({ deny }) => deny).map((rule) => ({ ...rule, patterns: rule.except ?? [] }))
   const candidates = new Map([...allows.flat(), ...narrowings].flatMap(rightsIn).map((right) => [textOf(right), right]))

@@ -39,14 +39,14 @@ function command(statement: string, source: Source): string {
   const { found } = source
   const [, described, database] = DESCRIBE.exec(statement) ?? SHOW_TABLE.exec(statement) ?? []
   const [, subject, condition] = SHOW.exec(statement) ?? []
-  const [, upkeep, tables] = MAINTENANCE.exec(statement) ?? []
+  const [, runMaintenance, tables] = MAINTENANCE.exec(statement) ?? []
   if (described) {
     found.table('read', nameOf(database ? `${database} . ${described.split(' . ').at(-1)}` : described, source))
   } else if (/^(?:BIN|RELAY)LOG$/i.test(subject ?? '')) found.everyTable('read')
   else if (subject) found.table('read', { schema: 'information_schema', table: subject.toLowerCase() })
-  else if (upkeep && tables) {
+  else if (runMaintenance && tables) {
     for (const table of tables.split(' , '))
-      found.table(/^CHECK/i.test(upkeep) ? 'read' : 'admin', nameOf(table, source))
+      found.table(/^CHECK/i.test(runMaintenance) ? 'read' : 'admin', nameOf(table, source))
   } else if (TRANSACTION.test(statement)) {
     if (/ READ WRITE /i.test(statement)) found.opensForWriting()
   } else if (SERVER.test(statement)) found.everyTable('admin')

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { LinkRule } from '../link-rule.js'
 import { parseRule } from '../rule-text.js'
-import { targetOf } from '../target.js'
+import { canonicalAccess } from '../target.js'
 import { ANY_WORDS, cmd, SOME_WORD, spellCommand } from './cmd.js'
 
 test.each([
@@ -108,7 +108,7 @@ test('words are composed one by one, so that a mark joins no escape', () => {
   fc.assert(
     fc.property(fc.array(word, { minLength: 1, maxLength: 3 }), (words) => {
       const composed = spellCommand(words.map((each) => each.normalize?.() ?? each))
-      expect(targetOf({ scope: 'execute', resource: `cmd:${spellCommand(words)}` }).names).toEqual([composed])
+      expect(canonicalAccess({ scope: 'execute', resource: `cmd:${spellCommand(words)}` }).names).toEqual([composed])
       expect(cmd.compose(composed)).toBe(composed)
     }),
     { numRuns: 1000 },
@@ -122,12 +122,12 @@ test.each([
   ['echo a<\u0338', 'echo a<\u0338'],
 ])('the rule %j covers %j', (text, name) => {
   const rule = new LinkRule(parseRule(`execute cmd:${text}`))
-  const target = targetOf({ scope: 'execute', resource: `cmd:${name}` })
+  const target = canonicalAccess({ scope: 'execute', resource: `cmd:${name}` })
   expect([rule.allows(target), rule.denies(target)]).toEqual([0, 0])
 })
 
 test('composing makes no second spelling canonical', () => {
-  expect(() => targetOf({ scope: 'execute', resource: 'cmd:"echo"  e\u0301' })).toThrow('not canonical')
+  expect(() => canonicalAccess({ scope: 'execute', resource: 'cmd:"echo"  e\u0301' })).toThrow('not canonical')
 })
 
 test('any words have one spelling, and a pattern survives being shown', () => {
