@@ -1,8 +1,8 @@
-import pg from 'pg'
 import type { PublicKey } from '../core/crypto/keys.js'
-import { CapchainError, messageOf } from '../core/errors.js'
+import { CapchainError } from '../core/errors.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import { type Charge, usedUp } from '../core/verify/ledger.js'
+import { PostgresConnection, type Query } from './postgres-connection.js'
 import { newLogName } from './revocation-log.js'
 import { type Head, LOG_MEMORY_SECONDS, type Logged, type ServiceStore } from './service-store.js'
 
@@ -18,36 +18,20 @@ const TABLES = `
   CREATE TABLE IF NOT EXISTS capchain_accounts (account text PRIMARY KEY, used bigint NOT NULL, expires bigint NOT NULL)`
 
 const COLUMNS = 'sequence, kind, target, claim, expires'
-const TIMEOUT_MS = 5000
 /** Replicas' clocks may differ, or step back. */
 const GRACE_SECONDS = 86_400
 
-type Query = <Row>(sql: string, ...values: unknown[]) => Promise<Row[]>
-
 /** The store that several replicas share. */
 export class PostgresStore implements ServiceStore {
-  readonly #pool: pg.Pool
-  readonly #query: Query
+  readonly #db: PostgresConnection
 
   constructor(url: string) {
-    const types = new pg.TypeOverrides()
-    types.setTypeParser(pg.types.builtins.INT8, Number)
-    this.#pool = new pg.Pool({
-      connectionString: url,
-      types,
-      connectionTimeoutMillis: TIMEOUT_MS,
-      query_timeout: TIMEOUT_MS,
-      // A replica that is cut off while it holds the log's lock must not stop the others.
-      idle_in_transaction_session_timeout: TIMEOUT_MS,
-    })
-    // A lost connection fails its next query, which is where it is reported.
-    this.#pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}))
-    this.#query = queryOn(this.#pool)
+    this.#db = new PostgresConnection(url)
   }
 
   /** Makes the tables. Verifiers trust one key, so a replica must hold the one that the log was last signed with. */
   setUp(publisher: PublicKey, ownKeys: readonly PublicKey[]): Promise<void> {
-    return this.#transaction(async (query) => {
+    return this.#db.transaction(async (query) => {
       await query("SELECT pg_advisory_xact_lock(hashtext('capchain'))")
       const [known] = await query<{ name?: string }>("SELECT to_regclass('capchain_log') AS name")
       if (!known?.name) {
@@ -69,18 +53,18 @@ export class PostgresStore implements ServiceStore {
   }
 
   async head(): Promise<Head> {
-    return (await this.#query<Head>('SELECT log, latest FROM capchain_log'))[0] as Head
+    return (await this.#db.query<Head>('SELECT log, latest FROM capchain_log'))[0] as Head
   }
 
   entries(after: number, through: number, liveAt: number, limit: number): Promise<Logged[]> {
     const sql = `SELECT ${COLUMNS} FROM capchain_revocations
       WHERE sequence > $1 AND sequence <= $2 AND (expires IS NULL OR expires > $3) ORDER BY sequence LIMIT $4`
-    return this.#query<Logged>(sql, after, through, liveAt, limit)
+    return this.#db.query<Logged>(sql, after, through, liveAt, limit)
   }
 
   add({ entry }: { readonly entry: RevocationEntry }, quotas: readonly Charge[]): Promise<boolean> {
     const { kind, target, claim, expires } = entry
-    return this.#transaction(async (query) => {
+    return this.#db.transaction(async (query) => {
       // Writers take turns on this row. A SEQUENCE would leave gaps, and let a reader pass an entry yet to commit.
       await query('SELECT 1 FROM capchain_log FOR UPDATE')
       const same =
@@ -95,37 +79,20 @@ export class PostgresStore implements ServiceStore {
   }
 
   lookUp(targets: readonly string[]): Promise<Logged[]> {
-    return this.#query<Logged>(`SELECT ${COLUMNS} FROM capchain_revocations WHERE target = ANY ($1)`, targets)
+    return this.#db.query<Logged>(`SELECT ${COLUMNS} FROM capchain_revocations WHERE target = ANY ($1)`, targets)
   }
 
   spend(charges: readonly Charge[]): Promise<void> {
-    return this.#transaction((query) => spendAll(query, charges))
+    return this.#db.transaction((query) => spendAll(query, charges))
   }
 
   async prune(now: number): Promise<void> {
-    await this.#query('DELETE FROM capchain_revocations WHERE expires <= $1', now - LOG_MEMORY_SECONDS)
-    await this.#query('DELETE FROM capchain_accounts WHERE expires <= $1', now - GRACE_SECONDS)
+    await this.#db.query('DELETE FROM capchain_revocations WHERE expires <= $1', now - LOG_MEMORY_SECONDS)
+    await this.#db.query('DELETE FROM capchain_accounts WHERE expires <= $1', now - GRACE_SECONDS)
   }
 
   close(): Promise<void> {
-    return this.#pool.end()
-  }
-
-  async #transaction<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
-    const client = await this.#pool.connect().catch(fail)
-    const query = queryOn(client)
-    let isBroken = false
-    try {
-      await query('BEGIN ISOLATION LEVEL READ COMMITTED')
-      const result = await work(query)
-      await query('COMMIT')
-      return result
-    } catch (error) {
-      await query('ROLLBACK').catch(() => (isBroken = true))
-      throw error
-    } finally {
-      client.release(isBroken)
-    }
+    return this.#db.close()
   }
 }
 
@@ -139,19 +106,4 @@ async function spendAll(query: Query, charges: readonly Charge[]): Promise<void>
   const rows = await query<{ account: string; used: number }>(sql, ...columns)
   const spent = charges.find(({ account, limit }) => rows.some((row) => row.account === account && row.used > limit))
   if (spent) throw usedUp(spent)
-}
-
-/** SQL's NULL is read as `undefined`. */
-const queryOn =
-  (client: pg.Pool | pg.PoolClient): Query =>
-  async (sql, ...values) => {
-    const { rows = [] } = await client.query(sql, values).catch(fail)
-    for (const row of rows) for (const name in row) row[name] ??= undefined
-    return rows
-  }
-
-/** The URL stays out of the message, as it may hold a password. */
-function fail(error: unknown): never {
-  const cause = messageOf(error) || (error as { code?: string }).code
-  throw new CapchainError('internal_error', `PostgreSQL failed: ${cause}`, 'Check that it runs, and --database.')
 }
