@@ -89,7 +89,7 @@ async function pulseOf(workspace: Workspace) {
   const { db, audit } = workspace.store
   const head = audit.head().sequence
   // This counts other processes' commits. Each change that this one makes is in the log.
-  const commits = db.get<{ data_version: number }>('PRAGMA data_version')?.data_version
+  const commits = db.dataVersion()
   const policy = await workspace.policy().then(
     ({ hash, mode }) => ({ hash, mode, fault: undefined }),
     (error) => ({ hash: undefined, mode: undefined, fault: messageOf(error) }),

@@ -103,6 +103,10 @@ export class Agents {
     return parent ? [parent, ...this.above(parent)] : []
   }
 
+  latestCreated(): number {
+    return this.#db.value("SELECT max(record ->> 'created') FROM agents") ?? 0
+  }
+
   /** Never brings a revoked agent back. */
   save({ state, ...record }: AgentRecord): void {
     const sql = `INSERT INTO agents VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE

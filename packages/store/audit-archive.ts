@@ -31,8 +31,7 @@ const archiveFileOf = (db: Database, first: number): string =>
   path.join(path.dirname(db.file), 'audit', `${String(first).padStart(12, '0')}.jsonl.gz`)
 
 /** The last entry that is no longer in the store, or 0. */
-export const archivedUntil = (db: Database): number =>
-  db.get<{ last?: number }>('SELECT max(last) AS last FROM audit_archives')?.last ?? 0
+export const archivedUntil = (db: Database): number => db.value('SELECT max(last) FROM audit_archives') ?? 0
 
 export function readArchive(db: Database, archive: Archive): string[] {
   const file = archiveFileOf(db, archive.first)

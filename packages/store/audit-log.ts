@@ -49,6 +49,17 @@ export class AuditLog {
     return { key, head: { sequence, hash, due } }
   }
 
+  /** Rows count from 1, as in SQLite's findings. */
+  sequenceAtRow(row: number): number | undefined {
+    return this.#db.value('SELECT sequence FROM audit ORDER BY sequence LIMIT 1 OFFSET ?', row - 1)
+  }
+
+  latestCheckpointLacksMlDsa(): boolean {
+    return !!this.#db.value(
+      "SELECT checkpoint ->> 'mlDsa' IS NULL FROM audit_checkpoints ORDER BY sequence DESC LIMIT 1",
+    )
+  }
+
   setCheckpoint(sequence: number, checkpoint: Checkpoint): void {
     this.#db.run('INSERT OR REPLACE INTO audit_checkpoints VALUES (?, ?)', sequence, JSON.stringify(checkpoint))
   }

@@ -41,6 +41,11 @@ export class Database {
     return row === undefined ? undefined : fromSql<Row>(row)
   }
 
+  /** The first column of the first row. */
+  value<Value = number>(sql: string, ...parameters: Parameter[]): Value | undefined {
+    return Object.values(this.get<Record<string, Value>>(sql, ...parameters) ?? {})[0]
+  }
+
   all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
     return this.#attempt(() => this.#prepare(sql).all(...parameters.map(toSql))).map((row) => fromSql<Row>(row))
   }
@@ -56,8 +61,7 @@ export class Database {
   /** `work` sees all that any process committed before it began, and repeats no query needlessly. It must not await. */
   reading<Result>(work: () => Result): Result {
     if (this.#isReading || this.#depth > 0) return work()
-    // It changes whenever another connection commits.
-    this.#cache.keepIfAt(this.get<{ data_version: number }>('PRAGMA data_version')?.data_version)
+    this.#cache.keepIfAt(this.dataVersion())
     this.#isReading = true
     try {
       return work()
@@ -75,12 +79,9 @@ export class Database {
 
   /** Deletes the rows that expired by `time`. Returns the latest such expiry. */
   dropExpired(table: 'accounts' | 'links' | 'revocations', time: number): number {
-    const dropped = this.get<{ latest?: number }>(
-      `SELECT max(expires) AS latest FROM ${table} WHERE expires <= ?`,
-      time,
-    )
+    const latest = this.value(`SELECT max(expires) FROM ${table} WHERE expires <= ?`, time)
     this.run(`DELETE FROM ${table} WHERE expires <= ?`, time)
-    return dropped?.latest ?? 0
+    return latest ?? 0
   }
 
   exec(sql: string): void {
@@ -96,6 +97,16 @@ export class Database {
   /** As `transaction`, without waiting for the disk: it outlives a crash of the process, but perhaps not a power cut. */
   quickTransaction<Result>(work: () => Result): Result {
     return this.#transact('NORMAL', work)
+  }
+
+  /** Changes whenever another connection commits. */
+  dataVersion(): number {
+    return this.value('PRAGMA data_version') ?? 0
+  }
+
+  /** SQLite's first finding about one table or the whole file, or `ok`. */
+  checkIntegrity(table?: 'audit'): string {
+    return this.value(`PRAGMA integrity_check(${table ?? 1})`) ?? ''
   }
 
   close(): void {
@@ -143,7 +154,7 @@ export class Database {
   }
 
   #version(): number {
-    return this.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0
+    return this.value('PRAGMA user_version') ?? 0
   }
 
   #migrate(migrations: readonly string[]): void {

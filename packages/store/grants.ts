@@ -197,6 +197,17 @@ export class Grants {
     return this.#selectLinks('WHERE grant_id = ?', grant)
   }
 
+  latestRootLinkExpiry(): number {
+    return this.#db.value('SELECT max(expires) FROM links WHERE parent IS NULL') ?? 0
+  }
+
+  /** For each grant that is still in force at `now`, the last of its links that expired in the interval. */
+  lastLinksExpiring(after: number, through: number, now: number): Pick<IssuedLink, 'id' | 'expires'>[] {
+    const sql = `SELECT links.id, max(expires) AS expires FROM links JOIN grants ON grants.id = grant_id
+      WHERE expires > ? AND expires <= ? AND NOT revoked AND (deadline IS NULL OR deadline > ?) GROUP BY grant_id`
+    return this.#db.all(sql, after, through, now)
+  }
+
   #select(clause: string, ...parameters: Parameter[]): Grant[] {
     type Row = Stored<Grant, 'terms' | 'revokedClaims' | 'issued'>
     return this.#db.recall(`SELECT ${GRANT_COLUMNS} FROM grants ${clause}`, parameters, (row: Row) => ({

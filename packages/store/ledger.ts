@@ -13,7 +13,7 @@ export class StoredLedger implements Ledger {
   }
 
   used(account: string): number {
-    return this.#db.get<{ used: number }>('SELECT used FROM accounts WHERE account = ?', account)?.used ?? 0
+    return this.#db.value('SELECT used FROM accounts WHERE account = ?', account) ?? 0
   }
 
   firstUsedUp(charges: readonly Charge[]): Charge | undefined {

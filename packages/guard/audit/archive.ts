@@ -58,8 +58,7 @@ export function archiveOldest({ store }: Workspace, until: number, fewest = 1): 
 /** One signature covers every entry before it, so the checkpoints that hooks made meanwhile need none of their own. */
 async function countersign(workspace: Workspace, policy: Policy): Promise<void> {
   const { db, audit } = workspace.store
-  const latest = "SELECT checkpoint ->> 'mlDsa' IS NULL AS lacks FROM audit_checkpoints ORDER BY sequence DESC LIMIT 1"
-  if (!db.get<{ lacks: number }>(latest)?.lacks) return
+  if (!audit.latestCheckpointLacksMlDsa()) return
   const { hybridCheckpointOf } = await import('./post-quantum.js')
   db.transaction(() => signHead(workspace, audit.head(), policy, hybridCheckpointOf))
 }

@@ -2,7 +2,7 @@ import { CapchainError } from '../../core/errors.js'
 import { type Archive, summaryOf } from '../../store/audit-archive.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { oldestFirst } from '../../store/audit-read.js'
-import type { Database } from '../../store/database.js'
+import type { Store } from '../../store/store.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { AuditChecker, type AuditFault, type AuditReport, type CheckOptions, cut } from './checker.js'
 import { AuditTrust } from './trust.js'
@@ -38,7 +38,7 @@ export function verifyStoredAudit(
   }
   return checker.finish(
     ({ sequence } = { sequence: after } as AuditRecord) =>
-      fault ?? (sequence < head ? cut(sequence + 1, head) : faultOfIndex(db)),
+      fault ?? (sequence < head ? cut(sequence + 1, head) : faultOfIndex(workspace.store)),
   )
 }
 
@@ -53,12 +53,10 @@ function faultOfListing({ first, last, summary }: Archive, records: readonly Aud
 }
 
 /** An index that lacks an entry would hide it from a search. */
-function faultOfIndex(db: Database): AuditFault | undefined {
-  const finding = db.get<{ integrity_check: string }>('PRAGMA integrity_check(audit)')?.integrity_check
+function faultOfIndex({ db, audit }: Store): AuditFault | undefined {
+  const finding = db.checkIntegrity('audit')
   if (finding === 'ok') return undefined
-  const row = Number(/row (\d+)/.exec(finding ?? '')?.[1] ?? 1)
-  const entry = db.get<{ sequence: number }>('SELECT sequence FROM audit ORDER BY sequence LIMIT 1 OFFSET ?', row - 1)
-  const sequence = entry?.sequence ?? 1
+  const sequence = audit.sequenceAtRow(Number(/row (\d+)/.exec(finding)?.[1] ?? 1)) ?? 1
   return {
     kind: 'changed',
     sequence,

@@ -83,9 +83,8 @@ function assertUnused(workspace: Workspace, key: PrivateKey, purpose: KeyPurpose
 }
 
 function overlapFor(workspace: Workspace, purpose: KeyPurpose): number {
-  const sql = 'SELECT max(expires) AS latest FROM links WHERE parent IS NULL'
-  const latest = purpose === 'root' ? workspace.store.db.get<{ latest?: number }>(sql)?.latest : undefined
-  return Math.max(SHORTEST_OVERLAP, (latest ?? 0) - workspace.now())
+  const latest = purpose === 'root' ? workspace.store.grants.latestRootLinkExpiry() : 0
+  return Math.max(SHORTEST_OVERLAP, latest - workspace.now())
 }
 
 /** Finishes a rotation that was killed after it had written the keyring. It does nothing otherwise. */

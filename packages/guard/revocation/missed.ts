@@ -12,10 +12,8 @@ export function revokeAfterMissedLists(workspace: Workspace, now: number): void 
   const { store } = workspace
   const [heard, forgotten] = [heardUntil(store), now - NOTICE_SECONDS]
   if (forgotten <= heard) return
-  const sql = `SELECT links.id, max(expires) AS expires FROM links JOIN grants ON grants.id = grant_id
-    WHERE expires > ? AND expires <= ? AND NOT revoked AND (deadline IS NULL OR deadline > ?) GROUP BY grant_id`
   const reason = `No list was taken in for over ${formatDuration(NOTICE_SECONDS)}, so a revocation may have been missed`
-  for (const { id, expires } of store.db.all<{ id: string; expires: number }>(sql, heard, forgotten, now)) {
+  for (const { id, expires } of store.grants.lastLinksExpiring(heard, forgotten, now)) {
     revokeEntry(workspace, { kind: 'link', target: id, expires }, reason)
   }
 }

@@ -45,7 +45,7 @@ export const checkTrust = (location: Location): Result[] => [
 
 export function checkStore(workspace: Workspace): Result[] {
   const { db, settings } = workspace.store
-  const verdict = db.get<{ integrity_check: string }>('PRAGMA integrity_check(1)')?.integrity_check
+  const verdict = db.checkIntegrity()
   if (verdict !== 'ok') return [fail(`The store ${db.file} is damaged: ${verdict}`, RESTORE)]
   db.transaction(() => settings.set('examined', workspace.clock()))
   return [ok(`${db.file} is sound and writable`)]
@@ -53,8 +53,7 @@ export function checkStore(workspace: Workspace): Result[] {
 
 /** Offline, the only witness is what the store has on record. */
 export function checkClock(workspace: Workspace): Result[] {
-  const sql = "SELECT max(record ->> 'created') AS created FROM agents"
-  const latest = workspace.store.db.get<{ created?: number }>(sql)?.created ?? 0
+  const latest = workspace.store.agents.latestCreated()
   const now = workspace.now()
   if (latest <= now + SKEW_SECONDS) return [ok(`It is ${formatTime(now)}, and nothing on record is later`)]
   const message = `It is ${formatTime(now)}, but the store has a record from ${formatTime(latest)}`
