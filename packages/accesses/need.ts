@@ -1,10 +1,14 @@
 import type { Attributes } from '../core/rules/condition.js'
 import type { Scope } from '../core/rules/rule.js'
 
+export type Environment = Readonly<Record<string, string | undefined>>
+
 /** Where a call runs. Both paths are absolute, in the platform's own spelling. */
 export interface Place {
   readonly cwd: string
   readonly home: string
+  /** The caller's variables, which need not be those of the process that decides. */
+  readonly env: Environment
 }
 
 /** One thing that a call needs. This package finds them; the guard settles each against the caller's rights. */

@@ -17,7 +17,7 @@ export async function callOfQuestion(workspace: Workspace, question: unknown): P
   const { agent, tool, server, input, resource, action, context, ...unknown } = question
   refuseUnknownKeys(unknown, 'agent, tool, server, input, resource, action and context')
   if (!isName(agent)) throw invalidInput('No agent is named', HOOK_HINT)
-  const call = { caller: { agent }, context: contextIn(context), dryRun: true }
+  const call = { caller: { agent }, env: process.env, context: contextIn(context), dryRun: true }
   if (isName(tool) && resource === undefined && action === undefined) {
     if (input !== undefined && !isObject(input)) throw invalidInput("A tool's input is a JSON object")
     return { ...call, tool, server: isName(server) ? server : undefined, input }
@@ -30,7 +30,7 @@ export async function callOfQuestion(workspace: Workspace, question: unknown): P
   const own = { 'memory:own': `memory:${record?.id}`, 'tasks:assigned': record?.task && `tasks:${record.task}` }[
     resource
   ]
-  const needs = await resourceNeeds(action, typeof own === 'string' ? own : resource, { cwd, home })
+  const needs = await resourceNeeds(action, typeof own === 'string' ? own : resource, { cwd, home, env: call.env })
   return {
     ...call,
     needs: needs.map((need) => (need.need === 'resource' && isObject(input) ? { ...need, attributes: input } : need)),
@@ -41,9 +41,13 @@ function hostQuestion(workspace: Workspace, payload: Payload): Call {
   const named = payload.agent_id ?? payload.agent
   const isMinted = isName(named) && findAgent(workspace, named)?.session === undefined
   if (!isMinted && payload.session_id !== undefined)
-    return { ...callOf({ tool_input: {}, ...payload, agent_id: named }), dryRun: true }
+    return { ...callOf({ tool_input: {}, ...payload, agent_id: named }, process.env), dryRun: true }
   if (!isName(named)) throw invalidInput('The request names no session_id and no agent_id')
-  return { ...callOf({ tool_input: {}, ...payload, session_id: named }), caller: { agent: named }, dryRun: true }
+  return {
+    ...callOf({ tool_input: {}, ...payload, session_id: named }, process.env),
+    caller: { agent: named },
+    dryRun: true,
+  }
 }
 
 function contextIn(context: unknown): Context | undefined {

@@ -1,5 +1,5 @@
 // Opens the project, says that it is ready, and makes one call at the signal.
-import { decide } from '../../dist/lib/guard/decide/decide.js'
+import { decide } from '../../dist/lib/guard/sdk/check.js'
 import { Workspace } from '../../dist/lib/guard/workspace/workspace.js'
 
 const workspace = new Workspace()

@@ -55,7 +55,7 @@ export function project({ policy, name } = {}) {
   const { root, home, stateHome, write } = folders
   const asText = (value) => (typeof value === 'object' ? JSON.stringify({ version: 1, ...value }) : value)
   let offset = 0
-  const options = { workspace: root, home, stateHome, clock: () => Date.now() + offset }
+  const options = { workspace: root, home, stateHome, env: process.env, clock: () => Date.now() + offset }
   const { workspace } = initWorkspace({ ...options, policy: asText(policy) })
   onTestFinished(() => workspace.close())
   let calls = 0

@@ -1,5 +1,6 @@
 import path from 'node:path'
 import type { Scope } from '../../core/rules/rule.js'
+import type { Environment } from '../need.js'
 import { existingRealPath, fileName, isInside } from './real-path.js'
 
 /** The workspace, the user's home, and the folder of capchain's keys and stores. */
@@ -55,12 +56,14 @@ const RUNTIME_PACKAGES = [
 export class Protection {
   readonly #folders: Folders
   readonly #sideFolder: string | undefined
+  readonly #env: Environment
   readonly #keys: string
   #places: (readonly [string, Protected])[] | undefined
 
   /** `sideFolder` is where the host keeps this session's side files. */
-  constructor(folders: Folders, sideFolder: string | undefined) {
+  constructor(folders: Folders, env: Environment, sideFolder: string | undefined) {
     this.#folders = folders
+    this.#env = env
     this.#sideFolder = sideFolder
     this.#keys = fileName(folders.stateHome).toLowerCase()
   }
@@ -80,7 +83,7 @@ export class Protection {
   /** Fixed places, by their real paths too: settings are often symlinks into a dotfiles folder. */
   #findPlaces(): (readonly [string, Protected])[] {
     const { root, home } = this.#folders
-    const config = path.resolve(process.env.CLAUDE_CONFIG_DIR || `${home}/.claude`)
+    const config = path.resolve(this.#env.CLAUDE_CONFIG_DIR || `${home}/.claude`)
     const hostFolders = [`${root}/.claude`, config].map((folder) => existingRealPath(folder) ?? folder)
     const places: [string[], Protected][] = [
       [[`${root}/.capchain/policy.yaml`, `${root}/.capchain/policies`], POLICY],

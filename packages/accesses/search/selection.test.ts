@@ -12,7 +12,7 @@ import { walk } from './walk.js'
 import { pathWildcard, wildcard } from './wildcard.js'
 
 const root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-search-')))
-const place = { cwd: root, home: root }
+const place = { cwd: root, home: root, env: process.env }
 afterAll(() => fs.rmSync(root, { recursive: true }))
 
 const FILES = {

@@ -1,5 +1,6 @@
 // After an error such as `$((1/0))`, Bash drops the rest of the line and goes on with the next.
 import type { Statement } from 'unbash'
+import type { Place } from '../need.js'
 import type { Frame, Shell } from './analysis.js'
 import { runSequence } from './flow.js'
 import { NUMBER } from './holes.js'
@@ -10,10 +11,10 @@ export function mayAbort({ analysis, state }: Shell): void {
 }
 
 /** What the line never came to set is empty. Counting that as digits keeps sums from doubling the states. */
-function resumed(aborted: State, finished: State | undefined): State {
+function resumed(aborted: State, finished: State | undefined, { env }: Place): State {
   const variables = new Map(aborted.variables)
   for (const [name, values] of finished?.variables ?? []) {
-    const old = variables.get(name) ?? (Object.hasOwn(process.env, name) ? undefined : [])
+    const old = variables.get(name) ?? (Object.hasOwn(env, name) ? undefined : [])
     if (old) variables.set(name, values.join() === NUMBER && /^\d*$/.test(old.join()) ? values : old)
   }
   return { ...aborted, variables }
@@ -42,7 +43,7 @@ export function runLines(commands: readonly Statement[], text: string, states: r
       ...flow,
       failed: union(
         flow.failed,
-        aborted.map((state) => resumed(state, finished)),
+        aborted.map((state) => resumed(state, finished, analysis.place)),
       ),
     }
   }

@@ -11,7 +11,7 @@ import { shellNeeds } from './index.js'
 
 const base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-bash-')))
 const [bin, world, log] = ['bin', 'world', 'log'].map((name) => path.join(base, name))
-const place = { cwd: path.join(world, 'work'), home: path.join(world, 'home') }
+const place = { cwd: path.join(world, 'work'), home: path.join(world, 'home'), env: process.env }
 const located = (name) => execFileSync('bash', ['-c', `type -P ${name}`], { encoding: 'utf8' }).trim()
 const bash = located('bash')
 afterAll(() => fs.rmSync(base, { recursive: true }))

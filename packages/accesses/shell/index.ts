@@ -8,8 +8,8 @@ import { after, isSame, type State, UNKNOWN_LIST } from './state.js'
 
 const LONGEST_LINE = 1 << 20
 
-function startOf({ cwd, home }: Place): State {
-  const known = Object.entries({ HOME: home, PWD: cwd, TMPDIR: process.env.TMPDIR, USER: process.env.USER })
+function startOf({ cwd, home, env }: Place): State {
+  const known = Object.entries({ HOME: home, PWD: cwd, TMPDIR: env.TMPDIR, USER: env.USER })
   return {
     cwd,
     variables: new Map(known.flatMap(([name, value]) => (value ? [[name, [value]]] : []))),

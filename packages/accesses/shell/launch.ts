@@ -23,8 +23,8 @@ function lookUp(shell: Shell, word: string, searched: string): ProgramFiles {
 
 /** The files that a program's name leads to, if it is a link. */
 export function linkTargets(shell: Shell, word: string): string[] {
-  const { programFiles, changes } = shell.analysis
-  const searched = shell.state.variables.get('PATH')?.[0] ?? process.env.PATH ?? ''
+  const { programFiles, changes, place } = shell.analysis
+  const searched = shell.state.variables.get('PATH')?.[0] ?? place.env.PATH ?? ''
   const key = [shell.state.cwd, searched, word].join('\0')
   const { files, links } = programFiles.get(key) ?? lookUp(shell, word, searched)
   programFiles.set(key, { files, links })

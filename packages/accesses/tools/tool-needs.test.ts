@@ -14,7 +14,7 @@ const tools = {
 }
 const policy = compilePolicy([{ name: 'policy.yaml', text: JSON.stringify({ version: 1, tools }) }])
 const needsOf = (tool, input = {}, server = undefined) =>
-  toolNeeds(policy, { tool, input, server }, { cwd: '/w', home: '/h' })
+  toolNeeds(policy, { tool, input, server }, { cwd: '/w', home: '/h', env: {} })
 
 function spell(need) {
   if (need.need === 'claims') return need.claims.join(' ')

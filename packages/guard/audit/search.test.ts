@@ -6,8 +6,8 @@ import { parseRule } from '../../core/rules/rule-text.js'
 import { auditRecord, scanAudit, searchAudit } from '../../store/audit-search.js'
 import { grant } from '../agents/grant.js'
 import { holdersOf } from '../agents/tokens.js'
-import { decide } from '../decide/decide.js'
 import { revoke } from '../revocation/revoke.js'
+import { decide } from '../sdk/check.js'
 import { archiveOldest } from './archive.js'
 
 test('filters and pages give what a plain filter would, in the store and in archives', () => {

@@ -1,3 +1,4 @@
+import type { Environment } from '../../accesses/need.js'
 import type { Action } from '../../accesses/tools/call-needs.js'
 import type { Decision } from '../../core/decision.js'
 import type { Context } from '../../core/rules/claim.js'
@@ -13,6 +14,8 @@ export type Caller =
 
 export interface Call extends Action {
   readonly caller: Caller
+  /** The caller's variables. A decision never reads those of the process that makes it. */
+  readonly env: Environment
   /** By default the workspace. */
   readonly cwd?: string | undefined
   /** Stated by the checking side. For a host's agent it comes from the record. */

@@ -68,7 +68,7 @@ export async function prepare(workspace: Workspace, call: Call): Promise<Case> {
   const agent = await noting(() => db.reading(() => recordOf(workspace, call)))
   const resolvedGrants = agent ? await currentGrants(workspace, policy, agent.id, now) : []
   const { root, home } = workspace.location
-  const needs = (await noting(() => needsOf(policy, call, { cwd: call.cwd ?? root, home }))) ?? []
+  const needs = (await noting(() => needsOf(policy, call, { cwd: call.cwd ?? root, home, env: call.env }))) ?? []
   const bare = agent && (await noting(() => bareSpawn(call, agent)))
   const spawn = bare && ((await noting(() => narrowed(bare, call, resolvedGrants[0], now))) ?? bare)
   const isForeign = 'proof' in call.caller || resolvedGrants.some(({ grant }) => grant.terms.imported)
@@ -92,7 +92,7 @@ export function hear(workspace: Workspace, facts: Case): Hearing {
     holdings,
     localDenies: [...exclusions, ...(policyDenies?.(workspace, policy, chains) ?? [])],
     names: new FileNamer(location.root, call.cwd ?? location.root),
-    protection: new Protection(location, 'host' in call.caller ? call.caller.host.sideFolder : undefined),
+    protection: new Protection(location, call.env, 'host' in call.caller ? call.caller.host.sideFolder : undefined),
     isMain: isMain(agent),
     time: workspace.clock(),
   })

@@ -11,14 +11,14 @@ import { parseRule, type RuleInput, refuseUnknownKeys } from '../../core/rules/r
 import { grant } from '../agents/grant.js'
 import { currentGrants } from '../agents/grants.js'
 import { holdersOf } from '../agents/tokens.js'
-import type { Call, GuardDecision } from '../decide/call.js'
-import { decide } from '../decide/decide.js'
+import type { GuardDecision } from '../decide/call.js'
 import { type Delegation, delegationsOf, endTask, revokeDelegation } from '../requests/delegations.js'
 import type { Ask } from '../requests/message.js'
 import type { Decider } from '../requests/request.js'
 import type { Lease, RequestOptions } from '../requests/requester.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { type ListedTool, toolsFor } from './catalogue.js'
+import { type Call, decide } from './check.js'
 import type { Office } from './office.js'
 import type { ToolWorkspace } from './registry.js'
 
@@ -46,7 +46,7 @@ export interface AgentTerms {
 }
 
 /** A call of a tool by name. `dryRun` only asks, and spends nothing. */
-export type ToolUse = Pick<Call, 'server' | 'input' | 'needs' | 'cwd' | 'context' | 'audience' | 'dryRun'> & {
+export type ToolUse = Pick<Call, 'server' | 'input' | 'needs' | 'cwd' | 'env' | 'context' | 'audience' | 'dryRun'> & {
   readonly tool: string
 }
 
@@ -70,7 +70,7 @@ export class Agent {
   /** Decides one access, such as `('write', 'file:src/a.ts')`, and records it. An allowed one counts as a use. */
   async access(scope: Scope, resource: string, options: Pick<Call, 'context' | 'dryRun'> = {}): Promise<GuardDecision> {
     const { root: cwd, home } = this.#workspace.location
-    const needs = await resourceNeeds(scope, resource, { cwd, home })
+    const needs = await resourceNeeds(scope, resource, { cwd, home, env: process.env })
     return decide(this.#workspace, { ...options, caller: { agent: this.id }, needs })
   }
 

@@ -3,8 +3,8 @@ import type { Decision } from '../../core/decision.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
 import type { Context } from '../../core/rules/claim.js'
-import { decide } from '../decide/decide.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { decide } from './check.js'
 import type { ToolDefinition } from './registry.js'
 
 export interface ToolOptions {

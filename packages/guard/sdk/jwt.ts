@@ -38,7 +38,7 @@ export async function exportJwt(workspace: Workspace, name: string, options: Jwt
   const ttl = Math.min(parseDuration(options.ttl ?? DEFAULT_SECONDS), LONGEST_SECONDS)
   const holder = (await holdersOf(workspace, name)).find(({ id }) => id.startsWith(options.id ?? ''))
   if (!holder) throw invalidInput(`${name} holds no live token ${options.id}`, 'See them: capchain claims list')
-  const facts = await prepare(workspace, { caller: { agent: name }, dryRun: true })
+  const facts = await prepare(workspace, { caller: { agent: name }, env: {}, dryRun: true })
   const { agent, policy, exclusions } = withExclusions(workspace, facts)
   const { revocations, db } = workspace.store
   const key = ensureKey(workspace, 'jwt')

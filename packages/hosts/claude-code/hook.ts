@@ -1,4 +1,5 @@
 import path from 'node:path'
+import type { Environment } from '../../accesses/need.js'
 import { malformed } from '../../core/errors.js'
 import type { Call, GuardDecision } from '../../guard/decide/call.js'
 import { decide } from '../../guard/decide/decide.js'
@@ -18,16 +19,18 @@ import {
 export const claudeCode: HookHost = async (payload, run) => {
   const event = textIn(payload, 'hook_event_name')
   if (event === 'PermissionRequest')
-    return answerPrompt(await decide(run.open(), { ...callOf(payload), secondLook: true, canAsk: !run.autoDeny }))
+    return answerPrompt(
+      await decide(run.open(), { ...callOf(payload, run.env), secondLook: true, canAsk: !run.autoDeny }),
+    )
   if (event !== 'PreToolUse' && event !== 'PreSkillShellCommand') {
     return (await import('./events.js')).noteEvent(event, payload, run)
   }
   // Its only way to say that it was stopped.
   if (payload.tool_name === 'SubagentHandback') return NO_OBJECTION
-  const call = { ...callOf(payload), canAsk: !run.autoDeny && event === 'PreToolUse' }
+  const call = { ...callOf(payload, run.env), canAsk: !run.autoDeny && event === 'PreToolUse' }
   const isForServer = call.tool?.startsWith('mcp__') || call.tool === 'ReadMcpResourceTool'
-  const evaluate = isForServer ? (await import('../mcp/call-ticket.js')).decideAndLeaveTicket : decide
-  const decision = await evaluate(run.open(), call)
+  const decideCall = isForServer ? (await import('../mcp/call-ticket.js')).decideAndLeaveTicket : decide
+  const decision = await decideCall(run.open(), call)
   if (decision.ask) return output(event, { permissionDecision: 'ask', permissionDecisionReason: explain(decision) })
   if (!decision.authorized) return refuse(decision)
   // Saying "allow" would skip the person's own prompts, so only the policy's opt-in does.
@@ -46,7 +49,7 @@ export const output = (hookEventName: string, fields: object): Reply => ({
 })
 
 /** The call that a tool event stands for. */
-export function callOf(payload: Payload): Call {
+export function callOf(payload: Payload, env: Environment): Call {
   const cwd = optionalTextIn(payload, 'cwd')
   if (cwd !== undefined && !path.isAbsolute(cwd)) throw malformed('The hook\'s "cwd" is not an absolute path')
   const host = {
@@ -56,7 +59,14 @@ export function callOf(payload: Payload): Call {
     sideFolder: metadataFolderOf(payload),
   }
   const server = isObject(payload.mcp_server) ? optionalTextIn(payload.mcp_server, 'name') : undefined
-  return { caller: { host }, tool: textIn(payload, 'tool_name'), server, input: objectIn(payload, 'tool_input'), cwd }
+  return {
+    caller: { host },
+    tool: textIn(payload, 'tool_name'),
+    server,
+    input: objectIn(payload, 'tool_input'),
+    cwd,
+    env,
+  }
 }
 
 export const metadataFolderOf = ({ transcript_path: transcript }: Payload): string | undefined =>

@@ -23,7 +23,7 @@ export function claudeAgentHooks(guard: Guard, { ask = false }: ClaudeAgentOptio
   async function answer(input: object): Promise<object> {
     const payload = input as Payload
     const reply = await hostFor('claude-code', payload)
-      .then((host) => host(payload, { open: () => guard.workspace, autoDeny: !ask }))
+      .then((host) => host(payload, { open: () => guard.workspace, env: process.env, autoDeny: !ask }))
       .catch((error) => refuse(refusalOf(error)))
     return outputOf(String(payload.hook_event_name), reply)
   }

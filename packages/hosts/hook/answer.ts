@@ -1,3 +1,4 @@
+import type { Environment } from '../../accesses/need.js'
 import { refusalOf } from '../../core/decision.js'
 import { CapchainError, malformed } from '../../core/errors.js'
 import { parseJson } from '../../core/json-limiter.js'
@@ -7,6 +8,8 @@ import { isObject, type Payload, type Reply, refuse } from './host.js'
 import { hostFor, projectFolder } from './hosts.js'
 
 export interface HookOptions extends WorkspaceOptions {
+  /** The variables that the host gave its hook. */
+  readonly env: Environment
   readonly host?: string | undefined
   readonly autoDeny?: boolean | undefined
   /** The process ends with the answer. It leaves the store open, as closing that would wait for the disk four times. */
@@ -19,11 +22,11 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
   try {
     const payload = parsePayload(input)
     const open = (): Workspace => {
-      workspace ??= new Workspace({ ...options, workspace: options.workspace ?? workspaceOf(payload) })
+      workspace ??= new Workspace({ ...options, workspace: options.workspace ?? workspaceOf(payload, options.env) })
       return workspace
     }
     const host = await hostFor(options.host, payload)
-    return await host(payload, { open, autoDeny: options.autoDeny === true })
+    return await host(payload, { open, env: options.env, autoDeny: options.autoDeny === true })
   } catch (error) {
     return refuse(refusalOf(error))
   } finally {
@@ -43,8 +46,8 @@ function parsePayload(input: string): Payload {
   throw malformed("The hook's input is not a JSON object")
 }
 
-function workspaceOf(payload: Payload): string {
-  const project = projectFolder(payload)
+function workspaceOf(payload: Payload, env: Environment): string {
+  const project = projectFolder(payload, env)
   if (project !== undefined) return findWorkspace(project) ?? project
   const suggestion = 'In a terminal in the project, run: capchain hook install'
   throw new CapchainError('no_workspace', 'The hook got no --workspace, and the host named no project', suggestion)

@@ -1,3 +1,4 @@
+import type { Environment } from '../../accesses/need.js'
 import type { Decision } from '../../core/decision.js'
 import { malformed } from '../../core/errors.js'
 import { LIMITS } from '../../core/limits.js'
@@ -15,6 +16,7 @@ export interface Reply {
 export interface HookRun {
   /** Opens the workspace. An event that needs none is answered even if that would fail. */
   readonly open: () => Workspace
+  readonly env: Environment
   /** Refuse what would be put to the person. */
   readonly autoDeny: boolean
 }

@@ -1,3 +1,4 @@
+import type { Environment } from '../../accesses/need.js'
 import { invalidInput } from '../../core/errors.js'
 import { claudeCode } from '../claude-code/hook.js'
 import type { HookHost, Payload } from './host.js'
@@ -40,8 +41,8 @@ export function hostFor(name: string | undefined, payload: Payload): Promise<Hoo
 }
 
 /** The project, as the host names it. The agent's own folder is never asked, as the agent chooses it. */
-export function projectFolder({ workspace_roots: roots }: Payload): string | undefined {
-  const { CLAUDE_PROJECT_DIR, GEMINI_PROJECT_DIR, CURSOR_PROJECT_DIR } = process.env
+export function projectFolder({ workspace_roots: roots }: Payload, env: Environment): string | undefined {
+  const { CLAUDE_PROJECT_DIR, GEMINI_PROJECT_DIR, CURSOR_PROJECT_DIR } = env
   const [root] = [roots].flat()
   return (
     CLAUDE_PROJECT_DIR || GEMINI_PROJECT_DIR || CURSOR_PROJECT_DIR || (typeof root === 'string' && root) || undefined

@@ -16,7 +16,7 @@ export function runHook(args: readonly string[]): void {
   // Loading libsodium takes longer than the few signatures of one call.
   setBackend(nodeBackend)
   try {
-    const options = { ...optionsOf(args), exitsNext: true }
+    const options = { ...optionsOf(args), env: process.env, exitsNext: true }
     const answer = (text: string): void => interruptibly(() => answerHook(text, options).then(finish))
     const input = readInput()
     // Nearly every hook ends here, and so pays for neither a timer nor the event loop.
@@ -58,7 +58,7 @@ function interruptibly(start: () => void): void {
 }
 
 /** By hand, as loading `parseArgs` would add 4% to every tool call. */
-function optionsOf(args: readonly string[]): HookOptions {
+function optionsOf(args: readonly string[]): Omit<HookOptions, 'env'> {
   const words = args.flatMap((word) => /^(--[a-z]+)=(.*)$/s.exec(word)?.slice(1) ?? word)
   const options: { host?: string; workspace?: string; autoDeny?: boolean } = {}
   for (let word = words.shift(); word !== undefined; word = words.shift()) {

@@ -14,7 +14,7 @@ export type Translate = (input: Payload, place: Place) => Translated | Promise<T
 
 /** Nothing is put to the person: Codex and Cursor run a call whose hook asks, and the others are not proven to stop. */
 export async function answerCall(
-  { open }: HookRun,
+  { open, env }: HookRun,
   host: HostCaller,
   cwd: string | undefined,
   translate: (place: Place) => Translated | Promise<Translated>,
@@ -22,7 +22,12 @@ export async function answerCall(
   try {
     if (cwd !== undefined && !path.isAbsolute(cwd)) throw malformed('The hook\'s "cwd" is not an absolute path')
     const { root, home } = open().location
-    const decision = await decide(open(), { caller: { host }, cwd, ...(await translate({ cwd: cwd ?? root, home })) })
+    const decision = await decide(open(), {
+      caller: { host },
+      cwd,
+      env,
+      ...(await translate({ cwd: cwd ?? root, home, env })),
+    })
     return decision.authorized ? NO_OBJECTION : refuse(decision)
   } catch (error) {
     // Returned, so that the adapter can put a fault in its host's words too.

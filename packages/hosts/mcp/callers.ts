@@ -27,7 +27,10 @@ export interface GuardOptions {
 }
 
 /** Who calls. `server` is the name that rules know the server by for this caller. */
-export type Identity = Pick<Call, 'caller' | 'server' | 'cwd' | 'context' | 'audience' | 'secondLook' | 'canAsk'>
+export type Identity = Pick<
+  Call,
+  'caller' | 'server' | 'cwd' | 'env' | 'context' | 'audience' | 'secondLook' | 'canAsk'
+>
 
 export const hasPresentation = (message: Message): boolean => metaOf(message)[META.presentation] !== undefined
 
@@ -92,7 +95,7 @@ export class Callers {
 
   #stated(caller: Call['caller']): Identity {
     const { name, audience = name ?? UNNAMED_SERVER, context, cwd } = this.#options
-    return { caller, server: name, audience, context, cwd }
+    return { caller, server: name, audience, context, cwd, env: process.env }
   }
 
   #reader({ method, params }: Request): Identity | undefined {
@@ -129,5 +132,5 @@ export class Callers {
 }
 
 function callerOfTicket({ caller: host, cwd, asked }: CallTicket<HostCaller>, server: string | undefined): Identity {
-  return { caller: { host }, server, cwd, secondLook: true, canAsk: asked }
+  return { caller: { host }, server, cwd, env: process.env, secondLook: true, canAsk: asked }
 }

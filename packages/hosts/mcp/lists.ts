@@ -31,7 +31,7 @@ async function executionNeeds(
   { location }: Workspace,
 ): Promise<Need[]> {
   const call = { caller: { agent: '' }, ...toolSubject(server, name, {}) }
-  const needs = await needsOf(policy, call, { cwd: location.root, home: location.home })
+  const needs = await needsOf(policy, call, { cwd: location.root, home: location.home, env: {} })
   return needs.filter(
     (need) => need.need === 'claims' || (need.need === 'resource' && need.resource.startsWith('tool:')),
   )

@@ -46,7 +46,7 @@ export async function rehear(workspace: Workspace, { call, time }: Admitted): Pr
 
 /** For a list that agents still to come will share: only the policy's own denies are sure to bind them all. */
 export async function anyAgent(workspace: Workspace): Promise<Pick<Rehearing, 'policy' | 'mayMeet'>> {
-  const facts = await prepare(workspace, { caller: { proof: '' }, needs: [] })
+  const facts = await prepare(workspace, { caller: { proof: '' }, env: {}, needs: [] })
   const denies = policyDenies(workspace, facts.policy, [])
   const isDenied = (need: Need): boolean => need.need === 'resource' && alwaysDenies(denies, need)
   return { policy: facts.policy, mayMeet: (need) => !isEnforced(facts) || !isDenied(need) }

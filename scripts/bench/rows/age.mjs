@@ -12,7 +12,7 @@ import { createWorkspace, temporaryFolder } from '../subjects/workspace.mjs'
 async function workForADay(options, day) {
   const send = async (hook_event_name, event) => {
     const input = JSON.stringify({ hook_event_name, session_id: `day-${day}`, cwd: options.workspace, ...event })
-    const { status, stderr } = await answerHook(input, options)
+    const { status, stderr } = await answerHook(input, { ...options, env: {} })
     assert.equal(status, 0, stderr)
   }
   await send('SessionStart')

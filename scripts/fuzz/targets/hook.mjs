@@ -10,7 +10,7 @@ const base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-fuz
 process.on('exit', () => fs.rmSync(base, { recursive: true, force: true }))
 const [workspace, home, stateHome] = ['shop', 'home', 'state'].map((name) => path.join(base, name))
 fs.mkdirSync(workspace)
-const options = { workspace, home, stateHome, autoDeny: true }
+const options = { workspace, home, stateHome, env: {}, autoDeny: true }
 const policy = JSON.stringify({
   version: 1,
   main: 'main',

@@ -31,7 +31,7 @@ export const words = [
 ]
 
 export function check(input) {
-  const needs = shellNeeds(input, { cwd: '/workspace', home: '/home/user' })
+  const needs = shellNeeds(input, { cwd: '/workspace', home: '/home/user', env: {} })
   assertSoundNeeds(needs)
   return needs.some(({ need }) => need === 'resource')
 }
