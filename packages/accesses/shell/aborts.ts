@@ -1,10 +1,10 @@
 // After an error such as `$((1/0))`, Bash drops the rest of the line and goes on with the next.
 import type { Statement } from 'unbash'
 import type { Place } from '../need.js'
-import type { Frame, Shell } from './analysis.js'
 import { runSequence } from './flow.js'
-import { NUMBER } from './holes.js'
-import { after, either, type Flow, type State, union } from './state.js'
+import type { Frame, Shell } from './model/analysis.js'
+import { NUMBER } from './model/holes.js'
+import { after, either, type Flow, type State, union } from './model/state.js'
 
 export function mayAbort({ analysis, state }: Shell): void {
   analysis.aborted.push(state)

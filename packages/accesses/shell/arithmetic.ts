@@ -1,8 +1,8 @@
 // Bash evaluates a variable in arithmetic as an expression, and runs any `$(…)` in a subscript that it finds there.
 import type { ArithmeticExpression } from 'unbash'
 import { mayAbort } from './aborts.js'
-import type { Shell } from './analysis.js'
-import { fillHoles, isVague, NUMBER, TEXT } from './holes.js'
+import type { Shell } from './model/analysis.js'
+import { fillHoles, isVague, NUMBER, TEXT } from './model/holes.js'
 import { valuesOf } from './parameters.js'
 import { substitute } from './script.js'
 import { assign, isSetByShell } from './variables.js'

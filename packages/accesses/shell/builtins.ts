@@ -1,19 +1,20 @@
 // The builtins that change the shell itself. Those that only steer it need no grant, but can be denied.
-import type { Run } from './analysis.js'
+
 import { checkArithmeticText } from './arithmetic.js'
 import { dispatch } from './command.js'
 import { declare, read, readLines, unset } from './declarations.js'
-import { mentionFiles, pathOf, useFile } from './files.js'
 import { changeFolder, clearFolders, popFolder, pushFolder } from './folders.js'
-import { hasHole, isVague, mayBeFlag, mayBeSeveral, NAME, NUMBER, TEXT, WORDS } from './holes.js'
 import { launch } from './launch.js'
-import { parseOptions } from './options.js'
+import type { Run } from './model/analysis.js'
+import { mentionFiles, pathOf, useFile } from './model/files.js'
+import { hasHole, isVague, mayBeFlag, mayBeSeveral, NAME, NUMBER, TEXT, WORDS } from './model/holes.js'
+import { parseOptions } from './model/options.js'
+import { applySettings, leadingSettings } from './model/settings.js'
+import { after, either, type Flow, forgetting, joinFlows, UNKNOWN_LIST, union, withVariable } from './model/state.js'
+import { entryFor } from './model/table.js'
 import { isStream } from './programs/interpreters.js'
 import { formatted } from './programs/printers.js'
 import { runText } from './script.js'
-import { applySettings, leadingSettings } from './settings.js'
-import { after, either, type Flow, forgetting, joinFlows, UNKNOWN_LIST, union, withVariable } from './state.js'
-import { entryFor } from './table.js'
 import { assign } from './variables.js'
 
 const GLOB_SETTINGS = /^(?:dotglob|nullglob|nocaseglob|nocasematch)$/

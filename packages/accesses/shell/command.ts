@@ -1,13 +1,13 @@
 // One simple command: its words, assignments and redirects, and then a function, a builtin or a program.
 import type { Assignment, Command, Function as FunctionNode, Word } from 'unbash'
-import { type Frame, newFrame, type Shell } from './analysis.js'
 import { builtinNamed } from './builtins.js'
 import { run } from './flow.js'
-import { listingIndex, NAME, NUMBER, TEXT, WORDS } from './holes.js'
 import { launch } from './launch.js'
-import { mayBeEmpty, thin } from './listings.js'
+import { type Frame, newFrame, type Shell } from './model/analysis.js'
+import { listingIndex, NAME, NUMBER, TEXT, WORDS } from './model/holes.js'
+import { mayBeEmpty, thin } from './model/listings.js'
+import { after, either, type Flow, forgetting, type State, UNKNOWN_LIST, union, withVariable } from './model/state.js'
 import { applyRedirects } from './redirects.js'
-import { after, either, type Flow, forgetting, type State, UNKNOWN_LIST, union, withVariable } from './state.js'
 import { assign, assignedValues, exportVariable } from './variables.js'
 import { expandWord } from './words.js'
 

@@ -1,8 +1,8 @@
 // The builtins that set and unset variables.
-import type { Frame, Run } from './analysis.js'
-import { isVague, listingIndex, mayBeSeveral, NUMBER, TEXT } from './holes.js'
-import { parseOptions } from './options.js'
-import { forgetting, UNKNOWN_LIST } from './state.js'
+import type { Frame, Run } from './model/analysis.js'
+import { isVague, listingIndex, mayBeSeveral, NUMBER, TEXT } from './model/holes.js'
+import { parseOptions } from './model/options.js'
+import { forgetting, UNKNOWN_LIST } from './model/state.js'
 import { assign, exportVariable, isVariableName } from './variables.js'
 
 export const declare =

@@ -1,13 +1,13 @@
 // Follows the shell's control flow, carrying every state that it may be in.
 import type { AndOr, Case, CompoundList, For, If, Pipeline, Statement, TestExpression } from 'unbash'
-import { type Frame, newFrame, type Shell } from './analysis.js'
 import { checkArithmeticCommand, checkArithmeticText } from './arithmetic.js'
 import { runCommand } from './command.js'
-import { hasHole, listingIndex, NUMBER, TEXT, WORDS } from './holes.js'
-import { thin } from './listings.js'
+import { type Frame, newFrame, type Shell } from './model/analysis.js'
+import { hasHole, listingIndex, NUMBER, TEXT, WORDS } from './model/holes.js'
+import { thin } from './model/listings.js'
+import { after, blur, either, type Flow, isSame, joinFlows, type State, union } from './model/state.js'
 import { valuesOf } from './parameters.js'
 import { applyRedirects } from './redirects.js'
-import { after, blur, either, type Flow, isSame, joinFlows, type State, union } from './state.js'
 import { assign, isVariableName } from './variables.js'
 import { expandText, expandWord } from './words.js'
 

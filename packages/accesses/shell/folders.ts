@@ -1,11 +1,11 @@
 // `cd` and its kin. A `cd` that fails leaves the rest of the line running in the old folder.
 import path from 'node:path'
 import { realPath } from '../search/disk.js'
-import type { Shell } from './analysis.js'
-import { pathOf, useFile } from './files.js'
-import { hasHole, TEXT, WORDS } from './holes.js'
+import type { Shell } from './model/analysis.js'
+import { pathOf, useFile } from './model/files.js'
+import { hasHole, TEXT, WORDS } from './model/holes.js'
+import { type Flow, type State, withVariable } from './model/state.js'
 import { valuesOf } from './parameters.js'
-import { type Flow, type State, withVariable } from './state.js'
 
 /** No variable can have this name. */
 const STACK = 'folder stack'

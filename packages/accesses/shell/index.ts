@@ -1,10 +1,10 @@
 import type { Need, Place } from '../need.js'
-import { Analysis, newFrame, TooComplex } from './analysis.js'
 import { callFunction } from './command.js'
-import { hasHole, TEXT } from './holes.js'
 import { followNewLinks } from './links.js'
+import { Analysis, newFrame, TooComplex } from './model/analysis.js'
+import { hasHole, TEXT } from './model/holes.js'
+import { after, isSame, type State, UNKNOWN_LIST } from './model/state.js'
 import { runText } from './script.js'
-import { after, isSame, type State, UNKNOWN_LIST } from './state.js'
 
 const LONGEST_LINE = 1 << 20
 

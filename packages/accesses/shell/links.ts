@@ -1,7 +1,7 @@
 import path from 'node:path'
 import type { Need, Selection } from '../need.js'
-import type { Analysis } from './analysis.js'
-import type { Changes } from './changes.js'
+import type { Analysis } from './model/analysis.js'
+import type { Changes } from './model/changes.js'
 
 const MOST_HOPS = 8
 const MOST_NEEDS = 500

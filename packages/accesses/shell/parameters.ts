@@ -1,9 +1,9 @@
 import type { ParameterExpansionPart, ParameterOperation, Word } from 'unbash'
 import { hasWildcard, wildcard } from '../search/wildcard.js'
 import { mayAbort } from './aborts.js'
-import type { Shell } from './analysis.js'
 import { expandArithmetic } from './arithmetic.js'
-import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from './holes.js'
+import type { Shell } from './model/analysis.js'
+import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from './model/holes.js'
 import { assign, isSetByShell } from './variables.js'
 import { expandText } from './words.js'
 

@@ -2,11 +2,11 @@
 import { exists } from '../search/disk.js'
 import { depthOf, isHidden } from '../search/selection.js'
 import { hasWildcard, pathWildcard, unescapeWildcards, wildcard } from '../search/wildcard.js'
-import type { Shell } from './analysis.js'
-import { mentionFiles, pathOf, useFile, withoutNumberedFolders } from './files.js'
-import { hasHole, isVague, NAME, NUMBER, TEXT, WORDS } from './holes.js'
-import { baseOf, someOf } from './listings.js'
-import { MAY_BE_POSIX } from './state.js'
+import type { Shell } from './model/analysis.js'
+import { mentionFiles, pathOf, useFile, withoutNumberedFolders } from './model/files.js'
+import { hasHole, isVague, NAME, NUMBER, TEXT, WORDS } from './model/holes.js'
+import { baseOf, someOf } from './model/listings.js'
+import { MAY_BE_POSIX } from './model/state.js'
 
 const MOST_MATCHES = 1000
 

@@ -1,10 +1,10 @@
 // The ways into a piece of shell code: the line itself, `eval`, a substitution, or another shell.
 import { forEachChild, type ParsedScript, parse, type SyntaxNode } from 'unbash'
 import { runLines } from './aborts.js'
-import { type Frame, newFrame, type Shell, TooComplex } from './analysis.js'
 import { printedBy, shared } from './flow.js'
-import { isVague, TEXT } from './holes.js'
-import { either, type Flow, forgetting, MAY_BE_POSIX, type State, withVariable } from './state.js'
+import { type Frame, newFrame, type Shell, TooComplex } from './model/analysis.js'
+import { isVague, TEXT } from './model/holes.js'
+import { either, type Flow, forgetting, MAY_BE_POSIX, type State, withVariable } from './model/state.js'
 
 type States = readonly State[]
 

@@ -1,11 +1,11 @@
 import type { Assignment } from 'unbash'
 import { mayAbort } from './aborts.js'
-import type { Shell } from './analysis.js'
 import { checkArithmeticText, expandArithmetic } from './arithmetic.js'
-import { TEXT } from './holes.js'
+import type { Shell } from './model/analysis.js'
+import { TEXT } from './model/holes.js'
+import { UNKNOWN_LIST, withVariable } from './model/state.js'
 import { valuesOf } from './parameters.js'
 import { runInChild } from './script.js'
-import { UNKNOWN_LIST, withVariable } from './state.js'
 import { expandText, expandWord } from './words.js'
 
 /** Usually exported already, or obeyed by the shell itself, so that setting one without `export` is enough. */

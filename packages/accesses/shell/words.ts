@@ -1,10 +1,10 @@
 // Expands words as Bash does: braces, `~`, variables and substitutions, then splitting and globs.
 import type { Word, WordPart } from 'unbash'
 import { escapeWildcards, hasWildcard } from '../search/wildcard.js'
-import type { Shell } from './analysis.js'
 import { expandArithmetic } from './arithmetic.js'
-import { listingIndex, NUMBER, TEXT, untrusted, WORDS } from './holes.js'
-import { listingOf } from './listings.js'
+import type { Shell } from './model/analysis.js'
+import { listingIndex, NUMBER, TEXT, untrusted, WORDS } from './model/holes.js'
+import { listingOf } from './model/listings.js'
 import { expandParameter, valuesOf } from './parameters.js'
 import { expandGlob } from './pathnames.js'
 import { substitute } from './script.js'

@@ -1,10 +1,10 @@
 // An archive is not opened, so unpacking one counts as writing all that is in the folder.
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'
-import { type Program, takeOptions, useAs } from '../call.js'
-import { useFile } from '../files.js'
-import { TEXT } from '../holes.js'
-import type { OptionTable } from '../options.js'
+import { type Program, takeOptions, useAs } from '../model/call.js'
+import { useFile } from '../model/files.js'
+import { TEXT } from '../model/holes.js'
+import type { OptionTable } from '../model/options.js'
 import { excluding } from './copiers.js'
 
 const TAR: OptionTable = {

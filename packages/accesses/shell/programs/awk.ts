@@ -1,5 +1,5 @@
-import { type Call, type Program, takeOptions, textsOf, useAs } from '../call.js'
-import { isVague, TEXT } from '../holes.js'
+import { type Call, type Program, takeOptions, textsOf, useAs } from '../model/call.js'
+import { isVague, TEXT } from '../model/holes.js'
 
 const TOKEN = /\\\n|#[^\n]*|"(?:\\[\s\S]|[^"\\\n])*"|[\w.]+|\|[|&]|&&|>[>=]|<=|\+\+|--|\S|\n/y
 const EXPRESSION = /\/(?:\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\\n]){0,256}\]|[^/\\[\n])*\//y

@@ -1,7 +1,7 @@
 // Agents may look at their rights, but never change them.
-import type { Call, Program } from '../call.js'
-import { mentionFiles } from '../files.js'
-import { hasHole, WORDS } from '../holes.js'
+import type { Call, Program } from '../model/call.js'
+import { mentionFiles } from '../model/files.js'
+import { hasHole, WORDS } from '../model/holes.js'
 
 const READ_ONLY =
   /^(?:|help(?: .*)?|tree(?: .*)?|(?:token (?:inspect|verify)|claims (?:check|list)|policy (?:check|test)|requests list)(?: .*)?)$/s

@@ -1,7 +1,7 @@
 // Works out which entries reach each action of a `find` expression. A test that is not followed may go either way.
 import type { Entry } from '../../need.js'
 import { wildcard } from '../../search/wildcard.js'
-import { hasHole, isVague, mayBeSeveral } from '../holes.js'
+import { hasHole, isVague, mayBeSeveral } from '../model/holes.js'
 import { factOf } from './find-facts.js'
 
 export interface Action {

@@ -1,10 +1,10 @@
 // The subcommands of git that take the options of `git log` and `git diff`.
 import path from 'node:path'
 import { exists } from '../../search/disk.js'
-import { type Call, doubtOptions, takeOptions, useAs } from '../call.js'
-import { pathOf } from '../files.js'
-import { hasHole, NAME } from '../holes.js'
-import type { Arguments, OptionTable } from '../options.js'
+import { type Call, doubtOptions, takeOptions, useAs } from '../model/call.js'
+import { pathOf } from '../model/files.js'
+import { hasHole, NAME } from '../model/holes.js'
+import type { Arguments, OptionTable } from '../model/options.js'
 import { mention, pathspecs, topLevel } from './git-paths.js'
 
 type Args = readonly string[]

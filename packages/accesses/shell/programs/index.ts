@@ -1,5 +1,5 @@
-import type { Program } from '../call.js'
-import { entryFor } from '../table.js'
+import type { Program } from '../model/call.js'
+import { entryFor } from '../model/table.js'
 import { tar, unzip, zip } from './archives.js'
 import { awk } from './awk.js'
 import { capchain } from './capchain.js'

@@ -1,6 +1,6 @@
-import { type Program, textsOf, useAs } from '../call.js'
-import { mayBeSeveral, TEXT } from '../holes.js'
-import { type OptionTable, parseOptions } from '../options.js'
+import { type Program, textsOf, useAs } from '../model/call.js'
+import { mayBeSeveral, TEXT } from '../model/holes.js'
+import { type OptionTable, parseOptions } from '../model/options.js'
 import { utility } from './utility.js'
 
 const OPTIONS: OptionTable = {

@@ -1,11 +1,11 @@
 import type { Entry, Selection } from '../../need.js'
 import { adding, depthOf, isHidden, quoted } from '../../search/selection.js'
 import { wildcard } from '../../search/wildcard.js'
-import { type Call, type Program, takeOptions, useAs } from '../call.js'
-import { pathOf } from '../files.js'
-import { hasHole } from '../holes.js'
-import { someOf } from '../listings.js'
-import type { Arguments } from '../options.js'
+import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
+import { pathOf } from '../model/files.js'
+import { hasHole } from '../model/holes.js'
+import { someOf } from '../model/listings.js'
+import type { Arguments } from '../model/options.js'
 import { escapedName, lastNumber, search } from './searching.js'
 
 function listDeeply(call: Call, given: Arguments, hidden: boolean, maxDepth: number, option: string): void {

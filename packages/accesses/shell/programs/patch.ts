@@ -1,5 +1,5 @@
-import { type Call, type Program, takeOptions, textsOf, useAs } from '../call.js'
-import { isVague, TEXT } from '../holes.js'
+import { type Call, type Program, takeOptions, textsOf, useAs } from '../model/call.js'
+import { isVague, TEXT } from '../model/holes.js'
 
 const HEADER =
   /^[ \t]*(?:(?:---|\*\*\*) (.*)\r?\n[ \t]*(?:\+\+\+|---) (.*)|diff --git (\S+) (.*)|Index: (.*)|(?:rename|copy) (?:from|to) (.*))/gm

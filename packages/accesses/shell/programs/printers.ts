@@ -1,10 +1,10 @@
 // Programs whose output often becomes part of a later command.
 
 import path from 'node:path'
-import { type Program, takeOptions, useAs } from '../call.js'
-import { pathOf } from '../files.js'
-import { hasHole, isVague, listingIndex, mayBeFlag, NAME, NUMBER, TEXT } from '../holes.js'
-import { parseOptions } from '../options.js'
+import { type Program, takeOptions, useAs } from '../model/call.js'
+import { pathOf } from '../model/files.js'
+import { hasHole, isVague, listingIndex, mayBeFlag, NAME, NUMBER, TEXT } from '../model/holes.js'
+import { parseOptions } from '../model/options.js'
 import { NUMBERED, someLines } from './utility.js'
 
 const arePlain = (args: readonly string[]): boolean => args.every((arg) => /^[^-]/.test(arg) && !hasHole(arg))

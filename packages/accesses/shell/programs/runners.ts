@@ -1,7 +1,7 @@
 // Package managers and their kin. Their own grant covers what they run, but a deny on that still holds.
-import { type Call, type Program, takeOptions } from '../call.js'
-import { mentionFiles } from '../files.js'
-import type { OptionTable } from '../options.js'
+import { type Call, type Program, takeOptions } from '../model/call.js'
+import { mentionFiles } from '../model/files.js'
+import type { OptionTable } from '../model/options.js'
 import { checkCapchainAmong, isCapchain } from './capchain.js'
 import { runWithVariables } from './wrappers.js'
 

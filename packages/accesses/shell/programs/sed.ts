@@ -1,7 +1,7 @@
 import { exists } from '../../search/disk.js'
-import { type Call, type Program, takeOptions, textsOf, useAs } from '../call.js'
-import { pathOf } from '../files.js'
-import { hasHole, isVague, listingIndex, NUMBER, TEXT } from '../holes.js'
+import { type Call, type Program, takeOptions, textsOf, useAs } from '../model/call.js'
+import { pathOf } from '../model/files.js'
+import { hasHole, isVague, listingIndex, NUMBER, TEXT } from '../model/holes.js'
 import { someLines } from './utility.js'
 
 interface Effect {

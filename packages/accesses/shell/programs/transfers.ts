@@ -2,9 +2,9 @@
 import path from 'node:path'
 import type { Scope } from '../../../core/rules/rule.js'
 import { urlNeeds } from '../../url.js'
-import { type Call, type Program, takeOptions, useAs } from '../call.js'
-import { isVague, knownStart, NUMBER, TEXT } from '../holes.js'
-import type { Arguments, OptionTable } from '../options.js'
+import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
+import { isVague, knownStart, NUMBER, TEXT } from '../model/holes.js'
+import type { Arguments, OptionTable } from '../model/options.js'
 
 const CURL: OptionTable = {
   '--url': 'text',

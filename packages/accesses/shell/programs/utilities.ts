@@ -1,9 +1,9 @@
 // To add a program, say what its operands are and list every option that takes a value.
-import { type Call, type Program, takeOptions, useAs } from '../call.js'
-import { noteText } from '../files.js'
-import { NUMBER, TEXT } from '../holes.js'
-import { pathsFor } from '../listings.js'
-import { type Arguments, type OptionTable, parseOptions } from '../options.js'
+import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
+import { noteText } from '../model/files.js'
+import { NUMBER, TEXT } from '../model/holes.js'
+import { pathsFor } from '../model/listings.js'
+import { type Arguments, type OptionTable, parseOptions } from '../model/options.js'
 import { NUMBERED, rewriting, utility } from './utility.js'
 
 const reader = (options: OptionTable = {}): Program => utility({ operands: ['read'], options })

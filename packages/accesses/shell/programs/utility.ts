@@ -1,7 +1,7 @@
-import { type Call, type Program, takeOptions, useAs } from '../call.js'
-import { listingIndex, mayBeSeveral, NUMBER, TEXT } from '../holes.js'
-import { thin } from '../listings.js'
-import type { Arguments, OptionTable, Role } from '../options.js'
+import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
+import { listingIndex, mayBeSeveral, NUMBER, TEXT } from '../model/holes.js'
+import { thin } from '../model/listings.js'
+import type { Arguments, OptionTable, Role } from '../model/options.js'
 
 /** A program whose every file is an operand or the value of an option. */
 interface Utility {

@@ -1,9 +1,9 @@
 // Programs that run another program.
-import { type Call, type Program, takeOptions } from '../call.js'
-import { mentionFiles, useFile } from '../files.js'
-import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from '../holes.js'
-import { listingOf, mayBeEmpty, thin } from '../listings.js'
-import type { Arguments, OptionTable } from '../options.js'
+import { type Call, type Program, takeOptions } from '../model/call.js'
+import { mentionFiles, useFile } from '../model/files.js'
+import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from '../model/holes.js'
+import { listingOf, mayBeEmpty, thin } from '../model/listings.js'
+import type { Arguments, OptionTable } from '../model/options.js'
 import { exportVariable, isVariableName } from '../variables.js'
 
 interface Wrapper {

@@ -1,10 +1,10 @@
 // Words that stand for the paths which a search prints.
 
 import path from 'node:path'
-import type { Entry, Need, Selection } from '../need.js'
-import { exists, isFolder } from '../search/disk.js'
-import { EVERYTHING, withContents } from '../search/selection.js'
-import { walk } from '../search/walk.js'
+import type { Entry, Need, Selection } from '../../need.js'
+import { exists, isFolder } from '../../search/disk.js'
+import { EVERYTHING, withContents } from '../../search/selection.js'
+import { walk } from '../../search/walk.js'
 import type { Listing, Shell } from './analysis.js'
 import { pathOf, reach, type Way } from './files.js'
 import { hasHole, listingIndex, NAME, TEXT, untrusted } from './holes.js'

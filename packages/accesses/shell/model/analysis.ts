@@ -1,6 +1,6 @@
 import type { Function as FunctionNode } from 'unbash'
-import type { Place, Selection } from '../need.js'
-import { expandBraces } from '../search/braces.js'
+import type { Place, Selection } from '../../need.js'
+import { expandBraces } from '../../search/braces.js'
 import { Changes } from './changes.js'
 import { Findings } from './findings.js'
 import { listingHole } from './holes.js'

@@ -1,15 +1,15 @@
 // Turns a word that names a file into needs.
 import path from 'node:path'
-import { LIMITS } from '../../core/limits.js'
-import type { PathNeed, Selection, TreeNeed } from '../need.js'
-import { absolutePath } from '../place.js'
-import { exists } from '../search/disk.js'
-import { EVERYTHING } from '../search/selection.js'
-import { escapeWildcards } from '../search/wildcard.js'
+import { LIMITS } from '../../../core/limits.js'
+import type { PathNeed, Selection, TreeNeed } from '../../need.js'
+import { absolutePath } from '../../place.js'
+import { exists } from '../../search/disk.js'
+import { EVERYTHING } from '../../search/selection.js'
+import { escapeWildcards } from '../../search/wildcard.js'
+import { matchingPaths } from '../pathnames.js'
 import type { Shell } from './analysis.js'
 import { hasHole, isVague, NUMBER, TEXT } from './holes.js'
 import { listingOf, reachListed } from './listings.js'
-import { matchingPaths } from './pathnames.js'
 
 export type Way = Omit<PathNeed, 'path'> | Omit<TreeNeed, 'path'>
 

@@ -1,6 +1,6 @@
-import { ANY_WORDS, type CommandWord, SOME_WORD, spellCommand } from '../../core/rules/kinds/cmd.js'
-import type { Scope } from '../../core/rules/rule.js'
-import type { Need, Selection } from '../need.js'
+import { ANY_WORDS, type CommandWord, SOME_WORD, spellCommand } from '../../../core/rules/kinds/cmd.js'
+import type { Scope } from '../../../core/rules/rule.js'
+import type { Need, Selection } from '../../need.js'
 import { hasHole, knownStart, mayBeFlag } from './holes.js'
 
 const SPELL_OUT = 'Run the inner command first, then write its result out in the line.'

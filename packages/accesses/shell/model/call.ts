@@ -1,10 +1,10 @@
-import { exists } from '../search/disk.js'
+import { exists } from '../../search/disk.js'
+import { within } from '../folders.js'
+import type { Child } from '../script.js'
 import type { Shell } from './analysis.js'
 import { isUse, mentionFiles, pathOf, useFile, writes } from './files.js'
-import { within } from './folders.js'
 import { hasHole, TEXT } from './holes.js'
 import { type Arguments, type OptionTable, parseOptions, type Role, type Syntax } from './options.js'
-import type { Child } from './script.js'
 
 export interface Launch {
   readonly input?: string | undefined
