@@ -2,8 +2,8 @@
 import type { Frame, Run } from './model/analysis.js'
 import { isVague, listingIndex, mayBeSeveral, NUMBER, TEXT } from './model/holes.js'
 import { parseOptions } from './model/options.js'
-import { forgetting, UNKNOWN_LIST } from './model/state.js'
-import { assign, exportVariable, isVariableName } from './variables.js'
+import { forgetting, isVariableName, UNKNOWN_LIST } from './model/state.js'
+import { assign, exportVariable } from './variables.js'
 
 export const declare =
   (keyword: string): Run =>

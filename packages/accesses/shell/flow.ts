@@ -5,10 +5,10 @@ import { runCommand } from './command.js'
 import { type Frame, newFrame, type Shell } from './model/analysis.js'
 import { hasHole, listingIndex, NUMBER, TEXT, WORDS } from './model/holes.js'
 import { thin } from './model/listings.js'
-import { after, blur, either, type Flow, isSame, joinFlows, type State, union } from './model/state.js'
+import { after, blur, either, type Flow, isSame, isVariableName, joinFlows, type State, union } from './model/state.js'
 import { valuesOf } from './parameters.js'
 import { applyRedirects } from './redirects.js'
-import { assign, isVariableName } from './variables.js'
+import { assign } from './variables.js'
 import { expandText, expandWord } from './words.js'
 
 type Node = Statement | Statement['command'] | CompoundList

@@ -2,8 +2,9 @@
 import path from 'node:path'
 import { realPath } from '../search/disk.js'
 import type { Shell } from './model/analysis.js'
-import { pathOf, useFile } from './model/files.js'
+import { within } from './model/files.js'
 import { hasHole, TEXT, WORDS } from './model/holes.js'
+import { pathOf } from './model/paths.js'
 import { type Flow, type State, withVariable } from './model/state.js'
 import { valuesOf } from './parameters.js'
 
@@ -14,13 +15,6 @@ const movedTo = (state: State, cwd: string): State => ({
   ...withVariable(withVariable(state, 'OLDPWD', state.variables.get('PWD') ?? [TEXT]), 'PWD', [cwd]),
   cwd,
 })
-
-/** Working in another folder is reading it. Gives the shell as a program that moves there sees it. */
-export function within(shell: Shell, folder: string): Shell {
-  const cwd = pathOf(shell, folder || '.')
-  if (hasHole(folder) || path.resolve(cwd) !== shell.analysis.place.cwd) useFile(shell, 'read', folder)
-  return { ...shell, state: { ...shell.state, cwd: hasHole(cwd) ? TEXT : cwd } }
-}
 
 function moveTo(shell: Shell, target: string, physical: boolean, isSure: boolean): Flow {
   const { state, analysis } = shell

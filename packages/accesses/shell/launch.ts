@@ -1,35 +1,18 @@
 // Starts a program: finds out what it really is, asks the table what it does, and records the grant that it needs.
 import path from 'node:path'
 import { programName } from '../../core/rules/kinds/cmd.js'
-import { exists, isLink, realPath } from '../search/disk.js'
-import type { ProgramFiles, Shell } from './model/analysis.js'
+import type { Shell } from './model/analysis.js'
 import { type Call, type Launch, otherProgram } from './model/call.js'
-import { mentionFiles, pathOf, useFile } from './model/files.js'
+import { mentionFiles, useFile } from './model/files.js'
 import { fillHoles, hasHole, listingIndex, TEXT, WORDS } from './model/holes.js'
+import { linkTargets, pathOf } from './model/paths.js'
 import { checkCapchainAmong, isCapchain } from './programs/capchain.js'
 import { hasSubcommands, programNamed } from './programs/index.js'
 import { packageCommandsOf } from './programs/runners.js'
 import { runInChild } from './script.js'
+import { exportVariable } from './variables.js'
 
 const SYSTEM_PROGRAM = /^(?:(?:\/usr)?\/bin\/)?[^/\\]+$/
-
-function lookUp(shell: Shell, word: string, searched: string): ProgramFiles {
-  const candidates = word.includes('/') ? [word] : searched.split(path.delimiter).map((each) => path.join(each, word))
-  const files = candidates.map((each) => pathOf(shell, each)).filter((file) => !hasHole(file))
-  shell.analysis.spend(files.length / 10)
-  const present = files.find(exists)
-  return { files, links: present && isLink(present) ? [present] : [] }
-}
-
-/** The files that a program's name leads to, if it is a link. */
-export function linkTargets(shell: Shell, word: string): string[] {
-  const { programFiles, changes, place } = shell.analysis
-  const searched = shell.state.variables.get('PATH')?.[0] ?? place.env.PATH ?? ''
-  const key = [shell.state.cwd, searched, word].join('\0')
-  const { files, links } = programFiles.get(key) ?? lookUp(shell, word, searched)
-  programFiles.set(key, { files, links })
-  return [...links, ...files.flatMap((file) => changes.throughLinks(file))].map((file) => realPath(file) ?? file)
-}
 
 /** A program given by its path may be anything, whatever its name. It may even be a script that this line wrote. */
 function checkProgramFile(call: Call, file: string): void {
@@ -77,6 +60,7 @@ export function launch(shell: Shell, words: readonly string[], how: Launch): str
       }),
     script: (text, child) =>
       runInChild(call, text, { environment, isBash: name === 'bash' || name === 'zsh', ...child }),
+    export: (variable, value) => exportVariable(call, variable, value),
   }
   if (!program) checkCapchainAmong(call)
   if (!isSystem) checkProgramFile(call, word)

@@ -1,46 +1,13 @@
 // Expands globs against the disk, as the shell is about to.
 import { exists } from '../search/disk.js'
 import { depthOf, isHidden } from '../search/selection.js'
-import { hasWildcard, pathWildcard, unescapeWildcards, wildcard } from '../search/wildcard.js'
+import { hasWildcard, pathWildcard, unescapeWildcards } from '../search/wildcard.js'
 import type { Shell } from './model/analysis.js'
-import { mentionFiles, pathOf, useFile, withoutNumberedFolders } from './model/files.js'
+import { mentionFiles, useFile } from './model/files.js'
 import { hasHole, isVague, NAME, NUMBER, TEXT, WORDS } from './model/holes.js'
 import { baseOf, someOf } from './model/listings.js'
+import { matchesDots, matchingPaths, pathOf, withoutNumberedFolders } from './model/paths.js'
 import { MAY_BE_POSIX } from './model/state.js'
-
-const MOST_MATCHES = 1000
-
-const matchesDots = ({ analysis, state }: Shell): boolean =>
-  analysis.modes.has('loose-globs') || state.variables.has('GLOBIGNORE')
-
-/** The paths that a pattern matches, or nothing if they are too many. */
-export function matchingPaths(shell: Shell, pattern: string): string[] | undefined {
-  const { analysis } = shell
-  const { changes } = analysis
-  const segments = pattern.split('/')
-  let paths = ['']
-  for (const [at, segment] of segments.entries()) {
-    const slash = at < segments.length - 1 ? '/' : ''
-    if (!hasWildcard(segment)) {
-      paths = paths.map((path) => path + unescapeWildcards(segment) + slash)
-      continue
-    }
-    const matches = wildcard(segment, analysis.modes.has('loose-globs'))
-    const startsWithDot = /^\\?\./.test(segment)
-    const dots = startsWithDot || matchesDots(shell)
-    // In sh, and in Bash before 5.2, `.*` matches `..` too. To count that in a bare one would refuse `ls -d .*`.
-    const climbs = segments.length > 1 || shell.state.variables.has(MAY_BE_POSIX)
-    const unlisted = startsWithDot && climbs ? ['.', '..'] : []
-    paths = paths.flatMap((path) => {
-      const names = [...unlisted, ...changes.namesIn(pathOf(shell, path || '.'))]
-      analysis.spend(1 + names.length / 100)
-      return names.filter((name) => (dots || name[0] !== '.') && matches(name)).map((name) => path + name + slash)
-    })
-    if (paths.length > MOST_MATCHES) return undefined
-  }
-  const mayExist = (file: string) => exists(file) || changes.touches(file) || changes.fills(file)
-  return paths.filter((path) => mayExist(pathOf(shell, path)))
-}
 
 /** A glob with too many matches, or with `**`, which crosses folders in zsh, stands for a search. */
 function asListing(shell: Shell, folder: string, segments: readonly string[]): string {

@@ -3,6 +3,7 @@ import { forEachChild, type ParsedScript, parse, type SyntaxNode } from 'unbash'
 import { runLines } from './aborts.js'
 import { printedBy, shared } from './flow.js'
 import { type Frame, newFrame, type Shell, TooComplex } from './model/analysis.js'
+import type { Child } from './model/call.js'
 import { isVague, TEXT } from './model/holes.js'
 import { either, type Flow, forgetting, MAY_BE_POSIX, type State, withVariable } from './model/state.js'
 
@@ -75,15 +76,6 @@ export function substitute({ analysis, state }: Shell, script: ParsedScript | un
   runParsed(script, [state], frame)
   const [only, ...others] = script?.commands ?? []
   return only && others.length === 0 ? printedBy(only.command, frame.output) : TEXT
-}
-
-export interface Child {
-  /** Its `$0`. */
-  readonly file?: string
-  readonly isBash?: boolean
-  readonly args?: readonly string[] | undefined
-  readonly input?: string | undefined
-  readonly environment?: ReadonlyMap<string, string> | undefined
 }
 
 /** Runs shell code in a new shell, which may or may not have been handed this one's variables. */

@@ -3,7 +3,7 @@ import { mayAbort } from './aborts.js'
 import { checkArithmeticText, expandArithmetic } from './arithmetic.js'
 import type { Shell } from './model/analysis.js'
 import { TEXT } from './model/holes.js'
-import { UNKNOWN_LIST, withVariable } from './model/state.js'
+import { isVariableName, UNKNOWN_LIST, withVariable } from './model/state.js'
 import { valuesOf } from './parameters.js'
 import { runInChild } from './script.js'
 import { expandText, expandWord } from './words.js'
@@ -18,7 +18,6 @@ const COMMANDS =
 const INTEGERS = /^(?:OPTIND|S?RANDOM|SECONDS|HISTCMD|LINENO)$/
 const READ_ONLY = /^(?:E?UID|PPID|GROUPS|FUNCNAME|SHELLOPTS|BASHOPTS)$/
 
-export const isVariableName = (text: string): boolean => /^[A-Za-z_]\w*$/.test(text)
 export const isSetByShell = (name: string): boolean => /^(?:_|-|OPTARG|FUNCNAME|DIRSTACK|COPROC|BASH_\w+)$/.test(name)
 
 export function exportVariable(shell: Shell, name: string, value: string | undefined): void {

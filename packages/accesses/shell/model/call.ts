@@ -1,10 +1,9 @@
 import { exists } from '../../search/disk.js'
-import { within } from '../folders.js'
-import type { Child } from '../script.js'
 import type { Shell } from './analysis.js'
-import { isUse, mentionFiles, pathOf, useFile, writes } from './files.js'
+import { isUse, mentionFiles, useFile, within, writes } from './files.js'
 import { hasHole, TEXT } from './holes.js'
 import { type Arguments, type OptionTable, parseOptions, type Role, type Syntax } from './options.js'
+import { pathOf } from './paths.js'
 
 export interface Launch {
   readonly input?: string | undefined
@@ -12,6 +11,16 @@ export interface Launch {
   readonly environment?: ReadonlyMap<string, string> | undefined
   /** The grant of the program that starts it, such as `npx`, covers it. */
   readonly denyOnly?: boolean | undefined
+}
+
+/** A new shell. */
+export interface Child {
+  /** Its `$0`. */
+  readonly file?: string
+  readonly isBash?: boolean
+  readonly args?: readonly string[] | undefined
+  readonly input?: string | undefined
+  readonly environment?: ReadonlyMap<string, string> | undefined
 }
 
 /** One run of a program, as the table of programs sees it. */
@@ -30,6 +39,8 @@ export interface Call extends Shell {
   /** Runs another program, and gives what that prints. */
   run(words: readonly string[], how?: Launch): string
   script(text: string, child?: Child): void
+  /** Hands a variable to what it runs. */
+  export(name: string, value?: string): void
 }
 
 /** Records what a program does, and gives what it prints if that is known. */

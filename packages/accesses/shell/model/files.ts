@@ -1,15 +1,14 @@
 // Turns a word that names a file into needs.
 import path from 'node:path'
 import { LIMITS } from '../../../core/limits.js'
-import type { PathNeed, Selection, TreeNeed } from '../../need.js'
-import { absolutePath } from '../../place.js'
+import type { Entry, PathNeed, Selection, TreeNeed } from '../../need.js'
 import { exists } from '../../search/disk.js'
 import { EVERYTHING } from '../../search/selection.js'
 import { escapeWildcards } from '../../search/wildcard.js'
-import { matchingPaths } from '../pathnames.js'
-import type { Shell } from './analysis.js'
+import type { Listing, Shell } from './analysis.js'
 import { hasHole, isVague, NUMBER, TEXT } from './holes.js'
-import { listingOf, reachListed } from './listings.js'
+import { entryAt, listingOf, oddNames, reachedBy } from './listings.js'
+import { matchingPaths, pathOf, withoutNumberedFolders } from './paths.js'
 
 export type Way = Omit<PathNeed, 'path'> | Omit<TreeNeed, 'path'>
 
@@ -51,12 +50,6 @@ const OUTPUTS = /^\/dev\/(?:stdout|stderr|fd\/(?:1|2|63))$/
 /** These lead somewhere else for the command than for us. */
 const PER_PROCESS = /^\/(?:dev\/fd\/|proc\/[^/]+\/(?:task\/[^/]+\/)?(?:cwd|root|fd)(?:\/|$))/
 
-/** The absolute path, with holes if the word or the folder has any. The shell has already expanded `~`. */
-export const pathOf = ({ analysis, state }: Shell, word: string): string =>
-  hasHole(state.cwd) && !path.isAbsolute(word)
-    ? `${state.cwd}/${word}`
-    : absolutePath(word.replace(/^~/, './~'), { ...analysis.place, cwd: state.cwd })
-
 function cannotName({ analysis }: Shell, { scope, denyOnly }: Way): void {
   if (denyOnly) return
   const advice = 'Write the path out, or use a glob or `find … -exec`, whose files can be checked.'
@@ -70,12 +63,24 @@ function withDigits(shell: Shell, file: string): string[] {
   return [...present, file.replaceAll(NUMBER, '0'), ...bare]
 }
 
-/** Unknown digits may be none, which makes `a/$n/b` into `a//b`. That is too rare to need a grant, but a deny holds. */
-export const withoutNumberedFolders = (word: string): string =>
-  word
-    .split('/')
-    .map((name, at, names) => (name === NUMBER && names[at + 1] ? '' : name))
-    .join('/')
+function reachListed(shell: Shell, way: Way, listing: Listing): void {
+  const { found, changes } = shell.analysis
+  const { odd, needsOf } = oddNames(shell, way, listing)
+  for (const { root, selection: listed } of listing.parts) {
+    // No walk will see the root, or what the line itself is about to make.
+    found.add(...['', ...changes.writtenIn(root)].flatMap((file) => needsOf(path.join(root, file))))
+    if (!listed) reach(shell, way, root)
+    if (!listed || 'protectedOnly' in way) continue
+    const implies = (entry: Entry) =>
+      odd.test(entry.path) && listed.includes(entry) ? needsOf(`${root}/${entry.path}`) : []
+    const selection = { ...reachedBy(way, root, listed), implies }
+    reach(shell, { need: 'tree', scope: way.scope, denyOnly: way.denyOnly, selection }, root)
+    // Later searches must know if their ignore files may have changed.
+    for (const name of way.scope === 'write' && !way.denyOnly ? ['.gitignore', '.ignore'] : []) {
+      if (selection.includes(entryAt(name, 'file')) && exists(`${root}/${name}`)) changes.write(`${root}/${name}`)
+    }
+  }
+}
 
 export function reach(shell: Shell, way: Way, word: string, text?: string): void {
   const { analysis } = shell
@@ -104,6 +109,13 @@ export function reach(shell: Shell, way: Way, word: string, text?: string): void
 
 export function useFile(shell: Shell, use: Use, word: string, selection?: Selection): void {
   for (const way of USES[use]) reach(shell, selection && way.need === 'tree' ? { ...way, selection } : way, word)
+}
+
+/** Working in another folder is reading it. Gives the shell as a program that moves there sees it. */
+export function within(shell: Shell, folder: string): Shell {
+  const cwd = pathOf(shell, folder || '.')
+  if (hasHole(folder) || path.resolve(cwd) !== shell.analysis.place.cwd) useFile(shell, 'read', folder)
+  return { ...shell, state: { ...shell.state, cwd: hasHole(cwd) ? TEXT : cwd } }
 }
 
 /** Notes a text that goes into a file which is written, in case the line then runs it. */

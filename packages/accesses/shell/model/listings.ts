@@ -2,12 +2,13 @@
 
 import path from 'node:path'
 import type { Entry, Need, Selection } from '../../need.js'
-import { exists, isFolder } from '../../search/disk.js'
+import { isFolder } from '../../search/disk.js'
 import { EVERYTHING, withContents } from '../../search/selection.js'
 import { walk } from '../../search/walk.js'
 import type { Listing, Shell } from './analysis.js'
-import { pathOf, reach, type Way } from './files.js'
+import type { Way } from './files.js'
 import { hasHole, listingIndex, NAME, TEXT, untrusted } from './holes.js'
+import { pathOf } from './paths.js'
 
 /** Where `find -execdir` runs its command. */
 export const EACH_FOLDER = NAME
@@ -32,7 +33,7 @@ export function someOf(shell: Shell, files: readonly string[]): string {
   )
 }
 
-const entryAt = (file: string, type: Entry['type']): Entry => ({ path: file, name: path.basename(file), type })
+export const entryAt = (file: string, type: Entry['type']): Entry => ({ path: file, name: path.basename(file), type })
 const includesRoot = (root: string, { includes }: Selection): boolean =>
   includes({ ...entryAt(root, isFolder(root) ? 'folder' : 'file'), path: '' })
 
@@ -82,7 +83,7 @@ export function pathsFor(shell: Shell, word: string): string[] {
 }
 
 /** A path that starts with a dash, is split at a space or a line end, or is tidied by `read`, turns into other words. */
-function oddNames({ analysis, state }: Shell, way: Way, listing: Listing) {
+export function oddNames({ analysis, state }: Shell, way: Way, listing: Listing) {
   const splitsAtSpaces = analysis.split.has(listing)
   const odd = splitsAtSpaces ? /^-|[\s'"\\]/ : /^[-\s]|[\n\\]|\s$/
   const advice = 'Use find -exec, or -print0 with xargs -0.'
@@ -110,28 +111,9 @@ function oddNames({ analysis, state }: Shell, way: Way, listing: Listing) {
 }
 
 /** What a program reaches when it uses each listed path in this way. */
-function reachedBy(way: Way, root: string, listed: Selection): Selection {
+export function reachedBy(way: Way, root: string, listed: Selection): Selection {
   const follows = listed.follows ?? (way.noFollow ? undefined : way.need === 'tree' ? 'tree' : 'target')
   if (way.need === 'tree') return { ...contentsOf(root, listed), follows }
   const includes = (entry: Entry) => (way.scope === 'write' || entry.type !== 'folder') && listed.includes(entry)
   return { ...listed, includes, follows }
-}
-
-export function reachListed(shell: Shell, way: Way, listing: Listing): void {
-  const { found, changes } = shell.analysis
-  const { odd, needsOf } = oddNames(shell, way, listing)
-  for (const { root, selection: listed } of listing.parts) {
-    // No walk will see the root, or what the line itself is about to make.
-    found.add(...['', ...changes.writtenIn(root)].flatMap((file) => needsOf(path.join(root, file))))
-    if (!listed) reach(shell, way, root)
-    if (!listed || 'protectedOnly' in way) continue
-    const implies = (entry: Entry) =>
-      odd.test(entry.path) && listed.includes(entry) ? needsOf(`${root}/${entry.path}`) : []
-    const selection = { ...reachedBy(way, root, listed), implies }
-    reach(shell, { need: 'tree', scope: way.scope, denyOnly: way.denyOnly, selection }, root)
-    // Later searches must know if their ignore files may have changed.
-    for (const name of way.scope === 'write' && !way.denyOnly ? ['.gitignore', '.ignore'] : []) {
-      if (selection.includes(entryAt(name, 'file')) && exists(`${root}/${name}`)) changes.write(`${root}/${name}`)
-    }
-  }
 }

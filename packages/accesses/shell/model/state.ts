@@ -24,6 +24,7 @@ export const UNKNOWN_LIST = [WORDS]
 /** Marks the states of a shell that may be a plain POSIX one. No variable can have this name. */
 export const MAY_BE_POSIX = 'may be POSIX'
 
+export const isVariableName = (text: string): boolean => /^[A-Za-z_]\w*$/.test(text)
 export const either = (states: readonly State[]): Flow => ({ passed: states, failed: states })
 export const after = ({ passed, failed }: Flow): State[] => union(passed, failed)
 

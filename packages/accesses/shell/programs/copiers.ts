@@ -6,10 +6,11 @@ import { exists, isFolder, isLink } from '../../search/disk.js'
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, wildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
-import { pathOf, reach, useFile } from '../model/files.js'
+import { reach, useFile } from '../model/files.js'
 import { hasHole, mayBeSeveral, TEXT } from '../model/holes.js'
 import { listingOf, pathsFor } from '../model/listings.js'
 import type { Arguments, OptionTable } from '../model/options.js'
+import { pathOf } from '../model/paths.js'
 
 const TARGETS: OptionTable = {
   '-t --target-directory': 'text',

@@ -2,9 +2,9 @@
 import path from 'node:path'
 import { exists } from '../../search/disk.js'
 import { type Call, doubtOptions, takeOptions, useAs } from '../model/call.js'
-import { pathOf } from '../model/files.js'
 import { hasHole, NAME } from '../model/holes.js'
 import type { Arguments, OptionTable } from '../model/options.js'
+import { pathOf } from '../model/paths.js'
 import { mention, pathspecs, topLevel } from './git-paths.js'
 
 type Args = readonly string[]

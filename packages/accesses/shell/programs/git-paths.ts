@@ -9,8 +9,9 @@ import { GIT_IGNORE_FILES, ignoreFiles } from '../../search/ignore-files.js'
 import { adding, quoted, withContents } from '../../search/selection.js'
 import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'
 import type { Call } from '../model/call.js'
-import { mentionFiles, pathOf, reach, useFile } from '../model/files.js'
+import { mentionFiles, reach, useFile } from '../model/files.js'
 import { hasHole } from '../model/holes.js'
+import { pathOf } from '../model/paths.js'
 import { ignoringSelection, search } from './searching.js'
 
 const leavesFolder = (spec: string): boolean => /^:[/(](?!exclude)|^:?\/|(?:^|[/:])\.\.(?:\/|$)/.test(spec)

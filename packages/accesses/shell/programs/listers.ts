@@ -2,10 +2,10 @@ import type { Entry, Selection } from '../../need.js'
 import { adding, depthOf, isHidden, quoted } from '../../search/selection.js'
 import { wildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
-import { pathOf } from '../model/files.js'
 import { hasHole } from '../model/holes.js'
 import { someOf } from '../model/listings.js'
 import type { Arguments } from '../model/options.js'
+import { pathOf } from '../model/paths.js'
 import { escapedName, lastNumber, search } from './searching.js'
 
 function listDeeply(call: Call, given: Arguments, hidden: boolean, maxDepth: number, option: string): void {

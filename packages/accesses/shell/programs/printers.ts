@@ -2,9 +2,9 @@
 
 import path from 'node:path'
 import { type Program, takeOptions, useAs } from '../model/call.js'
-import { pathOf } from '../model/files.js'
 import { hasHole, isVague, listingIndex, mayBeFlag, NAME, NUMBER, TEXT } from '../model/holes.js'
 import { parseOptions } from '../model/options.js'
+import { pathOf } from '../model/paths.js'
 import { NUMBERED, someLines } from './utility.js'
 
 const arePlain = (args: readonly string[]): boolean => args.every((arg) => /^[^-]/.test(arg) && !hasHole(arg))

@@ -3,9 +3,10 @@ import { DOT_IGNORE_FILES, GIT_IGNORE_FILES } from '../../search/ignore-files.js
 import { prefixOf, ripgrepSelection, type Search } from '../../search/ripgrep.js'
 import { escapeWildcards } from '../../search/wildcard.js'
 import type { Call } from '../model/call.js'
-import { pathOf, useFile } from '../model/files.js'
+import { useFile } from '../model/files.js'
 import { hasHole, NUMBER, TEXT } from '../model/holes.js'
 import { baseOf, contentsOf, listingOf } from '../model/listings.js'
+import { pathOf } from '../model/paths.js'
 
 /** Reads each root, and gives what a list of the files found there prints. */
 export function search(call: Call, given: readonly string[], selectionAt: (root: string) => Selection): string {

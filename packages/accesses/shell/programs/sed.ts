@@ -1,7 +1,7 @@
 import { exists } from '../../search/disk.js'
 import { type Call, type Program, takeOptions, textsOf, useAs } from '../model/call.js'
-import { pathOf } from '../model/files.js'
 import { hasHole, isVague, listingIndex, NUMBER, TEXT } from '../model/holes.js'
+import { pathOf } from '../model/paths.js'
 import { someLines } from './utility.js'
 
 interface Effect {

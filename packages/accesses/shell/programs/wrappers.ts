@@ -4,7 +4,7 @@ import { mentionFiles, useFile } from '../model/files.js'
 import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from '../model/holes.js'
 import { listingOf, mayBeEmpty, thin } from '../model/listings.js'
 import type { Arguments, OptionTable } from '../model/options.js'
-import { exportVariable, isVariableName } from '../variables.js'
+import { isVariableName } from '../model/state.js'
 
 interface Wrapper {
   /** Every option that takes a value. */
@@ -30,7 +30,7 @@ export function runWithVariables(
   const end = words.findIndex((word) => !word.includes('=') || word.includes(WORDS))
   for (const word of end < 0 ? words : words.slice(0, end)) {
     const [, name = '', value = ''] = /^(.*?)=(.*)$/s.exec(word) ?? []
-    if (isVariableName(name)) exportVariable(call, name, value)
+    if (isVariableName(name)) call.export(name, value)
     else call.analysis.found.unknownCode('which variable is set', 'Use a plain variable name.')
     environment.set(name, value)
   }
@@ -118,7 +118,7 @@ const xargs: Program = (call) => {
     '--process-slot-var': 'text',
   })
   call.isWrapper = true
-  for (const name of given.values('--process-slot-var')) exportVariable(call, name, undefined)
+  for (const name of given.values('--process-slot-var')) call.export(name)
   const words = given.operands.length > 0 ? given.operands : ['echo']
   const how = { input: TEXT, denyOnly: given.operands.length === 0 }
   const marker = [...given.values('-I'), ...given.values('-i').map((value) => value || '{}')].at(-1)
