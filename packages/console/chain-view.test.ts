@@ -5,7 +5,7 @@ import { EffectiveRights } from '../core/verify/effective-rights.js'
 import { viewOfLinks, viewOfToken } from './chain-view.js'
 
 const viewOf = (chain, now, revocations = new RevocationSet()) =>
-  viewOfToken(EffectiveRights.of(chain, revocations, now))
+  viewOfToken(EffectiveRights.ofUnverified(chain, revocations, now))
 
 test('a link that claims more than its parent has shows only what the chain leaves', () => {
   const links = forge(

@@ -7,7 +7,7 @@ import { LIMITS } from '../core/limits.js'
 import { LinkRule } from '../core/rules/link-rule.js'
 import { isNameKind, type Rule } from '../core/rules/rule.js'
 import { formatRule } from '../core/rules/rule-text.js'
-import type { EffectiveRights } from '../core/verify/effective-rights.js'
+import type { UnverifiedRights } from '../core/verify/effective-rights.js'
 import { type Sample, samplesOf } from '../core/verify/explain.js'
 
 export interface LinkView extends Pick<Link, 'id' | 'agent' | 'role' | 'task' | 'signer' | 'holder' | 'expires'> {
@@ -39,7 +39,7 @@ const textOf = ({ part }: Sample): string => formatRule(part).join()
 const unique = (texts: readonly string[]): string[] => [...new Set(texts)]
 const deniesOf = (links: readonly Link[]): string[] => unique(links.flatMap(({ deny }) => deny.flatMap(formatRule)))
 
-export function viewOfToken(authority: EffectiveRights): TokenView {
+export function viewOfToken(authority: UnverifiedRights): TokenView {
   const { chain } = authority
   return { id: chain.leaf.id, rights: rightsOf(authority), denies: deniesOf(chain.links), links: viewOfLinks(chain) }
 }
@@ -73,7 +73,7 @@ function limitsOf({ expires, maxUses, maxDepth, audience, context = {} }: Link, 
 }
 
 /** Two patterns may overlap in a way that no rule spells, so a cut rule can keep more than `within` lists. */
-function rightsOf(authority: EffectiveRights): Right[] {
+function rightsOf(authority: UnverifiedRights): Right[] {
   const { links, leaf } = authority.chain
   const named = links.flatMap(({ allow, deny }) => [...allow, ...deny.flatMap(exceptionsOf)]).flatMap(samplesOf)
   const distinct = [...new Map(named.map((sample) => [textOf(sample), sample])).values()]

@@ -1,30 +1,7 @@
+import type { DecisionCode } from './codes.js'
 import { CapchainError, messageOf } from './errors.js'
 
-/** Codes are stable. New ones may be added. */
-export type DecisionCode =
-  | 'allowed'
-  | 'not_granted'
-  | 'denied_by_rule'
-  | 'protected'
-  | 'cannot_tell'
-  | 'wrong_context'
-  | 'wrong_audience'
-  | 'expired'
-  | 'not_yet_valid'
-  | 'revoked'
-  | 'too_deep'
-  | 'budget_spent'
-  | 'no_ledger'
-  | 'replayed'
-  | 'bad_proof'
-  | 'bad_signature'
-  | 'untrusted_root'
-  | 'malformed'
-  | 'unknown_agent'
-  | 'stale_revocations'
-  | 'invalid_policy'
-  | 'internal_error'
-  | (string & {})
+export type { DecisionCode }
 
 /** The answer to one call. It is a value: each front door only translates it. */
 export interface Decision {

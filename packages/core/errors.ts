@@ -1,10 +1,12 @@
+import type { DecisionCode } from './codes.js'
+
 /** A failure with a stable `code`, a message that names the cause, and often a way out. */
 export class CapchainError extends Error {
   override readonly name = 'CapchainError'
-  readonly code: string
+  readonly code: DecisionCode
   readonly suggestion: string | undefined
 
-  constructor(code: string, message: string, suggestion?: string) {
+  constructor(code: DecisionCode, message: string, suggestion?: string) {
     super(message)
     this.code = code
     this.suggestion = suggestion

@@ -5,8 +5,7 @@ import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import { advance } from '../core/format/revocation-list.js'
 import { type RevocationRequest, readRevocation, signRevocation } from '../core/format/signed-revocation.js'
 import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
-import { LinkTable } from '../core/verify/link-table.js'
-import type { Revocations } from '../core/verify/revocations.js'
+import { RevocationIndex } from '../core/verify/revocations.js'
 import { type Delivery, NO_SERVICE, type OutboxItem, queuedBy, sendAll } from './delivery.js'
 import { pull, repeat, type Subscriber, watch } from './pull.js'
 import { isService, isUnreachable, sourceOf } from './source.js'
@@ -34,18 +33,15 @@ export async function followRevocations(source: string, options: FollowOptions):
   return follower
 }
 
-export class RevocationFollower implements Revocations {
+export class RevocationFollower extends RevocationIndex {
   readonly #source: string
   readonly #options: FollowOptions
-  readonly #links = new LinkTable()
-  readonly #keys = new Set<PublicKey>()
-  readonly #claims = new Map<string, { readonly claims: readonly string[]; readonly expires: number }>()
   readonly #queue = new Set<OutboxItem>()
   readonly #stop = new AbortController()
-  #sweepClaimsAt = 1024
   #mark: ListMark | undefined
 
   constructor(source: string, options: FollowOptions) {
+    super()
     publicKeyBytes(options?.publisher)
     this.#source = sourceOf(source)
     this.#options = options
@@ -59,18 +55,6 @@ export class RevocationFollower implements Revocations {
   /** How many revocations the service does not have yet. They are lost if the process ends. */
   get queued(): number {
     return this.#queue.size
-  }
-
-  hasLink(id: string): boolean {
-    return this.#links.has(id)
-  }
-
-  hasKey(key: PublicKey): boolean {
-    return this.#keys.has(key)
-  }
-
-  claimsAt(id: string): readonly string[] | undefined {
-    return this.#claims.get(id)?.claims
   }
 
   assertFresh(now: number): void {
@@ -106,7 +90,7 @@ export class RevocationFollower implements Revocations {
     const subscriber: Subscriber = {
       publisher,
       now: () => toSeconds(clock()),
-      trusts: (key) => !this.#keys.has(key),
+      trusts: (key) => !this.hasKey(key),
       markOf: () => this.#mark,
       take: (page, mark) => {
         // The earlier run's entries are gone, so its mark only says what is too old.
@@ -125,20 +109,8 @@ export class RevocationFollower implements Revocations {
     void repeat(watching, QUEUE_POLL_MS, () => sendAll(this.#source, this.#queue))
   }
 
-  #add({ kind, target, claim, expires }: RevocationEntry): void {
-    // No clock that the list is good for can find these links alive.
-    const forgetUntil = (this.#mark?.issued ?? 0) - CLOCK_SKEW_SECONDS
-    if (kind === 'link') this.#links.add(target, expires, forgetUntil)
-    else if (kind === 'key') this.#keys.add(target)
-    else this.#addClaim(target, claim as string, expires ?? Number.POSITIVE_INFINITY, forgetUntil)
-  }
-
-  #addClaim(link: string, claim: string, expires: number, forgetUntil: number): void {
-    const known = this.#claims.get(link) ?? { claims: [], expires }
-    const claims = known.claims.includes(claim) ? known.claims : [...known.claims, claim]
-    this.#claims.set(link, { claims, expires: Math.max(expires, known.expires) })
-    if (this.#claims.size < this.#sweepClaimsAt) return
-    for (const [id, held] of this.#claims) if (held.expires <= forgetUntil) this.#claims.delete(id)
-    this.#sweepClaimsAt = Math.max(1024, 2 * this.#claims.size)
+  #add(entry: RevocationEntry): void {
+    // A link that expired this long before the list was issued is expired on every clock that accepts the list.
+    this.apply(entry, (this.#mark?.issued ?? 0) - CLOCK_SKEW_SECONDS)
   }
 }

@@ -1,6 +1,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
+import type { DecisionCode } from '../core/codes.js'
 import { CapchainError, invalidInput, malformed, messageOf } from '../core/errors.js'
 import { type ListMark, withoutQuery } from '../core/format/list-cursor.js'
 import { PAGE_CHARACTERS } from '../core/format/revocation-list.js'
@@ -69,7 +70,11 @@ export async function send(source: string, statement: string): Promise<void> {
   if (status >= 500 || code === 'rate_limited' || typeof code !== 'string') {
     throw unreachable(source, `it answered ${status}`)
   }
-  throw new CapchainError(code, `The service refused it: ${reason}`, suggestion ? String(suggestion) : undefined)
+  throw new CapchainError(
+    code as DecisionCode,
+    `The service refused it: ${reason}`,
+    suggestion ? String(suggestion) : undefined,
+  )
 }
 
 async function post(url: string, body: unknown): Promise<{ status: number; answer?: Record<string, unknown> }> {

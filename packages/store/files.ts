@@ -1,5 +1,6 @@
 import fs from 'node:fs'
 import path from 'node:path'
+import type { DecisionCode } from '../core/codes.js'
 import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
 import { parseJson } from '../core/json-limiter.js'
 import { causeOf, mendFor, onDisk } from './file-fault.js'
@@ -30,7 +31,7 @@ export function readBytes(file: string | 0, maxBytes: number): Buffer {
 export const readText = (file: string): string => new TextDecoder().decode(readBytes(file, MOST_TEXT_BYTES))
 
 /** `suggestion` is for a file that is missing or damaged. One that is only closed to us gets its own. */
-export function readJson(file: string, code: string, suggestion: string): unknown {
+export function readJson(file: string, code: DecisionCode, suggestion: string): unknown {
   const text = readOrExplain(file, code, suggestion)
   try {
     return parseJson(text)
@@ -43,7 +44,7 @@ export function readJson(file: string, code: string, suggestion: string): unknow
   }
 }
 
-function readOrExplain(file: string, code: string, suggestion: string): string {
+function readOrExplain(file: string, code: DecisionCode, suggestion: string): string {
   try {
     return readText(file)
   } catch (error) {

@@ -1,7 +1,7 @@
 import type { PublicKey } from '../core/crypto/keys.js'
 import { assertCurrent, type ListMark } from '../core/format/list-cursor.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
-import type { Revocations } from '../core/verify/revocations.js'
+import type { RevocationSource } from '../core/verify/revocations.js'
 import type { Database } from './database.js'
 
 export type { RevocationEntry }
@@ -33,7 +33,7 @@ export interface Followed extends Partial<ListMark> {
 const MEND = 'Try again in a moment. If that fails, run in a terminal: capchain revocations sync'
 
 /** What is revoked, as this workspace knows it. */
-export class StoredRevocations implements Revocations {
+export class StoredRevocations implements RevocationSource {
   readonly #db: Database
 
   constructor(db: Database) {

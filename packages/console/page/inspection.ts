@@ -51,7 +51,7 @@ export function inspection(pasted: Pasted): Inspection {
     isOfCall: request !== undefined,
     form: chain && splitToken(pasted.token).form,
     links: chain ? viewOfLinks(chain) : [],
-    token: chain && ofChain.authorized ? viewOfToken(EffectiveRights.of(chain, revocations, now)) : undefined,
+    token: chain && ofChain.authorized ? viewOfToken(EffectiveRights.ofUnverified(chain, revocations, now)) : undefined,
   }
 }
 

@@ -2,7 +2,7 @@ import { CapchainError, malformed } from '../errors.js'
 import { decodeLink, type Link } from './link.js'
 import { joinToken, splitToken } from './token-text.js'
 
-/** Links, root first, each signed by the holder of the one before. */
+/** Links, root first, each naming the one before. Its signatures are unchecked, unless it is a `VerifiedChain`. */
 export class Chain {
   readonly links: readonly Link[]
   /** Each link as it stands in the token. */

@@ -8,7 +8,7 @@ import { isLabelText } from '../format/fields.js'
 import { hashRequest, PROOF, PROOF_LABELS, PROOF_NONCE_BYTES } from '../format/proof.js'
 import { joinToken, splitToken } from '../format/token-text.js'
 import { joinContexts } from '../rules/claim.js'
-import { EffectiveRights } from '../verify/effective-rights.js'
+import { EffectiveRights, type UnverifiedRights } from '../verify/effective-rights.js'
 import { RevocationSet } from '../verify/revocations.js'
 import { draftLink, firstLacking, type LinkTerms, lacks } from './mint.js'
 import { readTerms, type Terms } from './terms.js'
@@ -94,14 +94,14 @@ async function mint(signer: Signer, parent: Chain | undefined, terms: Terms, clo
   if (linkTerms.holder === signer.publicKey || parent?.links.some((link) => link.signer === linkTerms.holder)) {
     throw invalidInput('The holder needs a key of its own: with a key from above, it could use the wider token')
   }
-  if (parent) assertUsableUnder(EffectiveRights.of(parent, NOTHING_REVOKED, now), linkTerms)
+  if (parent) assertUsableUnder(EffectiveRights.ofUnverified(parent, NOTHING_REVOKED, now), linkTerms)
   const draft = draftLink(parent, signer.publicKey, linkTerms)
   const chain = draft.seal(await signWith(signer, draft.toBeSigned))
   return new Holder(chain, typeof holder === 'string' ? undefined : holder, { clock })
 }
 
 /** Only a help: the verifier would refuse these later, far from their cause. */
-function assertUsableUnder(parent: EffectiveRights, { allow, context, audience }: LinkTerms): void {
+function assertUsableUnder(parent: UnverifiedRights, { allow, context, audience }: LinkTerms): void {
   const { leaf, links } = parent.chain
   const lacking = firstLacking(parent, allow)
   if (lacking) throw lacks(leaf.agent, lacking)

@@ -9,7 +9,7 @@ import type { Context } from '../rules/claim.js'
 import { packRule } from '../rules/link-rule.js'
 import type { Rule } from '../rules/rule.js'
 import { formatRule } from '../rules/rule-text.js'
-import type { EffectiveRights } from '../verify/effective-rights.js'
+import type { UnverifiedRights } from '../verify/effective-rights.js'
 import { samplesOf } from '../verify/explain.js'
 
 /** A link's content, with its rules parsed and its times in seconds since 1970. */
@@ -96,7 +96,7 @@ function merge(rules: readonly Rule[]): Rule[] {
  * The first part of `rules` that the parent plainly lacks. This is only a help: the verifier cuts what it misses.
  * Conditions are left to the verifier, as there are no arguments to test them on.
  */
-export function firstLacking(parent: EffectiveRights, rules: readonly Rule[]): string | undefined {
+export function firstLacking(parent: UnverifiedRights, rules: readonly Rule[]): string | undefined {
   for (const rule of rules) {
     const lacking = samplesOf(rule).find(({ target }) => parent.evaluate(target).code !== 'allowed')
     if (lacking) return formatRule(lacking.part).join()

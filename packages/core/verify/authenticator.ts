@@ -2,7 +2,7 @@ import { fromBase64Url, toBase64Url } from '../bytes.js'
 import { expandSeed } from '../crypto/ed25519.js'
 import type { PublicKey } from '../crypto/keys.js'
 import { keysFor, type Trust, trustedKeysOf } from '../crypto/trust.js'
-import { CapchainError, invalidInput } from '../errors.js'
+import { CapchainError } from '../errors.js'
 import { Chain, readLinks } from '../format/chain.js'
 import { type Link, verifyLink } from '../format/link.js'
 import { badProof, verifyProof } from '../format/proof.js'
@@ -10,7 +10,15 @@ import { splitToken } from '../format/token-text.js'
 import { TextCache } from './cache.js'
 import { EffectiveRights, revoked } from './effective-rights.js'
 import type { Charge } from './ledger.js'
-import type { Revocations } from './revocations.js'
+import type { RevocationSource } from './revocations.js'
+
+/** A chain whose every signature was checked, from a trusted root down. Only the authenticator can make one. */
+class VerifiedChain extends Chain {
+  /** A private member stops the compiler from taking a plain `Chain` for this type. */
+  declare protected readonly verified: true
+}
+
+export type { VerifiedChain }
 
 /** A caller that has shown that it holds its chain's last key. */
 interface Proven {
@@ -32,16 +40,13 @@ const DEFAULT_CACHE_CHARACTERS = 2_000_000
 /** Answers "who calls". Signatures are cached; trust, expiry and revocation are checked on every call. */
 export class Authenticator {
   readonly #roots: ReadonlyMap<PublicKey, number>
-  readonly #revocations: Revocations
+  readonly #revocations: RevocationSource
   readonly #links: TextCache<Link>
   /** Apart from `#credentials`, where being known is proof of the key. */
-  readonly #tokens: TextCache<Chain>
-  readonly #credentials: TextCache<Chain>
+  readonly #tokens: TextCache<VerifiedChain>
+  readonly #credentials: TextCache<VerifiedChain>
 
-  constructor(trust: Trust, revocations: Revocations, cacheCharacters = DEFAULT_CACHE_CHARACTERS) {
-    if (typeof revocations?.hasLink !== 'function') {
-      throw invalidInput('A verifier needs revocations', 'Pass new RevocationSet() if there are none yet.')
-    }
+  constructor(trust: Trust, revocations: RevocationSource, cacheCharacters = DEFAULT_CACHE_CHARACTERS) {
     this.#roots = keysFor(trustedKeysOf(trust), 'root')
     this.#revocations = revocations
     this.#links = new TextCache(cacheCharacters / 2)
@@ -52,15 +57,15 @@ export class Authenticator {
   /** Checks the chain of a token, credential or presentation. This proves nothing about who sent it. */
   verifyChain(text: string, now: number): EffectiveRights {
     const known = this.#tokens.get(text)
-    if (known) return this.#authorityOf(known, now)
+    if (known) return this.#rightsOf(known, now)
     const chain = this.#read(splitToken(text).links)
     this.#tokens.set(text, chain)
-    return this.#authorityOf(chain, now)
+    return this.#rightsOf(chain, now)
   }
 
   prove(text: string, challenge: Challenge, now: number): Proven {
     const known = challenge.requirePresentation ? undefined : this.#credentials.get(text)
-    if (known) return { rights: this.#authorityOf(known, now) }
+    if (known) return { rights: this.#rightsOf(known, now) }
     const { form, links, tail } = splitToken(text)
     if (tail === undefined) {
       throw badProof(
@@ -74,14 +79,14 @@ export class Authenticator {
     const chain = this.#read(links)
     if (form === 'presentation') {
       const nonce = verifyProof(tail, chain, challenge.audience, challenge.request, now)
-      return { rights: this.#authorityOf(chain, now), nonce }
+      return { rights: this.#rightsOf(chain, now), nonce }
     }
     const seed = fromBase64Url(tail)
     if (seed?.length !== 32 || toBase64Url(expandSeed(seed).publicKey) !== chain.leaf.holder) {
       throw badProof("The credential's key is not the key of its last link")
     }
     this.#credentials.set(text, chain)
-    return { rights: this.#authorityOf(chain, now) }
+    return { rights: this.#rightsOf(chain, now) }
   }
 
   /** How many links, tokens and credentials are cached. */
@@ -89,7 +94,7 @@ export class Authenticator {
     return this.#links.size + this.#tokens.size + this.#credentials.size
   }
 
-  #read(texts: readonly string[]): Chain {
+  #read(texts: readonly string[]): VerifiedChain {
     const fresh: number[] = []
     const links = readLinks(texts, (text, index) => {
       const known = this.#links.get(text)
@@ -99,13 +104,13 @@ export class Authenticator {
       if (index === 0 && link.parent === undefined && !this.#roots.has(link.signer)) throw untrusted(link)
       return link
     })
-    const chain = new Chain(links, texts)
+    const chain = new VerifiedChain(links, texts)
     // Only now, so that nobody without a valid chain can push others out of the cache.
     for (const index of fresh) this.#links.set(texts[index] as string, links[index] as Link)
     return chain
   }
 
-  #authorityOf(chain: Chain, now: number): EffectiveRights {
+  #rightsOf(chain: VerifiedChain, now: number): EffectiveRights {
     const { root } = chain
     if (now < (this.#roots.get(root.signer) as number)) return EffectiveRights.of(chain, this.#revocations, now)
     // Trust in a compromised key ends too, and the refusal must not suggest trusting it again.

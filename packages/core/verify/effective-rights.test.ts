@@ -11,7 +11,7 @@ const file = (pattern, ...rest) => [READ, 'file', [pattern], ...rest]
 function authorityOf(links, claim?) {
   const chain = forge(...links)
   const revocations = claim ? new RevocationSet().addClaim(chain[0].id, claim) : new RevocationSet()
-  return EffectiveRights.of(inspect(tokenOf(chain)), revocations, NOW)
+  return EffectiveRights.ofUnverified(inspect(tokenOf(chain)), revocations, NOW)
 }
 
 function evaluate(link, path, { aliases, equivalents, ignoreCase } = {}) {

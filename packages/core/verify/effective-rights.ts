@@ -8,7 +8,8 @@ import { kindOf } from '../rules/kinds/index.js'
 import { LinkRule } from '../rules/link-rule.js'
 import { bindVariables, type Rule, SCOPE_BITS, type Scope } from '../rules/rule.js'
 import type { CanonicalAccess } from '../rules/target.js'
-import { effectOfRevoking, type Revocations } from './revocations.js'
+import type { VerifiedChain } from './authenticator.js'
+import { effectOfRevoking, type RevocationSource } from './revocations.js'
 
 /** What one chain says of one access, and which link and rule said so. */
 export interface Evaluation {
@@ -25,19 +26,27 @@ interface RevokedClaim {
   readonly capability: string | undefined
 }
 
+/** What a chain says that it allows. The compiler does not accept this where a decision needs `EffectiveRights`. */
+export type UnverifiedRights = EffectiveRights<Chain>
+
 /** What a chain allows at one moment: the intersection of its links, less what was revoked. */
-export class EffectiveRights {
-  readonly chain: Chain
+export class EffectiveRights<Links extends Chain = VerifiedChain> {
+  readonly chain: Links
   readonly #revoked: readonly RevokedClaim[]
 
-  private constructor(chain: Chain, revoked: readonly RevokedClaim[]) {
+  private constructor(chain: Links, revoked: readonly RevokedClaim[]) {
     this.chain = chain
     this.#revoked = revoked
   }
 
   /** Throws if any link is revoked or out of its time. `now` is in seconds. */
-  static of(chain: Chain, revocations: Revocations, now: number): EffectiveRights {
-    revocations.assertFresh?.(now)
+  static of(chain: VerifiedChain, revocations: RevocationSource, now: number): EffectiveRights {
+    return EffectiveRights.ofUnverified(chain, revocations, now) as EffectiveRights
+  }
+
+  /** For issuing under a chain, or explaining one. Never for deciding whether its holder may do something. */
+  static ofUnverified(chain: Chain, revocations: RevocationSource, now: number): UnverifiedRights {
+    revocations.assertFresh(now)
     if (revocations.hasKey(chain.root.signer)) throw revoked(chain.root, 'The root key')
     const claims: RevokedClaim[] = []
     for (const link of chain.links) {
@@ -51,7 +60,7 @@ export class EffectiveRights {
       }
     }
     for (const link of chain.links) assertInTime(link, now)
-    return new EffectiveRights(chain, claims)
+    return new EffectiveRights<Chain>(chain, claims)
   }
 
   get hasRevokedClaims(): boolean {

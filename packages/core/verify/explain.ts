@@ -3,7 +3,7 @@ import type { Link } from '../format/link.js'
 import { type Access, isNameKind, type Rule, SCOPE_BITS, SCOPES } from '../rules/rule.js'
 import { formatRule } from '../rules/rule-text.js'
 import { type CanonicalAccess, sampleAccess } from '../rules/target.js'
-import type { EffectiveRights, Evaluation } from './effective-rights.js'
+import type { Evaluation, UnverifiedRights } from './effective-rights.js'
 
 /** `write file:/srv/a.ts`, or a plain name by itself. */
 export const formatAccess = ({ scope, resource }: Access): string =>
@@ -27,7 +27,7 @@ export function reasonOf({ code, link, rule }: Evaluation, access: Access, calle
   }
 }
 
-export function decisionOf(evaluation: Evaluation, access: Access, rights: EffectiveRights): Decision {
+export function decisionOf(evaluation: Evaluation, access: Access, rights: UnverifiedRights): Decision {
   const { code, link, rule } = evaluation
   const { leaf } = rights.chain
   const reason = reasonOf(evaluation, access, leaf)
@@ -73,7 +73,7 @@ export function samplesOf({ scopes, kind, patterns, except, where }: Rule): Samp
 }
 
 /** The holder's role, context, plain names and rules, less what is revoked and the names that it does not hold. */
-export function claimsOf(rights: EffectiveRights): string[] {
+export function claimsOf(rights: UnverifiedRights): string[] {
   const { leaf, links } = rights.chain
   const claims = new Set(leaf.role === undefined ? [] : [`role:${leaf.role}`])
   for (const link of links)
@@ -85,7 +85,7 @@ export function claimsOf(rights: EffectiveRights): string[] {
 }
 
 /** A link above may grant a part of a rule, but never a part of a name. */
-function isListed(rights: EffectiveRights, sample: CanonicalAccess): boolean {
+function isListed(rights: UnverifiedRights, sample: CanonicalAccess): boolean {
   if (isNameKind(sample.kind)) return rights.evaluate(sample).code === 'allowed'
   return !rights.hasRevokedClaims || rights.evaluate(sample).code !== 'revoked'
 }

@@ -1,8 +1,10 @@
 import { type PublicKey, publicKeyBytes } from '../crypto/keys.js'
 import { invalidInput } from '../errors.js'
+import type { RevocationEntry } from '../format/revocation-entry.js'
 import { nameRule, parseClaim, scopeBitOf } from '../rules/claim.js'
 import { EVERY_SCOPE, type Rule } from '../rules/rule.js'
 import { parseRule } from '../rules/rule-text.js'
+import { LinkTable } from './link-table.js'
 
 /** What the verifier asks on every call. The answers are local: a decision never waits on the network. */
 export interface Revocations {
@@ -13,6 +15,9 @@ export interface Revocations {
   /** Throws `stale_revocations` if the answers are too old to rely on at `now` (seconds). */
   assertFresh?(now: number): void
 }
+
+/** What capchain's own code reads revocations from, so that none of it can leave out the check for freshness. */
+export type RevocationSource = Required<Revocations>
 
 export const isLinkId = (text: string): boolean => /^[0-9a-f]{64}$/.test(text)
 
@@ -42,36 +47,17 @@ export function effectOfRevoking(text: string): ClaimRevocation {
   }
 }
 
-/** Revocations in memory. Nothing can be taken out again. */
-export class RevocationSet implements Revocations {
-  readonly #links = new Set<string>()
+/** Revocations in memory. A subclass says how it is filled, and when it is too old. */
+export abstract class RevocationIndex implements RevocationSource {
+  #links: LinkTable | undefined
   readonly #keys = new Set<PublicKey>()
-  readonly #claims = new Map<string, readonly string[]>()
+  readonly #claims = new Map<string, { readonly claims: readonly string[]; readonly expires: number }>()
+  #sweepClaimsAt = 1024
 
-  /** Revokes a link, and so everything below it. */
-  add(id: string): this {
-    this.#links.add(checkedId(id))
-    return this
-  }
-
-  /** Takes one claim from a link and from everything below it, and leaves the others. */
-  addClaim(id: string, claim: string): this {
-    const relative = effectOfRevoking(claim).deny.some((rule) => rule.kind === 'file' && rule.patterns[0]?.[0] !== '/')
-    if (relative) throw invalidInput(`"${claim}" has a relative path, which would match nothing`)
-    const claims = this.#claims.get(checkedId(id)) ?? []
-    if (!claims.includes(claim)) this.#claims.set(id, [...claims, claim])
-    return this
-  }
-
-  /** Revokes every link that this key signed or holds. */
-  addKey(key: PublicKey): this {
-    publicKeyBytes(key)
-    this.#keys.add(key)
-    return this
-  }
+  abstract assertFresh(now: number): void
 
   hasLink(id: string): boolean {
-    return this.#links.has(id)
+    return this.#links?.has(id) ?? false
   }
 
   hasKey(key: PublicKey): boolean {
@@ -79,8 +65,52 @@ export class RevocationSet implements Revocations {
   }
 
   claimsAt(id: string): readonly string[] | undefined {
-    return this.#claims.get(id)
+    return this.#claims.get(id)?.claims
   }
+
+  /** Adds a well-formed entry. To make room, it may drop the entries whose links expired by `forgetUntil`. */
+  protected apply({ kind, target, claim, expires }: RevocationEntry, forgetUntil = 0): this {
+    if (kind === 'key') this.#keys.add(target)
+    else if (kind === 'claim') this.#addClaim(target, claim as string, expires ?? Number.POSITIVE_INFINITY, forgetUntil)
+    else {
+      this.#links ??= new LinkTable()
+      this.#links.add(target, expires, forgetUntil)
+    }
+    return this
+  }
+
+  #addClaim(link: string, claim: string, expires: number, forgetUntil: number): void {
+    const known = this.#claims.get(link) ?? { claims: [], expires }
+    const claims = known.claims.includes(claim) ? known.claims : [...known.claims, claim]
+    this.#claims.set(link, { claims, expires: Math.max(expires, known.expires) })
+    if (this.#claims.size < this.#sweepClaimsAt) return
+    for (const [id, held] of this.#claims) if (held.expires <= forgetUntil) this.#claims.delete(id)
+    this.#sweepClaimsAt = Math.max(1024, 2 * this.#claims.size)
+  }
+}
+
+/** Revocations that the program adds by hand. Nothing can be taken out again. */
+export class RevocationSet extends RevocationIndex {
+  /** Revokes a link, and so everything below it. */
+  add(id: string): this {
+    return this.apply({ kind: 'link', target: checkedId(id) })
+  }
+
+  /** Takes one claim from a link and from everything below it, and leaves the others. */
+  addClaim(id: string, claim: string): this {
+    const relative = effectOfRevoking(claim).deny.some((rule) => rule.kind === 'file' && rule.patterns[0]?.[0] !== '/')
+    if (relative) throw invalidInput(`"${claim}" has a relative path, which would match nothing`)
+    return this.apply({ kind: 'claim', target: checkedId(id), claim })
+  }
+
+  /** Revokes every link that this key signed or holds. */
+  addKey(key: PublicKey): this {
+    publicKeyBytes(key)
+    return this.apply({ kind: 'key', target: key })
+  }
+
+  /** It follows no list, so it is never out of date. */
+  assertFresh(_now: number): void {}
 }
 
 /** A mistyped id would revoke nothing, silently. */

@@ -231,6 +231,26 @@ describe('what cannot be checked is refused', () => {
     expect(() => new Verifier({ trust: [] })).toThrow('A verifier needs revocations')
   })
 
+  test('a misspelt option', () => {
+    expect(() => testVerifier({ requirePresentations: true })).toThrow('"requirePresentations" is not known')
+  })
+
+  test.each([async () => undefined, () => Promise.reject(new Error('down'))])(
+    'a ledger or list that waits',
+    (later) => {
+      const limited = credentialOf(forge({ ...ALL, agent: 'lead', maxUses: 5 }))
+      const own = { hasLink: () => false, hasKey: () => false, claimsAt: () => undefined }
+      expect(testVerifier({ revocations: own }).codeOf(credential, READING)).toBe('allowed')
+      for (const options of [{ ledger: { spend: later } }, { revocations: { ...own, assertFresh: later } }]) {
+        expect(testVerifier(options).verifier.check(limited, READING)).toMatchObject({
+          authorized: false,
+          code: 'invalid_input',
+          reason: expect.stringContaining('returned a promise'),
+        })
+      }
+    },
+  )
+
   test('a stale list, even for a cached credential', () => {
     const { codeOf, revocations } = testVerifier()
     expect(codeOf(credential, READING)).toBe('allowed')

@@ -1,15 +1,16 @@
 import type { Trust } from '../crypto/trust.js'
 import { type Decision, refusalOf } from '../decision.js'
 import { type Clock, toSeconds } from '../duration.js'
-import { CapchainError, malformed } from '../errors.js'
+import { CapchainError, invalidInput, malformed } from '../errors.js'
 import type { Context } from '../rules/claim.js'
 import type { Attributes } from '../rules/condition.js'
 import type { Access, Scope } from '../rules/rule.js'
+import { refuseUnknownKeys } from '../rules/rule-text.js'
 import { canonicalAccess, claimAccess } from '../rules/target.js'
 import { Authenticator } from './authenticator.js'
 import { decisionOf } from './explain.js'
 import { budgetsOf, type Charge, type Ledger, MemoryLedger, usedUp } from './ledger.js'
-import type { Revocations } from './revocations.js'
+import { RevocationIndex, type RevocationSource, type Revocations } from './revocations.js'
 
 export interface VerifierOptions {
   readonly trust: Trust
@@ -47,9 +48,24 @@ export class Verifier {
   readonly #ledger: Ledger
 
   constructor(options: VerifierOptions) {
+    const {
+      trust,
+      revocations,
+      audience,
+      requirePresentation,
+      ledger,
+      clock,
+      onDecision,
+      cacheCharacters,
+      ...unknown
+    } = options ?? {}
+    refuseUnknownKeys(
+      unknown,
+      'trust, revocations, audience, requirePresentation, ledger, clock, onDecision, cacheCharacters',
+    )
     this.#options = options
-    this.#authenticator = new Authenticator(options.trust, options.revocations, options.cacheCharacters)
-    this.#ledger = options.ledger ?? new MemoryLedger()
+    this.#authenticator = new Authenticator(trust, sourceOf(revocations), cacheCharacters)
+    this.#ledger = ledger ?? new MemoryLedger()
   }
 
   /** May the holder of this credential or presentation do this? An allowed call spends budgets and nonces. */
@@ -92,12 +108,34 @@ export class Verifier {
       )
     }
     const spent = this.#ledger.spend(nonce ? [nonce, ...budgets] : budgets, now)
+    assertSynchronous(spent, "The ledger's spend()")
     if (spent) throw usedUp(spent)
   }
 
   #now(): number {
     return toSeconds((this.#options.clock ?? Date.now)())
   }
+}
+
+/** A program's own object may leave out `assertFresh`. */
+function sourceOf(revocations: Revocations): RevocationSource {
+  if (typeof revocations?.hasLink !== 'function') {
+    throw invalidInput('A verifier needs revocations', 'Pass new RevocationSet() if there are none yet.')
+  }
+  if (revocations instanceof RevocationIndex) return revocations
+  return {
+    hasLink: (id) => revocations.hasLink(id),
+    hasKey: (key) => revocations.hasKey(key),
+    claimsAt: (id) => revocations.claimsAt(id),
+    assertFresh: (now) => assertSynchronous(revocations.assertFresh?.(now), 'assertFresh()'),
+  }
+}
+
+function assertSynchronous(result: unknown, method: string): void {
+  if (typeof (result as PromiseLike<unknown> | undefined)?.then !== 'function') return
+  // The call is refused already, so a later rejection must not end the process.
+  Promise.resolve(result).catch(() => {})
+  throw invalidInput(`${method} returned a promise, and a verifier cannot wait`, 'Make that method synchronous.')
 }
 
 /** Only the known fields are taken, as the caller may have written the request. */

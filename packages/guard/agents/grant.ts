@@ -86,7 +86,11 @@ function grantUnder(workspace: Workspace, policy: Policy, request: GrantRequest)
     const wanted = absoluteRules(bindVariables(allow, agent.id, task), workspace.location)
     const missingAccess = (parent: ResolvedGrant): string | undefined =>
       firstLacking(
-        EffectiveRights.of(issuerUnder(policy, parent, fromPolicy && rights).chain, workspace.store.revocations, now),
+        EffectiveRights.ofUnverified(
+          issuerUnder(policy, parent, fromPolicy && rights).chain,
+          workspace.store.revocations,
+          now,
+        ),
         wanted,
       )
     const parent = from
@@ -119,7 +123,7 @@ export function addGrant(
   if (resolved.ended) throw resolved.ended
   // A revoked key, or root, shows only in the chain.
   const chain = inspect(resolved.issued?.token as string)
-  EffectiveRights.of(chain, workspace.store.revocations, now)
+  EffectiveRights.ofUnverified(chain, workspace.store.revocations, now)
   return { resolved, chain }
 }
 

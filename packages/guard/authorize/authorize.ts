@@ -170,7 +170,7 @@ export class Settler {
     for (const { error, chain } of this.scene.holdings.lost()) {
       const lost = chain()
       if (!lost || lost.leaf.notBefore >= lost.expires) continue
-      const asIssued = EffectiveRights.of(lost, new RevocationSet(), lost.expires - 1)
+      const asIssued = EffectiveRights.ofUnverified(lost, new RevocationSet(), lost.expires - 1)
       if (asIssued.evaluate(target).code === 'allowed') return refusalFrom(error)
     }
     return undefined

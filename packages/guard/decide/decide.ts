@@ -129,7 +129,7 @@ function publish(
   const names = [...settler.needed].filter((needed) => !needed.includes(' '))
   return {
     authorized,
-    code: authorized ? 'allowed' : (refusal?.code as string),
+    code: authorized ? 'allowed' : (refusal?.code ?? 'internal_error'),
     ...shared,
     required_claims: refusal?.required ?? (names.length > 0 || !access ? names : claimsOfAccess(access)),
     get agent_claims() {

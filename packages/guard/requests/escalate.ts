@@ -2,7 +2,7 @@ import { CapchainError } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
 import { firstLacking } from '../../core/mint/mint.js'
 import type { Rule } from '../../core/rules/rule.js'
-import { EffectiveRights } from '../../core/verify/effective-rights.js'
+import { EffectiveRights, type UnverifiedRights } from '../../core/verify/effective-rights.js'
 import { formatRules, narrow, sampleOf, singleRules } from '../../policy/rule-sets/algebra.js'
 import { currentGrants, type ResolvedGrant } from '../agents/grants.js'
 import { issuerUnder } from '../agents/issue.js'
@@ -60,7 +60,7 @@ export async function escalate(context: RequestContext, superiors?: Superiors): 
 
 /** The agent's own chain carries every deny that binds it. No superior and no approval can lift one. */
 function undenied({ workspace, policy, request }: RequestContext, rules: readonly Rule[]): Rule[] {
-  const rights = EffectiveRights.of(
+  const rights = EffectiveRights.ofUnverified(
     inspect(request.base.issued?.token as string),
     workspace.store.revocations,
     workspace.now(),
@@ -78,7 +78,7 @@ function undenied({ workspace, policy, request }: RequestContext, rules: readonl
   )
 }
 
-type Source = readonly [ResolvedGrant, EffectiveRights]
+type Source = readonly [ResolvedGrant, UnverifiedRights]
 
 /** A superior's grants that it can sign from here, each with what it may hand on. Longest-lived first. */
 async function sourcesOf({ workspace, policy }: RequestContext, { agent }: ResolvedGrant): Promise<Source[]> {

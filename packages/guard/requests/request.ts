@@ -7,7 +7,7 @@ import { escapeGlob } from '../../core/rules/glob.js'
 import { kindOf } from '../../core/rules/kinds/index.js'
 import { bindVariables, type Rule, SCOPE_BITS, type Scope } from '../../core/rules/rule.js'
 import { parseRule, type RuleInput } from '../../core/rules/rule-text.js'
-import { EffectiveRights } from '../../core/verify/effective-rights.js'
+import { EffectiveRights, type UnverifiedRights } from '../../core/verify/effective-rights.js'
 import type { Policy } from '../../policy/policy.js'
 import { isExactly, toolsNamed } from '../../policy/tools.js'
 import type { AgentRecord } from '../../store/agents.js'
@@ -109,10 +109,10 @@ export const isBase = ({ ended, grant }: ResolvedGrant): boolean =>
   !ended && !grant.terms.requested && !grant.terms.relay
 
 /** Leaves out a chain in which a link from elsewhere was revoked, which its grant's record does not show. */
-export const effectiveRightsOf = (workspace: Workspace, chains: readonly Chain[]): EffectiveRights[] =>
+export const effectiveRightsOf = (workspace: Workspace, chains: readonly Chain[]): UnverifiedRights[] =>
   chains.flatMap((chain) => {
     try {
-      return EffectiveRights.of(chain, workspace.store.revocations, workspace.now())
+      return EffectiveRights.ofUnverified(chain, workspace.store.revocations, workspace.now())
     } catch (error) {
       if (error instanceof LinkError) return []
       throw error
