@@ -10,7 +10,7 @@ import { noting, writeNotices } from './notices.mjs'
 
 const require = createRequire(import.meta.url)
 
-/** These load native code or WebAssembly from beside themselves. `accesses/files/protection.ts` must name them too. */
+/** These load native code or WebAssembly from beside themselves. `accesses/files/protected-files.ts` must name them too. */
 const EXTERNAL = [/^@photostructure\//, /^sodium-native/, /^libpg-query/, /^@guanmingchiu\//, /^pg-native$/]
 
 /** On Node, each of these names leads to the whole package, and a hook seldom encodes. */

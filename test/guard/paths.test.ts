@@ -170,13 +170,19 @@ describe('whatever the policy says', () => {
   const everything = ['read,write file:/**', 'execute agents:*']
   const policy = { main: 'lead', roles: { lead: { allow: everything }, coder: { allow: everything } } }
 
+  const asks = (file) => [file, 'ask']
   test.each([
     ['.capchain/policy.yaml', 'ask'],
     ['.capchain/policies/new.yaml', 'ask'],
     ['.claude/settings.local.json', 'ask'],
     ['~/.claude/settings.json', 'ask'],
     ['.claude/agents/coder.md', 'ask'],
-    ['.codex/hooks.json', 'ask'],
+    ...['.codex/hooks.json', '.claude/skills/tidy/SKILL.md', 'web/.claude/commands/a.md', '.claude/launch.json'].map(
+      asks,
+    ),
+    ...['~/.claude/shell-snapshots/a.sh', '.claude/worktrees/a/.claude/hooks/a.sh', '.codex/rules/a.rules'].map(asks),
+    ...['.agents/skills/a/SKILL.md', '.gemini/commands/a.toml', '.cursor/rules/a.mdc', '.vscode/mcp.json'].map(asks),
+    ...['.github/extensions/a/extension.mjs', '~/.copilot/lsp-config.json', '/etc/codex/config.toml'].map(asks),
     ['.capchain/trust.json', 'protected'],
     ['nested/.CapChain/trust.json', 'protected'],
     ['../state/workspaces/new', 'protected'],
@@ -203,12 +209,17 @@ describe('whatever the policy says', () => {
   test('settings that are a link are protected at their target', async () => {
     const { home, write, link, writes } = project({ policy })
     link(path.join(home, '.claude/settings.json'), write('../dotfiles/claude.json'))
+    link(path.join(home, '.claude/skills/tidy'), path.dirname(write('../dotfiles/tidy/SKILL.md')))
     expect(await writes(MAIN, '../dotfiles/claude.json')).toBe('protected')
+    expect(await writes(MAIN, '../dotfiles/tidy/SKILL.md')).toBe('protected')
   })
 
   test("the host's other files stay writable", async () => {
     const { writes } = project({ policy })
-    for (const file of ['.claude/commands/a.md', '~/.claude/projects/shop/memory/a.md', 'docs/capchain.md']) {
+    for (const file of [
+      ...['~/.claude/plans/a.md', '~/.claude/projects/shop/memory/a.md', '.claude/worktrees/a/src/a.ts'],
+      ...['docs/capchain.md', '.github/workflows/ci.yml', '.claude-notes', 'node_modules/a/.claude/settings.json'],
+    ]) {
       expect(await writes(MAIN, file)).toBe('allowed')
     }
   })

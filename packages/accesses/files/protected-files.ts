@@ -1,0 +1,146 @@
+// What is out of every agent's reach, whatever the policy says. The guard and the sandbox both work from these lists.
+import fs from 'node:fs'
+import path from 'node:path'
+import { attempt } from '../../core/errors.js'
+import type { Environment } from '../need.js'
+import { existingRealPath, isInside } from './real-path.js'
+
+/** The workspace, the user's home, and the folder of capchain's keys and stores. */
+export interface Folders {
+  readonly root: string
+  readonly home: string
+  readonly stateHome: string
+}
+
+/** Why a file is protected. */
+export interface Protected {
+  readonly what: string
+  /** It may not be read either. The others may only not be written. */
+  readonly isSecret?: boolean
+  /** The main agent may write it if the person agrees. */
+  readonly promptable: boolean
+}
+
+/** A file, or a folder with all that is under it. It need not exist. */
+export interface ProtectedPath {
+  /** Absolute in `protectedPaths`. In `PROTECTED_NAMES` it may be in any folder, and `*` is one whole name. */
+  readonly path: string
+  /** Folders under it that agents work in. `*` is one whole name. */
+  readonly except?: readonly string[] | undefined
+  readonly why: Protected
+}
+
+export const KEYS: Protected = { what: "capchain's keys and store", promptable: false, isSecret: true }
+const CODE: Protected = { what: "capchain's own code", promptable: false }
+const OWN_FILES: Protected = { what: "capchain's own files", promptable: false }
+const SIDE_FILES: Protected = { what: "the host's record of who spawned whom", promptable: false }
+const POLICY: Protected = { what: 'the policy', promptable: true }
+const SETTINGS: Protected = { what: "the host's settings", promptable: true }
+const DEFINITIONS: Protected = { what: "the host's agent definitions", promptable: true }
+const EXTENSIONS: Protected = { what: 'what the host loads or runs without asking the hook', promptable: true }
+
+const each = (why: Protected, paths: readonly string[]): ProtectedPath[] => paths.map((path) => ({ path, why }))
+const under = (folder: string, names: string): string[] => names.split(' ').map((name) => `${folder}/${name}`)
+
+/**
+ * A host runs or loads much of what is in its folder (skills, commands, hook scripts, shell snapshots), and each release
+ * adds more. So the folder is protected whole, but for the places where the host has its agents work.
+ */
+const HOST_FOLDERS: readonly ProtectedPath[] = Object.entries({
+  '.claude': ['worktrees', 'plans', 'agent-memory', 'agent-memory-local', 'projects/*/memory', 'jobs/*/tmp'],
+  '.codex': ['worktrees', 'memories'],
+  '.gemini': ['worktrees', 'plans', 'tmp'],
+  '.cursor': ['worktrees', 'plans'],
+  '.copilot': ['session-state'],
+}).map(([path, except]) => ({ path, except, why: EXTENSIONS }))
+
+/** Protected in any folder, whatever their case, since a host may be started anywhere. The first match decides. */
+export const PROTECTED_NAMES: readonly ProtectedPath[] = [
+  ...each(POLICY, under('.capchain', 'policy.yaml policies')),
+  ...each(OWN_FILES, ['.capchain']),
+  ...each(SIDE_FILES, ['.claude/projects/*/*/subagents']),
+  ...each(DEFINITIONS, ['.claude/agents', '.codex/agents', '.gemini/agents', '.cursor/agents', '.github/agents']),
+  ...each(SETTINGS, [
+    ...['.mcp.json', '.claude.json', ...under('.claude', 'settings.json settings.local.json .claude.json')],
+    ...['.gemini/settings.json', ...under('.codex', 'hooks.json config.toml')],
+    ...under('.cursor', 'hooks.json mcp.json cli.json'),
+    ...under('.copilot', 'hooks config.json settings.json mcp-config.json'),
+    ...under('.github', 'hooks copilot mcp.json lsp.json'),
+    ...under('.vscode', 'settings.json mcp.json tasks.json'),
+  ]),
+  ...each(EXTENSIONS, [...under('.agents', 'skills plugins'), ...under('.github', 'skills prompts extensions')]),
+  ...HOST_FOLDERS,
+]
+
+/** Each of these moves a host's folder out of the user's home. */
+export function userFolders(home: string, env: Environment) {
+  return {
+    '.claude': path.resolve(home, env.CLAUDE_CONFIG_DIR || '.claude'),
+    '.codex': path.resolve(home, env.CODEX_HOME || '.codex'),
+    '.gemini': path.resolve(env.GEMINI_CLI_HOME || home, '.gemini'),
+    '.cursor': path.resolve(home, '.cursor'),
+    '.copilot': path.resolve(home, env.COPILOT_HOME || '.copilot'),
+  }
+}
+
+/** What an organisation manages. On macOS, /etc is a link. */
+const MANAGED = [
+  ...['/etc', '/private/etc'].flatMap((etc) =>
+    under(etc, 'capchain claude-code codex gemini-cli cursor github-copilot'),
+  ),
+  ...under('/Library/Application Support', 'ClaudeCode GeminiCli Cursor'),
+  'C:/Program Files/ClaudeCode',
+]
+
+/** The packages that the built command loads from outside its own folder. */
+const RUNTIME_PACKAGES = '@photostructure sodium-native node-gyp-build libpg-query @guanmingchiu .bin/capchain'
+
+/**
+ * The protected names in the workspace and the user's home, and the fixed places. The first match decides.
+ * A path that is a symlink is listed with its target too, as settings are often links into a dotfiles folder.
+ * `sideFolder` is where the host keeps this session's record of its sub-agents.
+ */
+export function protectedPaths(folders: Folders, env: Environment, sideFolder?: string): ProtectedPath[] {
+  const { root, home, stateHome } = folders
+  const moved: Readonly<Record<string, string>> = userFolders(home, env)
+  const named = PROTECTED_NAMES.flatMap((entry) => {
+    const [first = '', ...rest] = entry.path.split('/')
+    const tops = new Set([path.join(root, first), moved[first] ?? path.join(home, first)])
+    return rest.includes('*') ? [] : [...tops].map((top) => ({ ...entry, path: [top, ...rest].join(path.sep) }))
+  })
+  const own = [
+    ...each(KEYS, [stateHome]),
+    ...each(POLICY, [path.join(stateHome, 'policy.yaml')]),
+    ...each(SIDE_FILES, sideFolder === undefined ? [] : [sideFolder]),
+    ...each(CODE, ownCode()),
+  ]
+  const targets = [...own, ...named].flatMap((entry) => {
+    const real = existingRealPath(entry.path)
+    if (real === undefined) return [entry]
+    // A skill that is linked to from the host's folder may be the very project that the agent is to work on.
+    const linked = entry.why === EXTENSIONS ? linkTargetsIn(real, entry.except).filter((to) => !isInside(root, to)) : []
+    return [entry, ...(real === entry.path ? [] : [{ ...entry, path: real }]), ...each(EXTENSIONS, linked)]
+  })
+  return [...targets, ...each(SETTINGS, MANAGED)]
+}
+
+const HOLDS_LINKS = /^(?:skills|commands|agents|rules|hooks|extensions)$/
+
+/** Where the links in a host's folder lead, and those in the folders that people link single items into. */
+function linkTargetsIn(folder: string, except: readonly string[] = []): string[] {
+  return (attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
+    if (except.some((name) => isInside(name, entry.name))) return []
+    const file = path.join(folder, entry.name)
+    if (entry.isSymbolicLink()) return existingRealPath(file) ?? []
+    return entry.isDirectory() && HOLDS_LINKS.test(entry.name) ? linkTargetsIn(file) : []
+  })
+}
+
+/** In a checkout, only what runs is protected, so that agents can work on capchain's sources. */
+function ownCode(): string[] {
+  const here = import.meta.filename
+  const home = /^(.*)[\\/](?:dist|packages)[\\/]/s.exec(here)?.[1] ?? path.dirname(here)
+  const modules = /^(.*?[\\/]node_modules)[\\/]/s.exec(home)?.[1]
+  const code = modules ? [home, ...under(modules, RUNTIME_PACKAGES)] : under(home, 'dist package.json node_modules')
+  return [process.execPath, ...code]
+}
