@@ -1,9 +1,8 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
-import { HOST_NAMES } from '../packages/hosts/hook/hosts.js'
+import { HOST_NAMES, HOSTS } from '../packages/hosts/hosts.js'
 import { installHook, uninstallHook } from '../packages/hosts/install/install.js'
-import { SETUPS } from '../packages/hosts/install/setups.js'
 import { copyOfBuild, gitIn, runInstalled, withClaude } from './support/installing.js'
 import { emptyProject, project } from './support/project.js'
 
@@ -14,7 +13,7 @@ const uninstall = (shop, host = 'claude-code') => uninstallHook(shop.workspace.l
 
 /** What the installed line says to a read of this file. */
 function reading(shop, name, host = 'claude-code', cwd?) {
-  const { file, gate, sampleRead } = SETUPS[host]
+  const { file, gate, sampleRead } = HOSTS[host]
   return runInstalled(shop, file, gate, sampleRead(path.join(shop.root, name), 's1'), cwd)
 }
 

@@ -1,7 +1,7 @@
 import { styleText } from 'node:util'
 import type { Decision } from '../core/decision.js'
 import { printable } from '../guard/workspace/printable.js'
-import { explain } from '../hosts/hook/host.js'
+import { explain } from '../hosts/common/reply.js'
 import type { GlobalOptions } from './command.js'
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan'

@@ -3,7 +3,7 @@ import { setBackend } from '../core/crypto/ed25519.js'
 import { refusalOf } from '../core/decision.js'
 import { CapchainError, invalidInput } from '../core/errors.js'
 import { nodeBackend } from '../core/platform/node.js'
-import { explain, HOOK_HINT } from '../hosts/hook/host.js'
+import { explain, HOOK_HINT } from '../hosts/common/reply.js'
 import { causeOf, mendFor, withMend } from '../store/file-fault.js'
 
 /** The build fills it in. */

@@ -6,7 +6,8 @@ import { findAgent } from '../guard/agents/sessions.js'
 import type { Call } from '../guard/decide/call.js'
 import type { Workspace } from '../guard/workspace/workspace.js'
 import { callOf } from './claude-code/hook.js'
-import { HOOK_HINT, isObject, type Payload } from './hook/host.js'
+import { isObject, type Payload } from './common/payload.js'
+import { HOOK_HINT } from './common/reply.js'
 
 const isName = (value: unknown): value is string => typeof value === 'string' && /^(?!--|\$)./s.test(value)
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { printable } from '../../guard/workspace/printable.js'
+import type { Finding } from '../../hosts/common/finding.js'
 import type { Diagnosis } from '../../hosts/doctor/doctor.js'
-import type { Finding } from '../../hosts/doctor/finding.js'
 import { action, define } from '../command.js'
 import { paint, print } from '../output.js'
 import { locationOf } from './hook-location.js'

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { printable } from '../../guard/workspace/printable.js'
-import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hook/hosts.js'
+import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
 import { action, define, inWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { locationOf } from './hook-location.js'

@@ -4,11 +4,11 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { messageOf } from '../../core/errors.js'
 import type { Location } from '../../guard/workspace/location.js'
-import { fail, ok, type Result, warn } from '../doctor/finding.js'
-import { isObject } from '../hook/host.js'
-import { handlersIn, ourHandlers } from '../install/entries.js'
-import { readSettings, type SettingsFile } from '../install/settings-file.js'
-import { SETUPS } from '../install/setups.js'
+import { fail, ok, type Result, warn } from '../common/finding.js'
+import { isObject } from '../common/payload.js'
+import { handlersIn, ourHandlers } from '../settings/entries.js'
+import { readSettings, type SettingsFile } from '../settings/settings-file.js'
+import { claudeCode } from './host.js'
 import { BLOCKS_ON_TIME_OUT, claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from './version.js'
 
 const MANAGED_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
@@ -46,7 +46,7 @@ export function readClaudeSettings(
   ]
   const managed = managedFiles.reverse().flatMap(read)
   const others = new Set([
-    path.join(root, SETUPS['claude-code'].file),
+    path.join(root, claudeCode.file),
     path.join(root, '.claude/settings.json'),
     path.join(process.env.CLAUDE_CONFIG_DIR || path.join(home, '.claude'), 'settings.json'),
   ])

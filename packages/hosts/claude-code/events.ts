@@ -7,7 +7,9 @@ import {
   markAgent,
   startSession,
 } from '../../guard/lifecycle/session-events.js'
-import { type HookRun, isObject, NO_OBJECTION, optionalTextIn, type Payload, type Reply, textIn } from '../hook/host.js'
+import type { HookRun } from '../common/host.js'
+import { isObject, optionalTextIn, type Payload, textIn } from '../common/payload.js'
+import { NO_OBJECTION, type Reply } from '../common/reply.js'
 import { metadataFolderOf, output } from './hook.js'
 
 const BRIEFING = `capchain checks every tool call here; a refusal says what to do next. To give a sub-agent only what its task needs, \

@@ -3,31 +3,25 @@ import type { Environment } from '../../accesses/need.js'
 import { malformed } from '../../core/errors.js'
 import type { Call, GuardDecision } from '../../guard/decide/call.js'
 import { decide } from '../../guard/decide/decide.js'
-import {
-  explain,
-  type HookHost,
-  isObject,
-  NO_OBJECTION,
-  objectIn,
-  optionalTextIn,
-  type Payload,
-  type Reply,
-  refuse,
-  textIn,
-} from '../hook/host.js'
+import type { Adapter } from '../common/host.js'
+import { isObject, objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
+import { explain, NO_OBJECTION, type Reply, refuse } from '../common/reply.js'
 
-export const claudeCode: HookHost = async (payload, run) => {
+/** In its other modes, Claude Code may settle our question itself and run the call, if it has a question of its own. */
+const asksThePerson = ({ permission_mode: mode = 'default' }: Payload): boolean =>
+  mode === 'default' || mode === 'acceptEdits'
+
+export const answer: Adapter = async (payload, run) => {
+  const canAsk = !run.autoDeny && asksThePerson(payload)
   const event = textIn(payload, 'hook_event_name')
   if (event === 'PermissionRequest')
-    return answerPrompt(
-      await decide(run.open(), { ...callOf(payload, run.env), secondLook: true, canAsk: !run.autoDeny }),
-    )
+    return answerPrompt(await decide(run.open(), { ...callOf(payload, run.env), secondLook: true, canAsk }))
   if (event !== 'PreToolUse' && event !== 'PreSkillShellCommand') {
     return (await import('./events.js')).noteEvent(event, payload, run)
   }
   // Its only way to say that it was stopped.
   if (payload.tool_name === 'SubagentHandback') return NO_OBJECTION
-  const call = { ...callOf(payload, run.env), canAsk: !run.autoDeny && event === 'PreToolUse' }
+  const call = { ...callOf(payload, run.env), canAsk: canAsk && event === 'PreToolUse' }
   const isForServer = call.tool?.startsWith('mcp__') || call.tool === 'ReadMcpResourceTool'
   const decideCall = isForServer ? (await import('../mcp/call-ticket.js')).decideAndLeaveTicket : decide
   const decision = await decideCall(run.open(), call)

@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process'
 import { CapchainError } from '../../core/errors.js'
 
 /** Before it, a sub-agent's calls do not name their agent, and would all get the main agent's rights. */
@@ -15,6 +14,8 @@ let printed: string | undefined
 
 /** Of the `claude` on the PATH, if there is one. Throws if it is too old to be guarded. */
 export function claudeVersion(): string | undefined {
+  // Loaded late, as the hook has this file too.
+  const { spawnSync } = process.getBuiltinModule('node:child_process')
   printed ??= spawnSync('claude', ['--version'], { encoding: 'utf8', stdio: 'pipe', timeout: 10_000 }).stdout ?? ''
   const version = /^\d+\.\d+\.\d+/.exec(printed)?.[0]
   if (!isBefore(version, NAMES_AGENTS)) return version

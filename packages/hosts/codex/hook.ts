@@ -1,6 +1,8 @@
 import { announceAgent, endSession, finishSpawn, markAgent } from '../../guard/lifecycle/session-events.js'
-import { type HookHost, NO_OBJECTION, objectIn, optionalTextIn, type Payload, textIn } from '../hook/host.js'
-import { patchCall } from '../hook/patch.js'
+import type { Adapter } from '../common/host.js'
+import { patchCall } from '../common/patch.js'
+import { objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
+import { NO_OBJECTION } from '../common/reply.js'
 import {
   answerCall,
   bookkeeping,
@@ -9,7 +11,7 @@ import {
   otherEvent,
   type Translate,
   textsIn,
-} from '../hook/translation.js'
+} from '../common/translation.js'
 
 /** Its built-in types of agent, under the names that policies know. */
 const TYPES = new Map([
@@ -43,7 +45,7 @@ const TOOLS = new Map<string, Translate>([
 const toolIn = (payload: Payload): string =>
   textIn(payload, 'tool_name').replace(/^(?:collaboration|multi_agent_v1)/, '')
 
-export const codex: HookHost = async (payload, run) => {
+export const answer: Adapter = async (payload, run) => {
   const event = textIn(payload, 'hook_event_name')
   const session = textIn(payload, 'session_id')
   switch (event) {

@@ -5,16 +5,10 @@ import { sha256Hex } from '../../core/bytes.js'
 import { malformed } from '../../core/errors.js'
 import { bind } from '../../guard/agents/sessions.js'
 import { announceAgent, endSession, markAgent } from '../../guard/lifecycle/session-events.js'
-import {
-  type HookHost,
-  type HookRun,
-  NO_OBJECTION,
-  optionalTextIn,
-  type Payload,
-  type Reply,
-  textIn,
-} from '../hook/host.js'
-import { patchCall } from '../hook/patch.js'
+import type { Adapter, HookRun } from '../common/host.js'
+import { patchCall } from '../common/patch.js'
+import { optionalTextIn, type Payload, textIn } from '../common/payload.js'
+import { NO_OBJECTION, type Reply } from '../common/reply.js'
 import {
   answerCall,
   bookkeeping,
@@ -27,7 +21,7 @@ import {
   type Translate,
   type Translated,
   textsIn,
-} from '../hook/translation.js'
+} from '../common/translation.js'
 
 const TYPES = new Map([['explore', 'Explore']])
 const typeOf = (type: string | undefined): string | undefined => type && (TYPES.get(type) ?? type)
@@ -121,7 +115,7 @@ function inItsWords(reply: Reply): Reply {
   return reply.status === 0 ? reply : { ...reply, stdout: `${JSON.stringify(denial)}\n` }
 }
 
-export const copilot: HookHost = async (payload, run) => {
+export const answer: Adapter = async (payload, run) => {
   const fields = inSnakeCase(payload)
   const event = eventOf(fields)
   const { session, agent, parent } = lineageOf(fields, run)

@@ -2,7 +2,9 @@ import path from 'node:path'
 import type { Place } from '../../accesses/need.js'
 import { malformed } from '../../core/errors.js'
 import { endSession } from '../../guard/lifecycle/session-events.js'
-import { type HookHost, NO_OBJECTION, type Payload, type Reply, textIn } from '../hook/host.js'
+import type { Adapter } from '../common/host.js'
+import { type Payload, textIn } from '../common/payload.js'
+import { NO_OBJECTION, type Reply } from '../common/reply.js'
 import {
   anonymousSpawn,
   answerCall,
@@ -16,7 +18,7 @@ import {
   type Translate,
   type Translated,
   textsIn,
-} from '../hook/translation.js'
+} from '../common/translation.js'
 
 const pathsIn = (input: Payload): string[] => textsIn(input, 'file_path', 'path', 'target_file', 'target_directory')
 
@@ -67,7 +69,7 @@ function inItsWords(reply: Reply): Reply {
 }
 
 /** A sub-agent's calls come as a conversation of their own that nothing links to its parent, so each is a main agent. */
-export const cursor: HookHost = async (payload, run) => {
+export const answer: Adapter = async (payload, run) => {
   const event = textIn(payload, 'hook_event_name')
   const session = textIn(payload, 'conversation_id')
   const [cwd] = textsIn(payload, 'cwd', 'workspace_roots')

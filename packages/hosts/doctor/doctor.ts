@@ -3,11 +3,10 @@ import { endSession } from '../../guard/lifecycle/session-events.js'
 import type { Location } from '../../guard/workspace/location.js'
 import { Workspace } from '../../guard/workspace/workspace.js'
 import { checkOtherLines, checkSwitches, checkVersion, readClaudeSettings } from '../claude-code/doctor.js'
-import { HOST_NAMES, type HostName } from '../hook/hosts.js'
+import { examine, type Finding, type Result } from '../common/finding.js'
+import { HOST_NAMES, HOSTS, type HostName } from '../hosts.js'
 import { mentionsUs } from '../install/install.js'
-import { examine, type Finding, type Result } from './finding.js'
-import { checkHook, checkUnguarded, TRIAL_SESSION } from './hook-checks.js'
-import { checkOwnFile, SWITCHES } from './switches.js'
+import { checkHook, checkOwnFile, checkUnguarded, TRIAL_SESSION } from './hook-checks.js'
 import {
   checkClock,
   checkKeys,
@@ -39,7 +38,7 @@ export async function diagnose(location: Location): Promise<Diagnosis> {
   // One fault can stop several checks.
   const findings = all.filter(({ message }, index) => all.findIndex((other) => other.message === message) === index)
   const has = (wanted: Finding['status']): boolean => findings.some(({ status }) => status === wanted)
-  const switches = Object.fromEntries(hosts.map((host) => [host, SWITCHES[host]]))
+  const switches = Object.fromEntries(hosts.map((host) => [host, HOSTS[host].switches]))
   return { ok: !has('fail'), enforcing: hosts.length > 0 && !has('fail') && !has('off'), findings, switches }
 }
 

@@ -2,11 +2,10 @@ import { spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { keyringFileOf, type Location } from '../../guard/workspace/location.js'
-import { HOST_NAMES, type HostName } from '../hook/hosts.js'
-import { holdsExactly, ourHandlers } from '../install/entries.js'
+import { fail, ok, type Result, warn } from '../common/finding.js'
+import { HOST_NAMES, HOSTS, type HostName } from '../hosts.js'
 import { isLauncherCurrent, planFor, settingsOf } from '../install/install.js'
-import { SETUPS } from '../install/setups.js'
-import { fail, ok, type Result, warn } from './finding.js'
+import { holdsExactly, ourHandlers } from '../settings/entries.js'
 
 /** The session of the trial call. */
 export const TRIAL_SESSION = 'capchain-doctor'
@@ -15,7 +14,7 @@ const install = (host: string): string => `Run: capchain hook install --host ${h
 
 /** Only a line that we would write ourselves is run: a cloned project's settings may hold anything. */
 export function checkHook(location: Location, host: HostName): Result[] {
-  const { file, gate, title } = SETUPS[host]
+  const { file, gate, title } = HOSTS[host]
   const settings = settingsOf(location, host)
   const line = ourHandlers(settings.value).find(({ event }) => event === gate)?.line
   if (line === undefined)
@@ -33,7 +32,7 @@ export function checkHook(location: Location, host: HostName): Result[] {
 
 /** Reading the keys is refused under any policy, and during a pause too. */
 function trial(location: Location, host: HostName, line: string): Result {
-  const { file, gate, sampleRead } = SETUPS[host]
+  const { file, gate, sampleRead } = HOSTS[host]
   const { root } = location
   const call = { hook_event_name: gate, cwd: root, ...sampleRead(keyringFileOf(location), TRIAL_SESSION) }
   const { status, stderr, error } = spawnSync('sh', ['-c', line], {
@@ -58,13 +57,19 @@ function trial(location: Location, host: HostName, line: string): Result {
 
 /** A host whose folder is in the project is probably in use there. */
 export function checkUnguarded({ root }: Location, guarded: readonly HostName[]): Result[] {
-  const isInUse = (host: HostName): boolean => fs.existsSync(path.join(root, path.dirname(SETUPS[host].file)))
+  const isInUse = (host: HostName): boolean => fs.existsSync(path.join(root, path.dirname(HOSTS[host].file)))
   const open = HOST_NAMES.filter((host) => !guarded.includes(host) && isInUse(host))
   const report = guarded.length > 0 ? warn : fail
   if (open.length > 0 || guarded.length > 0) {
     return open.map((host) =>
-      report(`The hook is not installed for ${SETUPS[host].title}, so it is not guarded`, install(host)),
+      report(`The hook is not installed for ${HOSTS[host].title}, so it is not guarded`, install(host)),
     )
   }
   return [warn('The hook is not installed, so no coding agent is guarded', install(HOST_NAMES.join('|')))]
+}
+
+export function checkOwnFile(location: Location, host: HostName): Result[] {
+  const { file, value } = settingsOf(location, host)
+  const keys = HOSTS[host].switchedOffBy?.(value) ?? []
+  return keys.map((key) => fail(`"${key}" in ${file} switches the hook off`, 'Remove it.'))
 }

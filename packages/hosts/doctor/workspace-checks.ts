@@ -10,7 +10,7 @@ import { compilePolicy } from '../../policy/compile.js'
 import { POLICY_FILE, readPolicyFiles } from '../../policy/files.js'
 import { assertNotForbidden, RESTORE } from '../../store/file-fault.js'
 import { Keyring } from '../../store/keyring.js'
-import { fail, ok, type Result, warn } from './finding.js'
+import { fail, ok, type Result, warn } from '../common/finding.js'
 
 /** As much as a token's not-before allows. */
 const SKEW_SECONDS = 30

@@ -1,7 +1,8 @@
 import { refusalOf } from '../../core/decision.js'
 import type { Guard } from '../../guard/sdk/guard.js'
-import { type Payload, type Reply, refuse } from '../hook/host.js'
-import { hostFor } from '../hook/hosts.js'
+import type { Payload } from '../common/payload.js'
+import { type Reply, refuse } from '../common/reply.js'
+import { hostFor } from '../hosts.js'
 
 export interface ClaudeAgentOptions {
   /** Puts a doubtful call to `canUseTool`. By default it is refused, as most programs have no person to ask. */

@@ -1,5 +1,5 @@
 import type { Agent } from '../../guard/sdk/agent.js'
-import { explain } from '../hook/host.js'
+import { explain } from '../common/reply.js'
 import { type AdapterOptions, decideUse } from './gate.js'
 
 interface ToolCallRequest {

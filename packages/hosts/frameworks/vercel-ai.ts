@@ -1,6 +1,6 @@
 import { invalidInput } from '../../core/errors.js'
 import type { Agent } from '../../guard/sdk/agent.js'
-import { explain } from '../hook/host.js'
+import { explain } from '../common/reply.js'
 import { type AdapterOptions, decideUse } from './gate.js'
 
 type Execute = (input: unknown, options: unknown) => unknown

@@ -1,10 +1,12 @@
 import { endSession } from '../../guard/lifecycle/session-events.js'
-import { type HookHost, NO_OBJECTION, objectIn, optionalTextIn, textIn } from '../hook/host.js'
-import { answerCall, otherEvent } from '../hook/translation.js'
+import type { Adapter } from '../common/host.js'
+import { objectIn, optionalTextIn, textIn } from '../common/payload.js'
+import { NO_OBJECTION } from '../common/reply.js'
+import { answerCall, otherEvent } from '../common/translation.js'
 import { GEMINI_TOOLS } from './tools.js'
 
 /** Its calls name no agent, so all of them are the session's main agent's. */
-export const gemini: HookHost = async (payload, run) => {
+export const answer: Adapter = async (payload, run) => {
   const event = textIn(payload, 'hook_event_name')
   const session = textIn(payload, 'session_id')
   if (event === 'SessionEnd') {

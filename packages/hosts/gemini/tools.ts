@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import type { Need, Place, Selection } from '../../accesses/need.js'
 import { malformed } from '../../core/errors.js'
-import { type Payload, textIn } from '../hook/host.js'
+import { type Payload, textIn } from '../common/payload.js'
 import {
   anonymousSpawn,
   bookkeeping,
@@ -14,7 +14,7 @@ import {
   type Translate,
   type Translated,
   textsIn,
-} from '../hook/translation.js'
+} from '../common/translation.js'
 
 function decoded(name: string): string {
   try {

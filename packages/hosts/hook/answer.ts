@@ -4,8 +4,9 @@ import { CapchainError, malformed } from '../../core/errors.js'
 import { parseJson } from '../../core/json-limiter.js'
 import { findWorkspace } from '../../guard/workspace/location.js'
 import { Workspace, type WorkspaceOptions } from '../../guard/workspace/workspace.js'
-import { isObject, type Payload, type Reply, refuse } from './host.js'
-import { hostFor, projectFolder } from './hosts.js'
+import { isObject, type Payload } from '../common/payload.js'
+import { type Reply, refuse } from '../common/reply.js'
+import { hostFor, projectFolder } from '../hosts.js'
 
 export interface HookOptions extends WorkspaceOptions {
   /** The variables that the host gave its hook. */

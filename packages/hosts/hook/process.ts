@@ -4,8 +4,8 @@ import { setBackend } from '../../core/crypto/ed25519.js'
 import { refusalOf } from '../../core/decision.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import { nodeBackend } from '../../core/platform/node.js'
+import { type Reply, refuse } from '../common/reply.js'
 import { answerHook, type HookOptions } from './answer.js'
-import { type Reply, refuse } from './host.js'
 import { readInput } from './input.js'
 
 /** Well under the installed time-out, as some hosts let a call through when a hook times out. */

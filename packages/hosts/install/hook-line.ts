@@ -4,18 +4,11 @@ import path from 'node:path'
 import { quote } from '../../core/quote.js'
 import { builtFile } from '../../guard/workspace/built.js'
 import type { Location } from '../../guard/workspace/location.js'
-
-/** Holds this machine's paths for the settings files that get committed. Its folder is ignored by git. */
-export const LAUNCHER = '.capchain/local/hook'
+import type { Line } from '../common/host.js'
+import { LAUNCHER } from '../settings/entries.js'
 
 /** Git Bash takes Windows paths with forward slashes. */
 const word = (file: string): string => quote(file.split(path.sep).join('/'))
-
-export interface Line {
-  readonly command: string
-  /** Goes before it, and says how to mend things if the command is not there. */
-  readonly check: string
-}
 
 const orExplain = (test: string, cause: string): string =>
   `${test} || echo 'capchain: no_hook: ${cause}. In a terminal in the project, run: capchain init' >&2`
@@ -41,9 +34,3 @@ export function portableLine(folder: string | undefined): Line {
   const check = orExplain(`test -f ${launcher}`, 'capchain is not set up in this copy of the project')
   return { command: `sh ${launcher}`, check }
 }
-
-/** Ours from any version or place, or the bare command put in by hand. Someone's longer script around it is theirs. */
-export const isOurLine = (line: string): boolean =>
-  line.includes(LAUNCHER) ||
-  /(?:^|[\s/\\'"])capchain\.cjs['"]? hook(?:\s|$)/.test(line) ||
-  /^(?:npx (?:-y |--yes )?)?capchain hook(?: [^;&|]*)?(?:\|\| exit 2)?$/.test(line)

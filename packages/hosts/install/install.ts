@@ -5,12 +5,12 @@ import { parse as parseJsonc } from 'jsonc-parser'
 import { invalidInput } from '../../core/errors.js'
 import type { Location } from '../../guard/workspace/location.js'
 import { readText, writeAtomically } from '../../store/files.js'
-import { HOST_NAMES, type HostName } from '../hook/hosts.js'
-import { assertShape, type Entries, ourHandlers, withOurs, withoutOurs } from './entries.js'
+import type { Entries } from '../common/host.js'
+import { HOST_NAMES, HOSTS, type HostName } from '../hosts.js'
+import { assertShape, LAUNCHER, ourHandlers, withOurs, withoutOurs } from '../settings/entries.js'
+import { readSettings, type SettingsFile, writeSettings } from '../settings/settings-file.js'
 import { ignore, staysOnThisMachine, stopIgnoring } from './git.js'
-import { directLine, LAUNCHER, launcherText, portableLine } from './hook-line.js'
-import { readSettings, type SettingsFile, writeSettings } from './settings-file.js'
-import { SETUPS } from './setups.js'
+import { directLine, launcherText, portableLine } from './hook-line.js'
 
 export interface Change {
   readonly host: HostName
@@ -24,11 +24,11 @@ export interface Installed extends Change {
 }
 
 export const settingsOf = ({ root }: Location, host: HostName): SettingsFile =>
-  readSettings(path.join(root, SETUPS[host].file), SETUPS[host].allowsComments)
+  readSettings(path.join(root, HOSTS[host].file), HOSTS[host].allowsComments)
 
 /** The entries that belong in the host's file. `--auto-deny`, once chosen, is kept. */
 export function planFor(location: Location, host: HostName, autoDeny = false): { entries: Entries; portable: boolean } {
-  const setup = SETUPS[host]
+  const setup = HOSTS[host]
   const deniedBefore = ourHandlers(settingsOf(location, host).value).some(({ line }) => line.includes(' --auto-deny'))
   const portable = !setup.isPersonal || !staysOnThisMachine(location.root, setup.file)
   const { check, command } = portable ? portableLine(setup.folder) : directLine(location)
@@ -37,7 +37,7 @@ export function planFor(location: Location, host: HostName, autoDeny = false): {
 }
 
 export function installHook(location: Location, host: HostName, autoDeny?: boolean): Installed {
-  const { file, title, isPersonal, required } = SETUPS[host]
+  const { file, title, isPersonal, required } = HOSTS[host]
   if (process.platform === 'win32' && host !== 'claude-code') {
     throw invalidInput(`On Windows ${title} runs hooks with PowerShell, which cannot run this one`, 'Use it under WSL.')
   }
@@ -64,7 +64,7 @@ export function refreshHooks(location: Location): Installed[] {
 }
 
 export function uninstallHook(location: Location, host: HostName): Change {
-  const { file, isPersonal, required } = SETUPS[host]
+  const { file, isPersonal, required } = HOSTS[host]
   const settings = settingsOf(location, host)
   const text = withoutOurs(settings)
   if (text === settings.text) return { host, file: settings.file, changed: false }
@@ -84,7 +84,7 @@ export const hostsWithHook = (location: Location): HostName[] =>
   HOST_NAMES.filter((host) => mentionsUs(location, host) && ourHandlers(settingsOf(location, host).value).length > 0)
 
 export const mentionsUs = ({ root }: Location, host: HostName): boolean =>
-  textOrNothing(path.join(root, SETUPS[host].file)).includes('capchain')
+  textOrNothing(path.join(root, HOSTS[host].file)).includes('capchain')
 
 export const isLauncherCurrent = (location: Location): boolean =>
   textOrNothing(path.join(location.root, LAUNCHER)) === launcherText(location)

@@ -1,6 +1,6 @@
 import { CapchainError } from '../../core/errors.js'
 import { JsonLimiter } from '../../core/json-limiter.js'
-import { isObject } from '../hook/host.js'
+import { isObject } from '../common/payload.js'
 import { parseExactly, stringifyExactly } from './json.js'
 
 export type Fields = Readonly<Record<string, unknown>>

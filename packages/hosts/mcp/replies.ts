@@ -1,5 +1,5 @@
 import { type Decision, refusalOf } from '../../core/decision.js'
-import { explain } from '../hook/host.js'
+import { explain } from '../common/reply.js'
 import { type Id, isModern, META, type Message, type Request, RPC, RpcError } from './message.js'
 
 /** A tool's refusal is a result, as clients show those to the model and may hide errors from it. */

@@ -1,12 +1,18 @@
 // Our entries among a host's hooks. An event lists handlers, or groups that hold handlers under `hooks`.
 import { isDeepStrictEqual } from 'node:util'
-import { isObject, type Payload } from '../hook/host.js'
-import { isOurLine } from './hook-line.js'
+import type { Entries } from '../common/host.js'
+import { isObject, type Payload } from '../common/payload.js'
 import { appendItem, hasItem, isEmptyAt, type JsonPath, removeItem } from './json-text.js'
 import { badSettings, type SettingsFile } from './settings-file.js'
 
-/** One entry for each event. */
-export type Entries = Readonly<Record<string, Payload>>
+/** Holds this machine's paths for the settings files that get committed. Its folder is ignored by git. */
+export const LAUNCHER = '.capchain/local/hook'
+
+/** Ours from any version or place, or the bare command put in by hand. Someone's longer script around it is theirs. */
+export const isOurLine = (line: string): boolean =>
+  line.includes(LAUNCHER) ||
+  /(?:^|[\s/\\'"])capchain\.cjs['"]? hook(?:\s|$)/.test(line) ||
+  /^(?:npx (?:-y |--yes )?)?capchain hook(?: [^;&|]*)?(?:\|\| exit 2)?$/.test(line)
 
 interface Handler {
   readonly event: string

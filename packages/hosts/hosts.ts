@@ -1,28 +1,21 @@
-import type { Environment } from '../../accesses/need.js'
-import { invalidInput } from '../../core/errors.js'
-import { claudeCode } from '../claude-code/hook.js'
-import type { HookHost, Payload } from './host.js'
+import type { Environment } from '../accesses/need.js'
+import { invalidInput } from '../core/errors.js'
+import { claudeCode } from './claude-code/host.js'
+import { codex } from './codex/host.js'
+import type { Adapter } from './common/host.js'
+import type { Payload } from './common/payload.js'
+import { copilot } from './copilot/host.js'
+import { cursor } from './cursor/host.js'
+import { gemini } from './gemini/host.js'
 
-export const HOST_NAMES = ['claude-code', 'codex', 'gemini', 'cursor', 'copilot'] as const
-export type HostName = (typeof HOST_NAMES)[number]
+export const HOSTS = { 'claude-code': claudeCode, codex, gemini, cursor, copilot }
+export type HostName = keyof typeof HOSTS
+export const HOST_NAMES = Object.keys(HOSTS) as HostName[]
 
 export function hostNamed(name: string): HostName {
   const host = HOST_NAMES.find((known) => known === name)
   if (host) return host
   throw invalidInput(`"${name}" is not a known host`, `The hosts are: ${HOST_NAMES.join(', ')}.`)
-}
-
-/** In its other modes, Claude Code may settle our question itself and run the call, if it has a question of its own. */
-const asksThePerson = ({ permission_mode: mode = 'default' }: Payload): boolean =>
-  mode === 'default' || mode === 'acceptEdits'
-
-const ADAPTERS: Readonly<Record<HostName, () => Promise<HookHost>>> = {
-  'claude-code': async () => (payload, run) =>
-    claudeCode(payload, { ...run, autoDeny: run.autoDeny || !asksThePerson(payload) }),
-  codex: async () => (await import('../codex/hook.js')).codex,
-  gemini: async () => (await import('../gemini/hook.js')).gemini,
-  cursor: async () => (await import('../cursor/hook.js')).cursor,
-  copilot: async () => (await import('../copilot/hook.js')).copilot,
 }
 
 function senderOf(payload: Payload): HostName {
@@ -35,9 +28,9 @@ function senderOf(payload: Payload): HostName {
 }
 
 /** The adapter for `--host`. Other hosts load Claude Code's settings too, so for that one the payload decides. */
-export function hostFor(name: string | undefined, payload: Payload): Promise<HookHost> {
+export function hostFor(name: string | undefined, payload: Payload): Promise<Adapter> {
   const host = hostNamed(name ?? 'claude-code')
-  return ADAPTERS[host === 'claude-code' ? senderOf(payload) : host]()
+  return HOSTS[host === 'claude-code' ? senderOf(payload) : host].adapter()
 }
 
 /** The project, as the host names it. The agent's own folder is never asked, as the agent chooses it. */

@@ -7,7 +7,9 @@ import { CapchainError, malformed } from '../../core/errors.js'
 import type { HostCaller } from '../../guard/agents/sessions.js'
 import type { Call } from '../../guard/decide/call.js'
 import { decide } from '../../guard/decide/decide.js'
-import { type HookRun, isObject, NO_OBJECTION, type Payload, type Reply, refuse, textIn } from './host.js'
+import type { HookRun } from './host.js'
+import { isObject, type Payload, textIn } from './payload.js'
+import { NO_OBJECTION, type Reply, refuse } from './reply.js'
 
 export type Translated = Pick<Call, 'tool' | 'server' | 'input' | 'needs' | 'cwd' | 'secondLook'>
 export type Translate = (input: Payload, place: Place) => Translated | Promise<Translated>
