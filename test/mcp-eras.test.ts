@@ -115,7 +115,7 @@ test('a remote server with sessions can speak unasked, and its death is a clear 
   const far = start(p, guarded(['--listen', '0', ...NAME], EVERYTHING))
   const url = await urlOf(far)
   const heard = []
-  const server = remoteServer(new URL(url), {})({ message: (message) => heard.push(message), ended: () => {} })
+  const server = remoteServer({ url: new URL(url) })({ message: (message) => heard.push(message), ended: () => {} })
   onTestFinished(() => server.close())
   const signing = await signingAs(p, 'admin')
   async function ask(id, method, params) {

@@ -105,7 +105,7 @@ async function upstreamOf({ url, header = [] }: McpOptions, [command, ...args]: 
   }
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw invalidInput('--url takes an http or https address')
   const headers = Object.fromEntries(header.map(headerOf))
-  return (await import('../../hosts/mcp/remote-server.js')).remoteServer(new URL(url), headers)
+  return (await import('../../hosts/mcp/remote-server.js')).remoteServer({ url: new URL(url), headers })
 }
 
 /** A secret in the environment does not show in the list of processes. */

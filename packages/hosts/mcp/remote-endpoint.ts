@@ -1,0 +1,139 @@
+import http, { type IncomingMessage } from 'node:http'
+import https from 'node:https'
+import { createParser } from 'eventsource-parser'
+import { messageOf } from '../../core/errors.js'
+import { readBody } from './http-body.js'
+import { encodeHeader, mirroredArguments, routingOf } from './http-headers.js'
+import {
+  fieldsOf,
+  isModern,
+  isRequest,
+  MAX_MESSAGE_BYTES,
+  type Message,
+  type Request,
+  RPC,
+  RpcError,
+  readServerMessage,
+  serverFailed,
+  textOf,
+  tooLarge,
+} from './message.js'
+
+export type Headers = Readonly<Record<string, string>>
+
+export interface RemoteOptions {
+  readonly url: URL
+  readonly headers?: Headers | undefined
+  /** Adds a presentation, for a server that is behind another guard. */
+  readonly sign?: ((request: Request) => Promise<Request>) | undefined
+}
+
+/** Where a stream of events has got to. */
+export interface Cursor {
+  lastEvent?: string | undefined
+  retryMs: number
+}
+
+const LONGEST_RETRY_MS = 86_400_000
+const MOST_SCHEMAS = 10_000
+/** No connection was made, so nothing was sent. */
+const UNREACHED = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$|CERT/
+
+/** The HTTP requests to one Streamable HTTP server. Every header comes from the operator or from the checked message. */
+export class RemoteEndpoint {
+  readonly #options: RemoteOptions
+  /** The input schemas that its lists gave, by tool. */
+  readonly #schemas = new Map<unknown, unknown>()
+
+  constructor(options: RemoteOptions) {
+    this.#options = options
+  }
+
+  noteTools(tools: unknown): void {
+    if (this.#schemas.size > MOST_SCHEMAS) this.#schemas.clear()
+    if (Array.isArray(tools))
+      for (const { name, inputSchema } of tools.map(fieldsOf)) this.#schemas.set(name, inputSchema)
+  }
+
+  async post(message: Message, session: Headers, signal: AbortSignal): Promise<IncomingMessage> {
+    const { method, params } = message
+    const schema = method === 'tools/call' && isModern(message) && this.#schemas.get(params?.name)
+    const repeated = [...routingOf(message), ...mirroredArguments(schema, params?.arguments)]
+    const headers = Object.fromEntries(repeated.map(([name, value]) => [name, encodeHeader(value)]))
+    const signed = (isRequest(message) && (await this.#options.sign?.(message))) || message
+    return this.send('POST', { ...session, ...headers, 'content-type': 'application/json' }, signal, textOf(signed))
+  }
+
+  resume({ lastEvent }: Cursor, session: Headers, signal: AbortSignal): Promise<IncomingMessage> {
+    return this.send('GET', { ...session, ...(lastEvent && { 'last-event-id': lastEvent }) }, signal)
+  }
+
+  /** Not `fetch`, which gives up on a stream that is quiet for five minutes. Redirects are not followed. */
+  send(method: string, own: Headers, signal: AbortSignal, body?: string): Promise<IncomingMessage> {
+    const { url } = this.#options
+    const headers = { ...this.#options.headers, accept: 'application/json, text/event-stream', ...own }
+    const { request } = url.protocol === 'https:' ? https : http
+    return new Promise((resolve, reject) =>
+      request(url, { method, headers, signal }, resolve).on('error', reject).end(body),
+    )
+  }
+
+  /** Why a POST with this status brought no answer. */
+  failureOfStatus(status = 0): RpcError {
+    if (status < 300 || status >= 500) return this.failureOf(`no answer came, with HTTP status ${status}`)
+    const remedy =
+      status === 401 || status === 403 ? 'its credentials, in --header' : status === 429 ? 'its rate limit' : '--url'
+    return this.#notRun(`refused the request with HTTP status ${status}`, remedy)
+  }
+
+  failureOf(error: unknown): RpcError {
+    if (error instanceof RpcError) return error
+    const { code = '' } = fieldsOf(error)
+    const what = `failed: ${messageOf(error) || code}`
+    return UNREACHED.test(String(code))
+      ? this.#notRun(what, 'that it runs, and --url')
+      : serverFailed(this.#about(what))
+  }
+
+  #notRun(what: string, remedy: string): RpcError {
+    return new RpcError(
+      RPC.internal,
+      this.#about(what),
+      `The call did not run. Tell the person; they can check ${remedy}.`,
+    )
+  }
+
+  #about(what: string): string {
+    return `The MCP server at ${this.#options.url.origin} ${what}`
+  }
+}
+
+/** The messages of a response, whether it is one JSON value or a stream of events. */
+export async function readMessages(
+  response: IncomingMessage,
+  cursor: Cursor,
+  onMessage: (message: Message) => void,
+): Promise<void> {
+  const onText = (text: string): void => {
+    const message = readServerMessage(text)
+    if (message) onMessage(message)
+  }
+  if (!isStream(response)) return onText(await readBody(response).finally(() => response.destroy()))
+  const parser = createParser({
+    maxBufferSize: MAX_MESSAGE_BYTES,
+    onError: ({ type }) => type === 'max-buffer-size-exceeded' && response.destroy(tooLarge()),
+    onRetry: (milliseconds) => Object.assign(cursor, { retryMs: Math.min(milliseconds, LONGEST_RETRY_MS) }),
+    onEvent: ({ id, event = 'message', data }) => {
+      if (id !== undefined) cursor.lastEvent = id
+      if (event === 'message') onText(data)
+    },
+  })
+  for await (const text of response.setEncoding('utf8')) parser.feed(text)
+}
+
+export const isStream = ({ statusCode, headers }: IncomingMessage): boolean =>
+  statusCode === 200 && /^text\/event-stream/i.test(headers['content-type'] ?? '')
+
+/** The same request may do better later. 409 is a server that has not yet seen the last stream break. */
+export const isTemporary = ({ statusCode = 0 }: IncomingMessage): boolean =>
+  statusCode >= 500 || [408, 409, 429].includes(statusCode)
