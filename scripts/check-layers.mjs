@@ -4,7 +4,7 @@ import path from 'node:path'
 
 const LAYERS = [
   ['core'],
-  ['policy', 'store', 'list-client'],
+  ['policy', 'store', 'list-client', 'listener'],
   ['accesses'],
   ['sandbox'],
   ['guard'],

@@ -1,7 +1,4 @@
-import { once } from 'node:events'
 import fs from 'node:fs'
-import http from 'node:http'
-import type { AddressInfo } from 'node:net'
 import { getRequestListener, type HttpBindings } from '@hono/node-server'
 import { type Context, Hono } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
@@ -9,9 +6,10 @@ import { secureHeaders } from 'hono/secure-headers'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import { randomBytes, sha256Hex, toHex } from '../core/bytes.js'
 import { refusalOf } from '../core/decision.js'
-import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
+import { CapchainError, invalidInput } from '../core/errors.js'
 import { builtFile } from '../guard/workspace/built.js'
 import type { Workspace } from '../guard/workspace/workspace.js'
+import { listen } from '../listener/listen.js'
 import { IntegrityWatch } from './integrity.js'
 import { type CallOfQuestion, type Operations, operationsOn } from './operations.js'
 
@@ -60,22 +58,14 @@ export async function startConsole(workspace: Workspace, options: ConsoleOptions
   const integrity = new IntegrityWatch(workspace)
   const app = routes(operationsOn(workspace, integrity, options.callOfQuestion), secret)
   // The outbox sends with the real `fetch`, which needs the real Request and Response.
-  const server = http.createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }))
-  try {
-    await once(server.listen(options.port, '127.0.0.1'), 'listening')
-  } catch (error) {
-    const reason = `Cannot serve on port ${options.port}: ${messageOf(error)}`
-    throw new CapchainError('cannot_listen', reason, 'Leave out --port to take a free one.')
-  }
-  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`
+  const handle = getRequestListener(app.fetch, { overrideGlobalObjects: false })
+  const { origin, close } = await listen(handle, { port: options.port }, 'Leave out --port to take a free one.')
   return {
     origin,
     url: `${origin}/#secret=${secret}`,
     async close() {
       integrity.close()
-      const closed = once(server.close(), 'close')
-      server.closeAllConnections()
-      await closed
+      await close(0)
     },
   }
 }

@@ -1,16 +1,13 @@
-import { once } from 'node:events'
-import http from 'node:http'
-import https from 'node:https'
-import type { AddressInfo } from 'node:net'
 import { getRequestListener } from '@hono/node-server'
 import type { PrivateKey, PublicKey } from '../core/crypto/keys.js'
 import type { TrustedKey } from '../core/crypto/trust.js'
-import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
+import { invalidInput, messageOf } from '../core/errors.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import { PAGE_ENTRIES } from '../core/format/revocation-list.js'
 import type { Workspace } from '../guard/workspace/workspace.js'
 import { repeat } from '../list-client/pull.js'
 import { HEARTBEAT_MS } from '../list-client/source.js'
+import { type ListenOptions, listen } from '../listener/listen.js'
 import type { ServiceStore } from '../store/service-store.js'
 import { DEFAULTS } from './defaults.js'
 import { Feed } from './feed.js'
@@ -22,7 +19,7 @@ interface ServiceOptions extends Partial<typeof DEFAULTS> {
   readonly trust?: readonly TrustedKey[] | undefined
   /** A PostgreSQL URL. By default the workspace's store is used. */
   readonly database?: string | undefined
-  readonly tls?: { readonly cert: string; readonly key: string } | undefined
+  readonly tls?: ListenOptions['tls']
   readonly log: Log
 }
 
@@ -43,12 +40,12 @@ interface Storage {
 /** How soon a revocation by another process, or at another replica, is noticed. */
 const POLL_MS = 50
 const PRUNE_MS = 3_600_000
-const REQUEST_MS = 10_000
-const SHUTDOWN_MS = 5000
+/** Silence is limited so that a watcher which has stopped reading is dropped. */
+const LIMITS = { requestMs: 10_000, silenceMs: 4 * HEARTBEAT_MS }
 
 export async function startService(workspace: Workspace, given: ServiceOptions): Promise<Service> {
   const options = { ...DEFAULTS, ...given }
-  const { log, database, host, tls } = options
+  const { log, database, tls } = options
   const { clock } = workspace
   const key = workspace.keyring.signer('publisher')
   const storage: Storage = database ? await shared(workspace, database, key) : { store: new WorkspaceStore(workspace) }
@@ -60,8 +57,9 @@ export async function startService(workspace: Workspace, given: ServiceOptions):
   }
   const trust = (): TrustedKey[] => [...workspace.trust(), ...(options.trust ?? [])]
   const app = routes({ ...options, store, feed, trust, clock })
+  const remedy = `Check --host and --port${tls ? ', --tls-cert and --tls-key' : ''}.`
   const server = await catchUp()
-    .then(() => listen(getRequestListener(app.fetch), options))
+    .then(() => listen(getRequestListener(app.fetch), { ...options, ...LIMITS }, remedy))
     .catch(async (error) => {
       await storage.close?.()
       throw error
@@ -74,14 +72,13 @@ export async function startService(workspace: Workspace, given: ServiceOptions):
     repeat(watching, HEARTBEAT_MS, async () => feed.wake()),
     repeat(watching, PRUNE_MS, async () => store.prune(workspace.now())),
   ]
-  const { port } = server.address() as AddressInfo
   return {
-    url: `${tls ? 'https' : 'http'}://${host.includes(':') ? `[${host}]` : host}:${port}`,
+    url: server.origin,
     publisher: key.publicKey,
     async close() {
       stop.abort()
       feed.close()
-      await Promise.all([drain(server), ...chores])
+      await Promise.all([server.close(), ...chores])
       await storage.close?.()
     },
   }
@@ -111,29 +108,3 @@ async function shared(workspace: Workspace, url: string, key: PrivateKey): Promi
 }
 
 const nameOf = ({ kind, target, claim = '' }: RevocationEntry): string => `${kind} ${target} ${claim}`
-
-async function listen(listener: http.RequestListener, options: ServiceOptions & typeof DEFAULTS): Promise<http.Server> {
-  const { host, port, tls, maxConnections } = options
-  const limits = { headersTimeout: REQUEST_MS, requestTimeout: REQUEST_MS, connectionsCheckingInterval: 1000 }
-  try {
-    const server = tls
-      ? https.createServer({ ...limits, ...tls, handshakeTimeout: REQUEST_MS }, listener)
-      : http.createServer(limits, listener)
-    server.maxConnections = maxConnections
-    // This drops a watcher that has stopped reading.
-    server.timeout = 4 * HEARTBEAT_MS
-    await once(server.listen({ host, port, backlog: 4096 }), 'listening')
-    return server
-  } catch (error) {
-    const suggestion = `Check --host and --port${tls ? ', --tls-cert and --tls-key' : ''}.`
-    throw new CapchainError('cannot_listen', `Cannot serve on port ${port}: ${messageOf(error)}`, suggestion)
-  }
-}
-
-async function drain(server: http.Server): Promise<void> {
-  const idle = setInterval(() => server.closeIdleConnections(), POLL_MS)
-  const deadline = setTimeout(() => server.closeAllConnections(), SHUTDOWN_MS)
-  await once(server.close(), 'close')
-  clearInterval(idle)
-  clearTimeout(deadline)
-}

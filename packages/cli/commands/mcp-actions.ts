@@ -8,20 +8,19 @@ import type { Workspace } from '../../guard/workspace/workspace.js'
 import { explain } from '../../hosts/common/reply.js'
 import type { GuardOptions } from '../../hosts/mcp/callers.js'
 import type { Connect } from '../../hosts/mcp/connection.js'
-import type { Address } from '../../hosts/mcp/http.js'
 import { serveStdio } from '../../hosts/mcp/stdio.js'
+import type { Address } from '../../listener/addressing.js'
 import { contextOf } from '../arguments.js'
 import { type GlobalOptions, openWorkspace } from '../command.js'
 import { print } from '../output.js'
+import { addressOf, headersOf, type ListenFlags, webAddress } from './listening.js'
 
-export interface McpOptions extends GlobalOptions {
+export interface McpOptions extends GlobalOptions, ListenFlags {
   readonly name?: string
   readonly agent?: string
   readonly url?: string
   readonly header?: readonly string[]
   readonly listen?: string
-  readonly allowHost?: readonly string[]
-  readonly allowOrigin?: readonly string[]
   readonly audience?: string
   readonly context?: readonly string[]
 }
@@ -29,7 +28,7 @@ export interface McpOptions extends GlobalOptions {
 export async function guard(options: McpOptions, server: readonly string[]): Promise<void> {
   const { agent, audience } = options
   const connect = await upstreamOf(options, server)
-  const address = addressOf(options)
+  const address = listenAddressOf(options)
   const settings = { name: nameOf(options), audience, context: contextOf(options.context), cwd: process.cwd() }
   setBackend(undefined)
   const workspace = openWorkspace(options)
@@ -103,44 +102,17 @@ async function upstreamOf({ url, header = [] }: McpOptions, [command, ...args]: 
   if (url === undefined || command !== undefined) {
     throw invalidInput('Name one server: a command after --, or --url with any --header', 'See: capchain mcp --help')
   }
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw invalidInput('--url takes an http or https address')
-  const headers = Object.fromEntries(header.map(headerOf))
-  return (await import('../../hosts/mcp/remote-server.js')).remoteServer({ url: new URL(url), headers })
+  const remote = { url: webAddress('--url', url), headers: headersOf(header) }
+  return (await import('../../hosts/mcp/remote-server.js')).remoteServer(remote)
 }
 
-/** A secret in the environment does not show in the list of processes. */
-function headerOf(text: string): [string, string] {
-  const filled = text.replace(/\$(?:\{(\w+)\}|([A-Za-z_]\w*))/g, (_, braced, bare) => {
-    const value = process.env[braced ?? bare]
-    if (value === undefined) throw invalidInput('--header names a variable that is not set')
-    return value
-  })
-  const [, name, value] = /^([\w-]+):[ \t]*([ -~]*)$/.exec(filled.trim()) ?? []
-  if (name === undefined || value === undefined) throw invalidInput('--header takes "Name: value", on one line')
-  return [name.toLowerCase(), value]
-}
-
-function addressOf({
-  listen,
-  agent,
-  name,
-  audience,
-  allowHost = [],
-  allowOrigin = [],
-}: McpOptions): Address | undefined {
+function listenAddressOf(options: McpOptions): Address | undefined {
+  const { listen, agent, name, audience = name } = options
   if (listen === undefined) return undefined
-  const [, host, port] = /^(?:([\w.-]+|\[[\da-f:]+\]):)?(\d{1,5})$/i.exec(listen) ?? []
-  if (!(Number(port) < 65_536)) throw invalidInput(`--listen takes a port or host:port, not "${listen}"`)
   if (agent !== undefined) {
-    throw invalidInput(
-      '--agent cannot go with --listen: anyone who reached the port would be that agent',
-      'Sign each call.',
-    )
+    const reason = '--agent cannot go with --listen: anyone who reached the port would be that agent'
+    throw invalidInput(reason, 'Sign each call.')
   }
-  if ((audience ?? name) === undefined) throw invalidInput('--listen needs --name, which clients sign their calls for')
-  const originOf = (text: string): string => {
-    if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text).origin
-    throw invalidInput(`--allow-origin takes an origin such as https://app.example.com, not "${text}"`)
-  }
-  return { host, port: Number(port), allowedHosts: allowHost, allowedOrigins: allowOrigin.map(originOf) }
+  if (audience === undefined) throw invalidInput('--listen needs --name, which clients sign their calls for')
+  return addressOf(listen, options)
 }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
 import { collect } from '../arguments.js'
 import { action, define } from '../command.js'
+import { withListenFlags } from './listening.js'
 import type { McpOptions } from './mcp-actions.js'
 
 /** Commander gives a variadic argument as one list. */
@@ -20,11 +21,9 @@ export function register(program: Command): void {
     .option('--url <url>', 'guard a Streamable HTTP server')
     .option('--header <header>', 'send "Name: value" to --url; $VARIABLE is filled in (repeatable)', collect)
     .option('--listen <[host:]port>', 'serve Streamable HTTP at /mcp; every request needs a presentation')
-    .option('--allow-host <name>', 'a further name that clients reach --listen by (repeatable)', collect)
-    .option('--allow-origin <origin>', 'an Origin that may call --listen (repeatable)', collect)
     .option('--audience <name>', 'what presentations must be signed for (default: the name)')
     .option('--context <key:value>', 'the context that calls are made in (repeatable)', collect)
-    .action(lazily('guard'))
+  withListenFlags(mcp).action(lazily('guard'))
   define(mcp, 'draft', 'print "tools:" lines for the policy, from a server\'s list of tools', [
     'mcp draft --name db -- node server.js',
     'mcp draft --name tracker --url https://tracker.example.com/mcp',

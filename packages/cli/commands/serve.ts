@@ -3,34 +3,31 @@ import type { Command } from 'commander'
 import { setBackend } from '../../core/crypto/ed25519.js'
 import { type Jwks, type TrustedKey, trustedKeysOf } from '../../core/crypto/trust.js'
 import { formatDuration, parseDuration } from '../../core/duration.js'
-import { invalidInput, messageOf } from '../../core/errors.js'
 import { findWorkspace } from '../../guard/workspace/location.js'
 import { DEFAULTS } from '../../server/defaults.js'
-import { readJson, readText } from '../../store/files.js'
+import { readJson } from '../../store/files.js'
 import { collect, count } from '../arguments.js'
 import { action, define, type GlobalOptions } from '../command.js'
+import { type TlsFlags, tlsOf, withTlsFlags } from './listening.js'
 import { stopSignal } from './serve-signals.js'
 
-interface Options extends Readonly<typeof DEFAULTS> {
+interface Options extends Readonly<typeof DEFAULTS>, TlsFlags {
   readonly trust?: readonly string[]
   readonly database?: string
-  readonly tlsCert?: string
-  readonly tlsKey?: string
 }
 
 export function register(program: Command): void {
   const ttl = `how long verifiers work without the service (default: ${formatDuration(DEFAULTS.listTtl)})`
-  define(program, 'serve', 'publish the revocation list, take revocations and answer /v1/authorize', [
+  const command = define(program, 'serve', 'publish the revocation list, take revocations and answer /v1/authorize', [
     'serve --trust coordinator/.capchain/trust.json',
     'serve --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem --database postgres://db/capchain',
   ])
+  withTlsFlags(command)
     .option('--port <n>', 'the port; 0 takes a free one', count, DEFAULTS.port)
     .option('--host <address>', 'the address to listen on', DEFAULTS.host)
     .option('--trust <file>', "another workspace's trust.json; may be repeated", collect)
     .option('--list-ttl <time>', ttl, parseDuration)
     .option('--database <url>', 'PostgreSQL, for several replicas (or set CAPCHAIN_DATABASE)')
-    .option('--tls-cert <file>', 'the certificate chain, in PEM')
-    .option('--tls-key <file>', "the certificate's key, in PEM")
     .option('--rate <n>', 'requests a second from one address', count, DEFAULTS.rate)
     .option('--quota <n>', 'links and claims that one holder may revoke', count, DEFAULTS.quota)
     .option('--max-connections <n>', 'open connections', count, DEFAULTS.maxConnections)
@@ -66,14 +63,4 @@ const log = (event: string, details: object): void =>
 function trustIn(file: string): TrustedKey[] {
   const jwks = readJson(file, 'invalid_trust', "Give a workspace's .capchain/trust.json.") as Jwks
   return trustedKeysOf(jwks)
-}
-
-function tlsOf({ tlsCert, tlsKey }: Options): { cert: string; key: string } | undefined {
-  if (tlsCert === undefined && tlsKey === undefined) return undefined
-  if (tlsCert === undefined || tlsKey === undefined) throw invalidInput('Give both --tls-cert and --tls-key')
-  try {
-    return { cert: readText(tlsCert), key: readText(tlsKey) }
-  } catch (error) {
-    throw invalidInput(`Cannot read the certificate or its key: ${messageOf(error)}`)
-  }
 }

@@ -1,7 +1,7 @@
-import { once } from 'node:events'
-import http, { type IncomingMessage, type ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
-import { invalidInput, messageOf } from '../../core/errors.js'
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { CapchainError, messageOf } from '../../core/errors.js'
+import { type Address, assertAddressed } from '../../listener/addressing.js'
+import { listen } from '../../listener/listen.js'
 import { type GuardOptions, holderOf } from './callers.js'
 import type { Connect } from './connection.js'
 import { readBody } from './http-body.js'
@@ -11,24 +11,13 @@ import { Session } from './http-session.js'
 import { isModern, isRequest, type Message, type Request, RPC, RpcError, readClientMessage } from './message.js'
 import { errorReply } from './replies.js'
 
-export interface Address {
-  /** By default loopback. An IPv6 address is in brackets. */
-  readonly host?: string | undefined
-  readonly port: number
-  /** Names beside loopback's that the Host header may have. */
-  readonly allowedHosts?: readonly string[] | undefined
-  /** The web pages that may call. */
-  readonly allowedOrigins?: readonly string[] | undefined
-}
-
 export interface HttpGuard {
   readonly url: string
   close(): Promise<void>
 }
 
 const PATH = '/mcp'
-const DEFAULT_HOST = '127.0.0.1'
-const LOOPBACK = ['localhost', DEFAULT_HOST, '[::1]']
+const REMEDY = 'Check --listen, and any --tls-cert and --tls-key.'
 /** Each may be a process. */
 const MOST_SESSIONS = 64
 
@@ -44,17 +33,11 @@ class HttpError extends RpcError {
 /** Serves Streamable HTTP of both eras. Every request needs a presentation. */
 export async function serveHttp(options: GuardOptions, connect: Connect, address: Address): Promise<HttpGuard> {
   const front = new Front({ ...options, stdio: undefined }, connect, address)
-  const server = http.createServer((request, response) => void front.handle(request, response))
-  const { host = DEFAULT_HOST, port } = address
-  await once(server.listen(port, host.replace(/^\[|\]$/g, '')), 'listening').catch((error) => {
-    throw invalidInput(`Cannot listen on ${host}:${port}: ${messageOf(error)}`, 'Choose another with --listen.')
-  })
+  const server = await listen((request, response) => void front.handle(request, response), address, REMEDY)
   return {
-    url: `http://${host}:${(server.address() as AddressInfo).port}${PATH}`,
+    url: `${server.origin}${PATH}`,
     async close() {
-      server.close()
-      await front.close()
-      server.closeAllConnections()
+      await Promise.all([server.close(), front.close()])
     },
   }
 }
@@ -75,7 +58,8 @@ class Front {
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     let message: Message | undefined
     try {
-      this.#assertAddressed(request)
+      assertAddressed(request.headers, this.#address)
+      if (request.url?.split('?')[0] !== PATH) throw new HttpError(404, `The endpoint is ${PATH}`)
       if (request.method !== 'POST') return await this.#manage(request, response)
       if (!/^application\/json\s*(?:;|$)/i.test(request.headers['content-type'] ?? '')) {
         throw new HttpError(415, 'The Content-Type must be application/json')
@@ -87,25 +71,12 @@ class Front {
       await this.#post(message, request, response)
     } catch (error) {
       if (!request.readableEnded) response.setHeader('connection', 'close')
-      respond(response, error instanceof HttpError ? error.status : 400, errorReply(message?.id, error))
+      respond(response, statusOf(error), errorReply(message?.id, error))
     }
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.#sessions.values()].map((session) => session.close()))
-  }
-
-  /** A web page can reach a loopback port, under its own origin or under a name that it rebinds. */
-  #assertAddressed({ url = '', headers: { host = '', origin } }: IncomingMessage): void {
-    const { host: own = DEFAULT_HOST, allowedHosts = [], allowedOrigins = [] } = this.#address
-    const names = [...LOOPBACK, own, ...allowedHosts].map((name) => name.toLowerCase())
-    if (![host, host.replace(/:\d+$/, '')].some((name) => names.includes(name.toLowerCase()))) {
-      throw new HttpError(403, 'That Host is not allowed', 'The person can start the guard with --allow-host NAME.')
-    }
-    if (origin !== undefined && origin !== `http://${host}` && !allowedOrigins.includes(origin)) {
-      throw new HttpError(403, 'That Origin is not allowed', 'The person can start the guard with --allow-origin URL.')
-    }
-    if (url.split('?')[0] !== PATH) throw new HttpError(404, `The endpoint is ${PATH}`)
   }
 
   async #manage(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -172,3 +143,10 @@ function claimedKeyOf(request: Request): string {
     return ''
   }
 }
+
+const statusOf = (error: unknown): number =>
+  error instanceof HttpError
+    ? error.status
+    : error instanceof CapchainError && error.code === 'wrong_origin'
+      ? 403
+      : 400

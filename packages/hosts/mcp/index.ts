@@ -1,6 +1,7 @@
+export type { Address } from '../../listener/addressing.js'
 export type { GuardOptions } from './callers.js'
 export { type SigningOptions, signCalls, signRequest } from './client.js'
-export type { Address, HttpGuard } from './http.js'
+export type { HttpGuard } from './http.js'
 export { guardTransport } from './in-process.js'
 export { type ServerTransport, serveGuarded } from './own-server.js'
 export type { Transport } from './transport.js'

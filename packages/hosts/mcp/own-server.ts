@@ -1,7 +1,8 @@
 import { messageOf } from '../../core/errors.js'
+import type { Address } from '../../listener/addressing.js'
 import type { GuardOptions } from './callers.js'
 import type { Connect } from './connection.js'
-import { type Address, type HttpGuard, serveHttp } from './http.js'
+import { type HttpGuard, serveHttp } from './http.js'
 import { type Message, textOf } from './message.js'
 import type { Wire } from './transport.js'
 
