@@ -181,7 +181,7 @@ test('over HTTP, the request itself is checked', async () => {
   expect(await send(once, { host: 'evil.example.com' })).toBe('403 wrong_origin')
   expect(await send(once, { 'content-type': 'text/plain' })).toBe('415 malformed')
   expect(await send(once, { 'mcp-name': 'greet' })).toBe('400 malformed')
-  expect(await send(once, { 'mcp-session-id': 'made-up' })).toBe('404 malformed')
+  expect(await send(once, { 'mcp-session-id': 'made-up' })).toBe('404 not_found')
   expect(await send(undefined, { 'content-length': 2 ** 26 + 1 })).toBe('413 malformed')
   expect(await send(undefined, {}, 'GET')).toBe('405 malformed')
   expect(await send([once])).toBe('400 malformed')

@@ -1,12 +1,16 @@
 import type { ServerResponse } from 'node:http'
+import { type Decision, refusalOf } from '../../core/decision.js'
 import { verifyToken } from '../../guard/decide/principal.js'
-import { type GuardOptions, hasPresentation } from './callers.js'
+import { type GuardOptions, hasPresentation, holderOf } from './callers.js'
 import { type Connect, Connection } from './connection.js'
 import { Exchange } from './http-exchange.js'
 import { SESSION_HEADER } from './http-headers.js'
 import { isModern, isRequest, isResponse, keyOf, META, type Message, metaOf, type Request, RPC } from './message.js'
 
 const IDLE_MS = { legacy: 30 * 60_000, modern: 5 * 60_000 }
+/** Clients do not always repeat the version that was agreed. */
+const LEGACY_VERSIONS = ['2024-11-05', '2025-03-26', '2025-06-18', '2025-11-25']
+const MOST_CALLERS = 16
 const MODERN_STATUS = new Map<unknown, number>([
   [RPC.unknownMethod, 404],
   ...[RPC.headerMismatch, -32021, -32022].map((code) => [code, 400] as const),
@@ -28,8 +32,10 @@ export class Session {
   readonly #link: Connection
   readonly #open = new Map<string, Open>()
   readonly #idle: NodeJS.Timeout
+  /** The latest presentation of each key that was let through, the most recent last. */
+  readonly #proofs = new Map<string, string>()
   #listener: Exchange | undefined
-  #lastProof: string | undefined
+  #version: unknown
 
   constructor(options: GuardOptions, connect: Connect, holder: string | undefined, onEnd: () => void) {
     this.holder = holder
@@ -48,6 +54,27 @@ export class Session {
 
   get isIdle(): boolean {
     return this.#open.size === 0 && !this.#listener
+  }
+
+  /** Whether a call is running, as against a stream that only waits for news. */
+  get isBusy(): boolean {
+    return [...this.#open.values()].some(({ request }) => request.method !== 'subscriptions/listen')
+  }
+
+  /** The key that was let through last. */
+  get owner(): string | undefined {
+    return [...this.#proofs.keys()].at(-1)
+  }
+
+  /** Why none of its recent callers has a valid token any more. A revocation counts only if it hit them all. */
+  lapse(): Decision | undefined {
+    const lapses = [...this.#proofs.values()].map((proof) => this.#lapseOf(proof))
+    if (!lapses.every((lapse) => lapse?.code === 'revoked' || lapse?.code === 'expired')) return undefined
+    return lapses.find((lapse) => lapse?.code === 'expired') ?? lapses[0]
+  }
+
+  speaks(version: unknown): boolean {
+    return [undefined, this.#version, ...LEGACY_VERSIONS].includes(version)
   }
 
   get isStarted(): boolean {
@@ -72,10 +99,11 @@ export class Session {
     response.on('close', () => {
       if (this.#open.get(key) !== open) return
       this.#open.delete(key)
-      // Streams cannot be resumed here, so nobody is left to take the answer.
+      // Only the modern era takes a closed stream for a cancellation.
+      if (!isModern(request)) return
       void this.tell({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: request.id } })
     })
-    if (await this.#link.receive(request)) this.#lastProof = metaOf(request)[META.presentation] as string
+    if (await this.#link.receive(request)) this.#noteCaller(request)
     if (!this.isStarted && this.#open.size === 0) await this.close()
   }
 
@@ -98,8 +126,15 @@ export class Session {
     })
   }
 
-  close(): Promise<void> {
-    return this.#link.close('The session was closed')
+  close(cause?: Decision): Promise<void> {
+    return this.#link.close(`The session was closed${cause ? `: ${cause.reason}` : ''}`)
+  }
+
+  #noteCaller(request: Request): void {
+    const holder = holderOf(request) as string
+    this.#proofs.delete(holder)
+    this.#proofs.set(holder, metaOf(request)[META.presentation] as string)
+    if (this.#proofs.size > MOST_CALLERS) this.#proofs.delete(this.#proofs.keys().next().value as string)
   }
 
   #deliver(message: Message): void {
@@ -127,9 +162,11 @@ export class Session {
     const isHandshake = request.method === 'initialize' || request.method === 'server/discover'
     if (request.method === 'initialize' && message.result && !response.headersSent) {
       response.setHeader(SESSION_HEADER, this.id)
+      this.#version = message.result.protocolVersion
     }
     // Any other refusal has status 200, as Claude Code gives up on the whole server after a 401 or a 403.
     const isStranger = !hasPresentation(request) || (isHandshake && message.error?.code === RPC.refused)
+    if (isStranger && !response.headersSent) response.setHeader('www-authenticate', 'Capchain')
     exchange.send(message, isStranger ? 401 : isModern(request) ? MODERN_STATUS.get(message.error?.code) : 200)
     // A legacy server fails a modern client's probe, and is then started again for a session.
     if (isHandshake && message.error && !isStranger && this.isIdle) void this.close()
@@ -142,11 +179,16 @@ export class Session {
 
   /** An open stream must not outlast the token of the last caller that was let through. */
   #isStillTrusted(): boolean {
+    const proof = [...this.#proofs.values()].at(-1)
+    return proof !== undefined && !this.#lapseOf(proof)
+  }
+
+  #lapseOf(proof: string): Decision | undefined {
     try {
-      verifyToken(this.#options.workspace, this.#lastProof as string)
-      return true
-    } catch {
-      return false
+      verifyToken(this.#options.workspace, proof)
+      return undefined
+    } catch (error) {
+      return refusalOf(error)
     }
   }
 }

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
+import { refusalOf } from '../../core/decision.js'
 import { CapchainError, messageOf } from '../../core/errors.js'
 import { type Address, assertAddressed } from '../../listener/addressing.js'
 import { listen } from '../../listener/listen.js'
@@ -6,8 +7,9 @@ import { type GuardOptions, holderOf } from './callers.js'
 import type { Connect } from './connection.js'
 import { readBody } from './http-body.js'
 import { respond } from './http-exchange.js'
-import { decodeHeader, routingOf, SESSION_HEADER } from './http-headers.js'
-import { Session } from './http-session.js'
+import { decodeHeader, routingOf, SESSION_HEADER, VERSION_HEADER } from './http-headers.js'
+import type { Session } from './http-session.js'
+import { Sessions } from './http-sessions.js'
 import { isModern, isRequest, type Message, type Request, RPC, RpcError, readClientMessage } from './message.js'
 import { errorReply } from './replies.js'
 
@@ -18,8 +20,9 @@ export interface HttpGuard {
 
 const PATH = '/mcp'
 const REMEDY = 'Check --listen, and any --tls-cert and --tls-key.'
-/** Each may be a process. */
-const MOST_SESSIONS = 64
+/** A stream ends only when its session does, so there is little to wait for. */
+const GRACE_MS = 1000
+const STATUSES: Readonly<Record<string, number>> = { wrong_origin: 403, rate_limited: 503, internal_error: 503 }
 
 class HttpError extends RpcError {
   readonly status: number
@@ -30,6 +33,8 @@ class HttpError extends RpcError {
   }
 }
 
+class SessionEnded extends CapchainError {}
+
 /** Serves Streamable HTTP of both eras. Every request needs a presentation. */
 export async function serveHttp(options: GuardOptions, connect: Connect, address: Address): Promise<HttpGuard> {
   const front = new Front({ ...options, stdio: undefined }, connect, address)
@@ -37,22 +42,18 @@ export async function serveHttp(options: GuardOptions, connect: Connect, address
   return {
     url: `${server.origin}${PATH}`,
     async close() {
-      await Promise.all([server.close(), front.close()])
+      await Promise.all([server.close(GRACE_MS), front.close()])
     },
   }
 }
 
 class Front {
-  readonly #options: GuardOptions
-  readonly #connect: Connect
   readonly #address: Address
-  /** The one that was used last comes last. */
-  readonly #sessions = new Map<string, Session>()
+  readonly #sessions: Sessions
 
   constructor(options: GuardOptions, connect: Connect, address: Address) {
-    this.#options = options
-    this.#connect = connect
     this.#address = address
+    this.#sessions = new Sessions(options, connect)
   }
 
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -75,8 +76,8 @@ class Front {
     }
   }
 
-  async close(): Promise<void> {
-    await Promise.all([...this.#sessions.values()].map((session) => session.close()))
+  close(): Promise<void> {
+    return this.#sessions.close()
   }
 
   async #manage(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -101,37 +102,25 @@ class Front {
       await named?.tell(message)
       response.writeHead(202).end()
     } else if (named?.isAnswering(message)) throw new HttpError(400, 'That id is in use in this session')
-    else await this.#ask(named ?? this.#sessionFor(message), message, response)
-  }
-
-  /** Many clients leave without ending their session, so the longest idle one makes room for a proven caller. */
-  async #ask(session: Session, request: Request, response: ServerResponse): Promise<void> {
-    this.#sessions.delete(session.id)
-    this.#sessions.set(session.id, session)
-    await session.ask(request, response)
-    const started = [...this.#sessions.values()].filter(({ isStarted }) => isStarted)
-    if (started.length > MOST_SESSIONS) void started.find(({ isIdle }) => isIdle)?.close()
+    else {
+      const session = named ?? this.#sessionFor(message)
+      await this.#sessions.use(session, () => session.ask(message, response))
+    }
   }
 
   #named({ headers }: IncomingMessage): Session | undefined {
     const id = headers[SESSION_HEADER]
-    const session = typeof id === 'string' ? this.#sessions.get(id) : undefined
-    if (id !== undefined && !session) throw new HttpError(404, 'That session has ended', 'Connect again.')
-    return session
+    if (id === undefined) return undefined
+    const session = this.#sessions.named(String(id))
+    if (session instanceof CapchainError) throw new SessionEnded(session.code, session.message, session.suggestion)
+    if (session.speaks(headers[VERSION_HEADER])) return session
+    throw new HttpError(400, `The header ${VERSION_HEADER} names no version that this session speaks`)
   }
 
-  /** Modern requests have no session. Those of one key share a server, and different keys never do. */
   #sessionFor(request: Request): Session {
     const holder = request.method === 'initialize' ? undefined : claimedKeyOf(request)
     if (holder && !isModern(request)) throw new HttpError(400, 'The request has no session', 'Send initialize first.')
-    const all = [...this.#sessions.values()]
-    const shared = holder ? all.find((session) => session.holder === holder && session.hasRoomFor(request)) : undefined
-    if (shared) return shared
-    if (all.filter(({ isStarted, isIdle }) => isStarted && !isIdle).length >= MOST_SESSIONS) {
-      throw new HttpError(503, `${MOST_SESSIONS} sessions are in use already`, 'Try again later.')
-    }
-    const session: Session = new Session(this.#options, this.#connect, holder, () => this.#sessions.delete(session.id))
-    return session
+    return (holder && this.#sessions.sharedBy(holder, request)) || this.#sessions.start(holder)
   }
 }
 
@@ -144,9 +133,7 @@ function claimedKeyOf(request: Request): string {
   }
 }
 
-const statusOf = (error: unknown): number =>
-  error instanceof HttpError
-    ? error.status
-    : error instanceof CapchainError && error.code === 'wrong_origin'
-      ? 403
-      : 400
+function statusOf(error: unknown): number {
+  if (error instanceof HttpError) return error.status
+  return error instanceof SessionEnded ? 404 : (STATUSES[refusalOf(error).code] ?? 400)
+}
