@@ -1,11 +1,12 @@
 // The reference filesystem server looks for a Unicode equivalent of a name that is missing.
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
-import { DEFAULT_TEXT } from '../packages/policy/default-text.js'
+import { MCP_FILESYSTEM } from '../packages/policy/presets/mcp-filesystem.js'
+import { SECRETS } from '../packages/policy/presets/secrets.js'
 import { connect, FILESYSTEM, guarded, outcome, projectWith } from './support/mcp.js'
 
 test('a symlink is followed under every spelling of its name', async () => {
-  const { tools, deny } = parse(DEFAULT_TEXT)
+  const { tools, deny } = parse(SECRETS + MCP_FILESYSTEM)
   const p = await projectWith(
     { narrow: { allow: ['execute tool:mcp__fs__*', 'read,write file:open/**'] } },
     { tools, deny },

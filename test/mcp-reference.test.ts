@@ -5,10 +5,11 @@ import { CreateMessageRequestSchema, ResourceUpdatedNotificationSchema } from '@
 import { describe, expect, test, vi } from 'vitest'
 import { parse } from 'yaml'
 import { revoke } from '../packages/guard/revocation/revoke.js'
-import { DEFAULT_TEXT } from '../packages/policy/default-text.js'
+import { MCP_FILESYSTEM } from '../packages/policy/presets/mcp-filesystem.js'
+import { SECRETS } from '../packages/policy/presets/secrets.js'
 import { connect, EVERYTHING, FILESYSTEM, guarded, listening, outcome, projectWith } from './support/mcp.js'
 
-const { tools, deny } = parse(DEFAULT_TEXT)
+const { tools, deny } = parse(SECRETS + MCP_FILESYSTEM)
 const ROLES = {
   all: { allow: ['execute tool:*', 'read,write file:**', 'read mcp:*'] },
   narrow: {

@@ -1,6 +1,7 @@
 import { publicKeyBytes } from '../core/crypto/keys.js'
 import { parseDuration } from '../core/duration.js'
 import type { RightsCompiler } from './compile-rights.js'
+import type { PolicyDocument } from './includes.js'
 import { plainNameOf, ruleOf } from './parse.js'
 import { DEFAULT_REQUEST_TTL_SECONDS, type Exclusion, type RequestPolicy, type RequestRule } from './request-policy.js'
 import type { RequestRuleData, RequestsData } from './request-schema.js'
@@ -8,15 +9,21 @@ import type { Site } from './source.js'
 
 /** Each part is absent unless the policy uses it, so that the guard loads no code for it. */
 export function compileRequests(
-  { requests, exclusive }: RequestsData,
-  site: Site,
+  documents: readonly PolicyDocument[],
   compiler: RightsCompiler,
 ): { requests?: RequestPolicy | undefined; exclusive?: readonly Exclusion[] | undefined } {
-  const exclusions = site.each('exclusive', exclusive, (texts, at) =>
-    texts.flatMap((text, index) => at.at(index).attempt(() => ruleOf(text)) ?? []),
+  const exclusions = documents.flatMap(({ data, site }) =>
+    site.each('exclusive', data.exclusive, (texts, at) =>
+      texts.flatMap((text, index) => at.at(index).attempt(() => ruleOf(text)) ?? []),
+    ),
   )
+  // Its rules are tried in order, and its approvers are counted, so two lists have no plain sum.
+  const [first, second] = documents.filter(({ data }) => data.requests)
+  second?.site.at('requests').error(`"requests" is also in ${first?.file.name}`, 'Keep it in one file.')
   return {
-    requests: requests ? requestPolicyOf(requests, site.at('requests'), compiler) : undefined,
+    requests: first?.data.requests
+      ? requestPolicyOf(first.data.requests, first.site.at('requests'), compiler)
+      : undefined,
     exclusive: exclusions.length > 0 ? exclusions : undefined,
   }
 }

@@ -36,29 +36,63 @@ export class RightsCompiler {
     return site.each(key, data, (item, at) => this.note({ ...ruleOf(item), ...mark }, at))
   }
 
-  /** `base` is the role of the same name in policy.yaml, which a file of its own takes over. */
-  role(name: string, data: RoleData, site: Site, base?: Role): Role {
+  /** A changed copy, which keeps the place of the original. */
+  changed<T extends object>(original: T, changes: Partial<T>): T {
+    return this.note({ ...original, ...changes }, this.origins.get(original) as Site)
+  }
+
+  role(name: string, data: RoleData, site: Site): Role {
     if (!/^[^\s*\\\p{Cc}]+$/u.test(name) || name.length > LIMITS.labelCharacters) {
       site.error(`"${name}" cannot be the name of a role`, 'Use one word, and put patterns of types under "match".')
     }
     const claimed = this.#claims(data, site)
     const claimedRoles = claimed.roles.flatMap((role) => site.at('claims').attempt(() => this.#known(role)) ?? [])
-    const listed = <T>(key: 'match' | 'extends' | 'delegates', parse: (text: string) => T): T[] | undefined =>
-      data[key] == null ? undefined : site.each(key, [data[key]].flat(), parse)
-    const kept = data.claims === undefined && data.allow === undefined ? base : undefined
-    const { ttl } = data
+    const listed = <T>(key: 'match' | 'extends' | 'delegates', parse: (text: string) => T): T[] =>
+      site.each(key, [data[key] ?? []].flat(), parse)
     const role: Role = {
       name,
-      match: listed('match', plain.patternOf) ?? base?.match ?? [plain.patternOf(name)],
-      extends: [...(listed('extends', (text) => this.#known(text)) ?? base?.extends ?? []), ...claimedRoles],
-      allow: kept?.allow ?? [...claimed.allow, ...this.rules(site, 'allow', data.allow)],
-      deny: [...(base?.deny ?? []), ...this.rules(site, 'deny', data.deny)],
-      context: { ...base?.context, ...claimed.context },
-      ttl: site.at('ttl').attempt(() => parseDuration(ttl ?? base?.ttl ?? DEFAULT_TTL_SECONDS)) ?? DEFAULT_TTL_SECONDS,
-      delegates: listed('delegates', (text) => this.#delegates(text))?.flat() ?? base?.delegates ?? [],
-      attributes: data.attributes ? statedValues(data.attributes, site.at('attributes')) : (base?.attributes ?? {}),
+      match: data.match == null ? [plain.patternOf(name)] : listed('match', plain.patternOf),
+      extends: [...listed('extends', (text) => this.#known(text)), ...claimedRoles],
+      allow: [...claimed.allow, ...this.rules(site, 'allow', data.allow)],
+      deny: this.rules(site, 'deny', data.deny),
+      context: claimed.context,
+      ttl: site.at('ttl').attempt(() => parseDuration(data.ttl ?? DEFAULT_TTL_SECONDS)) ?? DEFAULT_TTL_SECONDS,
+      delegates: listed('delegates', (text) => this.#delegates(text)).flat(),
+      attributes: data.attributes ? statedValues(data.attributes, site.at('attributes')) : {},
     }
     return this.note(role, site)
+  }
+
+  /** The role with all that the included role of the same name has. */
+  addTo(included: Role | undefined, name: string, data: RoleData, site: Site): Role {
+    const own = this.role(name, data, site)
+    if (!included) return own
+    return this.changed(own, {
+      match: [...new Set([...included.match, ...(data.match == null ? [] : own.match)])],
+      extends: [...included.extends, ...own.extends],
+      allow: [...included.allow, ...own.allow],
+      deny: [...included.deny, ...own.deny],
+      context: { ...included.context, ...own.context },
+      ttl: data.ttl === undefined ? included.ttl : own.ttl,
+      delegates: [...included.delegates, ...own.delegates],
+      attributes: { ...included.attributes, ...own.attributes },
+    })
+  }
+
+  /** A role in a file of its own: what it states replaces what policy.yaml gives the role, but for the denies. */
+  takeOver(base: Role | undefined, name: string, data: RoleData, site: Site): Role {
+    const own = this.role(name, data, site)
+    if (!base) return own
+    return this.changed(own, {
+      match: data.match == null ? base.match : own.match,
+      extends: data.extends == null ? [...base.extends, ...own.extends] : own.extends,
+      allow: data.claims === undefined && data.allow === undefined ? base.allow : own.allow,
+      deny: [...base.deny, ...own.deny],
+      context: { ...base.context, ...own.context },
+      ttl: data.ttl === undefined ? base.ttl : own.ttl,
+      delegates: data.delegates == null ? base.delegates : own.delegates,
+      attributes: data.attributes ? own.attributes : base.attributes,
+    })
   }
 
   grant(data: GrantData, site: Site): ConditionalGrant {

@@ -110,7 +110,7 @@ describe('policy check finds mistakes that still load', () => {
 })
 
 test('CRLF, a BOM, comments and other scripts load like a clean file', () => {
-  const meaning = (text) => ({ ...compilePolicy(filesOf(text)), hash: '' })
+  const meaning = (text) => ({ ...compilePolicy(filesOf(text)), hash: '', source: {} })
   expect(meaning(`\uFEFF# 方针 سياسة\n${DEFAULT_TEXT}`.replaceAll('\n', '\r\n'))).toEqual(meaning(DEFAULT_TEXT))
   expect(meaning(DEFAULT_TEXT.replaceAll('\n', '\r'))).toEqual(meaning(DEFAULT_TEXT))
   const rule = `${HEAD}    allow: [read file:résumé/**]`

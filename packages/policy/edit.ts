@@ -1,35 +1,40 @@
+// Changes to the text of a policy that leave the rest of it, comments included, as it is.
+
 import { isDeepStrictEqual } from 'node:util'
 import { Document, isMap, isNode, isScalar, isSeq, type Pair, visit } from 'yaml'
-import type { RuleInput } from '../core/rules/rule-text.js'
-import type { Values } from './policy.js'
+import type { PolicyFile } from './policy.js'
+import { isMapping } from './shapes.js'
+import { ownTextFor, type Roles, writtenRoles } from './written-roles.js'
 import { readYaml, yamlText } from './yaml-document.js'
 
-/** A role as it is written in a policy. */
-export interface RoleText {
-  description?: string
-  match?: string | string[]
-  extends?: string | string[]
-  delegates?: string | string[]
-  ttl?: string | number
-  claims?: string[]
-  allow?: RuleInput[]
-  deny?: RuleInput[]
-  attributes?: Values
+export type Data = Record<string, unknown>
+
+/** A file that loads, as plain data. */
+export const dataOf = (text: string): Data => readYaml(text).document.toJS()
+
+/** The policy, changed so that these roles come to just this with what it includes. */
+export function withRoles(file: PolicyFile, roles: Roles): string {
+  if (roles.size === 0) return file.text
+  const { included } = writtenRoles(file)
+  const own = [...roles].map(([name, role]) => [name, ownTextFor(role, included.get(name))])
+  const data = dataOf(file.text)
+  return withData(file.text, { ...data, roles: { ...(data.roles as Data), ...Object.fromEntries(own) } })
 }
 
-const read = (text: string): Document => readYaml(text).document
-
-/** The roles of a policy that loads, as written. */
-export const rolesIn = (text: string): Map<string, RoleText> =>
-  new Map(Object.entries<RoleText | null>(read(text).toJS().roles ?? {}).map(([name, role]) => [name, role ?? {}]))
-
-/** The policy with these roles added or replaced. The rest of the text, comments included, stays as it is. */
-export function withRoles(text: string, roles: ReadonlyMap<string, RoleText>): string {
-  if (roles.size === 0) return text
-  const data = read(text).toJS()
-  const wanted = JSON.parse(JSON.stringify({ ...data, roles: { ...data.roles, ...Object.fromEntries(roles) } }))
-  const spliced = splice(yamlText(text), roles)
-  // Splicing fails on JSON, and where a replaced role held an anchor that is used elsewhere.
+/** The text, changed only where it does not already say this. */
+export function withData(text: string, data: Data): string {
+  const wanted = JSON.parse(JSON.stringify(data))
+  const source = yamlText(text)
+  const { document } = readYaml(text)
+  const newline = source.includes('\r\n') ? '\r\n' : '\n'
+  const edits = editsOfMap(source, document.contents, document.toJS(), wanted)
+  const spliced = edits
+    ?.toReversed()
+    .reduce(
+      (rest, edit) => rest.slice(0, edit.start) + edit.text.replaceAll('\n', newline) + rest.slice(edit.end),
+      source,
+    )
+  // Splicing fails on JSON, and where what is replaced held an anchor that is used elsewhere.
   return spliced !== undefined && means(spliced, wanted) ? spliced : toYaml(wanted)
 }
 
@@ -42,39 +47,90 @@ function means(text: string, data: unknown): boolean {
   }
 }
 
-function splice(text: string, roles: ReadonlyMap<string, RoleText>): string | undefined {
-  const map = read(text).get('roles', true)
-  if (!isMap(map) || map.flow) return undefined
+interface Edit {
+  readonly start: number
+  readonly end: number
+  readonly text: string
+}
+
+/** In the order of the text. There are none for a map that is not written one key to a line. */
+function editsOfMap(text: string, map: unknown, old: unknown, wanted: unknown): Edit[] | undefined {
+  if (!isMap(map) || map.flow || !isMapping(old) || !isMapping(wanted) || Object.keys(wanted).length === 0)
+    return undefined
   const spans = map.items.map((pair) => spanOf(text, pair))
-  const last = spans.at(-1)
-  if (!last) return undefined
-  const newline = text.includes('\r\n') ? '\r\n' : '\n'
-  const indent = text.slice(text.lastIndexOf('\n', last.start) + 1, last.start)
-  const spell = (name: string, role: RoleText): string =>
-    toYaml({ [name]: role })
-      .trimEnd()
-      .replaceAll('\n', newline + indent)
-  const added = [...roles].filter(([name]) => !spans.some((span) => span.name === name))
-  const tail = added.map(([name, role]) => newline + newline + indent + spell(name, role)).join('')
-  let result = text.slice(0, last.end) + tail + text.slice(last.end)
-  for (const { name, start, end } of spans.toReversed()) {
-    const role = roles.get(name)
-    if (role) result = result.slice(0, start) + spell(name, role) + result.slice(end)
+  const last = spans.at(-1) as Span
+  const changes = spans.flatMap((span) => {
+    if (Object.hasOwn(wanted, span.key)) return editsOfPair(text, span, old[span.key], wanted[span.key])
+    return {
+      start: span.start - span.indent.length,
+      end: Math.min(text.length, text.indexOf('\n', span.end) + 1 || Infinity),
+      text: '',
+    }
+  })
+  const added = Object.entries(wanted).filter(([key]) => !Object.hasOwn(old, key))
+  if (added.length === 0) return changes
+  return [...changes, linesAfter(text, last.end, Object.fromEntries(added), last.indent)]
+}
+
+function editsOfPair(text: string, { key, node, start, end, indent }: Span, old: unknown, wanted: unknown): Edit[] {
+  if (isDeepStrictEqual(old, wanted)) return []
+  if (old === null && typeof wanted === 'object' && text[end - 1] === ':')
+    return [linesAfter(text, end, wanted, `${indent}  `)]
+  const grows = Array.isArray(old) && Array.isArray(wanted) && isDeepStrictEqual(old, wanted.slice(0, old.length))
+  if (grows && isSeq(node) && !node.flow) {
+    return [linesAfter(text, end, wanted.slice(old.length), indentAt(text, node.range?.[0] ?? start))]
   }
-  return result
+  return editsOfMap(text, node, old, wanted) ?? [{ start, end, text: indented({ [key]: wanted }, indent) }]
 }
 
-function spanOf(text: string, { key, value }: Pair): { name: string; start: number; end: number } {
+function linesAfter(text: string, position: number, data: unknown, indent: string): Edit {
+  const end = position + text.slice(position).search(/\r?\n|$/)
+  return { start: end, end, text: `\n${indent}${indented(data, indent)}` }
+}
+
+const indented = (data: unknown, indent: string): string =>
+  toYaml(data, indent.length).trimEnd().replaceAll('\n', `\n${indent}`)
+const indentAt = (text: string, position: number): string =>
+  ' '.repeat(position - text.lastIndexOf('\n', position - 1) - 1)
+
+interface Span {
+  readonly key: string
+  readonly node: unknown
+  readonly start: number
+  readonly end: number
+  readonly indent: string
+}
+
+function spanOf(text: string, { key, value }: Pair): Span {
   const start = (isNode(key) && key.range?.[0]) || 0
-  const end = (isNode(value) && value.range?.[1]) || start
-  return { name: isScalar(key) ? String(key.value) : '', start, end: start + text.slice(start, end).trimEnd().length }
+  const end = endOf(value) || start
+  const name = isScalar(key) ? String(key.value) : ''
+  return {
+    key: name,
+    node: value,
+    start,
+    end: start + text.slice(start, end).trimEnd().length,
+    indent: indentAt(text, start),
+  }
 }
 
-function toYaml(data: unknown): string {
+/** Without the comments that follow, which the parser counts as part of a block. */
+function endOf(node: unknown): number {
+  if (isSeq(node) && !node.flow) return endOf(node.items.at(-1))
+  if (isMap(node) && !node.flow) return endOf(node.items.at(-1)?.value)
+  return (isNode(node) && node.range?.[1]) || 0
+}
+
+/** Prettier's. It leaves a list on one line only if it fits. */
+const LINE_WIDTH = 80
+
+export function toYaml(data: unknown, indent = 0): string {
   const document = new Document(data, { aliasDuplicateObjects: false })
   visit(document, {
-    Pair(_, { value }) {
-      if (isSeq(value) && value.items.every(isScalar)) value.flow = value.items.join(', ').length <= 90
+    Pair(_, { key, value }, ancestors) {
+      if (!isSeq(value) || !value.items.every(isScalar)) return
+      const line = `${key}: [${value.items.map((item) => JSON.stringify(item)).join(', ')}]`
+      value.flow = indent + 2 * ancestors.length + line.length <= LINE_WIDTH
     },
   })
   return document.toString({ lineWidth: 0, flowCollectionPadding: false })

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto'
 import fs from 'node:fs'
 import path from 'node:path'
-import { CapchainError } from '../core/errors.js'
+import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
 import { quote } from '../core/quote.js'
-import type { PolicyFile } from './policy.js'
+import { decodeUtf8 } from '../core/utf8.js'
+import type { PolicyFile, PolicySource } from './policy.js'
 
 export const POLICY_FILE = '.capchain/policy.yaml'
 const POLICIES_FOLDER = '.capchain/policies'
@@ -11,16 +12,36 @@ const POLICIES_FOLDER = '.capchain/policies'
 const MOST_FILES = 1000
 const MOST_BYTES = 1024 * 1024
 
-/** policy.yaml, then the files of policies/ by name. */
-export function readPolicyFiles(workspaceRoot: string): PolicyFile[] {
+/** policy.yaml, then the files of policies/ by name, then those in `included`. */
+export function readPolicyFiles(workspaceRoot: string, included: readonly string[] = []): PolicyFile[] {
   try {
-    return readWithinLimits(workspaceRoot, [POLICY_FILE, ...furtherFiles(workspaceRoot)])
+    return readWithinLimits(workspaceRoot, [POLICY_FILE, ...furtherFiles(workspaceRoot), ...included])
   } catch (error) {
     throw explained(error as NodeJS.ErrnoException, workspaceRoot)
   }
 }
 
-function explained({ code, message }: NodeJS.ErrnoException, root: string): CapchainError {
+/** A file that `include` names. It counts towards the limits with those that were read `before` it. */
+export function readIncluded(name: string, before: readonly PolicyFile[]): PolicyFile {
+  const root = before[0]?.root
+  try {
+    if (root === undefined) throw new Error('this policy is not in a folder')
+    if (before.length > MOST_FILES) throw new Error(`the policy has more than ${MOST_FILES} files`)
+    const [own, real] = ['.capchain', name].map((each) => fs.realpathSync(path.resolve(root, each)))
+    if (!real?.startsWith(own + path.sep)) throw new Error('it is outside .capchain, where agents could change it')
+    const bytes = before.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0)
+    return readWithinLimits(root, [name], bytes)[0] as PolicyFile
+  } catch (error) {
+    if (error instanceof CapchainError) throw error
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT')
+      throw invalidInput(`Cannot include ${name}: ${messageOf(error)}`)
+    throw invalidInput(`There is no file ${name} to include`, 'A path here is relative to the file that names it.')
+  }
+}
+
+function explained(error: NodeJS.ErrnoException, root: string): CapchainError {
+  const { code, message } = error
+  if (error instanceof CapchainError) return new CapchainError('invalid_policy', message, error.suggestion)
   if (code !== 'EACCES' && !fs.existsSync(path.join(root, POLICY_FILE))) {
     const mend = 'Restore it, or write a new one by running this in a terminal there: capchain init'
     return new CapchainError('invalid_policy', `There is no ${POLICY_FILE} in ${root}`, mend)
@@ -32,9 +53,9 @@ function explained({ code, message }: NodeJS.ErrnoException, root: string): Capc
   return new CapchainError('invalid_policy', `Cannot read the policy: ${message}`, mend)
 }
 
-/** All that these files were read from: to add or change one is to change one of these. */
-export const pathsOf = (root: string, files: readonly PolicyFile[]): string[] =>
-  [POLICIES_FOLDER, ...files.map(({ name }) => name)].map((name) => path.join(root, name))
+/** All that a policy was read from: to add or change a file is to change one of these. */
+export const pathsOf = (root: string, { files }: PolicySource): string[] =>
+  [POLICIES_FOLDER, ...files].map((name) => path.resolve(root, name))
 
 function furtherFiles(root: string): string[] {
   const folder = path.join(root, POLICIES_FOLDER)
@@ -46,15 +67,15 @@ function furtherFiles(root: string): string[] {
   return names.sort().map((name) => `${POLICIES_FOLDER}/${name}`)
 }
 
-function readWithinLimits(root: string, names: readonly string[]): PolicyFile[] {
-  let bytes = 0
+function readWithinLimits(root: string, names: readonly string[], bytesBefore = 0): PolicyFile[] {
+  let bytes = bytesBefore
   return names.map((name) => {
-    const file = path.join(root, name)
+    const file = path.resolve(root, name)
     const stats = fs.statSync(file)
     if (!stats.isFile()) throw new Error(`${name} is not a file`)
     bytes += stats.size
     if (bytes > MOST_BYTES) throw new Error(`with ${name} it is over the limit of 1 MiB`)
-    return { name, text: fs.readFileSync(file, 'utf8') }
+    return { name, root, text: decodeUtf8(fs.readFileSync(file), name) }
   })
 }
 

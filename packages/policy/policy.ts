@@ -9,8 +9,9 @@ import type { Exclusion, RequestPolicy } from './request-policy.js'
  * File patterns are still as typed (relative, or under `~`); the guard anchors them when it mints.
  */
 export interface Policy {
-  /** SHA-256 of the policy's files, in hex. */
+  /** SHA-256 of the policy's files and presets, in hex. */
   readonly hash: string
+  readonly source: PolicySource
   /** The role of the top-level agent. */
   readonly main: string
   /** Binds every agent. */
@@ -28,6 +29,15 @@ export interface Policy {
   readonly attributes: StatedAttributes
   readonly requests?: RequestPolicy | undefined
   readonly exclusive?: readonly Exclusion[] | undefined
+}
+
+/** The files that a policy was compiled from. Their names are absolute, or relative to the workspace. */
+export interface PolicySource {
+  /** Tells whether they have changed, with no need to parse them. */
+  readonly hash: string
+  readonly files: readonly string[]
+  /** Those of them that `include` names. */
+  readonly included: readonly string[]
 }
 
 export interface Role {
@@ -100,6 +110,8 @@ export interface Placeholder {
 export interface PolicyFile {
   readonly name: string
   readonly text: string
+  /** The folder that `name` is relative to. A file that was not read from a disk can include only presets. */
+  readonly root?: string | undefined
 }
 
 /** What the grantor has stated about an agent. Nothing here comes from the agent itself. */

@@ -17,7 +17,10 @@ const roleKeys = {
   deny: list(rule).describe('Binds the agent and every agent below it. Deny beats allow.'),
   attributes: values.nullish().describe('Stated for every agent of this role, for conditions.'),
 }
-const role = keys(roleKeys)
+const role = keys({
+  ...roleKeys,
+  replace: z.boolean().optional().describe('Drops the included role of this name, instead of adding to it.'),
+})
 export const roleFile = keys({ version: z.literal(1).optional(), role: z.string(), ...roleKeys })
 
 export const grant = keys({
@@ -60,13 +63,13 @@ const tool = keys({
   relative_to: z.literal('cwd').optional().describe("Its server reads relative paths from the caller's folder."),
 })
 
-export const policyFile = keys({
-  $schema: z.string().optional(),
-  version: z.literal(1),
+const policyKeys = {
+  include: list(z.string()).describe('Presets, such as secrets, and files, such as team.yaml.'),
   main: z.string().optional().describe('The role of the top-level agent. Default: main.'),
   mode: z.enum(['enforce', 'observe']).optional().describe('"observe" only records what would be refused.'),
   skip_prompts: z.boolean().optional().describe("Lets a granted call skip the host's permission prompt."),
   deny: list(rule).describe('Binds every agent.'),
+  exceptions: list(z.string()).describe('Rules for what the denies of this file, and of what it includes, leave out.'),
   roles: named(role.nullable()).nullish(),
   grants: list(grant).describe('Rights for any agent that meets the conditions.'),
   capabilities: named(list(rule)).nullish().describe('The rules that each capability brings.'),
@@ -82,9 +85,18 @@ export const policyFile = keys({
     checkpoint_every: z.int().min(1).optional().describe('Entries between signed checkpoints. Default: 100.'),
     post_quantum: z.boolean().optional().describe('Also sign checkpoints with ML-DSA-65.'),
   }).nullish(),
+}
+
+const $schema = z.string().optional()
+export const includedFile = keys({ $schema, version: z.literal(1).optional(), ...policyKeys })
+export const policyFile = keys({
+  $schema,
+  version: z.literal(1),
+  presets_version: z.int().min(1).optional().describe('The version of the included presets. Default: 1.'),
+  ...policyKeys,
 })
 
-export type PolicyData = z.infer<typeof policyFile>
+export type PolicyData = z.infer<typeof includedFile> & Pick<z.infer<typeof policyFile>, 'presets_version'>
 export type RoleData = z.infer<typeof role>
 export type GrantData = z.infer<typeof grant>
 export type ToolData = z.infer<typeof tool>

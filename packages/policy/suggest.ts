@@ -1,11 +1,12 @@
 import { CapchainError } from '../core/errors.js'
 import { type Rule, SCOPES, scopesIn } from '../core/rules/rule.js'
 import { type Constraint, formatResource, parseRule, type RuleInput, splitResource } from '../core/rules/rule-text.js'
-import { type RoleText, rolesIn, withRoles } from './edit.js'
+import { withRoles } from './edit.js'
 import { generaliseCommands, generalisePaths } from './generalise.js'
-import type { Policy } from './policy.js'
+import type { Policy, PolicyFile } from './policy.js'
 import { lineageOf, roleOfType } from './roles.js'
 import type { RoleUsage } from './usage.js'
+import { type RoleText, writtenRoles } from './written-roles.js'
 
 interface Suggested {
   /** The new policy.yaml. */
@@ -17,11 +18,11 @@ interface Suggested {
 /** The policy with each role that was used cut, or grown, to what it did. Its denies and all else stay. */
 export function suggestPolicy(
   policy: Policy,
-  text: string,
+  file: PolicyFile,
   used: ReadonlyMap<string, RoleUsage>,
   home: string,
 ): Suggested {
-  const written = rolesIn(text)
+  const written = writtenRoles(file).whole
   const unspellable: string[] = []
   const roles = new Map<string, RoleText>()
   for (const [name, usage] of used) {
@@ -51,7 +52,7 @@ export function suggestPolicy(
       ...Object.fromEntries(lists.filter(([, items]) => items.length > 0)),
     })
   }
-  return { text: withRoles(text, roles), unspellable }
+  return { text: withRoles(file, roles), unspellable }
 }
 
 const CONSTRAINT_KEYS: Readonly<Record<string, string>> = { in: 'oneOf', '>=': 'min', '<=': 'max' }

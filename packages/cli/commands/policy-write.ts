@@ -58,7 +58,7 @@ export async function suggest(workspace: Workspace, options: SuggestFlags): Prom
     const how = `Set "mode: observe" in ${POLICY_FILE}, work as usual, and run this again.`
     throw invalidInput('The audit log has no calls by agents with a role or a type', how)
   }
-  const { text, unspellable } = suggestPolicy(policy, (files[0] as PolicyFile).text, used, fileName(location.home))
+  const { text, unspellable } = suggestPolicy(policy, files[0] as PolicyFile, used, fileName(location.home))
   const inadmissible = Object.fromEntries(usage.inadmissible)
   deliver(options, location, files, { policy: text, roles: [...used.keys()], unspellable, inadmissible }, [
     ...unspellable.map((access) => `No rule names just this, so it is left out: ${access}`),
@@ -74,7 +74,7 @@ function deliver(
   result: { readonly policy: string; readonly roles: readonly string[]; readonly [detail: string]: unknown },
   notes: readonly string[],
 ): void {
-  const files = [{ name: POLICY_FILE, text: result.policy }, ...further]
+  const files = [{ name: POLICY_FILE, root: location.root, text: result.policy }, ...further]
   const problems = problemsIn(files, location)
   // A policy that does not load would stop every agent, so it is never handed out: this throws why.
   if (problems.some(({ severity }) => severity === 'fatal')) compilePolicy(files)

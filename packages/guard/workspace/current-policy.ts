@@ -33,15 +33,22 @@ export class CurrentPolicy {
     // What cannot be stamped cannot be read either, and reading says why.
     const stamp = last && attempt(() => fingerprintOf(last.paths))
     if (last && stamp && stamp.text === last.stamp) return last.policy
-    const files = readPolicyFiles(this.#root)
-    const hash = hashPolicyFiles(files)
-    let policy = last?.policy.hash === hash ? last.policy : this.stored()
-    if (policy?.hash !== hash) {
-      policy = (await import('../../policy/compile.js')).compilePolicy(files)
-      this.#settings.set('policy', { build: BUILD_ID, policy } satisfies Compiled)
-    }
+    const policy = this.#ifCurrent(last?.policy) ?? this.#ifCurrent(this.stored()) ?? (await this.#compile())
     const isConfirmed = stamp?.isSettled && policy === last?.policy
-    this.#loaded = { policy, paths: pathsOf(this.#root, files), stamp: isConfirmed ? stamp.text : undefined }
+    this.#loaded = { policy, paths: pathsOf(this.#root, policy.source), stamp: isConfirmed ? stamp.text : undefined }
+    return policy
+  }
+
+  #ifCurrent(policy: Policy | undefined): Policy | undefined {
+    // A file that cannot be read may no longer be included. If it still is, compiling says so.
+    const files = policy && attempt(() => readPolicyFiles(this.#root, policy.source.included))
+    return files && hashPolicyFiles(files) === policy.source.hash ? policy : undefined
+  }
+
+  async #compile(): Promise<Policy> {
+    const files = readPolicyFiles(this.#root)
+    const policy = (await import('../../policy/compile.js')).compilePolicy(files)
+    this.#settings.set('policy', { build: BUILD_ID, policy } satisfies Compiled)
     return policy
   }
 

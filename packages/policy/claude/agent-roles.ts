@@ -1,9 +1,9 @@
 import { LIMITS } from '../../core/limits.js'
 import { globFromText } from '../../core/rules/glob.js'
-import type { RoleText } from '../edit.js'
 import type { Policy } from '../policy.js'
 import { roleOfType } from '../roles.js'
 import { isExactly, toolsNamed } from '../tools.js'
+import type { RoleText } from '../written-roles.js'
 import type { AgentDefinition } from './agent-files.js'
 import { needsNoRule, translatePermission } from './permissions.js'
 
@@ -25,7 +25,7 @@ const MEMORY_FOLDERS = new Map([
   ['local', '.claude/agent-memory-local'],
 ])
 
-/** A role for each agent, with what its tools need. `written` holds the roles of policy.yaml. */
+/** A role for each agent, with what its tools need. `written` holds the roles of policy.yaml and of what it includes. */
 export function agentRoles(
   agents: readonly AgentDefinition[],
   policy: Policy,

@@ -77,7 +77,7 @@ describe('settings', () => {
 
   test('leave the rest of the file alone, and change nothing the second time', () => {
     const { text } = imported()
-    expect(text).toContain(DEFAULT_TEXT.slice(DEFAULT_TEXT.indexOf('\n  # Reads and searches')))
+    expect(text).toContain(DEFAULT_TEXT.slice(0, DEFAULT_TEXT.indexOf('  # tester')))
     expect(imported({}, text).text).toBe(text)
   })
 

@@ -3,9 +3,10 @@ import path from 'node:path'
 import { z } from 'zod'
 import { invalidInput } from '../../core/errors.js'
 import { compilePolicy } from '../compile.js'
-import { type RoleText, rolesIn, withRoles } from '../edit.js'
+import { withRoles } from '../edit.js'
 import type { PolicyFile } from '../policy.js'
 import { formatProblem, type Problem, Site } from '../source.js'
+import { type RoleText, writtenRoles } from '../written-roles.js'
 import { AGENTS_FOLDER, readAgentDefinitions } from './agent-files.js'
 import { agentRoles, type Omission } from './agent-roles.js'
 import { commandPrefix, type Effect, translatePermission } from './permissions.js'
@@ -47,8 +48,8 @@ const ALWAYS_ALLOWED = [
 /** The policy with Claude Code's permissions as the main role, and a role for each of the project's agents. */
 export function importFromClaude(root: string, files: readonly PolicyFile[], options: ImportOptions = {}): Imported {
   const policy = compilePolicy(files)
-  const { text } = files[0] as PolicyFile
-  const written = rolesIn(text)
+  const policyFile = files[0] as PolicyFile
+  const written = writtenRoles(policyFile).whole
   const file = options.settings ?? SETTINGS_FILE
   const hasSettings = existsSync(path.resolve(root, file))
   const agents = readAgentDefinitions(root)
@@ -67,7 +68,7 @@ export function importFromClaude(root: string, files: readonly PolicyFile[], opt
   const spawned = delegates.includes('*') ? [] : [...roles.keys()].filter((name) => name !== policy.main)
   if (spawned.length > 0) roles.set(policy.main, { ...changed, delegates: [...new Set([...delegates, ...spawned])] })
   else if (changed !== main) roles.set(policy.main, changed)
-  return { text: withRoles(text, roles), roles: [...roles.keys()], omissions, narrowsMain }
+  return { text: withRoles(policyFile, roles), roles: [...roles.keys()], omissions, narrowsMain }
 }
 
 const MOST_SETTINGS_BYTES = 4 * 1024 * 1024

@@ -1,0 +1,76 @@
+import fs from 'node:fs'
+import { describe, expect, test } from 'vitest'
+import { project } from '../../test/support/project.js'
+import { compilePolicy } from './compile.js'
+import { DEFAULT_TEXT } from './default-text.js'
+import { PRESET_VERSIONS } from './presets/index.js'
+
+const MAIN = {}
+const run = (command) => ['Bash', { command }]
+const compile = (text) => compilePolicy([{ name: 'policy.yaml', text }])
+
+test('the default policy fits on a screen, and each of its examples works once uncommented', async () => {
+  expect(DEFAULT_TEXT.split('\n').length).toBeLessThanOrEqual(40)
+  const { call, spawn, reads, writes } = project({ policy: DEFAULT_TEXT.replace(/^ {2}# /gm, '  ') })
+  expect(await reads(MAIN, 'secrets/a')).toBe('denied_by_rule')
+  expect(await call(MAIN, ...run('terraform destroy'))).toBe('denied_by_rule')
+  expect([await reads(MAIN, '.env.test'), await writes(MAIN, '.env.test'), await reads(MAIN, '.env.prod')]).toEqual([
+    'allowed',
+    'denied_by_rule',
+    'denied_by_rule',
+  ])
+  expect(await call(await spawn(MAIN, 'a1', 'tester'), ...run('make e2e && npm test'))).toBe('allowed')
+  expect(await writes(await spawn(MAIN, 'a2', 'docs-writer'), 'docs/a.md')).toBe('allowed')
+})
+
+test.each([...PRESET_VERSIONS.at(-1).keys()])('the preset %s loads alone', (name) => {
+  expect(compile(`version: 1\ninclude: [${name}]`).hash).not.toBe(compile('version: 1').hash)
+})
+
+test.each([
+  ['include: [secret]', /policy.yaml:2: There is no preset "secret"/],
+  ['include: [team.yaml]', /policy.yaml:2: Cannot include team.yaml/],
+  ['presets_version: 99', /policy.yaml:2: .* not 99/],
+])('%s does not load', (line, message) => expect(() => compile(`version: 1\n${line}`)).toThrow(message))
+
+test('a role can replace an included one, or take a type from it', async () => {
+  const roles = { coder: { replace: true, allow: ['read file:**'] }, planner: { match: ['Plan'] } }
+  const { spawn, reads, writes } = project({ policy: { include: ['roles'], roles } })
+  expect(await writes(await spawn(MAIN, 'a1', 'coder'), 'a')).toBe('not_granted')
+  expect(await reads(await spawn(MAIN, 'a2', 'Plan'), 'a')).toBe('not_granted')
+  expect(await reads(await spawn(MAIN, 'a3', 'Explore'), 'a')).toBe('allowed')
+})
+
+describe('an included file', () => {
+  function shop() {
+    const made = project({ policy: { include: ['roles', 'team/a.yaml'] } })
+    made.write('.capchain/team/a.yaml', 'include: [b.yaml, a.yaml, ../policy.yaml, roles]')
+    return { ...made, file: made.write('.capchain/team/b.yaml', 'deny: [read file:one]') }
+  }
+
+  test('holds from the next call after an edit, and refuses everything once it is gone', async () => {
+    const { reads, write, file, spawn, setPolicy } = shop()
+    const agent = await spawn(MAIN, 'a1', 'coder')
+    expect([await reads(agent, 'one'), await reads(agent, 'two')]).toEqual(['denied_by_rule', 'allowed'])
+    write(file, 'deny: [read file:two]')
+    expect([await reads(agent, 'one'), await reads(agent, 'two')]).toEqual(['allowed', 'denied_by_rule'])
+    fs.rmSync(file)
+    expect(await reads(agent, 'one')).toBe('invalid_policy')
+    setPolicy({ include: ['roles'] })
+    expect(await reads(agent, 'two')).toBe('allowed')
+  })
+
+  test('is protected', async () => {
+    const { writes, file, spawn } = shop()
+    expect(await writes(await spawn(MAIN, 'a1', 'coder'), file)).toBe('protected')
+  })
+
+  test.each([
+    ['deny: [read file:a]\nalow: []', 'b.yaml:2: "alow"'],
+    [Buffer.from('\uFEFFdeny: []', 'utf16le'), 'b.yaml:1: it is not UTF-8'],
+  ])('with a mistake is named with its line: %#', async (text, message) => {
+    const { write, file, workspace } = shop()
+    write(file, text)
+    await expect(workspace.policy()).rejects.toThrow(message)
+  })
+})

@@ -1,0 +1,68 @@
+// Roles as they are written, for the commands that rewrite a policy.
+
+import { isDeepStrictEqual } from 'node:util'
+import type { RuleInput } from '../core/rules/rule-text.js'
+import { readDocuments } from './includes.js'
+import type { PolicyFile, Values } from './policy.js'
+
+export interface RoleText {
+  description?: string
+  replace?: boolean
+  match?: string | string[]
+  extends?: string | string[]
+  delegates?: string | string[]
+  ttl?: string | number
+  claims?: string[]
+  allow?: RuleInput[]
+  deny?: RuleInput[]
+  attributes?: Values
+}
+
+export type Roles = ReadonlyMap<string, RoleText>
+
+const LISTS = ['match', 'extends', 'delegates', 'claims', 'allow', 'deny'] as const
+
+const itemsOf = (role: RoleText, key: (typeof LISTS)[number]): unknown[] => [role[key] ?? []].flat()
+const without = (items: unknown[], others: unknown[]): unknown[] =>
+  items.filter((item) => !others.some((other) => isDeepStrictEqual(item, other)))
+
+/** The roles of a policy that loads: those that it includes, and those with its own text added. */
+export function writtenRoles(file: PolicyFile): { included: Roles; whole: Roles } {
+  let included = new Map<string, RoleText>()
+  let whole = included
+  for (const { written } of readDocuments(file, [])) {
+    included = whole
+    whole = new Map(included)
+    for (const [name, role] of Object.entries((written as { roles?: Record<string, RoleText | null> })?.roles ?? {})) {
+      whole.set(name, added(included.get(name), role ?? {}))
+    }
+  }
+  return { included, whole }
+}
+
+function added(included: RoleText | undefined, { replace, ...own }: RoleText): RoleText {
+  if (!included || replace) return own
+  const lists = LISTS.filter((key) => own[key] !== undefined).map((key) => [
+    key,
+    [...itemsOf(included, key), ...itemsOf(own, key)],
+  ])
+  const attributes = own.attributes && { attributes: { ...included.attributes, ...own.attributes } }
+  return { ...included, ...own, ...Object.fromEntries(lists), ...attributes }
+}
+
+/** What a policy must say for an included role to become `wanted`: what is new, or all of it if something goes. */
+export function ownTextFor(wanted: RoleText, included: RoleText | undefined): RoleText {
+  if (!included) return wanted
+  const losesSomething =
+    LISTS.some((key) => without(itemsOf(included, key), itemsOf(wanted, key)).length > 0) ||
+    (included.ttl !== undefined && wanted.ttl === undefined) ||
+    Object.keys(included.attributes ?? {}).some((name) => wanted.attributes?.[name] === undefined)
+  if (losesSomething) return { replace: true, ...wanted }
+  const entries = Object.entries(wanted).flatMap(([key, value]) => {
+    const list = LISTS.find((each) => each === key)
+    if (!list) return isDeepStrictEqual(value, included[key as keyof RoleText]) ? [] : [[key, value]]
+    const fresh = without(itemsOf(wanted, list), itemsOf(included, list))
+    return fresh.length > 0 ? [[key, fresh]] : []
+  })
+  return Object.fromEntries(entries)
+}
