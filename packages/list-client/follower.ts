@@ -5,6 +5,7 @@ import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import { advance } from '../core/format/revocation-list.js'
 import { type RevocationRequest, readRevocation, signRevocation } from '../core/format/signed-revocation.js'
 import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
+import { LinkTable } from '../core/verify/link-table.js'
 import { RevocationIndex } from '../core/verify/revocations.js'
 import { type Delivery, NO_SERVICE, type OutboxItem, queuedBy, sendAll } from './delivery.js'
 import { pull, repeat, type Subscriber, watch } from './pull.js'
@@ -41,7 +42,7 @@ export class RevocationFollower extends RevocationIndex {
   #mark: ListMark | undefined
 
   constructor(source: string, options: FollowOptions) {
-    super()
+    super(new LinkTable())
     publicKeyBytes(options?.publisher)
     this.#source = sourceOf(source)
     this.#options = options

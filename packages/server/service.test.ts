@@ -4,9 +4,8 @@ import { describe, expect, test } from 'vitest'
 import { eventually, family, READ, service } from '../../test/support/service.js'
 import { sha256Hex } from '../core/bytes.js'
 import { draftMessage } from '../core/format/draft.js'
-import { Envelope } from '../core/format/envelope.js'
 import { PAGE_ENTRIES } from '../core/format/revocation-list.js'
-import { signRevocation } from '../core/format/signed-revocation.js'
+import { REVOCATION, signRevocation } from '../core/format/signed-revocation.js'
 import { generateKey, issue } from '../core/index.js'
 import { revoke } from '../guard/revocation/revoke.js'
 
@@ -17,8 +16,7 @@ async function setUp(options) {
 
 /** Skips the checks that `signRevocation` makes. */
 function byHand(signer, { id, chain }) {
-  const values = { signer: Buffer.from(signer.publicKey, 'base64url'), link: Buffer.from(id, 'hex') }
-  const { toBeSigned, seal } = draftMessage(new Envelope('revocation'), { signer: -2, link: -3 }, values)
+  const { toBeSigned, seal } = draftMessage(REVOCATION, { signer: signer.publicKey, link: id })
   return ['caprevoke1', ...chain.texts, seal(signer.sign(toBeSigned))].join('.')
 }
 

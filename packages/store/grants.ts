@@ -1,4 +1,4 @@
-import type { Context } from '../core/rules/claim.js'
+import type { ParsedTerms } from '../core/mint/terms.js'
 import type { Rule } from '../core/rules/rule.js'
 import type { AgentRecord } from './agents.js'
 import type { Database, Parameter } from './database.js'
@@ -17,7 +17,7 @@ export const GRANT_TABLES = `
   );
   CREATE INDEX links_by_grant ON links (grant_id, expires);`
 
-export interface GrantTerms {
+export interface GrantTerms extends Pick<ParsedTerms, 'allow' | 'context' | 'audience' | 'maxUses' | 'maxDepth'> {
   /** Carries whatever the policy gives the agent at the time. */
   readonly fromPolicy?: boolean | undefined
   /** What the grantor said of the agent, in place of its record. */
@@ -28,12 +28,7 @@ export interface GrantTerms {
   readonly relay?: boolean | undefined
   /** Set if the agent asked for this grant: tells a repeat of that request. */
   readonly requested?: string | undefined
-  readonly allow: readonly Rule[]
   readonly deny?: readonly Rule[] | undefined
-  readonly context?: Context | undefined
-  readonly audience?: string | undefined
-  readonly maxUses?: number | undefined
-  readonly maxDepth?: number | undefined
 }
 
 /** The token that stands for a grant just now. */

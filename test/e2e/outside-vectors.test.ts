@@ -39,7 +39,7 @@ describe.each(['sodium', 'node', 'noble'])('on %s', (backend) => {
     const { input, intermediates, output } = read('eddsa-sig-01.json')
     const { d_hex, x_hex } = input.sign0.key
     expectSigning(hex(d_hex), hex(x_hex), hex(intermediates.ToBeSign_hex), hex(output.cbor).subarray(-64))
-    expect(() => LINK.open(hex(output.cbor))).toThrow('That is not a signed link')
+    expect(() => LINK.envelope.open(hex(output.cbor))).toThrow('That is not a signed link')
   })
 })
 

@@ -8,7 +8,7 @@ const ascii = (text: string): number[] => Array.from(text, (character) => charac
 const SIGNATURE_HEAD = Uint8Array.of(0x58, 0x40)
 const TRAILER_LENGTH = 66
 
-interface Opened {
+export interface Opened {
   readonly payload: Uint8Array
   /** The Sig_structure of RFC 9052: what is signed, and hashed for the id. */
   readonly signed: Uint8Array
@@ -20,7 +20,7 @@ interface Opened {
  * Everything around the payload is constant, and is compared and not parsed.
  */
 export class Envelope {
-  readonly #type: string
+  readonly type: string
   readonly #opening: Uint8Array
   readonly #signedOpening: Uint8Array
 
@@ -29,7 +29,7 @@ export class Envelope {
     const typ = `cap/${type}`
     const header = [0xa2, 0x01, 0x27, 0x10, 0x60 + typ.length, ...ascii(typ)] // {1 (alg): -8 (EdDSA), 16 (typ): typ}
     const wrapped = [0x40 + header.length, ...header]
-    this.#type = type
+    this.type = type
     this.#opening = Uint8Array.of(0xd2, 0x84, ...wrapped, 0xa0) // 18([header, {}, …
     this.#signedOpening = Uint8Array.of(0x84, 0x6a, ...ascii('Signature1'), ...wrapped, 0x40) // ["Signature1", header, h'', …
   }
@@ -46,14 +46,14 @@ export class Envelope {
   /** Checks the shape alone. The caller knows which key must have signed. */
   open(message: Uint8Array | string): Opened {
     const bytes = typeof message === 'string' ? fromBase64Url(message) : message
-    if (!bytes) throw malformed(`The ${this.#type} is not base64url`)
+    if (!bytes) throw malformed(`The ${this.type} is not base64url`)
     const start = this.#opening.length
     const end = bytes.length - TRAILER_LENGTH
-    if (end <= start || !holdsAt(bytes, this.#opening)) throw malformed(`That is not a signed ${this.#type}`)
+    if (end <= start || !holdsAt(bytes, this.#opening)) throw malformed(`That is not a signed ${this.type}`)
     const length = readArgument(bytes, start)
     const isByteString = (bytes[start] as number) >> 5 === 2
     if (!isByteString || start + headLength(length) + length !== end || !holdsAt(bytes, SIGNATURE_HEAD, end)) {
-      throw malformed(`The ${this.#type} is cut short or has bytes added`)
+      throw malformed(`The ${this.type} is cut short or has bytes added`)
     }
     return {
       payload: bytes.subarray(end - length, end),

@@ -1,11 +1,9 @@
 import { Decoder } from 'cbor-x/decode'
+import { fromHex, randomBytes, toBase64Url, toHex } from '../bytes.js'
+import { type PublicKey, publicKeyBytes } from '../crypto/keys.js'
 import { malformed } from '../errors.js'
 import { LIMITS } from '../limits.js'
 import { admitCbor } from './cbor-gate.js'
-
-/** The label that holds the format version, in every signed payload. */
-export const VERSION_LABEL = -1
-export const FORMAT_VERSION = 1
 
 const decoder = new Decoder({ useRecords: false, mapsAsObjects: false })
 
@@ -23,56 +21,75 @@ export const isLabelText = (value: unknown): value is string =>
   value.length <= LIMITS.labelCharacters &&
   (PLAIN_ASCII.test(value) || !/[\p{Cc}\p{Cs}]/u.test(value))
 
-/** Reads a signed payload: a CBOR map whose every field must be known, and of the right type. */
-export class Fields<Name extends string> {
-  readonly #values: Map<number, unknown>
-  readonly #labels: Readonly<Record<Name, number>>
-  #read = 1
+export const isCount = (value: unknown): value is number => typeof value === 'number' && value >>> 0 === value
+export const isFilledList = (value: unknown): value is unknown[] => Array.isArray(value) && value.length > 0
 
-  constructor(payload: Uint8Array, labels: Readonly<Record<Name, number>>) {
-    const values = decodeCbor(payload)
-    if (!(values instanceof Map)) throw malformed('The payload is not a map')
-    if (values.get(VERSION_LABEL) !== FORMAT_VERSION) throw malformed('The format version is unknown; upgrade capchain')
-    this.#values = values
-    this.#labels = labels
-  }
-
-  has(name: Name): boolean {
-    return this.#values.has(this.#labels[name])
-  }
-
-  /** Read each field once: `end` counts on it. */
-  take<Value>(name: Name, isValid: (value: unknown) => value is Value, expected: string): Value {
-    const value = this.#values.get(this.#labels[name])
-    if (!isValid(value)) throw malformed(`The field "${name}" must be ${expected}`)
-    this.#read++
-    return value
-  }
-
-  text(name: Name): string {
-    return this.take(name, isLabelText, 'text of 1 to 256 characters, on one line')
-  }
-
-  count(name: Name): number {
-    return this.take(name, isCount, 'a whole number from 0 to 4294967295')
-  }
-
-  bytes(name: Name, length: number): Uint8Array {
-    const bytes = this.take(name, isBytes, 'bytes')
-    if (bytes.length !== length) throw malformed(`The field "${name}" must be ${length} bytes`)
-    return bytes
-  }
-
-  /** An empty list is left out, so that there is one encoding. */
-  list(name: Name): unknown[] {
-    return this.has(name) ? this.take(name, isFilledList, 'a list that is not empty') : []
-  }
-
-  end(): void {
-    if (this.#read !== this.#values.size) throw malformed('The payload has an unknown field')
-  }
+/** One entry of a signed payload. An absent entry is read, and written, as `undefined`. */
+export interface Field<Value, Input = Value> {
+  readonly label: number
+  /** Throws `malformed`, naming the field. */
+  read(packed: unknown, name: string): Value
+  write(value: Input): unknown
 }
 
-export const isCount = (value: unknown): value is number => typeof value === 'number' && value >>> 0 === value
-const isBytes = (value: unknown): value is Uint8Array => value instanceof Uint8Array
-export const isFilledList = (value: unknown): value is unknown[] => Array.isArray(value) && value.length > 0
+function mustBe(name: string, expected: string): never {
+  throw malformed(`The field "${name}" must be ${expected}`)
+}
+
+export const bytesIn = (packed: unknown, name: string, length: number): Uint8Array =>
+  packed instanceof Uint8Array && packed.length === length ? packed : mustBe(name, `${length} bytes`)
+
+/** A value that CBOR holds as it is. */
+export const plain = <Value>(
+  label: number,
+  isValid: (value: unknown) => value is Value,
+  expected: string,
+): Field<Value> => ({
+  label,
+  read: (packed, name) => (isValid(packed) ? packed : mustBe(name, expected)),
+  write: (value) => value,
+})
+
+export const text = (label: number): Field<string> =>
+  plain(label, isLabelText, 'text of 1 to 256 characters, on one line')
+export const count = (label: number): Field<number> => plain(label, isCount, 'a whole number from 0 to 4294967295')
+
+/** Bytes, which the code handles as hex. By default as many as in a SHA-256 hash. */
+export const hex = (label: number, length = 32): Field<string> => ({
+  label,
+  read: (packed, name) => toHex(bytesIn(packed, name, length)),
+  write: fromHex,
+})
+
+export const nonce = (label: number, length: number): Field<string, undefined> => ({
+  ...hex(label, length),
+  write: () => randomBytes(length),
+})
+
+export const publicKey = (label: number): Field<PublicKey> => ({
+  label,
+  read: (packed, name) => toBase64Url(bytesIn(packed, name, 32)),
+  write: publicKeyBytes,
+})
+
+export const optional = <Value, Input>({
+  label,
+  read,
+  write,
+}: Field<Value, Input>): Field<Value | undefined, Input | undefined> => ({
+  label,
+  read: (packed, name) => (packed === undefined ? undefined : read(packed, name)),
+  write: (value) => (value === undefined ? undefined : write(value)),
+})
+
+/** An empty list is left out, so that there is one encoding. */
+export const list = <Item, Input>(
+  label: number,
+  unpack: (packed: unknown) => Item,
+  pack: (item: Input) => unknown,
+): Field<Item[], readonly Input[]> => ({
+  label,
+  read: (packed, name) =>
+    packed === undefined ? [] : isFilledList(packed) ? packed.map(unpack) : mustBe(name, 'a list that is not empty'),
+  write: (items) => items.map(pack),
+})

@@ -1,17 +1,18 @@
-import { sha256Hex, toBase64Url, toHex } from '../bytes.js'
-import { isWeakPoint, verifySignature } from '../crypto/ed25519.js'
+import { sha256Hex, toBase64Url } from '../bytes.js'
+import { isWeakPoint } from '../crypto/ed25519.js'
 import type { PublicKey } from '../crypto/keys.js'
-import { CapchainError, malformed } from '../errors.js'
+import { malformed } from '../errors.js'
 import { LIMITS } from '../limits.js'
 import type { Context } from '../rules/claim.js'
-import { type LinkRule, unpackRule } from '../rules/link-rule.js'
-import { Envelope } from './envelope.js'
-import { Fields, isLabelText } from './fields.js'
+import { type LinkRule, packRule, unpackRule } from '../rules/link-rule.js'
+import { bytesIn, count, hex, isFilledList, isLabelText, list, nonce, optional, publicKey, text } from './fields.js'
+import { defineSignedMessage, SIGNER_LABEL } from './signed-message.js'
 
 /** One signed step of delegation. Its names and role are its issuer's word: they label, and confer nothing. */
 export interface Link {
   /** SHA-256 of the signed content, in hex. */
   readonly id: string
+  /** The id of the link before. A root link has none. */
   readonly parent: string | undefined
   readonly signer: PublicKey
   readonly holder: PublicKey
@@ -32,81 +33,70 @@ export interface Link {
   readonly account: string | undefined
 }
 
-export const LINK = new Envelope('link')
-export const NONCE_BYTES = 12
+const NONCE_BYTES = 12
 export const ACCOUNT_BYTES = 12
 
 /** The positive labels are CWT's (RFC 8392). */
-export const LINK_LABELS = {
-  agent: 2,
-  audience: 3,
-  expires: 4,
-  notBefore: 5,
-  nonce: 7,
-  signer: -2,
-  holder: -3,
-  parent: -4,
-  maxDepth: -5,
-  allow: -6,
-  deny: -7,
-  role: -8,
-  task: -9,
-  context: -10,
-  maxUses: -11,
-  account: -12,
-} as const
+export const LINK = defineSignedMessage('link', {
+  agent: text(2),
+  audience: optional(text(3)),
+  expires: count(4),
+  notBefore: count(5),
+  // It only makes the id unique, so it is not kept.
+  nonce: { ...nonce(7, NONCE_BYTES), read: (packed: unknown, name: string) => void bytesIn(packed, name, NONCE_BYTES) },
+  signer: publicKey(SIGNER_LABEL),
+  holder: { ...publicKey(-3), read: readHolder },
+  parent: optional(hex(-4)),
+  maxDepth: count(-5),
+  allow: list(-6, unpackRule, packRule),
+  deny: list(-7, unpackRule, packRule),
+  role: optional(text(-8)),
+  task: optional(text(-9)),
+  context: optional({ label: -10, read: readContext, write: writeContext }),
+  maxUses: optional(count(-11)),
+  account: optional(hex(-12, ACCOUNT_BYTES)),
+})
 
 /** Reads a link without checking its signature: for showing it, never for deciding. */
 export function decodeLink(text: string): Link {
-  const { payload, signed } = LINK.open(text)
-  return readLink(payload, signed).link
+  const { payload, signed } = LINK.envelope.open(text)
+  return readLink(payload, signed)
 }
 
-/** Reads a link and checks that the key which it names signed it. Whether that key may sign is the chain's affair. */
+/** Reads a link and checks that the key which it names signed it. The chain checks that this key may sign. */
 export function verifyLink(text: string): Link {
-  const { payload, signed, signature } = LINK.open(text)
-  const { link, signer } = readLink(payload, signed)
-  if (!verifySignature(signature, signed, signer)) throw new CapchainError('bad_signature', 'The signature is wrong')
-  return link
+  const opened = LINK.envelope.open(text)
+  return toLink(LINK.verify(opened), opened.signed)
 }
 
-export function readLink(payload: Uint8Array, signed: Uint8Array): { link: Link; signer: Uint8Array } {
-  const fields = new Fields(payload, LINK_LABELS)
-  const signer = fields.bytes('signer', 32)
-  const holder = fields.bytes('holder', 32)
-  if (isWeakPoint(holder)) throw malformed('The holder key has small order, so anyone could sign for it')
-  fields.bytes('nonce', NONCE_BYTES)
-  const link: Link = {
-    id: sha256Hex(signed),
-    parent: fields.has('parent') ? toHex(fields.bytes('parent', 32)) : undefined,
-    signer: toBase64Url(signer),
-    holder: toBase64Url(holder),
-    agent: fields.text('agent'),
-    role: fields.has('role') ? fields.text('role') : undefined,
-    task: fields.has('task') ? fields.text('task') : undefined,
-    audience: fields.has('audience') ? fields.text('audience') : undefined,
-    allow: fields.list('allow').map(unpackRule),
-    deny: fields.list('deny').map(unpackRule),
-    context: fields.has('context') ? readContext(fields.list('context')) : undefined,
-    notBefore: fields.count('notBefore'),
-    expires: fields.count('expires'),
-    maxDepth: fields.count('maxDepth'),
-    maxUses: fields.has('maxUses') ? fields.count('maxUses') : undefined,
-    account: fields.has('account') ? toHex(fields.bytes('account', ACCOUNT_BYTES)) : undefined,
-  }
-  fields.end()
-  if (link.account !== undefined && link.maxUses === undefined) throw malformed('An account needs "maxUses"')
-  if (countPatterns(link.allow) + countPatterns(link.deny) > LIMITS.patterns) {
+export const readLink = (payload: Uint8Array, signed: Uint8Array): Link => toLink(LINK.read(payload), signed)
+
+function toLink(fields: Omit<Link, 'id'> & { id?: string }, signed: Uint8Array): Link {
+  if (fields.account !== undefined && fields.maxUses === undefined) throw malformed('An account needs "maxUses"')
+  if (countPatterns(fields.allow) + countPatterns(fields.deny) > LIMITS.patterns) {
     throw malformed(`A link holds at most ${LIMITS.patterns} patterns`)
   }
-  return { link, signer }
+  // Set in place: copying the fields would add a tenth to the cost of reading a link.
+  fields.id = sha256Hex(signed)
+  return fields as Link
+}
+
+function readHolder(packed: unknown, name: string): PublicKey {
+  const key = bytesIn(packed, name, 32)
+  if (isWeakPoint(key)) throw malformed('The holder key has small order, so anyone could sign for it')
+  return toBase64Url(key)
 }
 
 const countPatterns = (rules: readonly LinkRule[]): number =>
   rules.reduce((sum, rule) => sum + rule.patterns.length + (rule.except?.length ?? 0), 0)
 
 /** `[key, value]` pairs in ascending order of key. */
-function readContext(pairs: unknown[]): Context {
+function writeContext(context: Context): unknown {
+  return Object.entries(context).sort(([a], [b]) => (a < b ? -1 : 1))
+}
+
+function readContext(pairs: unknown): Context {
+  if (!isFilledList(pairs)) throw malformed('The field "context" must be a list that is not empty')
   let lastKey = ''
   for (const pair of pairs) {
     if (!Array.isArray(pair) || pair.length !== 2 || !pair.every(isLabelText) || (pair[0] as string) <= lastKey) {

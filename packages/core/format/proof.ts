@@ -1,17 +1,19 @@
 import canonicalize from 'canonicalize'
-import { sha256Hex, toHex } from '../bytes.js'
-import { verifySignature } from '../crypto/ed25519.js'
-import { publicKeyBytes } from '../crypto/keys.js'
+import { sha256Hex } from '../bytes.js'
 import { CapchainError, invalidInput, messageOf } from '../errors.js'
 import { CLOCK_SKEW_SECONDS } from '../limits.js'
 import type { Charge } from '../verify/ledger.js'
 import type { Chain } from './chain.js'
-import { Envelope } from './envelope.js'
-import { Fields } from './fields.js'
+import { count, hex, nonce, text } from './fields.js'
+import { defineSignedMessage, isSignedBy } from './signed-message.js'
 
-export const PROOF = new Envelope('proof')
-export const PROOF_LABELS = { audience: 3, issuedAt: 6, nonce: 7, link: -2, request: -3 } as const
-export const PROOF_NONCE_BYTES = 16
+export const PROOF = defineSignedMessage('proof', {
+  audience: text(3),
+  issuedAt: count(6),
+  nonce: nonce(7, 16),
+  link: hex(-2),
+  request: hex(-3),
+})
 const PROOF_LIFE_SECONDS = 60
 
 /** SHA-256 of the JSON Canonicalization Scheme (RFC 8785), in hex, so the order of keys does not matter. */
@@ -34,18 +36,13 @@ export function verifyProof(
   request: unknown,
   now: number,
 ): Charge {
-  const { payload, signed, signature } = PROOF.open(text)
+  const opened = PROOF.envelope.open(text)
   const { id, holder, agent } = chain.leaf
-  if (!verifySignature(signature, signed, publicKeyBytes(holder)))
-    throw badProof("The proof is not by the token's holder")
-  const fields = new Fields(payload, PROOF_LABELS)
-  const issuedAt = fields.count('issuedAt')
-  const nonce = toHex(fields.bytes('nonce', PROOF_NONCE_BYTES))
-  const [to, link, digest] = [fields.text('audience'), fields.bytes('link', 32), fields.bytes('request', 32)]
-  fields.end()
-  if (toHex(link) !== id) throw badProof('The proof is for another token')
+  if (!isSignedBy(opened, holder)) throw badProof("The proof is not by the token's holder")
+  const { audience: to, issuedAt, nonce, link, request: digest } = PROOF.read(opened.payload)
+  if (link !== id) throw badProof('The proof is for another token')
   if (to !== audience) throw badProof(`The proof is for the audience ${to}, and this is ${audience ?? 'none'}`)
-  if (toHex(digest) !== hashRequest(request)) throw badProof('The proof is for another request')
+  if (digest !== hashRequest(request)) throw badProof('The proof is for another request')
   const expires = issuedAt + PROOF_LIFE_SECONDS
   if (!(now < expires) || now + CLOCK_SKEW_SECONDS < issuedAt) {
     throw badProof(

@@ -1,30 +1,31 @@
 import { fromBase64Url, fromHex, toBase64Url, toHex } from '../bytes.js'
-import { verifySignature } from '../crypto/ed25519.js'
-import { type PrivateKey, type PublicKey, publicKeyBytes } from '../crypto/keys.js'
+import type { PrivateKey, PublicKey } from '../crypto/keys.js'
 import { formatTime } from '../duration.js'
 import { CapchainError, malformed } from '../errors.js'
 import { CLOCK_SKEW_SECONDS } from '../limits.js'
 import { draftMessage } from './draft.js'
-import { Envelope } from './envelope.js'
-import { Fields, isCount } from './fields.js'
+import { count, hex, isCount, list, optional, plain, publicKey } from './fields.js'
 import type { ListMark } from './list-cursor.js'
 import type { RevocationEntry } from './revocation-entry.js'
+import { defineSignedMessage, SIGNER_LABEL } from './signed-message.js'
 
-const PAGE = new Envelope('list')
-const LABELS = {
-  expires: 4,
-  issued: 6,
-  publisher: -2,
-  log: -3,
-  after: -4,
-  through: -5,
-  latest: -6,
-  links: -7,
-  keys: -8,
-  claims: -9,
-} as const
+const PAGE = defineSignedMessage('list', {
+  expires: count(4),
+  issued: count(6),
+  publisher: publicKey(SIGNER_LABEL),
+  log: hex(-3, 16),
+  after: count(-4),
+  through: count(-5),
+  latest: count(-6),
+  links: optional(plain(-7, isPackedLinks, 'ids with their expiries')),
+  keys: list(-8, unpackKey, ({ target }: RevocationEntry) => fromBase64Url(target)),
+  claims: list(-9, unpackClaim, ({ target, claim, expires = NEVER }: RevocationEntry) => [
+    fromHex(target),
+    claim,
+    expires,
+  ]),
+})
 const PREFIX = 'caplist1.'
-const LOG_BYTES = 16
 /** A link's id, then its expiry. */
 const LINK_BYTES = 36
 const NEVER = 0xffff_ffff
@@ -54,13 +55,12 @@ export interface Page extends ListHeader {
 export function signPage(key: PrivateKey, { entries, ...page }: Omit<Page, 'publisher'>): string {
   const ofKind = (wanted: RevocationEntry['kind']): RevocationEntry[] => entries.filter(({ kind }) => kind === wanted)
   const links = ofKind('link').map(linkInHex).join('')
-  const { toBeSigned, seal } = draftMessage(PAGE, LABELS, {
+  const { toBeSigned, seal } = draftMessage(PAGE, {
     ...page,
-    publisher: publicKeyBytes(key.publicKey),
-    log: fromHex(page.log),
+    publisher: key.publicKey,
     links: links === '' ? undefined : fromHex(links),
-    keys: ofKind('key').map(({ target }) => fromBase64Url(target)),
-    claims: ofKind('claim').map(({ target, claim, expires = NEVER }) => [fromHex(target), claim, expires]),
+    keys: ofKind('key'),
+    claims: ofKind('claim'),
   })
   return PREFIX + seal(key.sign(toBeSigned))
 }
@@ -68,32 +68,13 @@ export function signPage(key: PrivateKey, { entries, ...page }: Omit<Page, 'publ
 /** Throws unless a publisher that `isTrusted` signed it. */
 export function verifyPage(line: string, isTrusted: (publisher: PublicKey) => boolean): Page {
   if (!line.startsWith(PREFIX)) throw malformed(`That is not a revocation list: each line of one starts with ${PREFIX}`)
-  const { payload, signed, signature } = PAGE.open(line.slice(PREFIX.length))
-  const fields = new Fields(payload, LABELS)
-  const signer = fields.bytes('publisher', 32)
-  const publisher = toBase64Url(signer)
-  if (!verifySignature(signature, signed, signer)) {
-    throw new CapchainError('bad_signature', "The revocation list's signature is wrong")
-  }
+  const { links, keys, claims, ...header } = PAGE.verify(PAGE.envelope.open(line.slice(PREFIX.length)))
+  const { publisher } = header
   if (!isTrusted(publisher)) {
     const suggestion = "Name its key with --publisher, or add the publisher's trust.json: capchain key trust FILE"
     throw new CapchainError('untrusted_publisher', `The list is signed by ${publisher}, no publisher here`, suggestion)
   }
-  const page: Page = {
-    publisher,
-    log: toHex(fields.bytes('log', LOG_BYTES)),
-    after: fields.count('after'),
-    through: fields.count('through'),
-    latest: fields.count('latest'),
-    issued: fields.count('issued'),
-    expires: fields.count('expires'),
-    entries: [
-      ...(fields.has('links') ? unpackLinks(fields.take('links', isPackedLinks, 'ids with their expiries')) : []),
-      ...fields.list('keys').map(unpackKey),
-      ...fields.list('claims').map(unpackClaim),
-    ],
-  }
-  fields.end()
+  const page: Page = { ...header, entries: [...(links ? unpackLinks(links) : []), ...keys, ...claims] }
   if (page.after > page.through || page.through > page.latest) throw malformed("The list's numbers are out of order")
   if (page.entries.length > PAGE_ENTRIES) throw malformed(`A page holds at most ${PAGE_ENTRIES} entries`)
   return page
@@ -132,11 +113,15 @@ const linkInHex = ({ target, expires = NEVER }: RevocationEntry): string =>
   target + expires.toString(16).padStart(8, '0')
 
 function unpackLinks(bytes: Uint8Array): RevocationEntry[] {
-  const hex = toHex(bytes)
+  const digits = toHex(bytes)
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
   const entries: RevocationEntry[] = []
   for (let at = 0; at < bytes.length; at += LINK_BYTES) {
-    entries.push({ kind: 'link', target: hex.slice(2 * at, 2 * at + 64), expires: expiryOf(view.getUint32(at + 32)) })
+    entries.push({
+      kind: 'link',
+      target: digits.slice(2 * at, 2 * at + 64),
+      expires: expiryOf(view.getUint32(at + 32)),
+    })
   }
   return entries
 }
@@ -156,8 +141,8 @@ function unpackClaim(packed: unknown): RevocationEntry {
 
 const expiryOf = (packed: number): number | undefined => (packed === NEVER ? undefined : packed)
 const is32Bytes = (value: unknown): value is Uint8Array => value instanceof Uint8Array && value.length === 32
-const isPackedLinks = (value: unknown): value is Uint8Array =>
-  value instanceof Uint8Array &&
-  value.length > 0 &&
-  value.length % LINK_BYTES === 0 &&
-  value.length <= PAGE_ENTRIES * LINK_BYTES
+
+function isPackedLinks(value: unknown): value is Uint8Array {
+  const entries = value instanceof Uint8Array ? value.length / LINK_BYTES : 0
+  return Number.isInteger(entries) && entries > 0 && entries <= PAGE_ENTRIES
+}

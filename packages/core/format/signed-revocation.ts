@@ -1,23 +1,26 @@
-import { fromHex, toBase64Url, toHex } from '../bytes.js'
-import { verifySignature } from '../crypto/ed25519.js'
-import { type PublicKey, publicKeyBytes, type Signer, signWith } from '../crypto/keys.js'
+import type { PublicKey, Signer } from '../crypto/keys.js'
 import { keysFor, type Trust, trustedKeysOf } from '../crypto/trust.js'
 import { CapchainError, invalidInput, malformed } from '../errors.js'
 import { LIMITS } from '../limits.js'
 import { RevocationSet } from '../verify/revocations.js'
 import { type Chain, inspect, readLinks } from './chain.js'
-import { draftMessage } from './draft.js'
-import { Envelope } from './envelope.js'
-import { Fields } from './fields.js'
+import { draftMessage, signDraft } from './draft.js'
+import { hex, optional, plain, publicKey } from './fields.js'
 import { verifyLink } from './link.js'
 import type { RevocationEntry } from './revocation-entry.js'
+import { afterPrefix, defineSignedMessage, SIGNER_LABEL } from './signed-message.js'
 import { joinToken } from './token-text.js'
 
-const STATEMENT = new Envelope('revocation')
+const isClaimText = (value: unknown): value is string =>
+  typeof value === 'string' && value.length <= 2 * LIMITS.patternCharacters && !/\p{Cc}/u.test(value)
+
 /** With no `link`, the signer revokes its own key. There is no way to name another's. */
-const LABELS = { signer: -2, link: -3, claim: -4 } as const
+export const REVOCATION = defineSignedMessage('revocation', {
+  signer: publicKey(SIGNER_LABEL),
+  link: optional(hex(-3)),
+  claim: optional(plain(-4, isClaimText, 'one short line')),
+})
 const PREFIX = 'caprevoke1'
-const CLAIM_CHARACTERS = 2 * LIMITS.patternCharacters
 export const STATEMENT_CHARACTERS = 2 * LIMITS.tokenCharacters
 
 export type RevocationRequest =
@@ -41,12 +44,9 @@ export async function signRevocation(signer: Signer, request: RevocationRequest)
   if ('key' in request && request.key !== signer.publicKey) throw notYours('A key is revoked only by itself')
   if (!('key' in request) && request.token === undefined) throw invalidInput('Name a token or a key to revoke')
   const chain = request.token === undefined ? undefined : inspect(request.token)
-  const { toBeSigned, seal } = draftMessage(STATEMENT, LABELS, {
-    signer: publicKeyBytes(signer.publicKey),
-    link: 'key' in request || !chain ? undefined : fromHex(chain.leaf.id),
-    claim: 'key' in request ? undefined : request.claim,
-  })
-  const text = [PREFIX, ...(chain?.texts ?? []), seal(await signWith(signer, toBeSigned))].join('.')
+  const revoked = 'key' in request ? {} : { link: chain?.leaf.id, claim: request.claim }
+  const message = await signDraft(signer, draftMessage(REVOCATION, { signer: signer.publicKey, ...revoked }))
+  const text = [PREFIX, ...(chain?.texts ?? []), message].join('.')
   readRevocation(text)
   return text
 }
@@ -67,20 +67,9 @@ export const rootOf = ({ chain, signer }: SignedRevocation): PublicKey => chain?
 
 /** Checks the statement's own signature, and takes its chain at its word. */
 export function readRevocation(text: string): SignedRevocation {
-  if (typeof text !== 'string' || text.length > STATEMENT_CHARACTERS || !isStatement(text)) {
-    throw malformed(`A revocation starts with ${PREFIX}. and is at most ${STATEMENT_CHARACTERS} characters`)
-  }
-  const parts = text.replace(/\s+/g, '').split('.').slice(1)
-  const { payload, signed, signature } = STATEMENT.open(parts.pop() as string)
-  const fields = new Fields(payload, LABELS)
-  const signerBytes = fields.bytes('signer', 32)
-  const link = fields.has('link') ? toHex(fields.bytes('link', 32)) : undefined
-  const claim = link && fields.has('claim') ? fields.take('claim', isClaimText, 'one short line') : undefined
-  fields.end()
-  if (!verifySignature(signature, signed, signerBytes)) {
-    throw new CapchainError('bad_signature', "The revocation's signature is wrong")
-  }
-  const signer = toBase64Url(signerBytes)
+  const parts = afterPrefix(text, `${PREFIX}.`, STATEMENT_CHARACTERS, 'A revocation').split('.')
+  const { signer, link, claim } = REVOCATION.verify(REVOCATION.envelope.open(parts.pop() as string))
+  if (link === undefined && claim !== undefined) throw malformed('A revoked claim needs its link')
   const chain = parts.length > 0 ? inspect(joinToken('token', parts)) : undefined
   const entry = link === undefined ? ({ kind: 'key', target: signer } as const) : entryAt(chain, link, claim)
   return { entry, signer, chain, rank: chain ? rankIn(chain, signer) : -1 }
@@ -100,9 +89,6 @@ function rankIn(chain: Chain, signer: PublicKey): number {
   if (rank >= 0) return rank
   throw notYours(`The key ${signer} is not that token's issuer, an ancestor or its holder`)
 }
-
-const isClaimText = (value: unknown): value is string =>
-  typeof value === 'string' && value.length <= CLAIM_CHARACTERS && !/\p{Cc}/u.test(value)
 
 const notYours = (reason: string): CapchainError =>
   new CapchainError('not_yours', reason, 'Ask one who may, or the operator: capchain revoke')

@@ -1,17 +1,16 @@
-import { fromHex, randomBytes } from '../bytes.js'
-import { generateKey, PrivateKey, type Signer, signWith } from '../crypto/keys.js'
+import { generateKey, PrivateKey, type Signer } from '../crypto/keys.js'
 import { type Clock, toSeconds } from '../duration.js'
 import { invalidInput } from '../errors.js'
 import { type Chain, inspect } from '../format/chain.js'
-import { type Draft, draftMessage } from '../format/draft.js'
+import { draftMessage, signDraft } from '../format/draft.js'
 import { isLabelText } from '../format/fields.js'
-import { hashRequest, PROOF, PROOF_LABELS, PROOF_NONCE_BYTES } from '../format/proof.js'
+import { hashRequest, PROOF } from '../format/proof.js'
 import { joinToken, splitToken } from '../format/token-text.js'
 import { joinContexts } from '../rules/claim.js'
 import { EffectiveRights, type UnverifiedRights } from '../verify/effective-rights.js'
 import { RevocationSet } from '../verify/revocations.js'
-import { draftLink, firstLacking, type LinkTerms, lacks } from './mint.js'
-import { readTerms, type Terms } from './terms.js'
+import { draftLink, firstLacking, lacks } from './mint.js'
+import { type LinkTerms, linkTermsOf, parseTerms, type Terms } from './terms.js'
 
 export interface HolderOptions {
   readonly clock?: Clock | undefined
@@ -77,8 +76,9 @@ export class Holder {
 
   /** Signs one request for one audience. The result may cross a network, and is accepted once. */
   async present({ audience, request }: { readonly audience: string; readonly request: unknown }): Promise<string> {
-    const draft = draftPresentation(this.#chain, audience, request, toSeconds(this.#clock()))
-    return draft.seal(await signWith(this.signer, draft.toBeSigned))
+    if (!isLabelText(audience)) throw invalidInput('A presentation needs an audience: the name of its verifier')
+    const proof = { audience, issuedAt: toSeconds(this.#clock()), link: this.id, request: hashRequest(request) }
+    return joinToken('presentation', this.#chain.texts, await signDraft(this.signer, draftMessage(PROOF, proof)))
   }
 }
 
@@ -90,13 +90,12 @@ export function issue(root: Signer, terms: Terms, { clock = Date.now }: HolderOp
 async function mint(signer: Signer, parent: Chain | undefined, terms: Terms, clock: Clock): Promise<Holder> {
   const { holder = generateKey() } = terms
   const now = toSeconds(clock())
-  const linkTerms = readTerms(terms, typeof holder === 'string' ? holder : holder?.publicKey, now)
+  const linkTerms = linkTermsOf(parseTerms(terms), typeof holder === 'string' ? holder : holder?.publicKey, now)
   if (linkTerms.holder === signer.publicKey || parent?.links.some((link) => link.signer === linkTerms.holder)) {
     throw invalidInput('The holder needs a key of its own: with a key from above, it could use the wider token')
   }
   if (parent) assertUsableUnder(EffectiveRights.ofUnverified(parent, NOTHING_REVOKED, now), linkTerms)
-  const draft = draftLink(parent, signer.publicKey, linkTerms)
-  const chain = draft.seal(await signWith(signer, draft.toBeSigned))
+  const chain = await signDraft(signer, draftLink(parent, signer.publicKey, linkTerms))
   return new Holder(chain, typeof holder === 'string' ? undefined : holder, { clock })
 }
 
@@ -108,16 +107,4 @@ function assertUsableUnder(parent: UnverifiedRights, { allow, context, audience 
   if (context) joinContexts(...links.map((link) => link.context), context)
   const bound = audience && links.find((link) => (link.audience ?? audience) !== audience)
   if (bound) throw invalidInput(`The token of ${bound.agent} is only for ${bound.audience}`)
-}
-
-function draftPresentation(chain: Chain, audience: string, request: unknown, now: number): Draft<string> {
-  if (!isLabelText(audience)) throw invalidInput('A presentation needs an audience: the name of its verifier')
-  const { toBeSigned, seal } = draftMessage(PROOF, PROOF_LABELS, {
-    audience,
-    issuedAt: now,
-    nonce: randomBytes(PROOF_NONCE_BYTES),
-    link: fromHex(chain.leaf.id),
-    request: fromHex(hashRequest(request)),
-  })
-  return { toBeSigned, seal: (signature) => joinToken('presentation', chain.texts, seal(signature)) }
 }

@@ -1,33 +1,14 @@
-import { fromHex, randomBytes } from '../bytes.js'
-import { type PublicKey, publicKeyBytes } from '../crypto/keys.js'
+import type { PublicKey } from '../crypto/keys.js'
 import { CapchainError, invalidInput } from '../errors.js'
 import { Chain } from '../format/chain.js'
 import { type Draft, draftMessage } from '../format/draft.js'
-import { LINK, LINK_LABELS, type Link, NONCE_BYTES, readLink } from '../format/link.js'
+import { LINK, type Link, readLink } from '../format/link.js'
 import { LIMITS } from '../limits.js'
-import type { Context } from '../rules/claim.js'
-import { packRule } from '../rules/link-rule.js'
 import type { Rule } from '../rules/rule.js'
 import { formatRule } from '../rules/rule-text.js'
 import type { UnverifiedRights } from '../verify/effective-rights.js'
 import { samplesOf } from '../verify/explain.js'
-
-/** A link's content, with its rules parsed and its times in seconds since 1970. */
-export interface LinkTerms {
-  readonly agent: string
-  readonly holder: PublicKey
-  readonly allow: readonly Rule[]
-  readonly deny: readonly Rule[]
-  readonly notBefore: number
-  readonly expires: number
-  readonly role?: string | undefined
-  readonly task?: string | undefined
-  readonly audience?: string | undefined
-  readonly context?: Context | undefined
-  readonly maxDepth?: number | undefined
-  readonly maxUses?: number | undefined
-  readonly account?: Uint8Array | undefined
-}
+import type { LinkTerms } from './terms.js'
 
 /** Room for a credential's key or a presentation's proof after the links. */
 const TAIL_CHARACTERS = 1600
@@ -40,23 +21,14 @@ export function draftLink(parent: Chain | undefined, signer: PublicKey, terms: L
     ...above.map((link, index) => link.maxDepth - (above.length - index)),
   )
   if (room < 0) throw new CapchainError('too_deep', `${parent?.leaf.agent} may not delegate any further`)
-  const { payload, toBeSigned, seal } = draftMessage(LINK, LINK_LABELS, {
-    agent: terms.agent,
-    audience: terms.audience,
+  const { payload, toBeSigned, seal } = draftMessage(LINK, {
+    signer,
+    parent: parent?.leaf.id,
+    ...terms,
     expires: Math.min(terms.expires, parent?.expires ?? terms.expires),
-    notBefore: terms.notBefore,
-    nonce: randomBytes(NONCE_BYTES),
-    signer: publicKeyBytes(signer),
-    holder: publicKeyBytes(terms.holder),
-    parent: parent && fromHex(parent.leaf.id),
     maxDepth: Math.min(terms.maxDepth ?? room, room),
-    allow: merge(terms.allow).map(packRule),
-    deny: merge(terms.deny).map(packRule),
-    role: terms.role,
-    task: terms.task,
-    context: Object.entries(terms.context ?? {}).sort(([a], [b]) => (a < b ? -1 : 1)),
-    maxUses: terms.maxUses,
-    account: terms.account,
+    allow: merge(terms.allow),
+    deny: merge(terms.deny),
   })
   const link = readOwnLink(payload, toBeSigned)
   return {
@@ -74,7 +46,7 @@ export function draftLink(parent: Chain | undefined, signer: PublicKey, terms: L
 /** The verifier's own reader checks the terms, so nothing is signed that it would refuse. */
 function readOwnLink(payload: Uint8Array, toBeSigned: Uint8Array): Link {
   try {
-    return readLink(payload, toBeSigned).link
+    return readLink(payload, toBeSigned)
   } catch (error) {
     throw error instanceof CapchainError ? invalidInput(`Cannot mint this token. ${error.message}`) : error
   }

@@ -5,7 +5,6 @@ import { isCount, isLabelText } from '../format/fields.js'
 import { type Context, joinContexts, rightsOfClaims } from '../rules/claim.js'
 import { bindVariables, type Rule } from '../rules/rule.js'
 import { formatRule, parseRule, type RuleInput, refuseUnknownKeys } from '../rules/rule-text.js'
-import type { LinkTerms } from './mint.js'
 
 /** What a new token gives, and to whom. What is not allowed here is refused. */
 export interface Terms {
@@ -29,16 +28,33 @@ export interface Terms {
   readonly holder?: PublicKey | Signer | undefined
 }
 
-const DEFAULT_TTL = '1h'
+/** `Terms`, checked, with the claims turned into rules. Paths may still be relative, and `memory:own` unbound. */
+export interface ParsedTerms extends Omit<Terms, 'allow' | 'deny' | 'claims' | 'ttl' | 'holder'> {
+  readonly allow: readonly Rule[]
+  readonly deny: readonly Rule[]
+  /** In seconds. */
+  readonly ttl?: number | undefined
+}
 
-/** Checks what a caller typed. A limit that is misspelt, or of the wrong type, must never read as no limit. */
-export function readTerms(terms: Terms, holder: PublicKey, now: number): LinkTerms {
-  const { agent, allow = [], deny = [], claims = [], ttl = DEFAULT_TTL, holder: _, ...rest } = terms
+/** What goes into a link. Its times are in seconds since 1970. */
+export interface LinkTerms extends Omit<ParsedTerms, 'ttl'> {
+  readonly holder: PublicKey
+  readonly notBefore: number
+  readonly expires: number
+  readonly account?: string | undefined
+}
+
+const DEFAULT_TTL_SECONDS = 3600
+const KEYS = 'agent, allow, deny, claims, ttl, role, task, context, audience, maxUses, maxDepth, holder'
+
+/**
+ * Checks what a caller typed. A limit that is misspelt, or of the wrong type, must never read as no limit.
+ * `otherKeys` are those that the caller took out for itself, for the message.
+ */
+export function parseTerms(terms: Terms, ...otherKeys: string[]): ParsedTerms {
+  const { agent, allow = [], deny = [], claims = [], ttl, holder: _, ...rest } = terms
   const { role, task, context, audience, maxUses, maxDepth, ...unknown } = rest
-  refuseUnknownKeys(
-    unknown,
-    'agent, allow, deny, claims, ttl, role, task, context, audience, maxUses, maxDepth, holder',
-  )
+  refuseUnknownKeys(unknown, [KEYS, ...otherKeys].join(', '))
   assertEach({ allow, deny, claims }, Array.isArray, 'a list')
   assertEach({ agent: agent ?? '', role, task, audience }, isLabelText, 'text of 1 to 256 characters, on one line')
   assertEach({ maxUses, maxDepth }, isCount, 'a whole number, 0 or more')
@@ -46,11 +62,9 @@ export function readTerms(terms: Terms, holder: PublicKey, now: number): LinkTer
   const claimed = rightsOfClaims(claims)
   return {
     agent,
-    holder,
-    allow: bindVariables([...allow.map(parseRule), ...claimed.allow], agent, task).map(absolute),
-    deny: bindVariables(deny.map(parseRule), agent, task).map(absolute),
-    notBefore: now,
-    expires: now + parseDuration(ttl),
+    allow: [...allow.map(parseRule), ...claimed.allow],
+    deny: deny.map(parseRule),
+    ttl: ttl === undefined ? undefined : parseDuration(ttl),
     role: role ?? claimed.roles[0],
     task,
     audience,
@@ -58,6 +72,13 @@ export function readTerms(terms: Terms, holder: PublicKey, now: number): LinkTer
     maxDepth,
     maxUses,
   }
+}
+
+/** For a token minted outside a workspace, where there is no policy and no folder for a relative path to start from. */
+export function linkTermsOf(terms: ParsedTerms, holder: PublicKey, now: number): LinkTerms {
+  const bound = (rules: readonly Rule[]): Rule[] => bindVariables(rules, terms.agent, terms.task).map(absolute)
+  const expires = now + (terms.ttl ?? DEFAULT_TTL_SECONDS)
+  return { holder, notBefore: now, expires, ...terms, allow: bound(terms.allow), deny: bound(terms.deny) }
 }
 
 function assertEach(values: Record<string, unknown>, isValid: (value: unknown) => boolean, expected: string): void {

@@ -4,7 +4,6 @@ import type { RevocationEntry } from '../format/revocation-entry.js'
 import { nameRule, parseClaim, scopeBitOf } from '../rules/claim.js'
 import { EVERY_SCOPE, type Rule } from '../rules/rule.js'
 import { parseRule } from '../rules/rule-text.js'
-import { LinkTable } from './link-table.js'
 
 /** What the verifier asks on every call. The answers are local: a decision never waits on the network. */
 export interface Revocations {
@@ -47,17 +46,27 @@ export function effectOfRevoking(text: string): ClaimRevocation {
   }
 }
 
+/** A `Set` is the faster, and a `LinkTable` the smaller. */
+interface LinkIds {
+  has(id: string): boolean
+  add(id: string, expires: number | undefined, forgetUntil: number): unknown
+}
+
 /** Revocations in memory. A subclass says how it is filled, and when it is too old. */
 export abstract class RevocationIndex implements RevocationSource {
-  #links: LinkTable | undefined
+  readonly #links: LinkIds
   readonly #keys = new Set<PublicKey>()
   readonly #claims = new Map<string, { readonly claims: readonly string[]; readonly expires: number }>()
   #sweepClaimsAt = 1024
 
+  constructor(links: LinkIds) {
+    this.#links = links
+  }
+
   abstract assertFresh(now: number): void
 
   hasLink(id: string): boolean {
-    return this.#links?.has(id) ?? false
+    return this.#links.has(id)
   }
 
   hasKey(key: PublicKey): boolean {
@@ -72,10 +81,7 @@ export abstract class RevocationIndex implements RevocationSource {
   protected apply({ kind, target, claim, expires }: RevocationEntry, forgetUntil = 0): this {
     if (kind === 'key') this.#keys.add(target)
     else if (kind === 'claim') this.#addClaim(target, claim as string, expires ?? Number.POSITIVE_INFINITY, forgetUntil)
-    else {
-      this.#links ??= new LinkTable()
-      this.#links.add(target, expires, forgetUntil)
-    }
+    else this.#links.add(target, expires, forgetUntil)
     return this
   }
 
@@ -91,6 +97,10 @@ export abstract class RevocationIndex implements RevocationSource {
 
 /** Revocations that the program adds by hand. Nothing can be taken out again. */
 export class RevocationSet extends RevocationIndex {
+  constructor() {
+    super(new Set<string>())
+  }
+
   /** Revokes a link, and so everything below it. */
   add(id: string): this {
     return this.apply({ kind: 'link', target: checkedId(id) })

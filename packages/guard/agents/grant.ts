@@ -2,9 +2,9 @@ import type { PublicKey } from '../../core/crypto/keys.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import { type Chain, inspect } from '../../core/format/chain.js'
 import { firstLacking, lacks } from '../../core/mint/mint.js'
-import type { Context } from '../../core/rules/claim.js'
+import type { ParsedTerms } from '../../core/mint/terms.js'
 import type { Value } from '../../core/rules/condition.js'
-import { bindVariables, type Rule } from '../../core/rules/rule.js'
+import { bindVariables } from '../../core/rules/rule.js'
 import { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { likelyRule } from '../../policy/parse.js'
 import type { Policy } from '../../policy/policy.js'
@@ -20,27 +20,16 @@ import { absoluteRules } from './rule-paths.js'
 import { assertNoConflict, chainsOf } from './separation-of-duties.js'
 import { agentNamed, findAgent } from './sessions.js'
 
-export interface GrantRequest {
+/** File patterns may be relative to the workspace. `deny` binds every token that the agent gets. */
+export interface GrantRequest extends Partial<ParsedTerms> {
   readonly agent: string
   /** Who gives it. By default the root does. */
   readonly from?: string | undefined
   /** With no `from`: the agent's nearest superior that can give it, else the root. */
   readonly nearest?: boolean | undefined
-  /** Stating any of these three gives the agent what the policy has for it. */
-  readonly role?: string | undefined
+  /** Stating `role` or either of these gives the agent what the policy has for it. */
   readonly type?: string | undefined
   readonly attributes?: Readonly<Record<string, Value>> | undefined
-  /** File patterns may be relative to the workspace. */
-  readonly allow?: readonly Rule[] | undefined
-  /** These bind every token that the agent gets. */
-  readonly deny?: readonly Rule[] | undefined
-  /** Seconds. By default the role's. */
-  readonly ttl?: number | undefined
-  readonly task?: string | undefined
-  readonly context?: Context | undefined
-  readonly audience?: string | undefined
-  readonly maxUses?: number | undefined
-  readonly maxDepth?: number | undefined
   /** The agent's own public key. By default one is made and kept in the store. */
   readonly holder?: PublicKey | undefined
   /**

@@ -1,9 +1,10 @@
-import { fromHex, sha256Hex } from '../../core/bytes.js'
+import { sha256Hex } from '../../core/bytes.js'
 import { PrivateKey } from '../../core/crypto/keys.js'
 import { CapchainError } from '../../core/errors.js'
 import { Chain, inspect } from '../../core/format/chain.js'
 import { ACCOUNT_BYTES } from '../../core/format/link.js'
-import { draftLink, type LinkTerms } from '../../core/mint/mint.js'
+import { draftLink } from '../../core/mint/mint.js'
+import type { LinkTerms } from '../../core/mint/terms.js'
 import { joinContexts } from '../../core/rules/claim.js'
 import { bindVariables, type Rule } from '../../core/rules/rule.js'
 import { formatRule } from '../../core/rules/rule-text.js'
@@ -125,7 +126,7 @@ function termsOf(
     maxDepth: terms.maxDepth,
     maxUses: left.length > 0 ? Math.min(...left) : undefined,
     // For verifiers elsewhere, which do not know this link's earlier issues.
-    account: budgets[0] && fromHex(sha256Hex(`${agent.life} ${budgets.at(-1)?.account}`)).subarray(0, ACCOUNT_BYTES),
+    account: budgets[0] && sha256Hex(`${agent.life} ${budgets.at(-1)?.account}`).slice(0, 2 * ACCOUNT_BYTES),
   }
 }
 

@@ -1,16 +1,12 @@
-import { fromHex, toBase64Url, toHex } from '../../core/bytes.js'
-import { verifySignature } from '../../core/crypto/ed25519.js'
-import { type PublicKey, publicKeyBytes, type Signer, signWith } from '../../core/crypto/keys.js'
+import type { PublicKey, Signer } from '../../core/crypto/keys.js'
 import { type Clock, toSeconds } from '../../core/duration.js'
-import { CapchainError, malformed } from '../../core/errors.js'
-import { draftMessage } from '../../core/format/draft.js'
-import { Envelope } from '../../core/format/envelope.js'
-import { Fields } from '../../core/format/fields.js'
+import { draftMessage, signDraft } from '../../core/format/draft.js'
+import { count, hex, publicKey } from '../../core/format/fields.js'
 import { hashRequest } from '../../core/format/proof.js'
+import { afterPrefix, defineSignedMessage, SIGNER_LABEL } from '../../core/format/signed-message.js'
 import type { RequestTerms } from '../../store/requests.js'
 
-const APPROVAL = new Envelope('approval')
-const LABELS = { expires: 4, signer: -2, terms: -3 } as const
+const APPROVAL = defineSignedMessage('approval', { expires: count(4), signer: publicKey(SIGNER_LABEL), terms: hex(-3) })
 const PREFIX = 'capapproval1.'
 const MOST_CHARACTERS = 1024
 const LIFE_SECONDS = 900
@@ -24,24 +20,10 @@ interface Approval {
 
 /** Agrees to exactly these terms, for 15 minutes. It needs no workspace, so the key can stay on the approver's machine. */
 export async function signApproval(signer: Signer, terms: RequestTerms, clock: Clock = Date.now): Promise<string> {
-  const { toBeSigned, seal } = draftMessage(APPROVAL, LABELS, {
-    expires: toSeconds(clock()) + LIFE_SECONDS,
-    signer: publicKeyBytes(signer.publicKey),
-    terms: fromHex(hashRequest(terms)),
-  })
-  return PREFIX + seal(await signWith(signer, toBeSigned))
+  const approval = { expires: toSeconds(clock()) + LIFE_SECONDS, signer: signer.publicKey, terms: hashRequest(terms) }
+  return PREFIX + (await signDraft(signer, draftMessage(APPROVAL, approval)))
 }
 
-/** Checks the signature. Whether that key may approve is the caller's affair. */
-export function readApproval(text: string): Approval {
-  const compact = typeof text === 'string' && text.length <= MOST_CHARACTERS ? text.replace(/\s+/g, '') : ''
-  if (!compact.startsWith(PREFIX)) throw malformed(`An approval is a short text that starts with ${PREFIX}`)
-  const { payload, signed, signature } = APPROVAL.open(compact.slice(PREFIX.length))
-  const fields = new Fields(payload, LABELS)
-  const [signer, terms, expires] = [fields.bytes('signer', 32), fields.bytes('terms', 32), fields.count('expires')]
-  fields.end()
-  if (!verifySignature(signature, signed, signer)) {
-    throw new CapchainError('bad_signature', "The approval's signature is wrong")
-  }
-  return { signer: toBase64Url(signer), terms: toHex(terms), expires }
-}
+/** Checks the signature. The caller checks that the key may approve. */
+export const readApproval = (text: string): Approval =>
+  APPROVAL.verify(APPROVAL.envelope.open(afterPrefix(text, PREFIX, MOST_CHARACTERS, 'An approval')))

@@ -1,11 +1,9 @@
-import { fromHex, randomBytes, toHex } from '../../core/bytes.js'
-import { verifySignature } from '../../core/crypto/ed25519.js'
-import { type PublicKey, publicKeyBytes, signWith } from '../../core/crypto/keys.js'
+import type { PublicKey } from '../../core/crypto/keys.js'
 import { type Duration, parseDuration } from '../../core/duration.js'
 import { CapchainError, invalidInput, malformed } from '../../core/errors.js'
-import { draftMessage } from '../../core/format/draft.js'
-import { Envelope } from '../../core/format/envelope.js'
-import { Fields } from '../../core/format/fields.js'
+import { draftMessage, signDraft } from '../../core/format/draft.js'
+import { count, hex, isFilledList, nonce, optional, plain, text } from '../../core/format/fields.js'
+import { afterPrefix, defineSignedMessage, isSignedBy } from '../../core/format/signed-message.js'
 import type { Holder } from '../../core/mint/holder.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
 
@@ -40,40 +38,36 @@ export interface RequestMessage extends Ask {
   isSignedBy(key: PublicKey): boolean
 }
 
-const REQUEST = new Envelope('request')
-const LABELS = {
-  issuedAt: 6,
-  nonce: 7,
-  link: -2,
-  tool: -3,
-  allow: -4,
-  claims: -5,
-  task: -6,
-  type: -7,
-  purpose: -8,
-  ttl: -9,
-  maxUses: -10,
-  maxDepth: -11,
-  renews: -12,
-} as const
 const PREFIX = 'caprequest1.'
-const NONCE_BYTES = 16
 const MOST_CHARACTERS = 65_536
 export const MOST_RULES = 64
+
+const isTextList = (value: unknown): value is readonly string[] =>
+  isFilledList(value) && value.length <= MOST_RULES && value.every((item) => typeof item === 'string')
+
+const REQUEST = defineSignedMessage('request', {
+  issuedAt: count(6),
+  nonce: nonce(7, 16),
+  link: hex(-2),
+  tool: optional(text(-3)),
+  allow: optional(plain(-4, isTextList, `a list of 1 to ${MOST_RULES} texts`)),
+  claims: optional(plain(-5, isTextList, `a list of 1 to ${MOST_RULES} texts`)),
+  task: optional(text(-6)),
+  type: optional(text(-7)),
+  purpose: optional(text(-8)),
+  ttl: optional(count(-9)),
+  maxUses: optional(count(-10)),
+  maxDepth: optional(count(-11)),
+  renews: optional(hex(-12)),
+})
 
 /** The result holds no secret, and is accepted once. `now` is in seconds. */
 export async function signAccessRequest(holder: Holder, ask: Ask, now: number, renews?: string): Promise<string> {
   const { tool, allow, claims, task, type, purpose, ttl, maxUses, maxDepth, ...unknown } = ask
   refuseUnknownKeys(unknown, 'tool, allow, claims, task, type, purpose, ttl, maxUses and maxDepth')
-  const { toBeSigned, seal } = draftMessage(REQUEST, LABELS, {
-    ...{ tool, allow, claims, task, type, purpose, maxUses, maxDepth },
-    issuedAt: now,
-    nonce: randomBytes(NONCE_BYTES),
-    link: fromHex(holder.id),
-    ttl: ttl === undefined ? undefined : parseDuration(ttl),
-    renews: renews && fromHex(renews),
-  })
-  const text = PREFIX + seal(await signWith(holder.signer, toBeSigned))
+  const seconds = ttl === undefined ? undefined : parseDuration(ttl)
+  const draft = draftMessage(REQUEST, { ...ask, ttl: seconds, issuedAt: now, link: holder.id, renews })
+  const text = PREFIX + (await signDraft(holder.signer, draft))
   try {
     readRequest(text)
   } catch (error) {
@@ -84,38 +78,9 @@ export async function signAccessRequest(holder: Holder, ask: Ask, now: number, r
 
 /** Checks the shape alone. The store knows whose key must have signed. */
 export function readRequest(text: string): RequestMessage {
-  const compact = typeof text === 'string' && text.length <= MOST_CHARACTERS ? text.replace(/\s+/g, '') : ''
-  if (!compact.startsWith(PREFIX)) {
-    throw malformed(`A request starts with ${PREFIX} and is at most ${MOST_CHARACTERS} characters`)
-  }
-  const { payload, signed, signature } = REQUEST.open(compact.slice(PREFIX.length))
-  const fields = new Fields(payload, LABELS)
-  type Name = keyof typeof LABELS
-  const line = (name: Name): string | undefined => (fields.has(name) ? fields.text(name) : undefined)
-  const count = (name: Name): number | undefined => (fields.has(name) ? fields.count(name) : undefined)
-  const texts = (name: Name): string[] | undefined =>
-    fields.has(name) ? fields.take(name, isTextList, `a list of 1 to ${MOST_RULES} texts`) : undefined
-  const message: RequestMessage = {
-    issuedAt: fields.count('issuedAt'),
-    nonce: toHex(fields.bytes('nonce', NONCE_BYTES)),
-    link: toHex(fields.bytes('link', 32)),
-    tool: line('tool'),
-    allow: texts('allow'),
-    claims: texts('claims'),
-    task: line('task'),
-    type: line('type'),
-    purpose: line('purpose'),
-    ttl: count('ttl'),
-    maxUses: count('maxUses'),
-    maxDepth: count('maxDepth'),
-    renews: fields.has('renews') ? toHex(fields.bytes('renews', 32)) : undefined,
-    isSignedBy: (key) => verifySignature(signature, signed, publicKeyBytes(key)),
-  }
-  fields.end()
+  const opened = REQUEST.envelope.open(afterPrefix(text, PREFIX, MOST_CHARACTERS, 'A request'))
+  const message = REQUEST.read(opened.payload)
   if (!message.tool && !message.allow && !message.claims) throw malformed('A request names a tool, rules or claims')
   if (message.ttl === 0 || message.maxUses === 0) throw malformed('A request is for at least one second and one use')
-  return message
+  return { ...message, isSignedBy: (key) => isSignedBy(opened, key) }
 }
-
-const isTextList = (value: unknown): value is string[] =>
-  Array.isArray(value) && value.length > 0 && value.length <= MOST_RULES && value.every((v) => typeof v === 'string')

@@ -1,12 +1,12 @@
 import { type Decision, LinkError } from '../../core/decision.js'
-import type { Duration } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
 import type { Chain } from '../../core/format/chain.js'
+import type { Terms } from '../../core/mint/terms.js'
 import { rightsOfClaims } from '../../core/rules/claim.js'
 import { escapeGlob } from '../../core/rules/glob.js'
 import { kindOf } from '../../core/rules/kinds/index.js'
 import { bindVariables, type Rule, SCOPE_BITS, type Scope } from '../../core/rules/rule.js'
-import { parseRule, type RuleInput } from '../../core/rules/rule-text.js'
+import { parseRule } from '../../core/rules/rule-text.js'
 import { EffectiveRights, type UnverifiedRights } from '../../core/verify/effective-rights.js'
 import type { Policy } from '../../policy/policy.js'
 import { isExactly, toolsNamed } from '../../policy/tools.js'
@@ -52,13 +52,8 @@ export interface Question extends Pick<Ask, 'tool' | 'task' | 'type' | 'purpose'
   readonly sensitivity: number
 }
 
-/** The most that a superior gives. With neither `allow` nor `claims`, that is all that was wanted. */
-export interface Offer {
-  readonly allow?: readonly RuleInput[] | undefined
-  readonly claims?: readonly string[] | undefined
-  /** Five minutes by default. */
-  readonly ttl?: Duration | undefined
-  readonly maxUses?: number | undefined
+/** The most that a superior gives. With neither `allow` nor `claims`, all that was asked for. `ttl` is 5m by default. */
+export interface Offer extends Pick<Terms, 'allow' | 'claims' | 'ttl' | 'maxUses'> {
   /** Waits for a person, or for this many approver keys. */
   readonly approval?: boolean | number | undefined
 }

@@ -1,13 +1,10 @@
 import { resourceNeeds } from '../../accesses/tools/resource-needs.js'
 import type { PublicKey } from '../../core/crypto/keys.js'
-import { type Duration, parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
-import { isCount } from '../../core/format/fields.js'
 import type { Holder } from '../../core/mint/holder.js'
-import { type Context, joinContexts, rightsOfClaims } from '../../core/rules/claim.js'
+import { parseTerms, type Terms } from '../../core/mint/terms.js'
 import type { Value } from '../../core/rules/condition.js'
 import type { Scope } from '../../core/rules/rule.js'
-import { parseRule, type RuleInput, refuseUnknownKeys } from '../../core/rules/rule-text.js'
 import { grant } from '../agents/grant.js'
 import { currentGrants } from '../agents/grants.js'
 import { holdersOf } from '../agents/tokens.js'
@@ -22,25 +19,13 @@ import { type Call, decide } from './check.js'
 import type { Office } from './office.js'
 import type { ToolWorkspace } from './registry.js'
 
-/** What a new agent starts with. */
-export interface AgentTerms {
-  readonly agent: string
-  /** Stating any of these three gives it what the policy has for it. */
-  readonly role?: string | undefined
+/**
+ * What a new agent starts with. Stating `role`, `type` or `attributes` gives it what the policy has for it.
+ * File patterns may be relative to the workspace, and `ttl` is by default the role's.
+ */
+export interface AgentTerms extends Terms {
   readonly type?: string | undefined
   readonly attributes?: Readonly<Record<string, Value>> | undefined
-  /** File patterns may be relative to the workspace. */
-  readonly allow?: readonly RuleInput[] | undefined
-  readonly deny?: readonly RuleInput[] | undefined
-  /** Such as `capability:provision_db`. */
-  readonly claims?: readonly string[] | undefined
-  /** By default the role's, and never past its superior's. */
-  readonly ttl?: Duration | undefined
-  readonly task?: string | undefined
-  readonly context?: Context | undefined
-  /** Allowed calls, shared with everything below it. */
-  readonly maxUses?: number | undefined
-  readonly maxDepth?: number | undefined
   /** The public key of an agent that keeps its own, as one in another process should. */
   readonly holder?: PublicKey | undefined
 }
@@ -115,30 +100,20 @@ export class Agent {
   }
 }
 
-/** Makes an agent, under `from` or else the root. A misspelt limit must never read as no limit. */
-export async function createAgent(workspace: Workspace, terms: AgentTerms, from?: string): Promise<string> {
-  const { agent, role, type, attributes, allow = [], deny = [], claims = [], ttl, ...rest } = terms
-  const { task, context, maxUses, maxDepth, holder, ...unknown } = rest
-  refuseUnknownKeys(
-    unknown,
-    'agent, role, type, attributes, allow, deny, claims, ttl, task, context, maxUses, maxDepth, holder',
-  )
-  if (![allow, deny, claims].every(Array.isArray)) throw invalidInput('"allow", "deny" and "claims" must be lists')
-  if (![maxUses, maxDepth].every((limit) => limit === undefined || isCount(limit))) {
-    throw invalidInput('"maxUses" and "maxDepth" must be whole numbers, 0 or more')
+/** Makes an agent, under `from` or else the root. */
+export async function createAgent(
+  workspace: Workspace,
+  { type, attributes, ...terms }: AgentTerms,
+  from?: string,
+): Promise<string> {
+  const parsed = parseTerms(terms, 'type', 'attributes')
+  if (await isLive(workspace, parsed.agent)) {
+    throw invalidInput(
+      `There is a live agent ${parsed.agent} already`,
+      `Use guard.agent(id), or give this one another id.`,
+    )
   }
-  if (await isLive(workspace, agent)) {
-    throw invalidInput(`There is a live agent ${agent} already`, `Use guard.agent(id), or give this one another id.`)
-  }
-  const claimed = rightsOfClaims(claims)
-  const { resolved } = await grant(workspace, {
-    ...{ agent, from, type, attributes, task, maxUses, maxDepth, holder, isNew: true },
-    role: role ?? claimed.roles[0],
-    allow: [...allow.map(parseRule), ...claimed.allow],
-    deny: deny.map(parseRule),
-    ttl: ttl === undefined ? undefined : parseDuration(ttl),
-    context: joinContexts(context, claimed.context),
-  })
+  const { resolved } = await grant(workspace, { ...parsed, from, type, attributes, holder: terms.holder, isNew: true })
   return resolved.agent.id
 }
 

@@ -51,3 +51,14 @@ test("a resumed session does not bring back the tokens of an id's earlier life",
   await shop.hook({ hook_event_name: 'SessionStart' })
   expect((await again.access('read', 'table:secrets')).authorized).toBe(false)
 })
+
+test('an agent spawned for an audience is refused by every other', async () => {
+  const { guard } = temporaryGuard({})
+  const agent = await guard.spawn({ agent: 'a', allow: ['execute tool:pay'], audience: 'bank' })
+  const codeAt = async (audience) => (await agent.check({ tool: 'pay', audience })).code
+  expect([await codeAt('bank'), await codeAt('shop'), await codeAt(undefined)]).toEqual([
+    'allowed',
+    'wrong_audience',
+    'wrong_audience',
+  ])
+})
