@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import fs from 'node:fs'
 import { expect, test } from 'vitest'
 import { verifyStoredAudit } from '../packages/guard/audit/verify.js'
-import { readTrustFile } from '../packages/guard/workspace/workspace.js'
+import { readTrustFile } from '../packages/guard/workspace/trust-file.js'
 import { BIN, emptyProject, project } from './support/project.js'
 import { service } from './support/service.js'
 

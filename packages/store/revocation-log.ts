@@ -10,6 +10,9 @@ export interface Outgoing extends Logged {
   readonly proof: string | undefined
 }
 
+/** The last entry that a reader has seen. */
+export type LogPosition = Pick<Logged, 'sequence'> & { readonly target?: string }
+
 const COLUMNS = "sequence, kind, target, nullif(claim, '') AS claim, expires"
 
 export const newLogName = (): string => toHex(randomBytes(16))
@@ -37,6 +40,14 @@ export class StoredLog implements RevocationLog {
     const sql = `SELECT ${COLUMNS} FROM revocations
       WHERE sequence > ? AND sequence <= ? AND (expires IS NULL OR expires > ?) ORDER BY sequence LIMIT ?`
     return this.#store.db.all<Logged>(sql, after, through, liveAt, limit)
+  }
+
+  /** From the start if the entry at `position` is not the one that was seen, as after a reset or a restore. */
+  since({ sequence, target }: LogPosition, limit: number): Outgoing[] {
+    const sql = `SELECT ${COLUMNS}, delivery, proof FROM revocations
+      WHERE sequence > ifnull((SELECT sequence FROM revocations WHERE sequence = ? AND target = ?), 0)
+      ORDER BY sequence LIMIT ?`
+    return this.#store.db.all<Outgoing>(sql, sequence, target, limit)
   }
 
   /** The entries for one link's id, or one key. */

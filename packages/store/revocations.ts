@@ -54,6 +54,13 @@ export class StoredRevocations implements RevocationSource {
     return isNew
   }
 
+  /** Queues an entry that is stored already, unless the service is known to have it. */
+  queue({ kind, target, claim = '' }: RevocationEntry, proof?: string): void {
+    const sql = `UPDATE revocations SET delivery = 'queued', proof = ?
+      WHERE target = ? AND kind = ? AND claim = ? AND delivery IS NULL`
+    this.#db.run(sql, proof, target, kind, claim)
+  }
+
   /** Adds an entry that came from a list, and so need not be sent on. */
   addListed({ kind, target, claim = '', expires }: RevocationEntry): boolean {
     // INSERT OR IGNORE would use up a sequence number on a repeat.

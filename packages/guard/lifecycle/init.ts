@@ -7,13 +7,15 @@ import { attempt, CapchainError, invalidInput } from '../../core/errors.js'
 import { defaultPolicyText } from '../../policy/default-policy.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import { onDisk, RESTORE } from '../../store/file-fault.js'
-import { readText, writeAtomically } from '../../store/files.js'
+import { writeAtomically } from '../../store/files.js'
 import { Keyring, storedKey } from '../../store/keyring.js'
 import { Store } from '../../store/store.js'
-import { keyringFileOf, type Location, locate, storeFileOf, trustFileOf } from '../workspace/location.js'
-import { editTrustFile, withKeys, withoutKey } from '../workspace/trust-file.js'
-import { readTrustFile, Workspace, type WorkspaceOptions } from '../workspace/workspace.js'
-import { finishReset, formerKeysOf, keysIn, setStateAside } from './reset.js'
+import { inheritAll, inheritRevocations } from '../revocation/inherit.js'
+import { findCopies } from '../workspace/copies.js'
+import { keyringFileOf, type Location, locate, rootNoteOf, storeFileOf, trustFileOf } from '../workspace/location.js'
+import { editTrustFile, readTrustFile, withKeys, withoutKey } from '../workspace/trust-file.js'
+import { Workspace, type WorkspaceOptions } from '../workspace/workspace.js'
+import { finishReset, formerKeysOf, setStateAside } from './reset.js'
 
 interface InitOptions extends WorkspaceOptions {
   readonly workspace: string
@@ -41,9 +43,9 @@ export function initWorkspace(options: InitOptions): Initialised {
   const now = toSeconds((options.clock ?? Date.now)())
   const setAside = options.reset ? setStateAside(location, now) : undefined
   const former = formerKeysOf(location)
-  if (!setAside && !fs.existsSync(location.state)) adoptMovedState(location)
+  if (!setAside && !fs.existsSync(location.state)) adoptAbandonedState(location)
   const newKeys = !fs.existsSync(keyringFileOf(location)) && createState(location, now, former.own)
-  writeAtomically(path.join(location.state, 'workspace'), location.root, 0o600)
+  writeAtomically(rootNoteOf(location), location.root, 0o600)
   const workspace = new Workspace(options)
   const own = workspace.keyring.all()
   const written: string[] = []
@@ -63,6 +65,10 @@ export function initWorkspace(options: InitOptions): Initialised {
     written.push(trustFileOf(location))
   }
   finishReset(location)
+  if (setAside) attempt(() => inheritAll(workspace, setAside))
+  if (newKeys) for (const { state } of findCopies(location)) attempt(() => inheritAll(workspace, state))
+  // A copy whose store is damaged must not stop this one from being set up.
+  attempt(() => inheritRevocations(workspace))
   return { workspace, written, newKeys, setAside }
 }
 
@@ -104,17 +110,9 @@ export function createState(location: Location, now: number, formerKeys: readonl
   }
 }
 
-/** A moved project takes its keys and revocations along: they are the ones that its `trust.json` names. */
-function adoptMovedState(location: Location): void {
-  const trusted = readTrustFile(location).map(({ key }) => key)
-  const parent = path.dirname(location.state)
-  const isOurs = (state: string): boolean =>
-    orNothing(() => (fs.existsSync(readText(path.join(state, 'workspace'))) ? [] : keysIn(state))).some((key) =>
-      trusted.includes(key),
-    )
-  const states = orNothing(() => fs.readdirSync(parent)).filter((name) => !name.includes('.reset-'))
-  const former = states.map((name) => path.join(parent, name)).find(isOurs)
-  if (former) onDisk('write', location.state, () => fs.renameSync(former, location.state))
+/** A moved project takes its keys, agents and revocations along. */
+function adoptAbandonedState(location: Location): void {
+  const abandoned = findCopies(location).filter(({ isAbandoned }) => isAbandoned)
+  const former = abandoned.find(({ isOriginal }) => isOriginal) ?? abandoned[0]
+  if (former) onDisk('write', location.state, () => fs.renameSync(former.state, location.state))
 }
-
-const orNothing = <Item>(read: () => Item[]): Item[] => attempt(read) ?? []

@@ -4,10 +4,9 @@ import type { PublicKey } from '../../core/crypto/keys.js'
 import { attempt } from '../../core/errors.js'
 import { assertNotForbidden, onDisk } from '../../store/file-fault.js'
 import { readJson, writeAtomically } from '../../store/files.js'
-import { Keyring } from '../../store/keyring.js'
-import { Store } from '../../store/store.js'
-import { keyringFileOf, type Location, storeFileOf } from '../workspace/location.js'
-import { readTrustFile } from '../workspace/workspace.js'
+import { keysIn, withStore } from '../workspace/copies.js'
+import { keyringFileOf, type Location } from '../workspace/location.js'
+import { readTrustFile } from '../workspace/trust-file.js'
 
 export interface FormerKeys {
   /** This machine's. They are revoked, and taken out of `trust.json`. */
@@ -45,17 +44,9 @@ export function formerKeysOf(location: Location): FormerKeys {
 
 export const finishReset = (location: Location): void => fs.rmSync(noteOf(location), { force: true })
 
-export const keysIn = (state: string): PublicKey[] =>
-  attempt(() => new Keyring(keyringFileOf({ state })).all().map(({ key }) => key)) ?? []
-
 /** From whichever of the two files can still be read. */
 function ownKeys(location: Location): PublicKey[] {
-  const listed = attempt(() => {
-    const store = new Store(storeFileOf(location))
-    const keys = attempt(() => store.settings.get<PublicKey[]>('keys'))
-    store.db.close()
-    return keys
-  })
+  const listed = attempt(() => withStore(location.state, ({ settings }) => settings.get<PublicKey[]>('keys')))
   return [...new Set([...keysIn(location.state), ...(listed ?? [])])]
 }
 

@@ -1,6 +1,7 @@
 import type { Followed } from '../../store/revocations.js'
 import { builtFile } from '../workspace/built.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { inheritRevocations } from './inherit.js'
 
 /** How far behind the service a workspace may fall between calls, when nothing watches it. */
 const AGEING_SECONDS = 10
@@ -10,6 +11,7 @@ export function refreshListIfOld(workspace: Workspace): void {
   const { db, revocations } = workspace.store
   const now = workspace.now()
   try {
+    inheritRevocations(workspace)
     if (!isAgeing(revocations.followed(), now)) return
     const isMine = db.transaction(() => {
       // Asked again under the lock, so that of many hooks at once only one starts it.

@@ -10,7 +10,7 @@ import { StoredLog } from '../../store/revocation-log.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { revokeAfterMissedLists } from './missed.js'
 import { flush } from './outbox.js'
-import { REVOCATION, revokeEntry } from './revoke.js'
+import { takeIn } from './take-in.js'
 
 export interface SyncOptions {
   /** A file or a URL. By default, the source that is followed. */
@@ -127,24 +127,14 @@ class WorkspaceCopy implements Subscriber {
     const workspace = this.#workspace
     const { store } = workspace
     store.db.transaction(() => {
-      const added = entries.filter((entry) => store.revocations.addListed(entry))
-      const reason = `Listed by ${publisher}, in list ${latest}`
-      if (added.length > 0) workspace.record({ ...REVOCATION, reason, resource: `${added.length} listed` })
-      // What was issued here is marked in its records too, or the next renewal would undo the revocation.
-      const keys = added.some(({ kind }) => kind === 'key') ? ownKeys(workspace) : new Set()
-      for (const entry of added) {
-        if (keys.has(entry.target) || store.grants.link(entry.target)) revokeEntry(workspace, entry, reason)
-      }
+      const added = takeIn(workspace, entries, `Listed by ${publisher}, in list ${latest}`)
       const followed = store.revocations.followed()
       if (followed?.publisher === publisher && isService(followed.source)) revokeAfterMissedLists(workspace, issued)
       this.#log.setMark(publisher, mark)
       // A long first sync must not look stalled to the hook, which would start another.
       if (mark.sequence < latest) store.revocations.noteSync(this.now())
-      this.added += added.length
+      this.added += added
     })
     prune(store, this.now())
   }
 }
-
-const ownKeys = ({ store, keyring }: Workspace): Set<PublicKey> =>
-  new Set([...store.agents.all().map(({ holder }) => holder), ...keyring.all().map(({ key }) => key)])

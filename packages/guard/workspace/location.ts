@@ -25,9 +25,11 @@ export interface LocationOptions {
   readonly home?: string | undefined
 }
 
-export const trustFileOf = ({ root }: Location): string => path.join(root, '.capchain', 'trust.json')
+export const trustFileOf = ({ root }: Pick<Location, 'root'>): string => path.join(root, '.capchain', 'trust.json')
 export const keyringFileOf = ({ state }: Pick<Location, 'state'>): string => path.join(state, 'keys.json')
-export const storeFileOf = ({ state }: Location): string => path.join(state, 'store.db')
+export const storeFileOf = ({ state }: Pick<Location, 'state'>): string => path.join(state, 'store.db')
+/** Holds the path of the project that a state folder belongs to. */
+export const rootNoteOf = ({ state }: Pick<Location, 'state'>): string => path.join(state, 'workspace')
 
 export function locate(options: LocationOptions = {}): Location {
   const home = options.home ?? userHome()

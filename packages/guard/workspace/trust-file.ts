@@ -1,9 +1,9 @@
 import fs from 'node:fs'
 import type { PublicKey } from '../../core/crypto/keys.js'
-import { type Jwks, type TrustedKey, toJwks } from '../../core/crypto/trust.js'
-import { readText, writeAtomically } from '../../store/files.js'
+import { type Jwks, type TrustedKey, toJwks, trustedKeysOf } from '../../core/crypto/trust.js'
+import { CapchainError, messageOf } from '../../core/errors.js'
+import { readJson, readText, writeAtomically } from '../../store/files.js'
 import { type Location, trustFileOf } from './location.js'
-import { readTrustFile } from './workspace.js'
 
 type Jwk = Jwks['keys'][number]
 
@@ -14,6 +14,18 @@ const mlDsaJwk = (pub: string, paired: PublicKey): Jwk => ({ kty: 'AKP', alg: ML
 
 export const mlDsaKeysIn = ({ keys }: Jwks): Map<PublicKey, string> =>
   new Map(keys.filter((jwk) => jwk?.alg === ML_DSA).map(({ paired, pub }) => [String(paired), String(pub)]))
+
+export function readTrustFile(location: Pick<Location, 'root'>): TrustedKey[] {
+  const file = trustFileOf(location)
+  if (!fs.existsSync(file)) return []
+  const mend = 'Mend it, or delete it and run in a terminal: capchain init'
+  const jwks = readJson(file, 'invalid_trust', mend) as Jwks
+  try {
+    return trustedKeysOf(jwks)
+  } catch (error) {
+    throw new CapchainError('invalid_trust', `${file}: ${messageOf(error)}`, mend)
+  }
+}
 
 /** `trust.json` as it is written, with any other systems' keys. It is checked first. */
 export function readTrustJwks(location: Location): Jwks {

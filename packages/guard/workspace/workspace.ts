@@ -1,19 +1,20 @@
 import fs from 'node:fs'
 import type { PublicKey } from '../../core/crypto/keys.js'
-import { type Jwks, type TrustedKey, trustedKeysOf } from '../../core/crypto/trust.js'
+import type { TrustedKey } from '../../core/crypto/trust.js'
 import { type Clock, toSeconds } from '../../core/duration.js'
-import { CapchainError, messageOf } from '../../core/errors.js'
+import { CapchainError } from '../../core/errors.js'
 import { Authenticator } from '../../core/verify/authenticator.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AuditEntry } from '../../store/audit-log.js'
 import { onDisk, RESTORE } from '../../store/file-fault.js'
-import { readJson } from '../../store/files.js'
 import { Keyring } from '../../store/keyring.js'
 import { Store } from '../../store/store.js'
 import { recordEntry } from './audit-record.js'
+import { projectKeyAt } from './copies.js'
 import { CurrentPolicy } from './current-policy.js'
 import { fingerprintOf } from './fingerprint.js'
 import { keyringFileOf, type Location, type LocationOptions, locate, storeFileOf, trustFileOf } from './location.js'
+import { readTrustFile } from './trust-file.js'
 
 export interface WorkspaceOptions extends LocationOptions {
   readonly clock?: Clock | undefined
@@ -24,6 +25,7 @@ interface Keys {
   readonly stamp: string
   readonly authenticator: Authenticator
   root?: PublicKey
+  project?: PublicKey | undefined
 }
 
 /** A project's policy, keys and store. It notices edits to the files, so a resident process needs no restart. */
@@ -92,6 +94,13 @@ export class Workspace {
     return keys.root
   }
 
+  /** What this project's copies have in common. Absent if it has no trust file. */
+  projectKey(): PublicKey | undefined {
+    const keys = this.#currentKeys()
+    if (!('project' in keys)) keys.project = projectKeyAt(this.location.root)
+    return keys.project
+  }
+
   #currentKeys(): Keys {
     const stamp = fingerprintOf(this.#keyFiles).text
     if (this.#keys?.stamp === stamp) return this.#keys
@@ -110,18 +119,6 @@ export class Workspace {
 
   close(): void {
     this.store.db.close()
-  }
-}
-
-export function readTrustFile(location: Location): TrustedKey[] {
-  const file = trustFileOf(location)
-  if (!fs.existsSync(file)) return []
-  const mend = 'Mend it, or delete it and run in a terminal: capchain init'
-  const jwks = readJson(file, 'invalid_trust', mend) as Jwks
-  try {
-    return trustedKeysOf(jwks)
-  } catch (error) {
-    throw new CapchainError('invalid_trust', `${file}: ${messageOf(error)}`, mend)
   }
 }
 

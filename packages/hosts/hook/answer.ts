@@ -2,6 +2,7 @@ import type { Environment } from '../../accesses/need.js'
 import { refusalOf } from '../../core/decision.js'
 import { CapchainError, malformed } from '../../core/errors.js'
 import { parseJson } from '../../core/json-limiter.js'
+import { copyAt } from '../../guard/workspace/copies.js'
 import { findWorkspace } from '../../guard/workspace/location.js'
 import { Workspace, type WorkspaceOptions } from '../../guard/workspace/workspace.js'
 import { isObject, type Payload } from '../common/payload.js'
@@ -23,7 +24,7 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
   try {
     const payload = parsePayload(input)
     const open = (): Workspace => {
-      workspace ??= new Workspace({ ...options, workspace: options.workspace ?? workspaceOf(payload, options.env) })
+      workspace ??= new Workspace({ ...options, workspace: workspaceOf(payload, options) })
       return workspace
     }
     const host = await hostFor(options.host, payload)
@@ -47,8 +48,10 @@ function parsePayload(input: string): Payload {
   throw malformed("The hook's input is not a JSON object")
 }
 
-function workspaceOf(payload: Payload, env: Environment): string {
+function workspaceOf(payload: Payload, { env, workspace: stated }: HookOptions): string {
   const project = projectFolder(payload, env)
+  // A copied project brings along a hook that names the original, whose policy must not judge it.
+  if (stated !== undefined) return (project !== undefined && project !== stated && copyAt(project, stated)) || stated
   if (project !== undefined) return findWorkspace(project) ?? project
   const suggestion = 'In a terminal in the project, run: capchain hook install'
   throw new CapchainError('no_workspace', 'The hook got no --workspace, and the host named no project', suggestion)

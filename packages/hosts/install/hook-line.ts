@@ -14,8 +14,8 @@ const orExplain = (test: string, cause: string): string =>
   `${test} || echo 'capchain: no_hook: ${cause}. In a terminal in the project, run: capchain init' >&2`
 
 /** For a file that stays on this machine. A host started from a desktop has neither the terminal's PATH nor its variables. */
-export function directLine({ root, stateHome }: Location, start = ''): Line {
-  const [node, program, workspace] = [process.execPath, builtFile('capchain.cjs'), root].map(word)
+export function directLine({ root, stateHome }: Location, start = '', workspace = word(root)): Line {
+  const [node, program] = [process.execPath, builtFile('capchain.cjs')].map(word)
   const test = `test -x ${node} && test -f ${program} && test -d ${workspace}`
   return {
     command: `CAPCHAIN_HOME=${word(stateHome)} ${start}${node} ${program} hook --workspace ${workspace}`,
@@ -24,7 +24,8 @@ export function directLine({ root, stateHome }: Location, start = ''): Line {
 }
 
 export function launcherText(location: Location): string {
-  const { check, command } = directLine(location, 'exec ')
+  // The project is the one that holds the launcher, so a copy is not judged by the original's policy.
+  const { check, command } = directLine(location, 'exec ', `"\${0%${LAUNCHER}}."`)
   return `# Written by capchain init for this machine (version 1).\n${check}\n${command} "$@"\n`
 }
 
