@@ -1,3 +1,4 @@
+import { deflateSync } from 'fflate'
 import {
   append,
   EXECUTE,
@@ -9,6 +10,7 @@ import {
   proofOf,
   READ,
   replacing,
+  sha256,
   testKey,
   tokenOf,
   WRITE,
@@ -246,6 +248,21 @@ function presentation(name, code, changes, rest) {
   return { name, presentation: signed, audience: 'files.example', now: NOW, request: WRITE_SOURCE, ...rest, code }
 }
 
+const framed = (links) =>
+  Buffer.concat(links.flatMap(({ bytes }) => [Buffer.of(bytes.length >> 8, bytes.length & 255), bytes]))
+function packed(name, code, bytes, version = 1) {
+  const part = Buffer.concat([Buffer.of(version), deflateSync(bytes)]).toString('base64url')
+  return presentation(name, code, {}, { presentation: `capproof1.${part}.${proofOf(chain, WRITE_SOURCE).text}` })
+}
+
+const reader = forge({ allow: [[READ, 'url', ['https://api.example/notes/**']]] })
+function http(name, code, request, signed = request) {
+  const audience = 'https://api.example'
+  return presentation(name, code, {}, { request, audience, presentation: presentationOf(reader, signed, { audience }) })
+}
+const GET = { method: 'GET', url: 'https://api.example/notes/1?full=true' }
+const digest = `sha-256=:${sha256('{}').toString('base64')}:`
+
 export const presentations = [
   presentation('a good presentation', 'allowed'),
   presentation(
@@ -270,4 +287,15 @@ export const presentations = [
   presentation('an unknown field', 'malformed', { unknown: 1 }),
   presentation('version 2', 'malformed', { version: 2 }),
   presentation('a short nonce', 'malformed', { nonce: hex('00') }),
+  packed('packed links', 'allowed', framed(chain)),
+  packed('packed links of version 2', 'malformed', framed(chain), 2),
+  packed('packed links, cut short', 'malformed', framed(chain).subarray(0, -1)),
+  packed('packed links with a byte added', 'malformed', Buffer.concat([framed(chain), hex('00')])),
+  packed('packed links that inflate past the limit', 'malformed', Buffer.alloc(49_153, 1)),
+  http('an HTTP GET', 'allowed', GET),
+  http('an HTTP GET with a body', 'allowed', { ...GET, digest }),
+  http('an HTTP PUT, which writes', 'not_granted', { ...GET, method: 'PUT', digest }),
+  http('an HTTP GET that names another method', 'not_granted', { ...GET, url: `${GET.url}&%5Fmethod=DELETE` }),
+  http('an HTTP request with another query', 'bad_proof', { ...GET, url: `${GET.url}&all` }, GET),
+  http('an HTTP request with a body added', 'bad_proof', { ...GET, digest }, GET),
 ]

@@ -13,6 +13,14 @@ export const joinBytes = (...parts: Uint8Array[]): Uint8Array => Buffer.concat(p
 /** Lenient: `fromBase64Url` in `bytes.ts` refuses the spellings that this lets through. */
 export const decodeBase64Url = (text: string): Uint8Array => Buffer.from(text, 'base64url')
 
+/** Loaded on first use, as a hook never needs it. */
+const zlib = () => process.getBuiltinModule('node:zlib')
+
+export const deflate = (bytes: Uint8Array): Uint8Array => zlib().deflateRawSync(bytes, { level: 9 })
+/** Throws if the result would be over `mostBytes`. */
+export const inflate = (bytes: Uint8Array, mostBytes: number): Uint8Array =>
+  zlib().inflateRawSync(bytes, { maxOutputLength: mostBytes })
+
 let unused = new Uint8Array(0)
 
 /** A call to the system's generator costs the same for 12 bytes as for 1024, so the rest is kept for the next key. */

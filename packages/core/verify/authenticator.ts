@@ -45,13 +45,16 @@ export class Authenticator {
   /** Apart from `#credentials`, where being known is proof of the key. */
   readonly #tokens: TextCache<VerifiedChain>
   readonly #credentials: TextCache<VerifiedChain>
+  /** By all of a presentation but its proof, which is checked every time. */
+  readonly #presenters: TextCache<VerifiedChain>
 
   constructor(trust: Trust, revocations: RevocationSource, cacheCharacters = DEFAULT_CACHE_CHARACTERS) {
     this.#roots = keysFor(trustedKeysOf(trust), 'root')
     this.#revocations = revocations
     this.#links = new TextCache(cacheCharacters / 2)
-    this.#tokens = new TextCache(cacheCharacters / 8)
+    this.#tokens = new TextCache(cacheCharacters / 8, sizeOf)
     this.#credentials = new TextCache((cacheCharacters * 3) / 8)
+    this.#presenters = new TextCache(cacheCharacters / 2, sizeOf)
   }
 
   /** Checks the chain of a token, credential or presentation. This proves nothing about who sent it. */
@@ -66,6 +69,9 @@ export class Authenticator {
   prove(text: string, challenge: Challenge, now: number): Proven {
     const known = challenge.requirePresentation ? undefined : this.#credentials.get(text)
     if (known) return { rights: this.#rightsOf(known, now) }
+    const [head, proof] = splitProof(text)
+    const presenter = this.#presenters.get(head)
+    if (presenter) return this.#presented(presenter, proof, challenge, now)
     const { form, links, tail } = splitToken(text)
     if (tail === undefined) {
       throw badProof(
@@ -78,8 +84,9 @@ export class Authenticator {
     }
     const chain = this.#read(links)
     if (form === 'presentation') {
-      const nonce = verifyProof(tail, chain, challenge.audience, challenge.request, now)
-      return { rights: this.#rightsOf(chain, now), nonce }
+      const proven = this.#presented(chain, tail, challenge, now)
+      if (head) this.#presenters.set(head, chain)
+      return proven
     }
     const seed = fromBase64Url(tail)
     if (seed?.length !== 32 || toBase64Url(expandSeed(seed).publicKey) !== chain.leaf.holder) {
@@ -92,6 +99,11 @@ export class Authenticator {
   /** How many links, tokens and credentials are cached. */
   get cached(): number {
     return this.#links.size + this.#tokens.size + this.#credentials.size
+  }
+
+  #presented(chain: VerifiedChain, proof: string, { audience, request }: Challenge, now: number): Proven {
+    const nonce = verifyProof(proof, chain, audience, request, now)
+    return { rights: this.#rightsOf(chain, now), nonce }
   }
 
   #read(texts: readonly string[]): VerifiedChain {
@@ -116,6 +128,20 @@ export class Authenticator {
     // Trust in a compromised key ends too, and the refusal must not suggest trusting it again.
     throw this.#revocations.hasKey(root.signer) ? revoked(root, 'The root key') : untrusted(root)
   }
+}
+
+/** Packed links are far longer than their text. */
+const sizeOf = (key: string, { texts }: VerifiedChain): number =>
+  Math.max(
+    key.length,
+    texts.reduce((sum, text) => sum + text.length, 0),
+  )
+
+/** A text up to its last part, and that part. Both are empty unless the part could be a proof as it stands. */
+function splitProof(text: string): [head: string, proof: string] {
+  const cut = typeof text === 'string' ? text.lastIndexOf('.') + 1 : 0
+  const proof = cut > 0 ? text.slice(cut) : ''
+  return /^[\w-]{1,2048}$/.test(proof) ? [text.slice(0, cut), proof] : ['', '']
 }
 
 const untrusted = ({ signer }: Link): CapchainError =>

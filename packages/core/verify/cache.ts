@@ -1,14 +1,17 @@
 /**
- * Keeps what was used lately, bounded by the total length of the keys. Two generations stand in for a
+ * Keeps what was used lately, bounded by the total size of the entries. Two generations stand in for a
  * least-recently-used list, so a hit is one look-up and moves nothing.
  */
 export class TextCache<Value> {
   readonly #generationCharacters: number
+  readonly #sizeOf: (key: string, value: Value) => number
   #young = new Map<string, Value>()
   #old = new Map<string, Value>()
   #characters = 0
 
-  constructor(characters: number) {
+  /** An entry's size is by default the length of its key. */
+  constructor(characters: number, sizeOf: (key: string, value: Value) => number = (key) => key.length) {
+    this.#sizeOf = sizeOf
     this.#generationCharacters = characters / 2
   }
 
@@ -21,14 +24,15 @@ export class TextCache<Value> {
   }
 
   set(key: string, value: Value): void {
-    if (!(key.length <= this.#generationCharacters)) return
-    if (this.#characters + key.length > this.#generationCharacters) {
+    const size = this.#sizeOf(key, value)
+    if (!(size <= this.#generationCharacters)) return
+    if (this.#characters + size > this.#generationCharacters) {
       this.#old = this.#young
       this.#young = new Map()
       this.#characters = 0
     }
     this.#young.set(copyOf(key), value)
-    this.#characters += key.length
+    this.#characters += size
   }
 
   get size(): number {

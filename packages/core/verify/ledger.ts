@@ -18,6 +18,11 @@ export interface Ledger {
   spend(charges: readonly Charge[], now: number): Charge | undefined
 }
 
+/** A ledger that several machines share, for `Verifier.checkAsync`. */
+export interface AsyncLedger {
+  spend(charges: readonly Charge[], now: number): Promise<Charge | undefined>
+}
+
 /** How long after a link's expiry its renewal still finds the account. */
 const ACCOUNT_SECONDS = 30 * 86_400
 

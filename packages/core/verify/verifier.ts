@@ -2,6 +2,7 @@ import type { Trust } from '../crypto/trust.js'
 import { type Decision, refusalOf } from '../decision.js'
 import { type Clock, toSeconds } from '../duration.js'
 import { CapchainError, invalidInput, malformed } from '../errors.js'
+import { accessOfHttp, type HttpRequest } from '../format/http-request.js'
 import type { Context } from '../rules/claim.js'
 import type { Attributes } from '../rules/condition.js'
 import type { Access, Scope } from '../rules/rule.js'
@@ -9,7 +10,7 @@ import { refuseUnknownKeys } from '../rules/rule-text.js'
 import { canonicalAccess, claimAccess } from '../rules/target.js'
 import { Authenticator } from './authenticator.js'
 import { decisionOf } from './explain.js'
-import { budgetsOf, type Charge, type Ledger, MemoryLedger, usedUp } from './ledger.js'
+import { type AsyncLedger, budgetsOf, type Charge, type Ledger, MemoryLedger, usedUp } from './ledger.js'
 import { RevocationIndex, type RevocationSource, type Revocations } from './revocations.js'
 
 export interface VerifierOptions {
@@ -21,7 +22,7 @@ export interface VerifierOptions {
   /** Set this wherever callers come over a network. */
   readonly requirePresentation?: boolean | undefined
   /** Counts uses. Without one, a token with a budget is refused, and nonces are kept in this process. */
-  readonly ledger?: Ledger | undefined
+  readonly ledger?: Ledger | AsyncLedger | undefined
   readonly clock?: Clock | undefined
   /** Called before each decision is returned. If it throws, the call is refused. */
   readonly onDecision?: ((decision: Decision, request: AccessRequest) => void) | undefined
@@ -29,10 +30,11 @@ export interface VerifierOptions {
   readonly cacheCharacters?: number | undefined
 }
 
-/** One access, or one plain name. This is what a presentation is signed over. */
+/** One access, one plain name or one HTTP request. This is what a presentation is signed over. */
 export type AccessRequest =
   | { readonly scope: Scope; readonly resource: string; readonly attributes?: Attributes | undefined }
   | { readonly claim: string }
+  | HttpRequest
 
 /** What the checking side knows of a call. It must never come from the caller. */
 export interface Circumstances {
@@ -41,11 +43,17 @@ export interface Circumstances {
   readonly facts?: Attributes | undefined
 }
 
+/** A decision that stands unless the ledger names a charge that is used up. */
+interface Pending {
+  readonly decision: Decision
+  readonly spent: Charge | undefined | Promise<Charge | undefined>
+}
+
 /** Decides offline, from public keys alone. It does no I/O and never throws for a bad token. */
 export class Verifier {
   readonly #options: VerifierOptions
   readonly #authenticator: Authenticator
-  readonly #ledger: Ledger
+  readonly #ledger: Ledger | AsyncLedger
 
   constructor(options: VerifierOptions) {
     const {
@@ -70,13 +78,28 @@ export class Verifier {
 
   /** May the holder of this credential or presentation do this? An allowed call spends budgets and nonces. */
   check(proof: string, request: AccessRequest, circumstances?: Circumstances): Decision {
-    const decision = orRefusal(() => this.#decide(proof, request, circumstances))
-    const { onDecision } = this.#options
-    if (!onDecision) return decision
-    return orRefusal(() => {
-      onDecision(decision, request)
-      return decision
+    const decision = orRefusal(() => {
+      const { decision, spent } = this.#decide(proof, request, circumstances)
+      assertSynchronous(spent, "The ledger's spend()", 'Use checkAsync().')
+      return unlessSpent(decision, spent as Charge | undefined)
     })
+    return this.#report(decision, request)
+  }
+
+  /**
+   * As `check`, with a ledger that may answer later.
+   *
+   * @example
+   * const verifier = new Verifier({ trust, revocations, ledger: { spend: (charges) => database.spend(charges) } })
+   * const { authorized } = await verifier.checkAsync(presentation, { scope: 'read', resource: 'memory:notes' })
+   */
+  async checkAsync(proof: string, request: AccessRequest, circumstances?: Circumstances): Promise<Decision> {
+    try {
+      const { decision, spent } = this.#decide(proof, request, circumstances)
+      return this.#report(unlessSpent(decision, await spent), request)
+    } catch (error) {
+      return this.#report(refusalOf(error), request)
+    }
   }
 
   /** Is this chain signed, trusted, in its time and not revoked? That says nothing of who sent it. */
@@ -87,19 +110,19 @@ export class Verifier {
     })
   }
 
-  #decide(proof: string, request: AccessRequest, circumstances: Circumstances | undefined): Decision {
+  #decide(proof: string, request: AccessRequest, circumstances: Circumstances | undefined): Pending {
     const { audience, requirePresentation } = this.#options
     const now = this.#now()
     const { rights, nonce } = this.#authenticator.prove(proof, { audience, request, requirePresentation }, now)
     rights.assertApplies(circumstances?.context, audience)
     const access = accessOf(request, circumstances?.facts)
     const evaluation = rights.evaluate(canonicalAccess(access))
-    if (evaluation.code === 'allowed') this.#spend(budgetsOf(rights.chain), nonce, now)
-    return decisionOf(evaluation, access, rights)
+    const decision = decisionOf(evaluation, access, rights)
+    return { decision, spent: decision.authorized ? this.#spend(budgetsOf(rights.chain), nonce, now) : undefined }
   }
 
-  #spend(budgets: Charge[], nonce: Charge | undefined, now: number): void {
-    if (budgets.length === 0 && !nonce) return
+  #spend(budgets: Charge[], nonce: Charge | undefined, now: number): Pending['spent'] {
+    if (budgets.length === 0 && !nonce) return undefined
     if (budgets.length > 0 && !this.#options.ledger) {
       throw new CapchainError(
         'no_ledger',
@@ -107,14 +130,26 @@ export class Verifier {
         'Give it a ledger.',
       )
     }
-    const spent = this.#ledger.spend(nonce ? [nonce, ...budgets] : budgets, now)
-    assertSynchronous(spent, "The ledger's spend()")
-    if (spent) throw usedUp(spent)
+    return this.#ledger.spend(nonce ? [nonce, ...budgets] : budgets, now)
+  }
+
+  #report(decision: Decision, request: AccessRequest): Decision {
+    const { onDecision } = this.#options
+    if (!onDecision) return decision
+    return orRefusal(() => {
+      onDecision(decision, request)
+      return decision
+    })
   }
 
   #now(): number {
     return toSeconds((this.#options.clock ?? Date.now)())
   }
+}
+
+function unlessSpent(decision: Decision, spent: Charge | undefined): Decision {
+  if (spent) throw usedUp(spent)
+  return decision
 }
 
 /** A program's own object may leave out `assertFresh`. */
@@ -127,23 +162,26 @@ function sourceOf(revocations: Revocations): RevocationSource {
     hasLink: (id) => revocations.hasLink(id),
     hasKey: (key) => revocations.hasKey(key),
     claimsAt: (id) => revocations.claimsAt(id),
-    assertFresh: (now) => assertSynchronous(revocations.assertFresh?.(now), 'assertFresh()'),
+    assertFresh: (now) =>
+      assertSynchronous(revocations.assertFresh?.(now), 'assertFresh()', 'Make that method synchronous.'),
   }
 }
 
-function assertSynchronous(result: unknown, method: string): void {
+function assertSynchronous(result: unknown, method: string, remedy: string): void {
   if (typeof (result as PromiseLike<unknown> | undefined)?.then !== 'function') return
   // The call is refused already, so a later rejection must not end the process.
   Promise.resolve(result).catch(() => {})
-  throw invalidInput(`${method} returned a promise, and a verifier cannot wait`, 'Make that method synchronous.')
+  throw invalidInput(`${method} returned a promise, and this check cannot wait`, remedy)
 }
 
 /** Only the known fields are taken, as the caller may have written the request. */
 function accessOf(request: AccessRequest, facts: Attributes | undefined): Access {
-  if (typeof request !== 'object' || request === null || 'claim' in request === 'resource' in request) {
-    throw malformed('A request is either { scope, resource } or { claim }')
+  const has = (key: string): boolean => typeof request === 'object' && request !== null && key in request
+  if (has('claim') === has('resource')) {
+    if (has('url') && !has('claim')) return { ...accessOfHttp(request as HttpRequest), facts }
+    throw malformed('A request is one of { scope, resource }, { claim } and { method, url }')
   }
-  const { scope, resource, attributes } = 'claim' in request ? claimAccess(request.claim) : request
+  const { scope, resource, attributes } = 'claim' in request ? claimAccess(request.claim) : (request as Access)
   return { scope, resource, attributes, facts }
 }
 
