@@ -1,6 +1,7 @@
 import { NOW, testKey } from '../../test/support/forge.mjs'
 import { example, presentations, tokens } from './chains.mjs'
 import { matching } from './matching.mjs'
+import { messages } from './messages.mjs'
 import { signatures } from './signatures.mjs'
 
 const trusted = (label, purpose, exp) => {
@@ -16,6 +17,7 @@ export const files = {
   'docs/vectors/example.json': { version: 1, ...example },
   'docs/vectors/tokens.json': { version: 1, cases: tokens },
   'docs/vectors/presentations.json': { version: 1, cases: presentations },
+  'docs/vectors/messages.json': { version: 1, ...messages },
   'docs/vectors/matching.json': { version: 1, cases: matching },
   'docs/vectors/signatures.json': { version: 1, cases: signatures },
 }

@@ -1,0 +1,37 @@
+// Reads docs/vectors/messages.json as docs/format.md says to.
+import { expect, test } from 'vitest'
+import { refusalOf } from '../packages/core/decision.js'
+import { verifyPage } from '../packages/core/format/revocation-list.js'
+import { verifyRevocation } from '../packages/core/format/signed-revocation.js'
+import { CapchainError } from '../packages/core/index.js'
+import { readApproval } from '../packages/guard/requests/approval-message.js'
+import { readRequest } from '../packages/guard/requests/message.js'
+import { readJson } from './support/replay.js'
+
+const trust = readJson('keys/trust.json')
+const { now, cases } = readJson('docs/vectors/messages.json')
+const isPublisher = (key) => trust.keys.some(({ x, purpose }) => x === key && purpose === 'publisher')
+
+const READERS = {
+  revocation: ({ message }) => verifyRevocation(message, trust, now),
+  list: ({ message }) => verifyPage(message, isPublisher),
+  approval: ({ message }) => readApproval(message),
+  request({ message, key }) {
+    const request = readRequest(message)
+    if (request.isSignedBy(key)) return request
+    throw new CapchainError('bad_signature', 'Another key signed it')
+  },
+}
+
+function read(vector) {
+  try {
+    return { code: 'valid', reads: READERS[vector.type](vector) }
+  } catch (error) {
+    return { code: refusalOf(error).code }
+  }
+}
+
+test.each(cases)('$type, $name: $code', (vector) => {
+  const { code, reads } = vector
+  expect(read(vector)).toMatchObject(code === 'valid' ? { code, reads } : { code })
+})
