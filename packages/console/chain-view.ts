@@ -7,8 +7,8 @@ import { LIMITS } from '../core/limits.js'
 import { LinkRule } from '../core/rules/link-rule.js'
 import { isNameKind, type Rule } from '../core/rules/rule.js'
 import { formatRule } from '../core/rules/rule-text.js'
+import { type Sample, samplesOf } from '../core/rules/samples.js'
 import type { UnverifiedRights } from '../core/verify/effective-rights.js'
-import { type Sample, samplesOf } from '../core/verify/explain.js'
 
 export interface LinkView extends Pick<Link, 'id' | 'agent' | 'role' | 'task' | 'signer' | 'holder' | 'expires'> {
   readonly allow: readonly string[]

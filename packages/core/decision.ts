@@ -21,11 +21,11 @@ export interface Decision {
   readonly audit_key?: string | undefined
 }
 
-/** A chain that cannot be used at all, with the link at fault. */
+/** A chain that cannot be used at all, with the id of the link at fault if that can be read. */
 export class LinkError extends CapchainError {
-  readonly link: string
+  readonly link: string | undefined
 
-  constructor(code: DecisionCode, message: string, link: string, suggestion?: string) {
+  constructor(code: DecisionCode, message: string, link: string | undefined, suggestion?: string) {
     super(code, message, suggestion)
     this.link = link
   }

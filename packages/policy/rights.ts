@@ -1,8 +1,8 @@
 import { joinContexts } from '../core/rules/claim.js'
 import { type Attributes, type Condition, isFactName, testCondition } from '../core/rules/condition.js'
 import { nameMatcher } from '../core/rules/glob.js'
-import { mapPatterns, type Rule } from '../core/rules/rule.js'
-import { compactAllows, joinRules } from './compact.js'
+import { joinRules, mapPatterns, type Rule } from '../core/rules/rule.js'
+import { compactAllows } from './compact.js'
 import type { ConditionalGrant, Policy, Rights, Role, Subject, Values } from './policy.js'
 import { delegatesOf, descendantsOf, lineageOf, roleNamed, roleOfType, spawnRules } from './roles.js'
 

@@ -1,3 +1,4 @@
+import { foldFileName } from '../../core/rules/case-folding.js'
 import type { Scope } from '../../core/rules/rule.js'
 import type { Environment } from '../need.js'
 import {
@@ -18,16 +19,16 @@ export class Protection {
 
   /** `sideFolder` is where the host keeps this session's side files. */
   constructor(folders: Folders, env: Environment, sideFolder: string | undefined) {
-    this.#keys = fileName(folders.stateHome).toLowerCase()
+    this.#keys = foldFileName(fileName(folders.stateHome))
     this.#list = () => protectedPaths(folders, env, sideFolder)
   }
 
   /** Reads no disk after the first call, so a walk can ask about every file. */
   of(scope: Scope, name: string): Protected | undefined {
-    const lower = name.toLowerCase()
+    const lower = foldFileName(name)
     if (isInside(lower, this.#keys)) return KEYS
     if (scope === 'read' || scope === 'execute') return undefined
-    this.#paths ??= this.#list().map((entry) => ({ ...entry, path: fileName(entry.path).toLowerCase() }))
+    this.#paths ??= this.#list().map((entry) => ({ ...entry, path: foldFileName(fileName(entry.path)) }))
     const byPath = this.#paths.find(
       ({ path, except }) => isInside(lower, path) && !isExcepted(lower.slice(path.length + 1).split('/'), except),
     )?.why

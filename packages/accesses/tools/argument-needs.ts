@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { foldJsonKey } from '../../core/rules/case-folding.js'
 import { UNNAMED } from '../../core/rules/glob.js'
 import { kindOf } from '../../core/rules/kinds/index.js'
 import type { Scope } from '../../core/rules/rule.js'
@@ -97,8 +98,6 @@ function textsOf({ argument, optional, fallback }: Placeholder, input: Call['inp
   return texts
 }
 
-const folded = (key: string): string => key.toUpperCase().toLowerCase()
-
 /** Follows a name such as `edits.path` through objects and lists. */
 function valuesAt(input: Call['input'], argument: string): unknown[] {
   const keys = Object.hasOwn(input, argument) ? [argument] : argument.split('.')
@@ -107,7 +106,7 @@ function valuesAt(input: Call['input'], argument: string): unknown[] {
     // Something that has no keys is not absent: it is unreadable.
     if (typeof value !== 'object' || Array.isArray(value)) return false
     // Some servers, such as those in Go, match keys in any case.
-    if (Object.keys(value).some((other) => other !== key && folded(other) === folded(key))) return false
+    if (Object.keys(value).some((other) => other !== key && foldJsonKey(other) === foldJsonKey(key))) return false
     return Object.hasOwn(value, key) ? (value as Call['input'])[key] : undefined
   }
   return keys.reduce<unknown[]>((values, key) => values.flatMap((value) => step(value, key)), [input])

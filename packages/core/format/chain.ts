@@ -1,4 +1,5 @@
-import { CapchainError, malformed } from '../errors.js'
+import { LinkError } from '../decision.js'
+import { attempt, CapchainError, malformed } from '../errors.js'
 import { decodeLink, type Link } from './link.js'
 import { joinToken, splitToken } from './token-text.js'
 
@@ -17,7 +18,7 @@ export class Chain {
       const link = links[index] as Link
       assertFollows(link, links, index)
       if (links.length - 1 - index > link.maxDepth) {
-        throw new CapchainError('too_deep', `${link.agent} may delegate only ${link.maxDepth} levels down`)
+        throw new LinkError('too_deep', `${link.agent} may delegate only ${link.maxDepth} levels down`, link.id)
       }
       expires = Math.min(expires, link.expires)
     }
@@ -45,11 +46,11 @@ function assertFollows(link: Link, links: readonly Link[], index: number): void 
     throw malformed(`Link ${index + 1} does not follow from ${parent ? 'the one before' : 'a root'}`)
   }
   if (parent && link.signer !== parent.holder) {
-    throw new CapchainError('bad_signature', `Link ${index + 1} is not signed by the holder of the one before`)
+    throw new LinkError('bad_signature', `Link ${index + 1} is not signed by the holder of the one before`, link.id)
   }
 }
 
-/** Reads each link with `read`. It stops at the first misfit, so a stranger's long chain costs one signature check. */
+/** Reads each link with `read`. It stops at the first fault, so a stranger's long chain costs one signature check. */
 export function readLinks(texts: readonly string[], read: (text: string, index: number) => Link): Link[] {
   const links: Link[] = []
   for (const [index, text] of texts.entries()) {
@@ -57,7 +58,8 @@ export function readLinks(texts: readonly string[], read: (text: string, index: 
       links.push(read(text, index))
     } catch (error) {
       if (!(error instanceof CapchainError)) throw error
-      throw new CapchainError(error.code, `Link ${index + 1}: ${error.message}`, error.suggestion)
+      const id = attempt(() => decodeLink(text).id)
+      throw new LinkError(error.code, `Link ${index + 1}: ${error.message}`, id, error.suggestion)
     }
     assertFollows(links[index] as Link, links, index)
   }

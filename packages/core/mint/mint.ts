@@ -4,10 +4,10 @@ import { Chain } from '../format/chain.js'
 import { type Draft, draftMessage } from '../format/draft.js'
 import { LINK, type Link, readLink } from '../format/link.js'
 import { LIMITS } from '../limits.js'
-import type { Rule } from '../rules/rule.js'
+import { joinRules, type Rule } from '../rules/rule.js'
 import { formatRule } from '../rules/rule-text.js'
+import { samplesOf } from '../rules/samples.js'
 import type { UnverifiedRights } from '../verify/effective-rights.js'
-import { samplesOf } from '../verify/explain.js'
 import type { LinkTerms } from './terms.js'
 
 /** Room for a credential's key or a presentation's proof after the links. */
@@ -27,8 +27,8 @@ export function draftLink(parent: Chain | undefined, signer: PublicKey, terms: L
     ...terms,
     expires: Math.min(terms.expires, parent?.expires ?? terms.expires),
     maxDepth: Math.min(terms.maxDepth ?? room, room),
-    allow: merge(terms.allow),
-    deny: merge(terms.deny),
+    allow: joinRules(terms.allow),
+    deny: joinRules(terms.deny),
   })
   const link = readOwnLink(payload, toBeSigned)
   return {
@@ -50,18 +50,6 @@ function readOwnLink(payload: Uint8Array, toBeSigned: Uint8Array): Link {
   } catch (error) {
     throw error instanceof CapchainError ? invalidInput(`Cannot mint this token. ${error.message}`) : error
   }
-}
-
-/** Rules that differ only in their patterns share one entry, which keeps tokens small. */
-function merge(rules: readonly Rule[]): Rule[] {
-  const merged = new Map<string | Rule, { rule: Rule; patterns: Set<string> }>()
-  for (const rule of rules) {
-    const key = rule.except || rule.where ? rule : `${rule.scopes} ${rule.kind} ${rule.capability ?? ''}`
-    const entry = merged.get(key) ?? { rule, patterns: new Set() }
-    for (const pattern of rule.patterns) entry.patterns.add(pattern)
-    merged.set(key, entry)
-  }
-  return [...merged.values()].map(({ rule, patterns }) => ({ ...rule, patterns: [...patterns] }))
 }
 
 /**

@@ -1,6 +1,7 @@
 import { malformed } from '../errors.js'
 import { isFilledList, isLabelText } from '../format/fields.js'
 import { LIMITS } from '../limits.js'
+import { foldFileName } from './case-folding.js'
 import { type Condition, isCondition, isFactName, testCondition } from './condition.js'
 import type { Matcher } from './glob.js'
 import { composeAs, isKindName, kindOf } from './kinds/index.js'
@@ -84,16 +85,13 @@ export class LinkRule implements Rule {
 /** Names are composed (NFC), and a folder that a pattern was anchored in may not have been. */
 function compile(kind: string, pattern: string, reading: Reading, ignoreCase: boolean): Matcher {
   if (!ignoreCase) return kindOf(kind).matcher(composeAs(kind, pattern), reading)
-  const fold = reading === 'broad' ? foldCase : lowerCase
+  const fold = reading === 'broad' ? foldFileName : lowerCase
   const matcher = kindOf(kind).matcher(fold(composeAs(kind, pattern)), reading)
   return (name) => matcher(fold(name))
 }
 
-/** What gives a right folds no further than roles do: `audıtor` is another type than `auditor`. */
+/** An allow folds case only as far as role matching does: `audıtor` is another type than `auditor`. */
 const lowerCase = (text: string): string => text.toLowerCase()
-
-/** Through both cases, so that `ſ`, `ẞ` and the kelvin sign fold as disks fold them, and `ς` wherever it stands. */
-const foldCase = (text: string): string => text.toLowerCase().toUpperCase().toLowerCase().replaceAll('ς', 'σ')
 
 const test = (condition: Condition, access: Access): boolean | undefined =>
   testCondition(condition, isFactName(condition[0]) ? access.facts : access.attributes)

@@ -60,3 +60,27 @@ export function bindVariables(rules: readonly Rule[], agent: string, task: strin
     (rule) => rule.patterns.length > 0,
   )
 }
+
+const shapeOf = ({ scopes, kind, capability = '', except, where }: Rule): string =>
+  `${scopes} ${kind} ${capability}\n${except || where ? JSON.stringify([except, where]) : ''}`
+
+function groupByShape(rules: readonly Rule[]): Map<string, { rule: Rule; patterns: Set<string> }> {
+  const groups = new Map<string, { rule: Rule; patterns: Set<string> }>()
+  for (const rule of rules) {
+    const shape = shapeOf(rule)
+    const group = groups.get(shape) ?? { rule, patterns: new Set() }
+    for (const pattern of rule.patterns) group.patterns.add(pattern)
+    groups.set(shape, group)
+  }
+  return groups
+}
+
+/** Joins rules that differ only in their patterns, leaving out what `beside` has word for word. The rights are unchanged. */
+export function joinRules(rules: readonly Rule[], beside: readonly Rule[] = []): Rule[] {
+  const known = groupByShape(beside)
+  return [...groupByShape(rules)].flatMap(([shape, { rule, patterns }]) => {
+    const alike = known.size > 0 ? [known.get(shape), known.get(shapeOf({ ...rule, capability: undefined }))] : []
+    const fresh = [...patterns].filter((pattern) => !alike.some((group) => group?.patterns.has(pattern)))
+    return fresh.length > 0 ? { ...rule, patterns: fresh } : []
+  })
+}

@@ -2,7 +2,7 @@ import { fromBase64Url, toBase64Url } from '../bytes.js'
 import { expandSeed } from '../crypto/ed25519.js'
 import type { PublicKey } from '../crypto/keys.js'
 import { keysFor, type Trust, trustedKeysOf } from '../crypto/trust.js'
-import { CapchainError } from '../errors.js'
+import { LinkError } from '../decision.js'
 import { Chain, readLinks } from '../format/chain.js'
 import { type Link, verifyLink } from '../format/link.js'
 import { badProof, verifyProof } from '../format/proof.js'
@@ -42,7 +42,7 @@ export class Authenticator {
   readonly #roots: ReadonlyMap<PublicKey, number>
   readonly #revocations: RevocationSource
   readonly #links: TextCache<Link>
-  /** Apart from `#credentials`, where being known is proof of the key. */
+  /** Kept apart from `#credentials`, because a hit there counts as proof that the caller has the key. */
   readonly #tokens: TextCache<VerifiedChain>
   readonly #credentials: TextCache<VerifiedChain>
   /** By all of a presentation but its proof, which is checked every time. */
@@ -61,7 +61,9 @@ export class Authenticator {
   verifyChain(text: string, now: number): EffectiveRights {
     const known = this.#tokens.get(text)
     if (known) return this.#rightsOf(known, now)
-    const chain = this.#read(splitToken(text).links)
+    const { form, links, tail } = splitToken(text)
+    const chain = this.#read(links)
+    if (form === 'credential') assertHolds(tail as string, chain)
     this.#tokens.set(text, chain)
     return this.#rightsOf(chain, now)
   }
@@ -88,10 +90,7 @@ export class Authenticator {
       if (head) this.#presenters.set(head, chain)
       return proven
     }
-    const seed = fromBase64Url(tail)
-    if (seed?.length !== 32 || toBase64Url(expandSeed(seed).publicKey) !== chain.leaf.holder) {
-      throw badProof("The credential's key is not the key of its last link")
-    }
+    assertHolds(tail, chain)
     this.#credentials.set(text, chain)
     return { rights: this.#rightsOf(chain, now) }
   }
@@ -144,9 +143,16 @@ function splitProof(text: string): [head: string, proof: string] {
   return /^[\w-]{1,2048}$/.test(proof) ? [text.slice(0, cut), proof] : ['', '']
 }
 
-const untrusted = ({ signer }: Link): CapchainError =>
-  new CapchainError(
+function assertHolds(seedText: string, { leaf }: Chain): void {
+  const seed = fromBase64Url(seedText)
+  if (seed?.length === 32 && toBase64Url(expandSeed(seed).publicKey) === leaf.holder) return
+  throw badProof("The credential's key is not the key of its last link")
+}
+
+const untrusted = ({ signer, id }: Link): LinkError =>
+  new LinkError(
     'untrusted_root',
     `The root key ${signer} is not trusted here`,
+    id,
     'Add its trust.json: capchain key trust FILE',
   )

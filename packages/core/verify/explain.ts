@@ -1,8 +1,9 @@
 import type { Decision } from '../decision.js'
 import type { Link } from '../format/link.js'
-import { type Access, isNameKind, type Rule, SCOPE_BITS, SCOPES } from '../rules/rule.js'
+import { type Access, isNameKind } from '../rules/rule.js'
 import { formatRule } from '../rules/rule-text.js'
-import { type CanonicalAccess, sampleAccess } from '../rules/target.js'
+import { samplesOf } from '../rules/samples.js'
+import type { CanonicalAccess } from '../rules/target.js'
 import type { Evaluation, UnverifiedRights } from './effective-rights.js'
 
 /** `write file:/srv/a.ts`, or a plain name by itself. */
@@ -49,27 +50,6 @@ export function decisionOf(evaluation: Evaluation, access: Access, rights: Unver
     suggestion:
       code === 'not_granted' ? `Ask for a token that allows ${formatAccess(access)}.` : 'Do the task without this.',
   }
-}
-
-export interface Sample {
-  /** The rule, cut down to one scope and one pattern. */
-  readonly part: Rule
-  /** An access as general as that pattern. */
-  readonly target: CanonicalAccess
-}
-
-const ACCESS_SCOPES = [...SCOPES, 'hold'] as const
-
-export function samplesOf({ scopes, kind, patterns, except, where }: Rule): Sample[] {
-  const samples: Sample[] = []
-  for (const scope of ACCESS_SCOPES) {
-    const bit = SCOPE_BITS[scope]
-    for (const pattern of scopes & bit ? patterns : []) {
-      const part = { scopes: bit, kind, patterns: [pattern], except, where }
-      samples.push({ part, target: sampleAccess(scope, kind, pattern) })
-    }
-  }
-  return samples
 }
 
 /** The holder's role, context, plain names and rules, less what is revoked and the names that it does not hold. */

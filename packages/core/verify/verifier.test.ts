@@ -14,7 +14,7 @@ import {
 } from '../../../test/support/forge.mjs'
 import { requestOf, testVerifier } from '../../../test/support/verifier.js'
 import { currentBackend, setBackend } from '../crypto/ed25519.js'
-import { CapchainError, issue, MemoryLedger, PrivateKey, RevocationSet, Verifier } from '../index.js'
+import { CapchainError, inspect, issue, MemoryLedger, PrivateKey, RevocationSet, Verifier } from '../index.js'
 import { Authenticator } from './authenticator.js'
 
 const ALL = { allow: [[READ | WRITE, 'file', ['/srv/**']]] }
@@ -229,6 +229,24 @@ describe('what cannot be checked is refused', () => {
 
   test('revocations must be given', () => {
     expect(() => new Verifier({ trust: [] })).toThrow('A verifier needs revocations')
+  })
+
+  test('a credential with the wrong key, even where only its chain is asked about', () => {
+    const wrong = credential.replace(/[^.]+$/, new PrivateKey(new Uint8Array(32)).exportSeed())
+    expect([credential, wrong].map((text) => testVerifier().verifier.verify(text).code)).toEqual([
+      'allowed',
+      'bad_proof',
+    ])
+  })
+
+  test('a chain that does not verify, naming the link at fault', () => {
+    const { root, leaf } = inspect(credential)
+    const forged = tokenOf(chain).replace(/.(?=.{10}$)/, (letter) => (letter === 'A' ? 'B' : 'A'))
+    expect(testVerifier().verifier.verify(forged)).toMatchObject({ code: 'bad_signature', link: leaf.id })
+    expect(testVerifier({ trust: [] }).verifier.verify(credential)).toMatchObject({
+      code: 'untrusted_root',
+      link: root.id,
+    })
   })
 
   test('a misspelt option', () => {

@@ -4,7 +4,8 @@ import type { FileNames } from '../../accesses/files/file-names.js'
 import { fileName } from '../../accesses/files/real-path.js'
 import type { TreeNeed } from '../../accesses/need.js'
 import type { Folder } from '../../accesses/search/walk.js'
-import { literalsOf, type Matcher, nameMatcher, pathMatcher, UNNAMED } from '../../core/rules/glob.js'
+import { foldFileName } from '../../core/rules/case-folding.js'
+import { compose, literalsOf, type Matcher, nameMatcher, pathMatcher, UNNAMED } from '../../core/rules/glob.js'
 import type { LinkRule } from '../../core/rules/link-rule.js'
 import type { Scope } from '../../core/rules/rule.js'
 import { type CanonicalAccess, canonicalAccess } from '../../core/rules/target.js'
@@ -20,7 +21,7 @@ interface DenyPattern {
   readonly spares: Matcher
 }
 
-const fold = (text: string): string => (/[^ -~]/.test(text) ? text.normalize().toUpperCase() : text).toLowerCase()
+const fold = (text: string): string => foldFileName(compose(text))
 
 function denyPattern(given: string, exceptions: readonly string[]): DenyPattern {
   const pattern = fold(given)

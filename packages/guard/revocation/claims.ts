@@ -1,12 +1,11 @@
 import { inspect } from '../../core/format/chain.js'
 import { joinContexts } from '../../core/rules/claim.js'
-import { LinkRule } from '../../core/rules/link-rule.js'
 import { bindVariables, type Rule } from '../../core/rules/rule.js'
-import { samplesOf } from '../../core/verify/explain.js'
 import { effectOfRevoking } from '../../core/verify/revocations.js'
 import { likelyRule } from '../../policy/parse.js'
 import type { Policy } from '../../policy/policy.js'
 import { withCapabilities } from '../../policy/rights.js'
+import { mayOverlap } from '../../policy/rule-sets/algebra.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Grant } from '../../store/grants.js'
 import { spellingsOf, takeClaim } from '../agents/claim-entries.js'
@@ -89,14 +88,5 @@ function holds(workspace: Workspace, policy: Policy, agent: AgentRecord, grant: 
   const exact = (rules: readonly Rule[]): Rule[] =>
     absoluteRules(bindVariables(rules, agent.id, task), workspace.location)
   const given = exact(imported?.allow ?? [...rights.allow, ...rights.handsOn, ...withCapabilities(policy, terms.allow)])
-  return exact(deny).some((taken) => given.some((rule) => overlap(rule, taken)))
-}
-
-function overlap(given: Rule, taken: Rule): boolean {
-  if (taken.kind === '*') return (given.scopes & taken.scopes) !== 0
-  const [allow, deny] = [new LinkRule(given), new LinkRule(taken)]
-  return (
-    samplesOf(given).some(({ target }) => deny.denies(target) >= 0) ||
-    samplesOf(taken).some(({ target }) => allow.allows(target) >= 0)
-  )
+  return exact(deny).some((taken) => given.some((rule) => mayOverlap(rule, taken)))
 }

@@ -1,6 +1,7 @@
 import querystring from 'node:querystring'
 import { fileURLToPath } from 'node:url'
 import type { Need, ResourceNeed } from '../../accesses/need.js'
+import { foldJsonKey } from '../../core/rules/case-folding.js'
 import type { Call } from '../../guard/decide/call.js'
 import { fullNameOf, hostSpelling } from '../../policy/tools.js'
 import { type Fields, isPlain, type Request, RPC, RpcError } from './message.js'
@@ -127,22 +128,24 @@ const MOST_ITEMS = 1000
 
 const invalidParams = (reason: string): RpcError => new RpcError(RPC.invalidParams, reason)
 
-/** Go's JSON reader matches keys in any case, so it could act on `Name` after we checked `name`. */
-const fold = (key: string): string => key.toLowerCase().toUpperCase()
-
 /** The arguments as rules see them. One that is given in two cases has no value, which meets no `where`. */
 function withoutTwins(input: Fields): Fields {
   const counts = new Map<string, number>()
-  const folded = Object.keys(input).map(fold)
+  const folded = Object.keys(input).map(foldJsonKey)
   for (const key of folded) counts.set(key, (counts.get(key) ?? 0) + 1)
   if (counts.size === folded.length) return input
   return Object.fromEntries(
-    Object.entries(input).map(([key, value]) => [key, counts.get(fold(key)) === 1 ? value : undefined]),
+    Object.entries(input).map(([key, value]) => [key, counts.get(foldJsonKey(key)) === 1 ? value : undefined]),
   )
 }
 
+/** Go's JSON reader matches keys in any case, so it could act on `Name` after we checked `name`. */
 function valueIn(fields: Fields, name: string): unknown {
-  if (Object.keys(fields).some((key) => key !== name && key.length === name.length && fold(key) === fold(name))) {
+  if (
+    Object.keys(fields).some(
+      (key) => key !== name && key.length === name.length && foldJsonKey(key) === foldJsonKey(name),
+    )
+  ) {
     throw invalidParams(`"${name}" is given in another case`)
   }
   return fields[name]

@@ -1,53 +1,46 @@
-// Rules as sets of accesses. Whether one pattern covers another is only estimated, so no allow rests on that alone.
+// Rules as sets of accesses. Comparing patterns is inexact, so each function says which way it errs.
 
 import { literalsOf, nameMatcher, sampleOfGlob } from '../../core/rules/glob.js'
 import { kindOf } from '../../core/rules/kinds/index.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
-import { type Rule, SCOPE_BITS } from '../../core/rules/rule.js'
+import type { Rule } from '../../core/rules/rule.js'
 import { formatRule } from '../../core/rules/rule-text.js'
-import type { CanonicalAccess } from '../../core/rules/target.js'
-import { samplesOf } from '../../core/verify/explain.js'
-import { mayOverlap as patternsMayOverlap, surelyCovers, wildcardsMeet } from './patterns.js'
+import { sampleOf, singleRules } from '../../core/rules/samples.js'
+import { patternsMayOverlap, surelyCovers, wildcardsMeet } from './patterns.js'
 
-/** One rule for each scope and pattern. */
-export const singleRules = (rules: readonly Rule[]): Rule[] =>
-  rules.flatMap(({ scopes, kind, patterns, except, where, capability }) =>
-    Object.values(SCOPE_BITS)
-      .filter((bit) => scopes & bit)
-      .flatMap((bit) =>
-        patterns.map((pattern) => ({ scopes: bit, kind, patterns: [pattern], except, where, capability })),
-      ),
-  )
+export { sampleOf, singleRules }
 
-export const sampleOf = (single: Rule): CanonicalAccess => samplesOf(single)[0]?.target as CanonicalAccess
-
-const covers = (rule: Rule, single: Rule): boolean => new LinkRule(rule).allows(sampleOf(single)) >= 0
+/** May err towards yes, as it tries one sample. `narrow` adds a boundary wherever that could matter. */
+const seemsToCover = (rule: Rule, single: Rule): boolean => new LinkRule(rule).allows(sampleOf(single)) >= 0
 
 const isSameSort = (a: Rule, b: Rule): boolean => a.kind === b.kind && (a.scopes & b.scopes) !== 0
-const isOutright = ({ except, where }: Rule): boolean => !except && !where
+const isUnconditional = ({ except, where }: Rule): boolean => !except && !where
 const unique = (rules: readonly Rule[]): Rule[] => [...new Map(rules.map((r) => [JSON.stringify(r), r])).values()]
 
 export interface Narrowed {
   readonly allow: readonly Rule[]
-  /** Where `allow` keeps a pattern that the asker wrote: a deny of any part of it that is outside the offer. */
+  /** Denies that keep each of the requester's own patterns in `allow` inside the offer. */
   readonly boundaries: readonly Rule[]
 }
 
-/** What is both wanted and offered. The fences hold even if a wanted path is a symlink that leads out of the offer. */
+/**
+ * What is both wanted and offered. With its boundaries it errs towards less, even if a wanted path is a symlink
+ * that leads out of the offer.
+ */
 export function narrow(wanted: readonly Rule[], offer: readonly Rule[]): Narrowed {
   const offered = singleRules(offer)
   const boundaries: Rule[] = []
   const allow = singleRules(wanted).flatMap((single) => {
     const alike = offered.filter((other) => isSameSort(single, other))
-    const covering = alike.filter((other) => covers(other, single))
+    const covering = alike.filter((other) => seemsToCover(other, single))
     if (covering.length === 0)
-      return alike.filter((other) => covers(single, other)).map((other) => within(other, single))
-    // An exception or a condition is kept by the part that it was offered with, so a fence opens onto no other such part.
-    const outright = covering.filter(isOutright)
-    const open = alike.filter(isOutright).flatMap(({ patterns }) => patterns)
-    return (outright.length > 0 ? outright : covering).map((other) => {
+      return alike.filter((other) => seemsToCover(single, other)).map((other) => within(other, single))
+    // The boundary spares this offer and the unconditional ones. Sparing any other would drop its exceptions or conditions.
+    const unconditional = covering.filter(isUnconditional)
+    const open = alike.filter(isUnconditional).flatMap(({ patterns }) => patterns)
+    return (unconditional.length > 0 ? unconditional : covering).map((other) => {
       const except = [...new Set([...open, ...other.patterns])]
-      if (mayStray(single, except))
+      if (mayExceed(single, except))
         boundaries.push({ scopes: single.scopes, kind: single.kind, patterns: single.patterns, except })
       return within(single, other)
     })
@@ -56,12 +49,12 @@ export function narrow(wanted: readonly Rule[], offer: readonly Rule[]): Narrowe
 }
 
 /** Whether a pattern that looks covered could still reach past the offer. A plain name cannot. */
-function mayStray({ kind, patterns: [pattern = ''] }: Rule, offered: readonly string[]): boolean {
+function mayExceed({ kind, patterns: [pattern = ''] }: Rule, offered: readonly string[]): boolean {
   if (offered.includes(kindOf(kind).everything) || offered.includes(pattern)) return false
   return kind === 'file' || kind === 'url' || literalsOf(pattern).length > 1
 }
 
-/** The atom, with the other's exceptions and conditions too. */
+/** The single rule, with the other's exceptions and conditions added. */
 function within(single: Rule, other: Pick<Rule, 'except' | 'where'>): Rule {
   const joined = <Item>(a: readonly Item[] = [], b: readonly Item[] = []): Item[] | undefined =>
     a.length + b.length > 0
@@ -70,34 +63,35 @@ function within(single: Rule, other: Pick<Rule, 'except' | 'where'>): Rule {
   return { ...single, except: joined(single.except, other.except), where: joined(single.where, other.where) }
 }
 
-/** The offer, less the `reserved` parts that only a wider pattern of it takes in. What it names itself, it keeps. */
+/** Takes the `reserved` rights out of the offer's wider patterns, erring towards less. A pattern inside them stays. */
 export const apartFrom = (offer: readonly Rule[], reserved: readonly Rule[]): Rule[] =>
   singleRules(reserved).reduce(
-    (left, part) => left.flatMap((single) => atomApartFrom(single, part)),
+    (left, part) => left.flatMap((single) => singleApartFrom(single, part)),
     singleRules(offer),
   )
 
-function atomApartFrom(single: Rule, part: Rule): Rule[] {
+function singleApartFrom(single: Rule, part: Rule): Rule[] {
   const isNamed = surelyCovers(single.kind, part.patterns[0] as string, single.patterns[0] as string)
   if (!mayOverlap(single, part) || (isNamed && !part.except && (!part.where || single.where))) return [single]
   const rest = within(single, { except: part.patterns })
   const excepted = narrow([{ scopes: single.scopes, kind: single.kind, patterns: part.except ?? [] }], [single]).allow
-  return [...(covers(rest, rest) ? [rest] : []), ...excepted]
+  return [...(seemsToCover(rest, rest) ? [rest] : []), ...excepted]
 }
 
-/** The parts of `wanted` that `given` does not hold in full. */
+/** The parts of `wanted` that `given` does not hold in full. It may miss some, so it must not decide an allow. */
 export const cutFrom = (wanted: readonly Rule[], given: readonly Rule[]): Rule[] =>
-  singleRules(wanted).filter((single) => !given.some((rule) => covers(rule, single)))
+  singleRules(wanted).filter((single) => !given.some((rule) => seemsToCover(rule, single)))
 
-/** Whether some access could fall under both. In doubt, it could. */
+/** Whether some access could fall under both. Errs towards yes. A revoked scope has the kind `*`, which is every kind. */
 export function mayOverlap(allow: Rule, other: Rule): boolean {
+  if (other.kind === '*') return (allow.scopes & other.scopes) !== 0
   if (!isSameSort(allow, other)) return false
   const { kind, except = [] } = allow
-  const reached = other.patterns.filter((pattern) => !except.some((hole) => surelyCovers(kind, hole, pattern)))
+  const reached = other.patterns.filter((pattern) => !except.some((excepted) => surelyCovers(kind, excepted, pattern)))
   return reached.some((a) => allow.patterns.some((b) => patternsMayOverlap(kind, a, b) && partsMayMeet(kind, a, b)))
 }
 
-/** Tells apart the paths of one host, and the tables of different schemas, which a JWT does not try to. */
+/** Finer than `patternsMayOverlap`: it tells apart the paths of one host, and the tables of different schemas. */
 function partsMayMeet(kind: string, ...patterns: [string, string]): boolean {
   const split = PARTS.get(kind)
   const { matcher, sample } = kindOf(kind)
@@ -122,7 +116,7 @@ const PARTS = new Map<string, (pattern: string) => string[]>([
   ],
 ])
 
-/** With the scopes of one resource in one rule. */
+/** Joins rules that differ only in their scopes. */
 export function joinScopes(rules: readonly Rule[]): Rule[] {
   const joined = new Map<string, Rule>()
   for (const single of singleRules(rules)) {

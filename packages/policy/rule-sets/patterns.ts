@@ -1,4 +1,5 @@
 // Compares patterns with each other, which the verifier never has to. Both tests err on the side of giving less.
+import { foldFileName } from '../../core/rules/case-folding.js'
 import { compose, literalsOf, sampleOfGlob, UNNAMED } from '../../core/rules/glob.js'
 import { composeAs, kindOf } from '../../core/rules/kinds/index.js'
 import type { Reading } from '../../core/rules/kinds/kind.js'
@@ -12,7 +13,7 @@ const isLiteral = (pattern: string): boolean => !pattern.includes('*')
 export function surelyCovers(kind: string, outer: string, inner: string): boolean {
   const { everything, sample } = kindOf(kind)
   if (outer === inner || outer === everything) return true
-  // A sample stands for every name only against a pattern that does not spell out its stand-in.
+  // Samples put `UNNAMED` where a wildcard was, so they prove nothing about a pattern that holds that character.
   if (inner === everything || outer.includes(UNNAMED)) return false
   const covers = (name: string): boolean => fits(kind, outer, 'narrow', name)
   switch (kind) {
@@ -49,7 +50,7 @@ function urlCovers(outerPattern: string, innerPattern: string): boolean {
 }
 
 /** False only if a deny of `denied` holds for no name that an allow of `allowed` gives, in any case of letters. */
-export function mayOverlap(kind: string, denied: string, allowed: string): boolean {
+export function patternsMayOverlap(kind: string, denied: string, allowed: string): boolean {
   const { everything, sample } = kindOf(kind)
   if (denied === everything || allowed === everything) return true
   switch (kind) {
@@ -69,11 +70,9 @@ export function mayOverlap(kind: string, denied: string, allowed: string): boole
       )
     }
     default:
-      return globsMayOverlap(kind, fold(denied), fold(allowed))
+      return globsMayOverlap(kind, foldFileName(compose(denied)), foldFileName(compose(allowed)))
   }
 }
-
-const fold = (text: string): string => compose(text).toLowerCase().toUpperCase()
 
 function globsMayOverlap(kind: string, denied: string, allowed: string): boolean {
   if (isLiteral(allowed)) return fits(kind, denied, 'broad', sampleOfGlob(allowed))
@@ -81,7 +80,7 @@ function globsMayOverlap(kind: string, denied: string, allowed: string): boolean
   return wildcardsMeet(denied, allowed)
 }
 
-/** Both have wildcards, and a name could start with the heads of both and end with both tails. */
+/** Whether both have wildcards, and one name could start and end as both require. Errs towards yes. */
 export function wildcardsMeet(...patterns: [string, string]): boolean {
   const [one = [], other = []] = patterns.map((pattern) => literalsOf(pattern))
   if (one.length < 2 || other.length < 2) return false
