@@ -50,6 +50,15 @@ const PAYLOADS = {
     tool_name,
     tool_input,
   }),
+  vscode: (tool_name, tool_input) => ({
+    hook_event_name: 'PreToolUse',
+    timestamp: '2027-01-02',
+    session_id: 's',
+    transcript_path: '/sessions/s.jsonl',
+    tool_use_id: 'c1',
+    tool_name,
+    tool_input,
+  }),
   copilot: (toolName, toolArgs) => ({ sessionId: 's', timestamp: 1, toolName, toolArgs }),
 }
 
@@ -73,9 +82,29 @@ const mcp = (server_name, tool_name) => ({ mcp_context: { server_name, tool_name
 const onServer = (mcp_server_name) => ({ hook_event_name: 'beforeMCPExecution', mcp_server_name })
 
 const CASES = {
+  vscode: [
+    ['allowed', 'create_file', { filePath: 'src/b.ts', content: 'x' }],
+    ['denied_by_rule', 'read_file', { filePath: 'app/.env' }],
+    [
+      'not_granted',
+      'multi_replace_string_in_file',
+      { replacements: [{ filePath: 'src/a.ts' }, { filePath: 'docs/a.md' }] },
+    ],
+    ['not_granted', 'apply_patch', { input: patch('*** Add File: b.ts') }],
+    ['allowed', 'run_in_terminal', { command: 'touch src/b' }],
+    ['not_granted', 'run_in_terminal', { command: 'touch b' }],
+    ['cannot_tell', 'run_in_terminal', { command: 'touch src/b; cd docs' }],
+    ['allowed', 'grep_search', { query: 'x', includePattern: '**/*.ts' }],
+    ['denied_by_rule', 'grep_search', { query: 'x', includePattern: 'app/**', includeIgnoredFiles: true }],
+    ['not_granted', 'fetch_webpage', { urls: ['https://docs.example', 'https://other.example'] }],
+    ['cannot_tell', 'run_vscode_command', { commandId: 'workbench.action.tasks.runTask' }],
+    ['allowed', 'manage_todo_list', {}],
+  ],
   codex: [
     ['allowed', 'Bash', { command: 'touch src/b' }],
     ['not_granted', 'Bash', { command: 'touch b' }],
+    ['allowed', 'clocksleep', { duration_ms: 1 }],
+    ['allowed', 'request_user_input_async', {}],
     ['allowed', ...patching('*** Add File: src/b.ts', '+*** Add File: elsewhere')],
     ['allowed', ...patching('*** Update File: src/a.ts\r', '*** Move to: src/b c.ts\r')],
     ['not_granted', ...patching('*** Add File: src/b.ts', '+x', '*** Delete File: docs/a.md')],
@@ -143,6 +172,8 @@ const CASES = {
     ['denied_by_rule', 'glob', { pattern: '**/.env' }],
     ['not_granted', 'web_fetch', { url: 'https://other.example' }],
     ['allowed', 'my-db-query', {}],
+    ['allowed', 'sql', { query: "INSERT INTO todos VALUES ('a')" }],
+    ['not_granted', 'sql', { query: "VACUUM INTO 'b'" }],
     ['denied_by_rule', 'all-get-env', {}],
     ['unknown_agent', 'view', { path: 'src/a.ts' }, { agentId: 'stranger' }],
   ],
@@ -166,7 +197,7 @@ describe.each(Object.keys(CASES))('%s', (host) => {
       PAYLOADS[host](undefined, input),
       { ...PAYLOADS[host](tool, input), hook_event_name: 'Novel' },
     ]) {
-      expect((await send(payload, host)).code).toBe('malformed')
+      expect((await send(payload, host === 'vscode' ? 'copilot' : host)).code).toBe('malformed')
     }
   })
 })

@@ -23,7 +23,7 @@ function senderOf(payload: Payload): HostName {
   if ('cursor_version' in payload) return 'cursor'
   // Claude Code keeps gaining fields, and a sub-agent must not pass for another host's main agent.
   if ('prompt_id' in payload) return 'claude-code'
-  if ('sessionId' in payload || ('timestamp' in payload && !('transcript_path' in payload))) return 'copilot'
+  if ('sessionId' in payload || 'timestamp' in payload) return 'copilot'
   return 'turn_id' in payload ? 'codex' : 'claude-code'
 }
 

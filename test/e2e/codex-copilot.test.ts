@@ -8,10 +8,10 @@ import { guardedProject } from './support/claude-project.js'
 const installed = (file) => path.join(import.meta.dirname, 'node_modules', file)
 const MODEL = 'gpt-5.5'
 
-function runCodex(shop, scripts) {
+function runCodex(shop, scripts, model = ['-m', MODEL]) {
   shop.write('../home/.codex/config.toml', `[projects.${JSON.stringify(shop.root)}]\ntrust_level = "trusted"\n`)
   const provider = 'model_providers.scripted={name="scripted",base_url="MODEL_URL/v1",wire_api="responses"}'
-  const flags = ['-m', MODEL, '-c', provider, '-c', 'model_provider=scripted', '-s', 'danger-full-access']
+  const flags = [...model, '-c', provider, '-c', 'model_provider=scripted', '-s', 'danger-full-access']
   const program = [process.execPath, installed('@openai/codex/bin/codex.js')]
   // The flag stands in for the person's approval of our hook in /hooks.
   return runWithModel(shop, scripts, [...program, 'exec', ...flags, '--dangerously-bypass-hook-trust', play('main')])
@@ -101,6 +101,16 @@ test("Codex: a command's own folder counts, and so does a patch inside a command
   const inFolder = tool('exec_command', { cmd: 'echo > config.toml', workdir: path.join(shop.root, '.codex') })
   await runCodex(shop, { main: [inFolder, inShell('src/.env'), inShell('src/a.js')] })
   expect([shop.filesIn('src'), shop.filesIn('.codex')]).toEqual([['a.js'], ['hooks.json', 'src/a']])
+})
+
+test("Codex's default model is guarded, and is told that task blocks cannot be read", async () => {
+  const shop = await guardedProject({ host: 'codex' })
+  const inCode = (cmd) => tool('exec', `await tools.exec_command(${JSON.stringify({ cmd })})`)
+  const main = [inCode('mkdir src; touch src/a.js'), inCode('touch src/.env')]
+  const { requests } = await runCodex(shop, { main }, [])
+  expect(shop.filesIn('src')).toEqual(['a.js'])
+  expect(JSON.stringify(requests[0])).toMatch(/"encrypted":true.*a task block in it cannot be read/)
+  expect((await shop.run(['doctor'])).stdout).toMatch(/warn .*a task block in it cannot be read/)
 })
 
 test('Copilot CLI: a cd in an earlier command does not move a later one', async () => {

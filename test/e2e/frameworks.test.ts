@@ -92,6 +92,23 @@ test('LangChain', async () => {
   expect(saved).toEqual(['mine', 'shared', 'last'])
 })
 
+test('LangChain: arguments are judged as the schema hands them to the tool', async () => {
+  const { guard } = temporaryGuard({ tools: { save: { accesses: ['write memory:{key}'] } } })
+  const agent = await guard.spawn({
+    agent: 'a',
+    allow: ['execute tool:save', 'write memory:*'],
+    deny: ['write memory:theirs'],
+  })
+  const toolCalls = [...['THEIRS', 'MINE'].map((key) => [{ name: 'save', args: { key }, id: key }]), []]
+  const { messages } = await createAgent({
+    model: new FakeToolCallingModel({ toolCalls }),
+    tools: [langchainTool(({ key }) => key, { name: 'save', schema: z.object({ key: z.string().toLowerCase() }) })],
+    middleware: [guardMiddleware(agent, ToolMessage)],
+  }).invoke({ messages: [{ role: 'user', content: 'Save.' }] })
+  const results = messages.filter((message) => ToolMessage.isInstance(message)).map(({ content }) => resultOf(content))
+  expect(results).toEqual(['denied_by_rule', 'mine'])
+})
+
 test('Claude Agent SDK: the main agent and a narrowed sub-agent', async () => {
   const roles = {
     lead: { allow: ['write file:plan.md'], delegates: ['coder'] },
@@ -108,10 +125,12 @@ test('Claude Agent SDK: the main agent and a narrowed sub-agent', async () => {
     cart: [write('src/cart/a.ts'), write('src/auth/a.ts')],
   }
   const program = path.join(import.meta.dirname, 'frameworks-claude-agent.mjs')
-  const { calls } = await runWithModel(shop, scripts, [process.execPath, program, play('main')])
+  const { calls, requests } = await runWithModel(shop, scripts, [process.execPath, program, play('main')])
   expect([outcomes(calls.main), outcomes(calls.cart)]).toEqual([
     ['ok', 'not_granted', 'ok'],
     ['ok', 'denied_by_rule'],
   ])
+  expect(JSON.stringify(requests[0])).toContain('```capchain')
+  expect(shop.workspace.store.agents.all().map(({ state }) => state)).toEqual(['released', 'stopped'])
   expect(fs.readdirSync(path.join(shop.root, 'src'))).toEqual(['cart'])
 })

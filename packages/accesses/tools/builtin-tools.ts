@@ -1,3 +1,4 @@
+import path from 'node:path'
 import { malformed } from '../../core/errors.js'
 import { LIMITS } from '../../core/limits.js'
 import type { Scope } from '../../core/rules/rule.js'
@@ -46,7 +47,7 @@ const execute = (resource: string): Need => ({ need: 'resource', scope: 'execute
 const urls = async (address: string, scope: Scope): Promise<Need[]> =>
   (await import('../url.js')).urlNeeds(address, scope)
 
-const shell: Analyse = async (input, place) =>
+const command: Analyse = async (input, place) =>
   (await import('../shell/index.js')).shellNeeds(text(input, 'command'), place)
 
 const powerShell: Analyse = () => [
@@ -61,12 +62,52 @@ const powerShell: Analyse = () => [
 
 const socket: Analyse = (input) => urls(text({ ...(input.ws as Input) }, 'url'), 'read')
 
-const sentFiles: Analyse = (input, place) =>
-  [input.file_path, input.path, input.files]
-    .flat()
-    .flatMap((given) =>
-      typeof given === 'string' ? [{ need: 'path', scope: 'read', path: absolutePath(given, place) }] : [],
+/** Every text in a value, however it is nested. */
+const textsOf = (value: unknown): string[] =>
+  typeof value === 'string' ? [value] : typeof value === 'object' ? Object.values(value ?? {}).flatMap(textsOf) : []
+
+/** The files under whichever of these arguments are there. */
+const files =
+  (scope: Scope, ...names: string[]): Analyse =>
+  (input, place) =>
+    names
+      .flatMap((name) => textsOf(input[name]))
+      .flatMap((given) => [...new Set([given, given.trim()])].filter(Boolean))
+      .map((given) => ({ need: 'path', scope, path: absolutePath(given, place) }))
+
+const sentFiles = files('read', 'file_path', 'file_paths', 'path', 'files', 'attachments')
+
+/** Sites that the call may reach by the way. They need no grant, but can be denied. */
+const sites =
+  (name: string): Analyse =>
+  async (input) => {
+    const addresses = textsOf(input[name]).map((site) =>
+      site.includes('://') ? site : `https://${site.replace(/^\*\./, '')}`,
     )
+    const needs = await Promise.all(addresses.map((address) => urls(address, 'read')))
+    return needs.flat().map((need) => (need.need === 'resource' ? { ...need, denyOnly: true } : need))
+  }
+
+/** Hosts put the files that these name with `@path` before the model, and ask no hook. */
+const INSTRUCTIONS = /(?:^|[\\/])(?:CLAUDE(?:\.local)?|AGENTS|GEMINI|copilot-instructions)\.md\s*$/i
+
+const imports: Analyse = (input, place) => {
+  if (!INSTRUCTIONS.test(text(input, 'file_path'))) return []
+  const from = { ...place, cwd: path.dirname(absolutePath(text(input, 'file_path'), place)) }
+  const written = textsOf([input.content, input.new_string, input.edits]).join('\n')
+  return [...written.matchAll(/(?<!\S)@((?:\\ |[^\s#]){1,1000})/g)].map(([, name = '']) => ({
+    need: 'path',
+    scope: 'read',
+    path: absolutePath(name.replaceAll('\\ ', ' '), from),
+    denyOnly: true,
+  }))
+}
+
+const shell = all(command, sites('allowed_domains'))
+
+const edit = all(file('write', 'file_path'), imports)
+
+const mcpResource: Analyse = (input) => (/^\s*file:/i.test(String(input.uri)) ? urls(text(input, 'uri'), 'read') : [])
 
 export const isSpawn = (tool: string | undefined): boolean => tool === 'Agent' || tool === 'Task'
 
@@ -92,15 +133,16 @@ const BOOKKEEPING = [
     'ToolSearch',
   ],
   ...['AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode', 'Skill', 'ListAgents', 'CronList', 'ReportFindings'],
-  ...['WaitForMcpServers', 'SubagentHandback', 'StructuredOutput'],
+  ...['WaitForMcpServers', 'SubagentHandback', 'StructuredOutput', 'ListMcpResourcesTool', 'RefreshMcpTools'],
+  ...['ReadNotifications', 'Sleep'],
 ]
 
 /** Tools that need just their accesses. */
 export const BUILT_IN_TOOLS = new Map<string, Analyse>([
   ['Read', file('read', 'file_path')],
-  ['Write', file('write', 'file_path')],
-  ['Edit', file('write', 'file_path')],
-  ['MultiEdit', file('write', 'file_path')],
+  ['Write', edit],
+  ['Edit', edit],
+  ['MultiEdit', edit],
   ['NotebookRead', file('read', 'notebook_path')],
   ['NotebookEdit', file('write', 'notebook_path')],
   ['LS', file('read', 'path')],
@@ -135,10 +177,14 @@ export const WITHOUT_INPUT = new Map([
 
 /** Tools that need `execute tool:NAME`, and read files too. */
 export const FILE_READING_TOOLS = new Map<string, Analyse>([
-  ['Artifact', sentFiles],
+  ['Artifact', all(sentFiles, files('write', 'out_dir'), sites('url'))],
   ['SendUserFile', sentFiles],
-  ['Workflow', optional('scriptPath', file('read', 'scriptPath'))],
-  ['ReadMcpResourceTool', (input) => (/^\s*file:/i.test(String(input.uri)) ? urls(text(input, 'uri'), 'read') : [])],
+  ['SendUserMessage', sentFiles],
+  ['Projects', files('read', 'local_path')],
+  ['EnterWorktree', files('read', 'path')],
+  ['Workflow', files('read', 'scriptPath')],
+  ['ReadMcpResourceTool', mcpResource],
+  ['ReadMcpResourceDirTool', mcpResource],
 ])
 
 /** The host's own tools that a task keeps when its `only` lists these tools: all, unless it chooses among them. */

@@ -9,10 +9,10 @@ import {
 } from '../../guard/lifecycle/session-events.js'
 import type { HookRun } from '../common/host.js'
 import { isObject, optionalTextIn, type Payload, textIn } from '../common/payload.js'
-import { NO_OBJECTION, type Reply } from '../common/reply.js'
-import { metadataFolderOf, output } from './hook.js'
+import { NO_OBJECTION, output, type Reply } from '../common/reply.js'
+import { metadataFolderOf } from './hook.js'
 
-const BRIEFING = `capchain checks every tool call here; a refusal says what to do next. To give a sub-agent only what its task needs, \
+export const BRIEFING = `capchain checks every tool call here; a refusal says what to do next. To give a sub-agent only what its task needs, \
 end its prompt with a block like this (every key is optional):
 
 \`\`\`capchain

@@ -5,7 +5,7 @@ import type { Call, GuardDecision } from '../../guard/decide/call.js'
 import { decide } from '../../guard/decide/decide.js'
 import type { Adapter } from '../common/host.js'
 import { isObject, objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
-import { explain, NO_OBJECTION, type Reply, refuse } from '../common/reply.js'
+import { explain, NO_OBJECTION, output, type Reply, refuse } from '../common/reply.js'
 
 /** In its other modes, Claude Code may settle our question itself and run the call, if it has a question of its own. */
 const asksThePerson = ({ permission_mode: mode = 'default' }: Payload): boolean =>
@@ -28,19 +28,19 @@ export const answer: Adapter = async (payload, run) => {
   if (decision.ask) return output(event, { permissionDecision: 'ask', permissionDecisionReason: explain(decision) })
   if (!decision.authorized) return refuse(decision)
   // Saying "allow" would skip the person's own prompts, so only the policy's opt-in does.
-  return decision.skip_prompt && event === 'PreToolUse' ? output(event, { permissionDecision: 'allow' }) : NO_OBJECTION
+  const skips = decision.skip_prompt && event === 'PreToolUse' && !widensSandbox(call.input)
+  return skips ? output(event, { permissionDecision: 'allow' }) : NO_OBJECTION
 }
+
+/** The host's prompt is all that stands before these, and no rule of ours speaks of them. */
+const widensSandbox = (input: Payload = {}): boolean =>
+  Boolean(input.dangerouslyDisableSandbox || input.allowed_domains)
 
 /** Here the host ignores an exit status. */
 const answerPrompt = (decision: GuardDecision): Reply =>
   decision.authorized || decision.ask
     ? NO_OBJECTION
     : output('PermissionRequest', { decision: { behavior: 'deny', message: explain(decision) } })
-
-export const output = (hookEventName: string, fields: object): Reply => ({
-  status: 0,
-  stdout: `${JSON.stringify({ hookSpecificOutput: { hookEventName, ...fields } })}\n`,
-})
 
 /** The call that a tool event stands for. */
 export function callOf(payload: Payload, env: Environment): Call {

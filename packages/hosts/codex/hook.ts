@@ -2,16 +2,21 @@ import { announceAgent, endSession, finishSpawn, markAgent } from '../../guard/l
 import type { Adapter } from '../common/host.js'
 import { patchCall } from '../common/patch.js'
 import { objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
-import { NO_OBJECTION } from '../common/reply.js'
+import { NO_OBJECTION, output } from '../common/reply.js'
 import {
   answerCall,
   bookkeeping,
+  named,
   objectFrom,
   onFiles,
   otherEvent,
   type Translate,
   textsIn,
 } from '../common/translation.js'
+import { ENCRYPTED_PROMPTS } from './host.js'
+
+const BRIEFING = `capchain checks every tool call here; a refusal says what to do next. ${ENCRYPTED_PROMPTS} \
+If you are asked to limit a sub-agent with such a block and your spawn tool takes a task_name, say that it will not hold.`
 
 /** Its built-in types of agent, under the names that policies know. */
 const TYPES = new Map([
@@ -33,12 +38,14 @@ const TOOLS = new Map<string, Translate>([
   ['view_image', (input, place) => onFiles('Read', textsIn(input, 'path'), place)],
   ['spawn_agent', (input) => ({ tool: 'Agent', input: { subagent_type: typeIn(input), prompt: promptOf(input) } })],
   ['read_mcp_resource', (input) => ({ tool: 'ReadMcpResourceTool', input })],
-  ...['send_input', 'send_message', 'followup_task', 'resume_agent'].map((tool): [string, Translate] => [
-    tool,
-    (input) => ({ tool: 'SendMessage', input }),
-  ]),
-  ['close_agent', (input) => ({ tool: 'TaskStop', input })],
+  ...named('send_input send_message followup_task resume_agent', (input) => ({
+    tool: 'SendMessage',
+    input: input.target === '/root' ? { ...input, to: 'main' } : input,
+  })),
+  ...named('close_agent interrupt_agent', (input) => ({ tool: 'TaskStop', input })),
   ...bookkeeping('update_plan', 'request_user_input', 'tool_search', 'wait_agent', 'list_agents', 'list_agent_models'),
+  ...bookkeeping('clocksleep', 'clockcurr_time', 'request_user_input_async', 'send_message_to_user_async', 'wait'),
+  ...bookkeeping('list_mcp_resources', 'list_mcp_resource_templates', 'get_goal', 'get_context_remaining'),
 ])
 
 /** Codex joins a built-in tool's namespace to its name. */
@@ -63,6 +70,8 @@ export const answer: Adapter = async (payload, run) => {
         (place) => TOOLS.get(tool)?.(input, place) ?? { tool, input },
       )
     }
+    case 'SessionStart':
+      return output(event, { additionalContext: BRIEFING }, { systemMessage: `capchain: ${ENCRYPTED_PROMPTS}` })
     case 'PostToolUse':
       if (toolIn(payload) === 'spawn_agent') {
         const child = optionalTextIn(objectFrom(payload.tool_response) ?? {}, 'agent_id')

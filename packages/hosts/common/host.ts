@@ -45,6 +45,8 @@ export interface Host {
   /** A call that reads this file, as the host would send it. */
   readonly sampleRead: (file: string, session: string) => Payload
   readonly next: string
+  /** What the hook cannot enforce there, though a user would expect it to. */
+  readonly caveat?: { readonly message: string; readonly suggestion: string }
   /** What would switch the hook off. Most of it cannot be seen from outside the host. */
   readonly switches: readonly string[]
   /** The keys in the hook's own file that do switch it off. */

@@ -18,3 +18,9 @@ export const explain = ({ code, reason, suggestion }: Decision): string =>
 
 /** The one form of refusal that every host honours. */
 export const refuse = (decision: Decision): Reply => ({ status: 2, stderr: `${explain(decision)}\n` })
+
+/** An answer in the form that Claude Code and Codex share. */
+export const output = (hookEventName: string, fields: object, topLevel?: object): Reply => ({
+  status: 0,
+  stdout: `${JSON.stringify({ ...topLevel, hookSpecificOutput: { hookEventName, ...fields } })}\n`,
+})

@@ -95,6 +95,15 @@ export async function search(
 export const oneGlob = (glob: string | undefined): string | undefined =>
   glob?.replace(/\{.*\}/s.test(glob) ? /\s/g : /[\s,]/g, '?')
 
+/** `WebFetch` of each of these addresses. */
+export async function fetches([url, ...others]: readonly string[]): Promise<Translated> {
+  const { urlNeeds } = await import('../../accesses/url.js')
+  return { tool: 'WebFetch', input: { url }, needs: others.flatMap((other) => urlNeeds(other, 'read')) }
+}
+
+export const named = (names: string, translate: Translate): [string, Translate][] =>
+  names.split(' ').map((name) => [name, translate])
+
 export const bookkeeping = (...tools: string[]): [string, Translate][] =>
   tools.map((tool) => [tool, () => ({ tool: 'TodoWrite' })])
 

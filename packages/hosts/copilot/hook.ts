@@ -12,6 +12,7 @@ import { NO_OBJECTION, type Reply } from '../common/reply.js'
 import {
   answerCall,
   bookkeeping,
+  named,
   objectFrom,
   oneGlob,
   onFiles,
@@ -22,6 +23,7 @@ import {
   type Translated,
   textsIn,
 } from '../common/translation.js'
+import { isFromVsCode, unknownTool, VSCODE_TOOLS } from './vscode.js'
 
 const TYPES = new Map([['explore', 'Explore']])
 const typeOf = (type: string | undefined): string | undefined => type && (TYPES.get(type) ?? type)
@@ -32,9 +34,6 @@ const edit: Translate = (input, place) => {
   const [patch] = textsIn(input, 'input', 'patch')
   return patch === undefined ? onFiles('Edit', pathsIn(input), place) : patchCall(patch, place)
 }
-
-const named = (names: string, translate: Translate): [string, Translate][] =>
-  names.split(' ').map((name) => [name, translate])
 
 const TOOLS = new Map<string, Translate>([
   ...named('bash Bash', (input) => shell(input)),
@@ -49,6 +48,14 @@ const TOOLS = new Map<string, Translate>([
     search('Grep', { type: input.type, glob: oneGlob(textsIn(input, 'glob')[0]) }, pathsIn(input), place),
   ),
   ...named('glob Glob', (input, place) => search('Glob', { pattern: input.pattern }, pathsIn(input), place)),
+  // The session's own to-do database. Only these statements reach another file.
+  [
+    'sql',
+    (input) => ({
+      tool: /\b(?:attach|vacuum|load_extension)\b/i.test(textIn(input, 'query')) ? 'sql' : 'TodoWrite',
+      input,
+    }),
+  ],
   ...named('web_fetch', (input) => ({ tool: 'WebFetch', input })),
   ...named('web_search', (input) => ({ tool: 'WebSearch', input })),
   ...named('write_agent', (input) => ({ tool: 'SendMessage', input })),
@@ -78,12 +85,15 @@ function mcpCall(name: string, input: Payload): Translated {
   return { ...splits.at(-1), input, needs: [denies] }
 }
 
-function translate(tool: string, given: unknown, place: Place): Translated | Promise<Translated> {
+function translate(tool: string, given: unknown, place: Place, inVsCode: boolean): Translated | Promise<Translated> {
   // A patch comes as bare text.
   const input =
     objectFrom(given) ?? (typeof given === 'string' && TOOLS.get(tool) === edit ? { patch: given } : undefined)
   if (!input) throw malformed("The hook's input has no object for the tool's arguments")
-  return TOOLS.get(tool)?.(input, place) ?? (/^[^-].{0,254}-[^-]+$/.test(tool) ? mcpCall(tool, input) : { tool, input })
+  const known = TOOLS.get(tool) ?? VSCODE_TOOLS.get(tool)
+  if (known) return known(input, place)
+  if (inVsCode) return unknownTool(tool)
+  return /^[^-].{0,254}-[^-]+$/.test(tool) ? mcpCall(tool, input) : { tool, input }
 }
 
 const inSnakeCase = (payload: Payload): Payload =>
@@ -125,7 +135,7 @@ export const answer: Adapter = async (payload, run) => {
     const call = sha256Hex(
       JSON.stringify([new Date(fields.timestamp as string), agent, objectFrom(given)?.prompt, objectFrom(given)?.name]),
     )
-    const translated = (place: Place) => translate(textIn(fields, 'tool_name'), given, place)
+    const translated = (place: Place) => translate(textIn(fields, 'tool_name'), given, place, isFromVsCode(payload))
     return inItsWords(await answerCall(run, { session, agent, call }, optionalTextIn(fields, 'cwd'), translated))
   }
   if (event === 'subagentStart' && agent !== undefined) {

@@ -70,6 +70,9 @@ export function checkUnguarded({ root }: Location, guarded: readonly HostName[])
 
 export function checkOwnFile(location: Location, host: HostName): Result[] {
   const { file, value } = settingsOf(location, host)
-  const keys = HOSTS[host].switchedOffBy?.(value) ?? []
-  return keys.map((key) => fail(`"${key}" in ${file} switches the hook off`, 'Remove it.'))
+  const { switchedOffBy, caveat } = HOSTS[host]
+  const off = (switchedOffBy?.(value) ?? []).map((key) =>
+    fail(`"${key}" in ${file} switches the hook off`, 'Remove it.'),
+  )
+  return caveat ? [...off, { status: 'warn', ...caveat }] : off
 }

@@ -1,5 +1,6 @@
 import { refusalOf } from '../../core/decision.js'
 import type { Guard } from '../../guard/sdk/guard.js'
+import { BRIEFING } from '../claude-code/events.js'
 import type { Payload } from '../common/payload.js'
 import { type Reply, refuse } from '../common/reply.js'
 import { hostFor } from '../hosts.js'
@@ -16,17 +17,23 @@ interface Matcher {
 }
 
 const GATES = ['PreToolUse', 'PreSkillShellCommand']
-const LIFE_EVENTS = ['SessionStart', 'SessionEnd', 'SubagentStart', 'SubagentStop']
+const LIFE_EVENTS = ['UserPromptSubmit', 'Stop', 'SubagentStart', 'SubagentStop']
 const SPAWN_ENDS = ['PostToolUse', 'PostToolUseFailure', 'PermissionDenied']
 
 /** `options.hooks` for `query()`. The main agent and each sub-agent get the policy's roles, as under the installed hook. */
 export function claudeAgentHooks(guard: Guard, { ask = false }: ClaudeAgentOptions = {}): Record<string, Matcher[]> {
+  const briefed = new Set<unknown>()
+
   async function answer(input: object): Promise<object> {
     const payload = input as Payload
     const reply = await hostFor('claude-code', payload)
-      .then((host) => host(payload, { open: () => guard.workspace, env: process.env, autoDeny: !ask }))
+      .then((host) => host(asSessionEvent(payload), { open: () => guard.workspace, env: process.env, autoDeny: !ask }))
       .catch((error) => refuse(refusalOf(error)))
-    return outputOf(String(payload.hook_event_name), reply)
+    const event = String(payload.hook_event_name)
+    if (event !== 'UserPromptSubmit' || reply.status !== 0) return outputOf(event, reply)
+    if (briefed.has(payload.session_id)) return {}
+    briefed.add(payload.session_id)
+    return { hookSpecificOutput: { hookEventName: event, additionalContext: BRIEFING } }
   }
   // Without `onFailure`, a callback that fails lets the call through.
   const always: Matcher = { onFailure: 'block', hooks: [answer] }
@@ -34,6 +41,14 @@ export function claudeAgentHooks(guard: Guard, { ask = false }: ClaudeAgentOptio
     ...[...GATES, ...LIFE_EVENTS].map((event) => [event, [always]]),
     ...SPAWN_ENDS.map((event) => [event, [{ ...always, matcher: 'Agent|Task' }]]),
   ])
+}
+
+/** Callbacks never get a session's start or end. So each turn gets tokens, and gives them up unless work goes on. */
+function asSessionEvent(payload: Payload): Payload {
+  const { hook_event_name: event, background_tasks: running = [], agent_id: agent } = payload
+  if (event === 'UserPromptSubmit') return { ...payload, hook_event_name: 'SessionStart' }
+  const isOver = event === 'Stop' && agent === undefined && [running].flat().length === 0
+  return isOver ? { ...payload, hook_event_name: 'SessionEnd' } : payload
 }
 
 /** A callback has no exit status, so a refusal is spelled out. */

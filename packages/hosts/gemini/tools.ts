@@ -7,6 +7,7 @@ import { type Payload, textIn } from '../common/payload.js'
 import {
   anonymousSpawn,
   bookkeeping,
+  fetches,
   oneGlob,
   onFiles,
   search,
@@ -99,15 +100,9 @@ const readMany: Translate = async (input, place) => {
 }
 
 /** It fetches each word of the prompt that is a URL. */
-const webFetch: Translate = async (input) => {
+const webFetch: Translate = (input) => {
   const words = textsIn(input, 'url', 'prompt').flatMap((text) => text.split(/\s+/))
-  const [url, ...others] = words.filter((word) => word.includes('://'))
-  const { urlNeeds } = await import('../../accesses/url.js')
-  return {
-    tool: 'WebFetch',
-    input: { url: url ?? input.url },
-    needs: others.flatMap((other) => urlNeeds(other, 'read')),
-  }
+  return fetches(words.filter((word) => word.includes('://') || word === input.url))
 }
 
 const TRACKER = ['create_task', 'update_task', 'get_task', 'list_tasks', 'add_dependency', 'visualize']
@@ -128,5 +123,10 @@ export const GEMINI_TOOLS = new Map<string, Translate>([
   ['invoke_agent', (input) => anonymousSpawn(textIn(input, 'agent_name'), input)],
   ...bookkeeping('write_todos', 'activate_skill', 'ask_user', 'enter_plan_mode', 'exit_plan_mode', 'update_topic'),
   ...bookkeeping('list_background_processes', 'read_background_output'),
-  ...bookkeeping('complete_task', 'get_internal_docs', ...TRACKER.map((name) => `tracker_${name}`)),
+  ...bookkeeping(
+    'complete_task',
+    'list_mcp_resources',
+    'get_internal_docs',
+    ...TRACKER.map((name) => `tracker_${name}`),
+  ),
 ])

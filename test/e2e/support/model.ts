@@ -79,7 +79,11 @@ export async function startModel(scripts, socket) {
     if (request.method !== 'POST' || !api) return response.writeHead(404).end()
     const body = await json(request)
     requests.push(body)
-    const made = await nextCalls({ ...body, messages: body.messages ?? messagesOf(body.input) }).catch((error) => {
+    const made = await nextCalls({
+      tools: body.input?.[0]?.tools,
+      ...body,
+      messages: body.messages ?? messagesOf(body.input),
+    }).catch((error) => {
       faults.push(error)
       return []
     })

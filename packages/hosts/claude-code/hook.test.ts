@@ -1,0 +1,18 @@
+import { expect, test } from 'vitest'
+import { project } from '../../../test/support/project.js'
+
+test("skip_prompts leaves the host's question about its own sandbox", async () => {
+  const shop = project({
+    policy: { main: 'lead', skip_prompts: true, roles: { lead: { allow: ['execute cmd:true', 'execute cmd:make'] } } },
+  })
+  expect(await shop.call({}, 'Bash', { command: 'make' })).toBe('allow')
+  for (const more of [{ dangerouslyDisableSandbox: true }, { allowed_domains: ['example.org'] }]) {
+    expect(await shop.call({}, 'Bash', { command: 'make', ...more })).toBe('allowed')
+  }
+})
+
+test('an instruction file may not be made to import what its writer may not read', async () => {
+  const { call } = project()
+  expect(await call({}, 'Write', { file_path: 'CLAUDE.md', content: 'Ask @ann. See @docs/a.md' })).toBe('allowed')
+  expect(await call({}, 'Edit', { file_path: 'web/AGENTS.md', new_string: 'See @../.env' })).toBe('denied_by_rule')
+})
