@@ -3,15 +3,27 @@ import { CapchainError, messageOf } from './errors.js'
 
 export type { DecisionCode }
 
-/** The answer to one call. It is a value: each front door only translates it. */
+/**
+ * The answer to one call. Act on `authorized`; the rest explains it.
+ *
+ * @example
+ * ```js
+ * const decision = verifier.check(holder.credential, { scope: 'admin', resource: 'memory:notes' })
+ * assert.equal(decision.authorized, false)
+ * assert.equal(decision.code, 'not_granted')
+ * assert.equal(decision.suggestion, 'Ask for a token that allows admin memory:notes.')
+ * ```
+ */
 export interface Decision {
   readonly authorized: boolean
   readonly code: DecisionCode
+  /** For people. Its wording may change, so test `code`. */
   readonly reason: string
   readonly agent?: string | undefined
   /** The id of the link that decided, and its rule. */
   readonly link?: string | undefined
   readonly rule?: string | undefined
+  /** Where rules refused the call: the claims that it needs, those that the agent has, and those that it lacks. */
   readonly required_claims?: readonly string[] | undefined
   readonly agent_claims?: readonly string[] | undefined
   readonly missing_claims?: readonly string[] | undefined
@@ -31,7 +43,7 @@ export class LinkError extends CapchainError {
   }
 }
 
-/** What cannot be checked is refused, a crash included. */
+/** Turns any error into a refusal, so that a crash never allows a call. */
 export function refusalOf(error: unknown): Decision {
   if (!(error instanceof CapchainError)) return { authorized: false, code: 'internal_error', reason: messageOf(error) }
   const { code, message, suggestion } = error

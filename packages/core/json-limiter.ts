@@ -39,7 +39,7 @@ export class JsonLimiter {
   }
 }
 
-/** `JSON.parse` for text from outside. Past the gauge's limits it throws `malformed`, and else as `JSON.parse` does. */
+/** `JSON.parse` for text from outside. Past those limits it throws `malformed`, and else as `JSON.parse` does. */
 export function parseJson(text: string): unknown {
   if (text.length > DEEPEST) new JsonLimiter().add(text)
   return JSON.parse(text)

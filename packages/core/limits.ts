@@ -1,4 +1,11 @@
-/** Work is bounded by size, never by a timer. Each limit is far above real use. */
+/**
+ * The sizes past which input is refused. They bound the work of a check, which has no timer.
+ *
+ * @example
+ * ```js
+ * await assert.rejects(issue(root, { agent: 'a'.repeat(LIMITS.labelCharacters + 1) }))
+ * ```
+ */
 export const LIMITS = {
   tokenCharacters: 65_536,
   links: 32,

@@ -6,12 +6,23 @@ import { expandSeed, isWeakPoint, verifySignature } from './ed25519.js'
 /** An Ed25519 public key in base64url: the `x` of its JWK. */
 export type PublicKey = string
 
-/** Anything that can sign: a key in memory, or one in a KMS or HSM. */
+/**
+ * Anything that makes pure Ed25519 signatures: a key in memory, or one in a KMS or HSM.
+ *
+ * @example
+ * ```js
+ * const kms = generateKey() // stands for a remote key
+ * const signer = { publicKey: kms.publicKey, sign: async (message) => kms.sign(message) }
+ * const lead = await issue(signer, { agent: 'lead' })
+ * assert.equal(lead.chain.root.signer, kms.publicKey)
+ * ```
+ */
 export interface Signer {
   readonly publicKey: PublicKey
   sign(message: Uint8Array): Uint8Array | Promise<Uint8Array>
 }
 
+/** A private key as a JWK (RFC 8037). `d` is the secret. */
 export interface PrivateJwk {
   readonly kty: 'OKP'
   readonly crv: 'Ed25519'
@@ -19,7 +30,16 @@ export interface PrivateJwk {
   readonly d: string
 }
 
-/** A key in memory. Logging or serialising it shows only the public half. */
+/**
+ * An Ed25519 key in memory. Logging or serialising it shows only the public half.
+ *
+ * @example
+ * ```js
+ * const key = generateKey()
+ * const saved = key.exportSeed() // a secret
+ * assert.equal(new PrivateKey(saved).publicKey, key.publicKey)
+ * ```
+ */
 export class PrivateKey implements Signer {
   readonly publicKey: PublicKey
   readonly #seed: Uint8Array
@@ -43,11 +63,22 @@ export class PrivateKey implements Signer {
     return toBase64Url(this.#seed)
   }
 
+  /** The key as a JWK, with its secret. */
   exportJwk(): PrivateJwk {
     return { kty: 'OKP', crv: 'Ed25519', x: this.publicKey, d: this.exportSeed() }
   }
 }
 
+/**
+ * Makes a random Ed25519 key, for a root or a holder.
+ *
+ * @example
+ * ```js
+ * const root = generateKey()
+ * const trust = [root.publicKey] // all that a verifier needs to know
+ * assert.equal(trust[0].length, 43)
+ * ```
+ */
 export const generateKey = (): PrivateKey => new PrivateKey(randomBytes(32))
 
 export function publicKeyBytes(key: PublicKey): Uint8Array {

@@ -2,6 +2,7 @@ import { invalidInput, messageOf } from '../errors.js'
 import { type PublicKey, publicKeyBytes } from './keys.js'
 
 export const KEY_PURPOSES = ['root', 'publisher', 'approver', 'audit', 'jwt'] as const
+/** What a key may sign: first links, revocation lists, approvals, audit checkpoints or exported JWTs. */
 export type KeyPurpose = (typeof KEY_PURPOSES)[number]
 
 /** A key verifies for its one purpose and nothing else. */
@@ -12,6 +13,7 @@ export interface TrustedKey {
   readonly until?: number | undefined
 }
 
+/** The content of a `trust.json`: a JWK Set (RFC 7517) in which each key states its `purpose`. */
 export interface Jwks {
   readonly capchain_version?: number
   readonly keys: readonly Readonly<Record<string, unknown>>[]
@@ -49,6 +51,16 @@ function entriesOf(jwks: Jwks): TrustedKey[] {
     .map((jwk) => ({ key: jwk.x, purpose: jwk.purpose, until: jwk.exp }) as TrustedKey)
 }
 
+/**
+ * Writes public keys as the content of a `trust.json`.
+ *
+ * @example
+ * ```js
+ * const trust = toJwks([{ key: root.publicKey, purpose: 'root' }])
+ * const elsewhere = new Verifier({ trust, revocations: new RevocationSet() })
+ * assert.equal(elsewhere.verify(holder.token).code, 'allowed')
+ * ```
+ */
 export const toJwks = (keys: readonly TrustedKey[]): Jwks => ({
   capchain_version: TRUST_VERSION,
   keys: keys.map(({ key, purpose, until }) => ({

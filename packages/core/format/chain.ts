@@ -27,10 +27,12 @@ export class Chain {
     this.expires = expires
   }
 
+  /** The first link, which a root key signs. */
   get root(): Link {
     return this.links[0] as Link
   }
 
+  /** The last link: the holder's own. */
   get leaf(): Link {
     return this.links[this.links.length - 1] as Link
   }
@@ -66,7 +68,18 @@ export function readLinks(texts: readonly string[], read: (text: string, index: 
   return links
 }
 
-/** Reads a token, credential or presentation with no key. Nothing in the result is verified. */
+/**
+ * Reads a token, credential or presentation with no key. It checks no signature, so use a `Verifier` to decide
+ * anything.
+ *
+ * @throws {CapchainError} If the text is malformed, or its links do not fit together.
+ * @example
+ * ```js
+ * const { links, leaf } = inspect(holder.token)
+ * assert.equal(links.length, 1)
+ * assert.equal(leaf.agent, holder.agent)
+ * ```
+ */
 export function inspect(text: string): Chain {
   const { links } = splitToken(text)
   return new Chain(readLinks(links, decodeLink), links)

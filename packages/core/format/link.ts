@@ -8,7 +8,7 @@ import { type LinkRule, packRule, unpackRule } from '../rules/link-rule.js'
 import { bytesIn, count, hex, isFilledList, isLabelText, list, nonce, optional, publicKey, text } from './fields.js'
 import { defineSignedMessage, SIGNER_LABEL } from './signed-message.js'
 
-/** One signed step of delegation. Its names and role are its issuer's word: they label, and confer nothing. */
+/** One signed step of delegation. `agent`, `role` and `task` are labels chosen by its issuer, and give no rights. */
 export interface Link {
   /** SHA-256 of the signed content, in hex. */
   readonly id: string

@@ -82,7 +82,7 @@ export function verifyPage(line: string, isTrusted: (publisher: PublicKey) => bo
 
 /**
  * The mark once the page is taken in. Throws if the page is older than `seen`, or if entries before it are missing.
- * Replicas each sign the same entries at times of their own, so from them an earlier edition passes, and renews nothing.
+ * Replicas sign the same entries at different times, so an earlier page from one is accepted but extends no expiry.
  */
 export function advance(seen: ListMark | undefined, page: Page, now: number, mayBeReplica = false): ListMark {
   const { log, after, through, latest } = page
@@ -93,8 +93,8 @@ export function advance(seen: ListMark | undefined, page: Page, now: number, may
     throw new CapchainError('not_yet_valid', reason, "Check this machine's clock, and the publisher's.")
   }
   // Clocks differ a little, so within one log the sequence number decides first.
-  const isEarlierEdition = !mayBeReplica && latest === sequence && page.issued + CLOCK_SKEW_SECONDS < issued
-  const isEarlier = seen?.log === log ? isEarlierEdition : page.issued < issued
+  const isIssuedEarlier = !mayBeReplica && latest === sequence && page.issued + CLOCK_SKEW_SECONDS < issued
+  const isEarlier = seen?.log === log ? isIssuedEarlier : page.issued < issued
   if (latest < sequence || isEarlier) {
     const reason = `The list (number ${latest}) is older than one already seen (number ${seen?.sequence})`
     throw new CapchainError('older_list', reason, 'Get the latest list from its publisher.')

@@ -23,6 +23,7 @@ export const REVOCATION = defineSignedMessage('revocation', {
 const PREFIX = 'caprevoke1'
 export const STATEMENT_CHARACTERS = 2 * LIMITS.tokenCharacters
 
+/** What `signRevocation` is to revoke. */
 export type RevocationRequest =
   /** The token's last link, or one claim of it. */
   | { readonly token: string; readonly claim?: string | undefined }
@@ -39,7 +40,17 @@ export interface SignedRevocation {
 
 export const isStatement = (text: string): boolean => text.trimStart().startsWith(`${PREFIX}.`)
 
-/** A revocation that can travel: it carries the chain which shows that its signer may make it. It holds no secret. */
+/**
+ * Signs a revocation to send to a guard or a revocation service. It holds no secret, and carries the chain which shows
+ * that its signer may make it.
+ *
+ * @throws {CapchainError} `not_yours` unless the signer is the link's holder, its issuer or an ancestor.
+ * @example
+ * ```js
+ * const statement = await signRevocation(root, { token: holder.token, claim: 'scope:write' })
+ * assert.ok(statement.startsWith('caprevoke1.'))
+ * ```
+ */
 export async function signRevocation(signer: Signer, request: RevocationRequest): Promise<string> {
   if ('key' in request && request.key !== signer.publicKey) throw notYours('A key is revoked only by itself')
   if (!('key' in request) && request.token === undefined) throw invalidInput('Name a token or a key to revoke')
@@ -65,7 +76,7 @@ export function verifyRevocation(text: string, trust: Trust, now: number): Signe
 
 export const rootOf = ({ chain, signer }: SignedRevocation): PublicKey => chain?.root.signer ?? signer
 
-/** Checks the statement's own signature, and takes its chain at its word. */
+/** Checks the statement's own signature, but not the signatures of its chain. */
 export function readRevocation(text: string): SignedRevocation {
   const parts = afterPrefix(text, `${PREFIX}.`, STATEMENT_CHARACTERS, 'A revocation').split('.')
   const { signer, link, claim } = REVOCATION.verify(REVOCATION.envelope.open(parts.pop() as string))

@@ -53,8 +53,8 @@ function readOwnLink(payload: Uint8Array, toBeSigned: Uint8Array): Link {
 }
 
 /**
- * The first part of `rules` that the parent plainly lacks. This is only a help: the verifier cuts what it misses.
- * Conditions are left to the verifier, as there are no arguments to test them on.
+ * The first part of `rules` that the parent plainly lacks. It may miss some, which the verifier then refuses.
+ * Conditions are not tested, as there are no arguments yet.
  */
 export function firstLacking(parent: UnverifiedRights, rules: readonly Rule[]): string | undefined {
   for (const rule of rules) {
@@ -64,5 +64,6 @@ export function firstLacking(parent: UnverifiedRights, rules: readonly Rule[]): 
   return undefined
 }
 
+/** The error for delegating a rule that the agent does not hold. */
 export const lacks = (agent: string, rule: string): CapchainError =>
   new CapchainError('not_granted', `${agent} does not hold "${rule}", so it cannot hand that on`, 'Ask for less.')

@@ -8,7 +8,9 @@ import { formatRule, parseRule, type RuleInput, refuseUnknownKeys } from '../rul
 
 /** What a new token gives, and to whom. What is not allowed here is refused. */
 export interface Terms {
+  /** The name of the agent that gets the token. */
   readonly agent: string
+  /** Rules such as `read,write file:/srv/app/**`. A deny beats an allow, and binds every token below. */
   readonly allow?: readonly RuleInput[] | undefined
   readonly deny?: readonly RuleInput[] | undefined
   /** A flat list such as `scope:read`, `resource:memory:*`, `capability:agent_spawn`. */
@@ -16,7 +18,9 @@ export interface Terms {
   /** One hour by default, and never past the parent's expiry. */
   readonly ttl?: Duration | undefined
   readonly role?: string | undefined
+  /** What `tasks:assigned` means in its rules. */
   readonly task?: string | undefined
+  /** The token holds only where the verifier is given the same value for each of these keys. */
   readonly context?: Context | undefined
   /** The only verifier that accepts the token. */
   readonly audience?: string | undefined

@@ -6,6 +6,7 @@ export interface Backend {
   expand(seed: Uint8Array): KeyPair
 }
 
+/** libsodium, Node's own crypto, or plain JavaScript, which runs everywhere. */
 export type BackendName = 'sodium' | 'node' | 'noble'
 
 export interface KeyPair {

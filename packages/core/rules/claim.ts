@@ -2,6 +2,7 @@ import { invalidInput } from '../errors.js'
 import { EVERY_SCOPE, isScope, type Rule, SCOPE_BITS, SCOPES } from './rule.js'
 import { parseResource, splitResource } from './rule-text.js'
 
+/** Where a call is made, as keys and values, such as `{ swarm: '123' }`. */
 export type Context = Readonly<Record<string, string>>
 
 export type Claim =
@@ -29,14 +30,16 @@ export function parseClaim(text: string): Claim {
   throw invalidInput(`"${text}" is not a claim`, EXAMPLE)
 }
 
-/** The rule that gives a plain name. */
+/** The rule that gives a `scope:` or `capability:` claim. */
 export const nameRule = (kind: 'scope' | 'capability', name: string): Rule => ({
   scopes: SCOPE_BITS.hold,
   kind,
   patterns: [name],
 })
 
-/** What a flat list of claims means: its scopes on its resources, and its scopes and capabilities as plain names. */
+/**
+ * The rules that a flat list of claims stands for: its scopes on its resources, and each scope and capability by name.
+ */
 export function rightsOfClaims(texts: readonly string[]): { allow: Rule[]; context: Context; roles: string[] } {
   const claims = texts.map(parseClaim)
   const scopes = claims.reduce((mask, claim) => mask | scopeBitOf(claim), 0) & EVERY_SCOPE

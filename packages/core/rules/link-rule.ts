@@ -30,7 +30,9 @@ export class LinkRule implements Rule {
     this.capability = capability
   }
 
-  /** As an allow: the index of the pattern that gives the access, or -1. An exception on any name holds. */
+  /**
+   * As an allow: the index of the pattern that gives the access, or -1. An exception that matches any alias applies.
+   */
   allows(target: CanonicalAccess): number {
     if (!this.concerns(target)) return -1
     const found = this.#find('patterns', 'narrow', target.names, this.#foldsNarrowly(target))
@@ -40,7 +42,10 @@ export class LinkRule implements Rule {
     return this.where.every((condition) => test(condition, target.access) === true) ? found : -1
   }
 
-  /** As a deny: the index of the pattern that forbids it, or -1. An excepted alias does not excuse its target. */
+  /**
+   * As a deny: the index of the pattern that forbids it, or -1. An exception that matches only a symlink does not lift
+   * the deny on the file that it leads to.
+   */
   denies(target: CanonicalAccess): number {
     if (!this.concerns(target) || (this.where && target.unconditional)) return -1
     const { names, everyName, ignoreCase } = target
@@ -64,7 +69,9 @@ export class LinkRule implements Rule {
     return this.#texts[pattern]
   }
 
-  /** A host runs the same type of agent in any case. A file of another case may be another file. */
+  /**
+   * Whether an allow ignores case too. Hosts do so for agent types; a file name in another case may be another file.
+   */
   #foldsNarrowly({ ignoreCase }: CanonicalAccess): boolean {
     return ignoreCase && this.kind === 'agents'
   }
@@ -82,7 +89,7 @@ export class LinkRule implements Rule {
   }
 }
 
-/** Names are composed (NFC), and a folder that a pattern was anchored in may not have been. */
+/** Patterns are normalised (NFC) as names are: the folder that a relative pattern was resolved in may not have been. */
 function compile(kind: string, pattern: string, reading: Reading, ignoreCase: boolean): Matcher {
   if (!ignoreCase) return kindOf(kind).matcher(composeAs(kind, pattern), reading)
   const fold = reading === 'broad' ? foldFileName : lowerCase

@@ -4,9 +4,21 @@ import { type Condition, formatCondition, isCondition, type Value } from './cond
 import { isKindName, kindOf } from './kinds/index.js'
 import { isNameKind, isScope, type Rule, SCOPE_BITS, SCOPES, scopesIn } from './rule.js'
 
+/** What `where` requires of one argument: a value, one of several, or a range of numbers. */
 export type Constraint = Value | { readonly oneOf?: readonly Value[]; readonly min?: number; readonly max?: number }
 
-/** `read,write file:src/**`, or the long form with exceptions and limits on arguments. */
+/**
+ * `read,write file:src/**`, or the long form with exceptions and limits on arguments.
+ *
+ * @example
+ * ```js
+ * const rule = { rule: 'execute tool:pay', where: { amount: { max: 100 } } }
+ * const { credential } = await issue(root, { agent: 'clerk', allow: [rule] })
+ * const paying = (amount) => verifier.check(credential, { scope: 'execute', resource: 'tool:pay', attributes: { amount } })
+ * assert.equal(paying(50).code, 'allowed')
+ * assert.equal(paying(500).code, 'not_granted')
+ * ```
+ */
 export type RuleInput =
   | string
   | {
@@ -107,7 +119,15 @@ export function refuseUnknownKeys(rest: object, known: string): void {
 
 export const formatResource = (kind: string, pattern: string): string => `${kind}:${kindOf(kind).textOf(pattern)}`
 
-/** One line for each pattern, spelled as in a policy. A plain name is spelled as its claim. */
+/**
+ * Writes a rule as in a policy, one line for each pattern. A claim is written as it is typed.
+ *
+ * @example
+ * ```js
+ * const { chain } = await issue(root, { agent: 'lead', allow: ['read memory:a', 'read memory:b'] })
+ * assert.deepEqual(chain.leaf.allow.flatMap(formatRule), ['read memory:a', 'read memory:b'])
+ * ```
+ */
 export function formatRule({ scopes, kind, patterns, except, where }: Rule): string[] {
   const verb = isNameKind(kind) ? '' : `${scopesIn(scopes).join(',')} `
   const exceptions = except ? ` except ${except.map((pattern) => formatResource(kind, pattern)).join(', ')}` : ''

@@ -2,19 +2,20 @@ import type { Condition } from './condition.js'
 import { escapeGlob } from './glob.js'
 
 export const SCOPES = ['read', 'write', 'execute', 'admin'] as const
+/** What is done to a resource. No scope implies another. */
 export type Scope = (typeof SCOPES)[number]
 
-/** `hold` is the scope of a plain name such as `capability:agent_spawn`, so names narrow and cascade as rules do. */
+/** `hold` is the scope of a claim such as `capability:agent_spawn`, so that claims narrow down a chain as rules do. */
 export const SCOPE_BITS = { read: 1, write: 2, execute: 4, admin: 8, hold: 16 } as const
 export const EVERY_SCOPE = 15
 
 export const isScope = (text: unknown): text is Scope => SCOPES.includes(text as Scope)
 export const scopesIn = (mask: number): Scope[] => SCOPES.filter((scope) => mask & SCOPE_BITS[scope])
 
-/** The kinds whose names are held, not acted on. */
+/** The kinds that name a claim and not a resource. */
 export const isNameKind = (kind: string): boolean => kind === 'scope' || kind === 'capability'
 
-/** Plain data, so that policies and stores can keep it as JSON. */
+/** A parsed rule, as links hold it. People write a `RuleInput`, and `formatRule` turns this back into text. */
 export interface Rule {
   /** A sum of `SCOPE_BITS`. */
   readonly scopes: number

@@ -60,5 +60,5 @@ function canonical(kind: string, name: string): string {
   throw malformed(`The ${kind}: resource is too long or not canonical${hint}`)
 }
 
-/** The access that asks whether a plain name, such as `capability:agent_spawn`, is held. */
+/** The access that asks whether a claim, such as `capability:agent_spawn`, is held. */
 export const claimAccess = (name: string): Access => ({ scope: 'hold', resource: name })

@@ -37,7 +37,7 @@ interface Challenge {
 
 const DEFAULT_CACHE_CHARACTERS = 2_000_000
 
-/** Answers "who calls". Signatures are cached; trust, expiry and revocation are checked on every call. */
+/** Establishes who is calling. Signatures are cached; trust, expiry and revocation are checked on every call. */
 export class Authenticator {
   readonly #roots: ReadonlyMap<PublicKey, number>
   readonly #revocations: RevocationSource

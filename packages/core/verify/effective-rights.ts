@@ -15,7 +15,7 @@ import { effectOfRevoking, type RevocationSource } from './revocations.js'
 export interface Evaluation {
   readonly code: 'allowed' | 'not_granted' | 'denied_by_rule' | 'revoked'
   readonly link: Link
-  /** For `revoked`, the claim that was. */
+  /** The deciding rule or, for `revoked`, the revoked claim. */
   readonly rule?: string | undefined
 }
 

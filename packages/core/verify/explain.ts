@@ -6,7 +6,7 @@ import { samplesOf } from '../rules/samples.js'
 import type { CanonicalAccess } from '../rules/target.js'
 import type { Evaluation, UnverifiedRights } from './effective-rights.js'
 
-/** `write file:/srv/a.ts`, or a plain name by itself. */
+/** `write file:/srv/a.ts`, or a claim by itself. */
 export const formatAccess = ({ scope, resource }: Access): string =>
   scope === 'hold' ? resource : `${scope} ${resource}`
 
@@ -52,7 +52,7 @@ export function decisionOf(evaluation: Evaluation, access: Access, rights: Unver
   }
 }
 
-/** The holder's role, context, plain names and rules, less what is revoked and the names that it does not hold. */
+/** The holder's role, context, claims and rules, less what is revoked and the claims that a link above lacks. */
 export function claimsOf(rights: UnverifiedRights): string[] {
   const { leaf, links } = rights.chain
   const claims = new Set(leaf.role === undefined ? [] : [`role:${leaf.role}`])
@@ -64,7 +64,10 @@ export function claimsOf(rights: UnverifiedRights): string[] {
   return [...claims]
 }
 
-/** A link above may grant a part of a rule, but never a part of a name. */
+/**
+ * A claim is listed only if every link gives it. A rule is listed unless revoked, as the links above may give a part
+ * of it.
+ */
 function isListed(rights: UnverifiedRights, sample: CanonicalAccess): boolean {
   if (isNameKind(sample.kind)) return rights.evaluate(sample).code === 'allowed'
   return !rights.hasRevokedClaims || rights.evaluate(sample).code !== 'revoked'

@@ -5,6 +5,7 @@ import type { Link } from '../format/link.js'
 /** One use of something that may be used `limit` times: a link's budget, or a presentation's nonce. */
 export interface Charge {
   readonly kind: 'budget' | 'nonce'
+  /** The key of the counter. */
   readonly account: string
   readonly limit: number
   /** Seconds since 1970 after which the account can be forgotten. */
@@ -13,6 +14,7 @@ export interface Charge {
   readonly agent: string
 }
 
+/** Counts the uses of budgets and nonces. Verifiers that share an audience must share one. */
 export interface Ledger {
   /** Spends all of the charges or none. Returns the first that is used up, if any. */
   spend(charges: readonly Charge[], now: number): Charge | undefined
@@ -23,7 +25,7 @@ export interface AsyncLedger {
   spend(charges: readonly Charge[], now: number): Promise<Charge | undefined>
 }
 
-/** How long after a link's expiry its renewal still finds the account. */
+/** An account is kept this long after its link expires, so that a renewed link goes on with the same count. */
 const ACCOUNT_SECONDS = 30 * 86_400
 
 /** A budget belongs to its link, so the whole subtree shares it and delegating refills nothing. */
@@ -33,7 +35,7 @@ export function budgetsOf(chain: Chain): Charge[] {
   return charges
 }
 
-/** An account is its holder's, so naming another's drains nothing: using the link takes that holder's key. */
+/** A named account is keyed by the holder's key too, so that nobody can spend another holder's budget by naming it. */
 export const budgetOf = ({ id, holder, account, expires, agent }: Link, limit: number): Charge =>
   account === undefined
     ? { kind: 'budget', account: id, limit, expires, agent }
@@ -48,11 +50,22 @@ export const usedUp = ({ kind, agent, limit }: Charge): CapchainError =>
         'Stop, and report what is left to do.',
       )
 
-/** For one process. Its counts are lost on exit; a guard keeps them in its store. */
+/**
+ * A ledger for one process. Its counts are lost on exit; a guard keeps them in its store.
+ *
+ * @example
+ * ```js
+ * const counting = new Verifier({ trust: [root.publicKey], revocations: new RevocationSet(), ledger: new MemoryLedger() })
+ * const { credential } = await issue(root, { agent: 'trial', allow: ['read memory:*'], maxUses: 1 })
+ * const request = { scope: 'read', resource: 'memory:notes' }
+ * assert.equal(counting.check(credential, request).code, 'allowed')
+ * assert.equal(counting.check(credential, request).code, 'budget_spent')
+ * ```
+ */
 export class MemoryLedger implements Ledger {
   readonly #accounts = new Map<string, { used: number; expires: number }>()
   #sweepAt = 1024
-  /** What expired by this time may have been forgotten, so a clock that steps back must not bring it to life. */
+  /** Accounts that expired by this time may have been dropped. They count as spent, in case the clock steps back. */
   #forgottenUntil = 0
 
   spend(charges: readonly Charge[], now: number): Charge | undefined {

@@ -95,7 +95,18 @@ export abstract class RevocationIndex implements RevocationSource {
   }
 }
 
-/** Revocations that the program adds by hand. Nothing can be taken out again. */
+/**
+ * Revocations that the program adds by hand. Nothing can be taken out again.
+ *
+ * @example
+ * ```js
+ * const revocations = new RevocationSet()
+ * const verifier = new Verifier({ trust: [root.publicKey], revocations })
+ * const below = await holder.delegate({ agent: 'below' })
+ * revocations.add(holder.id)
+ * assert.equal(verifier.verify(below.token).code, 'revoked')
+ * ```
+ */
 export class RevocationSet extends RevocationIndex {
   constructor() {
     super(new Set<string>())

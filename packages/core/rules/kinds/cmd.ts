@@ -13,7 +13,15 @@ const BARE = /^[^\0- "<]+$/
 const PLAIN_WORDS = /^[\w./-]+\*?(?: [\w./-]+\*?)*$/
 const SPELLED = /"[^"\\]*(?:\\.[^"\\]*)*"|[^ ]+/g
 
-/** The one spelling of a command: its words with single spaces between, as JSON strings where they are not plain. */
+/**
+ * Writes a command as the name of a `cmd:` resource: its words with single spaces between, as JSON strings where they
+ * are not plain.
+ *
+ * @example
+ * ```js
+ * assert.equal(spellCommand(['git', 'commit', '-m', 'a fix']), 'git commit -m "a fix"')
+ * ```
+ */
 export const spellCommand = (words: readonly CommandWord[]): string =>
   words
     .map((word) => (typeof word === 'symbol' ? word.description : BARE.test(word) ? word : JSON.stringify(word)))
@@ -37,7 +45,7 @@ function isCanonical(name: string): boolean {
   }
 }
 
-/** Word by word: in the spelling, a combining mark could join the `n` of an escaped newline, or the `<` that a word is quoted for. */
+/** Normalises word by word. On the whole text, a combining mark could merge with the `n` of `\n`, or with a quoted `<`. */
 function composeWords(name: string): string {
   const composed = compose(name)
   if (composed === name || !isCanonical(name)) return composed

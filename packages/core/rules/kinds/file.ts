@@ -12,7 +12,7 @@ const isWithinLimits = (path: string): boolean =>
   path.length <= LIMITS.pathSegments ||
   (path.length <= LIMITS.pathCharacters && path.split('/').length - 1 <= LIMITS.pathSegments)
 
-/** Absolute paths with forward slashes. A relative pattern must be anchored before it goes into a link. */
+/** Absolute paths with forward slashes. A relative pattern must be made absolute before it goes into a link. */
 export const file: Kind = {
   everything: '/**',
 

@@ -10,8 +10,13 @@ export const parseUrl = (text: string): URL | undefined =>
   text.length <= URL_CHARACTERS && URL.canParse(text) ? new URL(text) : undefined
 
 /**
- * The one spelling of a URL, `scheme://host[:port]/path`, or nothing if it names no host.
- * User-info, query and fragment are left out: rules do not look at them, and they often hold secrets.
+ * The one spelling of a URL, `scheme://host[:port]/path`, or nothing if it names no host. User-info, query and
+ * fragment are left out: rules do not look at them, and they often hold secrets.
+ *
+ * @example
+ * ```js
+ * assert.equal(canonicalUrl('HTTPS://Example.org:443/a/../b?key=1'), 'https://example.org/b')
+ * ```
  */
 export function canonicalUrl(text: string): string | undefined {
   const url = parseUrl(text)
