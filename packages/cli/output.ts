@@ -39,6 +39,19 @@ export function table(rows: readonly (readonly string[])[]): string[] {
   )
 }
 
+/** A node's first line gets its branch, and any further lines stand under that. */
+export function drawTree<Node extends { readonly children: readonly Node[] }>(
+  nodes: readonly Node[],
+  linesOf: (node: Node) => readonly string[],
+): string[] {
+  return nodes.flatMap((node, index) => {
+    const [branch, stem] = index === nodes.length - 1 ? ['└─ ', '   '] : ['├─ ', '│  ']
+    const [first, ...more] = linesOf(node)
+    const under = more.map((line) => (node.children.length > 0 ? '│  ' : '   ') + line)
+    return [branch + first, ...[...under, ...drawTree(node.children, linesOf)].map((line) => stem + line)]
+  })
+}
+
 export const shortId = (id: string): string => id.slice(0, 12)
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`

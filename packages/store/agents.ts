@@ -17,6 +17,8 @@ export type AgentState = 'live' | 'stopped' | 'released' | 'revoked'
 /** What narrows every token that an agent gets. */
 export interface Attenuation {
   readonly task?: string | undefined
+  /** The task in a few words, as the spawning agent put it. It only labels. */
+  readonly description?: string | undefined
   readonly deny: readonly Rule[]
   readonly context?: Context | undefined
   /** Seconds since 1970. No renewal goes past it. */
@@ -27,6 +29,8 @@ export interface Attenuation {
 /** The truth about an agent. Its tokens derive from this, and are issued again when it changes. */
 export interface AgentRecord extends Attenuation {
   readonly id: string
+  /** For a host's long id: its shortest start that no earlier agent's had. */
+  readonly shortId?: string | undefined
   readonly parent?: string | undefined
   /** The host's session, and its id for the agent: empty for the main agent. */
   readonly session?: string | undefined
@@ -68,6 +72,10 @@ export class Agents {
 
   get(id: string): AgentRecord | undefined {
     return this.#select('WHERE id = ?', id)[0]
+  }
+
+  startingWith(start: string): AgentRecord[] {
+    return this.#select('WHERE id >= ? AND id < ?', start, `${start}\u{10ffff}`)
   }
 
   inSession(session: string, hostId: string): AgentRecord | undefined {

@@ -33,12 +33,21 @@ const archiveFileOf = (db: Database, first: number): string =>
 /** The last entry that is no longer in the store, or 0. */
 export const archivedUntil = (db: Database): number => db.value('SELECT max(last) FROM audit_archives') ?? 0
 
+export const isGone = (db: Database, { first }: Archive): boolean => !fs.existsSync(archiveFileOf(db, first))
+
+/** The last entry of the oldest archives, if those were taken away. Else 0. */
+export function goneUntil(db: Database): number {
+  const archives = db.all<Archive>("SELECT first, last, '' AS summary FROM audit_archives ORDER BY last")
+  const kept = archives.find((archive) => !isGone(db, archive))
+  return kept ? kept.first - 1 : (archives.at(-1)?.last ?? 0)
+}
+
 export function readArchive(db: Database, archive: Archive): string[] {
   const file = archiveFileOf(db, archive.first)
   try {
     return gunzipSync(fs.readFileSync(file)).toString().trimEnd().split('\n')
   } catch (error) {
-    const cause = fs.existsSync(file) ? `is damaged: ${messageOf(error)}` : 'is missing'
+    const cause = isGone(db, archive) ? 'is missing' : `is damaged: ${messageOf(error)}`
     throw new CapchainError(
       'missing_archive',
       `${file}, with the entries ${archive.first} to ${archive.last}, ${cause}`,

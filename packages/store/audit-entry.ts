@@ -1,5 +1,5 @@
 export const AUDIT_VERSION = 1
-export const AUDIT_EVENTS = ['decision', 'grant', 'revocation', 'release', 'request', 'operator'] as const
+export const AUDIT_EVENTS = ['decision', 'grant', 'revocation', 'release', 'request', 'operator', 'change'] as const
 export const AUDIT_DECISIONS = ['allow', 'deny', 'ask', 'grant', 'revoke', 'pending'] as const
 
 export interface AuditLink {
@@ -18,11 +18,14 @@ export interface AuditEntry {
   readonly reason: string
   readonly code?: string | undefined
   readonly agent?: string | undefined
+  /** How people know the agent, where its id does not say; and the description of its task alone. */
+  readonly label?: string | undefined
+  readonly description?: string | undefined
   readonly role?: string | undefined
   readonly type?: string | undefined
   readonly task?: string | undefined
   readonly tool?: string | undefined
-  /** The access that decided, and all that the call needed, spelled as rules. */
+  /** The access that was refused, or else the gravest, and all that the call needed, spelled as rules. */
   readonly action?: string | undefined
   readonly resource?: string | undefined
   readonly accesses?: readonly string[] | undefined
@@ -35,6 +38,18 @@ export interface AuditEntry {
   readonly dryRun?: boolean | undefined
   /** The call would have been refused with `code`, and went ahead for this reason. */
   readonly waived?: 'observe' | 'pause' | undefined
+  /** The call was decided before, and this entry is a second check of it. */
+  readonly secondLook?: boolean | undefined
+  /** For a refusal: the claims that the agent lacked, and the next step that it was given. */
+  readonly missing?: readonly string[] | undefined
+  readonly suggestion?: string | undefined
+  /** Where the deny rule that decided was made. */
+  readonly deniedBy?: 'policy' | 'role' | 'task' | 'token' | undefined
+  /** For a change: the key of the call during which it happened, and other agents whose commands ran then too. */
+  readonly call?: string | undefined
+  readonly alongside?: readonly string[] | undefined
+  /** For a change: the project is too large for all of it to be watched. */
+  readonly partial?: boolean | undefined
 }
 
 /** An audit key's word for an entry's hash, and so for every entry up to it. */

@@ -1,5 +1,5 @@
 import { CapchainError } from '../core/errors.js'
-import { type Archive, archivedUntil, readArchive, type Summary } from './audit-archive.js'
+import { type Archive, archivedUntil, isGone, readArchive, type Summary } from './audit-archive.js'
 import type { AuditRecord } from './audit-entry.js'
 import { sequenceIn, withField } from './audit-line.js'
 import type { Database, Parameter } from './database.js'
@@ -14,8 +14,14 @@ export interface Range {
 export interface Sieve {
   /** Texts that the line must hold. */
   readonly texts?: readonly string[]
+  /** The texts are in lower case, and so must the line be read. */
+  readonly ignoreCase?: boolean | undefined
   /** An agent that must be in its lineage. */
   readonly agent?: string | undefined
+  /** Most entries may be this agent's. Reading them in order is then quicker than going by the index. */
+  readonly isDense?: boolean | undefined
+  /** With this, an archive that is gone is passed over, and is no error. */
+  readonly onMissing?: ((archive: Archive) => void) | undefined
   readonly since?: number | undefined
   readonly until?: number | undefined
 }
@@ -73,10 +79,11 @@ export function* newestFirst(db: Database, { after, before }: Range, sieve: Siev
 }
 
 function storedLines(db: Database, sieve: Sieve, order: 'ASC' | 'DESC'): (range: Range) => Line[] {
-  const { texts = [], agent, since, until } = sieve
+  const { texts = [], since, until, ignoreCase, isDense } = sieve
+  const agent = isDense ? undefined : sieve.agent
   const possible: [string, Parameter][] = [
     ["entry -> 'lineage' IN (SELECT value FROM json_each(?))", agent === undefined ? agent : lineagesWith(db, agent)],
-    ...texts.map((text): [string, Parameter] => ['instr(entry, ?)', text]),
+    ...texts.map((text): [string, Parameter] => [`instr(${ignoreCase ? 'lower(entry)' : 'entry'}, ?)`, text]),
     ["entry ->> 'time' >= ?", since],
     ["entry ->> 'time' <= ?", until],
   ]
@@ -104,10 +111,17 @@ function lineagesWith(db: Database, agent: string): string | undefined {
 
 function archivedLines(db: Database, archive: Archive, { after, before }: Range, sieve: Sieve): Line[] {
   if (!mayHold(archive, sieve)) return []
-  const texts = [...(sieve.texts ?? []), ...(sieve.agent === undefined ? [] : [JSON.stringify(sieve.agent)])]
+  if (sieve.onMissing && isGone(db, archive)) {
+    sieve.onMissing(archive)
+    return []
+  }
+  const { texts = [], agent, ignoreCase } = sieve
+  const passes = (text: string): boolean =>
+    (agent === undefined || text.includes(JSON.stringify(agent))) &&
+    texts.every((part) => (ignoreCase ? text.toLowerCase() : text).includes(part))
   return readArchive(db, archive)
     .map((text, index) => ({ sequence: sequenceIn(text) ?? archive.first + index, text }))
-    .filter(({ sequence, text }) => sequence > after && sequence < before && texts.every((part) => text.includes(part)))
+    .filter(({ sequence, text }) => sequence > after && sequence < before && passes(text))
 }
 
 function mayHold(archive: Archive, { agent, since, until }: Sieve): boolean {

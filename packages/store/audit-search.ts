@@ -4,9 +4,10 @@ import { newestFirst, oldestFirst, type Page, type Range, recordOf, type Sieve }
 import type { Database } from './database.js'
 
 /** Every part that is given must hold. `after` and `before` are sequence numbers, for paging. */
-export interface AuditFilter {
-  /** With `*`, it must match the whole of an entry's key, agent, task, tool, resource, code or reason. Else a part. */
+export interface AuditFilter extends Pick<Sieve, 'onMissing'> {
+  /** With `*`, it must match the whole of one of an entry's texts, and else a part. Or it starts a link's id. */
   readonly pattern?: string | undefined
+  readonly ignoreCase?: boolean | undefined
   /** The agent and all below it. */
   readonly agent?: string | undefined
   /** Leaves out those below `agent`. */
@@ -18,6 +19,7 @@ export interface AuditFilter {
   readonly key?: string | undefined
   readonly event?: AuditRecord['event'] | undefined
   readonly decision?: AuditRecord['decision'] | undefined
+  readonly waived?: boolean | undefined
   /** Milliseconds since 1970, inclusive. */
   readonly since?: number | undefined
   readonly until?: number | undefined
@@ -33,6 +35,20 @@ export function searchAudit(db: Database, filter: AuditFilter = {}, limit = 100)
     if (found.push(record) >= limit) break
   }
   return found
+}
+
+/** The latest match that also passes the test. */
+export function findAudit(db: Database, filter: AuditFilter, test: (record: AuditRecord) => boolean) {
+  for (const record of matching(newestFirst(db, rangeOf(filter), sieveOf(filter)), filter)) {
+    if (test(record)) return record
+  }
+  return undefined
+}
+
+/** Every entry of a topmost agent and of all below it, oldest first. */
+export function scanHierarchy(db: Database, top: string, onMissing: Sieve['onMissing']): Generator<AuditRecord> {
+  const sieve = { agent: top, isDense: true, texts: [`"lineage":[${JSON.stringify(top)}`], onMissing }
+  return matching(oldestFirst(db, rangeOf({}), sieve), {})
 }
 
 /** Every match, oldest first, in flat memory. */
@@ -58,32 +74,47 @@ function* matching(pages: Iterable<Page>, filter: AuditFilter): Generator<AuditR
 
 const rangeOf = ({ after = 0, before = Number.MAX_SAFE_INTEGER }: AuditFilter): Range => ({ after, before })
 
-function sieveOf({ pattern, agent, task, token, key, event, decision, since, until }: AuditFilter): Sieve {
+function sieveOf(filter: AuditFilter): Sieve {
+  const { pattern, ignoreCase, agent, task, token, key, event, decision, waived, since, until, onMissing } = filter
   const fields = Object.entries({ task, event, decision }).filter(([, value]) => value !== undefined)
-  const parts = [token, key, ...(pattern?.split('*').slice(0, 8) ?? [])].filter(Boolean)
-  const texts = [...fields.map(([name, value]) => ({ [name]: value })), ...parts]
-  return { agent, since, until, texts: texts.map((value) => JSON.stringify(value).slice(1, -1)) }
+  const parts = [token, key, waived && 'waived', ...(pattern?.split('*').slice(0, 8) ?? [])].filter(Boolean)
+  const values = [...fields.map(([name, value]) => ({ [name]: value })), ...parts]
+  const texts = values.map((value) => JSON.stringify(value).slice(1, -1))
+  // SQLite folds only ASCII.
+  const folded = texts.filter((text) => !/[^ -~]/.test(text)).map((text) => text.toLowerCase())
+  return { agent, since, until, onMissing, ignoreCase, texts: ignoreCase ? folded : texts }
+}
+
+function patternMatcher(pattern: string, ignoreCase: boolean | undefined): (record: AuditRecord) => boolean {
+  const fold = (text: string): string => (ignoreCase ? text.toLowerCase() : text)
+  const fits = nameMatcher(globFromText(fold(pattern.includes('*') ? pattern : `*${pattern}*`)))
+  const [, link] = /^\*?([0-9a-f]{8,})\*?$/.exec(pattern) ?? []
+  return (record) =>
+    textsOf(record).some((text) => text !== undefined && fits(fold(text))) ||
+    (link !== undefined && hasLink(record, link))
 }
 
 function matcherOf(filter: AuditFilter): (record: AuditRecord) => boolean {
-  const { pattern, agent, exact, token, key, since = 0, until = Number.POSITIVE_INFINITY } = filter
-  const fits = pattern && nameMatcher(globFromText(pattern.includes('*') ? pattern : `*${pattern}*`))
+  const { pattern, agent, exact, token, key, waived, since = 0, until = Number.POSITIVE_INFINITY } = filter
+  const fits = pattern && patternMatcher(pattern, filter.ignoreCase)
   return (record) =>
     record.time >= since &&
     record.time <= until &&
     (['task', 'event', 'decision'] as const).every((name) => (filter[name] ?? record[name]) === record[name]) &&
     (agent === undefined || (exact ? record.agent === agent : record.lineage.includes(agent))) &&
-    (token === undefined || linksOf(record).some((id) => id?.startsWith(token))) &&
+    (token === undefined || hasLink(record, token)) &&
+    (waived === undefined || waived === (record.waived !== undefined)) &&
     (key === undefined || namesKey(record, key)) &&
-    (!fits || textsOf(record).some((text) => text !== undefined && fits(text)))
+    (!fits || fits(record))
 }
 
-const linksOf = ({ link, chain = [] }: AuditRecord): (string | undefined)[] => [link, ...chain.map(({ id }) => id)]
+const hasLink = ({ link, chain = [] }: AuditRecord, start: string): boolean =>
+  [link, ...chain.map(({ id }) => id)].some((id) => id?.startsWith(start))
 
 const namesKey = ({ key: own, resource, chain = [] }: AuditRecord, key: string): boolean =>
   own === key || resource === `key ${key}` || chain.some(({ holder, signer }) => holder === key || signer === key)
 
 function textsOf(record: AuditRecord): (string | undefined)[] {
-  const { key, agent, task, tool, resource, code, reason, accesses = [] } = record
-  return [key, agent, task, tool, resource, code, reason, ...accesses]
+  const { key, agent, label, role, task, tool, resource, rule, code, reason, accesses = [] } = record
+  return [key, agent, label, role, task, tool, resource, rule, code, reason, ...accesses]
 }

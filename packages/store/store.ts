@@ -1,6 +1,7 @@
 import { AGENT_TABLES, Agents } from './agents.js'
 import { AUDIT_TABLES, AuditLog } from './audit-log.js'
 import { PASS_TABLES } from './call-tickets.js'
+import { COMMAND_TABLES } from './commands.js'
 import { Database } from './database.js'
 import { GRANT_TABLES, Grants } from './grants.js'
 import { LEDGER_TABLES, StoredLedger } from './ledger.js'
@@ -22,6 +23,7 @@ const MIGRATIONS = [
     REQUEST_TABLES,
     PASS_TABLES,
   ].join(''),
+  COMMAND_TABLES,
 ]
 
 /** One workspace's state. One file, so that a decision, its spending and its record commit together. */

@@ -92,3 +92,14 @@ test.each([
   fill(workspace, 1, () => ({ reason }))
   expect(await exportText(workspace, { format: 'csv' })).toContain(`,file:/srv/1.ts,${cell},`)
 })
+
+test('a pattern also matches a rule and the start of a link, and can ignore case', () => {
+  const { workspace } = project()
+  const link = 'ab'.repeat(32)
+  const [key] = fill(workspace, 2, (index) => (index === 0 ? { tool: 'Bash', rule: 'read file:É/**', link } : {}))
+  const keys = (filter) => searchAudit(workspace.store.db, filter).map((record) => record.key)
+  expect(keys({ pattern: 'bash' })).toEqual([])
+  for (const pattern of ['bash', 'READ file:é/**', link.slice(0, 12)]) {
+    expect(keys({ pattern, ignoreCase: true })).toEqual([key])
+  }
+})

@@ -1,7 +1,9 @@
 import type { PrivateKey } from '../../core/crypto/keys.js'
 import type { Policy } from '../../policy/policy.js'
+import type { AgentRecord } from '../../store/agents.js'
 import { AUDIT_VERSION, type AuditEntry, type Checkpoint } from '../../store/audit-entry.js'
 import type { Head } from '../../store/audit-log.js'
+import { labelOf } from '../agents/label.js'
 import { masked } from './audit-mask.js'
 import type { Workspace } from './workspace.js'
 
@@ -9,11 +11,14 @@ const DEFAULT_CHECKPOINT_EVERY = 100
 
 /** Masks, chains and now and then signs an entry, and returns its key. Call it in the transaction of what it records. */
 export function recordEntry(workspace: Workspace, entry: Omit<AuditEntry, 'time'>, policy?: Policy): string {
-  const { db, audit } = workspace.store
+  const { db, audit, agents } = workspace.store
   return db.transaction(() => {
+    const record = entry.agent === undefined ? undefined : agents.get(entry.agent)
+    const label = record && labelOf(record)
+    const named = { ...entry, label: label === entry.agent ? undefined : label, description: record?.description }
     const { key, head } = audit.append(
-      { time: workspace.clock(), ...masked(entry) },
-      masked(lineageOf(workspace, entry)),
+      { time: workspace.clock(), ...masked(named) },
+      masked(lineageOf(workspace, entry, record)),
     )
     if (head.sequence >= head.due || head.sequence % intervalOf(policy) === 0) signHead(workspace, head, policy)
     return key
@@ -47,9 +52,12 @@ export const checkpointOf = (signer: PrivateKey, entry: Signed, next: number): C
 const intervalOf = (policy: Policy | undefined): number => policy?.audit.checkpointEvery ?? DEFAULT_CHECKPOINT_EVERY
 
 /** Kept with the entry, as the agents' records are dropped in time, and an offline delegate never had one. */
-function lineageOf({ store }: Workspace, { agent, chain = [] }: Omit<AuditEntry, 'time'>): string[] {
+function lineageOf(
+  { store }: Workspace,
+  { agent, chain = [] }: Omit<AuditEntry, 'time'>,
+  record?: AgentRecord,
+): string[] {
   if (agent === undefined) return []
-  const record = store.agents.get(agent)
   const superiors = record ? store.agents.above(record).reverse() : []
   return [...new Set([...superiors.map(({ id }) => id), ...chain.map((link) => link.agent), agent])]
 }
