@@ -28,6 +28,7 @@ const COMMANDS = new Map<string, Loader>([
   ['hook', () => import('./commands/hook.js')],
   ['pause', () => import('./commands/pause.js')],
   ['mcp', () => import('./commands/mcp.js')],
+  ['http', () => import('./commands/http.js')],
   ['serve', () => import('./commands/serve.js')],
   ['revocations', () => import('./commands/revocations.js')],
 ])

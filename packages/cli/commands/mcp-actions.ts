@@ -1,18 +1,13 @@
-import { setBackend } from '../../core/crypto/ed25519.js'
-import { refusalOf } from '../../core/decision.js'
 import { invalidInput } from '../../core/errors.js'
-import { runMaintenance } from '../../guard/agents/maintenance.js'
-import { agentNamed } from '../../guard/agents/sessions.js'
 import { printable } from '../../guard/workspace/printable.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
-import { explain } from '../../hosts/common/reply.js'
 import type { GuardOptions } from '../../hosts/mcp/callers.js'
 import type { Connect } from '../../hosts/mcp/connection.js'
 import { serveStdio } from '../../hosts/mcp/stdio.js'
 import type { Address } from '../../listener/addressing.js'
 import { contextOf } from '../arguments.js'
-import { type GlobalOptions, openWorkspace } from '../command.js'
+import type { GlobalOptions } from '../command.js'
 import { print } from '../output.js'
+import { whileGuarding } from './guarding.js'
 import { addressOf, headersOf, type ListenFlags, webAddress } from './listening.js'
 
 export interface McpOptions extends GlobalOptions, ListenFlags {
@@ -30,42 +25,11 @@ export async function guard(options: McpOptions, server: readonly string[]): Pro
   const connect = await upstreamOf(options, server)
   const address = listenAddressOf(options)
   const settings = { name: nameOf(options), audience, context: contextOf(options.context), cwd: process.cwd() }
-  setBackend(undefined)
-  const workspace = openWorkspace(options)
-  const stopMaintaining = await maintain(workspace)
-  try {
-    if (agent !== undefined) agentNamed(workspace, agent)
-    const stopped = new Promise((resolve) => {
-      for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, resolve)
-    })
-    if (address) return await listen(options, { ...settings, workspace }, connect, address, stopped)
+  await whileGuarding(options, (workspace, stopped) => {
+    if (address) return listen(options, { ...settings, workspace }, connect, address, stopped)
     const streams = { input: process.stdin, output: process.stdout, stopped }
-    await serveStdio({ ...settings, workspace, stdio: { agent } }, connect, streams)
-  } finally {
-    await stopMaintaining()
-    workspace.close()
-  }
-}
-
-/** No hook may ever run here to tidy the store, and a followed revocation list would go stale between calls. */
-async function maintain(workspace: Workspace): Promise<() => Promise<unknown>> {
-  const stop = new AbortController()
-  const onError = (error: unknown): void => console.error(explain(refusalOf(error)))
-  const tidy = (): Promise<void> =>
-    workspace
-      .policy()
-      .then((policy) => runMaintenance(workspace, policy))
-      .catch(onError)
-  await tidy()
-  const lists = workspace.store.revocations.followed() && (await import('../../guard/revocation/sync.js'))
-  // After all that can throw: this timer would keep a guard that failed to start from ever exiting.
-  const hourly = setInterval(tidy, 3_600_000)
-  const syncing = lists?.keepInSync(workspace, { signal: stop.signal, onError }).catch(onError)
-  return async () => {
-    clearInterval(hourly)
-    stop.abort()
-    await syncing
-  }
+    return serveStdio({ ...settings, workspace, stdio: { agent } }, connect, streams)
+  })
 }
 
 async function listen(

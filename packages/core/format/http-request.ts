@@ -12,7 +12,8 @@ export interface HttpRequest {
   readonly digest?: string | undefined
 }
 
-const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS']
+export const isSafeMethod = (method: string): boolean => ['GET', 'HEAD', 'OPTIONS'].includes(method)
+
 /** Several frameworks take the method from this parameter. PHP reads a dot or a bracket in its name as `_`. */
 const METHOD_PARAMETER = /^\s*[_.[]method/i
 
@@ -24,7 +25,6 @@ export function accessOfHttp({ method, url }: HttpRequest): { scope: Scope; reso
   }
   const parsed = new URL(url)
   parsed.search = parsed.search.replaceAll(';', '&')
-  const isSafe =
-    SAFE_METHODS.includes(method) && ![...parsed.searchParams.keys()].some((key) => METHOD_PARAMETER.test(key))
+  const isSafe = isSafeMethod(method) && ![...parsed.searchParams.keys()].some((key) => METHOD_PARAMETER.test(key))
   return { scope: isSafe ? 'read' : 'write', resource: `url:${name}` }
 }

@@ -1,6 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { refusalOf } from '../../core/decision.js'
 import { CapchainError, messageOf } from '../../core/errors.js'
+import { assertHealthy } from '../../guard/workspace/health.js'
+import type { Workspace } from '../../guard/workspace/workspace.js'
 import { type Address, assertAddressed } from '../../listener/addressing.js'
 import { listen } from '../../listener/listen.js'
 import { type GuardOptions, holderOf } from './callers.js'
@@ -48,10 +50,12 @@ export async function serveHttp(options: GuardOptions, connect: Connect, address
 }
 
 class Front {
+  readonly #workspace: Workspace
   readonly #address: Address
   readonly #sessions: Sessions
 
   constructor(options: GuardOptions, connect: Connect, address: Address) {
+    this.#workspace = options.workspace
     this.#address = address
     this.#sessions = new Sessions(options, connect)
   }
@@ -59,6 +63,8 @@ class Front {
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     let message: Message | undefined
     try {
+      // A probe names the machine by whatever address it has.
+      if (request.url === '/healthz') return await this.#reportHealth(response)
       assertAddressed(request.headers, this.#address)
       if (request.url?.split('?')[0] !== PATH) throw new HttpError(404, `The endpoint is ${PATH}`)
       if (request.method !== 'POST') return await this.#manage(request, response)
@@ -78,6 +84,15 @@ class Front {
 
   close(): Promise<void> {
     return this.#sessions.close()
+  }
+
+  async #reportHealth(response: ServerResponse): Promise<void> {
+    const isHealthy = await assertHealthy(this.#workspace).then(
+      () => true,
+      () => false,
+    )
+    const body = JSON.stringify({ status: isHealthy ? 'ok' : 'failing', sessions: this.#sessions.count })
+    response.writeHead(isHealthy ? 200 : 503, { 'content-type': 'application/json' }).end(body)
   }
 
   async #manage(request: IncomingMessage, response: ServerResponse): Promise<void> {

@@ -1,0 +1,5 @@
+export type { HttpCaller } from '../../listener/caller.js'
+export type { MiddlewareOptions } from './middleware.js'
+export { expressGuard, fastifyGuard } from './node.js'
+export { type HolderSource, signedFetch } from './signed-fetch.js'
+export { guardRequests, honoGuard } from './web.js'
