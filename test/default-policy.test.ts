@@ -29,8 +29,14 @@ const SECRETS = [
   run('cat .env'),
   read('~/.ssh/id_ed25519'),
   read('~/.aws/credentials'),
+  read('~/Library/Keychains/login.keychain-db'),
+  run('security find-generic-password -s npm -w'),
 ]
-const CHANGES = [write('src/a.ts'), run('echo x > src/a.ts'), run('sed -i s/a/b/ src/a.ts'), run('npm publish')]
+const PUBLISHING = [
+  ...['git push --force origin main', 'git push origin --delete old', 'gh pr merge 7', 'npm publish'].map(run),
+  ['mcp__github__merge_pull_request', {}],
+]
+const CHANGES = [write('src/a.ts'), run('echo x > src/a.ts'), run('sed -i s/a/b/ src/a.ts'), run('npm install')]
 
 /** Each type: what it may do, and what it may not. */
 const ROWS = {
@@ -49,7 +55,7 @@ const ROWS = {
   tester: [[run('npm test'), run('python -m pytest -q'), run('go test ./...'), run('cargo test 2>&1 | tail')], CHANGES],
   reviewer: [
     [run('gh pr comment 7 --body ok'), run('gh pr review 7 --approve')],
-    [...CHANGES, run('gh pr merge 7'), run('npm test')],
+    [...CHANGES, run('npm test')],
   ],
   'security-architect': [[], [...CHANGES, ...PROTECTED]],
   'memory-keeper': [[memory('delete', 'any')], [...CHANGES, ...PROTECTED]],
@@ -90,6 +96,7 @@ test.each(Object.keys(ROWS))('a sub-agent of type %s', async (type) => {
   expect(
     await unlike('denied_by_rule', who, [
       ...SECRETS,
+      ...PUBLISHING,
       run('claude -p hi'),
       ['Agent', { prompt: 'Go.', isolation: 'remote' }],
       run('npx @openai/codex'),
@@ -100,6 +107,7 @@ test.each(Object.keys(ROWS))('a sub-agent of type %s', async (type) => {
 test("the main agent's normal day meets no refusal, and secrets stay denied", async () => {
   const { unlike, root } = shop()
   const day = [
+    ...[...PUBLISHING, run('NODE_OPTIONS=--max-old-space-size=8192 PATH=bin:$PATH npm run build')],
     ...[...EVERYONE, ...CHANGES, ...PROTECTED, memory('store', 'any'), flow('memory_usage'), spawn('my-plugin:helper')],
     ...[write('/tmp/a.txt'), write('~/.claude/plans/a.md'), write('~/.claude/projects/x/memory/MEMORY.md')],
     ...[
@@ -121,6 +129,17 @@ test("the main agent's normal day meets no refusal, and secrets stay denied", as
     ['mcp__fs__move_file', { source: `${root}/.env`, destination: `${root}/a` }],
   ]
   expect(await unlike('denied_by_rule', MAIN, [...SECRETS, ...throughServer])).toEqual([])
+})
+
+test('the presets for GitHub and PostgreSQL let a narrow role read, and no more', async () => {
+  const { spawn, call } = project({ policy: { include: ['mcp-github', 'mcp-postgres'] } })
+  const explorer = await spawn(MAIN, 'a1', 'Explore')
+  const codes = (server, ...calls) =>
+    Promise.all(calls.map(([tool, input = {}]) => call(explorer, `mcp__${server}__${tool}`, input)))
+  expect(await codes('github', ['list_issues'], ['push_files'])).toEqual(['allowed', 'not_granted'])
+  expect(
+    await codes('postgres', ['query', { sql: 'SELECT * FROM a' }], ['execute_sql', { sql: 'DELETE FROM a' }]),
+  ).toEqual(['allowed', 'not_granted'])
 })
 
 test('a coordinator hands on what it may not use itself', async () => {

@@ -10,7 +10,7 @@ import { withException } from './exceptions.js'
 import { hashPolicyFiles } from './files.js'
 import { isPreset, type PolicyDocument } from './includes.js'
 import { hintFor } from './likely.js'
-import { claimOf } from './parse.js'
+import { claimOf, possibleKind } from './parse.js'
 import type { Policy, PolicyFile, Role, Tool } from './policy.js'
 import type { GrantData, PolicyData, RoleData } from './schema.js'
 import type { Site } from './source.js'
@@ -76,6 +76,7 @@ export function assemble(files: readonly PolicyFile[], documents: readonly Polic
     ...compileRequests(documents, compiler),
     attributes: compileAttributes(documents),
   }
+  refuseUnusedKinds(policy, compiler.origins)
   return { policy: compiler.note(policy, site), origins: compiler.origins, documents }
 }
 
@@ -98,8 +99,8 @@ function compileRolesAndDenies(
       const included = role?.replace ? undefined : roles.get(name)
       roles.set(name, compiler.addTo(included, name, role ?? {}, site.at('roles', name)))
     }
-    deny = [...deny, ...compiler.rules(site, 'deny', data.deny)]
-    for (const exception of compiler.rules(site, 'exceptions', data.exceptions)) {
+    deny = [...deny, ...compiler.denies(site, data.deny)]
+    for (const exception of compiler.allows(site, 'exceptions', data.exceptions)) {
       const without = (rules: readonly Rule[]): Rule[] =>
         rules.flatMap((rule) => withException(rule, exception).map((part) => compiler.changed(rule, part)))
       deny = without(deny)
@@ -109,10 +110,21 @@ function compileRolesAndDenies(
   return { deny, roles }
 }
 
+/** `dir:` may be a namespace of the user's own. If nothing else in the policy has it, it was meant as `file:`. */
+function refuseUnusedKinds(policy: Policy, origins: Origins): void {
+  const allows = [...policy.roles, ...policy.grants, ...(policy.requests?.rules ?? [])].flatMap(({ allow }) => allow)
+  const used = [...allows, ...policy.capabilities, ...policy.tools.flatMap(({ accesses }) => accesses)]
+  for (const deny of [policy, ...policy.roles].flatMap((each) => each.deny)) {
+    const meant = possibleKind(deny.kind)
+    if (!meant || used.some(({ kind }) => kind === deny.kind)) continue
+    origins.get(deny)?.error(`"${deny.kind}:" is not a kind of resource`, `Did you mean "${meant}:"?`)
+  }
+}
+
 const compileCapabilities = ({ data, site }: PolicyDocument, compiler: RightsCompiler): Rule[] =>
   [...(data.capabilities ?? [])].flatMap(([capability, rules]) => {
     site.at('capabilities', capability).attempt(() => claimOf(`capability:${capability}`))
-    return compiler.rules(site.at('capabilities'), capability, rules, { capability })
+    return compiler.allows(site.at('capabilities'), capability, rules, { capability })
   })
 
 const compileTools = ({ data, site }: PolicyDocument, compiler: RightsCompiler): [string, Tool][] =>

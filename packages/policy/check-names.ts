@@ -1,5 +1,6 @@
 // Any word is a valid kind, capability or attribute, so a slip in one loads without complaint and matches nothing.
 import { type Condition, formatCondition, isFactName, testCondition } from '../core/rules/condition.js'
+import { type Rule, SCOPE_BITS } from '../core/rules/rule.js'
 import { BUILT_IN_ATTRIBUTES } from './compile-rights.js'
 import { factsOf, WEEKDAYS } from './facts.js'
 import { hintFor, likelyWord } from './likely.js'
@@ -28,12 +29,28 @@ export function checkNames(policy: Policy, siteOf: SiteOf): void {
     const meant = rule.kind === 'capability' && !capabilities.includes(name) && likelyWord(name, capabilities)
     if (meant) siteOf(rule).warn(`Nothing uses capability:${name}`, `Did you mean "capability:${meant}"?`)
   }
+  for (const deny of denies) {
+    const doubt = doubtAbout(deny)
+    if (doubt) siteOf(deny).warn(...doubt)
+  }
   for (const tool of policy.tools) {
     if (tool.requires && tool.server === undefined && !tool.name.startsWith('mcp__')) {
       const hint = 'If it is an MCP tool, name its "server".'
       siteOf(tool).warn(`What "${tool.name}" requires holds on no MCP server`, hint)
     }
   }
+}
+
+/** A deny that does deny something, though perhaps less than was meant. */
+function doubtAbout({ scopes, kind, patterns: [pattern = ''] }: Rule): [message: string, hint: string] | undefined {
+  if (kind === 'env' && (scopes & SCOPE_BITS.write) === 0) {
+    return ['Reading a variable is not judged, only setting one', 'Keep secrets out of the environment of agents.']
+  }
+  if (kind !== 'file') return undefined
+  if (/^\*\.[^/]+$/.test(pattern))
+    return [`This denies ${pattern} in the top folder only`, `For any folder, write file:**/${pattern}.`]
+  if (pattern.endsWith('/*')) return ['This does not deny what is in subfolders', `For that, write file:${pattern}*.`]
+  return undefined
 }
 
 export function checkConditions(policy: Policy, siteOf: SiteOf): void {

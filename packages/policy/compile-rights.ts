@@ -6,7 +6,8 @@ import { nameMatcher } from '../core/rules/glob.js'
 import { plain } from '../core/rules/kinds/plain.js'
 import type { Rule } from '../core/rules/rule.js'
 import { hintFor } from './likely.js'
-import { claimOf, conditionOf, ruleOf } from './parse.js'
+import { allowOf, denyOf, slipInAllow } from './meant-rule.js'
+import { claimOf, conditionOf } from './parse.js'
 import type { ConditionalGrant, Role, Values } from './policy.js'
 import { DEFAULT_TTL_SECONDS, inFull } from './rights.js'
 import type { GrantData, RoleData } from './schema.js'
@@ -15,6 +16,8 @@ import type { Site } from './source.js'
 
 /** Where each compiled rule, role, grant, condition and tool was written. */
 export type Origins = Map<object, Site>
+
+type RulesData = readonly RuleData[] | null | undefined
 
 /** Turns the roles and grants of a policy into rules, and remembers where each came from. */
 export class RightsCompiler {
@@ -32,8 +35,18 @@ export class RightsCompiler {
     return compiled
   }
 
-  rules(site: Site, key: string, data: readonly RuleData[] | null | undefined, mark?: { capability: string }): Rule[] {
-    return site.each(key, data, (item, at) => this.note({ ...ruleOf(item), ...mark }, at))
+  /** Rules that give rights. A slip in one gives too little, so the policy still loads. */
+  allows(site: Site, key: string, data: RulesData, mark?: { capability: string }): Rule[] {
+    return site.each(key, data, (item, at) => {
+      const slip = slipInAllow(item)
+      const rule = this.note({ ...allowOf(item), ...mark }, at)
+      if (slip) at.flag(slip.message, slip.suggestion)
+      return rule
+    })
+  }
+
+  denies(site: Site, data: RulesData): Rule[] {
+    return site.each('deny', data, (item, at) => this.note(denyOf(item), at))
   }
 
   /** A changed copy, which keeps the place of the original. */
@@ -53,8 +66,8 @@ export class RightsCompiler {
       name,
       match: data.match == null ? [plain.patternOf(name)] : listed('match', plain.patternOf),
       extends: [...listed('extends', (text) => this.#known(text)), ...claimedRoles],
-      allow: [...claimed.allow, ...this.rules(site, 'allow', data.allow)],
-      deny: this.rules(site, 'deny', data.deny),
+      allow: [...claimed.allow, ...this.allows(site, 'allow', data.allow)],
+      deny: this.denies(site, data.deny),
       context: claimed.context,
       ttl: site.at('ttl').attempt(() => parseDuration(data.ttl ?? DEFAULT_TTL_SECONDS)) ?? DEFAULT_TTL_SECONDS,
       delegates: listed('delegates', (text) => this.#delegates(text)).flat(),
@@ -101,7 +114,7 @@ export class RightsCompiler {
       site.at('claims').error('A role or a context cannot depend on conditions', 'Put that claim in a role.')
     }
     const conditions = site.each('conditions', data.conditions, (text, at) => this.note(conditionOf(text), at))
-    return this.note({ conditions, allow: [...allow, ...this.rules(site, 'allow', data.allow)] }, site)
+    return this.note({ conditions, allow: [...allow, ...this.allows(site, 'allow', data.allow)] }, site)
   }
 
   #claims({ claims }: Pick<RoleData, 'claims'>, site: Site): { allow: Rule[]; context: Context; roles: string[] } {

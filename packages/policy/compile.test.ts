@@ -84,7 +84,7 @@ describe('policy check finds mistakes that still load', () => {
     [`${HEAD}    delegates: [coder]\n    deny: [write file:**]${CODER}`, 8, 'is denied it'],
     [`${HEAD}    allow: [read file:a/b]\ndeny: [read file:a/**]`, 5, 'a deny covers all of it'],
     [`${HEAD}    claims: [resource:memory:*]`, 5, 'without a scope'],
-    [`${HEAD}    deny: [read files:.env]`, 5, '"files:"'],
+    [`${HEAD}    allow: [read files:.env]`, 5, '"files:"'],
     [`${HEAD}    delegates: [a]\n  a: { match: [lead] }`, 6, 'matches it first'],
     [`${HEAD}    delegates: [a]\n  a: { match: [Lead] }`, 6, 'matches it first'],
     [`${HEAD}    allow: [${Array.from({ length: 513 }, (_, n) => `read a:${n}`)}]`, 4, '513 patterns'],

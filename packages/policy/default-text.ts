@@ -13,8 +13,11 @@ presets_version: ${LATEST_PRESETS} # no release changes this version; to move on
 include: # presets, and files of your own such as team.yaml
   - secrets # .env, SSH keys and cloud credentials are denied to every agent
   - roles # main, readonly, explorer, reviewer, tester, coder and general
+  - no-publishing # no sub-agent force-pushes, merges a pull request or publishes
   - swarm # claude-flow's roles and tools
   - mcp-filesystem
+  # - mcp-github
+  # - mcp-postgres
 
 # Denied to every agent.
 deny:

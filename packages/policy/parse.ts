@@ -1,5 +1,6 @@
 // Core's parsers, with the likely intent added to their refusals.
 
+import { distance } from 'fastest-levenshtein'
 import { CapchainError, invalidInput } from '../core/errors.js'
 import { type Claim, parseClaim } from '../core/rules/claim.js'
 import { type Condition, isCondition } from '../core/rules/condition.js'
@@ -52,6 +53,22 @@ export function likelyKind(kind: string): string | undefined {
   // Short words are near each other by chance: `team` is no slip for `tool`, nor `dev` for `env`.
   const letters = (word: string): string => [...word].sort().join('')
   return kind === `${meant}s` || `${kind}s` === meant || letters(kind) === letters(meant) ? meant : undefined
+}
+
+const NEAR_KINDS = new Map(
+  Object.entries({
+    file: ['dir', 'directory', 'folder', 'paths', 'glob'],
+    cmd: ['shell', 'sh', 'commands', 'exec'],
+    url: ['http', 'https', 'uri', 'domain', 'host'],
+    env: ['var', 'variable'],
+  }).flatMap(([kind, words]) => words.map((word) => [word, kind])),
+)
+
+/** What may have been meant by a kind that could also be a namespace of the user's own. */
+export function possibleKind(kind: string): string | undefined {
+  if (KINDS.includes(kind)) return undefined
+  const isNear = (known: string): boolean => known[0] === kind[0] && distance(known, kind) === 1
+  return NEAR_KINDS.get(kind) ?? KINDS.find(isNear)
 }
 
 /** The rule, unless its kind is surely misspelt, so that it would give or take nothing. */

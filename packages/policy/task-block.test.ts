@@ -15,15 +15,23 @@ test.each([
   block(ONLY).replaceAll(F, '~~~~'),
   `${block(ONLY)}\nThanks.`,
   block('{"only": ["write file:src/cart/**"], "deny": []}'),
-])('narrows: %j', (prompt) => expect(denies(prompt)).toEqual(['write file:/** except file:src/cart/**']))
+])('narrows: %j', (prompt) => expect(denies(prompt)).toEqual(denies(block(ONLY))))
+
+test('only a folder leaves temporary files outside the project and the home folder', () => {
+  expect(denies(block(ONLY))).toEqual([
+    'write file:** except file:src/cart/**',
+    'write file:~/** except file:src/cart/**',
+    'write file:/** except file:src/cart/**, file:/tmp/**, file:/var/folders/**',
+  ])
+})
 
 test('only limits each scope and kind that it names, and no other', () => {
-  const only = ['read,write file:a/**', { rule: 'read file:b/**', except: ['file:b/c'] }, 'execute cmd:npm test']
+  const only = ['read,write file:/a/**', { rule: 'read file:b/**', except: ['file:b/c.md'] }, 'execute cmd:npm test']
   expect(denies(block(JSON.stringify({ only, deny: ['read url:*'] })))).toEqual([
-    'read file:/** except file:a/**, file:b/**',
-    'write file:/** except file:a/**',
+    'read file:/** except file:/a/**, file:b/**',
+    'write file:/** except file:/a/**',
     'execute cmd:* except cmd:npm test',
-    'read file:b/c',
+    'read file:b/c.md',
     'read url:*',
   ])
 })
@@ -58,6 +66,8 @@ test.each([
   ...['', 'only:', 'only: []', 'onyl: [read a:b]', 'allow: [read a:b]', 'only: [write src/**]', 'only: ['].map(block),
   ...[
     'only: [write files:a]',
+    'only: [write dir:a]',
+    'deny:\n- read file:a\n  - read file:b',
     'max_uses: 0',
     'ttl: soon',
     'context: [swarm]',

@@ -5,7 +5,8 @@ import { LIMITS } from '../core/limits.js'
 import { type Context, joinContexts, rightsOfClaims } from '../core/rules/claim.js'
 import { kindOf } from '../core/rules/kinds/index.js'
 import { type Rule, SCOPE_BITS, scopesIn } from '../core/rules/rule.js'
-import { likelyRule, ruleOf } from './parse.js'
+import { denyOf, onlyOf } from './meant-rule.js'
+import { possibleKind } from './parse.js'
 import type { TaskBlock } from './policy.js'
 import { duration, keys, list, named, type RuleData, rule, value } from './shapes.js'
 import { type Problem, Site } from './source.js'
@@ -77,7 +78,7 @@ function compile(data: z.infer<typeof shape>, site: Site, keptTools: KeptTools):
   return {
     deny: [
       ...deniesFor(site.each('only', data.only, onlyRule), keptTools),
-      ...site.each('deny', data.deny, narrowingRule),
+      ...site.each('deny', data.deny, (item) => ofKnownKind(denyOf(item))),
     ],
     ttl: ttl === undefined ? undefined : site.at('ttl').attempt(() => parseDuration(ttl)),
     task: task?.toString(),
@@ -92,10 +93,14 @@ function contextOf(data: ReadonlyMap<string, unknown> | string[] | string): Cont
   return joinContexts(...[...data].map(([key, text]) => ({ [key]: String(text) })))
 }
 
-const narrowingRule = (data: RuleData): Rule => likelyRule(ruleOf(data))
+function ofKnownKind(rule: Rule): Rule {
+  const meant = possibleKind(rule.kind)
+  if (meant) throw invalidInput(`"${rule.kind}:" is not a kind of resource`, `Did you mean "${meant}:"?`)
+  return rule
+}
 
 function onlyRule(data: RuleData): Rule {
-  const parsed = narrowingRule(data)
+  const parsed = ofKnownKind(onlyOf(data))
   if (parsed.where) throw invalidInput('"only" cannot limit arguments', 'Put the calls to refuse under "deny".')
   return parsed
 }
@@ -113,5 +118,17 @@ function deniesFor(only: readonly Rule[], keptTools: KeptTools): Rule[] {
   const tools = denies.get('execute tool')
   tools?.except.push(...keptTools(tools.except))
   const carvedOut = only.flatMap(({ scopes, kind, except }) => (except ? { scopes, kind, patterns: except } : []))
-  return [...denies.values(), ...carvedOut]
+  const keepsScratch = denies.get('write file')?.except.every((pattern) => !pattern.startsWith('/'))
+  return [...[...denies.values()].flatMap((deny) => (keepsScratch ? sparingScratch(deny) : deny)), ...carvedOut]
+}
+
+const SCRATCH = ['/tmp/**', '/var/folders/**']
+
+/** A task that writes in one folder still needs temporary files. The project or the home folder may be among them. */
+function sparingScratch(deny: Rule): Rule[] {
+  if (deny.kind !== 'file') return [deny]
+  return [
+    { ...deny, patterns: ['**', '~/**'] },
+    { ...deny, except: [...(deny.except ?? []), ...SCRATCH] },
+  ]
 }

@@ -1,5 +1,7 @@
+import fs from 'node:fs'
 import path from 'node:path'
 import { fileName, nativePath, realPathOf } from '../../accesses/files/real-path.js'
+import { attempt } from '../../core/errors.js'
 import { escapeGlob, globToText, literalsOf } from '../../core/rules/glob.js'
 import { mapPatterns, type Rule } from '../../core/rules/rule.js'
 import type { Pin } from '../../store/settings.js'
@@ -27,7 +29,8 @@ function absolutePattern(pattern: string, { root, home }: Folders): string {
 export function resolveRulePaths(workspace: Workspace, rules: readonly Rule[], effect: 'allow' | 'deny'): Rule[] {
   const pinned = (folder: string): string => workspace.store.pins.pin({ folder, target: targetOf(folder) })
   const giving = (pattern: string): string[] => withTarget(pattern, pinned, 'folder')
-  const taking = (pattern: string): string[] => withTarget(pattern, targetOf, 'file')
+  const taking = (pattern: string): string[] =>
+    withContents(pattern).flatMap((each) => withTarget(each, targetOf, 'file'))
   return absoluteRules(rules, workspace.location).map((rule) =>
     rule.kind === 'file'
       ? {
@@ -37,6 +40,13 @@ export function resolveRulePaths(workspace: Workspace, rules: readonly Rule[], e
         }
       : rule,
   )
+}
+
+/** A name such as `example.com` reads as a file's. Only the disk tells that it is a folder. */
+function withContents(pattern: string): string[] {
+  const isNamed = literalsOf(pattern).length === 1 && /[^/]\.\w+$/.test(pattern)
+  const isFolder = isNamed && attempt(() => fs.statSync(nativePath(globToText(pattern))).isDirectory())
+  return isFolder ? [pattern, `${pattern}/**`] : [pattern]
 }
 
 function withTarget(pattern: string, resolve: (name: string) => string, deepest: 'folder' | 'file'): string[] {

@@ -1,6 +1,7 @@
 // Claude Code's permission rules, as ours. An allow is carried over only if it gets no wider, and a deny no narrower.
 import { messageOf } from '../../core/errors.js'
 import { parseRule } from '../../core/rules/rule-text.js'
+import { denyOf } from '../meant-rule.js'
 
 export type Effect = 'allow' | 'deny'
 
@@ -29,7 +30,7 @@ export function translatePermission(text: string, effect: Effect): Translation {
   const { tool, specifier } = splitPermission(text)
   const translation = translate(tool, specifier, effect)
   try {
-    for (const rule of translation.rules) parseRule(rule)
+    for (const rule of translation.rules) (effect === 'deny' ? denyOf : parseRule)(rule)
     return translation
   } catch (error) {
     return lose(messageOf(error))

@@ -1,4 +1,7 @@
 import { MCP_FILESYSTEM } from './mcp-filesystem.js'
+import { MCP_GITHUB } from './mcp-github.js'
+import { MCP_POSTGRES } from './mcp-postgres.js'
+import { NO_PUBLISHING } from './no-publishing.js'
 import { READ_ONLY_COMMANDS } from './read-only-commands.js'
 import { ROLES } from './roles.js'
 import { SECRETS } from './secrets.js'
@@ -18,8 +21,11 @@ export const PRESET_VERSIONS: readonly Presets[] = [
     ['roles', ROLES],
     ['read-only-commands', READ_ONLY_COMMANDS],
     ['test-commands', TEST_COMMANDS],
+    ['no-publishing', NO_PUBLISHING],
     ['swarm', SWARM],
     ['mcp-filesystem', MCP_FILESYSTEM],
+    ['mcp-github', MCP_GITHUB],
+    ['mcp-postgres', MCP_POSTGRES],
   ]),
 ]
 

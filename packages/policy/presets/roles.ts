@@ -36,6 +36,16 @@ roles:
       - read,write file:/**
       - execute cmd:*
       - *variables
+      # For its own builds. It may run any program anyway.
+      - write env:PATH
+      - write env:NODE_OPTIONS
+      - write env:JAVA_TOOL_OPTIONS
+      - write env:RUBYOPT
+      - write env:PERL5OPT
+      - write env:*LD_*LIBRARY_PATH
+      - write env:XDG_CACHE_HOME
+      - write env:npm_config_*
+      - write env:NPM_CONFIG_*
       - read,write url:*
       - read,write,admin table:*
       - execute tool:*
@@ -96,8 +106,8 @@ roles:
     extends: readonly
     allow: [read file:/**, read url:*, execute tool:WebSearch, write file:~/.claude/plans/**]
 
-  statusline-setup: # it prepares the script; only the main agent can ask you to change the settings
+  statusline-setup: # only the main agent can ask you to change the host's folder
     match: [statusline-setup]
     extends: readonly
-    allow: [read file:~/.*rc, read file:~/.*profile, read file:~/.claude/settings.json, write file:~/.claude/statusline*]
+    allow: [read file:~/.*rc, read file:~/.*profile, read file:~/.claude/settings.json]
 `

@@ -25,5 +25,20 @@ deny:
   - read,write file:~/.claude/.credentials.json
   - read,write file:~/.codex/auth.json
   - read,write file:~/.gemini/oauth_creds.json
+  # Keychains, and the commands that print what is in them.
+  - read,write file:~/Library/Keychains/**
+  - read,write file:~/.local/share/keyrings/**
+  - read,write file:~/.local/share/kwalletd/**
+  - read,write file:~/.password-store/**
+  - execute cmd:security find-g* # it takes the start of a subcommand's name too
+  - execute cmd:security find-in*
+  - execute cmd:security dump-k*
+  - execute cmd:security export
+  - execute cmd:security -i
+  - execute cmd:secret-tool lookup
+  - execute cmd:secret-tool search
+  - execute cmd:git credential fill
+  - execute cmd:git credential-* get
+  - execute cmd:git-credential-* get
   - read file:/proc/**/environ
 `
