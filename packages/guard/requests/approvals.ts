@@ -58,7 +58,7 @@ export async function acceptApproval(workspace: Workspace, text: string): Promis
   })
 }
 
-/** A repeat of the request is refused too, until it would have lapsed. */
+/** A repeat of the request is refused too, until the denied one expires. */
 export async function denyRequest(workspace: Workspace, id: string, note?: string): Promise<PendingRequest> {
   const policy = await workspace.policyOrLastGood()
   return workspace.store.db.transaction(() => {
@@ -67,7 +67,7 @@ export async function denyRequest(workspace: Workspace, id: string, note?: strin
   })
 }
 
-/** Finds the request or opens it, and uses it up if it is approved. Call it in the transaction of the grant. */
+/** Finds or opens the approval request, and marks it used if it is approved. Call it in the transaction of the grant. */
 export function claimApproval(
   workspace: Workspace,
   policy: Policy,

@@ -28,7 +28,7 @@ async function liveGrantsOf(workspace: Workspace, agents: readonly string[]): Pr
   return (await currentGrants(workspace, policy, agents, workspace.now())).filter(({ ended }) => !ended)
 }
 
-/** Those of the holders of these grants that are the agent, or below it. */
+/** The agents that hold these grants, leaving out any that is neither `id` nor below it. */
 function holdersWithin({ store: { agents } }: Workspace, id: string, grants: readonly Grant[]): string[] {
   const isWithin = (holder: AgentRecord): boolean => [holder, ...agents.above(holder)].some((each) => each.id === id)
   return [...new Set(grants.map(({ agent }) => agent))].filter((holder) => isWithin(agents.get(holder) as AgentRecord))
@@ -37,7 +37,7 @@ function holdersWithin({ store: { agents } }: Workspace, id: string, grants: rea
 const comesFrom = ({ parent }: ResolvedGrant, id: string): boolean =>
   parent !== undefined && (parent.agent.id === id || comesFrom(parent, id))
 
-/** What came down from the agent, directly or through others. */
+/** The live tokens that the agent issued, directly or through those below it. */
 export async function delegationsOf(workspace: Workspace, id: string): Promise<Delegation[]> {
   const below = workspace.store.agents.subtree(id).map((member) => member.id)
   const given = (await liveGrantsOf(workspace, below)).filter((each) => comesFrom(each, id) && !each.grant.terms.relay)
@@ -55,7 +55,7 @@ export async function delegationsOf(workspace: Workspace, id: string): Promise<D
   })
 }
 
-/** Revokes one of them, in the agent's name. The signed statement can be taken to any other guard or service. */
+/** Revokes a delegation in the agent's name. The signed revocation can be taken to any other guard or service. */
 export async function revokeDelegation(workspace: Workspace, id: string, link: string): Promise<string> {
   const grant = workspace.store.grants.ofLink(link)
   const live = await liveGrantsOf(workspace, holdersWithin(workspace, id, grant ? [grant] : []))
@@ -64,7 +64,7 @@ export async function revokeDelegation(workspace: Workspace, id: string, link: s
   throw new CapchainError('not_yours', `${id} has no live delegation ${link}`, 'Take an id from delegations().')
 }
 
-/** Revokes the task's tokens that the agent gave or asked for. The same id elsewhere in the hierarchy is left alone. */
+/** Revokes the task's tokens that the agent gave or asked for. A task with the same id elsewhere is left alone. */
 export async function endTask(workspace: Workspace, id: string, task: string): Promise<string[]> {
   const isOwn = ({ agent, grant }: ResolvedGrant): boolean =>
     agent.id === id && Boolean(grant.terms.requested || grant.terms.relay)
@@ -82,12 +82,12 @@ async function revokeAll(
   resolvedGrants: readonly ResolvedGrant[],
 ): Promise<string[]> {
   const revoker = agentNamed(workspace, id)
-  const statements = await Promise.all(resolvedGrants.map((resolved) => signAs(revoker, resolved)))
+  const revocations = await Promise.all(resolvedGrants.map((resolved) => signAs(revoker, resolved)))
   const named = workspace.store.db.transaction(() =>
-    statements.flatMap((each) => acceptRevocation(workspace, each).named),
+    revocations.flatMap((each) => acceptRevocation(workspace, each).named),
   )
   await deliver(workspace, named)
-  return statements
+  return revocations
 }
 
 async function signAs({ id, seed, upperSeed }: AgentRecord, { issued }: ResolvedGrant): Promise<string> {

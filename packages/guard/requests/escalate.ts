@@ -7,68 +7,82 @@ import { formatRules, narrow, sampleOf, singleRules } from '../../policy/rule-se
 import { currentGrants, type ResolvedGrant } from '../agents/grants.js'
 import { issuerUnder } from '../agents/issue.js'
 import { type Decider, effectiveRightsOf, refused, type VerifiedRequest } from './request.js'
-import { byFunction, byPolicy, byPolicyForEach, type GrantedTerms, isOfUse, type RequestContext } from './terms.js'
+import {
+  applyDecider,
+  applyPolicy,
+  applyPolicyToEach,
+  type GrantedTerms,
+  isUsable,
+  type RequestContext,
+} from './terms.js'
 
-/** What superiors bring that no store can keep. Without any, the policy's rules decide. */
+/** The superiors' callbacks in this process, by agent id. Where there is none, the policy's rules decide. */
 export interface Superiors {
   readonly deciders: ReadonlyMap<string, Decider>
   readonly upstream: ReadonlyMap<string, Upstream>
 }
 
-/** For an agent whose token came from elsewhere: asks there, and keeps the token that comes back. */
+/** For an agent whose token came from elsewhere: forwards the request there, and keeps the token that comes back. */
 export type Upstream = (request: VerifiedRequest, granted: GrantedTerms, maxDepth: number) => Promise<void>
 
-/** How a grant comes down. */
+/** What is granted, by whom, and through whom. */
 export interface DelegationPath {
   readonly granted: GrantedTerms
   /** The grant that holds the rights. Absent when the root gives them. */
   readonly issuer: ResolvedGrant | undefined
-  /** The superiors between the giver and the asker, highest first. */
+  /** The superiors between the issuer and the requester, highest first. */
   readonly through: readonly ResolvedGrant[]
 }
 
 /** Asks one superior after another, until one that agrees also holds the rights. Throws if one refuses. */
 export async function escalate(context: RequestContext, superiors?: Superiors): Promise<DelegationPath> {
   const { wanted, ttl, maxUses, base, justInTime } = context.request
-  let granted: GrantedTerms = { allow: undenied(context, wanted), boundaries: [], ttl, maxUses, approvals: 0, by: [] }
-  // What the agent did not ask for itself must be offered by a rule. A superior's function can then only cut it.
-  if (justInTime) granted = byPolicyForEach(context, granted, justInTime)
-  let policyHasRuled = justInTime !== undefined
+  let granted: GrantedTerms = {
+    allow: withoutDenied(context, wanted),
+    boundaries: [],
+    ttl,
+    maxUses,
+    approvals: 0,
+    by: [],
+  }
+  // A just-in-time request needs a rule in the policy. A superior's function can only narrow what that offers.
+  if (justInTime) granted = applyPolicyToEach(context, granted, justInTime)
+  let isPolicyApplied = justInTime !== undefined
   const through: ResolvedGrant[] = []
   for (let superior = base.parent; ; superior = superior.parent) {
     const decider = superior && superiors?.deciders.get(superior.agent.id)
     try {
       if (!superior && (through[0] ?? base).grant.terms.imported)
-        return await fromElsewhere(context, granted, through, superiors)
-      const own = superior && decider && (await byFunction(context, granted, superior.agent.id, decider))
-      granted = own ?? (policyHasRuled ? granted : byPolicy(context, granted))
-      policyHasRuled ||= !own
+        return await askUpstream(context, granted, through, superiors)
+      const own = superior && decider && (await applyDecider(context, granted, superior.agent.id, decider))
+      granted = own ?? (isPolicyApplied ? granted : applyPolicy(context, granted))
+      isPolicyApplied ||= !own
     } catch (error) {
-      const less =
+      const partial =
         error instanceof CapchainError &&
         error.code === 'request_refused' &&
-        (await lessFromBelow(context, granted, through))
-      if (less) return less
+        (await partialGrant(context, granted, through))
+      if (partial) return partial
       throw error
     }
-    granted = { ...granted, allow: undenied(context, granted.allow) }
+    granted = { ...granted, allow: withoutDenied(context, granted.allow) }
     const issuer = superior && (await findIssuer(context, superior, granted.allow))
     if (issuer || !superior) return { granted, issuer, through }
     through.unshift(superior)
   }
 }
 
-/** The agent's own chain carries every deny that binds it. No superior and no approval can lift one. */
-function undenied({ workspace, policy, request }: RequestContext, rules: readonly Rule[]): Rule[] {
+/** Drops the rules that the requester's own chain denies, since no superior or approval can lift a deny. */
+function withoutDenied({ workspace, policy, request }: RequestContext, rules: readonly Rule[]): Rule[] {
   const rights = EffectiveRights.ofUnverified(
     inspect(request.base.issued?.token as string),
     workspace.store.revocations,
     workspace.now(),
   )
-  const judged = singleRules(rules).map((single) => ({ single, evaluation: rights.forbid(sampleOf(single)) }))
-  const left = judged.filter(({ evaluation }) => !evaluation).map(({ single }) => single)
-  const [{ single, evaluation } = {}] = judged.filter((each) => each.evaluation)
-  if (!single || !evaluation || isOfUse({ workspace, policy, request }, left)) return left
+  const evaluated = singleRules(rules).map((single) => ({ single, evaluation: rights.forbid(sampleOf(single)) }))
+  const left = evaluated.filter(({ evaluation }) => !evaluation).map(({ single }) => single)
+  const [{ single, evaluation } = {}] = evaluated.filter((each) => each.evaluation)
+  if (!single || !evaluation || isUsable({ workspace, policy, request }, left)) return left
   const why =
     evaluation.code === 'revoked' ? `${evaluation.rule} was revoked` : `the rule "${evaluation.rule}" denies it`
   throw new CapchainError(
@@ -80,7 +94,7 @@ function undenied({ workspace, policy, request }: RequestContext, rules: readonl
 
 type Source = readonly [ResolvedGrant, UnverifiedRights]
 
-/** A superior's grants that it can sign from here, each with what it may hand on. Longest-lived first. */
+/** The superior's grants whose keys are in this store, each with the rights that it may delegate. Longest-lived first. */
 async function sourcesOf({ workspace, policy }: RequestContext, { agent }: ResolvedGrant): Promise<Source[]> {
   return (await currentGrants(workspace, policy, agent.id, workspace.now()))
     .filter(
@@ -100,8 +114,8 @@ async function findIssuer(
   return (await sourcesOf(context, superior)).find(([, rights]) => !firstLacking(rights, rules))?.[0]
 }
 
-/** The local root has no say over a hierarchy that starts on another machine. */
-async function fromElsewhere(
+/** For a hierarchy that starts on another machine: the request goes there, and never to the local root. */
+async function askUpstream(
   context: RequestContext,
   granted: GrantedTerms,
   through: readonly ResolvedGrant[],
@@ -109,26 +123,26 @@ async function fromElsewhere(
 ): Promise<DelegationPath> {
   const [top = context.request.base] = through
   const ask = through.length > 0 ? superiors?.upstream.get(top.agent.id) : undefined
-  // Each superior below the top takes two links, and the asker one.
+  // Each superior below the top takes two links, and the requester one.
   await ask?.(context.request, granted, 2 * through.length - 1 + (context.request.maxDepth ?? 0))
-  const route = ask && (await lessFromBelow(context, granted, through))
-  if (route) return route
+  const path = ask && (await partialGrant(context, granted, through))
+  if (path) return path
   throw refused(`${top.agent.id} does not hold ${formatRules(granted.allow).join('; ')}, and its superior is elsewhere`)
 }
 
-/** When those above say no, a superior that agreed still gives the part that it holds. */
-async function lessFromBelow(
+/** After a refusal higher up: the largest part that a superior which agreed can grant from its own rights. */
+async function partialGrant(
   context: RequestContext,
   granted: GrantedTerms,
   through: readonly ResolvedGrant[],
 ): Promise<DelegationPath | undefined> {
-  const routes: DelegationPath[] = []
+  const paths: DelegationPath[] = []
   for (const [index, superior] of through.entries()) {
     for (const [issuer, rights] of await sourcesOf(context, superior)) {
       const allow = narrow(granted.allow, rights.chain.leaf.allow).allow.filter((r) => !firstLacking(rights, [r]))
-      if (isOfUse(context, allow))
-        routes.push({ granted: { ...granted, allow }, issuer, through: through.slice(index + 1) })
+      if (isUsable(context, allow))
+        paths.push({ granted: { ...granted, allow }, issuer, through: through.slice(index + 1) })
     }
   }
-  return routes.sort((a, b) => b.granted.allow.length - a.granted.allow.length)[0]
+  return paths.sort((a, b) => b.granted.allow.length - a.granted.allow.length)[0]
 }

@@ -20,22 +20,24 @@ import { type Answer, readyFor, refused } from './request.js'
 import { sensitivityOf } from './sensitivity.js'
 import { type GrantedTerms, least, type RequestContext, withApprovals } from './terms.js'
 
-/** Gives what was ruled, unless the agent has it already or it must wait. Call it in a transaction. */
-export function issueRequested(context: RequestContext, route: DelegationPath): Answer {
+/** Issues the granted terms, unless the agent has such a token already or must wait for approval. Call it in a transaction. */
+export function issueRequested(context: RequestContext, path: DelegationPath): Answer {
   const { workspace, policy, request } = context
   const { agent, issued } = request.base
-  const granted = withApprovals(context, route.granted)
+  const granted = withApprovals(context, path.granted)
   const { boundaries, ttl, maxUses, approvals } = granted
-  // With the folders that its symlinks lead to, as the token will have it.
+  // Symlinks are resolved, as they will be in the token.
   const allow = resolveRulePaths(workspace, rightsIn(context, granted), 'allow')
   const maxDepth = Math.min(request.maxDepth ?? 0, inspect(issued?.token as string).leaf.maxDepth)
   const idempotencyKey = hashRequest([agent.life, request.task, allow, boundaries, ttl, maxUses, maxDepth, approvals])
 
   const { kept, renewed } = heldBy(context)
-  const twin = kept.findLast(({ grant }) => grant.terms.requested === idempotencyKey && hasTimeLeft(workspace, grant))
-  if (twin && usesLeft(context, twin) !== 0) return answerWith(context, granted, twin)
+  const duplicate = kept.findLast(
+    ({ grant }) => grant.terms.requested === idempotencyKey && hasTimeLeft(workspace, grant),
+  )
+  if (duplicate && usesLeft(context, duplicate) !== 0) return answerWith(context, granted, duplicate)
   // Neither asking again nor renewing refills a budget, unless a person agrees.
-  const earlier = approvals > 0 ? undefined : (twin ?? renewed)
+  const earlier = approvals > 0 ? undefined : (duplicate ?? renewed)
   const uses = least(maxUses, earlier && usesLeft(context, earlier))
   if (uses === 0) throw new CapchainError('budget_spent', `${agent.id} has spent the uses that it was given for this`)
   assertNoConflict(workspace, policy, agent.id, chainsOf(kept), [
@@ -45,7 +47,7 @@ export function issueRequested(context: RequestContext, route: DelegationPath): 
   const pending = approvals > 0 ? approvalOf(context, { ...granted, allow }, idempotencyKey, maxDepth) : undefined
   if (pending && pending.state !== 'used') return waitingFor(pending)
   if (renewed) revoke(workspace, { token: renewed.issued?.link as string }, 'Replaced by its renewal')
-  const given = issueAlongPath(context, { ...route, granted }, { maxUses: uses, maxDepth, requested: idempotencyKey })
+  const given = issueAlongPath(context, { ...path, granted }, { maxUses: uses, maxDepth, requested: idempotencyKey })
   return answerWith(context, granted, given)
 }
 
@@ -55,12 +57,12 @@ const rightsIn = ({ workspace, policy, request }: RequestContext, { allow }: Gra
 
 const hasTimeLeft = (workspace: Workspace, { deadline = 0 }: Grant): boolean => deadline - workspace.now() > 1
 
-/** The asker's live grants: the one that this request replaces, and the others. */
+/** The requester's live grants: the one that this request replaces, and the others. */
 function heldBy(context: RequestContext): { kept: ResolvedGrant[]; renewed: ResolvedGrant | undefined } {
   const { workspace, policy, request } = context
   const { agent, grant } = request.base
   const resolvedGrants = new GrantResolver(workspace, policy, workspace.now(), issueToken)
-  // A superior's function may have taken its time, and the asker's own grant may have ended meanwhile.
+  // A superior's function may have taken its time, and the requester's own grant may have ended meanwhile.
   const { ended } = resolvedGrants.ofGrant(workspace.store.grants.get(grant.id) ?? grant)
   if (ended) throw ended
   const renewed = renewedBy(context, resolvedGrants)
@@ -124,7 +126,7 @@ function waitingFor({ terms, state, approvedBy, note }: PendingRequest): Answer 
   }
 }
 
-/** Each superior on the way gets a link that it cannot use, so that its denies, budget and revocation bind the asker. */
+/** Each superior on the path gets a pass-through grant, so that its denies, budget and revocation bind the requester. */
 function issueAlongPath(
   context: RequestContext,
   { granted, issuer, through }: DelegationPath,
@@ -135,7 +137,7 @@ function issueAlongPath(
   const ends = holders.flatMap(({ grant, agent }) => [grant.deadline, agent.deadline])
   const now = workspace.now()
   const deadline = least(now + (granted.ttl as number), ...ends)
-  const give = (
+  const issueUnder = (
     under: ResolvedGrant | undefined,
     { agent, grant }: ResolvedGrant,
     terms: Partial<GrantTerms>,
@@ -144,7 +146,7 @@ function issueAlongPath(
     return addGrant(workspace, policy, now, {
       agent: agent.id,
       under: under?.grant.id,
-      // So that it goes with the token that the agent works under, and undoes nothing that was taken from it.
+      // It is revoked with the grant that the agent works under, and restores no claim that was revoked from the agent.
       origin: grant.origin ?? grant.id,
       revokedClaims: workspace.store.grants.revokedClaimsOf(agent.id, now),
       task: request.task,
@@ -152,14 +154,14 @@ function issueAlongPath(
       terms: { allow: joinScopes(granted.allow), context: grant.terms.context, audience, ...terms },
     }).resolved
   }
-  // In a superior's link, a capability's `memory:own` would mean the superior's.
-  const relay = { relay: true, allow: joinScopes(rightsIn(context, granted)) }
-  const nearest = through.reduce((under, superior) => give(under, superior, relay), issuer)
-  // A fence must stand wherever its allow leads, and an allow keeps the target that a symlink first had.
+  // Bound to the requester here, or a capability's `memory:own` would mean the superior's memory in these links.
+  const passThrough = { relay: true, allow: joinScopes(rightsIn(context, granted)) }
+  const nearest = through.reduce((under, superior) => issueUnder(under, superior, passThrough), issuer)
+  // Resolve each boundary deny to the same symlink targets as the allow that it limits.
   const deny = granted.boundaries.flatMap(({ except, ...boundary }) =>
-    resolveRulePaths(workspace, [boundary], 'allow').map((anchored) => ({ ...anchored, except })),
+    resolveRulePaths(workspace, [boundary], 'allow').map((resolved) => ({ ...resolved, except })),
   )
-  return give(nearest, request.base, { ...own, deny })
+  return issueUnder(nearest, request.base, { ...own, deny })
 }
 
 function answerWith({ workspace, request }: RequestContext, granted: GrantedTerms, { issued }: ResolvedGrant): Answer {

@@ -7,7 +7,7 @@ import { afterPrefix, defineSignedMessage, isSignedBy } from '../../core/format/
 import type { Holder } from '../../core/mint/holder.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
 
-/** What an agent asks its superior for. All of it is the agent's own word. */
+/** What an agent asks its superior for. The agent writes all of it, so none of it is trusted. */
 export interface Ask {
   /** The right to call this tool, with all that it may touch unless `allow` says less. */
   readonly tool?: string | undefined
@@ -20,10 +20,10 @@ export interface Ask {
   readonly type?: string | undefined
   /** One line, for the audit log and for whoever must approve. */
   readonly purpose?: string | undefined
-  /** By default, as long as the superior gives. */
+  /** By default, the longest that the superior allows. */
   readonly ttl?: Duration | undefined
   readonly maxUses?: number | undefined
-  /** How many levels it wants to hand the token down. By default none. */
+  /** How many levels of delegation it wants below the token. By default none. */
   readonly maxDepth?: number | undefined
 }
 
@@ -76,7 +76,7 @@ export async function signAccessRequest(holder: Holder, ask: Ask, now: number, r
   return text
 }
 
-/** Checks the shape alone. The store knows whose key must have signed. */
+/** Checks the shape alone. The caller looks up the holder of `link`, and checks the signature with `isSignedBy`. */
 export function readRequest(text: string): RequestMessage {
   const opened = REQUEST.envelope.open(afterPrefix(text, PREFIX, MOST_CHARACTERS, 'A request'))
   const message = REQUEST.read(opened.payload)

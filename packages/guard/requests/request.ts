@@ -16,7 +16,7 @@ import { absoluteRules } from '../agents/rule-paths.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Ask, RequestMessage } from './message.js'
 
-/** A request whose asker is known. */
+/** A request whose requester has been authenticated. */
 export interface VerifiedRequest extends Omit<RequestMessage, 'link' | 'issuedAt' | 'nonce' | 'isSignedBy'> {
   /** The grant that the agent works under. Its parents are the superiors to ask. */
   readonly base: ResolvedGrant
@@ -32,7 +32,7 @@ export interface MissingAccess {
   isMetBy(allow: readonly Rule[]): boolean
 }
 
-/** Plain JSON, with no secret: the token is of use only with the asker's key. */
+/** Plain JSON, with no secret: the token is of use only with the requester's key. */
 export interface Answer extends Decision {
   readonly token?: string | undefined
   /** What was given, and the parts of the request that were not given in full. */
@@ -44,9 +44,9 @@ export interface Answer extends Decision {
 
 /** What a superior's own function is shown. */
 export interface Question extends Pick<Ask, 'tool' | 'task' | 'type' | 'purpose'> {
-  /** As its superior stated them, and so not the agent's own word. */
+  /** From the agent's record, which its superior wrote and the agent cannot change. */
   readonly agent: Pick<AgentRecord, 'id' | 'role' | 'type' | 'attributes'>
-  /** What is still wanted, after any superior below has cut it. */
+  /** The requested rights that the superiors below this one have left in. */
   readonly rights: readonly string[]
   readonly ttl: number | undefined
   readonly sensitivity: number
@@ -62,7 +62,7 @@ export interface Offer extends Pick<Terms, 'allow' | 'claims' | 'ttl' | 'maxUses
 export type Verdict = Offer | boolean | { readonly refuse: string } | undefined
 export type Decider = (question: Question) => Verdict | Promise<Verdict>
 
-/** `memory:own` and `tasks:assigned` come from the record, as the task that an agent names is only its word. */
+/** Makes paths absolute, and binds `memory:own` and `tasks:assigned` from the agent's record, never from its request. */
 export const readyFor = (workspace: Workspace, agent: AgentRecord, rules: readonly Rule[]): Rule[] =>
   absoluteRules(bindVariables(rules, agent.id, agent.task), workspace.location)
 
@@ -99,11 +99,11 @@ export function possibleRights(policy: Policy, tool: string): Rule[] {
 export const refused = (reason: string, suggestion = 'Ask for less, or do the task without this.'): CapchainError =>
   new CapchainError('request_refused', reason, suggestion)
 
-/** Whether an agent can ask on the strength of this grant. If one that it asked for would do, it could ask for ever. */
+/** Whether this grant can back a request. A requested grant cannot, or an agent could renew itself indefinitely. */
 export const isBase = ({ ended, grant }: ResolvedGrant): boolean =>
   !ended && !grant.terms.requested && !grant.terms.relay
 
-/** Leaves out a chain in which a link from elsewhere was revoked, which its grant's record does not show. */
+/** Skips chains that are no longer valid. A grant's record does not show that a link issued elsewhere was revoked. */
 export const effectiveRightsOf = (workspace: Workspace, chains: readonly Chain[]): UnverifiedRights[] =>
   chains.flatMap((chain) => {
     try {

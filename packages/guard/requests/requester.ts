@@ -24,16 +24,16 @@ export interface RequestOptions {
 
 interface RequesterOptions {
   readonly clock?: Clock | undefined
-  /** Where it can be known without asking. Otherwise a token counts as good until a tool refuses it. */
+  /** A local check for revocation. Without one, a token is reused until a tool refuses it. */
   readonly isRevoked?: ((link: string) => boolean) | undefined
 }
 
 const POLL_MS = 1000
 /** A token with less time left could end between being handed out and being used. */
 const MARGIN_MS = 1000
-const FINAL_CODES = ['expired', 'revoked', 'budget_spent', 'untrusted_root']
+const ENDED_CODES = ['expired', 'revoked', 'budget_spent', 'untrusted_root']
 
-/** The asking side. It needs no workspace: only a token, its key, and a way to reach the superior. */
+/** Asks a superior for tokens. It needs no workspace: only a token, its key, and a way to reach the superior. */
 export class Requester {
   readonly #channel: Channel
   readonly #entries = new Map<string, LeaseEntry>()
@@ -43,14 +43,14 @@ export class Requester {
     this.#channel = { holder: holder instanceof Holder ? async () => holder : holder, send, clock, isRevoked }
   }
 
-  /** A live token for this ask: one that it has already, or else a new one. Throws the superior's refusal. */
+  /** A live token for this request: one that it has already, or else a new one. Throws the superior's refusal. */
   async request(ask: Ask, { wait }: RequestOptions = {}): Promise<Lease> {
     const key = hashRequest({ ...ask, purpose: undefined })
     for (const [other, entry] of this.#entries) if (!entry.isLive()) this.#entries.delete(other)
     const known = this.#entries.get(key)
     if (known) return new Lease(known)
     const asked = new LeaseEntry(this.#channel, ask, await obtain(this.#channel, ask, wait))
-    // Two asks can be given one token, which must then not be released while either uses it.
+    // Two requests can be given one token, which must then not be released while either uses it.
     const entry = [...this.#entries.values()].find((other) => other.holder.id === asked.holder.id) ?? asked
     this.#entries.set(key, entry)
     return new Lease(entry)
@@ -141,8 +141,8 @@ export class Lease {
     try {
       return await tool.call(presentation, input)
     } catch (error) {
-      const isFinal = FINAL_CODES.includes((error as CapchainError | undefined)?.code as string)
-      if (isFinal && holder === this.holder) this.#entry.isOver = true
+      const hasEnded = ENDED_CODES.includes((error as CapchainError | undefined)?.code as string)
+      if (hasEnded && holder === this.holder) this.#entry.isOver = true
       throw error
     }
   }

@@ -8,7 +8,7 @@ import type { Workspace } from '../workspace/workspace.js'
 
 const LOWEST = 1
 
-/** The highest of any tool or resource that the rules could reach, however they were spelled. */
+/** The highest sensitivity of any tool or resource that the rules could reach, however they were spelled. */
 export function sensitivityOf(workspace: Workspace, policy: Policy, allow: readonly Rule[]): number {
   const { tools, attributes } = policy
   const rules = resolveRulePaths(workspace, withCapabilities(policy, allow), 'allow')

@@ -31,7 +31,7 @@ import {
 } from './request.js'
 import { sensitivityOf } from './sensitivity.js'
 
-/** What a request has come to so far. Each superior on the way up can only make it less. */
+/** The terms agreed so far. Each superior on the way up can only narrow them. */
 export interface GrantedTerms extends Narrowed {
   /** Seconds. Set once anyone has decided. */
   readonly ttl: number | undefined
@@ -64,17 +64,17 @@ function limited(granted: GrantedTerms, { name, allow, ttl, maxUses, approvals }
   }
 }
 
-/** The right to call a tool is no use without something to call it on, nor the other way round. */
-export function isOfUse({ policy, request }: RequestContext, allow: readonly Rule[]): boolean {
+/** Whether these rules are worth granting. A request for a tool needs both the right to call it and a resource. */
+export function isUsable({ policy, request }: RequestContext, allow: readonly Rule[]): boolean {
   const { tool, justInTime } = request
-  if (justInTime) return justInTime.every((lack) => lack.isMetBy(allow))
+  if (justInTime) return justInTime.every((access) => access.isMetBy(allow))
   if (tool === undefined) return allow.length > 0
   const calling = rightToCall(policy, tool)
   const needsMore = possibleRights(policy, tool).length > 0 && !request.claims
   return cutFrom(calling, allow).length === 0 && (!needsMore || cutFrom(allow, calling).length > 0)
 }
 
-/** Sensitivity calls for approval whoever decided. A call that a person approved goes ahead once. */
+/** Sensitive rights need approval, whoever agreed to them. An approved just-in-time grant is for one use by default. */
 export function withApprovals({ workspace, policy, request }: RequestContext, granted: GrantedTerms): GrantedTerms {
   const { approvalFrom = Number.POSITIVE_INFINITY, approvals: usual = 0 } = policy.requests ?? {}
   const approvals = Math.max(
@@ -84,45 +84,45 @@ export function withApprovals({ workspace, policy, request }: RequestContext, gr
   return { ...granted, approvals, maxUses: granted.maxUses ?? (request.justInTime && approvals > 0 ? 1 : undefined) }
 }
 
-/** Each access that a call lacks goes by its own rule, and the token by the strictest of them. */
-export function byPolicyForEach(
+/** Finds a rule for each missing access. The token gets the strictest limits of those rules. */
+export function applyPolicyToEach(
   context: RequestContext,
   asked: GrantedTerms,
-  lacks: readonly MissingAccess[],
+  missing: readonly MissingAccess[],
 ): GrantedTerms {
-  const rulings = lacks.map((lack) => {
-    const alone = { ...context, request: { ...context.request, justInTime: [lack] } }
-    return withApprovals(alone, byPolicy(alone, { ...asked, allow: lack.wanted }))
+  const each = missing.map((access) => {
+    const alone = { ...context, request: { ...context.request, justInTime: [access] } }
+    return withApprovals(alone, applyPolicy(alone, { ...asked, allow: access.wanted }))
   })
   return {
-    allow: rulings.flatMap(({ allow }) => allow),
-    boundaries: rulings.flatMap(({ boundaries }) => boundaries),
-    ttl: least(...rulings.map(({ ttl }) => ttl)),
-    maxUses: least(...rulings.map(({ maxUses }) => maxUses)),
-    approvals: Math.max(...rulings.map(({ approvals }) => approvals)),
-    by: [...new Set(rulings.flatMap(({ by }) => by))],
+    allow: each.flatMap(({ allow }) => allow),
+    boundaries: each.flatMap(({ boundaries }) => boundaries),
+    ttl: least(...each.map(({ ttl }) => ttl)),
+    maxUses: least(...each.map(({ maxUses }) => maxUses)),
+    approvals: Math.max(...each.map(({ approvals }) => approvals)),
+    by: [...new Set(each.flatMap(({ by }) => by))],
   }
 }
 
-/** By the first rule that applies and offers something of use. Throws if there is none. */
-export function byPolicy(context: RequestContext, granted: GrantedTerms): GrantedTerms {
+/** Narrows by the first rule that applies and offers something usable. Throws if there is none. */
+export function applyPolicy(context: RequestContext, granted: GrantedTerms): GrantedTerms {
   const { workspace, policy, request } = context
   const { agent, parent } = request.base
   const facts = { ...factsOf(policy, 'request:', workspace.clock()), ...attributesFor(policy, request) }
   const lackingFor = ({ superiorHolds }: RequestRule): string | undefined =>
-    parent && superiorHolds.find((claim) => !holdsName(context, parent.agent, claim))
+    parent && superiorHolds.find((claim) => !holdsClaim(context, parent.agent, claim))
   const rules = (policy.requests?.rules ?? []).map((rule) => ({ ...rule, allow: offerOf(context, rule.allow) }))
   const passedOver: string[] = []
   for (const [index, rule] of rules.entries()) {
     const offered = limited(granted, rule)
-    if (!isOfUse(context, offered.allow)) continue
+    if (!isUsable(context, offered.allow)) continue
     const attributes = { ...facts, 'resource.sensitivity': sensitivityOf(workspace, policy, offered.allow) }
     const applies = ({ conditions }: RequestRule): boolean => conditions.every((c) => testCondition(c, attributes))
     if (!applies(rule)) continue
     const lacking = lackingFor(rule)
     if (lacking === undefined) {
       const stricter = rules.slice(0, index).filter((r) => r.approvals > rule.approvals && applies(r) && !lackingFor(r))
-      const given = respecting(context, granted, rule, stricter)
+      const given = limitedByStricter(context, granted, rule, stricter)
       return { ...given, by: [...passedOver, ...given.by] }
     }
     passedOver.push(`not ${rule.name}, as ${parent?.agent.id} does not hold ${lacking}`)
@@ -134,12 +134,15 @@ export function byPolicy(context: RequestContext, granted: GrantedTerms): Grante
   )
 }
 
-/** With the folders that its symlinks lead to, as a call names the real file. */
+/** The offered rules with their symlinks resolved, since calls are checked by real path. */
 const offerOf = ({ workspace, request }: RequestContext, rules: readonly Rule[]): Rule[] =>
   resolveRulePaths(workspace, readyFor(workspace, request.base.agent, rules), 'allow')
 
-/** A wide rule is no way around the approval that a rule above it asks: it gives the rest, or else it waits too. */
-function respecting(
+/**
+ * A wide rule must not bypass the approval that an earlier, stricter rule asks for. It grants only what the stricter
+ * rules do not cover. If that is not usable, it grants the whole, under their limits and approvals.
+ */
+function limitedByStricter(
   context: RequestContext,
   granted: GrantedTerms,
   rule: RequestRule,
@@ -147,7 +150,7 @@ function respecting(
 ): GrantedTerms {
   const reserved = stricter.flatMap(({ allow }) => allow)
   const rest = limited(granted, { ...rule, allow: apartFrom(rule.allow, reserved) })
-  if (isOfUse(context, rest.allow)) return rest
+  if (isUsable(context, rest.allow)) return rest
   const whole = limited(granted, rule)
   return stricter
     .filter(({ allow }) => allow.some((part) => whole.allow.some((given) => mayOverlap(given, part))))
@@ -169,14 +172,14 @@ function roleOf(policy: Policy, agent: AgentRecord): string | undefined {
   return role ?? (type === undefined ? undefined : roleOfType(policy, type))
 }
 
-function holdsName({ workspace, policy }: RequestContext, superior: AgentRecord, claim: string): boolean {
+function holdsClaim({ workspace, policy }: RequestContext, superior: AgentRecord, claim: string): boolean {
   const target = canonicalAccess({ ...claimAccess(claim), facts: factsOf(policy, claim, workspace.clock()) })
   const chains = chainsOf(new GrantResolver(workspace, policy, workspace.now()).of(superior.id))
   return effectiveRightsOf(workspace, chains).some((rights) => rights.evaluate(target).code === 'allowed')
 }
 
-/** By a superior's own function. `undefined` if it leaves the request to the policy. */
-export async function byFunction(
+/** Narrows by a superior's own function. `undefined` if it leaves the request to the policy. */
+export async function applyDecider(
   context: RequestContext,
   granted: GrantedTerms,
   superior: string,
@@ -203,6 +206,6 @@ export async function byFunction(
   if (![approvals, maxUses ?? 0].every(isCount)) throw invalidInput('"maxUses" and "approval" take whole numbers')
   const offered = allow || claims ? offerOf(context, rulesOf(offer)) : granted.allow
   const result = limited(granted, { name: superior, allow: offered, ttl: parseDuration(ttl), maxUses, approvals })
-  if (isOfUse(context, result.allow)) return result
+  if (isUsable(context, result.allow)) return result
   throw refused(`${superior} offers none of ${formatRules(granted.allow).join('; ')}`)
 }
