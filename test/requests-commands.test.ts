@@ -33,7 +33,7 @@ test("the command in the hook's refusal lets the call through", async () => {
 
 test("two approvers: a key file, and a signature from elsewhere; the agent's words stay text", async () => {
   const shop = project({ policy: policyWith(2) })
-  const guard = new Guard(shop.options)
+  const guard = new Guard(shop.location)
   onTestFinished(() => guard.close())
   const [near, far] = [generateKey(), generateKey()]
   editTrustFile(shop.workspace.location, () =>

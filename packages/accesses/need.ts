@@ -38,6 +38,7 @@ export interface PathNeed {
   readonly scope: Scope
   /** As `absolutePath` gives it: `..` and links are still to be resolved, in the order that the kernel would. */
   readonly path: string
+  readonly attributes?: Attributes | undefined
   readonly denyOnly?: boolean | undefined
   /** The call acts on a link itself, as `rm` does, and not on its target. */
   readonly noFollow?: boolean | undefined

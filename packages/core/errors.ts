@@ -30,3 +30,7 @@ export function attempt<Result>(ask: () => Result): Result | undefined {
     return undefined
   }
 }
+
+/** A failure of the call or its caller, and not a fault of ours or of the store, after which nothing more is tried. */
+export const isAboutTheCall = (error: unknown): error is CapchainError =>
+  error instanceof CapchainError && error.code !== 'internal_error'

@@ -21,7 +21,7 @@ export async function callOfQuestion(workspace: Workspace, question: unknown): P
   const call = { caller: { agent }, env: process.env, context: contextIn(context), dryRun: true }
   if (isName(tool) && resource === undefined && action === undefined) {
     if (input !== undefined && !isObject(input)) throw invalidInput("A tool's input is a JSON object")
-    return { ...call, tool, server: isName(server) ? server : undefined, input }
+    return { ...call, tool, server: isName(server) ? server : undefined, input, isHostsTool: true }
   }
   if (tool !== undefined || !isName(resource) || !isName(action)) {
     throw invalidInput('Name either a tool, or a resource and an action', HOOK_HINT)
@@ -47,6 +47,7 @@ function hostQuestion(workspace: Workspace, payload: Payload): Call {
   return {
     ...callOf({ tool_input: {}, ...payload, session_id: named }, process.env),
     caller: { agent: named },
+    isHostsTool: true,
     dryRun: true,
   }
 }

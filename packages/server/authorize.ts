@@ -1,43 +1,36 @@
-import type { Trust } from '../core/crypto/trust.js'
-import { type Decision, refusalOf } from '../core/decision.js'
-import type { Clock } from '../core/duration.js'
+import type { Need } from '../accesses/need.js'
+import type { Decision } from '../core/decision.js'
+import { attempt } from '../core/errors.js'
 import { inspect } from '../core/format/chain.js'
-import type { RevocationEntry } from '../core/format/revocation-entry.js'
-import type { Charge, Ledger } from '../core/verify/ledger.js'
-import { RevocationSet } from '../core/verify/revocations.js'
-import { type AccessRequest, Verifier } from '../core/verify/verifier.js'
-import type { ServiceStore } from '../store/service-store.js'
+import { canonicalAccess } from '../core/rules/target.js'
+import { type AccessRequest, accessOf } from '../core/verify/verifier.js'
+import { decide } from '../guard/decide/decide.js'
+import { refuseCall } from '../guard/decide/record.js'
+import type { Workspace } from '../guard/workspace/workspace.js'
 import type { AuthorizeBody } from './api.js'
 
-/** The verifier decides. It cannot wait, so the store is read before it and charged after it. */
+/** The service's door. `learnRevocations` brings the workspace what other replicas know of these links and keys. */
 export async function authorize(
-  store: ServiceStore,
-  trust: Trust,
-  clock: Clock,
-  question: AuthorizeBody,
+  workspace: Workspace,
+  { presentation, audience, request, context, facts }: AuthorizeBody,
+  learnRevocations?: (targets: readonly string[]) => Promise<void>,
 ): Promise<Decision> {
-  const { presentation, audience, request, context, facts } = question
   try {
-    const chain = inspect(presentation)
-    const targets = [chain.root.signer, ...chain.links.flatMap(({ id, holder }) => [id, holder])]
-    const revocations = setOf(await store.lookUp(targets))
-    const due: Charge[] = []
-    const ledger: Ledger = { spend: (charges) => void due.push(...charges) }
-    const verifier = new Verifier({ trust, revocations, ledger, clock, audience, requirePresentation: true })
-    const decision = verifier.check(presentation, request as AccessRequest, { context, facts })
-    if (decision.authorized) await store.spend(due, chain)
-    return decision
+    const needs = [needOf(request as AccessRequest)]
+    const links = (learnRevocations && attempt(() => inspect(presentation).links)) ?? []
+    await learnRevocations?.(links.flatMap(({ id, signer, holder }) => [id, signer, holder]))
+    const caller = { proof: presentation, request, requirePresentation: true }
+    return await decide(workspace, { caller, needs, audience, context, facts, env: {} })
   } catch (error) {
-    return refusalOf(error)
+    return refuseCall(workspace, error, {})
   }
 }
 
-function setOf(entries: readonly RevocationEntry[]): RevocationSet {
-  const set = new RevocationSet()
-  for (const { kind, target, claim } of entries) {
-    if (kind === 'link') set.add(target)
-    else if (kind === 'key') set.addKey(target)
-    else set.addClaim(target, claim as string)
-  }
-  return set
+function needOf(request: AccessRequest): Need {
+  const { access, kind } = canonicalAccess(accessOf(request))
+  const { scope, resource, attributes } = access
+  if (scope === 'hold') return { need: 'claims', claims: [resource] }
+  return kind === 'file'
+    ? { need: 'path', scope, path: resource.slice('file:'.length), attributes }
+    : { need: 'resource', scope, resource, attributes }
 }

@@ -4,7 +4,7 @@ import { bodyLimit } from 'hono/body-limit'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import type { ZodType } from 'zod'
 import { type TrustedKey, toJwks } from '../core/crypto/trust.js'
-import { refusalOf } from '../core/decision.js'
+import { type Decision, refusalOf } from '../core/decision.js'
 import { type Clock, toSeconds } from '../core/duration.js'
 import { CapchainError, malformed } from '../core/errors.js'
 import { STATEMENT_CHARACTERS, verifyRevocation } from '../core/format/signed-revocation.js'
@@ -13,7 +13,6 @@ import { LIST_PATH } from '../list-client/source.js'
 import type { ServiceStore } from '../store/service-store.js'
 import { accept } from './accept.js'
 import { AuthorizeBody, openApi, Submission } from './api.js'
-import { authorize } from './authorize.js'
 import type { Feed } from './feed.js'
 import { Metrics } from './metrics.js'
 import { RateLimit } from './rate.js'
@@ -23,6 +22,7 @@ export type Log = (event: string, details: object) => void
 interface Parts {
   readonly store: ServiceStore
   readonly feed: Feed
+  readonly authorize: (body: AuthorizeBody) => Promise<Decision>
   readonly trust: () => TrustedKey[]
   readonly clock: Clock
   readonly log: Log
@@ -45,7 +45,16 @@ const STATUSES: Readonly<Record<string, ContentfulStatusCode>> = {
   missing_key: 503,
 }
 
-export function routes({ store, feed, trust, clock, log, rate, quota }: Parts): Hono<{ Bindings: HttpBindings }> {
+export function routes({
+  store,
+  feed,
+  authorize,
+  trust,
+  clock,
+  log,
+  rate,
+  quota,
+}: Parts): Hono<{ Bindings: HttpBindings }> {
   const app = new Hono<{ Bindings: HttpBindings }>()
   const metrics = new Metrics(feed)
   const limit = new RateLimit(rate)
@@ -76,7 +85,7 @@ export function routes({ store, feed, trust, clock, log, rate, quota }: Parts): 
 
   app.post('/v1/authorize', async (call) => {
     const question = await bodyOf(call, AuthorizeBody)
-    const decision = await authorize(store, trust(), clock, question)
+    const decision = await authorize(question)
     const { code, agent, link, rule } = decision
     if (code === 'internal_error') throw new Error(decision.reason)
     metrics.decisions.inc({ code })

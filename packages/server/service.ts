@@ -9,6 +9,7 @@ import { repeat } from '../list-client/pull.js'
 import { HEARTBEAT_MS } from '../list-client/source.js'
 import { type ListenOptions, listen } from '../listener/listen.js'
 import type { ServiceStore } from '../store/service-store.js'
+import { authorize } from './authorize.js'
 import { DEFAULTS } from './defaults.js'
 import { Feed } from './feed.js'
 import { type Log, routes } from './routes.js'
@@ -34,6 +35,8 @@ interface Storage {
   readonly store: ServiceStore
   /** Brings the workspace's own revocations into the store. */
   relay?(): Promise<void>
+  /** Brings the workspace what the store has on these links and keys. */
+  learn?(targets: readonly string[]): Promise<void>
   close?(): Promise<void>
 }
 
@@ -55,8 +58,15 @@ export async function startService(workspace: Workspace, given: ServiceOptions):
     await storage.relay?.()
     await feed.refresh()
   }
-  const trust = (): TrustedKey[] => [...workspace.trust(), ...(options.trust ?? [])]
-  const app = routes({ ...options, store, feed, trust, clock })
+  workspace.trustAlso(options.trust ?? [])
+  const app = routes({
+    ...options,
+    store,
+    feed,
+    clock,
+    trust: () => workspace.trust(),
+    authorize: (body) => authorize(workspace, body, storage.learn),
+  })
   const remedy = `Check --host and --port${tls ? ', --tls-cert and --tls-key' : ''}.`
   const server = await catchUp()
     .then(() => listen(getRequestListener(app.fetch), { ...options, ...LIMITS }, remedy))
@@ -104,7 +114,11 @@ async function shared(workspace: Workspace, url: string, key: PrivateKey): Promi
       relayed = entries[PAGE_ENTRIES - 1]?.sequence ?? latest
     }
   }
-  return { store, relay, close: () => store.close() }
+  async function learn(targets: readonly string[]): Promise<void> {
+    for (const entry of await store.lookUp(targets)) if (!own.find(entry)) workspace.store.revocations.addListed(entry)
+  }
+  workspace.sharedLedger = store
+  return { store, relay, learn, close: () => store.close() }
 }
 
 const nameOf = ({ kind, target, claim = '' }: RevocationEntry): string => `${kind} ${target} ${claim}`

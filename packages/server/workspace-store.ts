@@ -1,8 +1,6 @@
-import type { Chain } from '../core/format/chain.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import type { SignedRevocation } from '../core/format/signed-revocation.js'
 import { type Charge, usedUp } from '../core/verify/ledger.js'
-import { chargesOf } from '../guard/decide/principal.js'
 import { revokeEntry } from '../guard/revocation/revoke.js'
 import type { Workspace } from '../guard/workspace/workspace.js'
 import { prune } from '../store/prune.js'
@@ -21,7 +19,8 @@ export class WorkspaceStore extends StoredLog implements ServiceStore {
   add({ entry, signer, chain }: SignedRevocation, quotas: readonly Charge[]): boolean {
     return this.#workspace.store.db.transaction(() => {
       if (this.find(entry)) return false
-      this.#spend(quotas)
+      const spent = this.#workspace.store.ledger.spend(quotas)
+      if (spent) throw usedUp(spent)
       revokeEntry(this.#workspace, entry, `Revoked at the service by the key ${signer}`, chain?.token)
       return true
     })
@@ -31,17 +30,7 @@ export class WorkspaceStore extends StoredLog implements ServiceStore {
     return targets.flatMap((target) => this.at(target))
   }
 
-  /** A link that was issued here spends from the same accounts as under the hook. */
-  spend(charges: readonly Charge[], chain: Chain): void {
-    this.#spend([...charges.filter(({ kind }) => kind === 'nonce'), ...chargesOf(this.#workspace, chain)])
-  }
-
   prune(now: number): void {
     prune(this.#workspace.store, now)
-  }
-
-  #spend(charges: readonly Charge[]): void {
-    const spent = this.#workspace.store.ledger.spend(charges)
-    if (spent) throw usedUp(spent)
   }
 }

@@ -1,4 +1,3 @@
-import type { Chain } from '../core/format/chain.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import type { ListHeader } from '../core/format/revocation-list.js'
 import type { SignedRevocation } from '../core/format/signed-revocation.js'
@@ -30,8 +29,6 @@ export interface ServiceStore extends RevocationLog {
   add(statement: SignedRevocation, quotas: readonly Charge[]): Awaitable<boolean>
   /** The entries for these links' ids and keys. */
   lookUp(targets: readonly string[]): Awaitable<RevocationEntry[]>
-  /** Spends what one call under the chain costs. Throws `replayed` or `budget_spent`. */
-  spend(charges: readonly Charge[], chain: Chain): Awaitable<void>
   /** Forgets what expired long before `now`. */
   prune(now: number): Awaitable<void>
 }

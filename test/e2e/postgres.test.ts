@@ -6,7 +6,7 @@ import { followRevocations } from '../../packages/guard/revocations.js'
 import { PostgresStore } from '../../packages/store/postgres.js'
 import { emptyProject, project } from '../support/project.js'
 import { eventually, family, READ, serveCommand, service, writers } from '../support/service.js'
-import { storeContract } from '../support/store-contract.js'
+import { ledgerContract, storeContract } from '../support/store-contract.js'
 import { startPostgres } from './support/postgres.js'
 
 let postgres: Awaited<ReturnType<typeof startPostgres>>
@@ -16,12 +16,14 @@ beforeAll(async () => {
 afterAll(() => postgres.remove())
 
 describe('the store', () => {
-  storeContract(async () => {
+  async function open() {
     const store = new PostgresStore(await postgres.newDatabase())
     onTestFinished(() => store.close())
     await Promise.all([store.setUp('key', ['key']), store.setUp('key', ['key'])])
     return store
-  })
+  }
+  storeContract(open)
+  ledgerContract(open)
 })
 
 /** Each in a home of its own, with the first one's publisher key. */

@@ -10,11 +10,11 @@ import { parseRule } from '../../packages/core/rules/rule-text.js'
 import { grantClaims } from '../../packages/guard/agents/claims.js'
 import { grant } from '../../packages/guard/agents/grant.js'
 import { holdersOf } from '../../packages/guard/agents/tokens.js'
+import { decide } from '../../packages/guard/decide/decide.js'
 import { pause } from '../../packages/guard/decide/pause.js'
 import { initWorkspace } from '../../packages/guard/lifecycle/init.js'
 import { revokeClaims } from '../../packages/guard/revocation/claims.js'
 import { revoke } from '../../packages/guard/revocation/revoke.js'
-import { decide } from '../../packages/guard/sdk/check.js'
 import { callOfQuestion } from '../../packages/hosts/question.js'
 import { project } from '../support/project.js'
 import { team } from '../support/team.js'
@@ -193,7 +193,7 @@ test('a later deny binds a credential that was exported before it', async () => 
   const [{ credential }] = await holdersOf(workspace, 'a')
   await mint(workspace, 'a', { deny: [parseRule('write file:docs/**')] })
   const writing = async (file_path) =>
-    (await decide(workspace, { caller: { proof: credential }, tool: 'Write', input: { file_path } })).code
+    (await decide(workspace, { caller: { proof: credential }, env: {}, tool: 'Write', input: { file_path } })).code
   expect([await writing('docs/a'), await writing('src/a')]).toEqual(['denied_by_rule', 'allowed'])
 })
 

@@ -63,7 +63,7 @@ async function race(shop, calls) {
 
 async function withBudget(maxUses) {
   const shop = project({ policy: {} })
-  const guard = new Guard(shop.options)
+  const guard = new Guard(shop.location)
   onTestFinished(() => guard.close())
   const allow = ['execute tool:ping']
   const lead = await guard.spawn({ agent: 'lead', allow, maxUses })

@@ -55,7 +55,8 @@ export function project({ policy, name } = {}) {
   const { root, home, stateHome, write } = folders
   const asText = (value) => (typeof value === 'object' ? JSON.stringify({ version: 1, ...value }) : value)
   let offset = 0
-  const options = { workspace: root, home, stateHome, env: process.env, clock: () => Date.now() + offset }
+  const location = { workspace: root, home, stateHome, clock: () => Date.now() + offset }
+  const options = { ...location, env: process.env }
   const { workspace } = initWorkspace({ ...options, policy: asText(policy) })
   onTestFinished(() => workspace.close())
   let calls = 0
@@ -107,7 +108,7 @@ export function project({ policy, name } = {}) {
 
   return {
     ...folders,
-    ...{ workspace, options, payload, hook, call, requestSpawn, start, spawn },
+    ...{ workspace, location, options, payload, hook, call, requestSpawn, start, spawn },
     reads: (who, file_path) => call(who, 'Read', { file_path }),
     writes: (who, file_path) => call(who, 'Write', { file_path, content: 'x' }),
     setPolicy: (value) => write('.capchain/policy.yaml', asText(value)),

@@ -8,10 +8,10 @@ const NOW = Math.floor(Date.now() / 1000)
 const link = (name, expires = NOW + 600) => ({ kind: 'link', target: sha256Hex(String(name)), expires })
 const charge = (account, limit, kind = 'budget') => ({ kind, account, limit, expires: NOW + 600, agent: 'a' })
 const times = (count, run) => Promise.all(Array.from({ length: count }, async (_, index) => run(index)))
+const outcome = (promise) => promise.then(() => 'done').catch(({ code }) => code)
 
 export function storeContract(open) {
   const adder = (store) => async (entry, quotas) => store.add({ entry, signer: 'someone' }, quotas ?? [])
-  const outcome = (promise) => promise.then(() => 'done').catch(({ code }) => code)
 
   test('entries of each kind come back as they went in', async () => {
     const store = await open()
@@ -60,11 +60,14 @@ export function storeContract(open) {
     expect(await store.entries(0, 9, 0, 9)).toMatchObject(kept)
     expect(await store.head()).toEqual(head)
   })
+}
 
+/** What replicas need of the ledger that they share. */
+export function ledgerContract(open) {
   test('a budget is exact under a race, and a refused call spends nothing', async () => {
     const store = await open()
     const { chain } = await issue(generateKey(), { agent: 'a', maxUses: 10 })
-    const spend = async (nonce) => store.spend([charge(`n${nonce}`, 1, 'nonce'), ...budgetsOf(chain)], chain)
+    const spend = async (nonce) => store.spend([charge(`n${nonce}`, 1, 'nonce'), ...budgetsOf(chain)])
     expect((await times(5, () => outcome(spend('same')))).sort()).toEqual(['done', ...Array(4).fill('replayed')])
     const outcomes = await times(30, (index) => outcome(spend(index)))
     expect(outcomes.sort()).toEqual([...Array(21).fill('budget_spent'), ...Array(9).fill('done')])

@@ -11,6 +11,8 @@ export interface Action {
   readonly input?: Readonly<Record<string, unknown>> | undefined
   /** Needs beside the tool's, or in place of a tool. */
   readonly needs?: readonly Need[] | undefined
+  /** The tool is the host's own. One of a program's that only has such a name is never free of every right. */
+  readonly isHostsTool?: boolean | undefined
 }
 
 /** Answers "what it does". */
@@ -22,19 +24,12 @@ export async function needsOf(policy: Policy, call: Action, place: Place): Promi
   }
   const builtIn = server === undefined ? BUILT_IN_TOOLS.get(tool) : undefined
   const analyse = builtIn ?? (server === undefined ? FILE_READING_TOOLS.get(tool) : undefined)
-  const isListed = !builtIn || policy.tools.some(({ name }) => name === tool)
-  const listed = isListed
-    ? await (await import('./tool-needs.js')).toolNeeds(policy, { tool, server, input }, place)
-    : []
-  const deniable: Need = {
-    need: 'resource',
-    scope: 'execute',
-    resource: `tool:${tool}`,
-    attributes: input,
-    denyOnly: true,
-  }
-  // The first need of a tool is the right to execute it, which a built-in one can do without.
-  const own = builtIn ? [deniable, ...listed.slice(1)] : listed
   const accesses = (call.input ? undefined : WITHOUT_INPUT.get(tool)) ?? (await analyse?.(input, place)) ?? []
+  // A built-in tool needs just its accesses, but a deny on the tool holds.
+  const needsGrant = !builtIn || (accesses.length === 0 && !call.isHostsTool)
+  const own: Need[] =
+    needsGrant || policy.tools.some(({ name }) => name === tool)
+      ? await (await import('./tool-needs.js')).toolNeeds(policy, { tool, server, input }, place, needsGrant)
+      : [{ need: 'resource', scope: 'execute', resource: `tool:${tool}`, attributes: input, denyOnly: true }]
   return [...own, ...accesses, ...(needs ?? [])]
 }

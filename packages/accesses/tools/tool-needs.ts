@@ -6,12 +6,12 @@ interface ToolCall extends ToolName {
   readonly input: Readonly<Record<string, unknown>>
 }
 
-/** What a call needs, for any tool that is not one of a host's own. */
-export async function toolNeeds(policy: Policy, call: ToolCall, place: Place): Promise<Need[]> {
+/** The right to call a tool, and what the policy's `tools` says that it needs. */
+export async function toolNeeds(policy: Policy, call: ToolCall, place: Place, needsGrant = true): Promise<Need[]> {
   const entries = toolsNamed(policy, call)
   const requiring = entries.filter((entry) => entry.requires && isExactly(entry, call))
   const claims = [...new Set(requiring.flatMap((entry) => entry.requires ?? []))]
-  const needs: Need[] = [executeNeed(call, entries, requiring.length > 0)]
+  const needs: Need[] = [executeNeed(call, entries, !needsGrant || requiring.length > 0)]
   if (claims.length > 0) needs.push({ need: 'claims', claims })
   for (const entry of entries.filter(({ accesses, sql }) => accesses.length > 0 || sql)) {
     const { argumentNeeds } = await import('./argument-needs.js')

@@ -175,7 +175,7 @@ function assertSynchronous(result: unknown, method: string, remedy: string): voi
 }
 
 /** Only the known fields are taken, as the caller may have written the request. */
-function accessOf(request: AccessRequest, facts: Attributes | undefined): Access {
+export function accessOf(request: AccessRequest, facts?: Attributes): Access {
   const has = (key: string): boolean => typeof request === 'object' && request !== null && key in request
   if (has('claim') === has('resource')) {
     if (has('url') && !has('claim')) return { ...accessOfHttp(request as HttpRequest), facts }

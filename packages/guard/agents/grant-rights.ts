@@ -1,7 +1,7 @@
 import type { Policy, Rights } from '../../policy/policy.js'
 import { conditionalRules, rightsOf } from '../../policy/rights.js'
 import type { AgentRecord } from '../../store/agents.js'
-import type { GrantTerms } from '../../store/grants.js'
+import type { Grant, GrantTerms } from '../../store/grants.js'
 import { subjectOf } from './records.js'
 
 /** What the policy puts into one grant. A role or attribute that came with the grant counts for it alone, and ends with it. */
@@ -15,3 +15,7 @@ export function rightsOfGrant(policy: Policy, agent: AgentRecord, { fromPolicy, 
   const given = rightsOf(policy, { ...subject, role: stated.role, type: stated.type ?? agent.type })
   return given.role === own.role ? given : { ...given, deny: [...own.deny, ...given.deny] }
 }
+
+/** What `tasks:assigned` means in a grant. The task of one that was requested is only the asker's word. */
+export const assignedTask = (agent: AgentRecord, { terms, task }: Grant): string | undefined =>
+  terms.requested || terms.relay ? agent.task : task

@@ -1,10 +1,9 @@
 import { formatTime } from '../../core/duration.js'
-import { CapchainError } from '../../core/errors.js'
+import { CapchainError, isAboutTheCall } from '../../core/errors.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { type Grant, type Issued, roleGrantOf } from '../../store/grants.js'
-import { isAboutTheCall } from '../authorize/denial.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { revokedError } from './records.js'
 

@@ -15,7 +15,8 @@ import { type Budget, type Issued, roleGrantOf } from '../../store/grants.js'
 import { auditChain } from '../audit/chain.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { listClaim } from './claim-entries.js'
-import { rightsOfGrant } from './grant-rights.js'
+import { deniesOfGrant, sharedDenies } from './denies.js'
+import { assignedTask, rightsOfGrant } from './grant-rights.js'
 import type { ResolvedGrant } from './grants.js'
 import { resolveRulePaths } from './rule-paths.js'
 
@@ -104,19 +105,14 @@ function termsOf(
   const { agent, grant, parent } = resolved
   const { terms } = grant
   const allow = [...rights.allow, ...withCapabilities(policy, terms.allow)]
-  // The first link made here carries the policy's denies for all below it, but for those that name each agent's own.
   const isFirst = !parent || parent.grant.terms.imported
-  const policyDenies = policy.deny.filter(({ kind }) => isFirst || kind === 'memory' || kind === 'tasks')
-  const deny = [...policyDenies, ...rights.deny, ...agent.deny, ...(terms.deny ?? [])]
   const budgets = budgetsOf(resolved)
   const left = budgets.map(({ account, limit }) => Math.max(0, limit - workspace.store.ledger.used(account)))
-  // The task of a grant that was asked for is the asker's own word.
-  const assigned = terms.requested || terms.relay ? agent.task : grant.task
   return {
     agent: agent.id,
     holder: agent.holder,
-    allow: resolveRulePaths(workspace, bindVariables(allow, agent.id, assigned), 'allow'),
-    deny: resolveRulePaths(workspace, bindVariables(deny, agent.id, assigned), 'deny'),
+    allow: resolveRulePaths(workspace, bindVariables(allow, agent.id, assignedTask(agent, grant)), 'allow'),
+    deny: [...(isFirst ? sharedDenies(workspace, policy) : []), ...deniesOfGrant(workspace, policy, agent, grant)],
     notBefore: now,
     expires: Math.min(grant.deadline ?? now + rights.ttl, agent.deadline ?? Number.POSITIVE_INFINITY),
     role: rights.role,

@@ -1,4 +1,4 @@
-import { attempt, CapchainError } from '../../core/errors.js'
+import { CapchainError } from '../../core/errors.js'
 import { type Chain, inspect } from '../../core/format/chain.js'
 import type { Link } from '../../core/format/link.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
@@ -7,9 +7,8 @@ import { formatRule } from '../../core/rules/rule-text.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
 import { mayOverlap, sampleOf, singleRules } from '../../policy/rule-sets/algebra.js'
-import type { Case } from '../decide/evaluation.js'
 import type { Workspace } from '../workspace/workspace.js'
-import type { ResolvedGrant } from './grants.js'
+import { GrantResolver, type ResolvedGrant } from './grants.js'
 import { resolveRulePaths } from './rule-paths.js'
 
 /** Enough of a chain to tell what it gives. */
@@ -58,18 +57,17 @@ export function assertNoConflict(
 }
 
 /** A role, an import or an edit of the policy can bring two such rights together. Then neither can be used. */
-export function withExclusions(workspace: Workspace, facts: Case): Case {
-  const { call, policy, resolvedGrants } = facts
-  const chains = 'proof' in call.caller ? chainIn(call.caller.proof) : chainsOf(resolvedGrants)
-  const conflicts = conflictsIn(
-    workspace,
-    policy,
-    chains.map(({ links }) => links),
-  )
-  const denies = conflicts.flatMap((rights) =>
+export function exclusiveDenies(workspace: Workspace, policy: Policy, chains: readonly Chain[]): LinkRule[] {
+  const held = chains.map(({ links }) => links)
+  return conflictsIn(workspace, policy, held).flatMap((rights) =>
     resolveRulePaths(workspace, rights, 'deny').map((rule) => new ExclusiveDeny(rule, rights)),
   )
-  return { ...facts, exclusions: denies }
+}
+
+/** A presented chain, with the others that its agent holds here: showing one token at a time must not hide a conflict. */
+export function chainsBeside(workspace: Workspace, policy: Policy, chain: Chain, now: number): Chain[] {
+  const agent = workspace.store.grants.ofLink(chain.leaf.id)?.agent
+  return [chain, ...(agent === undefined ? [] : chainsOf(new GrantResolver(workspace, policy, now).of(agent)))]
 }
 
 /** A deny that is quoted with its cause, as no list of denies holds it. */
@@ -85,6 +83,3 @@ class ExclusiveDeny extends LinkRule {
     return `exclusive: ${this.#rights.flatMap(formatRule).join('; ')}`
   }
 }
-
-/** Not verified, which is safe as it can only add denies. The hearing refuses one that cannot be read. */
-const chainIn = (proof: string): Chain[] => attempt(() => [inspect(proof)]) ?? []

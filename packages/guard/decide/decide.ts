@@ -1,169 +1,115 @@
+// The one path of every call: who calls, what it does, may it, spend and record.
 import { refusalOf } from '../../core/decision.js'
-import { claimsOf, claimsOfAccess } from '../../core/verify/explain.js'
-import { usedUp } from '../../core/verify/ledger.js'
-import { auditChain } from '../audit/chain.js'
-import { isWaivable, mostSevere, type Refusal, refusalFrom } from '../authorize/denial.js'
+import { type CapchainError, isAboutTheCall } from '../../core/errors.js'
+import { type Charge, usedUp } from '../../core/verify/ledger.js'
+import { StoredLog } from '../../store/revocation-log.js'
+import { enforce, type Outcome } from '../authorize/outcome.js'
+import { deniedBy, isDenial, isPermit } from '../authorize/result.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Call, GuardDecision } from './call.js'
-import { type Case, type Hearing, hear, prepare } from './evaluation.js'
-import { suggestionFor } from './suggestion.js'
+import { type CallEvaluation, evaluate } from './evaluate.js'
+import { explain } from './explain.js'
+import { recordDecision, refuseCall } from './record.js'
 
-/** The one path of every decision: who calls, what it does, may it, spend and record. It never throws. */
-export async function decide(workspace: Workspace, call: Call): Promise<GuardDecision> {
-  const { db, revocations } = workspace.store
-  try {
-    const generation = revocations.generation()
-    // Judging may walk a large tree, so it holds no lock, and is done again only if a revocation overtook it.
-    const first = await judge(workspace, call)
-    const { facts, hearing } = mayAsk(first) ? await afterAsking(workspace, first) : first
-    const finish = (): GuardDecision =>
-      conclude(workspace, facts, revocations.generation() === generation ? hearing : hear(workspace, facts))
-    // A spent budget or nonce must outlive a power cut. A record alone need not wait for the disk.
-    const maySpend = hearing.settler.scene.holdings.live.some(({ charges }) => charges.length > 0)
-    return maySpend ? db.transaction(finish) : db.quickTransaction(finish)
-  } catch (error) {
-    return refuseFault(workspace, call, error)
-  }
-}
-
-interface Judged {
-  readonly facts: Case
-  readonly hearing: Hearing
-}
-
-async function judge(workspace: Workspace, call: Call): Promise<Judged> {
-  const found = await prepare(workspace, call)
-  const facts = found.policy.exclusive
-    ? (await import('../agents/separation-of-duties.js')).withExclusions(workspace, found)
-    : found
-  return { facts, hearing: hear(workspace, facts) }
-}
-
-/** Only for an agent whose tokens are kept here, and a call that would really be stopped. */
-const mayAsk = ({ facts: { policy, agent, call, paused }, hearing }: Judged): boolean =>
-  hearing.refusals.length > 0 &&
-  Boolean(policy.requests?.rules.length && agent) &&
-  policy.mode === 'enforce' &&
-  !(paused || call.dryRun || call.secondLook)
-
-/** What the policy lets the agent ask for is granted on the spot, and the call is then judged like any other. */
-async function afterAsking(workspace: Workspace, { facts, hearing }: Judged): Promise<Judged> {
-  const outcome = await (await import('./just-in-time.js')).requestJustInTime(workspace, facts, hearing)
-  if (outcome === 'granted') return judge(workspace, facts.call)
-  return { facts, hearing: { ...hearing, refusals: outcome ? [outcome, ...hearing.refusals] : hearing.refusals } }
-}
-
-interface Outcome {
-  /** The gravest refusal that stands, or else the gravest that was waived. */
-  readonly refusal: Refusal | undefined
-  readonly authorized: boolean
-  readonly ask: boolean
-  readonly waived: GuardDecision['waived']
-}
-
-function conclude(workspace: Workspace, facts: Case, { settler, refusals }: Hearing): GuardDecision {
-  const { call, spawn } = facts
-  const { ledger, spawns } = workspace.store
-  // A call that needs no grant still counts against the agent's budget.
-  const drawnOn = settler.used.size > 0 ? [...settler.used.keys()] : settler.scene.holdings.live.slice(0, 1)
-  const charges = drawnOn.flatMap((holding) => holding.charges)
-  const takesEffect = !call.dryRun && !call.secondLook
-  const proposed = outcomeOf(facts, refusals)
-  // We never learn the person's answer, so a call that is put to them counts.
-  const spent = takesEffect && (refusals.length === 0 || proposed.ask) ? ledger.spend(charges) : undefined
-  const outcome = spent ? outcomeOf(facts, [refusalFrom(usedUp(spent))]) : proposed
-  // A waived presentation must still work only once.
-  if (outcome.waived) ledger.spend(charges.filter(({ kind }) => kind === 'nonce'))
-  const decision = publish(workspace, facts, { settler, refusals }, outcome)
-  if (takesEffect && (outcome.authorized || outcome.ask)) {
-    if (spawn) spawns.add(spawn)
-    call.onProceed?.(decision.agent)
-  }
-  return decision
-}
-
-/** What these refusals come to, given any pause or observe mode, and whether the person can be asked. */
-export function outcomeOf({ call, paused, policy }: Case, refusals: readonly Refusal[]): Outcome {
-  const waiver = paused ? 'pause' : policy.mode === 'observe' && !call.dryRun ? 'observe' : undefined
-  const standing = waiver ? refusals.filter((refusal) => !isWaivable(refusal, 'host' in call.caller)) : refusals
-  const authorized = standing.length === 0
-  return {
-    refusal: mostSevere(authorized ? refusals : standing),
-    authorized,
-    ask: !authorized && call.canAsk === true && standing.every(({ promptable }) => promptable),
-    waived: authorized && refusals.length > 0 ? waiver : undefined,
-  }
-}
-
-/** Records the outcome, and puts it into words. */
-function publish(
-  workspace: Workspace,
-  { call, agent, policy }: Case,
-  { settler }: Hearing,
-  outcome: Outcome,
-): GuardDecision {
-  const { refusal, authorized, ask, waived } = outcome
-  const { live } = settler.scene.holdings
-  const [holding = live[0], allowed] = [...settler.used][0] ?? []
-  const chain = holding?.rights.chain
-  const access = refusal ? refusal.access : allowed?.access
-  const { link, rule } = refusal ?? { link: allowed?.evaluation.link.id, rule: allowed?.evaluation.rule }
-  const reason = refusal?.reason ?? (rule === undefined ? 'The call needs no rule' : `Allowed by "${rule}"`)
-  const shared = { reason, link, rule, waived, agent: agent?.id ?? chain?.leaf.agent ?? claimedName(call) }
-  const auditKey = workspace.record({
-    ...shared,
-    event: 'decision',
-    decision: authorized ? 'allow' : ask ? 'ask' : 'deny',
-    code: refusal?.code ?? 'allowed',
-    role: chain?.leaf.role,
-    type: agent?.type,
-    task: chain?.leaf.task ?? agent?.task,
-    tool: call.tool,
-    action: access?.scope,
-    resource: access?.resource,
-    accesses: [...settler.needed],
-    chain: chain && auditChain(chain),
-    policy: policy.hash,
-    dryRun: call.dryRun,
+/** Decides a call, spends what it costs, and records it. It never throws. */
+export function decide(workspace: Workspace, call: Call): Promise<GuardDecision> {
+  return failClosed(workspace, call, async () => {
+    const evaluation = await withJustInTimeGrant(workspace, await evaluate(workspace, call))
+    return commit(workspace, evaluation, call.dryRun ? [] : chargesDue(evaluation), (final, outcome) => {
+      const decision = recordDecision(workspace, final, outcome)
+      if (!call.dryRun && (outcome.authorized || outcome.ask)) {
+        if (final.spawn) workspace.store.spawns.add(final.spawn)
+        call.onProceed?.(decision.agent)
+      }
+      return decision
+    })
   })
-  const names = [...settler.needed].filter((needed) => !needed.includes(' '))
-  return {
-    authorized,
-    code: authorized ? 'allowed' : (refusal?.code ?? 'internal_error'),
-    ...shared,
-    required_claims: refusal?.required ?? (names.length > 0 || !access ? names : claimsOfAccess(access)),
-    get agent_claims() {
-      // Listing them costs more than the decision, and a hook never looks.
-      return [...new Set(live.flatMap(({ rights }) => claimsOf(rights)))]
-    },
-    missing_claims: refusal?.missing ?? [],
-    suggestion: refusal && !authorized ? suggestionFor(workspace, refusal, settler.scene) : undefined,
-    audit_key: auditKey,
-    ask: ask || undefined,
-    skip_prompt: (policy.skipPrompts && !refusal && settler.used.size > 0) || undefined,
+}
+
+/**
+ * Decides again a call that has passed and was paid for, or one that costs nothing. It spends no budget and requests
+ * no grant, but a new presentation still works only once. It never throws.
+ */
+export function recheck(workspace: Workspace, call: Call, { record = true } = {}): Promise<GuardDecision> {
+  return failClosed(workspace, call, async () => {
+    const evaluation = await evaluate(workspace, call, true)
+    const nonces = chargesDue(evaluation)
+    if (!record && nonces.length === 0) return explain(workspace, evaluation, outcomeOf(evaluation))
+    return commit(workspace, evaluation, nonces, (...decided) =>
+      (record ? recordDecision : explain)(workspace, ...decided),
+    )
+  })
+}
+
+/** What cannot be checked is refused. An attempt that a revocation overtook gives no answer, and is made again. */
+async function failClosed(
+  workspace: Workspace,
+  call: Call,
+  attempt: () => Promise<GuardDecision | undefined>,
+): Promise<GuardDecision> {
+  try {
+    return (await attempt()) ?? (await failClosed(workspace, call, attempt))
+  } catch (error) {
+    return refuseCall(workspace, error, call)
   }
 }
 
-const claimedName = ({ caller }: Call): string | undefined =>
-  'agent' in caller ? caller.agent : 'host' in caller ? (caller.host.agent ?? caller.host.session) : undefined
+const outcomeOf = ({ results, enforcement }: CallEvaluation): Outcome => enforce(results.filter(isDenial), enforcement)
 
-/** What cannot be checked is refused, and recorded if the store still works. */
-function refuseFault(workspace: Workspace, call: Call, error: unknown): GuardDecision {
-  const refusal = { ...refusalOf(error), agent: claimedName(call) }
-  const { code, reason, agent } = refusal
-  if (code === 'internal_error' && refusal.suggestion !== undefined) return refusal
-  try {
-    const entry = {
-      event: 'decision',
-      decision: 'deny',
-      code,
-      reason,
-      agent,
-      tool: call.tool,
-      dryRun: call.dryRun,
-    } as const
-    return { ...refusal, audit_key: workspace.store.db.transaction(() => workspace.record(entry)) }
-  } catch {
-    return refusal
+/** What the policy lets an agent request is granted during the call, which is then evaluated again. */
+async function withJustInTimeGrant(workspace: Workspace, evaluation: CallEvaluation): Promise<CallEvaluation> {
+  const { call, policy, principal, enforcement, results } = evaluation
+  const mayRequest = policy.requests?.rules.length && principal.agent && !enforcement.waiver && !call.dryRun
+  if (!mayRequest || !results.some(isDenial)) return evaluation
+  const answer = await (await import('./just-in-time.js')).requestJustInTime(workspace, evaluation)
+  if (answer === 'granted') return evaluate(workspace, call)
+  return answer ? { ...evaluation, results: [answer, ...results] } : evaluation
+}
+
+function chargesDue(evaluation: CallEvaluation): Charge[] {
+  const { authorized, ask, waived } = outcomeOf(evaluation)
+  // We never learn the person's answer, so a call that is put to them counts.
+  if (!authorized && !ask) return []
+  const used = new Set(evaluation.results.filter(isPermit).map(({ token }) => token))
+  // A call that needs no grant still counts against the agent's budget.
+  const tokens = used.size > 0 ? [...used] : evaluation.principal.tokens.slice(0, 1)
+  // A waived call is free, but its presentation must still work only once.
+  return tokens.flatMap(({ charges }) => charges).filter(({ kind }) => !waived || kind === 'nonce')
+}
+
+/** Spends the charges and runs `finish` in one transaction, unless a revocation has overtaken the evaluation. */
+async function commit(
+  workspace: Workspace,
+  evaluation: CallEvaluation,
+  charges: readonly Charge[],
+  finish: (evaluation: CallEvaluation, outcome: Outcome) => GuardDecision,
+): Promise<GuardDecision | undefined> {
+  const { db, ledger } = workspace.store
+  const { sharedLedger } = workspace
+  const refusedElsewhere = sharedLedger && (await sharedLedger.spend(charges).then(() => undefined, asRefusal))
+  const work = (): GuardDecision | undefined => {
+    if (isOvertaken(workspace, evaluation)) return undefined
+    const spent = sharedLedger ? undefined : ledger.spend(charges)
+    const refused = spent ? usedUp(spent) : refusedElsewhere
+    const final = refused
+      ? { ...evaluation, results: [deniedBy(refusalOf(refused)), ...evaluation.results] }
+      : evaluation
+    return finish(final, outcomeOf(final))
   }
+  // A spent budget or nonce must outlive a power cut. An audit entry alone need not wait for the disk.
+  return charges.length > 0 && !sharedLedger ? db.transaction(work) : db.quickTransaction(work)
+}
+
+function asRefusal(error: unknown): CapchainError {
+  if (isAboutTheCall(error)) return error
+  throw error
+}
+
+/** Whether a link, a claim or a key of the caller's tokens was revoked after the evaluation began. */
+function isOvertaken({ store }: Workspace, { principal, generation }: CallEvaluation): boolean {
+  if (store.revocations.generation() === generation) return false
+  const log = new StoredLog(store)
+  return principal.tokens
+    .flatMap(({ rights }) => rights.chain.links.flatMap(({ id, signer, holder }) => [id, signer, holder]))
+    .some((target) => log.at(target).some(({ sequence }) => sequence > generation))
 }

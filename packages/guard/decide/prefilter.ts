@@ -9,7 +9,8 @@ import { compose, literalsOf, type Matcher, nameMatcher, pathMatcher, UNNAMED } 
 import type { LinkRule } from '../../core/rules/link-rule.js'
 import type { Scope } from '../../core/rules/rule.js'
 import { type CanonicalAccess, canonicalAccess } from '../../core/rules/target.js'
-import type { Settler } from '../authorize/authorize.js'
+import { deniesOn, type Principal } from '../authorize/principal.js'
+import type { NeedResolver } from './resolve.js'
 
 /** A pattern whose matches may be refused. */
 interface DenyPattern {
@@ -41,14 +42,14 @@ const probesIn = ({ real, equivalents }: FileNames, scope: Scope): CanonicalAcce
     return canonicalAccess({ scope, resource: below(real), equivalents: equivalents.map(below) })
   })
 
-const isWhollyGranted = (probes: readonly CanonicalAccess[], { scene }: Settler): boolean =>
-  scene.holdings.live.some(({ rights }) => probes.every((probe) => rights.evaluate(probe).code === 'allowed'))
+const isWhollyGranted = (probes: readonly CanonicalAccess[], { tokens }: Principal): boolean =>
+  tokens.some(({ rights }) => probes.every((probe) => rights.evaluate(probe).code === 'allowed'))
 
 /** The allow rules whose limits may bite. None of a link's can, where another of its rules gives the whole tree outright. */
-function limitedAllows(probes: readonly CanonicalAccess[], { scene }: Settler): LinkRule[] {
+function limitedAllows(probes: readonly CanonicalAccess[], { tokens }: Principal): LinkRule[] {
   const givesAll = (rule: LinkRule): boolean =>
     !rule.except && !rule.where && probes.every((probe) => rule.allows(probe) >= 0)
-  return scene.holdings.live
+  return tokens
     .flatMap(({ rights }) => rights.chain.links.filter(({ allow }) => rights.hasRevokedClaims || !allow.some(givesAll)))
     .flatMap(({ allow }) => allow.filter((rule) => probes.some((probe) => rule.concerns(probe))))
 }
@@ -56,13 +57,13 @@ function limitedAllows(probes: readonly CanonicalAccess[], { scene }: Settler): 
 export function prefilterFor(
   root: FileNames,
   { scope, denyOnly, from }: TreeNeed,
-  settler: Settler,
+  { principal, names }: NeedResolver,
 ): (folder: Folder, name: string) => boolean {
-  const denies = settler.denies(scope, 'file')
+  const denies = deniesOn(principal, scope, 'file')
   const probes = probesIn(root, scope)
-  const allows = denyOnly ? [] : limitedAllows(probes, settler)
+  const allows = denyOnly ? [] : limitedAllows(probes, principal)
   if (allows.some(({ where }) => where) || denies.some(({ kind }) => kind === '*')) return () => true
-  if (!denyOnly && !isWhollyGranted(probes, settler)) return () => true
+  if (!denyOnly && !isWhollyGranted(probes, principal)) return () => true
 
   const patterns = [
     ...denies.flatMap(({ patterns, except = [] }) => patterns.map((pattern) => [pattern, except] as const)),
@@ -79,10 +80,9 @@ export function prefilterFor(
     // A link has led out of the tree.
     if (real !== under(root.real, folder)) return () => true
     const direct = [real, ...root.aliases.map((alias) => under(alias, folder))]
-    const spellings = [
-      ...direct,
-      ...direct.flatMap((each) => settler.scene.names.inWorkspace(each)?.replace(/\/?$/, '/') ?? []),
-    ].map(fold)
+    const spellings = [...direct, ...direct.flatMap((each) => names.inWorkspace(each)?.replace(/\/?$/, '/') ?? [])].map(
+      fold,
+    )
     const own = [real, ...root.equivalents.map((each) => under(each, folder))]
     const near = denyPatterns.filter(
       ({ head, spares }) =>

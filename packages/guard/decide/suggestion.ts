@@ -1,3 +1,4 @@
+import type { FileNamer } from '../../accesses/files/file-names.js'
 import { isInside } from '../../accesses/files/real-path.js'
 import type { Chain } from '../../core/format/chain.js'
 import { quote } from '../../core/quote.js'
@@ -5,14 +6,17 @@ import { formatRule } from '../../core/rules/rule-text.js'
 import { formatAccess } from '../../core/verify/explain.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import { absoluteRules, movedFolders } from '../agents/rule-paths.js'
-import type { Scene } from '../authorize/authorize.js'
-import type { Refusal } from '../authorize/denial.js'
 import type { Workspace } from '../workspace/workspace.js'
+import type { Refusal } from './explain.js'
 
 /** What would really fix a refusal: a command for now, or a line of policy for good. */
-export function suggestionFor(workspace: Workspace, refusal: Refusal, { holdings, names }: Scene): string | undefined {
-  const { code, access, required = [], missing = [], suggestion } = refusal
-  const chain = holdings.live[0]?.rights.chain
+export function suggestionFor(
+  workspace: Workspace,
+  refusal: Refusal,
+  chain: Chain | undefined,
+  names: FileNamer,
+): string | undefined {
+  const { code, access, required_claims: required = [], missing_claims: missing = [], suggestion } = refusal
   if (suggestion !== undefined || !access || !chain) return suggestion
   if (code === 'denied_by_rule') return `Do the task without this. ${howToLift(workspace, refusal, chain)}`
   const moved = access.resource.startsWith('file:') ? movedFolders(workspace) : []

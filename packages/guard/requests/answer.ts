@@ -6,6 +6,7 @@ import type { Policy } from '../../policy/policy.js'
 import { formatRules } from '../../policy/rule-sets/algebra.js'
 import { currentGrants, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
 import { runMaintenance } from '../agents/maintenance.js'
+import { recordRefusal } from '../audit/refusal.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { escalate, type Superiors } from './escalate.js'
 import { issueRequested } from './issue.js'
@@ -28,7 +29,7 @@ export async function answerRequest(workspace: Workspace, text: string, superior
     const request = { ...message, base, wanted, task: taskOf(base, message) }
     return await consider({ workspace, policy, request }, superiors)
   } catch (error) {
-    return recordRefusal(workspace, error, { agent })
+    return refuseRequest(workspace, error, { agent })
   }
 }
 
@@ -52,20 +53,12 @@ export async function consider(context: RequestContext, superiors?: Superiors): 
     })
   } catch (error) {
     // The call's own decision is recorded, and most refused calls were never meant as requests.
-    return request.justInTime ? refusalOf(error) : recordRefusal(workspace, error, about)
+    return request.justInTime ? refusalOf(error) : refuseRequest(workspace, error, about)
   }
 }
 
-function recordRefusal(workspace: Workspace, error: unknown, about: { agent: string | undefined }): Answer {
-  const refusal = { ...refusalOf(error), agent: about.agent }
-  const { code, reason } = refusal
-  try {
-    const entry = { event: 'request', decision: 'deny', code, reason, ...about } as const
-    return { ...refusal, audit_key: workspace.store.db.transaction(() => workspace.record(entry)) }
-  } catch {
-    return refusal
-  }
-}
+const refuseRequest = (workspace: Workspace, error: unknown, about: { agent: string | undefined }): Answer =>
+  recordRefusal(workspace, { ...refusalOf(error), agent: about.agent }, { event: 'request', ...about })
 
 /** The grant that the request names, if its agent signed the request just now and it was not seen before. */
 async function askerOf(workspace: Workspace, policy: Policy, message: RequestMessage): Promise<ResolvedGrant> {

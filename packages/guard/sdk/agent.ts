@@ -16,8 +16,8 @@ import type { Lease, RequestOptions } from '../requests/requester.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { type ListedTool, toolsFor } from './catalogue.js'
 import { type Call, decide } from './check.js'
-import type { Office } from './office.js'
 import type { ToolWorkspace } from './registry.js'
+import type { RequestRouter } from './request-router.js'
 
 /**
  * What a new agent starts with. Stating `role`, `type` or `attributes` gives it what the policy has for it.
@@ -38,18 +38,18 @@ export type ToolUse = Pick<Call, 'server' | 'input' | 'needs' | 'cwd' | 'env' | 
 /** A handle on one agent of a guard. It stays with the coordinator: whoever has it speaks for the agent. */
 export class Agent {
   readonly id: string
-  readonly #office: Office
+  readonly #router: RequestRouter
   readonly #workspace: ToolWorkspace
 
-  constructor(office: Office, id: string) {
+  constructor(router: RequestRouter, id: string) {
     this.id = id
-    this.#office = office
-    this.#workspace = office.workspace
+    this.#router = router
+    this.#workspace = router.workspace
   }
 
   /** Starts a sub-agent. Throws if `allow` names a right that this agent plainly lacks. */
   async spawn(terms: AgentTerms): Promise<Agent> {
-    return new Agent(this.#office, await createAgent(this.#workspace, terms, this.id))
+    return new Agent(this.#router, await createAgent(this.#workspace, terms, this.id))
   }
 
   /** Decides one access, such as `('write', 'file:src/a.ts')`, and records it. An allowed one counts as a use. */
@@ -71,7 +71,7 @@ export class Agent {
 
   /** Asks its superior for a token, or reuses a live one that it got for the same ask. Throws the refusal. */
   request(ask: Ask, options?: RequestOptions): Promise<Lease> {
-    return this.#office.requesterOf(this.id).request(ask, options)
+    return this.#router.requesterOf(this.id).request(ask, options)
   }
 
   /** The registered tools that it may use, or may ask for in a task of this type. */
@@ -81,7 +81,7 @@ export class Agent {
 
   /** Decides the requests that reach this agent, in place of the policy's rules. It holds in this process only. */
   onRequest(decider: Decider): void {
-    this.#office.deciders.set(this.id, decider)
+    this.#router.deciders.set(this.id, decider)
   }
 
   /** The live tokens that came down from this agent. */

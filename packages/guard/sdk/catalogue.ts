@@ -1,13 +1,15 @@
 import { z } from 'zod'
-import { CapchainError } from '../../core/errors.js'
-import { firstLacking } from '../../core/mint/mint.js'
+import { isAboutTheCall } from '../../core/errors.js'
+import { inspect } from '../../core/format/chain.js'
 import { currentGrants } from '../agents/grants.js'
-import { chainsOf } from '../agents/separation-of-duties.js'
+import { filter } from '../decide/filter.js'
+import { ownCircumstances } from '../decide/load-principal.js'
 import { escalate } from '../requests/escalate.js'
-import { effectiveRightsOf, isBase, rightToCall, wantedBy } from '../requests/request.js'
+import { isBase, rightToCall, wantedBy } from '../requests/request.js'
 import { sensitivityOf } from '../requests/sensitivity.js'
 import type { ToolWorkspace } from './registry.js'
 
+/** A registered tool, as a model can be told of it. */
 export interface ListedTool {
   readonly name: string
   readonly description: string
@@ -21,34 +23,30 @@ export interface ListedTool {
 /** The registered tools that are of any use to an agent. It grants nothing, and calls no superior's function. */
 export async function toolsFor(workspace: ToolWorkspace, agent: string, type?: string): Promise<ListedTool[]> {
   const policy = await workspace.policy()
-  const resolvedGrants = await currentGrants(workspace, policy, agent, workspace.now())
-  const held = effectiveRightsOf(workspace, chainsOf(resolvedGrants))
-  const base = resolvedGrants.find(isBase)
+  const base = (await currentGrants(workspace, policy, agent, workspace.now())).find(isBase)
+  const call = { caller: { agent }, env: {}, ...(base?.issued && ownCircumstances(inspect(base.issued.token))) }
+  const tools = [...workspace.definitions.values()]
+  const { usable, ungranted } = await filter(workspace, call, tools, ({ name }) => ({ tool: name }))
 
-  async function mayOf(tool: string): Promise<ListedTool['may'] | undefined> {
-    if (held.some((rights) => !firstLacking(rights, rightToCall(policy, tool)))) return 'use'
-    if (!base) return undefined
+  async function mayRequest(tool: string): Promise<boolean> {
+    if (!base) return false
     const request = { base, tool, type, task: base.grant.task, wanted: wantedBy(policy, { tool }) }
     try {
-      return (await escalate({ workspace, policy, request })) && 'ask'
+      return Boolean(await escalate({ workspace, policy, request }))
     } catch (error) {
-      if (error instanceof CapchainError && error.code !== 'internal_error') return undefined
+      if (isAboutTheCall(error)) return false
       throw error
     }
   }
 
   const listed: ListedTool[] = []
-  for (const { name, description, input } of workspace.definitions.values()) {
-    const may = await mayOf(name)
-    if (!may) continue
+  for (const tool of tools) {
+    const { name, description } = tool
+    const isUsable = usable.includes(tool)
+    if (!isUsable && !(ungranted.includes(tool) && (await mayRequest(name)))) continue
+    const input = z.toJSONSchema(tool.input, { io: 'input', unrepresentable: 'any' })
     const sensitivity = sensitivityOf(workspace, policy, rightToCall(policy, name))
-    listed.push({
-      name,
-      description,
-      input: z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' }),
-      sensitivity,
-      may,
-    })
+    listed.push({ name, description, input, sensitivity, may: isUsable ? 'use' : 'ask' })
   }
   return listed
 }

@@ -42,7 +42,7 @@ test("an id is free again only when its agent's tokens have ended", async () => 
 
 test("a resumed session does not bring back the tokens of an id's earlier life", async () => {
   const shop = project({ policy: { main: 'lead', roles: { lead: { allow: ['read table:*'] } } } })
-  const guard = new Guard(shop.options)
+  const guard = new Guard(shop.location)
   onTestFinished(() => guard.close())
   await shop.hook({ hook_event_name: 'SessionStart' })
   await guard.agent('main').spawn({ agent: 'a', allow: ['read table:*'], deny: ['read table:secrets'] })

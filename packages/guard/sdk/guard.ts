@@ -6,6 +6,7 @@ import type { Signer } from '../../core/crypto/keys.js'
 import { type Jwks, type Trust, toJwks, trustedKeysOf } from '../../core/crypto/trust.js'
 import type { Clock } from '../../core/duration.js'
 import type { Holder } from '../../core/mint/holder.js'
+import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
 import type { Delivery } from '../../list-client/delivery.js'
 import { agentNamed } from '../agents/sessions.js'
 import type { GuardDecision } from '../decide/call.js'
@@ -27,8 +28,8 @@ import type { WorkspaceOptions } from '../workspace/workspace.js'
 import { Agent, type AgentTerms, createAgent } from './agent.js'
 import { type Call, decide } from './check.js'
 import { GuardedTool, type ToolOptions } from './guarded-tool.js'
-import { Office } from './office.js'
 import { type ToolDefinition, ToolWorkspace } from './registry.js'
+import { RequestRouter } from './request-router.js'
 
 export interface TemporaryOptions {
   /** YAML text, or the same as an object. By default, the policy that `capchain init` writes. */
@@ -42,18 +43,21 @@ export interface TemporaryOptions {
 export class Guard {
   /** For `decide` and the other functions beneath this class. */
   readonly workspace: ToolWorkspace
-  readonly #office: Office
+  readonly #router: RequestRouter
   #temporaryFolder: string | undefined
   #isClosed = false
 
   /** Opens a project in which `capchain init` was run. */
   constructor(options: WorkspaceOptions = {}) {
+    const { workspace, stateHome, home, clock, ...unknown } = options
+    refuseUnknownKeys(unknown, 'workspace, stateHome, home and clock')
     this.workspace = new ToolWorkspace(options)
-    this.#office = new Office(this.workspace)
+    this.#router = new RequestRouter(this.workspace)
   }
 
   /** A new project with keys of its own, in a folder that `close` deletes. */
-  static temporary({ policy, clock, trust = [] }: TemporaryOptions = {}): Guard {
+  static temporary({ policy, clock, trust = [], ...unknown }: TemporaryOptions = {}): Guard {
+    refuseUnknownKeys(unknown, 'policy, clock and trust')
     const trusted = trustedKeysOf(trust)
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-'))
     const options = { workspace: path.join(folder, 'project'), stateHome: path.join(folder, 'state'), clock }
@@ -78,17 +82,17 @@ export class Guard {
 
   /** Starts a top-level agent, with a token from the root key. */
   async spawn(terms: AgentTerms): Promise<Agent> {
-    return new Agent(this.#office, await createAgent(this.workspace, terms))
+    return new Agent(this.#router, await createAgent(this.workspace, terms))
   }
 
   /** An agent that exists already, whichever process or command made it. */
   agent(id: string): Agent {
-    return new Agent(this.#office, agentNamed(this.workspace, id).id)
+    return new Agent(this.#router, agentNamed(this.workspace, id).id)
   }
 
   /** Takes in an agent whose token a trusted guard elsewhere gave. What it lacks, it asks for through `superior`. */
   join(holder: Holder, superior: Transport): Agent {
-    this.#office.join(holder, superior)
+    this.#router.join(holder, superior)
     return this.agent(holder.agent)
   }
 
@@ -103,7 +107,7 @@ export class Guard {
 
   /** Answers a signed request or revocation from anywhere. Anyone may be let to call this. It never throws. */
   answer(message: string): Promise<Answer> {
-    return this.#office.answer(message)
+    return this.#router.answer(message)
   }
 
   /** The requests that wait for approval. */

@@ -3,8 +3,9 @@ import type { Decision } from '../../core/decision.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
 import type { Context } from '../../core/rules/claim.js'
+import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
+import { decide } from '../decide/decide.js'
 import type { Workspace } from '../workspace/workspace.js'
-import { decide } from './check.js'
 import type { ToolDefinition } from './registry.js'
 
 export interface ToolOptions {
@@ -34,7 +35,9 @@ export class GuardedTool<Schema extends z.ZodType = z.ZodType, Output = unknown>
   readonly #definition: ToolDefinition<Schema, Output>
   readonly #context: Context | undefined
 
-  constructor(workspace: Workspace, definition: ToolDefinition<Schema, Output>, { audience, context }: ToolOptions) {
+  constructor(workspace: Workspace, definition: ToolDefinition<Schema, Output>, options: ToolOptions) {
+    const { audience, context, ...unknown } = options
+    refuseUnknownKeys(unknown, 'audience and context')
     this.name = definition.name
     this.audience = audience ?? definition.name
     this.#workspace = workspace
@@ -52,7 +55,8 @@ export class GuardedTool<Schema extends z.ZodType = z.ZodType, Output = unknown>
       checked[name] ??= Math.min(usual, ...limitsOn(name, presentation))
     }
     const caller = { proof: presentation, request: { tool, input: signed }, requirePresentation: true }
-    const decision = await decide(this.#workspace, { caller, tool, input: checked, audience, context: this.#context })
+    const call = { caller, tool, input: checked, audience, context: this.#context, env: process.env }
+    const decision = await decide(this.#workspace, call)
     if (!decision.authorized) throw new RefusedError(decision)
     return this.#definition.run(checked as z.output<Schema>, { agent: decision.agent as string })
   }

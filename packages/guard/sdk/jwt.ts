@@ -5,12 +5,10 @@ import { CapchainError, invalidInput } from '../../core/errors.js'
 import type { Chain } from '../../core/format/chain.js'
 import type { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { outrightRules } from '../../policy/rule-sets/unconditional.js'
-import { withExclusions } from '../agents/separation-of-duties.js'
 import { holdersOf } from '../agents/tokens.js'
 import { auditChain } from '../audit/chain.js'
-import { prepare } from '../decide/evaluation.js'
-import { policyDenies } from '../decide/local-denies.js'
-import { verifyToken } from '../decide/principal.js'
+import { loadPrincipal, ownCircumstances } from '../decide/load-principal.js'
+import { verifyToken } from '../decide/verify-token.js'
 import { ensureKey } from '../keys/keys.js'
 import type { Workspace } from '../workspace/workspace.js'
 
@@ -38,8 +36,15 @@ export async function exportJwt(workspace: Workspace, name: string, options: Jwt
   const ttl = Math.min(parseDuration(options.ttl ?? DEFAULT_SECONDS), LONGEST_SECONDS)
   const holder = (await holdersOf(workspace, name)).find(({ id }) => id.startsWith(options.id ?? ''))
   if (!holder) throw invalidInput(`${name} holds no live token ${options.id}`, 'See them: capchain claims list')
-  const facts = await prepare(workspace, { caller: { agent: name }, env: {}, dryRun: true })
-  const { agent, policy, exclusions } = withExclusions(workspace, facts)
+  const policy = await workspace.policy()
+  const query = {
+    caller: { agent: name },
+    ...ownCircumstances(holder.chain),
+    policy,
+    now: workspace.now(),
+    isPaid: true,
+  }
+  const { agent, localDenies } = await loadPrincipal(workspace, query)
   const { revocations, db } = workspace.store
   const key = ensureKey(workspace, 'jwt')
   if (revocations.hasKey(key.publicKey)) {
@@ -49,7 +54,7 @@ export async function exportJwt(workspace: Workspace, name: string, options: Jwt
   const claims = db.transaction(() => {
     const rights = verifyToken(workspace, holder.token)
     const { chain } = rights
-    const rules = outrightRules(rights, revocations, [...exclusions, ...policyDenies(workspace, policy, [chain])])
+    const rules = outrightRules(rights, revocations, localDenies)
     const stated = claimsOf(workspace, rights, agent?.id ?? name, rules, { ...options, ttl })
     workspace.record({
       event: 'operator',

@@ -4,7 +4,6 @@ import { invalidInput } from '../../core/errors.js'
 import { compilePolicy } from '../../policy/compile.js'
 import type { Policy, Tool } from '../../policy/policy.js'
 import type { AccessData, ToolData } from '../../policy/schema.js'
-import type { Decider } from '../requests/request.js'
 import { Workspace } from '../workspace/workspace.js'
 
 /** A tool, with what a call of it needs. These mean what they do under `tools` in a policy. */
@@ -30,11 +29,9 @@ export const defineTool = <Schema extends z.ZodType, Output>(
   definition: ToolDefinition<Schema, Output>,
 ): ToolDefinition<Schema, Output> => definition
 
-/** A workspace whose policy also knows the tools and deciders that were given in code, so they take the one path too. */
+/** A workspace whose policy also knows the tools that were given in code, so they take the one path too. */
 export class ToolWorkspace extends Workspace {
   readonly definitions = new Map<string, ToolDefinition>()
-  /** Superiors' own functions, by agent. */
-  readonly deciders = new Map<string, Decider>()
   readonly #entries: Tool[] = []
   #extended = new WeakMap<Policy, Policy>()
 

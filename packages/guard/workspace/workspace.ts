@@ -4,6 +4,7 @@ import type { TrustedKey } from '../../core/crypto/trust.js'
 import { type Clock, toSeconds } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
 import { Authenticator } from '../../core/verify/authenticator.js'
+import type { Charge } from '../../core/verify/ledger.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AuditEntry } from '../../store/audit-log.js'
 import { onDisk, RESTORE } from '../../store/file-fault.js'
@@ -34,6 +35,9 @@ export class Workspace {
   readonly store: Store
   readonly keyring: Keyring
   readonly clock: Clock
+  /** Counts budgets and nonces in place of the store, for replicas that share them. It throws if one is used up. */
+  sharedLedger: { spend(charges: readonly Charge[]): Promise<void> } | undefined
+  #otherTrust: readonly TrustedKey[] = []
   readonly #keyFiles: readonly string[]
   readonly #storeInode: number
   readonly #policy: CurrentPolicy
@@ -80,7 +84,14 @@ export class Workspace {
     return [
       ...readTrustFile(this.location),
       ...this.keyring.all().map(({ key, purpose, until }) => ({ key, purpose, until })),
+      ...this.#otherTrust,
     ]
+  }
+
+  /** Trusts these keys too, in this process only. */
+  trustAlso(keys: readonly TrustedKey[]): void {
+    this.#otherTrust = keys
+    this.#keys = undefined
   }
 
   authenticator(): Authenticator {

@@ -2,7 +2,7 @@ import path from 'node:path'
 import type { Environment } from '../../accesses/need.js'
 import { malformed } from '../../core/errors.js'
 import type { Call, GuardDecision } from '../../guard/decide/call.js'
-import { decide } from '../../guard/decide/decide.js'
+import { decide, recheck } from '../../guard/decide/decide.js'
 import type { Adapter } from '../common/host.js'
 import { isObject, objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
 import { explain, NO_OBJECTION, output, type Reply, refuse } from '../common/reply.js'
@@ -15,7 +15,7 @@ export const answer: Adapter = async (payload, run) => {
   const canAsk = !run.autoDeny && asksThePerson(payload)
   const event = textIn(payload, 'hook_event_name')
   if (event === 'PermissionRequest')
-    return answerPrompt(await decide(run.open(), { ...callOf(payload, run.env), secondLook: true, canAsk }))
+    return answerPrompt(await recheck(run.open(), { ...callOf(payload, run.env), canAsk }))
   if (event !== 'PreToolUse' && event !== 'PreSkillShellCommand') {
     return (await import('./events.js')).noteEvent(event, payload, run)
   }

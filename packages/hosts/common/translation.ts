@@ -6,12 +6,15 @@ import { refusalOf } from '../../core/decision.js'
 import { CapchainError, malformed } from '../../core/errors.js'
 import type { HostCaller } from '../../guard/agents/sessions.js'
 import type { Call } from '../../guard/decide/call.js'
-import { decide } from '../../guard/decide/decide.js'
+import { decide, recheck } from '../../guard/decide/decide.js'
 import type { HookRun } from './host.js'
 import { isObject, type Payload, textIn } from './payload.js'
 import { NO_OBJECTION, type Reply, refuse } from './reply.js'
 
-export type Translated = Pick<Call, 'tool' | 'server' | 'input' | 'needs' | 'cwd' | 'secondLook'>
+export type Translated = Pick<Call, 'tool' | 'server' | 'input' | 'needs' | 'cwd'> & {
+  /** The host asks about this call for the second time. */
+  readonly isPaid?: boolean | undefined
+}
 export type Translate = (input: Payload, place: Place) => Translated | Promise<Translated>
 
 /** Nothing is put to the person: Codex and Cursor run a call whose hook asks, and the others are not proven to stop. */
@@ -24,12 +27,8 @@ export async function answerCall(
   try {
     if (cwd !== undefined && !path.isAbsolute(cwd)) throw malformed('The hook\'s "cwd" is not an absolute path')
     const { root, home } = open().location
-    const decision = await decide(open(), {
-      caller: { host },
-      cwd,
-      env,
-      ...(await translate({ cwd: cwd ?? root, home, env })),
-    })
+    const { isPaid, ...action } = await translate({ cwd: cwd ?? root, home, env })
+    const decision = await (isPaid ? recheck : decide)(open(), { caller: { host }, cwd, env, ...action })
     return decision.authorized ? NO_OBJECTION : refuse(decision)
   } catch (error) {
     // Returned, so that the adapter can put a fault in its host's words too.

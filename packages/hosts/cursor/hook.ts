@@ -55,7 +55,7 @@ function translate(event: string, payload: Payload, place: Place): Translated | 
   const input = objectFrom(payload.tool_input)
   if (!input) throw malformed('The hook\'s input has no object for "tool_input"')
   const [server = 'unnamed'] = textsIn(payload, 'mcp_server_name')
-  if (event === 'beforeMCPExecution') return { tool, server, input, secondLook: true }
+  if (event === 'beforeMCPExecution') return { tool, server, input, isPaid: true }
   if (tool.startsWith(MCP)) return { tool: tool.slice(MCP.length), server, input }
   return TOOLS.get(tool)?.(input, place) ?? { tool, input }
 }

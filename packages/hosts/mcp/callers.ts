@@ -3,7 +3,6 @@ import { inspect } from '../../core/format/chain.js'
 import { badProof, hashRequest } from '../../core/format/proof.js'
 import { quote } from '../../core/quote.js'
 import type { Context } from '../../core/rules/claim.js'
-import { usedUp } from '../../core/verify/ledger.js'
 import type { HostCaller } from '../../guard/agents/sessions.js'
 import type { Call } from '../../guard/decide/call.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
@@ -27,10 +26,10 @@ export interface GuardOptions {
 }
 
 /** Who calls. `server` is the name that rules know the server by for this caller. */
-export type Identity = Pick<
-  Call,
-  'caller' | 'server' | 'cwd' | 'env' | 'context' | 'audience' | 'secondLook' | 'canAsk'
->
+export interface Identity extends Pick<Call, 'caller' | 'server' | 'cwd' | 'env' | 'context' | 'audience' | 'canAsk'> {
+  /** The call has been decided and paid for already, by the hook or before the server asked for input. */
+  readonly isPaid?: boolean | undefined
+}
 
 export const hasPresentation = (message: Message): boolean => metaOf(message)[META.presentation] !== undefined
 
@@ -50,32 +49,11 @@ export class Callers {
 
   /** For a request that `decide` will judge. It uses up the hook's pass. */
   identify(request: Request): Identity {
-    const identity = this.#presenter(request) ?? this.#toolCaller(request) ?? this.#reader(request) ?? this.fixed()
+    const identity = this.presenter(request) ?? this.#toolCaller(request) ?? this.#reader(request) ?? this.fixed()
     if (identity) return identity
     const suggestion =
       "The person can start the guard with --agent ID. For a model's own calls, the hook will do: capchain hook install"
     throw new CapchainError('unknown_agent', 'Cannot tell which agent is calling', suggestion)
-  }
-
-  /**
-   * For a request that `decide` will not see: checks and uses up its presentation, if it has one or needs one.
-   * One that `isReheard` must not look spent to that hearing, so its use is counted apart.
-   */
-  prove(request: Request, { isReheard = false } = {}): Identity | undefined {
-    const identity = this.#presenter(request)
-    if (!identity || !('proof' in identity.caller)) return undefined
-    const { workspace } = this.#options
-    const { proof, ...challenge } = identity.caller
-    const { audience, context } = identity
-    const { rights, nonce } = workspace
-      .authenticator()
-      .prove(proof, { ...challenge, request: challenge.request, audience }, workspace.now())
-    rights.assertApplies(context, audience)
-    const { db, ledger } = workspace.store
-    const use = nonce && isReheard ? { ...nonce, account: `reheard:${nonce.account}` } : nonce
-    const spent = use && db.quickTransaction(() => ledger.spend([use]))
-    if (spent) throw usedUp(spent)
-    return identity
   }
 
   fixed(): Identity | undefined {
@@ -83,7 +61,8 @@ export class Callers {
     return agent === undefined ? undefined : this.#stated({ agent })
   }
 
-  #presenter(request: Request): Identity | undefined {
+  /** Nothing is verified yet. Throws if the request needs a presentation and has none. */
+  presenter(request: Request): Identity | undefined {
     const proof = metaOf(request)[META.presentation]
     if (typeof proof === 'string') {
       return this.#stated({ proof, request: signedPartOf(request), requirePresentation: true })
@@ -132,5 +111,5 @@ export class Callers {
 }
 
 function callerOfTicket({ caller: host, cwd, asked }: CallTicket<HostCaller>, server: string | undefined): Identity {
-  return { caller: { host }, server, cwd, env: process.env, secondLook: true, canAsk: asked }
+  return { caller: { host }, server, cwd, env: process.env, isPaid: true, canAsk: asked }
 }

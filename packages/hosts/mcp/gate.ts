@@ -1,9 +1,12 @@
-import { type Decision, refusalOf } from '../../core/decision.js'
-import { decide } from '../../guard/decide/decide.js'
+import type { Decision } from '../../core/decision.js'
+import { CapchainError } from '../../core/errors.js'
+import type { AnyCall, Call } from '../../guard/decide/call.js'
+import { decide, recheck } from '../../guard/decide/decide.js'
+import { refuseCall } from '../../guard/decide/record.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
 import { Callers, type GuardOptions, type Identity } from './callers.js'
 import { FollowUps, RecentMap } from './follow-ups.js'
-import { filterList, keepItems, LISTS, uncached, type View } from './lists.js'
+import { filterList, keepItems, LISTS, uncached } from './lists.js'
 import {
   fieldsOf,
   isRequest,
@@ -17,7 +20,6 @@ import {
   RpcError,
   withResult,
 } from './message.js'
-import { type Admitted, anyAgent, rehear } from './rehearing.js'
 import { errorReply, refusalReply } from './replies.js'
 import { withoutSecrets } from './secrets.js'
 import { SUBJECTS, TASK_METHODS, tasksOf } from './subjects.js'
@@ -31,7 +33,7 @@ interface Routing {
 interface Pending {
   readonly request: Request
   /** Absent when the request needed no right, or its caller is not known. */
-  readonly admitted: Admitted | undefined
+  readonly admitted: Call | undefined
 }
 
 const MOST_PENDING = 4096
@@ -42,7 +44,7 @@ const NOTIFICATIONS = new Set(
   ['initialized', 'cancelled', 'progress', 'roots/list_changed', 'tasks/status'].map((name) => `notifications/${name}`),
 )
 
-/** Polices one connection, whatever carries it. It decides nothing: it translates for `decide`. It never rejects. */
+/** Guards one connection, whatever carries it: refuses unknown methods, and puts the rest to the guard. It never rejects. */
 export class Gate {
   readonly #options: GuardOptions
   readonly #workspace: Workspace
@@ -110,18 +112,16 @@ export class Gate {
       return { toServer }
     } catch (error) {
       if (error instanceof RpcError) return { toClient: errorReply(request.id, error) }
-      return { toClient: refusalReply(request, this.#recordRefusal(request, error)) }
+      return { toClient: refusalReply(request, refuseCall(this.#workspace, error, { tool: toolOf(request) })) }
     }
   }
 
   /** A `Decision` is a refusal. */
-  async #admit(request: Request): Promise<Admitted | Decision | undefined> {
+  async #admit(request: Request): Promise<Call | Decision | undefined> {
     const { method, params = {} } = request
-    const time = this.#workspace.now()
     this.#isClaudeCode ||= fieldsOf(params.clientInfo ?? metaOf(request)[META.client]).name === 'claude-code'
     if (LISTS.has(method)) {
-      const viewer = this.#callers.prove(request, { isReheard: true }) ?? this.#callers.fixed()
-      return viewer && { call: { ...viewer, needs: [] }, time }
+      return (await this.#prove(request)) ?? this.#callers.fixed()
     }
     const subjectOf = SUBJECTS.get(method)
     if (!subjectOf && !FREE_METHODS.has(method)) {
@@ -129,40 +129,40 @@ export class Gate {
     }
     const subject = subjectOf?.(this.#options.name, params)
     const isFree = !subject || (subject.tool === undefined && subject.needs?.length === 0)
-    if (isFree) this.#callers.prove(request)
+    if (isFree) await this.#prove(request)
     for (const task of tasksOf(request)) await this.#followUps.assertOwnsTask(request, task)
     if (isFree) return undefined
-    const identity = this.#identify(request)
-    const call = {
-      ...identity,
-      ...(identity.server === this.#options.name ? subject : subjectOf?.(identity.server, params)),
-    }
-    const decision = await decide(this.#workspace, call)
+    const { isPaid, ...identity } = this.#identify(request)
+    const action = identity.server === this.#options.name ? subject : subjectOf?.(identity.server, params)
+    const call = { ...identity, ...action }
+    const time = this.#workspace.now()
+    const decision = await (isPaid ? recheck : decide)(this.#workspace, call)
     if (!decision.authorized && !decision.ask) return decision
-    this.#followUps.noteRequest(request, { call, time })
-    return { call, time }
+    const admitted = accepted(call, time)
+    this.#followUps.noteRequest(request, admitted)
+    return admitted
   }
 
-  /** A call that goes on after the server asked for input is judged again, and not paid for again. */
+  /** For a request that needs no right. Uses up its presentation if it has or needs one, and throws if that fails. */
+  async #prove(request: Request): Promise<Call | undefined> {
+    const presenter = this.#callers.presenter(request)
+    if (!presenter) return undefined
+    const time = this.#workspace.now()
+    const { authorized, code, reason, suggestion } = await recheck(
+      this.#workspace,
+      { ...presenter, needs: [] },
+      { record: false },
+    )
+    if (!authorized) throw new CapchainError(code, reason, suggestion)
+    return accepted(presenter, time)
+  }
+
+  /** A call that goes on after the server asked for input is checked again, and not paid for again. */
   #identify(request: Request): Identity {
-    const origin = this.#followUps.takeUnfinished(request)?.call
+    const origin = this.#followUps.takeUnfinished(request)
     if (!origin) return this.#callers.identify(request)
     const server = 'host' in origin.caller ? origin.server : this.#options.name
-    return { ...(this.#callers.prove(request) ?? { ...origin, server }), secondLook: true }
-  }
-
-  /** For a refusal that came before `decide` could be asked. */
-  #recordRefusal({ method, params }: Request, error: unknown): Decision {
-    const refusal = refusalOf(error)
-    const { code, reason } = refusal
-    const isNamed = method === 'tools/call' && typeof params?.name === 'string' && params.name.length <= 128
-    const tool = isNamed ? (params.name as string) : undefined
-    try {
-      const record = (): string => this.#workspace.record({ event: 'decision', decision: 'deny', code, reason, tool })
-      return { ...refusal, audit_key: this.#workspace.store.db.quickTransaction(record) }
-    } catch {
-      return refusal
-    }
+    return { ...(this.#callers.presenter(request) ?? { ...origin, server }), isPaid: true }
   }
 
   /** A request with no id could not be told of its refusal, so it is dropped with all else that is unknown. */
@@ -195,24 +195,28 @@ export class Gate {
   async #edit(response: Message, { request, admitted }: Pending): Promise<Message> {
     const { method } = request
     const list = LISTS.get(method)
-    if (list) return uncached(await filterList(this.#workspace, list, response, await this.#viewOf(method, admitted)))
+    if (list) return uncached(await filterList(this.#workspace, list, response, this.#viewerOf(method, admitted)))
     if (method === 'tasks/list') {
-      return keepItems(response, 'tasks', ({ taskId }) => this.#followUps.ownsTask(request, taskId))
+      return keepItems(response, 'tasks', (tasks) => this.#followUps.ownTasks(request, tasks))
     }
     if (HANDSHAKES.has(method)) return withoutRefusedExtensions(response)
     if (admitted) this.#followUps.noteResult(request, admitted, response)
     return method === 'resources/read' ? uncached(response) : response
   }
 
-  async #viewOf(method: string, admitted: Admitted | undefined): Promise<View | undefined> {
-    const server = this.#options.name
-    if (admitted) return { ...(await rehear(this.#workspace, admitted)), server }
+  #viewerOf(method: string, admitted: Call | undefined): AnyCall | undefined {
     // Claude Code lists once for all of its agents, and names none of them. No hook sees its use of a prompt.
-    return method !== 'prompts/list' && this.#isClaudeCode
-      ? { ...(await anyAgent(this.#workspace)), server }
-      : undefined
+    const isShared = method !== 'prompts/list' && this.#isClaudeCode
+    return admitted ?? (isShared ? { server: this.#options.name, env: {} } : undefined)
   }
 }
+
+/** The call as it is checked again later, when its presentation is spent and may be too old. */
+const accepted = (call: Call, acceptedAt: number): Call =>
+  'proof' in call.caller ? { ...call, caller: { ...call.caller, acceptedAt } } : call
+
+const toolOf = ({ method, params }: Request): string | undefined =>
+  method === 'tools/call' && typeof params?.name === 'string' && params.name.length <= 128 ? params.name : undefined
 
 /** A client should not be offered methods that the guard will refuse. */
 function withoutRefusedExtensions(response: Message): Message {

@@ -1,67 +1,60 @@
-import type { Need } from '../../accesses/need.js'
-import { needsOf } from '../../accesses/tools/call-needs.js'
+import type { Action } from '../../accesses/tools/call-needs.js'
+import type { AnyCall } from '../../guard/decide/call.js'
+import { filter } from '../../guard/decide/filter.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
-import type { Policy } from '../../policy/policy.js'
 import { type Fields, fieldsOf, type Message, withResult } from './message.js'
-import type { Rehearing } from './rehearing.js'
 import { mcpResourceNeeds, promptNeeds, templateNeeds, toolSubject } from './subjects.js'
 
 interface List {
   /** Where the result has its items, and where each has its name. */
   readonly field: string
   readonly nameField: string
-  needsOf(name: string, server: string | undefined, policy: Policy, workspace: Workspace): Need[] | Promise<Need[]>
+  actionOf(server: string | undefined, name: string): Action
 }
 
 export const LISTS = new Map<string, List>([
-  ['tools/list', { field: 'tools', nameField: 'name', needsOf: executionNeeds }],
-  ['prompts/list', { field: 'prompts', nameField: 'name', needsOf: (name, server) => promptNeeds(server, name) }],
-  ['resources/list', { field: 'resources', nameField: 'uri', needsOf: (uri, server) => mcpResourceNeeds(server, uri) }],
+  ['tools/list', { field: 'tools', nameField: 'name', actionOf: (server, name) => toolSubject(server, name, {}) }],
+  ['prompts/list', { field: 'prompts', nameField: 'name', actionOf: (...named) => ({ needs: promptNeeds(...named) }) }],
+  [
+    'resources/list',
+    { field: 'resources', nameField: 'uri', actionOf: (...named) => ({ needs: mcpResourceNeeds(...named) }) },
+  ],
   [
     'resources/templates/list',
-    { field: 'resourceTemplates', nameField: 'uriTemplate', needsOf: (uri, server) => templateNeeds(server, uri) },
+    {
+      field: 'resourceTemplates',
+      nameField: 'uriTemplate',
+      actionOf: (...named) => ({ needs: templateNeeds(...named) }),
+    },
   ],
 ])
 
-/** What it takes to call a tool at all, whatever its arguments then reach. */
-async function executionNeeds(
-  name: string,
-  server: string | undefined,
-  policy: Policy,
-  { location }: Workspace,
-): Promise<Need[]> {
-  const call = { caller: { agent: '' }, ...toolSubject(server, name, {}) }
-  const needs = await needsOf(policy, call, { cwd: location.root, home: location.home, env: {} })
-  return needs.filter(
-    (need) => need.need === 'claims' || (need.need === 'resource' && need.resource.startsWith('tool:')),
-  )
-}
-
-/** What one caller may use of one server. */
-export type View = Pick<Rehearing, 'policy' | 'mayMeet'> & { readonly server: string | undefined }
-
-/** One page of a list, with only what is in the view. With no view it is empty. */
+/** One page of a list, with only what the viewer may use. With no viewer it is empty. */
 export function filterList(
   workspace: Workspace,
-  list: List,
+  { field, nameField, actionOf }: List,
   response: Message,
-  view: View | undefined,
+  viewer: AnyCall | undefined,
 ): Promise<Message> {
-  return keepItems(response, list.field, async (item) => {
-    const name = item[list.nameField]
-    if (!view || typeof name !== 'string') return false
-    return (await list.needsOf(name, view.server, view.policy, workspace)).every(view.mayMeet)
+  return keepItems(response, field, async (items) => {
+    if (!viewer) return []
+    const named = items.filter((item) => typeof item[nameField] === 'string')
+    return (await filter(workspace, viewer, named, (item) => actionOf(viewer.server, item[nameField] as string))).usable
   })
 }
 
+/** The result with only those items of `field` that `choose` returns. */
 export async function keepItems(
   response: Message,
   field: string,
-  isKept: (item: Fields) => boolean | Promise<boolean>,
+  choose: (items: Fields[]) => Promise<Fields[]>,
 ): Promise<Message> {
   const itemsOf = (result: Fields | undefined): unknown[] => (Array.isArray(result?.[field]) ? result[field] : [])
-  const kept = await Promise.all(itemsOf(response.result).map((item) => isKept(fieldsOf(item))))
-  return withResult(response, (result) => ({ [field]: itemsOf(result).filter((_, index) => kept[index]) }))
+  const items = itemsOf(response.result).map(fieldsOf)
+  const kept = new Set(await choose(items))
+  return withResult(response, (result) => ({
+    [field]: itemsOf(result).filter((_, index) => kept.has(items[index] as Fields)),
+  }))
 }
 
 /** A cached copy could be shown to another caller, or outlive a revocation. */

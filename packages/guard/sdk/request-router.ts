@@ -4,8 +4,9 @@ import type { Holder } from '../../core/mint/holder.js'
 import { isNameKind } from '../../core/rules/rule.js'
 import { formatRules } from '../../policy/rule-sets/algebra.js'
 import { holdersOf, importToken } from '../agents/tokens.js'
-import { verifyToken } from '../decide/principal.js'
+import { verifyToken } from '../decide/verify-token.js'
 import { answerRequest } from '../requests/answer.js'
+import { decidersOf } from '../requests/deciders.js'
 import type { Superiors, Upstream } from '../requests/escalate.js'
 import type { Answer, Decider } from '../requests/request.js'
 import { Requester, type Transport } from '../requests/requester.js'
@@ -13,8 +14,8 @@ import { acceptRevocation } from '../revocation/accept.js'
 import { deliver } from '../revocation/outbox.js'
 import type { ToolWorkspace } from './registry.js'
 
-/** What a guard and the handles on its agents share, beside the store. */
-export class Office implements Superiors {
+/** Carries signed requests and revocations between a guard's agents and their superiors, here or elsewhere. */
+export class RequestRouter implements Superiors {
   readonly workspace: ToolWorkspace
   readonly deciders: Map<string, Decider>
   readonly upstream = new Map<string, Upstream>()
@@ -22,7 +23,7 @@ export class Office implements Superiors {
 
   constructor(workspace: ToolWorkspace) {
     this.workspace = workspace
-    this.deciders = workspace.deciders
+    this.deciders = decidersOf(workspace)
   }
 
   async answer(message: string): Promise<Answer> {

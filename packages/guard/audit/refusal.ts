@@ -1,0 +1,16 @@
+import type { Decision } from '../../core/decision.js'
+import type { AuditEntry } from '../../store/audit-entry.js'
+import type { Workspace } from '../workspace/workspace.js'
+
+type Subject = Pick<AuditEntry, 'event' | 'tool' | 'task' | 'accesses' | 'dryRun'>
+
+/** Records a refusal that came from a failure. If the store fails too, the refusal stands without its audit key. */
+export function recordRefusal(workspace: Workspace, refusal: Decision, subject: Subject): Decision {
+  const { code, reason, agent } = refusal
+  const entry = { ...subject, decision: 'deny', code, reason, agent } as const
+  try {
+    return { ...refusal, audit_key: workspace.store.db.quickTransaction(() => workspace.record(entry)) }
+  } catch {
+    return refusal
+  }
+}

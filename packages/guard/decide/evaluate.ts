@@ -1,0 +1,88 @@
+import type { Need, Place } from '../../accesses/need.js'
+import { needsOf } from '../../accesses/tools/call-needs.js'
+import { isAboutTheCall } from '../../core/errors.js'
+import type { Policy } from '../../policy/policy.js'
+import type { Spawn } from '../../store/spawns.js'
+import { authorize } from '../authorize/authorize.js'
+import type { Enforcement } from '../authorize/outcome.js'
+import type { Requirement } from '../authorize/requirement.js'
+import type { Result } from '../authorize/result.js'
+import { refreshListIfOld } from '../revocation/refresh.js'
+import type { Workspace } from '../workspace/workspace.js'
+import type { AnyCall, Call } from './call.js'
+import { type LoadedPrincipal, loadPrincipal, type PrincipalQuery, withEndedGrants } from './load-principal.js'
+import { pausedUntil } from './pause.js'
+import { NeedResolver, unmeetable } from './resolve.js'
+import { bareSpawn, narrowed } from './spawning.js'
+
+/** All that is loaded for one caller, before anything is asked about it. */
+export interface CallState {
+  readonly policy: Policy
+  readonly principal: LoadedPrincipal
+  readonly enforcement: Enforcement
+  readonly place: Place
+  readonly resolver: NeedResolver
+  /** The latest revocation's number before anything was read, so that a later one can be noticed. */
+  readonly generation: number
+  readonly query: PrincipalQuery
+}
+
+/** What the authorizer made of a call. Nothing has been spent or recorded yet. */
+export interface CallEvaluation extends CallState {
+  readonly call: Call
+  readonly results: readonly Result[]
+  /** To be kept if the call goes ahead. */
+  readonly spawn: Spawn | undefined
+}
+
+export async function loadState(workspace: Workspace, call: AnyCall, isPaid = false): Promise<CallState> {
+  const { caller, context, audience, dryRun, env } = call
+  const { db, revocations } = workspace.store
+  const generation = revocations.generation()
+  const now = workspace.now()
+  const paused = db.reading(() => {
+    refreshListIfOld(workspace)
+    return !dryRun && pausedUntil(workspace, now) !== undefined
+  })
+  const policy = await (paused ? workspace.policyOrLastGood() : workspace.policy())
+  const query = { caller, context, audience, dryRun, policy, now, isPaid }
+  const principal = await loadPrincipal(workspace, query)
+  const enforcement: Enforcement = {
+    waiver: paused ? 'pause' : policy.mode === 'observe' && !dryRun ? 'observe' : undefined,
+    isHosted: caller !== undefined && 'host' in caller,
+    canAsk: call.canAsk === true,
+  }
+  const { root, home } = workspace.location
+  const place = { cwd: call.cwd ?? root, home, env }
+  const resolver = new NeedResolver(workspace, policy, call, principal)
+  return { policy, principal, enforcement, place, resolver, generation, query }
+}
+
+/** Who calls, what it does, and whether it may. This can walk a large tree, so it holds no lock. */
+export async function evaluate(workspace: Workspace, call: Call, isPaid = false): Promise<CallEvaluation> {
+  const state = await loadState(workspace, call, isPaid)
+  const { policy, principal, place, resolver, query } = state
+  const requirements: Requirement[] = []
+  // The rest of the call is still checked, as a pause waives some of these faults but not a protected file.
+  const orUnmeetable = async <Value>(step: () => Value | Promise<Value>): Promise<Value | undefined> => {
+    try {
+      return await step()
+    } catch (error) {
+      if (!isAboutTheCall(error)) throw error
+      requirements.push(unmeetable(error))
+      return undefined
+    }
+  }
+  const action = { isHostsTool: state.enforcement.isHosted, ...call }
+  const needs: Need[] = (await orUnmeetable(() => needsOf(policy, action, place))) ?? []
+  const { agent, grants } = principal
+  const bare = agent && (await orUnmeetable(() => bareSpawn(call, agent)))
+  const spawn = bare && ((await orUnmeetable(() => narrowed(bare, call, grants[0], query.now))) ?? bare)
+  const all = requirements.concat(needs.flatMap((need) => resolver.resolve(need)))
+
+  const results = authorize(principal, all)
+  const lacksGrant = principal.tokens.length > 0 && results.some((each) => !each.allowed && each.code === 'not_granted')
+  // A grant that is missing may be one that has ended, which changes the code.
+  const explained = lacksGrant ? authorize(withEndedGrants(workspace, principal, query), all) : results
+  return { ...state, call, spawn, results: explained }
+}

@@ -1,0 +1,168 @@
+import { refusalOf } from '../../core/decision.js'
+import { attempt, CapchainError, isAboutTheCall } from '../../core/errors.js'
+import { type Chain, inspect } from '../../core/format/chain.js'
+import type { LinkRule } from '../../core/rules/link-rule.js'
+import { EffectiveRights, type UnverifiedRights } from '../../core/verify/effective-rights.js'
+import { type Charge, usedUp } from '../../core/verify/ledger.js'
+import { RevocationSet } from '../../core/verify/revocations.js'
+import type { Policy } from '../../policy/policy.js'
+import type { AgentRecord } from '../../store/agents.js'
+import { chargesOf } from '../agents/budgets.js'
+import { currentGrants, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
+import { isMain } from '../agents/records.js'
+import { agentNamed, identify } from '../agents/sessions.js'
+import type { ActiveToken, InactiveToken, Principal } from '../authorize/principal.js'
+import type { Workspace } from '../workspace/workspace.js'
+import type { Call, ProofCaller } from './call.js'
+import { verifyProofOf } from './verify-token.js'
+
+/** A principal, with the records that it was loaded from. */
+export interface LoadedPrincipal extends Principal {
+  /** Absent for a caller with a proof, and for one that is unknown. */
+  readonly agent: AgentRecord | undefined
+  readonly grants: readonly ResolvedGrant[]
+}
+
+export interface PrincipalQuery extends Pick<Call, 'context' | 'audience' | 'dryRun'> {
+  /** With no caller the principal holds nothing, and has only the denies that bind everyone. */
+  readonly caller: Call['caller'] | undefined
+  readonly policy: Policy
+  /** In seconds. One reading serves renewal and checking, so that no token lapses between the two. */
+  readonly now: number
+  /** The call's budgets were spent when it first passed, so a budget that is now used up does not count against it. */
+  readonly isPaid?: boolean | undefined
+}
+
+type Tokens = Pick<Principal, 'tokens' | 'inactive'>
+
+/** Answers "who calls". Every door's principal comes from here, so none can miss a deny that binds the caller. */
+export async function loadPrincipal(workspace: Workspace, query: PrincipalQuery): Promise<LoadedPrincipal> {
+  const { caller, policy, now } = query
+  const { db } = workspace.store
+  let agent: AgentRecord | undefined
+  let grants: ResolvedGrant[] = []
+  let held: Tokens = { tokens: [], inactive: [] }
+  try {
+    if (caller && 'proof' in caller) {
+      held = { tokens: [db.reading(() => provenToken(workspace, caller, query))], inactive: [] }
+    } else if (caller) {
+      agent = db.reading(() =>
+        'host' in caller ? identify(workspace, caller.host, query.dryRun) : agentNamed(workspace, caller.agent),
+      )
+      grants = await currentGrants(workspace, policy, agent.id, now)
+      held = db.reading(() => storedTokens(workspace, grants, query))
+    }
+  } catch (error) {
+    if (!isAboutTheCall(error)) throw error
+    held = { tokens: [], inactive: [inactiveToken(error)] }
+  }
+  const localDenies = await localDeniesOf(workspace, query, held.tokens, agent && grants)
+  const principal = { ...held, localDenies, isMain: isMain(agent), agent, grants }
+  return principal.tokens.length > 0 ? principal : withEndedGrants(workspace, principal, query)
+}
+
+/** The two modules are loaded only where they can add a deny, as most calls are of an agent whose tokens are current. */
+async function localDeniesOf(
+  workspace: Workspace,
+  { policy, now }: PrincipalQuery,
+  tokens: readonly ActiveToken[],
+  grants: readonly ResolvedGrant[] | undefined,
+): Promise<LinkRule[]> {
+  const { db } = workspace.store
+  const chains = tokens.map(({ rights }) => rights.chain)
+  const denies: LinkRule[] = []
+  if (policy.exclusive) {
+    const { chainsBeside, chainsOf, exclusiveDenies } = await import('../agents/separation-of-duties.js')
+    const held = grants ? chainsOf(grants) : chains.flatMap((chain) => chainsBeside(workspace, policy, chain, now))
+    denies.push(...exclusiveDenies(workspace, policy, held))
+  }
+  if (!grants || grants.some(({ grant }) => grant.terms.imported)) {
+    const { currentDenies } = await import('../agents/denies.js')
+    denies.push(...db.reading(() => currentDenies(workspace, policy, chains)))
+  }
+  return denies
+}
+
+/**
+ * Adds the tokens of an agent's released and lapsed grants, which only a refusal needs.
+ * Released ones come before expired ones, so that a right which was revoked and then ran out is not requested again.
+ * An agent with no active token first hears what is wrong with its own, which may be a passing fault.
+ */
+export function withEndedGrants(
+  workspace: Workspace,
+  principal: LoadedPrincipal,
+  query: PrincipalQuery,
+): LoadedPrincipal {
+  const { agent, tokens, inactive: own } = principal
+  if (!agent) return principal
+  const { grants } = workspace.store
+  const resolver = new GrantResolver(workspace, query.policy, query.now)
+  const [released = [], lapsed = []] = [grants.released(agent.id, query.now), grants.lapsed(agent.id, query.now)]
+    .map((ended) => ended.map((grant) => resolver.ofGrant(grant)))
+    .map((ended) => storedTokens(workspace, ended, query).inactive)
+  const inactive = tokens.length > 0 ? [...released, ...own, ...lapsed] : [...own, ...released, ...lapsed]
+  if (tokens.length + inactive.length > 0) return { ...principal, inactive }
+  return { ...principal, inactive: [inactiveToken(new CapchainError('expired', `${agent.id} holds no token`))] }
+}
+
+/** Stored tokens are verified like presented ones, so both meet the same checks of trust, time and revocation. */
+function storedTokens(workspace: Workspace, grants: readonly ResolvedGrant[], query: PrincipalQuery): Tokens {
+  const tokens: ActiveToken[] = []
+  const inactive: InactiveToken[] = []
+  const authenticator = workspace.authenticator()
+  const isHosted = query.caller !== undefined && 'host' in query.caller
+  let { context } = query
+  for (const resolved of grants) {
+    const token = resolved.issued?.token
+    try {
+      if (resolved.ended) throw resolved.ended
+      const rights = authenticator.verifyChain(token as string, query.now)
+      // A host states no context, so its agent's comes from its first grant, which is made from its record alone.
+      if (isHosted && resolved === grants[0]) context = ownCircumstances(rights.chain).context
+      tokens.push({ ...activeToken(workspace, rights, { ...query, context }), issuerPath: issuerPathOf(resolved) })
+    } catch (error) {
+      if (!isAboutTheCall(error)) throw error
+      inactive.push(inactiveToken(error, token))
+    }
+  }
+  return { tokens, inactive }
+}
+
+function provenToken(workspace: Workspace, caller: ProofCaller, query: PrincipalQuery): ActiveToken {
+  const { rights, nonce } = verifyProofOf(workspace, caller, query.audience, query.now)
+  return activeToken(workspace, rights, query, nonce)
+}
+
+/** Throws if the token is for another context or audience, or if a use of it is spent. */
+function activeToken(
+  workspace: Workspace,
+  rights: EffectiveRights,
+  { context, audience, isPaid }: PrincipalQuery,
+  nonce?: Charge,
+): ActiveToken {
+  rights.assertApplies(context, audience)
+  const charges = [...(nonce ? [nonce] : []), ...(isPaid ? [] : chargesOf(workspace, rights.chain))]
+  // A shared ledger cannot be read without waiting. It refuses when the call is committed.
+  const spent = !workspace.sharedLedger && workspace.store.ledger.firstUsedUp(charges)
+  if (spent) throw usedUp(spent)
+  return { rights, charges, issuerPath: undefined }
+}
+
+function inactiveToken(error: CapchainError, token?: string): InactiveToken {
+  let rights: UnverifiedRights | undefined
+  const atLastMoment = (chain: Chain): UnverifiedRights =>
+    EffectiveRights.ofUnverified(chain, new RevocationSet(), chain.expires - 1)
+  return {
+    cause: refusalOf(error),
+    formerRights: () => (rights ??= token ? attempt(() => atLastMoment(inspect(token))) : undefined),
+  }
+}
+
+/** The context and audience in which a chain holds. For asking what an agent could do, never for a caller's own word. */
+export const ownCircumstances = ({ links }: Chain): Pick<Call, 'context' | 'audience'> => ({
+  context: Object.assign({}, ...links.map(({ context }) => context)),
+  audience: links.find(({ audience }) => audience !== undefined)?.audience,
+})
+
+const issuerPathOf = ({ grant, parent }: ResolvedGrant): string =>
+  grant.terms.imported ? `import ${grant.id}` : parent ? `${issuerPathOf(parent)}\n${parent.agent.id}` : 'root'

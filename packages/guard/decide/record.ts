@@ -1,0 +1,57 @@
+import path from 'node:path'
+import { refusalOf } from '../../core/decision.js'
+import { formatAccess } from '../../core/verify/explain.js'
+import { auditChain } from '../audit/chain.js'
+import { recordRefusal } from '../audit/refusal.js'
+import type { Outcome } from '../authorize/outcome.js'
+import { isPermit, type Result } from '../authorize/result.js'
+import type { Workspace } from '../workspace/workspace.js'
+import type { Call, GuardDecision } from './call.js'
+import type { CallEvaluation } from './evaluate.js'
+import { accessOf, claimedName, explain, namedAccess } from './explain.js'
+
+/** Writes a decision's audit entry, and returns the decision. Call it in the transaction that spends for the call. */
+export function recordDecision(workspace: Workspace, evaluation: CallEvaluation, outcome: Outcome): GuardDecision {
+  const { call, policy, principal, results } = evaluation
+  const decision = explain(workspace, evaluation, outcome)
+  const { reason, link, rule, waived, agent } = decision
+  const permit = results.find(isPermit)
+  const chain = (permit?.token ?? principal.tokens[0])?.rights.chain
+  const deciding = outcome.denial ?? permit
+  const access = deciding && accessOf(deciding)
+  const auditKey = workspace.record({
+    ...{ reason, link, rule, waived, agent },
+    event: 'decision',
+    decision: outcome.authorized ? 'allow' : outcome.ask ? 'ask' : 'deny',
+    code: outcome.denial?.code ?? 'allowed',
+    role: chain?.leaf.role,
+    type: principal.agent?.type,
+    task: chain?.leaf.task ?? principal.agent?.task,
+    tool: call.tool,
+    action: access?.scope,
+    resource: access?.resource,
+    accesses: [...new Set(results.flatMap(grantsAskedFor))],
+    chain: chain && auditChain(chain),
+    policy: policy.hash,
+    dryRun: call.dryRun,
+  })
+  // Spreading would run the getter of `agent_claims`.
+  return Object.assign(decision, { audit_key: auditKey })
+}
+
+/** The accesses behind one result that needed a grant, spelled as rules. */
+function grantsAskedFor({ requirement: given }: Result): string[] {
+  const requirement = given?.type === 'unknown' ? given.partly : given
+  if (requirement?.check !== 'grant') return []
+  const { scope, resource } = namedAccess(requirement)
+  const tree = requirement.isTree ? [`file:${path.posix.join(resource.slice('file:'.length), '**')}`] : []
+  return [resource, ...tree].map((each) => formatAccess({ scope, resource: each }))
+}
+
+/** Refuses a call that could not be evaluated, and records that if the store still works. */
+export function refuseCall(workspace: Workspace, error: unknown, call: Partial<Call>): GuardDecision {
+  const refusal = { ...refusalOf(error), agent: claimedName(call) }
+  // A fault that comes with a remedy is the store's, and trying the store again could wait as long once more.
+  if (refusal.code === 'internal_error' && refusal.suggestion !== undefined) return refusal
+  return recordRefusal(workspace, refusal, { event: 'decision', tool: call.tool, dryRun: call.dryRun })
+}
