@@ -2,7 +2,7 @@
 import { Encoder } from 'cbor-x/encode'
 import { toBase64Url } from '../bytes.js'
 import { type Signer, signWith } from '../crypto/keys.js'
-import { type Fields, FORMAT_VERSION, type MessageType, VERSION_LABEL } from './signed-message.js'
+import { type FieldTable, FORMAT_VERSION, type MessageType, VERSION_LABEL } from './signed-message.js'
 
 /** A message that lacks only its signature, so that one piece of code serves signers that wait and those that do not. */
 export interface Draft<Result> {
@@ -15,10 +15,10 @@ const encoder = new Encoder({ useRecords: false, mapsAsObjects: false, tagUint8A
 /** In encoded order: 0 to 23, then -1 to -24. */
 const rank = (label: number): number => (label < 0 ? 23 - label : label)
 
-type Inputs<Of extends Fields> = { readonly [Name in keyof Of]?: Parameters<Of[Name]['write']>[0] }
+type Inputs<Of extends FieldTable> = { readonly [Name in keyof Of]?: Parameters<Of[Name]['write']>[0] }
 
 /** Absent values and empty lists are left out. The sealed message is in base64url. */
-export function draftMessage<Of extends Fields>(
+export function draftMessage<Of extends FieldTable>(
   { envelope, fields }: MessageType<Of>,
   values: NoInfer<Inputs<Of>>,
 ): Draft<string> & { readonly payload: Uint8Array } {

@@ -10,13 +10,13 @@ export const FORMAT_VERSION = 1
 /** The label of the signing key, in the messages that name it. */
 export const SIGNER_LABEL = -2
 
-export type Fields = Readonly<Record<string, Field<unknown, never>>>
-type Values<Of extends Fields> = { readonly [Name in keyof Of]: ReturnType<Of[Name]['read']> }
+export type FieldTable = Readonly<Record<string, Field<unknown, never>>>
+type Values<Of extends FieldTable> = { readonly [Name in keyof Of]: ReturnType<Of[Name]['read']> }
 
 /** One type of signed message: a COSE_Sign1 whose payload is a CBOR map of known fields. */
-export class MessageType<Of extends Fields> {
+export class MessageType<Of extends FieldTable> {
   readonly envelope: Envelope
-  readonly fields: readonly (Fields[string] & { readonly name: string })[]
+  readonly fields: readonly (FieldTable[string] & { readonly name: string })[]
 
   constructor(type: string, fields: Of) {
     this.envelope = new Envelope(type)
@@ -49,7 +49,7 @@ export class MessageType<Of extends Fields> {
   }
 }
 
-export const defineSignedMessage = <Of extends Fields>(type: string, fields: Of): MessageType<Of> =>
+export const defineSignedMessage = <Of extends FieldTable>(type: string, fields: Of): MessageType<Of> =>
   new MessageType(type, fields)
 
 /** For a message that does not name its signer. */

@@ -33,7 +33,7 @@ export interface GrantRequest extends Partial<ParsedTerms> {
   /** The agent's own public key. By default one is made and kept in the store. */
   readonly holder?: PublicKey | undefined
   /**
-   * This is a mint: it founds the agent if it is new or all its tokens have ended, and then `maxUses` is the
+   * This is a mint: it creates the agent if it is new or all its tokens have ended, and then `maxUses` is the
    * agent's budget. Otherwise the limits are this token's alone, and nothing about the agent starts afresh.
    */
   readonly isNew?: boolean | undefined
@@ -44,19 +44,15 @@ export interface Granted {
   readonly chain: Chain
 }
 
+/** Nothing is kept if it throws. */
 export async function grant(workspace: Workspace, request: GrantRequest): Promise<Granted> {
   const policy = await workspace.policy()
   await runMaintenance(workspace, policy)
-  return grantUnder(workspace, policy, request)
-}
-
-/** As `grant`, for callers that have the policy and may be in a transaction. Nothing is kept if it throws. */
-function grantUnder(workspace: Workspace, policy: Policy, request: GrantRequest): Granted {
   return workspace.store.db.transaction(() => {
     const now = workspace.now()
     const resolvedGrants = (): GrantResolver => new GrantResolver(workspace, policy, now, issueToken)
     const from = request.from === undefined ? undefined : agentNamed(workspace, request.from)
-    const { agent, founded } = recordFor(workspace, request, from, resolvedGrants())
+    const { agent, created } = recordFor(workspace, request, from, resolvedGrants())
     workspace.store.agents.save(agent)
     const { role, type, attributes, allow = [], task = agent.task, context, audience, maxDepth } = request
     const fromPolicy = [role, type, attributes].some((stated) => stated !== undefined) || undefined
@@ -68,7 +64,7 @@ function grantUnder(workspace: Workspace, policy: Policy, request: GrantRequest)
       context,
       audience,
       maxDepth,
-      maxUses: founded ? undefined : request.maxUses,
+      maxUses: created ? undefined : request.maxUses,
     }
     const rights = rightsOfGrant(policy, agent, terms)
     for (const rule of [...allow, ...(request.deny ?? [])]) likelyRule(rule)
@@ -150,7 +146,7 @@ function recordFor(
   request: GrantRequest,
   from: AgentRecord | undefined,
   resolvedGrants: GrantResolver,
-): { agent: AgentRecord; founded: boolean } {
+): { agent: AgentRecord; created: boolean } {
   const { agents, grants } = workspace.store
   const existing = findAgent(workspace, request.agent)
   if (existing?.state === 'revoked') {
@@ -167,7 +163,7 @@ function recordFor(
     agent.session === undefined && resolvedGrants.of(agent.id).every(({ ended }) => ended)
   if (existing && !(request.isNew && isOver(existing))) {
     if (workspace.store.ledger.used(budgetAccount(existing)) < (existing.maxUses ?? Number.POSITIVE_INFINITY)) {
-      return { agent: amended(existing, request), founded: false }
+      return { agent: amended(existing, request), created: false }
     }
     throw new CapchainError(
       'budget_spent',
@@ -184,7 +180,7 @@ function recordFor(
     workspace.now(),
     request.holder,
   )
-  return { agent, founded: isNew }
+  return { agent, created: isNew }
 }
 
 /** An agent that had no role takes the first that it is given, so that the role's denies bind all its tokens. */

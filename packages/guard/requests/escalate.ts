@@ -7,14 +7,7 @@ import { formatRules, narrow, sampleOf, singleRules } from '../../policy/rule-se
 import { currentGrants, type ResolvedGrant } from '../agents/grants.js'
 import { issuerUnder } from '../agents/issue.js'
 import { type Decider, effectiveRightsOf, refused, type VerifiedRequest } from './request.js'
-import {
-  applyDecider,
-  applyPolicy,
-  applyPolicyToEach,
-  type GrantedTerms,
-  isUsable,
-  type RequestContext,
-} from './terms.js'
+import { applyDecider, applyPerAccess, applyPolicy, type GrantedTerms, isUsable, type RequestContext } from './terms.js'
 
 /** The superiors' callbacks in this process, by agent id. Where there is none, the policy's rules decide. */
 export interface Superiors {
@@ -37,16 +30,10 @@ export interface DelegationPath {
 /** Asks one superior after another, until one that agrees also holds the rights. Throws if one refuses. */
 export async function escalate(context: RequestContext, superiors?: Superiors): Promise<DelegationPath> {
   const { wanted, ttl, maxUses, base, justInTime } = context.request
-  let granted: GrantedTerms = {
-    allow: withoutDenied(context, wanted),
-    boundaries: [],
-    ttl,
-    maxUses,
-    approvals: 0,
-    by: [],
-  }
+  const allow = withoutDenied(context, wanted)
+  let granted: GrantedTerms = { allow, boundaries: [], ttl, maxUses, approvals: 0, by: [] }
   // A just-in-time request needs a rule in the policy. A superior's function can only narrow what that offers.
-  if (justInTime) granted = applyPolicyToEach(context, granted, justInTime)
+  if (justInTime) granted = applyPerAccess(context, granted, justInTime)
   let isPolicyApplied = justInTime !== undefined
   const through: ResolvedGrant[] = []
   for (let superior = base.parent; ; superior = superior.parent) {
@@ -74,11 +61,8 @@ export async function escalate(context: RequestContext, superiors?: Superiors): 
 
 /** Drops the rules that the requester's own chain denies, since no superior or approval can lift a deny. */
 function withoutDenied({ workspace, policy, request }: RequestContext, rules: readonly Rule[]): Rule[] {
-  const rights = EffectiveRights.ofUnverified(
-    inspect(request.base.issued?.token as string),
-    workspace.store.revocations,
-    workspace.now(),
-  )
+  const chain = inspect(request.base.issued?.token as string)
+  const rights = EffectiveRights.ofUnverified(chain, workspace.store.revocations, workspace.now())
   const evaluated = singleRules(rules).map((single) => ({ single, evaluation: rights.forbid(sampleOf(single)) }))
   const left = evaluated.filter(({ evaluation }) => !evaluation).map(({ single }) => single)
   const [{ single, evaluation } = {}] = evaluated.filter((each) => each.evaluation)

@@ -1,30 +1,28 @@
 import type { PublicKey } from '../../core/crypto/keys.js'
-import { type Duration, parseDuration } from '../../core/duration.js'
+import { parseDuration } from '../../core/duration.js'
 import { CapchainError, invalidInput, malformed } from '../../core/errors.js'
 import { draftMessage, signDraft } from '../../core/format/draft.js'
 import { count, hex, isFilledList, nonce, optional, plain, text } from '../../core/format/fields.js'
 import { afterPrefix, defineSignedMessage, isSignedBy } from '../../core/format/signed-message.js'
 import type { Holder } from '../../core/mint/holder.js'
+import type { Terms } from '../../core/mint/terms.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
 
-/** What an agent asks its superior for. The agent writes all of it, so none of it is trusted. */
-export interface Ask {
+/**
+ * What an agent asks its superior for. The agent writes all of it, so none of it is trusted. By default `ttl` is the
+ * longest that the superior allows, and `maxDepth` is 0.
+ */
+export interface Ask extends Pick<Terms, 'claims' | 'ttl' | 'maxUses' | 'maxDepth'> {
   /** The right to call this tool, with all that it may touch unless `allow` says less. */
   readonly tool?: string | undefined
   /** Rules such as `read table:orders`. Relative paths start from the superior's workspace. */
   readonly allow?: readonly string[] | undefined
-  readonly claims?: readonly string[] | undefined
   /** Ending this task revokes the token. */
   readonly task?: string | undefined
   /** `task.type` in the policy's conditions. */
   readonly type?: string | undefined
   /** One line, for the audit log and for whoever must approve. */
   readonly purpose?: string | undefined
-  /** By default, the longest that the superior allows. */
-  readonly ttl?: Duration | undefined
-  readonly maxUses?: number | undefined
-  /** How many levels of delegation it wants below the token. By default none. */
-  readonly maxDepth?: number | undefined
 }
 
 export interface RequestMessage extends Ask {

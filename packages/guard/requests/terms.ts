@@ -85,7 +85,7 @@ export function withApprovals({ workspace, policy, request }: RequestContext, gr
 }
 
 /** Finds a rule for each missing access. The token gets the strictest limits of those rules. */
-export function applyPolicyToEach(
+export function applyPerAccess(
   context: RequestContext,
   asked: GrantedTerms,
   missing: readonly MissingAccess[],

@@ -36,10 +36,7 @@ const concerns = (rule: Rule, { scopes, kind }: Rule): boolean =>
   (rule.scopes & scopes) !== 0 && (rule.kind === kind || rule.kind === '*')
 
 function gives(rule: Rule, right: Rule): boolean {
-  const {
-    kind,
-    patterns: [pattern = ''],
-  } = right
+  const [kind, pattern] = [right.kind, right.patterns[0] as string]
   return (
     concerns(rule, right) &&
     // A star in a real name is escaped in a link, and has no spelling in a rule's text.
@@ -50,10 +47,7 @@ function gives(rule: Rule, right: Rule): boolean {
 }
 
 function mayDeny(rule: Rule, right: Rule): boolean {
-  const {
-    kind,
-    patterns: [pattern = ''],
-  } = right
+  const [kind, pattern] = [right.kind, right.patterns[0] as string]
   if (!concerns(rule, right) || rule.except?.some((excepted) => surelyCovers(kind, excepted, pattern))) return false
   return rule.kind === '*' || rule.patterns.some((denied) => patternsMayOverlap(kind, denied, pattern))
 }
