@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { Document, isMap, isNode, isScalar, isSeq, type Pair, visit } from 'yaml'
 import type { PolicyFile } from './policy.js'
 import { isMapping } from './shapes.js'
-import { ownTextFor, type Roles, writtenRoles } from './written-roles.js'
+import { ownTextFor, type Roles, withoutTakenTypes, writtenRoles } from './written-roles.js'
 import { readYaml, yamlText } from './yaml-document.js'
 
 export type Data = Record<string, unknown>
@@ -14,10 +14,17 @@ export const dataOf = (text: string): Data => readYaml(text).document.toJS()
 
 /** The policy, changed so that these roles come to just this with what it includes. */
 export function withRoles(file: PolicyFile, roles: Roles): string {
-  if (roles.size === 0) return file.text
-  const { included } = writtenRoles(file)
-  const own = [...roles].map(([name, role]) => [name, ownTextFor(role, included.get(name))])
+  const { included, whole } = writtenRoles(file)
   const data = dataOf(file.text)
+  const own = [...roles]
+    .map(
+      ([name, role]) =>
+        [name, ownTextFor(role, withoutTakenTypes(included, name, new Map([...whole, ...roles])))] as const,
+    )
+    .filter(
+      ([name, role]) => Object.keys(role).length > 0 || !included.has(name) || Object.hasOwn(data.roles ?? {}, name),
+    )
+  if (own.length === 0) return file.text
   return withData(file.text, { ...data, roles: { ...(data.roles as Data), ...Object.fromEntries(own) } })
 }
 

@@ -33,11 +33,23 @@ export function writtenRoles(file: PolicyFile): { included: Roles; whole: Roles 
   for (const { written } of readDocuments(file, [])) {
     included = whole
     whole = new Map(included)
-    for (const [name, role] of Object.entries((written as { roles?: Record<string, RoleText | null> })?.roles ?? {})) {
-      whole.set(name, added(included.get(name), role ?? {}))
-    }
+    const stated = Object.entries((written as { roles?: Record<string, RoleText | null> }).roles ?? {})
+    const own = new Map(stated.map(([name, role]) => [name, role ?? {}]))
+    for (const name of included.keys()) whole.set(name, withoutTakenTypes(included, name, own) as RoleText)
+    for (const [name, role] of own) whole.set(name, added(whole.get(name), role))
   }
   return { included, whole }
+}
+
+/** The included role of this name, less the types that another of the `later` roles is for. */
+export function withoutTakenTypes(included: Roles, name: string, later: Roles): RoleText | undefined {
+  const role = included.get(name)
+  if (role?.match === undefined) return role
+  const taken = [...later].flatMap(([other, { match }]) =>
+    other === name ? [] : (match ?? (included.has(other) ? [] : other)),
+  )
+  const isTaken = (type: string): boolean => taken.some((other) => other.toLowerCase() === type.toLowerCase())
+  return { ...role, match: [role.match].flat().filter((type) => !isTaken(type)) }
 }
 
 function added(included: RoleText | undefined, { replace, ...own }: RoleText): RoleText {

@@ -23,7 +23,7 @@ interface WriteFlags extends GlobalOptions {
   readonly write?: boolean
 }
 export interface ImportFlags extends WriteFlags {
-  readonly settings?: string
+  readonly settings?: string[]
   readonly keepMain?: boolean
 }
 export interface SuggestFlags extends WriteFlags {
@@ -37,7 +37,7 @@ const NARROWED =
 export function importPolicy(options: ImportFlags): void {
   const location = locationOf(options)
   const files = readPolicyFiles(location.root)
-  const settings = options.settings && path.resolve(options.settings)
+  const settings = options.settings?.map((file) => path.resolve(file))
   const { text, roles, omissions, narrowsMain } = importFromClaude(location.root, files, { ...options, settings })
   deliver(options, location, files, { policy: text, roles, omissions }, [
     ...(omissions.length > 0 ? [`Not carried over (${omissions.length}):`] : []),

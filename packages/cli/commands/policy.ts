@@ -22,7 +22,7 @@ export function register(program: Command): void {
     'policy import --write',
     'policy import --keep-main --write',
   ])
-    .option('--settings <file>', 'default: .claude/settings.json')
+    .option('--settings <files...>', 'default: .claude/settings.json')
     .option('--keep-main', "take the settings' denies, and leave what the main role is allowed")
     .option('--write', WRITE)
     .action(action<ImportFlags>(async (options) => (await import('./policy-write.js')).importPolicy(options)))

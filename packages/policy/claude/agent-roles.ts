@@ -1,5 +1,5 @@
 import { LIMITS } from '../../core/limits.js'
-import { globFromText } from '../../core/rules/glob.js'
+import { globToText } from '../../core/rules/glob.js'
 import type { Policy } from '../policy.js'
 import { roleOfType } from '../roles.js'
 import { isExactly, toolsNamed } from '../tools.js'
@@ -15,6 +15,8 @@ export interface Omission {
 }
 
 const EVERY_TOOL = ['Read', 'Write', 'Edit', 'Bash', 'WebFetch', 'Agent']
+/** But for those that start work which is not below the agent. */
+const OTHER_TOOLS = { rule: 'execute tool:*', except: ['tool:Cron*', 'tool:Remote*', 'tool:Workflow'] }
 const CAPABILITY_OF_RULE = new Map([
   ['write file:**', 'file_write'],
   ['execute cmd:*', 'bash_execute'],
@@ -37,10 +39,10 @@ export function agentRoles(
   for (const agent of agents) {
     const { file, type } = agent
     const omit = (rule: string, reason: string): number => omissions.push({ file, rule, reason })
-    if (seen.has(type)) omit(`name: ${type}`, 'an earlier file has the same name')
+    if (seen.has(type.toLowerCase())) omit(`name: ${type}`, 'an earlier file has the same name')
     else if (/[*\\\p{Cc}]/u.test(type) || type.length > LIMITS.labelCharacters / 2) omit('name', 'no role can match it')
     else placeRole(agent, grantsOf(agent, policy, omit), { policy, written, roles })
-    seen.add(type)
+    seen.add(type.toLowerCase())
   }
   return roles
 }
@@ -56,7 +58,7 @@ function grantsOf(agent: AgentDefinition, policy: Policy, omit: (rule: string, r
     if (needed) omit(tool, `it also requires ${needed.join(' and ')}`)
     return rules
   })
-  if (!agent.tools) rules.push('read file:/**', 'execute tool:*', 'read mcp:*')
+  if (!agent.tools) rules.push('read file:/**', 'read mcp:*')
   const usesMemory = (tool: string): boolean =>
     toolsNamed(policy, { tool }).some(({ accesses }) => accesses.some(({ kind }) => kind === 'memory'))
   // The host does not limit namespaces, and nothing says which ones the agent uses.
@@ -69,7 +71,7 @@ function grantsOf(agent: AgentDefinition, policy: Policy, omit: (rule: string, r
   const unique = [...new Set(rules)]
   return {
     claims: unique.flatMap((rule) => (capabilityOf(rule) ? `capability:${capabilityOf(rule)}` : [])),
-    allow: unique.filter((rule) => !capabilityOf(rule)),
+    allow: [...unique.filter((rule) => !capabilityOf(rule)), ...(agent.tools ? [] : [OTHER_TOOLS])],
     deny: agent.disallowed.flatMap((tool) => deniesOf(tool, omit)),
   }
 }
@@ -88,35 +90,55 @@ interface Edit {
   readonly roles: Map<string, RoleText>
 }
 
-/** Adds to the role that is for this type alone. Otherwise a new role extends the one that the type had. */
-function placeRole({ file, type }: AgentDefinition, grants: Grants, { policy, written, roles }: Edit): void {
+/** Adds to the role that serves this type alone. Otherwise the type gets a new role, so that no other is widened. */
+function placeRole({ file, type }: AgentDefinition, grants: Grants, edit: Edit): void {
+  const { policy, written, roles } = edit
   const current = policy.roles.find(({ name }) => name === roleOfType(policy, type))
-  const isExact = current?.match.includes(globFromText(type.normalize())) ?? false
+  const base = current?.name === policy.main ? undefined : current
+  const isType = (other: string): boolean => other.toLowerCase() === type.normalize().toLowerCase()
+  const isExact = current?.match.map(globToText).some(isType) ?? false
+  const isItsOwn = base !== undefined && isExact && base.match.length === 1
   const text = current && (roles.get(current.name) ?? written.get(current.name))
   const description = `From ${file}`
-  if (current && isExact && current.match.length === 1 && current.name !== policy.main) {
-    // A role in a file of its own is the user's last word on that type.
-    if (text) roles.set(current.name, joined({ ...text, description }, grants))
+  // A role in a file of its own is the user's last word on that type.
+  if (isItsOwn && !text) return
+  if (isItsOwn && !policy.roles.some((role) => role.extends.includes(base.name))) {
+    roles.set(base.name, joined({ ...text, description }, grants))
     return
   }
   if (current && text && isExact) {
-    roles.set(current.name, { ...text, match: [text.match ?? current.name].flat().filter((other) => other !== type) })
+    roles.set(current.name, { ...text, match: [text.match ?? current.name].flat().filter((other) => !isType(other)) })
   }
   let name = type.replace(/\s+/g, '-')
   while (roles.has(name) || policy.roles.some((role) => role.name === name)) name += '-agent'
-  const base = current && current.name !== policy.main ? { extends: current.name } : {}
-  roles.set(name, joined({ description, ...(name !== type && { match: [type] }), ...base }, grants))
+  // To extend a role is to have all of its capabilities, so one that has too many is copied.
+  const hasTooMany =
+    isItsOwn && text?.claims?.some((claim) => DECIDED.includes(claim) && !grants.claims.includes(claim))
+  const start = hasTooMany ? text : base && { extends: base.name }
+  roles.set(name, joined({ ...start, description, ...((name !== type || hasTooMany) && { match: [type] }) }, grants))
+  if (isItsOwn) keepSpawners(type, base.name, edit)
 }
 
+/** Those that delegated the type's former role may still spawn it, cut to their own rights. */
+function keepSpawners(type: string, former: string, { policy, written, roles }: Edit): void {
+  for (const { name, delegates } of policy.roles) {
+    const text = roles.get(name) ?? written.get(name)
+    if (!text || !delegates.includes(former) || [text.delegates].flat().includes('*')) continue
+    roles.set(name, { ...text, allow: [...(text.allow ?? []), `execute agents:${type}`] })
+  }
+}
+
+/** The capabilities that an agent's list of tools decides. */
+const DECIDED = [...CAPABILITY_OF_RULE.values()].map((name) => `capability:${name}`)
+
 function joined({ claims, allow, deny, ...rest }: RoleText, grants: Grants): RoleText {
-  const decided = [...CAPABILITY_OF_RULE.values()].map((name) => `capability:${name}`)
   const lists = Object.entries({
-    claims: [...(claims ?? []).filter((claim) => !decided.includes(claim)), ...grants.claims],
+    claims: [...(claims ?? []).filter((claim) => !DECIDED.includes(claim)), ...grants.claims],
     allow: [...(allow ?? []), ...grants.allow],
     deny: [...(deny ?? []), ...grants.deny],
   })
   const filled = lists
     .filter(([, items]) => items.length > 0)
-    .map(([key, items]) => [key, [...new Set<unknown>(items)]])
+    .map(([key, items]) => [key, [...new Map(items.map((item) => [JSON.stringify(item), item])).values()]])
   return { ...rest, ...Object.fromEntries(filled) }
 }

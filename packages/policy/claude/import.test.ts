@@ -92,6 +92,41 @@ describe('settings', () => {
     expect(held(text, { role: 'lead' }).allow).toContain('execute cmd:npm test')
   })
 
+  const mainWith = (permissions, more = {}) => {
+    const root = project({ 'settings.json': JSON.stringify({ permissions }), ...more })
+    const { text, omissions } = importFromClaude(root, asFiles(DEFAULT_TEXT))
+    return { ...held(text, { role: 'main' }), omissions, root }
+  }
+
+  test.each([
+    ['Bash(*|sh:*)', ['curl', 'rm', 'shasum']],
+    ['Bash(curl * | sh)', ['curl', 'rm', 'shasum']],
+    ['Bash(*DROP TABLE*)', ['curl', 'rm', 'sh', 'shasum']],
+    ['Bash(rm -rf ~/*)', ['curl', 'rm', 'sh', 'shasum']],
+  ])('with the deny %s, which no rule can say, keep the allows that it is not about', (deny, kept) => {
+    const programs = ['curl', 'rm', 'sh', 'shasum']
+    const { allow, omissions } = mainWith({ allow: programs.map((name) => `Bash(${name}:*)`), deny: [deny] })
+    expect(programs.filter((name) => allow.includes(`execute cmd:${name}`))).toEqual(kept)
+    expect(omissions.map(({ rule }) => rule)).toContain(`deny ${deny}`)
+  })
+
+  test("leave the main agent the host's own plans, memory and output", () => {
+    const own = mainWith({ allow: ['Bash(make:*)'] }).allow.filter((rule) => rule.includes('~/.claude/'))
+    for (const place of [/write .*plans/, /write .*memory/, /tool-results/])
+      expect(own).toContainEqual(expect.stringMatching(place))
+  })
+
+  test('in settings.local.json are mentioned, and imported when named', () => {
+    const local = { 'settings.local.json': '{"permissions":{"allow":["Bash(just:*)"]}}' }
+    const { omissions, root } = mainWith({ allow: ['Bash(make:*)'] }, local)
+    const settings = /--settings (.*)/.exec(omissions[0].reason)[1].split(' ')
+    const both = importFromClaude(root, asFiles(DEFAULT_TEXT), { settings })
+    expect(both.omissions).toEqual([])
+    expect(held(both.text, { role: 'main' }).allow).toEqual(
+      expect.arrayContaining(['execute cmd:make', 'execute cmd:just']),
+    )
+  })
+
   test('that are broken are refused with their line', () => {
     const root = project({ 'settings.json': '{\n"permissions": {\n"deny": "Bash" } }' })
     expect(() => importFromClaude(root, asFiles(DEFAULT_TEXT))).toThrow('settings.json:3: "deny" must be a list')
@@ -137,6 +172,24 @@ describe("init's roles for a project's agents", () => {
     expect(allow).not.toContain('scope:admin')
     expect(rightsFor('a', 'tools: Read').allow).not.toContain('read,write memory:*')
   })
+
+  const TYPES = ['coder', 'general-purpose', 'fork', 'Explore', 'Plan', 'reviewer', 'tester', 'security-a', 'other']
+  test.each(TYPES.flatMap((type) => ['', 'tools: Read, CronCreate'].map((tools) => [type, tools])))(
+    'for %s with %j change no other type, and nothing the second time',
+    (type, tools) => {
+      const root = project({ 'agents/a.md': `---\nname: ${type}\n${tools}\n---` })
+      const text = defaultPolicyText(root)
+      const rights = (policy, other) => {
+        const { allow, deny } = held(policy, { type: other })
+        return { allow: allow.filter((rule) => !rule.startsWith('execute agents:')), deny }
+      }
+      for (const other of ['general-purpose', 'coder', 'Plan', 'any'].filter((each) => each !== type)) {
+        expect(rights(text, other)).toEqual(rights(DEFAULT_TEXT, other))
+      }
+      expect(held(text, { type: 'general-purpose' }).allow).toContainEqual(expect.stringMatching(/agents:(coder|\*)$/))
+      expect(importFromClaude(root, asFiles(text)).text).toBe(text)
+    },
+  )
 
   test('are not made for notes', () => {
     expect(defaultPolicyText(project({ 'agents/README.md': '# Agents' }))).toBe(DEFAULT_TEXT)

@@ -2,6 +2,8 @@ import { existsSync, readFileSync, statSync } from 'node:fs'
 import path from 'node:path'
 import { z } from 'zod'
 import { invalidInput } from '../../core/errors.js'
+import { quote } from '../../core/quote.js'
+import { decodeUtf8 } from '../../core/utf8.js'
 import { compilePolicy } from '../compile.js'
 import { withRoles } from '../edit.js'
 import type { PolicyFile } from '../policy.js'
@@ -9,9 +11,10 @@ import { formatProblem, type Problem, Site } from '../source.js'
 import { type RoleText, writtenRoles } from '../written-roles.js'
 import { AGENTS_FOLDER, readAgentDefinitions } from './agent-files.js'
 import { agentRoles, type Omission } from './agent-roles.js'
-import { commandPrefix, type Effect, translatePermission } from './permissions.js'
+import { cutsInto, type Effect, translatePermission } from './permissions.js'
 
 const SETTINGS_FILE = '.claude/settings.json'
+const LOCAL_SETTINGS_FILE = '.claude/settings.local.json'
 
 interface Imported {
   /** The new policy.yaml. */
@@ -24,7 +27,7 @@ interface Imported {
 
 interface ImportOptions {
   /** Absolute, or relative to the workspace. */
-  readonly settings?: string | undefined
+  readonly settings?: readonly string[] | undefined
   /** Takes the settings' denies and leaves the main role's grants alone. */
   readonly keepMain?: boolean | undefined
 }
@@ -40,6 +43,14 @@ type Permissions = NonNullable<z.infer<typeof settingsShape>['permissions']>
 /** What the host lets through with no rule at all. */
 const ALWAYS_ALLOWED = [
   'read file:**',
+  // Its own plans, memory, skills and long output.
+  'read,write file:~/.claude/plans/**',
+  'read,write file:~/.claude/projects/*/memory/**',
+  'read file:~/.claude/projects/**/tool-results/**',
+  'read file:~/.claude/skills/**',
+  'read file:~/.claude/plugins/**',
+  'read,write file:/tmp/claude*/**',
+  ...['TaskStop', 'KillShell', 'SendMessage'].map((tool) => `execute tool:${tool}`),
   ...['cd', 'pwd', 'echo', 'ls', 'cat', 'head', 'tail', 'wc', 'grep', 'find', 'diff', 'stat', 'du', 'which']
     .concat(['git status', 'git diff', 'git log', 'git show'])
     .map((command) => `execute cmd:${command}`),
@@ -50,25 +61,48 @@ export function importFromClaude(root: string, files: readonly PolicyFile[], opt
   const policy = compilePolicy(files)
   const policyFile = files[0] as PolicyFile
   const written = writtenRoles(policyFile).whole
-  const file = options.settings ?? SETTINGS_FILE
-  const hasSettings = existsSync(path.resolve(root, file))
+  const exists = (name: string): boolean => existsSync(path.resolve(root, name))
+  const names = options.settings ?? [SETTINGS_FILE].filter(exists)
   const agents = readAgentDefinitions(root)
-  if (!hasSettings && (options.settings !== undefined || agents.length === 0)) {
-    const where = options.settings ?? `${SETTINGS_FILE}, and no agent in ${AGENTS_FOLDER}`
+  const missing = names.find((name) => !exists(name))
+  const omissions = localRulesLeftOut(root, names)
+  if (missing !== undefined || names.length + agents.length + omissions.length === 0) {
+    const where = missing ?? `${SETTINGS_FILE}, and no agent in ${AGENTS_FOLDER}`
     throw invalidInput(`There is nothing to import: ${root} has no ${where}`, 'Name the file with --settings.')
   }
-  const omissions: Omission[] = []
-  const permissions = hasSettings ? readPermissions(root, file) : undefined
+  const given = names.map((file) => ({ file, ...readPermissions(root, file) }))
+  const permissions = joined(given)
   const roles = agentRoles(agents, policy, written, omissions)
-  const narrowsMain = !options.keepMain && (permissions?.allow.length ?? 0) > 0
+  const narrowsMain = !options.keepMain && permissions.allow.length > 0
   const main = roles.get(policy.main) ?? written.get(policy.main) ?? {}
-  const omit = (rule: string, reason: string): number => omissions.push({ file, rule, reason })
-  const changed = permissions ? mainRole(main, permissions, narrowsMain, omit) : main
+  const changed = mainRole(main, permissions, narrowsMain, (key, value, reason) => {
+    const file = given.find((each) => each[key]?.includes(value))?.file as string
+    omissions.push({ file, rule: `${key} ${value}`, reason })
+  })
   const delegates = [changed.delegates ?? []].flat()
   const spawned = delegates.includes('*') ? [] : [...roles.keys()].filter((name) => name !== policy.main)
   if (spawned.length > 0) roles.set(policy.main, { ...changed, delegates: [...new Set([...delegates, ...spawned])] })
   else if (changed !== main) roles.set(policy.main, changed)
   return { text: withRoles(policyFile, roles), roles: [...roles.keys()], omissions, narrowsMain }
+}
+
+const joined = (all: readonly Partial<Permissions>[]): Permissions => ({
+  allow: all.flatMap(({ allow }) => allow ?? []),
+  deny: all.flatMap(({ deny }) => deny ?? []),
+  ask: all.flatMap(({ ask }) => ask ?? []),
+  additionalDirectories: all.flatMap(({ additionalDirectories }) => additionalDirectories ?? []),
+  defaultMode: all.findLast(({ defaultMode }) => defaultMode)?.defaultMode,
+})
+
+/** The file is meant for one person, and the policy for the team, so it is imported only when it is named. */
+function localRulesLeftOut(root: string, imported: readonly string[]): Omission[] {
+  const file = path.resolve(root, LOCAL_SETTINGS_FILE)
+  if (!existsSync(file) || imported.some((name) => path.resolve(root, name) === file)) return []
+  const { allow, deny } = joined([readPermissions(root, LOCAL_SETTINGS_FILE) ?? {}])
+  const flags = [...imported, LOCAL_SETTINGS_FILE].map((name) => quote(name)).join(' ')
+  const reason = `the file is for one person; to import it too, add --settings ${flags}`
+  const rule = `${allow.length} allow and ${deny.length} deny rules`
+  return allow.length + deny.length > 0 ? [{ file: LOCAL_SETTINGS_FILE, rule, reason }] : []
 }
 
 const MOST_SETTINGS_BYTES = 4 * 1024 * 1024
@@ -78,7 +112,7 @@ function readPermissions(root: string, name: string): Permissions | undefined {
   const stats = statSync(file)
   if (!stats.isFile() || stats.size > MOST_SETTINGS_BYTES) throw invalidInput(`${name} is not a file of at most 4 MiB`)
   const problems: Problem[] = []
-  const { site, data } = Site.open({ name, text: readFileSync(file, 'utf8') }, problems)
+  const { site, data } = Site.open({ name, text: decodeUtf8(readFileSync(file), name) }, problems)
   const settings = data === undefined ? undefined : site.check(settingsShape, data ?? {})
   const [problem] = problems
   if (problem) throw invalidInput(formatProblem(problem), 'Mend the file, and import again.')
@@ -89,27 +123,28 @@ function mainRole(
   role: RoleText,
   given: Permissions,
   narrow: boolean,
-  omit: (rule: string, why: string) => void,
+  omit: (key: keyof Permissions, value: string, why: string) => void,
 ): RoleText {
   const carry = (effect: Effect) => (permission: string) => {
     const { rules, lost } = translatePermission(permission, effect)
-    if (lost) omit(`${effect} ${permission}`, lost)
+    if (lost) omit(effect, permission, effect === 'deny' ? `${lost}; the host still refuses it` : lost)
     return rules
   }
   const denies = [...new Set([...(role.deny ?? []), ...given.deny.flatMap(carry('deny'))])]
   const deny = denies.length > 0 ? { deny: denies } : {}
-  for (const permission of given.ask) omit(`ask ${permission}`, 'a policy only allows or refuses; the host still asks')
+  for (const permission of given.ask) omit('ask', permission, 'a policy only allows or refuses; the host still asks')
   if (!narrow) return denies.length > 0 ? { ...role, ...deny } : role
 
   // An allow would be wider here than in the host if a deny that cuts into it was left behind.
   const leftBehind = given.deny.filter((permission) => translatePermission(permission, 'deny').lost)
   const safe = given.allow.filter((permission) => {
-    const cut = leftBehind.find((other) => mayMeet(commandPrefix(permission), commandPrefix(other)))
-    if (cut) omit(`allow ${permission}`, `it would be wider without all of the deny ${cut}`)
+    const cut = leftBehind.find((other) => cutsInto(other, permission))
+    if (cut) omit('allow', permission, `it would be wider without all of the deny ${cut}`)
     return !cut
   })
   const edits = given.defaultMode === 'acceptEdits' ? ['Edit'] : []
-  if (given.defaultMode === 'bypassPermissions') omit('defaultMode bypassPermissions', 'only listed rules are granted')
+  if (given.defaultMode === 'bypassPermissions')
+    omit('defaultMode', 'bypassPermissions', 'only listed rules are granted')
   const folders = given.additionalDirectories.map(
     (folder) => `Read(${folder.replace(/^\//, '//').replace(/\/?$/, '/**')})`,
   )
@@ -117,6 +152,3 @@ function mainRole(
   const { claims: _claims, extends: _extends, ...kept } = role
   return { ...kept, allow, ...deny }
 }
-
-const mayMeet = (a: string | undefined, b: string | undefined): boolean =>
-  a !== undefined && b !== undefined && (a.startsWith(b) || b.startsWith(a))

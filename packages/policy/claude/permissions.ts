@@ -123,8 +123,19 @@ function inexactDeny(text: string): string | undefined {
   return /\*./s.test(leading) ? 'carried over in part: here a "*" stays within one word' : undefined
 }
 
-/** The literal start of a command rule. Two rules can meet only if one's is the start of the other's. */
-export function commandPrefix(text: string): string | undefined {
-  const { tool, specifier = '*' } = splitPermission(text)
-  return tool === 'Bash' ? specifier.replace(/:\*$/, ' *').split(/[*|;&<>`]/)[0] : undefined
+/** Whether an allow gives the very command that a deny is about. A deny that names no program is about none. */
+export function cutsInto(deny: string, allow: string): boolean {
+  const [denied, allowed] = [commandIn(deny), commandIn(allow)]
+  // What follows ~ or $ is a file, and files need rules of their own.
+  if (denied === undefined || allowed === undefined || /\s[~$]/.test(denied)) return false
+  // Each command of a line is judged alone, so without the last one the line cannot pass.
+  const last = denied.split(/[|;&]/).at(-1)?.trimStart() ?? ''
+  const [one = '', other = ''] = [last, allowed].map((command) => `${command} `.split(/[*<>`]/)[0])
+  const isWholeShell = other === '' && last !== denied
+  return one.trim() !== '' && !isWholeShell && (one.startsWith(other) || other.startsWith(one))
+}
+
+function commandIn(permission: string): string | undefined {
+  const { tool, specifier = '*' } = splitPermission(permission)
+  return tool === 'Bash' ? specifier.replace(/:\*$/, ' *') : undefined
 }
