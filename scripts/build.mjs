@@ -118,5 +118,6 @@ async function bundleCommand() {
 fs.rmSync('dist', { recursive: true, force: true })
 compileLibrary()
 await bundleCommand()
+fs.cpSync('packages/sandbox/perl', 'dist/perl', { recursive: true })
 await buildConsole()
 writeNotices('dist/THIRD-PARTY-LICENSES.txt')

@@ -25,6 +25,7 @@ export type DecisionCode =
   | 'missing_key'
   | 'no_ledger'
   | 'no_source'
+  | 'no_sandbox'
   | 'no_workspace'
   | 'not_an_approver'
   | 'not_found'

@@ -5,6 +5,7 @@ import type { Rule } from '../core/rules/rule.js'
 import { compileAttributes } from './compile-attributes.js'
 import { compileRequests } from './compile-requests.js'
 import { type Origins, RightsCompiler } from './compile-rights.js'
+import { compileSandbox } from './compile-sandbox.js'
 import { compileTool } from './compile-tool.js'
 import { withException } from './exceptions.js'
 import { hashPolicyFiles } from './files.js'
@@ -75,6 +76,7 @@ export function assemble(files: readonly PolicyFile[], documents: readonly Polic
     tools: [...new Map(documents.flatMap((document) => compileTools(document, compiler))).values()],
     ...compileRequests(documents, compiler),
     attributes: compileAttributes(documents),
+    sandbox: compileSandbox(documents),
   }
   refuseUnusedKinds(policy, compiler.origins)
   return { policy: compiler.note(policy, site), origins: compiler.origins, documents }

@@ -2,6 +2,7 @@ import type { Context } from '../core/rules/claim.js'
 import type { Condition, Value } from '../core/rules/condition.js'
 import type { Rule, Scope } from '../core/rules/rule.js'
 import type { Exclusion, RequestPolicy } from './request-policy.js'
+import type { SandboxPolicy } from './sandbox.js'
 
 /**
  * A checked policy, as plain JSON. The store keeps it, so the hook's usual path needs neither YAML nor a schema.
@@ -27,6 +28,8 @@ export interface Policy {
   readonly capabilities: readonly Rule[]
   readonly tools: readonly Tool[]
   readonly attributes: StatedAttributes
+  /** Absent in a policy that an earlier version compiled and stored. */
+  readonly sandbox?: SandboxPolicy | undefined
   readonly requests?: RequestPolicy | undefined
   readonly exclusive?: readonly Exclusion[] | undefined
 }

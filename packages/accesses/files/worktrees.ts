@@ -7,7 +7,7 @@ import { fileName, isInside } from './real-path.js'
 /** The project's folder in each other git worktree of its repository, spelled as rules spell paths. */
 export function copiesOf(root: string): string[] {
   const top = checkoutOf(root)
-  const registry = top && attempt(() => path.join(commonFolderOf(top), 'worktrees'))
+  const registry = top && attempt(() => path.join(gitFoldersOf(top).common, 'worktrees'))
   if (!top || !registry || !fs.existsSync(registry)) return []
   // Git keeps the entry of a deleted worktree until it is pruned.
   return fs
@@ -17,7 +17,7 @@ export function copiesOf(root: string): string[] {
     .filter((copy) => !isInside(fileName(root), copy))
 }
 
-function checkoutOf(folder: string): string | undefined {
+export function checkoutOf(folder: string): string | undefined {
   if (fs.existsSync(`${folder}/.git`)) return folder
   return path.dirname(folder) === folder ? undefined : checkoutOf(path.dirname(folder))
 }
@@ -30,14 +30,14 @@ function named(file: string): string {
 }
 
 /** In a worktree or a submodule, `.git` is a file that says where the repository is. */
-function commonFolderOf(checkout: string): string {
+export function gitFoldersOf(checkout: string): { own: string; common: string } {
   const marker = path.join(checkout, '.git')
   const own = fs.statSync(marker).isDirectory() ? fs.realpathSync.native(marker) : named(marker)
-  return fs.existsSync(`${own}/commondir`) ? named(`${own}/commondir`) : own
+  return { own, common: fs.existsSync(`${own}/commondir`) ? named(`${own}/commondir`) : own }
 }
 
 /** Git and the worktree must name each other, so that writing in `.git` alone cannot make one of any folder. */
-function worktreeAt(entry: string): string | undefined {
+export function worktreeAt(entry: string): string | undefined {
   const marker = named(path.join(entry, 'gitdir'))
   return path.basename(marker) === '.git' && named(marker) === entry ? path.dirname(marker) : undefined
 }

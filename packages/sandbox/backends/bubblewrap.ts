@@ -1,0 +1,105 @@
+// The full level on Linux. Each agent has process and network namespaces that last, and each command mounts of its own.
+import path from 'node:path'
+import { isInside } from '../../accesses/files/real-path.js'
+import { CapchainError } from '../../core/errors.js'
+import { type Plan, permissionAt, type Region } from '../plan/plan.js'
+import { bridgeFor } from '../proxy/bridge.js'
+import { type Confinement, perl, type Site, systemProgram } from './backend.js'
+
+/** bubblewrap takes 9,000 arguments. */
+const MOST_MOUNTS = 1700
+
+export function bubblewrap(plan: Plan, site: Site): Confinement {
+  const bwrap = systemProgram('bwrap', 'bubblewrap')
+  const nsenter = systemProgram('nsenter', 'util-linux')
+  const { network } = plan
+  const hasOwnNetwork = !network.isShared
+  return {
+    init: [
+      // bubblewrap closes the descriptor on which it names the process, so that cannot be the output itself.
+      ...['/bin/sh', '-c', 'exec "$@" 3>&1', 'sh'],
+      ...[bwrap, '--unshare-user', '--unshare-pid', '--unshare-ipc', ...(hasOwnNetwork ? ['--unshare-net'] : [])],
+      ...['--dev-bind', '/', '/', '--proc', '/proc', '--new-session', '--as-pid-1', '--info-fd', '3'],
+      ...['--chdir', site.runFolder, '--', perl(), path.join(site.built, 'perl/init.pl'), site.runFolder],
+    ],
+    enter: [
+      nsenter,
+      '--preserve-credentials',
+      '--user',
+      '--mount',
+      '--pid',
+      '--ipc',
+      ...(hasOwnNetwork ? ['--net'] : []),
+    ],
+    // A user namespace of its own keeps a command out of the other processes there, which may have other mounts.
+    wrapper: [bwrap, '--unshare-user', '--cap-drop', 'ALL', ...mountsOf(plan, site.cwd), '--chdir', site.cwd],
+    expect: plan.regions.slice(1).map((region) => region.path),
+    ...(network.isShared ? {} : bridgeFor(network.origins, site, nsenter)),
+  }
+}
+
+export function mountsOf({ regions, links }: Plan, cwd: string): string[] {
+  const pins = pinsOf(regions)
+  if (regions.length + pins.length > MOST_MOUNTS) {
+    const reason = `The rules single out ${regions.length} files and folders, more than a sandbox can hold`
+    throw new CapchainError(
+      'no_sandbox',
+      reason,
+      'In the policy or the task, name folders in place of patterns of files.',
+    )
+  }
+  const hidden = regions.filter(({ isFolder, permission }) => isFolder && permission === 'none')
+  const hasVisible = (folder: string): boolean =>
+    isInside(cwd, folder) || [...regions, ...links].some((each) => each.path !== folder && isInside(each.path, folder))
+  return [
+    ...regions.flatMap((region) => [...pinMounts(region, pins), ...mountOf(region)]),
+    ...['--dev', '/dev', '--proc', '/proc'],
+    ...links.flatMap(({ path, target }) => ['--symlink', target, path]),
+    ...(permissionAt(regions, cwd) === 'none' ? ['--dir', cwd] : []),
+    // Closed, and not just empty, so that git does not take its files for deleted.
+    ...hidden
+      .toReversed()
+      .flatMap(({ path }) => [
+        ...(path === '/' ? [] : ['--chmod', hasVisible(path) ? '0111' : '0000', path]),
+        ...['--remount-ro', path],
+      ]),
+  ]
+}
+
+function mountOf({ path, isFolder, permission }: Region): string[] {
+  if (permission !== 'none') return [permission === 'write' ? '--bind' : '--ro-bind', path, path]
+  // Devices do not work in this mount, so the file can be neither read nor taken for an empty one.
+  return isFolder ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path]
+}
+
+interface Pin {
+  readonly path: string
+  /** The writable region that it lies in. */
+  readonly region: string
+}
+
+/**
+ * The folders between a writable region and a region within it. Renaming one would carry a denied file to a name that
+ * no rule denies, or let a protected one be replaced. The deepest come first.
+ */
+function pinsOf(regions: readonly Region[]): Pin[] {
+  const byPath = new Map(regions.map((region) => [region.path, region]))
+  const pins = new Map<string, Pin>()
+  for (const region of regions.slice(1)) {
+    const between: string[] = []
+    let above = path.dirname(region.path)
+    for (; !byPath.has(above); above = path.dirname(above)) between.push(above)
+    if (byPath.get(above)?.permission !== 'write') continue
+    for (const folder of between) pins.set(folder, { path: folder, region: above })
+  }
+  return [...pins.values()].sort((a, b) => (a.path < b.path ? 1 : -1))
+}
+
+/**
+ * A folder cannot be renamed while it is a mount point anywhere in the namespace, even in a mount that is covered.
+ * So the pins go on a copy that the region's own mount then covers, and files can still be moved across them.
+ */
+function pinMounts({ path }: Region, pins: readonly Pin[]): string[] {
+  const own = pins.filter(({ region }) => region === path)
+  return own.length > 0 ? ['--bind', path, path, ...own.flatMap((pin) => ['--tmpfs', pin.path])] : []
+}

@@ -1,0 +1,116 @@
+// Turns the patterns of rules into the files and folders that they name on this disk, now.
+import fs from 'node:fs'
+import path from 'node:path'
+import { isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
+import { attempt } from '../../core/errors.js'
+import { globToText, literalsOf, nameMatcher, pathMatcher } from '../../core/rules/glob.js'
+import type { Link } from '../plan/plan.js'
+import type { Place } from '../plan/regions.js'
+import { type FileIndex, isAbsence } from './file-index.js'
+
+const hasWildcard = (pattern: string): boolean => literalsOf(pattern).length > 1
+
+/** A pattern in three parts: `/srv/app`, `**`, and `secrets/*.pem`. A `**` at its end is left off. */
+export interface Shape {
+  /** The path before its first wildcard. */
+  readonly head: string
+  /** The pattern up to the name that follows its last `**`. Absent if it has none. */
+  readonly anywhere: string | undefined
+  readonly rest: readonly string[]
+}
+
+export function shapeOf(pattern: string): Shape {
+  const segments = pattern.replace(/(?:\/\*\*)+$/, '').split('/')
+  const firstWild = [...segments, '*'].findIndex(hasWildcard)
+  const head = globToText(segments.slice(0, firstWild).join('/')) || '/'
+  const last = segments.lastIndexOf('**')
+  if (last < 0) return { head, anywhere: undefined, rest: segments.slice(firstWild) }
+  return { head, anywhere: segments.slice(0, last + 2).join('/'), rest: segments.slice(last + 2) }
+}
+
+export const isFixed = ({ anywhere, rest }: Shape): boolean => anywhere === undefined && rest.length === 0
+
+export class Survey {
+  readonly #trees: readonly string[]
+  readonly #index: FileIndex
+  readonly #listings = new Map<string, string[]>()
+  /** Folders that could not be looked into. */
+  readonly closed = new Set<string>()
+
+  /** A `**` is followed only in `trees`, as no walk of a whole disk is quick enough. */
+  constructor(trees: readonly string[], index: FileIndex) {
+    this.#trees = trees.filter((tree) => !trees.some((other) => other !== tree && isInside(tree, other)))
+    this.#index = index
+  }
+
+  /** For each pattern, the paths that match it. One whose last names hold no wildcard need not exist. */
+  expand(patterns: readonly string[]): Map<string, string[]> {
+    const shapes = new Map(patterns.map((pattern) => [pattern, shapeOf(pattern)]))
+    const names = [...shapes.values()].flatMap(({ anywhere }) => (anywhere ? path.basename(anywhere) : []))
+    const found = names.length > 0 ? this.#trees.map((tree) => this.#index.find(tree, names)) : []
+    for (const folder of found.flatMap(({ closed }) => closed)) this.closed.add(folder)
+    const indexed = found.flatMap(({ matches }) => matches).map((file) => [file, fold(file)] as const)
+
+    const startsOf = ({ head, anywhere }: Shape): string[] => {
+      if (anywhere === undefined) return [head]
+      const matches = pathMatcher(fold(anywhere))
+      return indexed.filter(([, folded]) => matches(folded)).map(([file]) => file)
+    }
+    const descend = (folders: string[], segment: string): string[] =>
+      folders.flatMap((folder) =>
+        hasWildcard(segment) ? this.entriesOf(folder, segment) : path.join(folder, globToText(segment)),
+      )
+    return new Map([...shapes].map(([pattern, shape]) => [pattern, shape.rest.reduce(descend, startsOf(shape))]))
+  }
+
+  entriesOf(folder: string, namePattern = '*'): string[] {
+    const names = this.#listings.get(folder) ?? this.#list(folder)
+    this.#listings.set(folder, names)
+    const matches = nameMatcher(namePattern)
+    return names.filter((name) => matches(name) || matches(name.normalize())).map((name) => path.join(folder, name))
+  }
+
+  #list(folder: string): string[] {
+    try {
+      return fs.readdirSync(folder)
+    } catch (error) {
+      if (!isAbsence(error)) this.#close(folder)
+      return []
+    }
+  }
+
+  /** Nothing, if the path does not exist. */
+  placeAt(file: string): Place | undefined {
+    if (isVirtual(file)) return undefined
+    try {
+      const stats = fs.statSync(file, { throwIfNoEntry: false })
+      const real = stats && fs.realpathSync.native(file)
+      if (!stats || !real || isVirtual(real)) return undefined
+      return { path: real, isFolder: stats.isDirectory(), alias: real === file ? undefined : file }
+    } catch (error) {
+      if (!isAbsence(error)) this.#close(path.dirname(file))
+      return undefined
+    }
+  }
+
+  #close(folder: string): void {
+    const real = realPathOf(folder).real
+    if (statOf(real)) this.closed.add(real)
+    else this.#close(path.dirname(real))
+  }
+}
+
+const fold = (text: string): string => text.normalize().toLowerCase()
+
+/** Each back end gives a command its own. */
+const isVirtual = (file: string): boolean => isInside(file, '/proc') || isInside(file, '/dev')
+
+/** The symlinks that a path goes through. It must resolve, so they form no loop. */
+export function linksOn(file: string): Link[] {
+  if (file === '/') return []
+  const above = linksOn(path.dirname(file))
+  const here = path.join(realPathOf(path.dirname(file)).real, path.basename(file))
+  const target = attempt(() => fs.readlinkSync(here))
+  if (target === undefined) return above
+  return [...above, { path: here, target }, ...linksOn(path.resolve(path.dirname(here), target))]
+}

@@ -1,0 +1,51 @@
+// What the parser saw on a command line, as far as its sandbox depends on that.
+import type { Need } from '../../accesses/need.js'
+
+export interface Line {
+  /** The resource of each command that needs a grant, such as `cmd:git add .`. */
+  readonly commands: readonly string[]
+  /** The paths that it plainly writes. */
+  readonly writes: readonly string[]
+  /** Nothing on it is unknown, and it sets no variable. */
+  readonly isPlain: boolean
+}
+
+export const NO_LINE: Line = { commands: [], writes: [], isPlain: false }
+
+export function lineOf(needs: readonly Need[]): Line {
+  const resources = needs.filter((need) => need.need === 'resource')
+  const partlyKnown = needs.flatMap((need) => (need.need === 'unknown' && need.partly) || [])
+  return {
+    commands: [...resources, ...partlyKnown]
+      .filter(({ resource, denyOnly }) => resource.startsWith('cmd:') && !denyOnly)
+      .map(({ resource }) => resource),
+    writes: needs.flatMap((need) => {
+      const isNamed = (need.need === 'path' && !need.protectedOnly) || need.need === 'tree'
+      return isNamed && need.scope === 'write' && !need.denyOnly ? need.path : []
+    }),
+    isPlain:
+      !needs.some(({ need }) => need === 'unknown') && !resources.some(({ resource }) => resource.startsWith('env:')),
+  }
+}
+
+const GIT = /^cmd:(?:\S*\/)?git(?: |$)/
+const GIT_WRITING =
+  / (?:add|am|apply|bisect|branch|checkout|cherry-pick|commit|fetch|gc|merge|mv|notes|pull|push|rebase|reset|restore|revert|rm|stash|switch|tag|update-index|update-ref|worktree)(?: |$)/
+
+export const runsGit = ({ commands }: Line): boolean => commands.some((command) => GIT.test(command))
+export const writesToGit = ({ commands }: Line): boolean =>
+  commands.some((command) => GIT.test(command) && GIT_WRITING.test(command))
+
+const INTERPRETER = /^cmd:(?:\S*\/)?(?:node|nodejs|tsx|ts-node|bun|deno|python|pypy|ruby|perl|php)[\d.]*(?= |$)/
+/** An option that holds code, before any script's name. */
+const CODE_OPTION =
+  /^(?: -\S+(?: [^-\s./]+)?)*? (?:-[a-zA-Z]{0,3}[ceEp]|--eval|--print|-r(?= ")|eval)(?:[ =]|$)| "--(?:eval|print)=/
+/** With no script, or `-` for one, the code comes on standard input. */
+const NO_SCRIPT = /^(?: -(?![vVh]\b|-version|-help|-test|-run|m)\S+)*(?: -(?: .*)?| \/dev\/stdin.*)?$/s
+
+/** Code written into the line itself, as in `node -e`, `python -c` or a here-document. */
+export const hasInlineCode = ({ commands }: Line): boolean =>
+  commands.some((command) => {
+    const args = command.replace(INTERPRETER, '')
+    return args !== command && (CODE_OPTION.test(args) || NO_SCRIPT.test(args))
+  })

@@ -1,0 +1,56 @@
+// A ticket tells the launcher (perl/launcher.pl) how to run one command. It is a list of keys and values, each ended by
+// a NUL, which no path, argument or variable can hold.
+import { CapchainError } from '../../core/errors.js'
+import type { Confinement } from '../backends/backend.js'
+import type { Link } from '../plan/plan.js'
+
+const VERSION = '1'
+
+/** Shown after a failed command whose output matches. */
+export interface Note {
+  /** A regular expression that Perl and JavaScript read alike. */
+  readonly when: string
+  readonly text: string
+}
+
+export interface Confined extends Confinement {
+  readonly runFolder: string
+  readonly unset: readonly string[]
+  readonly watched: readonly Link[]
+  readonly notes: readonly Note[]
+}
+
+export interface Launch {
+  /** Absent for a command that runs with all of the user's rights. */
+  readonly confined?: Confined | undefined
+  /** Masked in its output. */
+  readonly secrets: readonly string[]
+}
+
+type Fields = Readonly<Record<string, string | readonly string[] | undefined>>
+
+/** `more` is for whoever picks the ticket. */
+export function ticketText({ confined, secrets }: Launch, more: Fields = {}): string {
+  const fields: Fields = {
+    version: VERSION,
+    ...more,
+    secret: secrets,
+    ...(confined && {
+      folder: confined.runFolder,
+      init: confined.init,
+      enter: confined.enter,
+      proxy: confined.proxy,
+      port: confined.ports?.map(String),
+      wrapper: confined.wrapper,
+      grant: confined.grants?.flat(),
+      expect: confined.expect,
+      set: Object.entries(confined.env ?? {}).flat(),
+      unset: confined.unset,
+      watch: confined.watched.flatMap(({ path, target }) => [path, target]),
+      note: confined.notes.flatMap(({ when, text }) => [when, text]),
+    }),
+  }
+  const words = Object.entries(fields).flatMap(([key, values = []]) => [values].flat().flatMap((value) => [key, value]))
+  if (words.some((word) => word.includes('\0'))) throw new CapchainError('malformed', 'A command or a path holds a NUL')
+  return `${words.join('\0')}\0`
+}
