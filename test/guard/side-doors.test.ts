@@ -3,7 +3,6 @@ import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { fromHex } from '../../packages/core/bytes.js'
 import { generateKey, Holder, MemoryLedger, RevocationSet, Verifier } from '../../packages/core/index.js'
 import { draftLink } from '../../packages/core/mint/mint.js'
 import { parseRule } from '../../packages/core/rules/rule-text.js'
@@ -281,12 +280,7 @@ test("at a verifier elsewhere, renewal refills no budget, and naming another's a
   const use = ({ credential }) => verifier.check(credential, { scope: 'read', resource: 'memory:x' }).code
   const [[first], [rival]] = [await holdersOf(workspace, 'a'), await holdersOf(workspace, 'b')]
   const key = generateKey()
-  const { account, ...terms } = first.chain.leaf
-  const draft = draftLink(rival.chain, rival.signer.publicKey, {
-    ...terms,
-    holder: key.publicKey,
-    account: fromHex(account),
-  })
+  const draft = draftLink(rival.chain, rival.signer.publicKey, { ...first.chain.leaf, holder: key.publicKey })
   const thief = new Holder(draft.seal(rival.signer.sign(draft.toBeSigned)), key)
   expect([thief, thief, first].map(use)).toEqual(['allowed', 'allowed', 'allowed'])
   write('.capchain/policies/other.yaml', 'role: other\nclaims: [scope:read]\n')

@@ -22,9 +22,11 @@ export function draftLink(parent: Chain | undefined, signer: PublicKey, terms: L
   )
   if (room < 0) throw new CapchainError('too_deep', `${parent?.leaf.agent} may not delegate any further`)
   const { payload, toBeSigned, seal } = draftMessage(LINK, {
+    // Drawn at random when written. It stands first because V8 is slow to add keys to a literal that opens with a spread.
+    nonce: undefined,
+    ...terms,
     signer,
     parent: parent?.leaf.id,
-    ...terms,
     expires: Math.min(terms.expires, parent?.expires ?? terms.expires),
     maxDepth: Math.min(terms.maxDepth ?? room, room),
     allow: joinRules(terms.allow),
