@@ -1,6 +1,15 @@
 import type { DecisionCode } from './codes.js'
 
-/** A failure with a stable `code`, a message that names the cause, and often a way out. */
+/**
+ * What capchain throws: a stable `code`, a message that names the cause, and often a `suggestion` of what to do.
+ *
+ * @example
+ * ```js
+ * const error = await issue(root, { agent: 'lead', ttl: 'soon' }).catch((thrown) => thrown)
+ * assert.ok(error instanceof CapchainError)
+ * assert.equal(error.code, 'invalid_input')
+ * ```
+ */
 export class CapchainError extends Error {
   override readonly name = 'CapchainError'
   readonly code: DecisionCode
@@ -22,7 +31,7 @@ export const invalidInput = (message: string, suggestion?: string): CapchainErro
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
 
-/** For a question whose failure only means that there is no answer. Never for a check. */
+/** Gives `undefined` in place of an error. Never use it for a check, whose error is a refusal. */
 export function attempt<Result>(ask: () => Result): Result | undefined {
   try {
     return ask()

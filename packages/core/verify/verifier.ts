@@ -13,7 +13,9 @@ import { decisionOf } from './explain.js'
 import { type AsyncLedger, budgetsOf, type Charge, type Ledger, MemoryLedger, usedUp } from './ledger.js'
 import { RevocationIndex, type RevocationSource, type Revocations } from './revocations.js'
 
+/** Options of `new Verifier`. An unknown one is an error, so that a misspelling cannot turn a check off. */
 export interface VerifierOptions {
+  /** The root keys that a chain may start from. */
   readonly trust: Trust
   /** Required, so that it cannot be forgotten. */
   readonly revocations: Revocations
@@ -30,7 +32,7 @@ export interface VerifierOptions {
   readonly cacheCharacters?: number | undefined
 }
 
-/** One access, one plain name or one HTTP request. This is what a presentation is signed over. */
+/** What is asked for: one access, one claim or one HTTP request. A presentation is signed over it. */
 export type AccessRequest =
   | { readonly scope: Scope; readonly resource: string; readonly attributes?: Attributes | undefined }
   | { readonly claim: string }
@@ -43,40 +45,52 @@ export interface Circumstances {
   readonly facts?: Attributes | undefined
 }
 
+const OPTIONS = 'trust, revocations, audience, requirePresentation, ledger, clock, onDecision and cacheCharacters'
+
 /** A decision that stands unless the ledger names a charge that is used up. */
 interface Pending {
   readonly decision: Decision
   readonly spent: Charge | undefined | Promise<Charge | undefined>
 }
 
-/** Decides offline, from public keys alone. It does no I/O and never throws for a bad token. */
+/**
+ * Decides offline, from public keys alone. It does no I/O and never throws for a bad token.
+ *
+ * @example
+ * ```js
+ * const root = generateKey()
+ * const verifier = new Verifier({ trust: [root.publicKey], revocations: new RevocationSet() })
+ * const { credential } = await issue(root, { agent: 'coder', allow: ['write file:/srv/app/**'] })
+ * assert.equal(verifier.check(credential, { scope: 'write', resource: 'file:/srv/app/a.ts' }).code, 'allowed')
+ * assert.equal(verifier.check(credential, { scope: 'write', resource: 'file:/etc/passwd' }).code, 'not_granted')
+ * ```
+ */
 export class Verifier {
   readonly #options: VerifierOptions
   readonly #authenticator: Authenticator
   readonly #ledger: Ledger | AsyncLedger
 
   constructor(options: VerifierOptions) {
-    const {
-      trust,
-      revocations,
-      audience,
-      requirePresentation,
-      ledger,
-      clock,
-      onDecision,
-      cacheCharacters,
-      ...unknown
-    } = options ?? {}
-    refuseUnknownKeys(
-      unknown,
-      'trust, revocations, audience, requirePresentation, ledger, clock, onDecision, cacheCharacters',
-    )
+    const { trust, revocations, ledger, cacheCharacters, ...rest } = options ?? {}
+    const { audience, requirePresentation, clock, onDecision, ...unknown } = rest
+    refuseUnknownKeys(unknown, OPTIONS)
     this.#options = options
     this.#authenticator = new Authenticator(trust, sourceOf(revocations), cacheCharacters)
     this.#ledger = ledger ?? new MemoryLedger()
   }
 
-  /** May the holder of this credential or presentation do this? An allowed call spends budgets and nonces. */
+  /**
+   * May the holder of this credential or presentation do this? An allowed call spends budgets and nonces.
+   *
+   * @param proof A credential or a presentation. A bare token is refused.
+   * @example
+   * ```js
+   * const { credential } = await issue(root, { agent: 'worker', claims: ['capability:deploy', 'context:stage:test'] })
+   * const request = { claim: 'capability:deploy' }
+   * assert.equal(verifier.check(credential, request, { context: { stage: 'test' } }).code, 'allowed')
+   * assert.equal(verifier.check(credential, request, { context: { stage: 'live' } }).code, 'wrong_context')
+   * ```
+   */
   check(proof: string, request: AccessRequest, circumstances?: Circumstances): Decision {
     const decision = orRefusal(() => {
       const { decision, spent } = this.#decide(proof, request, circumstances)
@@ -90,8 +104,13 @@ export class Verifier {
    * As `check`, with a ledger that may answer later.
    *
    * @example
-   * const verifier = new Verifier({ trust, revocations, ledger: { spend: (charges) => database.spend(charges) } })
-   * const { authorized } = await verifier.checkAsync(presentation, { scope: 'read', resource: 'memory:notes' })
+   * ```js
+   * const counts = new MemoryLedger() // stands for a shared database
+   * const ledger = { spend: async (charges, now) => counts.spend(charges, now) }
+   * const shared = new Verifier({ trust: [root.publicKey], revocations: new RevocationSet(), ledger })
+   * const { credential } = await issue(root, { agent: 'trial', allow: ['read memory:*'], maxUses: 1 })
+   * assert.equal((await shared.checkAsync(credential, { scope: 'read', resource: 'memory:notes' })).code, 'allowed')
+   * ```
    */
   async checkAsync(proof: string, request: AccessRequest, circumstances?: Circumstances): Promise<Decision> {
     try {
@@ -102,7 +121,16 @@ export class Verifier {
     }
   }
 
-  /** Is this chain signed, trusted, in its time and not revoked? That says nothing of who sent it. */
+  /**
+   * Is this chain signed, trusted, in its time and not revoked? That says nothing of who sent it, so `authorized` here
+   * means only that the chain is valid.
+   *
+   * @example
+   * ```js
+   * assert.equal(verifier.verify(holder.token).code, 'allowed')
+   * assert.equal(verifier.check(holder.token, { scope: 'read', resource: 'memory:notes' }).code, 'bad_proof')
+   * ```
+   */
   verify(token: string): Decision {
     return orRefusal(() => {
       const { agent, id } = this.#authenticator.verifyChain(token, this.#now()).chain.leaf
