@@ -11,5 +11,7 @@ export default defineConfig({
     maxWorkers: Math.max(2, availableParallelism() - 1),
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    // For `npm run test:kernel`.
+    coverage: { include: ['packages/guard/authorize/*.ts'], reporter: ['text'], thresholds: { 100: true } },
   },
 })

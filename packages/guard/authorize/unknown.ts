@@ -33,8 +33,8 @@ function holdsSite(principal: Principal, scope: Scope, topPage: CanonicalAccess)
     .filter((rule) => rule.concerns({ bit: SCOPE_BITS[scope], kind: 'url' }))
     .flatMap(({ except = [] }) => except)
   const isOnSite = (pattern: string): boolean => url.matcher(pattern.replace(/(?<=:\/\/[^/]*)\/.*/, ''), 'broad')(site)
-  if ([...denies.flatMap(({ patterns }) => patterns), ...exceptions].some(isOnSite)) return false
-  if (denies.some(({ kind }) => kind === '*')) return false
+  const excluded = [...denies.flatMap(({ patterns }) => patterns), ...exceptions]
+  if (denies.some(({ kind }) => kind === '*') || excluded.some(isOnSite)) return false
   const pages = [0, 1, 64].map((depth) =>
     canonicalAccess({ scope, resource: `url:${site}${'x--unnamed/'.repeat(depth).slice(0, -1)}` }),
   )

@@ -83,7 +83,7 @@ function assertEach(fields: Record<string, unknown>, what: string, test: (value:
 }
 
 function checkedCaller(call: Call): DoorCall['caller'] {
-  const caller: Record<string, unknown> = { ...call.caller }
+  const caller: Record<string, unknown> = isObject(call.caller) ? call.caller : {}
   const { agent, host, proof, request, requirePresentation, ...unknown } = caller
   refuseUnknownKeys(unknown, 'agent, host, proof, request and requirePresentation')
   if ([agent, host, proof].filter((each) => each !== undefined).length === 1) {
