@@ -204,9 +204,9 @@ function assertSynchronous(result: unknown, method: string, remedy: string): voi
 
 /** Only the known fields are taken, as the caller may have written the request. */
 export function accessOf(request: AccessRequest, facts?: Attributes): Access {
-  const has = (key: string): boolean => typeof request === 'object' && request !== null && key in request
-  if (has('claim') === has('resource')) {
-    if (has('url') && !has('claim')) return { ...accessOfHttp(request as HttpRequest), facts }
+  const given = typeof request === 'object' && request !== null ? request : {}
+  if ('claim' in given === 'resource' in given) {
+    if ('url' in given && !('claim' in given)) return { ...accessOfHttp(request as HttpRequest), facts }
     throw malformed('A request is one of { scope, resource }, { claim } and { method, url }')
   }
   const { scope, resource, attributes } = 'claim' in request ? claimAccess(request.claim) : (request as Access)
