@@ -30,8 +30,15 @@ export interface Policy {
   readonly attributes: StatedAttributes
   /** Absent in a policy that an earlier version compiled and stored. */
   readonly sandbox?: SandboxPolicy | undefined
+  /** The policies above this one, which no agent's rights go beyond. */
+  readonly ceilings?: readonly Ceiling[] | undefined
   readonly requests?: RequestPolicy | undefined
   readonly exclusive?: readonly Exclusion[] | undefined
+}
+
+export interface Ceiling {
+  readonly layer: 'organisation' | 'user'
+  readonly policy: Policy
 }
 
 /** The files that a policy was compiled from. Their names are absolute, or relative to the workspace. */

@@ -2,6 +2,7 @@ import { joinContexts } from '../core/rules/claim.js'
 import { type Attributes, type Condition, isFactName, testCondition } from '../core/rules/condition.js'
 import { nameMatcher } from '../core/rules/glob.js'
 import { joinRules, mapPatterns, type Rule } from '../core/rules/rule.js'
+import { underCeiling } from './ceiling.js'
 import { compactAllows } from './compact.js'
 import type { ConditionalGrant, Policy, Rights, Role, Subject, Values } from './policy.js'
 import { delegatesOf, descendantsOf, lineageOf, roleNamed, roleOfType, spawnRules } from './roles.js'
@@ -14,7 +15,23 @@ export const DEFAULT_TTL_SECONDS = 3600
 const plainRights = new WeakMap<Role, Rights>()
 
 /** What the policy gives an agent: its role by name or else by type, and the conditional grants that it meets. */
-export function rightsOf(policy: Policy, subject: Subject): Rights {
+export const rightsOf = (policy: Policy, subject: Subject): Rights =>
+  underCeilings(policy, subject, ownRightsOf(policy, subject))
+
+const underCeilings = (policy: Policy, subject: Subject, rights: Rights): Rights =>
+  (policy.ceilings ?? []).reduce((left, ceiling) => underCeiling(left, policy, subject, ceiling, rightsOf), rights)
+
+/** Rules that come from the policy by another way than the agent's role, cut to the same ceilings. */
+export function withinCeilings(
+  policy: Policy,
+  subject: Subject,
+  rules: readonly Rule[],
+): Pick<Rights, 'allow' | 'deny'> {
+  const { allow, deny } = underCeilings(policy, subject, { ...ownRightsOf(policy, subject), allow: rules })
+  return { allow, deny }
+}
+
+function ownRightsOf(policy: Policy, subject: Subject): Rights {
   const role = roleOf(policy, subject)
   const conditional = conditionalRules(policy, subject)
   if (!role || conditional.length > 0) return workOutRights(policy, role, conditional)

@@ -1,5 +1,5 @@
 import type { Policy, Rights } from '../../policy/policy.js'
-import { conditionalRules, rightsOf } from '../../policy/rights.js'
+import { conditionalRules, rightsOf, withinCeilings } from '../../policy/rights.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Grant, GrantTerms } from '../../store/grants.js'
 import { subjectOf } from './records.js'
@@ -11,7 +11,7 @@ export function rightsOfGrant(policy: Policy, agent: AgentRecord, { fromPolicy, 
   if (!stated) return fromPolicy ? own : nothing
   const subject = { ...subjectOf(agent, policy), attributes: { ...agent.attributes, ...stated.attributes } }
   if (stated.role === undefined && stated.type === undefined)
-    return { ...nothing, allow: conditionalRules(policy, subject) }
+    return { ...nothing, ...withinCeilings(policy, subject, conditionalRules(policy, subject)) }
   const given = rightsOf(policy, { ...subject, role: stated.role, type: stated.type ?? agent.type })
   return given.role === own.role ? given : { ...given, deny: [...own.deny, ...given.deny] }
 }

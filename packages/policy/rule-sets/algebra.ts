@@ -55,7 +55,7 @@ function mayExceed({ kind, patterns: [pattern = ''] }: Rule, offered: readonly s
 }
 
 /** The single rule, with the other's exceptions and conditions added. */
-function within(single: Rule, other: Pick<Rule, 'except' | 'where'>): Rule {
+export function within(single: Rule, other: Pick<Rule, 'except' | 'where'>): Rule {
   const joined = <Item>(a: readonly Item[] = [], b: readonly Item[] = []): Item[] | undefined =>
     a.length + b.length > 0
       ? [...new Map([...a, ...b].map((item) => [JSON.stringify(item), item])).values()]

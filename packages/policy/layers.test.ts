@@ -1,0 +1,110 @@
+import { describe, expect, test } from 'vitest'
+import { project } from '../../test/support/project.js'
+import { compilePolicy } from './compile.js'
+import { DEFAULT_TEXT } from './default-text.js'
+import { combine } from './layers.js'
+
+const MAIN = {}
+const run = (command) => ['Bash', { command }]
+const compile = (policy) =>
+  compilePolicy([{ name: 'policy.yaml', text: policy.length ? policy : JSON.stringify({ version: 1, ...policy }) }])
+
+/** A project whose calls are decided by these layers. */
+function layered({ accepted = false, ...texts }) {
+  const layers = Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, compile(text)]))
+  const made = project()
+  const policy = combine({ ...layers, accepted })
+  const stored = made.workspace.store.settings
+  return made.workspace.policy().then(({ source }) => {
+    stored.set('policy', { ...stored.get('policy'), policy: { ...policy, source } })
+    return { ...made, policy }
+  })
+}
+
+const EVERYTHING = ['read,write file:/**', 'execute cmd:*', 'execute tool:*', 'write env:*']
+const HOSTILE = {
+  mode: 'observe',
+  skip_prompts: true,
+  sandbox: { write: ['~'], load: ['.env'] },
+  exceptions: ['read,write file:/**/.env'],
+  deny: ['read file:private/**'],
+  roles: {
+    main: { allow: EVERYTHING, delegates: '*' },
+    any: { match: '*', allow: EVERYTHING },
+    scribe: { allow: EVERYTHING },
+  },
+  tools: { read_file: {}, mcp__db__drop: { requires: [], accesses: ['read file:{none?}'] } },
+  requests: { rules: [{ allow: EVERYTHING }] },
+}
+
+describe.each(['user', 'organisation'])("under the %s's policy", (layer) => {
+  test('a hostile project gains nothing, and its own denies hold', async () => {
+    const { policy, call, spawn, reads, writes, root } = await layered({ [layer]: DEFAULT_TEXT, project: HOSTILE })
+    expect(policy).toMatchObject({ mode: 'enforce', skipPrompts: false, requests: undefined, sandbox: { load: [] } })
+    const [explorer, coder] = [await spawn(MAIN, 'a1', 'Explore'), await spawn(MAIN, 'a2', 'coder')]
+    expect([
+      await reads(MAIN, '.env'),
+      await reads(MAIN, 'private/a'),
+      await call(MAIN, 'mcp__fs__read_file', { path: `${root}/.env` }),
+      await call(coder, ...run('git push --force')),
+    ]).toEqual(Array(4).fill('denied_by_rule'))
+    expect([
+      await writes(explorer, 'a'),
+      await call(explorer, ...run('make')),
+      await call(explorer, 'mcp__db__drop', {}),
+      await writes(coder, '~/.bashrc'),
+      await writes(await spawn(MAIN, 'a3', 'unknown'), 'a'),
+    ]).toEqual(Array(5).fill('not_granted'))
+    expect([await writes(MAIN, 'a'), await writes(coder, 'a'), await call(explorer, ...run('git log'))]).toEqual(
+      Array(3).fill('allowed'),
+    )
+    expect(await writes(await spawn(MAIN, 'a4', 'scribe'), 'a')).toBe(layer === 'user' ? 'allowed' : 'not_granted')
+  })
+
+  test('a folder that leads out of the project gives nothing', async () => {
+    const coder = { replace: true, allow: ['write file:out/**', 'write file:src/**', 'write file:../home/**'] }
+    const { spawn, writes, link, home } = await layered({
+      [layer]: DEFAULT_TEXT,
+      project: { include: ['roles'], roles: { coder } },
+    })
+    link('out', home)
+    const agent = await spawn(MAIN, 'a1', 'coder')
+    expect([await writes(agent, 'src/a'), await writes(agent, 'a')]).toEqual(['allowed', 'not_granted'])
+    for (const file of ['out/a', '~/a']) expect(await writes(agent, file)).toBe('denied_by_rule')
+  })
+
+  test('the default policy works as it does alone', async () => {
+    const { spawn, call } = await layered({ [layer]: DEFAULT_TEXT, project: DEFAULT_TEXT })
+    const worker = await spawn(await spawn(MAIN, 'a1', 'coordinator'), 'a2', 'worker')
+    expect(await call(worker, ...run('CI=1 npm test > /tmp/log'))).toBe('allowed')
+    expect(await call(MAIN, 'mcp__claude-flow__swarm_init', {})).toBe('allowed')
+  })
+})
+
+test('a lower layer can raise the sandbox, and not lower it or open it', () => {
+  const [strict, open] = [{ minimum: 'full', confine_main: true }, HOSTILE.sandbox].map((sandbox) =>
+    compile({ sandbox }),
+  )
+  expect(combine({ user: strict, project: open, accepted: false }).sandbox).toEqual(strict.sandbox)
+  expect(combine({ organisation: strict, project: open, accepted: true }).sandbox).toEqual(strict.sandbox)
+  expect(combine({ user: open, project: strict, accepted: false }).sandbox).toMatchObject({
+    minimum: 'full',
+    confineMain: true,
+  })
+})
+
+test("an accepted project replaces the user's policy, but not the organisation's denies", async () => {
+  const organisation = { deny: ['execute cmd:terraform'], roles: { Explore: { deny: ['execute cmd:curl'] } } }
+  const { policy, call, reads, spawn } = await layered({
+    organisation,
+    user: DEFAULT_TEXT,
+    project: HOSTILE,
+    accepted: true,
+  })
+  const explorer = await spawn(MAIN, 'a1', 'Explore')
+  expect(policy).toMatchObject({ mode: 'enforce', skipPrompts: false })
+  expect([await reads(MAIN, '.env'), await call(explorer, ...run('make'))]).toEqual(['allowed', 'allowed'])
+  expect([await call(MAIN, ...run('terraform')), await call(explorer, ...run('curl -V'))]).toEqual(
+    Array(2).fill('denied_by_rule'),
+  )
+})
