@@ -1,5 +1,5 @@
+import { globToText } from '../core/glob.js'
 import { LIMITS } from '../core/limits.js'
-import { globToText } from '../core/rules/glob.js'
 import { LinkRule } from '../core/rules/link-rule.js'
 import { type Rule, SCOPE_BITS } from '../core/rules/rule.js'
 import { formatRule } from '../core/rules/rule-text.js'

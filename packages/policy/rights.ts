@@ -1,6 +1,6 @@
+import { nameMatcher } from '../core/glob.js'
 import { joinContexts } from '../core/rules/claim.js'
 import { type Attributes, type Condition, isFactName, testCondition } from '../core/rules/condition.js'
-import { nameMatcher } from '../core/rules/glob.js'
 import { joinRules, mapPatterns, type Rule } from '../core/rules/rule.js'
 import { underCeiling } from './ceiling.js'
 import { compactAllows } from './compact.js'

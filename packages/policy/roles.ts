@@ -1,5 +1,5 @@
 import { invalidInput } from '../core/errors.js'
-import { literalsOf, nameMatcher, sampleOfGlob } from '../core/rules/glob.js'
+import { literalsOf, nameMatcher, sampleOfGlob } from '../core/glob.js'
 import { type Rule, SCOPE_BITS } from '../core/rules/rule.js'
 import type { Policy, Role } from './policy.js'
 

@@ -1,4 +1,4 @@
-import { globFromText, nameMatcher } from '../core/rules/glob.js'
+import { globFromText, nameMatcher } from '../core/glob.js'
 import type { AuditRecord } from './audit-entry.js'
 import { newestFirst, oldestFirst, type Page, type Range, recordOf, type Sieve } from './audit-read.js'
 import type { Database } from './database.js'

@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { attempt } from '../../core/errors.js'
-import { textIn } from '../search/disk.js'
+import { textIn } from './disk.js'
 import { fileName, isInside } from './real-path.js'
 
 /** The project's folder in each other git worktree of its repository, spelled as rules spell paths. */

@@ -1,7 +1,7 @@
 import path from 'node:path'
 import ignore, { type Ignore } from 'ignore'
+import { exists, realPath, textIn } from '../files/disk.js'
 import type { Entry } from '../need.js'
-import { exists, realPath, textIn } from './disk.js'
 
 /** Strongest first. */
 export const DOT_IGNORE_FILES = ['.rgignore', '.ignore']

@@ -1,5 +1,5 @@
+import { entriesIn, isFolder, realPath } from '../files/disk.js'
 import type { Entry, Selection } from '../need.js'
-import { entriesIn, isFolder, realPath } from './disk.js'
 
 export interface Folder {
   /** Its path in the tree with a last slash, or nothing for the top. */

@@ -1,5 +1,5 @@
 // The wildcards of shells and search tools: `*`, `?` and `[a-z]`, with a backslash to make a character literal.
-import type { Matcher } from '../../core/rules/glob.js'
+import type { Matcher } from '../../core/glob.js'
 
 export const LONGEST_WILDCARD = 2048
 

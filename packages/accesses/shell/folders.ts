@@ -1,6 +1,6 @@
 // `cd` and its kin. A `cd` that fails leaves the rest of the line running in the old folder.
 import path from 'node:path'
-import { realPath } from '../search/disk.js'
+import { realPath } from '../files/disk.js'
 import type { Shell } from './model/analysis.js'
 import { within } from './model/files.js'
 import { hasHole, TEXT, WORDS } from './model/holes.js'

@@ -1,5 +1,5 @@
 // Expands globs against the disk, as the shell is about to.
-import { exists } from '../search/disk.js'
+import { exists } from '../files/disk.js'
 import { depthOf, isHidden } from '../search/selection.js'
 import { hasWildcard, pathWildcard, unescapeWildcards } from '../search/wildcard.js'
 import type { Shell } from './model/analysis.js'

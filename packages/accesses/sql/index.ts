@@ -1,5 +1,5 @@
 import type { Need } from '../need.js'
-import { Findings } from './findings.js'
+import { Findings } from './common/findings.js'
 
 type SqlDialect = 'postgres' | 'mysql' | 'sqlite'
 

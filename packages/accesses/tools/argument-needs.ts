@@ -1,6 +1,6 @@
 import path from 'node:path'
+import { UNNAMED } from '../../core/glob.js'
 import { foldJsonKey } from '../../core/rules/case-folding.js'
-import { UNNAMED } from '../../core/rules/glob.js'
 import { kindOf } from '../../core/rules/kinds/index.js'
 import type { Scope } from '../../core/rules/rule.js'
 import type { AccessTemplate, Placeholder, Tool } from '../../policy/policy.js'

@@ -1,4 +1,4 @@
-import type { Matcher } from '../../core/rules/glob.js'
+import type { Matcher } from '../../core/glob.js'
 import type { Tool } from '../../policy/policy.js'
 import type { Entry, Selection } from '../need.js'
 import { expandBraces } from '../search/braces.js'

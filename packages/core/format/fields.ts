@@ -2,7 +2,7 @@ import { Decoder } from 'cbor-x/decode'
 import { fromHex, randomBytes, toBase64Url, toHex } from '../bytes.js'
 import { type PublicKey, publicKeyBytes } from '../crypto/keys.js'
 import { malformed } from '../errors.js'
-import { LIMITS } from '../limits.js'
+import { isCount, isFilledList, isLabelText } from '../values.js'
 import { admitCbor } from './cbor-gate.js'
 
 const decoder = new Decoder({ useRecords: false, mapsAsObjects: false })
@@ -11,18 +11,6 @@ export function decodeCbor(bytes: Uint8Array): unknown {
   admitCbor(bytes)
   return decoder.decode(bytes)
 }
-
-/** Tried first, since a Unicode class is slow to compile in a short process. */
-const PLAIN_ASCII = /^[ -~]*$/
-
-export const isLabelText = (value: unknown): value is string =>
-  typeof value === 'string' &&
-  value !== '' &&
-  value.length <= LIMITS.labelCharacters &&
-  (PLAIN_ASCII.test(value) || !/[\p{Cc}\p{Cs}]/u.test(value))
-
-export const isCount = (value: unknown): value is number => typeof value === 'number' && value >>> 0 === value
-export const isFilledList = (value: unknown): value is unknown[] => Array.isArray(value) && value.length > 0
 
 /** One entry of a signed payload. An absent entry is read, and written, as `undefined`. */
 export interface Field<Value, Input = Value> {

@@ -5,7 +5,8 @@ import { malformed } from '../errors.js'
 import { LIMITS } from '../limits.js'
 import type { Context } from '../rules/claim.js'
 import { type LinkRule, packRule, unpackRule } from '../rules/link-rule.js'
-import { bytesIn, count, hex, isFilledList, isLabelText, list, nonce, optional, publicKey, text } from './fields.js'
+import { isFilledList, isLabelText } from '../values.js'
+import { bytesIn, count, hex, list, nonce, optional, publicKey, text } from './fields.js'
 import { defineSignedMessage, SIGNER_LABEL } from './signed-message.js'
 
 /** One signed step of delegation. `agent`, `role` and `task` are labels chosen by its issuer, and give no rights. */

@@ -2,7 +2,7 @@ import type { PublicKey, Signer } from '../crypto/keys.js'
 import { keysFor, type Trust, trustedKeysOf } from '../crypto/trust.js'
 import { CapchainError, invalidInput, malformed } from '../errors.js'
 import { LIMITS } from '../limits.js'
-import { RevocationSet } from '../verify/revocations.js'
+import { assertRevocable } from '../rules/revoked-claim.js'
 import { type Chain, inspect, readLinks } from './chain.js'
 import { draftMessage, signDraft } from './draft.js'
 import { hex, optional, plain, publicKey } from './fields.js'
@@ -90,7 +90,7 @@ function entryAt(chain: Chain | undefined, link: string, claim: string | undefin
   if (chain?.leaf.id !== link) throw malformed('The chain does not end in the link that is revoked')
   if (claim === undefined) return { kind: 'link', target: link, expires: chain.expires }
   // What a verifier would not take must never reach a list.
-  new RevocationSet().addClaim(link, claim)
+  assertRevocable(claim)
   return { kind: 'claim', target: link, claim, expires: chain.expires }
 }
 

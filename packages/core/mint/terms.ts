@@ -1,10 +1,10 @@
 import type { PublicKey, Signer } from '../crypto/keys.js'
 import { type Duration, parseDuration } from '../duration.js'
 import { invalidInput } from '../errors.js'
-import { isCount, isLabelText } from '../format/fields.js'
 import { type Context, joinContexts, rightsOfClaims } from '../rules/claim.js'
 import { bindVariables, type Rule } from '../rules/rule.js'
 import { formatRule, parseRule, type RuleInput, refuseUnknownKeys } from '../rules/rule-text.js'
+import { isCount, isLabelText } from '../values.js'
 
 /** What a new token gives, and to whom. What is not allowed here is refused. */
 export interface Terms {

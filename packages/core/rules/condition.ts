@@ -1,4 +1,4 @@
-import { globFromText, nameMatcher } from './glob.js'
+import { globFromText, nameMatcher } from '../glob.js'
 
 export type Value = string | number | boolean
 export type Attributes = Readonly<Record<string, unknown>>

@@ -1,5 +1,5 @@
+import { escapeGlob } from '../glob.js'
 import type { Condition } from './condition.js'
-import { escapeGlob } from './glob.js'
 
 export const SCOPES = ['read', 'write', 'execute', 'admin'] as const
 /** What is done to a resource. No scope implies another. */

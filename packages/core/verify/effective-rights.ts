@@ -6,10 +6,11 @@ import { CLOCK_SKEW_SECONDS } from '../limits.js'
 import type { Context } from '../rules/claim.js'
 import { kindOf } from '../rules/kinds/index.js'
 import { LinkRule } from '../rules/link-rule.js'
+import { effectOfRevoking } from '../rules/revoked-claim.js'
 import { bindVariables, type Rule, SCOPE_BITS, type Scope } from '../rules/rule.js'
 import type { CanonicalAccess } from '../rules/target.js'
 import type { VerifiedChain } from './authenticator.js'
-import { effectOfRevoking, type RevocationSource } from './revocations.js'
+import type { RevocationSource } from './revocations.js'
 
 /** What one chain says of one access, and which link and rule said so. */
 export interface Evaluation {

@@ -1,9 +1,7 @@
 import { type PublicKey, publicKeyBytes } from '../crypto/keys.js'
 import { invalidInput } from '../errors.js'
 import type { RevocationEntry } from '../format/revocation-entry.js'
-import { nameRule, parseClaim, scopeBitOf } from '../rules/claim.js'
-import { EVERY_SCOPE, type Rule } from '../rules/rule.js'
-import { parseRule } from '../rules/rule-text.js'
+import { assertRevocable } from '../rules/revoked-claim.js'
 
 /** What the verifier asks on every call. The answers are local: a decision never waits on the network. */
 export interface Revocations {
@@ -19,32 +17,6 @@ export interface Revocations {
 export type RevocationSource = Required<Revocations>
 
 export const isLinkId = (text: string): boolean => /^[0-9a-f]{64}$/.test(text)
-
-/** What revoking one claim does at its link. */
-interface ClaimRevocation {
-  /** The access that it takes away. A `kind` of `*` is every kind. */
-  readonly deny: readonly Rule[]
-  /** The rules marked with this capability leave with it. */
-  readonly capability?: string | undefined
-  /** A role or a context cannot be taken out of a link without widening it, so the link goes. */
-  readonly wholeLink?: boolean | undefined
-}
-
-/** Takes a claim, such as `scope:write`, or one rule, such as `write memory:*`. */
-export function effectOfRevoking(text: string): ClaimRevocation {
-  if (/^[^:]+\s/.test(text.trim())) return { deny: [parseRule(text)] }
-  const claim = parseClaim(text)
-  switch (claim.kind) {
-    case 'scope':
-      return { deny: [nameRule('scope', claim.name), { scopes: scopeBitOf(claim), kind: '*', patterns: ['*'] }] }
-    case 'capability':
-      return { deny: [nameRule('capability', claim.name)], capability: claim.name }
-    case 'resource':
-      return { deny: [{ scopes: EVERY_SCOPE, kind: claim.resourceKind, patterns: [claim.pattern] }] }
-    default:
-      return { deny: [], wholeLink: true }
-  }
-}
 
 /** A `Set` is the faster, and a `LinkTable` the smaller. */
 interface LinkIds {
@@ -119,8 +91,7 @@ export class RevocationSet extends RevocationIndex {
 
   /** Takes one claim from a link and from everything below it, and leaves the others. */
   addClaim(id: string, claim: string): this {
-    const relative = effectOfRevoking(claim).deny.some((rule) => rule.kind === 'file' && rule.patterns[0]?.[0] !== '/')
-    if (relative) throw invalidInput(`"${claim}" has a relative path, which would match nothing`)
+    assertRevocable(claim)
     return this.apply({ kind: 'claim', target: checkedId(id), claim })
   }
 

@@ -1,6 +1,6 @@
 import type { RevocationEntry } from '../../core/format/revocation-entry.js'
+import { effectOfRevoking } from '../../core/rules/revoked-claim.js'
 import { formatResource, formatRule } from '../../core/rules/rule-text.js'
-import { effectOfRevoking } from '../../core/verify/revocations.js'
 import type { Grant, IssuedLink } from '../../store/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { resolveRulePaths } from './rule-paths.js'

@@ -1,7 +1,7 @@
 import { randomBytes, toHex } from '../../core/bytes.js'
 import { generateKey, type PublicKey, publicKeyBytes } from '../../core/crypto/keys.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
-import { isLabelText } from '../../core/format/fields.js'
+import { isLabelText } from '../../core/values.js'
 import type { Policy, Subject } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 

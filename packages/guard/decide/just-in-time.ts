@@ -1,6 +1,6 @@
 import type { DecisionCode } from '../../core/decision.js'
 import { attempt } from '../../core/errors.js'
-import { escapeGlob } from '../../core/rules/glob.js'
+import { escapeGlob } from '../../core/glob.js'
 import { kindOf } from '../../core/rules/kinds/index.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import { isNameKind, type Rule } from '../../core/rules/rule.js'

@@ -1,6 +1,6 @@
+import { exists, isFolder, isLink } from '../../accesses/files/disk.js'
 import { fileName } from '../../accesses/files/real-path.js'
 import type { Entry, Selection, TreeNeed } from '../../accesses/need.js'
-import { exists, isFolder, isLink } from '../../accesses/search/disk.js'
 import { EVERYTHING, foldersAbove } from '../../accesses/search/selection.js'
 import { walk } from '../../accesses/search/walk.js'
 import { checkEach } from '../authorize/authorize.js'

@@ -2,11 +2,12 @@ import type { PublicKey } from '../../core/crypto/keys.js'
 import { parseDuration } from '../../core/duration.js'
 import { CapchainError, invalidInput, malformed } from '../../core/errors.js'
 import { draftMessage, signDraft } from '../../core/format/draft.js'
-import { count, hex, isFilledList, nonce, optional, plain, text } from '../../core/format/fields.js'
+import { count, hex, nonce, optional, plain, text } from '../../core/format/fields.js'
 import { afterPrefix, defineSignedMessage, isSignedBy } from '../../core/format/signed-message.js'
 import type { Holder } from '../../core/mint/holder.js'
 import type { Terms } from '../../core/mint/terms.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
+import { isFilledList } from '../../core/values.js'
 
 /**
  * What an agent asks its superior for. The agent writes all of it, so none of it is trusted. By default `ttl` is the

@@ -1,4 +1,4 @@
-import { escapeGlob } from '../../core/rules/glob.js'
+import { escapeGlob } from '../../core/glob.js'
 import { EVERY_SCOPE, isNameKind, type Rule } from '../../core/rules/rule.js'
 import type { Policy, Tool } from '../../policy/policy.js'
 import { withCapabilities } from '../../policy/rights.js'

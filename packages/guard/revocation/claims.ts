@@ -1,7 +1,7 @@
 import { inspect } from '../../core/format/chain.js'
 import { joinContexts } from '../../core/rules/claim.js'
+import { effectOfRevoking } from '../../core/rules/revoked-claim.js'
 import { bindVariables, type Rule } from '../../core/rules/rule.js'
-import { effectOfRevoking } from '../../core/verify/revocations.js'
 import { likelyRule } from '../../policy/parse.js'
 import type { Policy } from '../../policy/policy.js'
 import { withCapabilities } from '../../policy/rights.js'

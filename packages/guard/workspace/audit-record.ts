@@ -3,7 +3,7 @@ import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { AUDIT_VERSION, type AuditEntry, type Checkpoint } from '../../store/audit-entry.js'
 import type { Head } from '../../store/audit-log.js'
-import { labelOf } from '../agents/label.js'
+import { labelOf } from './agent-label.js'
 import { masked } from './audit-mask.js'
 import type { Workspace } from './workspace.js'
 

@@ -1,5 +1,5 @@
+import { globToText } from '../../core/glob.js'
 import { LIMITS } from '../../core/limits.js'
-import { globToText } from '../../core/rules/glob.js'
 import type { Policy } from '../policy.js'
 import { roleOfType } from '../roles.js'
 import { isExactly, toolsNamed } from '../tools.js'

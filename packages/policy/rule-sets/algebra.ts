@@ -1,6 +1,6 @@
 // Rules as sets of accesses. Comparing patterns is inexact, so each function says which way it errs.
 
-import { literalsOf, nameMatcher, sampleOfGlob } from '../../core/rules/glob.js'
+import { literalsOf, nameMatcher, sampleOfGlob } from '../../core/glob.js'
 import { kindOf } from '../../core/rules/kinds/index.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import type { Rule } from '../../core/rules/rule.js'

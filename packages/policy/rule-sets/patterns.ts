@@ -1,6 +1,7 @@
 // Compares patterns with each other, which the verifier never has to. Both tests err on the side of giving less.
+
+import { compose, literalsOf, sampleOfGlob, UNNAMED } from '../../core/glob.js'
 import { foldFileName } from '../../core/rules/case-folding.js'
-import { compose, literalsOf, sampleOfGlob, UNNAMED } from '../../core/rules/glob.js'
 import { composeAs, kindOf } from '../../core/rules/kinds/index.js'
 import type { Reading } from '../../core/rules/kinds/kind.js'
 

@@ -1,8 +1,9 @@
+import { effectOfRevoking } from '../../core/rules/revoked-claim.js'
 import type { Rule, Scope } from '../../core/rules/rule.js'
 import { formatRule } from '../../core/rules/rule-text.js'
 import { scopeOf, singleRules } from '../../core/rules/samples.js'
 import type { EffectiveRights } from '../../core/verify/effective-rights.js'
-import { effectOfRevoking, type Revocations } from '../../core/verify/revocations.js'
+import type { Revocations } from '../../core/verify/revocations.js'
 import { patternsMayOverlap, surelyCovers } from './patterns.js'
 
 /**

@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { sha256Hex } from '../../core/bytes.js'
 import { attempt, CapchainError } from '../../core/errors.js'
-import { nameMatcher } from '../../core/rules/glob.js'
+import { nameMatcher } from '../../core/glob.js'
 
 /** Large, and filled by tools. They are found by name, but not looked into. */
 export const SKIPPED_FOLDERS: readonly string[] = ['.git', 'node_modules', 'site-packages', '__pycache__']

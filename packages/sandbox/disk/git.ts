@@ -1,10 +1,10 @@
 // What a sandbox must know of a repository. It never runs git, whose behaviour an agent's files could steer.
 import fs from 'node:fs'
 import path from 'node:path'
+import { textIn } from '../../accesses/files/disk.js'
 import { checkoutOf, gitFoldersOf, worktreeAt } from '../../accesses/files/worktrees.js'
-import { textIn } from '../../accesses/search/disk.js'
 import { attempt } from '../../core/errors.js'
-import { escapeGlob } from '../../core/rules/glob.js'
+import { escapeGlob } from '../../core/glob.js'
 
 export interface Repository {
   readonly checkout: string

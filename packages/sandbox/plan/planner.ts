@@ -6,7 +6,7 @@ import { existingRealPath, isInside, realPathOf, statOf } from '../../accesses/f
 import { copiesOf } from '../../accesses/files/worktrees.js'
 import type { Environment } from '../../accesses/need.js'
 import { GIT_IGNORE_FILES, ignoreFiles } from '../../accesses/search/ignore-files.js'
-import { escapeGlob, globToText, pathMatcher, sampleOfGlob } from '../../core/rules/glob.js'
+import { escapeGlob, globToText, pathMatcher, sampleOfGlob } from '../../core/glob.js'
 import { cmd } from '../../core/rules/kinds/cmd.js'
 import type { Rule } from '../../core/rules/rule.js'
 import type { SandboxPolicy } from '../../policy/sandbox.js'

@@ -1,6 +1,6 @@
 // The pure step from an agent's rights, and the places where they may change, to the regions of its sandbox.
 import path from 'node:path'
-import { UNNAMED } from '../../core/rules/glob.js'
+import { UNNAMED } from '../../core/glob.js'
 import { least, type Permission, type Region, type Rights } from './plan.js'
 
 /** A file or folder at which the permission may differ from that of the folder around it. */

@@ -1,4 +1,4 @@
-import { exists } from '../../search/disk.js'
+import { exists } from '../../files/disk.js'
 import type { Shell } from './analysis.js'
 import { isUse, mentionFiles, useFile, within, writes } from './files.js'
 import { hasHole, TEXT } from './holes.js'

@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { canEnter, entriesIn, exists, isFolder, linkText, realPath, textIn } from '../../search/disk.js'
+import { canEnter, entriesIn, exists, isFolder, linkText, realPath, textIn } from '../../files/disk.js'
 import { isVague, TEXT, untrusted } from './holes.js'
 
 const isUnder = (file: string, folder: string): boolean => file === folder || file.startsWith(folder + path.sep)

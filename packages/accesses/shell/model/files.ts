@@ -1,8 +1,8 @@
 // Turns a word that names a file into needs.
 import path from 'node:path'
 import { LIMITS } from '../../../core/limits.js'
+import { exists } from '../../files/disk.js'
 import type { Entry, PathNeed, Selection, TreeNeed } from '../../need.js'
-import { exists } from '../../search/disk.js'
 import { EVERYTHING } from '../../search/selection.js'
 import { escapeWildcards } from '../../search/wildcard.js'
 import type { Listing, Shell } from './analysis.js'

@@ -1,8 +1,8 @@
 // Words that stand for the paths which a search prints.
 
 import path from 'node:path'
+import { isFolder } from '../../files/disk.js'
 import type { Entry, Need, Selection } from '../../need.js'
-import { isFolder } from '../../search/disk.js'
 import { EVERYTHING, withContents } from '../../search/selection.js'
 import { walk } from '../../search/walk.js'
 import type { Listing, Shell } from './analysis.js'

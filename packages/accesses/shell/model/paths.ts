@@ -1,7 +1,7 @@
 // Where a word leads on the disk.
 import path from 'node:path'
+import { exists, isLink, realPath } from '../../files/disk.js'
 import { absolutePath } from '../../place.js'
-import { exists, isLink, realPath } from '../../search/disk.js'
 import { hasWildcard, unescapeWildcards, wildcard } from '../../search/wildcard.js'
 import type { ProgramFiles, Shell } from './analysis.js'
 import { hasHole, NUMBER } from './holes.js'

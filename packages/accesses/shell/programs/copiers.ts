@@ -1,8 +1,8 @@
 // Programs that put their sources at a destination.
 import path from 'node:path'
+import { exists, isFolder, isLink } from '../../files/disk.js'
 import { isInside } from '../../files/real-path.js'
 import type { Selection } from '../../need.js'
-import { exists, isFolder, isLink } from '../../search/disk.js'
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, wildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../model/call.js'

@@ -1,8 +1,8 @@
 // The tests of `find` that look at a file's size or age. Each answers only what will still be so when find runs.
 
 import type { Stats } from 'node:fs'
+import { entriesIn } from '../../files/disk.js'
 import { statOf } from '../../files/real-path.js'
-import { entriesIn } from '../../search/disk.js'
 
 type Fact = (file: string) => boolean | undefined
 

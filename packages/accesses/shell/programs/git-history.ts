@@ -1,6 +1,6 @@
 // The subcommands of git that take the options of `git log` and `git diff`.
 import path from 'node:path'
-import { exists } from '../../search/disk.js'
+import { exists } from '../../files/disk.js'
 import { type Call, doubtOptions, takeOptions, useAs } from '../model/call.js'
 import { hasHole, NAME } from '../model/holes.js'
 import type { Arguments, OptionTable } from '../model/options.js'

@@ -2,9 +2,9 @@
 
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
+import { exists, realPath } from '../../files/disk.js'
 import { statOf } from '../../files/real-path.js'
 import type { Selection } from '../../need.js'
-import { exists, realPath } from '../../search/disk.js'
 import { GIT_IGNORE_FILES, ignoreFiles } from '../../search/ignore-files.js'
 import { adding, quoted, withContents } from '../../search/selection.js'
 import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'

@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { exists } from '../../search/disk.js'
+import { exists } from '../../files/disk.js'
 import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
 import { mentionFiles, useFile } from '../model/files.js'
 import { hasHole, mayBeFlag, NAME, NUMBER, TEXT, WORDS } from '../model/holes.js'

@@ -1,5 +1,5 @@
 // Programs that search the contents of files.
-import type { Matcher } from '../../../core/rules/glob.js'
+import type { Matcher } from '../../../core/glob.js'
 import type { Entry, Selection } from '../../need.js'
 import { expandBraces } from '../../search/braces.js'
 import { DOT_IGNORE_FILES } from '../../search/ignore-files.js'

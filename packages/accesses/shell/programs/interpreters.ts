@@ -1,4 +1,4 @@
-import { exists } from '../../search/disk.js'
+import { exists } from '../../files/disk.js'
 import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
 import { mentionFiles, useFile } from '../model/files.js'
 import { hasHole, isVague, mayBeFlag, mayBeSeveral, TEXT, WORDS } from '../model/holes.js'

@@ -1,4 +1,4 @@
-import { exists } from '../../search/disk.js'
+import { exists } from '../../files/disk.js'
 import { type Call, type Program, takeOptions, textsOf, useAs } from '../model/call.js'
 import { hasHole, isVague, listingIndex, NUMBER, TEXT } from '../model/holes.js'
 import { pathOf } from '../model/paths.js'

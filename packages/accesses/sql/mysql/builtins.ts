@@ -1,4 +1,4 @@
-import { words } from '../walk.js'
+import { words } from '../common/walk.js'
 
 /** Built-in functions that change nothing, take no lock and do not wait. */
 export const READING_FUNCTIONS = words(`

@@ -1,4 +1,4 @@
-import type { TableName } from '../findings.js'
+import type { TableName } from '../common/findings.js'
 import type { Source } from './tree.js'
 
 // Patterns here match a statement's tokens, each with a space before and after.

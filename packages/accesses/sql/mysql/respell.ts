@@ -1,4 +1,4 @@
-import { words } from '../walk.js'
+import { words } from '../common/walk.js'
 
 /** Plain names in MySQL that the parser would take for another dialect's syntax. */
 const FOREIGN_KEYWORDS = words(`

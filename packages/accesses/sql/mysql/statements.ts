@@ -1,5 +1,5 @@
 import { init, parse } from '@guanmingchiu/sqlparser-ts'
-import type { Findings } from '../findings.js'
+import type { Findings } from '../common/findings.js'
 import { commandNeeds } from './commands.js'
 import { respell, weightOf } from './respell.js'
 import { ESCAPE_MODES, lex } from './tokens.js'

@@ -1,5 +1,5 @@
-import type { Findings, TableName } from '../findings.js'
-import { type Branch, cteScopes, type IsCte, NO_CTES, walk, words } from '../walk.js'
+import type { Findings, TableName } from '../common/findings.js'
+import { type Branch, cteScopes, type IsCte, NO_CTES, walk, words } from '../common/walk.js'
 import { READING_FUNCTIONS } from './builtins.js'
 
 /** Where needs go, and what the placeholders of the lexer stand for. */

@@ -1,4 +1,4 @@
-import { words } from '../walk.js'
+import { words } from '../common/walk.js'
 
 /** Functions that report on the catalog and on statistics. */
 export const READING_FAMILIES = /^(?:pg_(?:stat_)?get_\w+|pg_\w+_is_visible|has_\w+_privilege)$/

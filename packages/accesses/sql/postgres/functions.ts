@@ -1,5 +1,5 @@
 import type * as Pg from 'libpg-query'
-import type { Findings } from '../findings.js'
+import type { Findings } from '../common/findings.js'
 import { READING_FAMILIES, READING_FUNCTIONS } from './builtins.js'
 import { literalOf, nameOf, stringsOf } from './names.js'
 

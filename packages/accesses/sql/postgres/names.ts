@@ -1,5 +1,5 @@
 import type * as Pg from 'libpg-query'
-import type { TableName } from '../findings.js'
+import type { TableName } from '../common/findings.js'
 
 /** The parser has already folded, unescaped and shortened each identifier as the server would. */
 export const stringsOf = (nodes: readonly Pg.Node[] = []): string[] =>

@@ -1,6 +1,6 @@
 import type * as Pg from 'libpg-query'
-import type { Findings } from '../findings.js'
-import { words } from '../walk.js'
+import type { Findings } from '../common/findings.js'
+import { words } from '../common/walk.js'
 import { nameOf, stringsOf, tableOf } from './names.js'
 
 /** They change only the tables that they name. */

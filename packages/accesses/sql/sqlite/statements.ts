@@ -1,6 +1,6 @@
 import { type AstNode, type Expr, type QualifiedName, withOptions } from 'sqlite3-parser'
-import type { Findings, TableName } from '../findings.js'
-import { type Branch, cteScopes, type IsCte, NO_CTES, walk } from '../walk.js'
+import type { Findings, TableName } from '../common/findings.js'
+import { type Branch, cteScopes, type IsCte, NO_CTES, walk } from '../common/walk.js'
 import { PRAGMAS_ON_A_TABLE, PRAGMAS_THAT_LIST, PRAGMAS_THAT_REPORT, READING_FUNCTIONS } from './builtins.js'
 
 interface Context {

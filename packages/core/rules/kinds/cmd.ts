@@ -1,5 +1,5 @@
 import { invalidInput } from '../../errors.js'
-import { compose, globFromText, globToText, isGlob, type Matcher, nameMatcher, sampleOfGlob } from '../glob.js'
+import { compose, globFromText, globToText, isGlob, type Matcher, nameMatcher, sampleOfGlob } from '../../glob.js'
 import type { Kind } from './kind.js'
 
 /** One word that is not known before the command runs, and is no flag. */

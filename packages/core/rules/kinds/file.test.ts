@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { UNNAMED } from '../glob.js'
+import { UNNAMED } from '../../glob.js'
 import { file } from './file.js'
 
 test.each([

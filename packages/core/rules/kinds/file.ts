@@ -1,6 +1,6 @@
 import { invalidInput } from '../../errors.js'
+import { compose, globFromText, globToText, isGlob, pathMatcher, sampleOfGlob } from '../../glob.js'
 import { LIMITS } from '../../limits.js'
-import { compose, globFromText, globToText, isGlob, pathMatcher, sampleOfGlob } from '../glob.js'
 import type { Kind } from './kind.js'
 
 const DRIVE = /^[A-Za-z]:[\\/]/

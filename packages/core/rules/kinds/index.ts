@@ -1,4 +1,4 @@
-import { compose } from '../glob.js'
+import { compose } from '../../glob.js'
 import { cmd } from './cmd.js'
 import { file } from './file.js'
 import type { Kind } from './kind.js'

@@ -1,4 +1,4 @@
-import type { Matcher } from '../glob.js'
+import type { Matcher } from '../../glob.js'
 
 /** An allow is read narrowly and a deny broadly. An exception is read as the opposite of its rule. */
 export type Reading = 'narrow' | 'broad'

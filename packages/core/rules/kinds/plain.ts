@@ -1,5 +1,5 @@
+import { compose, globFromText, globToText, isGlob, nameMatcher, sampleOfGlob } from '../../glob.js'
 import { LIMITS } from '../../limits.js'
-import { compose, globFromText, globToText, isGlob, nameMatcher, sampleOfGlob } from '../glob.js'
 import type { Kind } from './kind.js'
 
 /** Names in a namespace: `tool:`, `agents:`, `env:`, `memory:` and any other. */

@@ -1,5 +1,5 @@
 import { invalidInput } from '../../errors.js'
-import { globFromText, globToText, type Matcher, nameMatcher, sampleOfGlob } from '../glob.js'
+import { globFromText, globToText, type Matcher, nameMatcher, sampleOfGlob } from '../../glob.js'
 import type { Kind } from './kind.js'
 
 const DEFAULT_SCHEMA = 'public'

@@ -1,5 +1,5 @@
 import { invalidInput } from '../../errors.js'
-import { type Matcher, pathMatcher } from '../glob.js'
+import { type Matcher, pathMatcher } from '../../glob.js'
 import type { Kind, Reading } from './kind.js'
 import { canonicalHost, canonicalPath, canonicalUrl, ipv4In } from './url-name.js'
 

@@ -11,7 +11,7 @@ import {
   statSync,
 } from 'node:fs'
 import { attempt } from '../../core/errors.js'
-import { statOf } from '../files/real-path.js'
+import { statOf } from './real-path.js'
 
 const LARGEST_TEXT = 1 << 20
 const QUIET = { throwIfNoEntry: false }

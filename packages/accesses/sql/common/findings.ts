@@ -1,5 +1,5 @@
-import type { Scope } from '../../core/rules/rule.js'
-import type { Need } from '../need.js'
+import type { Scope } from '../../../core/rules/rule.js'
+import type { Need } from '../../need.js'
 
 export interface TableName {
   readonly schema?: string | undefined

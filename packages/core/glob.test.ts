@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { naiveName, naivePath } from '../../../test/support/naive-glob.mjs'
+import { naiveName, naivePath } from '../../test/support/naive-glob.mjs'
 import { escapeGlob, globFromText, globToText, isGlob, nameMatcher, pathMatcher } from './glob.js'
-import { file } from './kinds/file.js'
+import { file } from './rules/kinds/file.js'
 
 const textOf = (parts, minLength = 1) =>
   fc.array(fc.constantFrom(...parts), { minLength, maxLength: 4 }).map((each) => each.join(''))
