@@ -5,7 +5,7 @@ export default defineConfig({
   ssr: { resolve: { conditions: ['capchain-source', 'node'] } },
   test: {
     include: ['packages/**/*.test.ts', 'test/**/*.test.ts'],
-    exclude: ['test/e2e/**', '**/node_modules/**'],
+    exclude: ['test/e2e/**', 'test/outside/**', '**/node_modules/**'],
     setupFiles: ['test/support/seed.ts'],
     // Many tests wait on the processes that they start.
     maxWorkers: Math.max(2, availableParallelism() - 1),

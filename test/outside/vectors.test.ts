@@ -1,5 +1,6 @@
-// The standards' own vectors. They are other people's files, so they are read from beside the checkout.
-import { existsSync, readFileSync } from 'node:fs'
+// The standards' own vectors. They are other people's files, so they are kept out of the project:
+// VECTORS=FOLDER npm run test:vectors
+import { readFileSync } from 'node:fs'
 import path from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { setBackend, verifySignature } from '../../packages/core/crypto/ed25519.js'
@@ -8,8 +9,8 @@ import { LINK } from '../../packages/core/format/link.js'
 import { PrivateKey, useBackend } from '../../packages/core/index.js'
 import { cbor, hex } from '../support/forge.mjs'
 
-const folder = path.resolve(import.meta.dirname, '../../../shared/outside/vectors')
-if (!existsSync(folder)) throw new Error(`The outside vectors are missing: ${folder} must hold them`)
+const folder = process.env.VECTORS
+if (!folder) throw new Error('Set VECTORS to a folder with the JSON files that this test reads')
 const read = (name) => JSON.parse(readFileSync(path.join(folder, name), 'utf8'))
 
 function expectSigning(seed, publicKey, message, signature) {
