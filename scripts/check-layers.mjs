@@ -1,8 +1,11 @@
-// Fails when a package imports from its own layer or one above it, or when core reaches for I/O.
+// Holds the shape that docs/architecture.md describes: the order of imports, the guard's boundary, the authorizer's
+// purity, and the absence of run-time cycles between folders.
 import { readdirSync, readFileSync } from 'node:fs'
-import path from 'node:path'
+import path from 'node:path/posix'
+import { parseSync, Visitor } from 'rolldown/utils'
 
-const LAYERS = [
+/** Lowest first. Each may import only from those before it. */
+const PACKAGES = [
   ['core'],
   ['policy', 'store', 'list-client', 'listener'],
   ['accesses'],
@@ -11,27 +14,84 @@ const LAYERS = [
   ['hosts', 'server', 'console'],
   ['cli'],
 ]
-const layerOf = (name) => LAYERS.findIndex((layer) => layer.includes(name))
-const packageOf = (file) => file.split(path.sep)[0]
+const GUARD_FOLDERS = 'authorize workspace audit agents revocation keys requests decide lifecycle sandbox report sdk'
+  .split(' ')
+  .map((name) => [name])
 
-function faultOf(file, specifier) {
-  const own = packageOf(file)
-  if (specifier.startsWith('node:')) {
-    return own === 'core' && !file.includes('platform') ? 'core runs in browsers too' : undefined
+/** What a door must leave to `decide`, `recheck` and `filter`. */
+const BENEATH_THE_DOORS = /^guard\/(?:authorize\/|decide\/(?:evaluate|explain|load-principal|resolve|tree)\.)/
+/** The rules and the effective rights of a chain. The authorizer may name core's other types, but run none of its code. */
+const PURE = /^guard\/authorize\/|^core\/rules\//
+const IMPURE_GLOBALS = ['process', 'Date', 'performance', 'fetch', 'crypto', 'globalThis']
+
+function parse(file) {
+  const imports = []
+  const names = new Set()
+  const note = ({ source, importKind, exportKind }) => {
+    if (source?.value) imports.push({ specifier: source.value, isType: (importKind ?? exportKind) === 'type' })
   }
-  if (!specifier.startsWith('.')) return undefined
-  const other = packageOf(path.join(path.dirname(file), specifier))
-  const allowed = other === own || (layerOf(other) >= 0 && layerOf(other) < layerOf(own))
-  return allowed ? undefined : `${own} may not import ${other}`
+  new Visitor({
+    ImportDeclaration: note,
+    ImportExpression: note,
+    ExportNamedDeclaration: note,
+    ExportAllDeclaration: note,
+    Identifier: ({ name }) => names.add(name),
+  }).visit(parseSync(file, readFileSync(`packages/${file}`, 'utf8')).program)
+  return { imports, names }
 }
 
-const sources = readdirSync('packages', { recursive: true }).filter((file) => /(?<!\.test)\.tsx?$/.test(file))
-for (const file of sources) {
-  const text = readFileSync(path.join('packages', file), 'utf8')
-  for (const [, specifier] of text.matchAll(/(?:from|import)\s*\(?'([^']+)'/g)) {
-    const fault = faultOf(file, specifier)
-    if (!fault) continue
-    console.error(`packages/${file}: '${specifier}': ${fault}`)
-    process.exitCode = 1
+function isBelow(order, own, other) {
+  const rank = (name) => order.findIndex((layer) => layer.includes(name))
+  return own === other || (rank(other) >= 0 && rank(other) < rank(own))
+}
+
+function faultOf(file, target, isType) {
+  const [[own, ownFolder, ...inFolder], [other, otherFolder]] = [file.split('/'), target.split('/')]
+  if (file.startsWith('guard/authorize/') && !(PURE.test(target) || (isType && other === 'core'))) {
+    return 'the authorizer imports only rules'
+  }
+  if (target.startsWith('node:') && own === 'core' && ownFolder !== 'platform') return 'core runs in browsers too'
+  if (!/\.js$/.test(target) || !sources.has(target.replace(/\.js$/, ''))) return undefined
+  if (!isBelow(PACKAGES, own, other)) return `${own} may not import ${other}`
+  if (own !== 'guard') return BENEATH_THE_DOORS.test(target) ? 'a door calls decide, recheck or filter' : undefined
+  const isInOrder = other !== 'guard' || inFolder.length === 0 || isBelow(GUARD_FOLDERS, ownFolder, otherFolder)
+  return isInOrder ? undefined : `guard/${ownFolder} may not import guard/${otherFolder}`
+}
+
+/** Each path of imports that leads from a folder back to it. */
+function* cyclesIn(edges, trail = [], done = new Set()) {
+  for (const folder of trail.length > 0 ? (edges.get(trail.at(-1))?.keys() ?? []) : edges.keys()) {
+    if (trail.includes(folder)) yield [...trail.slice(trail.indexOf(folder)), folder]
+    else if (!done.has(folder)) yield* cyclesIn(edges, [...trail, folder], done)
+  }
+  done.add(trail.at(-1))
+}
+
+const files = readdirSync('packages', { recursive: true })
+  .map((file) => file.replaceAll('\\', '/'))
+  .filter((file) => /(?<!\.test)\.tsx?$/.test(file))
+const sources = new Set(files.map((file) => file.replace(/\.tsx?$/, '')))
+/** A package's own files serve its folders, and its entry points gather them, so each counts apart. */
+const unitOf = (file) => (file.split('/').length === 2 ? file.replace(/\.[jt]sx?$/, '') : path.dirname(file))
+const edges = new Map()
+const faults = []
+
+for (const file of files) {
+  const { imports, names } = parse(file)
+  const impure = file.startsWith('guard/authorize/') && IMPURE_GLOBALS.find((name) => names.has(name))
+  if (impure) faults.push(`packages/${file}: the authorizer may not use ${impure}`)
+  for (const { specifier, isType } of imports) {
+    const isLocal = specifier.startsWith('.')
+    const target = isLocal ? path.join(path.dirname(file), specifier) : specifier
+    const fault = faultOf(file, target, isType)
+    if (fault) faults.push(`packages/${file}: '${specifier}': ${fault}`)
+    const [from, to] = [unitOf(file), unitOf(target)]
+    if (isLocal && !isType && from !== to) edges.set(from, (edges.get(from) ?? new Map()).set(to, file))
   }
 }
+for (const cycle of cyclesIn(edges)) {
+  const through = cycle.slice(1).map((to, index) => edges.get(cycle[index]).get(to))
+  faults.push(`A run-time cycle: ${cycle.join(' -> ')}, through ${through.join(', ')}`)
+}
+for (const fault of faults) console.error(fault)
+if (faults.length > 0) process.exitCode = 1
