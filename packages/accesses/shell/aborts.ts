@@ -1,4 +1,5 @@
 // After an error such as `$((1/0))`, Bash drops the rest of the line and goes on with the next.
+// Zsh drops the rest of the script.
 import type { Statement } from 'unbash'
 import type { Place } from '../need.js'
 import { runSequence } from './flow.js'
@@ -8,6 +9,7 @@ import { after, either, type Flow, type State, union } from './model/state.js'
 
 export function mayAbort({ analysis, state }: Shell): void {
   analysis.aborted.push(state)
+  analysis.dependsOnDialect = true
 }
 
 /** What the line never came to set is empty. Counting that as digits keeps sums from doubling the states. */
@@ -34,7 +36,7 @@ export function runLines(commands: readonly Statement[], text: string, states: r
   const { analysis } = frame
   const { length } = analysis.aborted
   let flow = either(states)
-  for (const line of linesOf(commands, text)) {
+  for (const line of states[0]?.dialect === 'zsh' ? [commands] : linesOf(commands, text)) {
     flow = runSequence(line, states, frame, flow)
     const [finished] = after(flow)
     const aborted = analysis.aborted.splice(length)

@@ -11,13 +11,21 @@ import { expandQuoted } from './words.js'
 const NAMES = /(?<![\w#])[A-Za-z_]\w*/g
 const ASSIGNS = /(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--/
 
-const isNumeric = (text: string): boolean => !isVague(text) && /^[\d\s.+-]*$/.test(fillHoles(text, ''))
+export const isNumeric = (text: string): boolean => !isVague(text) && /^[\d\s.+-]*$/.test(fillHoles(text, ''))
 
 function cannotEvaluate({ analysis }: Shell): void {
   analysis.found.unknownCode(
     'what arithmetic on an unknown value would run',
     'Compare with [ "$n" -gt 0 ], or calculate with expr or awk.',
   )
+}
+
+function assignInteger(shell: Shell, name: string, values: readonly string[]): void {
+  const { integers } = shell.analysis
+  // What arithmetic leaves in a variable is not evaluated again.
+  integers.delete(name)
+  assign(shell, name, values)
+  integers.add(name)
 }
 
 /** Checks an expression whose expansions are done. Only a command of its own is sure to run, and in this shell. */
@@ -43,9 +51,10 @@ export function checkArithmeticText(shell: Shell, text: string, isCommand = fals
     if (!values.every(isNumeric)) cannotEvaluate(shell)
     // An assignment that fails or is skipped leaves an inherited value as it was.
     const mayKeepText = isInherited && (Object.hasOwn(process.env, name) || /&&|\|\||\?/.test(text))
-    if (assigns) assign(shell, name, mayKeepText ? [TEXT] : values.length > 1 ? values.map(() => NUMBER) : [NUMBER])
+    if (assigns)
+      assignInteger(shell, name, mayKeepText ? [TEXT] : values.length > 1 ? values.map(() => NUMBER) : [NUMBER])
   }
-  if (target) assign(shell, target, [NUMBER])
+  if (target) assignInteger(shell, target, [NUMBER])
 }
 
 function textOf(shell: Shell, node: ArithmeticExpression): string {

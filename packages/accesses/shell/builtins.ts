@@ -1,11 +1,11 @@
 // The builtins that change the shell itself. Those that only steer it need no grant, but can be denied.
 
-import { checkArithmeticText } from './arithmetic.js'
+import { checkArithmeticText, isNumeric } from './arithmetic.js'
 import { dispatch } from './command.js'
 import { declare, read, readLines, unset } from './declarations.js'
 import { changeFolder, clearFolders, popFolder, pushFolder } from './folders.js'
 import { launch } from './launch.js'
-import type { Run } from './model/analysis.js'
+import { isZsh, type Run, type Shell } from './model/analysis.js'
 import { mentionFiles, useFile } from './model/files.js'
 import { hasHole, isVague, mayBeFlag, mayBeSeveral, NAME, NUMBER, TEXT, WORDS } from './model/holes.js'
 import { parseOptions } from './model/options.js'
@@ -17,6 +17,7 @@ import { isStream } from './programs/interpreters.js'
 import { formatted } from './programs/printers.js'
 import { runText } from './script.js'
 import { assign } from './variables.js'
+import { checkCommandName, refuseInZsh } from './zsh.js'
 
 const GLOB_SETTINGS = /^(?:dotglob|nullglob|nocaseglob|nocasematch)$/
 const HARMLESS_OPTIONS = /^(?:-[supq]+|globstar|extglob|inherit_errexit)$/
@@ -29,8 +30,15 @@ const opaque =
     if (args.some(isRisky)) analysis.found.unknownCode('what later commands mean once the shell is reconfigured')
   }
 const withFlag = (letter: string) => (arg: string) => mayBeFlag(arg) || (arg.startsWith('-') && arg.includes(letter))
-const jump: Run = ({ state }, _, frame) => {
-  frame.jumps.push(state)
+
+/** Where Bash wants a number, zsh takes any arithmetic. */
+function checkNumbers(shell: Shell, words: readonly string[]): void {
+  for (const word of words) if (!isNumeric(word) && isZsh(shell)) checkArithmeticText(shell, word)
+}
+
+const jump: Run = (shell, args, frame) => {
+  checkNumbers(shell, args)
+  frame.jumps.push(shell.state)
 }
 
 const source: Run = (shell, args, frame) => {
@@ -43,7 +51,7 @@ const source: Run = (shell, args, frame) => {
   return either(union([shell.state], ...ends, ends.length > 0 ? frame.jumps : []))
 }
 
-const trap: Run = (shell, args) => {
+const trap: Run = (shell, args, frame) => {
   const [script = '-', ...signals] = args[0] === '--' ? args.slice(1) : args
   if (/^-[lp]?$|^$/.test(script)) return
   if (!signals.every((signal) => /^(?:(?:SIG)?(?:EXIT|ERR|INT|TERM|HUP|QUIT)|[0-3]|15)$/.test(signal))) {
@@ -52,7 +60,8 @@ const trap: Run = (shell, args) => {
   shell.analysis.traps.push({
     script,
     states: [shell.state],
-    resumes: signals.some((signal) => !/^(?:EXIT|0)$/.test(signal)),
+    // In zsh a function has an EXIT of its own.
+    resumes: (frame.locals !== undefined && isZsh(shell)) || signals.some((signal) => !/^(?:EXIT|0)$/.test(signal)),
   })
 }
 
@@ -61,20 +70,29 @@ const test: Run = (shell, args) => {
   const isRisky = (arg: string, at: number) =>
     arg.includes(WORDS) ||
     ((args[at - 1] === '-v' || mayBeFlag(args[at - 1] ?? '')) && (isVague(arg) || arg.includes('[')))
+  checkNumbers(
+    shell,
+    args.filter((_, at) => args[at - 1] === '-t'),
+  )
   if (args.some(isRisky))
     shell.analysis.found.unknownCode('what this test evaluates', 'Put double quotes around each variable.')
 }
 
-const command: Run = (shell, args, frame, environment) => {
-  const { has, operands, options } = parseOptions(args, { '-v -V': 'flag' }, { stopsAtOperand: true })
-  if (operands.length === 0) return undefined
-  frame.output.pop()
-  // With an option that it does not know, it runs nothing.
-  const skipped: Flow = { passed: [], failed: options.length > 0 ? [shell.state] : [] }
-  if (!has('-v')) return joinFlows([skipped, dispatch(shell, operands, frame, environment)])
-  frame.output.push(operands.length === 1 ? `${NAME}/${operands[0]}\n` : TEXT)
-  return undefined
-}
+const command =
+  (keyword: 'command' | 'builtin'): Run =>
+  (shell, args, frame, environment) => {
+    const { has, operands, options } = parseOptions(args, { '-v -V': 'flag' }, { stopsAtOperand: true })
+    if (operands.length === 0) return undefined
+    frame.output.pop()
+    // With an option that it does not know, it runs nothing.
+    const skipped: Flow = { passed: [], failed: options.length > 0 ? [shell.state] : [] }
+    // In zsh it runs only programs, and never a builtin.
+    if (!has('-v') && keyword === 'command' && builtinNamed(operands[0] ?? '') && isZsh(shell))
+      return void frame.output.push(launch(shell, operands, { input: frame.input, environment }))
+    if (!has('-v')) return joinFlows([skipped, dispatch(shell, operands, frame, environment)])
+    frame.output.push(operands.length === 1 ? `${NAME}/${operands[0]}\n` : TEXT)
+    return undefined
+  }
 
 const steering: Record<string, Run> = {
   ': true false disown umask ulimit': nothing,
@@ -82,7 +100,10 @@ const steering: Record<string, Run> = {
 
   dirs: (shell, args) => (args.length > 0 ? clearFolders(shell) : undefined),
   'break continue return': jump,
-  exit: (_, args) => (/^\d*$/.test(args.join(' ').replace(NUMBER, '')) ? either([]) : undefined),
+  exit(shell, args) {
+    checkNumbers(shell, args)
+    return /^\d*$/.test(args.join(' ').replace(NUMBER, '')) ? either([]) : undefined
+  },
   test,
   '[': test,
   export: declare('export'),
@@ -95,25 +116,27 @@ const steering: Record<string, Run> = {
   mapfile: readLines,
   readarray: readLines,
   trap,
-  command,
-  builtin: command,
+  command: command('command'),
+  builtin: command('builtin'),
   eval: (shell, args, frame) => runText((args[0] === '--' ? args.slice(1) : args).join(' '), [shell.state], frame),
   let(shell, args) {
     for (const arg of args) checkArithmeticText(shell, arg, args.length === 1)
   },
   getopts: (shell, [, name = '']) => void assign(shell, name, [TEXT]),
   wait: opaque(withFlag('p')),
-  hash: opaque(withFlag('p')),
+  hash: opaque((arg) => withFlag('p')(arg) || arg.includes('=') || hasHole(arg)),
   set(shell, args) {
     const settings = leadingSettings(args)
     const rest = args.slice(settings.length)
     applySettings(shell, settings)
     if (rest[0] !== undefined && hasHole(rest[0]))
       shell.analysis.found.unknownCode('which options `set` is given', 'Put -- first.')
-    if (rest.length > 0 && rest.join() !== '-')
+    if (settings.some((setting) => /^-\w*T/.test(setting))) refuseInZsh(shell, 'set -T')
+    if (rest.length > 0 && (rest.join() !== '-' || isZsh(shell)))
       shell.state = withVariable(shell.state, '@', /^--?$/.test(rest[0] ?? '') ? rest.slice(1) : rest)
   },
-  shift(shell, [count = '1']) {
+  shift(shell, [count = '1', ...names]) {
+    if (names.length > 0 || !isNumeric(count)) refuseInZsh(shell, 'this shift')
     const args = shell.state.variables.get('@') ?? UNKNOWN_LIST
     const isExact = /^\d+$/.test(count) && Number(count) <= args.length && !args.some(mayBeSeveral)
     shell.state = withVariable(shell.state, '@', isExact ? args.slice(Number(count)) : UNKNOWN_LIST)
@@ -124,9 +147,21 @@ const steering: Record<string, Run> = {
   },
   exec(shell, args, frame, environment) {
     const { operands } = parseOptions(args, { '-a': 'text' }, { stopsAtOperand: true })
+    const [name = ''] = operands
+    if (builtinNamed(name) || shell.state.functions.has(name)) refuseInZsh(shell, 'exec before a builtin or a function')
+    checkCommandName(shell, operands)
     if (operands.length > 0) launch(shell, operands, { input: frame.input, environment })
   },
   'alias enable fc bind complete compgen history setopt unsetopt emulate autoload zmodload': opaque(() => true),
+}
+
+/** The arguments that a format may take for numbers. */
+function numbersPrinted([format = '', ...args]: readonly string[]): readonly string[] {
+  const conversions = format.replaceAll('%%', '').match(/%[^a-zA-Z]*[a-zA-Z]/g) ?? []
+  const isText = (conversion = '') => /^%[^*$]*[sbqc]$/.test(conversion)
+  if (conversions.every(isText) && !isVague(format)) return []
+  const isInOrder = !isVague(format) && !/[*$]/.test(conversions.join()) && !args.some(mayBeSeveral)
+  return args.filter((_, at) => !isInOrder || !isText(conversions[at % conversions.length]))
 }
 
 const granted: Record<string, Run> = {
@@ -138,6 +173,7 @@ const granted: Record<string, Run> = {
   printf(shell, args, frame) {
     const [first = '', second = ''] = args
     const storesCount = /%[^a-zA-Z%]*[hjlLtz]*n/.test(first === '--' ? second : first)
+    checkNumbers(shell, numbersPrinted(first === '--' ? args.slice(1) : first === '-v' ? args.slice(2) : args))
     if (first.startsWith('-v')) assign(shell, first.slice(2) || second, [TEXT])
     else if (first.includes(WORDS) || (first.startsWith(TEXT) && args.length > 1) || storesCount)
       assign(shell, TEXT, [])

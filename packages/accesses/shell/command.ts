@@ -3,19 +3,21 @@ import type { Assignment, Command, Function as FunctionNode, Word } from 'unbash
 import { builtinNamed } from './builtins.js'
 import { run } from './flow.js'
 import { launch } from './launch.js'
-import { type Frame, newFrame, type Shell } from './model/analysis.js'
+import { type Frame, isZsh, newFrame, type Shell } from './model/analysis.js'
 import { listingIndex, NAME, NUMBER, TEXT, WORDS } from './model/holes.js'
 import { mayBeEmpty, thin } from './model/listings.js'
 import { after, either, type Flow, forgetting, type State, UNKNOWN_LIST, union, withVariable } from './model/state.js'
 import { applyRedirects } from './redirects.js'
-import { assign, assignedValues, exportVariable } from './variables.js'
+import { assign, assignedValues, exportVariable, noteSetting } from './variables.js'
 import { expandWord } from './words.js'
+import { checkCommandName, checkCommandSyntax } from './zsh.js'
 
 /** A function or a builtin keeps its place in the shell; anything else is a program. */
 export function dispatch(shell: Shell, words: readonly string[], frame: Frame, environment: Map<string, string>): Flow {
   const [name = '', ...args] = words
   const builtin = builtinNamed(name)
   if (!builtin) {
+    checkCommandName(shell, words)
     frame.output.push(launch(shell, words, { input: frame.input, isPiped: frame.isPiped, environment }))
     return either([shell.state])
   }
@@ -68,6 +70,7 @@ function environmentOf(shell: Shell, assignments: readonly Assignment[], program
     const [value = ''] = assignedValues(scratch, node)
     // This only says how `read` splits its line.
     if (node.name === 'IFS' && program === 'read') continue
+    noteSetting(scratch, node.name, [value])
     exportVariable(scratch, node.name, value)
     scratch.state = withVariable(scratch.state, node.name, [value])
     environment.set(node.name, value.replaceAll(WORDS, TEXT))
@@ -117,19 +120,31 @@ export function runCommand(node: Command, state: State, frame: Frame): Flow {
   const { length: aborts } = analysis.aborted
   const arrays = new Map<string, readonly string[]>()
   const sureWords: string[] = []
+  checkCommandSyntax(shell, node)
   const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((word) => {
     const fields = word.type === 'Word' ? expandWord(shell, word) : [declaration(shell, word, arrays)]
     sureWords.push(...fields.filter((field) => !mayVanish(shell, word, field)))
     return fields
   })
-  if (words.length === 0) for (const each of assignmentsOf(node)) assign(shell, each.name, assignedValues(shell, each))
-
+  const assignAll = () => {
+    if (words.length === 0)
+      for (const each of assignmentsOf(node)) assign(shell, each.name, assignedValues(shell, each))
+  }
+  const redirectsFirst = words.length === 0 && node.redirects.length > 0 && isZsh(shell)
+  if (!redirectsFirst) assignAll()
   const streams = applyRedirects(shell, node.redirects)
+  const unassigned = shell.state
+  if (redirectsFirst) assignAll()
+  // Given only a redirect, zsh runs cat or a pager.
+  if (redirectsFirst && !node.name && assignmentsOf(node).length === 0) launch(shell, ['cat'], { denyOnly: true })
+
   const before = shell.state
   const inherited = analysis.modes.has('rewired-input') && !frame.isPiped ? TEXT : frame.input
+  // Zsh gives a command both its pipe and its redirect.
+  const hasTwoInputs = streams.input !== undefined && frame.isPiped && isZsh(shell)
   const inner: Frame = {
     ...frame,
-    input: streams.input ?? inherited,
+    input: hasTwoInputs ? TEXT : (streams.input ?? inherited),
     isPiped: streams.isPiped ?? frame.isPiped,
     output: [],
   }
@@ -149,5 +164,5 @@ export function runCommand(node: Command, state: State, frame: Frame): Flow {
   const mayBeLost = mayNotStart && printed.trimEnd() !== NUMBER && listingIndex(printed.trimEnd()) === undefined
   // What a `>(…)` prints is mixed in.
   frame.output.push(streams.diverted || mayBeLost || words.includes('/dev/fd/63') ? TEXT : printed)
-  return streams.mayFail ? { ...flow, failed: union(flow.failed, [before]) } : flow
+  return streams.mayFail ? { ...flow, failed: union(flow.failed, [unassigned]) } : flow
 }

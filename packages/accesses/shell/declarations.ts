@@ -1,9 +1,10 @@
 // The builtins that set and unset variables.
-import type { Frame, Run } from './model/analysis.js'
+import { type Frame, isZsh, type Run } from './model/analysis.js'
 import { isVague, listingIndex, mayBeSeveral, NUMBER, TEXT } from './model/holes.js'
 import { parseOptions } from './model/options.js'
 import { forgetting, isVariableName, UNKNOWN_LIST } from './model/state.js'
 import { assign, exportVariable } from './variables.js'
+import { refuseInZsh } from './zsh.js'
 
 export const declare =
   (keyword: string): Run =>
@@ -11,6 +12,7 @@ export const declare =
     const { found, unreliable } = shell.analysis
     const flags = args.filter((arg) => /^[-+]/.test(arg)).join('')
     const exports = keyword === 'export' || flags.includes('x')
+    if (flags.includes('F') && args.length > 1) refuseInZsh(shell, `${keyword} -F`)
     // These only print.
     if (
       /^(?:declare|typeset)$/.test(keyword) &&
@@ -23,6 +25,7 @@ export const declare =
       found.unknownCode(`what \`${keyword}\` makes of later commands`, 'Use plain variables.')
     for (const arg of args.filter((each) => !/^[-+]/.test(each))) {
       const [, name = '', append, value] = /^(.*?)(?:(\+?)=(.*))?$/s.exec(arg) ?? []
+      if (/[aA]/.test(flags)) shell.analysis.lists.add(name)
       const isList = /[aA]/.test(flags) || (shell.state.variables.get(name)?.length ?? 1) !== 1
       if (value && (value.startsWith('(') || (isList && isVague(value))))
         found.unknownCode('what a quoted list would run')
@@ -49,6 +52,11 @@ export const read: Run = (shell, args, frame) => {
   const given = parseOptions(args, { '-a': 'text', '-d -i -n -N -p -t -u': 'text' }, { stopsAtOperand: true })
   const names = [...given.operands, ...given.values('-a')]
   const takesWholeLines = names.length === 1 && given.options.every(({ name, value }) => /^-[rd]$/.test(name) && !value)
+  // To zsh, the word after most of these options is one more name.
+  const extra = given.options.filter(
+    ({ name, value }) => name !== '-d' && isVariableName(value.split('?')[0] as string),
+  )
+  for (const { value } of extra) if (isZsh(shell)) assign(shell, value.split('?')[0] as string, UNKNOWN_LIST)
   for (const name of names.length > 0 ? names : ['REPLY'])
     assign(shell, name, takesWholeLines ? lineOf(frame) : UNKNOWN_LIST)
 }
@@ -58,7 +66,10 @@ export const readLines: Run = (shell, args, frame) => {
   if (given.has('-C') || given.doubtful) shell.analysis.found.unknownCode('what the callback of mapfile runs')
   const lines = lineOf(frame).filter(mayBeSeveral)
   const isPlain = lines.length > 0 && given.options.every(({ name }) => name === '-t')
-  assign(shell, given.operands[0] ?? 'MAPFILE', isPlain ? lines : UNKNOWN_LIST)
+  const [name = 'MAPFILE'] = given.operands
+  // Zsh has no such builtin, so the variable stays as it was.
+  if (!isZsh(shell)) assign(shell, name, isPlain ? lines : UNKNOWN_LIST)
+  else if (!shell.state.variables.has(name) && !Object.hasOwn(shell.analysis.place.env, name)) assign(shell, name, [])
 }
 
 export const unset: Run = (shell, args) => {
@@ -66,7 +77,7 @@ export const unset: Run = (shell, args) => {
     shell.analysis.spend(shell.state.variables.size / 100)
     if (shell.state.functions.has(name))
       shell.analysis.found.unknownCode('what a name means once its function is unset')
-    if (!isVariableName(name) || name === 'PATH') assign(shell, name, UNKNOWN_LIST)
+    if (!isVariableName(name) || name === 'PATH' || name === 'path') assign(shell, name, UNKNOWN_LIST)
     else shell.state = forgetting(shell.state, [name])
   }
 }

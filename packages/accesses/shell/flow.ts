@@ -2,7 +2,7 @@
 import type { AndOr, Case, CompoundList, For, If, Pipeline, Statement, TestExpression } from 'unbash'
 import { checkArithmeticCommand, checkArithmeticText } from './arithmetic.js'
 import { runCommand } from './command.js'
-import { type Frame, newFrame, type Shell } from './model/analysis.js'
+import { type Frame, isZsh, newFrame, type Shell } from './model/analysis.js'
 import { hasHole, listingIndex, NUMBER, TEXT, WORDS } from './model/holes.js'
 import { thin } from './model/listings.js'
 import { after, blur, either, type Flow, isSame, isVariableName, joinFlows, type State, union } from './model/state.js'
@@ -10,6 +10,7 @@ import { valuesOf } from './parameters.js'
 import { applyRedirects } from './redirects.js'
 import { assign } from './variables.js'
 import { expandText, expandWord } from './words.js'
+import { checkFunctionName } from './zsh.js'
 
 type Node = Statement | Statement['command'] | CompoundList
 type States = readonly State[]
@@ -60,12 +61,17 @@ function runPipeline({ commands, prefixes, operators }: Pipeline, states: States
     let last = either([])
     for (const [at, command] of commands.entries()) {
       const stage = newFrame(frame.analysis, input, at > 0 && command.type === 'Command')
-      last = frame.analysis.inSubshell(() => run(command, [state], stage))
+      // Bash runs the last stage in a subshell, but zsh does not.
+      const staysInShell = at === commands.length - 1 && state.dialect === 'zsh'
+      last = staysInShell
+        ? run(command, [state], { ...frame, ...stage, jumps: frame.jumps })
+        : frame.analysis.inSubshell(() => run(command, [state], stage))
+      frame.analysis.dependsOnDialect ||= stage.jumps.length > 0
       input = operators[at] === '|&' ? TEXT : printedBy(command, stage.output)
     }
     frame.output.push(input)
-    // Bash runs the last stage in a subshell, but zsh does not.
-    return after(last).filter(({ cwd }) => cwd !== state.cwd)
+    const changed = after(last).filter((end) => !isSame(end, state))
+    return changed.length > 0 && isZsh({ analysis: frame.analysis, state }) ? changed : []
   })
   return either(union(states, ends))
 }
@@ -193,7 +199,10 @@ function runCompound(node: Exclude<Node, Statement | Pipeline>, states: States, 
       // Bash refuses a quoted name, and calls the other one unasked.
       if (/['"\\$`]|^command_not_found_handle/.test(node.name.text))
         frame.analysis.found.unknownCode('when a function of this name runs', 'Give it a plain name.')
-      for (const state of states) frame.analysis.uncalled.set(node, state)
+      for (const state of states) {
+        checkFunctionName({ analysis: frame.analysis, state }, node.name.value)
+        frame.analysis.uncalled.set(node, state)
+      }
       return either(
         states.map((state) => ({ ...state, functions: new Map(state.functions).set(node.name.value, node) })),
       )
@@ -217,7 +226,11 @@ function runCompound(node: Exclude<Node, Statement | Pipeline>, states: States, 
 export function run(node: Node, states: States, frame: Frame): Flow {
   if (node.type === 'Statement') {
     const flow = run(node.command, states, frame)
-    return node.background ? either(states) : flow
+    if (!node.background) return flow
+    // Of `a && b &`, zsh sends only `b` to the background.
+    if (node.command.type !== 'AndOr' || !states.some((state) => isZsh({ analysis: frame.analysis, state })))
+      return either(states)
+    return either(after(runAndOr({ ...node.command, commands: node.command.commands.slice(0, -1) }, states, frame)))
   }
   const flow = frame.analysis.nested(() =>
     node.type === 'Pipeline'

@@ -46,7 +46,7 @@ export function changeFolder(shell: Shell, args: readonly string[]): Flow {
   const operands = args.slice(flags.length + (args[flags.length] === '--' ? 1 : 0))
   const [operand] = operands
   const target = operand === undefined || operand === '-' ? valuesOf(shell, operand ? 'OLDPWD' : 'HOME')[0] : operand
-  const isPlain = operands.length <= 1 && !target?.startsWith('-')
+  const isPlain = operands.length <= 1 && !/^-|^\+\d+$/.test(target ?? '')
   return moveTo(shell, isPlain && target !== undefined ? target : TEXT, flags.join().includes('P'), isPlain)
 }
 

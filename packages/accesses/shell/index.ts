@@ -8,9 +8,10 @@ import { runText } from './script.js'
 
 const LONGEST_LINE = 1 << 20
 
-function startOf({ cwd, home, env }: Place): State {
+function startOf({ place: { cwd, home, env }, dialect }: Analysis): State {
   const known = Object.entries({ HOME: home, PWD: cwd, TMPDIR: env.TMPDIR, USER: env.USER })
   return {
+    dialect,
     cwd,
     variables: new Map(known.flatMap(([name, value]) => (value ? [[name, [value]]] : []))),
     functions: new Map(),
@@ -35,12 +36,10 @@ function runDeferred(analysis: Analysis): void {
   if (analysis.traps.length > 0) runDeferred(analysis)
 }
 
-/** All that a Bash command line needs, found without running any of it. */
-export function shellNeeds(line: string, place: Place): Need[] {
-  const analysis = new Analysis(place)
+function follow(line: string, analysis: Analysis): Need[] {
   try {
     if (line.length > LONGEST_LINE) throw new TooComplex()
-    runText(hasHole(line) ? TEXT : line, [startOf(place)], newFrame(analysis, TEXT))
+    runText(hasHole(line) ? TEXT : line, [startOf(analysis)], newFrame(analysis, TEXT))
     runDeferred(analysis)
     followNewLinks(analysis)
   } catch (error) {
@@ -49,4 +48,19 @@ export function shellNeeds(line: string, place: Place): Need[] {
     analysis.found.unknownCode('what a line this long or intricate does', 'Split it into several calls.')
   }
   return analysis.found.needs
+}
+
+/** Hosts run Bash or the person's own shell. Where that is neither Bash nor zsh, Claude Code prefers zsh. */
+const mayRunZsh = ({ env }: Place): boolean =>
+  ![env.SHELL, env.CLAUDE_CODE_SHELL || env.SHELL].every((file) => /(?:^|[/\\])bash(?:\.exe)?$/.test(file ?? '')) &&
+  process.platform !== 'win32'
+
+/** All that a command line needs in any shell that may run it, found without running any of it. */
+export function shellNeeds(line: string, place: Place): Need[] {
+  const bash = new Analysis(place, 'bash')
+  const needs = follow(line, bash)
+  if (!bash.dependsOnDialect || !mayRunZsh(place)) return needs
+  const inZsh = follow(line, new Analysis(place, 'zsh'))
+  // The same commands select the same files, and no tree need be walked twice.
+  return JSON.stringify(inZsh) === JSON.stringify(needs) ? needs : [...needs, ...bash.found.add(...inZsh)]
 }

@@ -2,16 +2,23 @@
 import path from 'node:path'
 import { programName } from '../../core/rules/kinds/cmd.js'
 import type { Shell } from './model/analysis.js'
-import { type Call, type Launch, otherProgram } from './model/call.js'
+import { type Call, type Child, type Launch, otherProgram } from './model/call.js'
 import { mentionFiles, useFile } from './model/files.js'
 import { fillHoles, hasHole, listingIndex, TEXT, WORDS } from './model/holes.js'
 import { linkTargets, pathOf } from './model/paths.js'
+import { entryFor } from './model/table.js'
 import { checkCapchainAmong, isCapchain } from './programs/capchain.js'
 import { hasSubcommands, programNamed } from './programs/index.js'
 import { packageCommandsOf } from './programs/runners.js'
 import { runInChild } from './script.js'
 import { exportVariable } from './variables.js'
 
+/** The shell to which a program hands its scripts. */
+const DIALECTS: Record<string, Child['dialect']> = {
+  bash: 'bash',
+  zsh: 'zsh',
+  'tmux flock script su runuser sudo': 'login',
+}
 const SYSTEM_PROGRAM = /^(?:(?:\/usr)?\/bin\/)?[^/\\]+$/
 
 /** A program given by its path may be anything, whatever its name. It may even be a script that this line wrote. */
@@ -19,7 +26,8 @@ function checkProgramFile(call: Call, file: string): void {
   useFile(call, 'mention', file)
   if (!path.isAbsolute(file)) mentionFiles(call, call.args, 'mention')
   for (const script of call.analysis.changes.scriptsIn(pathOf(call, file))) {
-    if (!/^#!(?!.*sh\b)/.test(script)) call.script(script, { file, args: call.args, isBash: true })
+    if (!/^#!(?!.*sh\b)/.test(script))
+      call.script(script, { file, args: call.args, dialect: /^#!.*zsh/.test(script) ? 'zsh' : 'bash' })
   }
 }
 
@@ -59,7 +67,7 @@ export function launch(shell: Shell, words: readonly string[], how: Launch): str
         environment: new Map([...environment, ...(changes.environment ?? [])]),
       }),
     script: (text, child) =>
-      runInChild(call, text, { environment, isBash: name === 'bash' || name === 'zsh', ...child }),
+      runInChild(call, text, { environment, dialect: entryFor(DIALECTS, name) ?? 'posix', ...child }),
     export: (variable, value) => exportVariable(call, variable, value),
   }
   if (!program) checkCapchainAmong(call)

@@ -2,10 +2,11 @@ import type { ParameterExpansionPart, ParameterOperation, Word } from 'unbash'
 import { hasWildcard, wildcard } from '../search/wildcard.js'
 import { mayAbort } from './aborts.js'
 import { expandArithmetic } from './arithmetic.js'
-import type { Shell } from './model/analysis.js'
+import { isZsh, type Shell } from './model/analysis.js'
 import { hasHole, listingIndex, mayBeSeveral, NUMBER, TEXT, WORDS } from './model/holes.js'
 import { assign, isSetByShell } from './variables.js'
 import { expandText } from './words.js'
+import { refuseInZsh } from './zsh.js'
 
 const NUMERIC = /^(?:[?$!#]|RANDOM|SECONDS|LINENO|PPID|E?UID|BASHPID|EPOCHSECONDS|PIPESTATUS)$/
 const LONGEST_TRIMMED = 1024
@@ -22,6 +23,21 @@ export function valuesOf(shell: Shell, name: string, index = '0'): readonly stri
   return isSetByShell(name) ? [index === '@' ? WORDS : TEXT] : listOf(shell, name, index)
 }
 
+/** In Bash the bare name of a list is its first word. In zsh it is the whole list. */
+export function bareValues(shell: Shell, name: string, inQuotes: boolean): readonly string[] {
+  const values = valuesOf(shell, name)
+  const whole = name === '*' ? valuesOf(shell, '@') : shell.state.variables.get(name)
+  if (name === '@' || !whole || whole.length === 1 || !isZsh(shell)) return values
+  return inQuotes ? listOf(shell, name === '*' ? '@' : name, '*') : whole
+}
+
+/** Zsh counts from 1, takes ranges, and picks characters out of a plain variable. */
+function zshElement(shell: Shell, name: string, index: string): readonly string[] {
+  const isList = (shell.state.variables.get(name)?.length ?? 0) > 1
+  if (isList && /^[1-9]\d*$/.test(index)) return valuesOf(shell, name, String(Number(index) - 1))
+  return NUMERIC.test(name) ? [NUMBER] : [TEXT]
+}
+
 function listOf({ state }: Shell, name: string, index: string): readonly string[] {
   const values = state.variables.get(name) ?? [WORDS]
   if (index === '@') return values
@@ -32,12 +48,15 @@ function listOf({ state }: Shell, name: string, index: string): readonly string[
 }
 
 /** An operand's quotes mean different things inside and outside double quotes, so only a plain one counts as known. */
-function operandOf(shell: Shell, word: Word | undefined): string {
+function operandOf(shell: Shell, word: Word | undefined, isPattern = false): string {
   if (!word) return ''
   const text = expandText(shell, word)
   if (word.parts?.some((part) => part.type === 'SingleQuoted' && /\$[([{]|`/.test(part.value))) {
     shell.analysis.found.unknownCode('whether the quotes inside an expansion hold', 'Put the text in a variable first.')
   }
+  // Zsh expands a glob that is typed here, has more wildcards, and takes those in a variable for plain text.
+  const differs = /[(<|{]|^=/.test(text) || (hasWildcard(text) && (!isPattern || /[$`]/.test(word.text)))
+  if (differs && isZsh(shell)) return TEXT
   return /['\\~]/.test(word.text) || (word.text.includes('"') && /[\s*?[]|^$/.test(text)) ? TEXT : text
 }
 
@@ -72,7 +91,7 @@ function apply(shell: Shell, name: string, value: string, operation: ParameterOp
     case 'Default':
       return applyDefault(shell, name, value, operation.operator, operandOf(shell, operation.operand))
     case 'Remove':
-      return trim(shell, value, operation.operator, operandOf(shell, operation.operand))
+      return trim(shell, value, operation.operator, operandOf(shell, operation.operand, true))
     case 'Replace': {
       const [from, to] = [operandOf(shell, operation.pattern), operandOf(shell, operation.replacement)]
       const isPlain = from !== '' && !hasHole(value + from) && !hasWildcard(from) && !/[&(\\]|^[#%]/.test(from + to)
@@ -87,6 +106,7 @@ function apply(shell: Shell, name: string, value: string, operation: ParameterOp
       return operation.operator === '/' ? value.replace(from, () => to) : value.replaceAll(from, () => to)
     }
     case 'Slice':
+      if (operation.length?.text.startsWith('=')) refuseInZsh(shell, '::=')
       for (const word of [operation.offset, operation.length])
         if (word) expandArithmetic(shell, expandText(shell, word))
       return TEXT
@@ -103,7 +123,7 @@ function apply(shell: Shell, name: string, value: string, operation: ParameterOp
   }
 }
 
-export function expandParameter(shell: Shell, part: ParameterExpansionPart): readonly string[] {
+export function expandParameter(shell: Shell, part: ParameterExpansionPart, inQuotes: boolean): readonly string[] {
   const { parameter, prefix, operation } = part
   const index = part.index && expandText(shell, part.index)
   const isList = [parameter, index].some((text) => text === '@' || text === '*')
@@ -112,8 +132,14 @@ export function expandParameter(shell: Shell, part: ParameterExpansionPart): rea
     shell.analysis.found.unknownCode('which variable an indirect expansion names', 'Name the variable itself.')
   }
   if (parameter === '') mayAbort(shell)
-  const values = valuesOf(shell, parameter, index)
-  const result = operation && apply(shell, parameter, isList ? TEXT : (values[0] ?? ''), operation)
+  if (/^\$\{(?:[(=~^+"]|\$[^}])/.test(part.text)) refuseInZsh(shell, 'this expansion')
+  const values =
+    index === undefined
+      ? bareValues(shell, parameter, inQuotes && !operation)
+      : !isList && isZsh(shell)
+        ? zshElement(shell, parameter, index)
+        : valuesOf(shell, parameter, index)
+  const result = operation && apply(shell, parameter, isList || values.length > 1 ? TEXT : (values[0] ?? ''), operation)
   if (prefix === '#') return [NUMBER]
   const defaultsToList = operation?.type === 'Default' && /^[^$]*\$.*@/s.test(operation.operand?.text ?? '')
   if (prefix === '!' || (isList && operation) || defaultsToList) return [WORDS]

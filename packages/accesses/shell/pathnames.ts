@@ -2,12 +2,12 @@
 import { exists } from '../files/disk.js'
 import { depthOf, isHidden } from '../search/selection.js'
 import { hasWildcard, pathWildcard, unescapeWildcards } from '../search/wildcard.js'
-import type { Shell } from './model/analysis.js'
+import { mayAbort } from './aborts.js'
+import { isZsh, type Shell } from './model/analysis.js'
 import { mentionFiles, useFile } from './model/files.js'
 import { hasHole, isVague, NAME, NUMBER, TEXT, WORDS } from './model/holes.js'
 import { baseOf, someOf } from './model/listings.js'
 import { matchesDots, matchingPaths, pathOf, withoutNumberedFolders } from './model/paths.js'
-import { MAY_BE_POSIX } from './model/state.js'
 
 /** A glob with too many matches, or with `**`, which crosses folders in zsh, stands for a search. */
 function asListing(shell: Shell, folder: string, segments: readonly string[]): string {
@@ -31,13 +31,16 @@ function asListing(shell: Shell, folder: string, segments: readonly string[]): s
 
 /** The words that a glob becomes. With no match it stays as it was typed. */
 export function expandGlob(shell: Shell, pattern: string, typed: string): string[] {
-  const segments = pattern.replaceAll(NUMBER, '*').split('/')
+  // To zsh, `***` is a `**` that follows links.
+  const segments = pattern
+    .replaceAll(NUMBER, '*')
+    .split('/')
+    .map((segment) => (segment === '***' ? '**' : segment))
   const firstOpen = segments.findIndex(hasWildcard)
   const folder = unescapeWildcards(segments.slice(0, firstOpen).concat('').join('/'))
   if (isVague(pattern) && /^[^-]/.test(folder) && !hasHole(folder)) return [folder + NAME]
   // Shells and locales differ on these.
-  const isReadOtherwise =
-    /\[[.=].*[.=]\]/.test(pattern) || (pattern.includes('[^') && shell.state.variables.has(MAY_BE_POSIX))
+  const isReadOtherwise = /\[[.=].*[.=]\]/.test(pattern) || (pattern.includes('[^') && shell.state.dialect === 'posix')
   if (isVague(pattern) || hasHole(pathOf(shell, folder)) || isReadOtherwise) return [WORDS]
   if (folder) useFile(shell, 'mention', folder)
   const shorter = withoutNumberedFolders(pattern)
@@ -51,6 +54,8 @@ export function expandGlob(shell: Shell, pattern: string, typed: string): string
   const isUnsettled = paths.some(
     (path) => shell.analysis.changes.touches(pathOf(shell, path)) || !exists(pathOf(shell, path)),
   )
+  // Zsh gives up on a glob that matches nothing.
+  if ((isUnsettled || paths.length === 0) && isZsh(shell)) mayAbort(shell)
   if (isUnsettled || shell.analysis.changes.touches(pathOf(shell, folder || '.'))) {
     return [someOf(shell, [...paths, typed]).replace(TEXT, WORDS)]
   }

@@ -1,10 +1,11 @@
 import type { HereDoc, Redirect, Redirection } from 'unbash'
-import type { Shell } from './model/analysis.js'
+import { isZsh, type Shell } from './model/analysis.js'
 import { noteText, reach, useFile } from './model/files.js'
 import { hasHole, NUMBER, TEXT } from './model/holes.js'
 import { substitute } from './script.js'
 import { assign } from './variables.js'
 import { expandQuoted, expandText, expandWord } from './words.js'
+import { refuseInZsh } from './zsh.js'
 
 interface Streams {
   /** What the command reads, if a redirect says. */
@@ -73,6 +74,9 @@ export function applyRedirects(shell: Shell, redirects: readonly Redirection[]):
 
   for (const redirect of redirects) {
     const descriptor = descriptorOf(shell, redirect)
+    if (descriptor > 9) refuseInZsh(shell, 'a descriptor above 9')
+    if (redirect.type === 'Redirect' && redirect.operator.includes('>') && redirect.target?.text.startsWith('!'))
+      refuseInZsh(shell, '>!', 'Use > or >| instead.')
     let text = TEXT
     if (redirect.type === 'HereDoc') text = hereDocument(shell, redirect)
     else if (redirect.target && redirect.type === 'HereString') text = `${expandText(shell, redirect.target)}\n`
@@ -90,7 +94,8 @@ export function applyRedirects(shell: Shell, redirects: readonly Redirection[]):
       }
     }
     if (descriptor !== 0) continue
-    streams.input = text
+    // Zsh reads each input in turn.
+    streams.input = streams.input !== undefined && isZsh(shell) ? TEXT : text
     streams.isPiped = redirect.type !== 'Redirect'
   }
   return streams

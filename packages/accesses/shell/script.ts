@@ -5,7 +5,8 @@ import { printedBy, shared } from './flow.js'
 import { type Frame, newFrame, type Shell, TooComplex } from './model/analysis.js'
 import type { Child } from './model/call.js'
 import { isVague, TEXT } from './model/holes.js'
-import { either, type Flow, forgetting, MAY_BE_POSIX, type State, withVariable } from './model/state.js'
+import { either, type Flow, forgetting, type State, withVariable } from './model/state.js'
+import { refuseInZsh } from './zsh.js'
 
 type States = readonly State[]
 
@@ -52,7 +53,7 @@ function runParsed(script: ParsedScript | undefined, states: States, frame: Fram
       'Check its quotes and brackets.',
     )
   }
-  if (script && states.some(({ variables }) => variables.has(MAY_BE_POSIX)) && hasBashism(script)) {
+  if (script && states.some(({ dialect }) => dialect === 'posix') && hasBashism(script)) {
     frame.analysis.found.unknownCode('what sh makes of syntax that only Bash has', 'Use bash -c.')
   }
   return runLines(script?.commands ?? [], text, states, { ...shared(frame), isPiped: false })
@@ -63,6 +64,8 @@ export function runText(text: string, states: States, frame: Frame): Flow {
   frame.analysis.spend(text.length / 200)
   if (text.length > MOST_MARKS && text.length - text.replace(MARKS, '').length > MOST_MARKS) throw new TooComplex()
   if (text.length > 1000) frame.analysis.spend(rereading(text) / 50)
+  if (text.endsWith('\\'))
+    for (const state of states) refuseInZsh({ analysis: frame.analysis, state }, 'a last backslash')
   if (!isVague(text) && !text.includes('\0')) return runParsed(parse(text), states, frame, text)
   frame.analysis.found.unknownCode('what a script that is put together as the line runs would do')
   return either(states)
@@ -82,16 +85,16 @@ export function substitute({ analysis, state }: Shell, script: ParsedScript | un
 export function runInChild(
   { analysis, state }: Shell,
   text: string,
-  { file = TEXT, args = [], input, environment, isBash }: Child,
+  { file = TEXT, args = [], input, environment, dialect = 'posix' }: Child,
 ): void {
   const kept = (name: string) => name === 'HOME' || name === 'TMPDIR'
   let child = forgetting(
-    { ...state, functions: new Map() },
+    { ...state, functions: new Map(), dialect: dialect === 'login' ? analysis.dialect : dialect },
     [...state.variables.keys()].filter((name) => !kept(name)),
   )
   for (const [name, values] of Object.entries({ 0: [file], '@': args, PWD: [state.cwd] }))
     child = withVariable(child, name, values)
-  if (!isBash) child = withVariable(child, MAY_BE_POSIX, [])
+  analysis.dependsOnDialect ||= dialect === 'login'
   for (const [name, value] of environment ?? []) child = withVariable(child, name, [value])
   runText(text, [child], newFrame(analysis, input ?? TEXT))
 }

@@ -1,16 +1,17 @@
 import type { Assignment } from 'unbash'
 import { mayAbort } from './aborts.js'
-import { checkArithmeticText, expandArithmetic } from './arithmetic.js'
-import type { Shell } from './model/analysis.js'
+import { checkArithmeticText, expandArithmetic, isNumeric } from './arithmetic.js'
+import { isZsh, type Shell } from './model/analysis.js'
 import { TEXT } from './model/holes.js'
 import { isVariableName, UNKNOWN_LIST, withVariable } from './model/state.js'
 import { valuesOf } from './parameters.js'
 import { runInChild } from './script.js'
 import { expandText, expandWord } from './words.js'
+import { checkVariableName, SET_BY_ZSH, TIED, ZSH_INTEGERS } from './zsh.js'
 
 /** Usually exported already, or obeyed by the shell itself, so that setting one without `export` is enough. */
 const OBEYED =
-  /^(?:PATH|HOME|ENV|SHELL|CDPATH|GLOBIGNORE|EXECIGNORE|FUNCNEST|PS4|PROMPT_COMMAND|POSIXLY_CORRECT|HISTFILE|TMPDIR|NODE_OPTIONS|(?:BASH|LD|DYLD|GIT|CAPCHAIN)_\w+)$/
+  /^(?:PATH|HOME|ENV|SHELL|CDPATH|GLOBIGNORE|EXECIGNORE|FUNCNEST|ZDOTDIR|PS4|PROMPT_COMMAND|POSIXLY_CORRECT|HISTFILE|TMPDIR|NODE_OPTIONS|(?:BASH|LD|DYLD|GIT|CAPCHAIN)_\w+)$/
 /** Their values are commands, which other programs run. */
 const COMMANDS =
   /^(?:(?:GIT_|GH_|MAN)?PAGER|(?:GIT_|GH_|GIT_SEQUENCE_)?EDITOR|VISUAL|BROWSER|GIT_(?:SSH|SSH_COMMAND|EXTERNAL_DIFF|PROXY_COMMAND)|(?:GIT|SSH|SUDO)_ASKPASS)$/
@@ -26,6 +27,16 @@ export function exportVariable(shell: Shell, name: string, value: string | undef
   if (value && value !== 'cat' && COMMANDS.test(name)) runInChild(shell, `${value} "$@"`, { args: [] })
 }
 
+/** What setting a variable means to the shell itself, even for one command. */
+export function noteSetting(shell: Shell, name: string, values: readonly string[]): void {
+  const isZshInteger =
+    (ZSH_INTEGERS.test(name) || shell.analysis.integers.has(name)) && !isNumeric(values.join(' ')) && isZsh(shell)
+  if (isZshInteger) shell.analysis.unreliable.add(name)
+  if (INTEGERS.test(name) || isZshInteger) checkArithmeticText(shell, values.join(' '))
+  if (TIED.test(name) && isZsh(shell)) assign(shell, name.toUpperCase(), [values.join(':')])
+  checkVariableName(shell, name)
+}
+
 /** Gives a variable a value. `name` may be any word, as it is for `read` or `printf -v`. */
 export function assign(shell: Shell, name: string, values: readonly string[]): void {
   const { found, modes, unreliable } = shell.analysis
@@ -34,9 +45,9 @@ export function assign(shell: Shell, name: string, values: readonly string[]): v
     return
   }
   shell.analysis.spend(shell.state.variables.size / 100)
-  const mayBeRefused = unreliable.has(name) || READ_ONLY.test(name)
+  noteSetting(shell, name, values)
+  const mayBeRefused = unreliable.has(name) || READ_ONLY.test(name) || (SET_BY_ZSH.test(name) && isZsh(shell))
   if (mayBeRefused) mayAbort(shell)
-  if (INTEGERS.test(name)) checkArithmeticText(shell, values.join(' '))
   const isExported =
     OBEYED.test(name) || COMMANDS.test(name) || modes.has('exports-all') || Object.hasOwn(process.env, name)
   if (isExported) exportVariable(shell, name, values[0])
@@ -52,8 +63,10 @@ export function assignedValues(shell: Shell, { name, value, append, index }: Ass
   if (value.type === 'Word') {
     if (value.text.startsWith('(')) shell.analysis.found.unknownCode('what a list with text after it is')
     const text = expandText(shell, value)
-    return index ? UNKNOWN_LIST : [append ? (valuesOf(shell, name)[0] ?? TEXT) + text : text]
+    const addsElement = append && shell.analysis.lists.has(name) && isZsh(shell)
+    return index || addsElement ? UNKNOWN_LIST : [append ? (valuesOf(shell, name)[0] ?? TEXT) + text : text]
   }
+  shell.analysis.lists.add(name)
   const keyed = value.elements.filter(({ text }) => /^\[.*\]\+?=/s.test(text))
   for (const word of keyed) expandArithmetic(shell, expandText(shell, word).replace(/\]\+?=[^\]]*$/, ']'))
   const values = value.elements.flatMap((word) => expandWord(shell, word))

@@ -2,16 +2,17 @@
 import type { Word, WordPart } from 'unbash'
 import { escapeWildcards, hasWildcard } from '../search/wildcard.js'
 import { expandArithmetic } from './arithmetic.js'
-import type { Shell } from './model/analysis.js'
+import { isZsh, type Shell } from './model/analysis.js'
 import { listingIndex, NUMBER, TEXT, untrusted, WORDS } from './model/holes.js'
 import { listingOf } from './model/listings.js'
-import { expandParameter, valuesOf } from './parameters.js'
+import { bareValues, expandParameter, valuesOf } from './parameters.js'
 import { expandGlob } from './pathnames.js'
 import { substitute } from './script.js'
+import { continuesParameter, refuseInZsh } from './zsh.js'
 
-/** `typed` is unquoted text of the line, `loose` the result of an unquoted expansion, and `break` ends a word. */
+/** `typed` is unquoted text of the line, `loose` the result of an unquoted expansion, `split` one that is split but is no glob, and `break` ends a word. */
 interface Piece {
-  readonly kind: 'typed' | 'quoted' | 'loose' | 'break'
+  readonly kind: 'typed' | 'quoted' | 'loose' | 'split' | 'break'
   readonly text: string
 }
 
@@ -20,10 +21,12 @@ const partsOf = (word: Word): readonly WordPart[] =>
   word.parts ?? [{ type: 'Literal', text: word.text, value: word.value, pos: word.pos, end: word.end }]
 
 /** The parser takes a few odd spellings for plain text in which Bash finds a command. */
-function checkLiteral({ analysis }: Shell, raw: string, inQuotes: boolean): void {
+function checkLiteral(shell: Shell, raw: string, inQuotes: boolean): void {
+  const bare = raw.replaceAll('\\\n', '').replace(/\\./gs, '_')
+  if (/\$[=~^+]+[\w{@*#]/.test(bare)) refuseInZsh(shell, 'a sign after $')
   const opener = inQuotes ? /`|\$\(/ : /`|[$<>]\(/
-  if (opener.test(raw.replaceAll('\\\n', '').replace(/\\./gs, '_'))) {
-    analysis.found.unknownCode('whether this word holds a command', 'Quote it, or write it more simply.')
+  if (opener.test(bare)) {
+    shell.analysis.found.unknownCode('whether this word holds a command', 'Quote it, or write it more simply.')
   }
 }
 
@@ -39,7 +42,20 @@ function listPieces(values: readonly string[], inQuotes: boolean): Piece[] {
   )
 }
 
-function piecesOf(shell: Shell, part: WordPart, inQuotes: boolean): Piece[] {
+/** Zsh neither splits a variable nor expands a glob in it. What is unknown may be a list. */
+function variablePieces(shell: Shell, values: readonly string[], inQuotes: boolean): Piece[] {
+  const differs = !inQuotes && values.some((text) => /[\s*?[\\]/.test(text) && !text.includes(TEXT))
+  return listPieces(values, inQuotes).map((piece) =>
+    differs && piece.kind === 'loose' && piece.text && !piece.text.includes(TEXT) && isZsh(shell)
+      ? quoted(piece.text)
+      : piece,
+  )
+}
+
+const piecesOfAll = (shell: Shell, parts: readonly WordPart[]): Piece[] =>
+  parts.flatMap((part, at) => piecesOf(shell, part, true, parts[at + 1]?.text))
+
+function piecesOf(shell: Shell, part: WordPart, inQuotes: boolean, following = ''): Piece[] {
   switch (part.type) {
     case 'Literal':
       checkLiteral(shell, part.text, inQuotes)
@@ -49,16 +65,21 @@ function piecesOf(shell: Shell, part: WordPart, inQuotes: boolean): Piece[] {
     case 'AnsiCQuoted':
       return [quoted(untrusted(part.value.split('\0')[0] as string))]
     case 'DoubleQuoted':
+      return part.parts.length > 0 ? piecesOfAll(shell, part.parts) : [quoted('')]
     case 'LocaleString':
-      return part.parts.length > 0 ? part.parts.flatMap((child) => piecesOf(shell, child, true)) : [quoted('')]
+      return [quoted(isZsh(shell) ? '$' : ''), ...piecesOfAll(shell, part.parts)]
     case 'SimpleExpansion':
-      return listPieces(valuesOf(shell, part.text.slice(1).replaceAll('\\\n', '')), inQuotes)
+      if (continuesParameter(shell, part.text, following))
+        return listPieces([(part.text + following).includes('@') ? WORDS : TEXT], inQuotes)
+      return variablePieces(shell, bareValues(shell, part.text.slice(1).replaceAll('\\\n', ''), inQuotes), inQuotes)
     case 'ParameterExpansion':
-      return listPieces(expandParameter(shell, part), inQuotes)
-    case 'CommandExpansion':
+      return variablePieces(shell, expandParameter(shell, part, inQuotes), inQuotes)
+    case 'CommandExpansion': {
       if (part.text.startsWith('${'))
         shell.analysis.found.unknownCode('what a substitution in the same shell changes', 'Use $(…).')
-      return listPieces([substitute(shell, part.script).replace(/(?<!\n)\n+$/, '')], inQuotes)
+      const text = substitute(shell, part.script).replace(/(?<!\n)\n+$/, '')
+      return [{ kind: inQuotes ? 'quoted' : /[*?[]/.test(text) && isZsh(shell) ? 'split' : 'loose', text }]
+    }
     case 'ProcessSubstitution':
       substitute(shell, part.script)
       return [quoted('/dev/fd/63')]
@@ -66,8 +87,9 @@ function piecesOf(shell: Shell, part: WordPart, inQuotes: boolean): Piece[] {
       expandArithmetic(shell, part.expression ?? '')
       return [quoted(NUMBER)]
     case 'ExtendedGlob':
-      // In zsh the same spelling holds qualifiers, which can run code.
       if (/[^\w.*?|/-]/.test(part.pattern)) shell.analysis.found.unknownCode('what this extended glob does')
+      // In zsh the same spelling holds qualifiers, of which `e` runs code.
+      if (part.pattern.includes('e')) refuseInZsh(shell, 'a glob with brackets')
       return [{ kind: 'loose', text: TEXT }]
     case 'Glob':
     case 'BraceExpansion':
@@ -78,13 +100,13 @@ function piecesOf(shell: Shell, part: WordPart, inQuotes: boolean): Piece[] {
 
 /** The word's unquoted text, in which braces and `~` can be found, with a numbered slot for each other part. */
 function templateOf(shell: Shell, parts: readonly WordPart[], slots: Piece[][]): string {
-  const texts = parts.map((part) => {
+  const texts = parts.map((part, at) => {
     if (part.type === 'Literal' || (part.type === 'BraceExpansion' && !part.parts))
       checkLiteral(shell, part.text, false)
     if (part.type === 'Literal') return part.text.replace(/\\(.)/gs, (pair, next) => (next === '\n' ? '' : pair))
     if (part.type === 'BraceExpansion') return part.parts ? `{${templateOf(shell, part.parts, slots)}}` : part.text
     if (part.type === 'Glob') return part.parts ? `[${templateOf(shell, part.parts, slots)}]` : part.text
-    const slot = slots.push(piecesOf(shell, part, false)) - 1
+    const slot = slots.push(piecesOf(shell, part, false, parts[at + 1]?.text)) - 1
     return `\0${slot}${part.type === 'SimpleExpansion' && /^\$[A-Za-z_]/.test(part.text) ? '$' : ''}\0`
   })
   return texts.join('')
@@ -98,8 +120,14 @@ function tilde(shell: Shell, user: string): string {
 function fill(shell: Shell, template: string, slots: Piece[][], isAssignment: boolean): Piece[] {
   const home = (_: string, before: string, user: string) =>
     `${before}\0${slots.push([quoted(tilde(shell, user))]) - 1}\0`
-  const assigns = isAssignment || /^[A-Za-z_]\w*=/.test(template)
-  const tildes = assigns ? /(^|^\w+=|:)~([\w.+-]*)(?=[/:]|$)/g : /^()~([\w.+-]*)(?=[/:]|$)/
+  const assigns = /^[A-Za-z_]\w*=.*~/s.test(template) && !isZsh(shell)
+  // In zsh, `=git` is the path of git.
+  if ((isAssignment ? /(?:^|:)=[^=]/ : /^=[^=]/).test(template) && isZsh(shell)) return [quoted(TEXT)]
+  const tildes = assigns
+    ? /(^|^\w+=|:)~([\w.+-]*)(?=[/:]|$)/g
+    : isAssignment
+      ? /(^|:)~([\w.+-]*)(?=[/:]|$)/g
+      : /^()~([\w.+-]*)(?=[/:]|$)/
   const tokens = template.replace(tildes, home).matchAll(/\0(\d+)(\$?)\0(?=(\w?))|\\(.)|[^\0\\]+|\\/gs)
   return [...tokens].flatMap(([text, slot, named, glued, escaped]): Piece[] => {
     // Braces expand first, so `$a{b,c}` reads the variables `ab` and `ac`.
@@ -122,9 +150,10 @@ function fieldsOf(shell: Shell, pieces: readonly Piece[]): string[] {
   }
   const separators = shell.state.variables.get('IFS')?.join('')
   for (const { kind, text } of pieces) {
-    if (kind === 'loose') shell.analysis.split.add(listingOf(shell, text))
+    const splits = kind === 'loose' || kind === 'split'
+    if (splits) shell.analysis.split.add(listingOf(shell, text))
     if (kind === 'break') finish()
-    else if (kind !== 'loose') append(text, kind === 'typed' ? text : escapeWildcards(text))
+    else if (!splits) append(text, kind === 'typed' ? text : escapeWildcards(text))
     else if (separators !== undefined && (listingIndex(text) === undefined || /\S/.test(separators)))
       append(WORDS, WORDS)
     else {
@@ -133,7 +162,7 @@ function fieldsOf(shell: Shell, pieces: readonly Piece[]): string[] {
         .split(/[ \t\n]+/)
         .entries()) {
         if (at > 0) finish()
-        if (part) append(part, part)
+        if (part) append(part, kind === 'split' ? escapeWildcards(part) : part)
       }
     }
   }
@@ -149,7 +178,12 @@ export function expandWord(shell: Shell, word: Word): string[] {
   if (templates && templates.length > 1 && templates.some((text) => /(?<!\\)(?:`|\$[\w{[(@*])/.test(text))) {
     shell.analysis.found.unknownCode('what these braces expand to', 'Write the words out.')
   }
-  return templates?.flatMap((template) => fieldsOf(shell, fill(shell, template, slots, false))) ?? [WORDS]
+  // Zsh makes a range of any two characters or variables, and keeps the empty words of a list.
+  if (!templates || (templates.some((text) => /\{[^{}]*\.\.[^{}]*\}/.test(text)) && isZsh(shell))) return [WORDS]
+  return templates.flatMap((template) => {
+    const fields = fieldsOf(shell, fill(shell, template, slots, false))
+    return fields.length === 0 && templates.length > 1 && isZsh(shell) ? [''] : fields
+  })
 }
 
 const joined = (shell: Shell, pieces: readonly Piece[]): string => {
@@ -168,7 +202,4 @@ export function expandText(shell: Shell, word: Word): string {
 
 /** As between double quotes: the body of a heredoc. */
 export const expandQuoted = (shell: Shell, parts: readonly WordPart[]): string =>
-  joined(
-    shell,
-    parts.flatMap((part) => piecesOf(shell, part, true)),
-  )
+  joined(shell, piecesOfAll(shell, parts))

@@ -4,7 +4,7 @@ import { expandBraces } from '../../search/braces.js'
 import { Changes } from './changes.js'
 import { Findings } from './findings.js'
 import { listingHole } from './holes.js'
-import type { Flow, State } from './state.js'
+import type { Dialect, Flow, State } from './state.js'
 
 const MOST_STEPS = 50_000
 const DEEPEST = 64
@@ -30,6 +30,10 @@ export class TooComplex extends Error {}
 /** All that is gathered while one line is followed. */
 export class Analysis {
   readonly place: Place
+  /** The shell that the line is handed to. */
+  readonly dialect: Dialect
+  /** Whether some step so far would go otherwise in zsh than in Bash. */
+  dependsOnDialect = false
   readonly found = new Findings()
   readonly changes = new Changes()
   readonly listings: Listing[] = []
@@ -40,6 +44,9 @@ export class Analysis {
   readonly modes = new Set<Mode>()
   /** Variables that may not take the value that they are given, such as read-only ones. */
   readonly unreliable = new Set<string>()
+  /** Variables that were given a list, and those that arithmetic has set. Zsh keeps such a type. */
+  readonly lists = new Set<string>()
+  readonly integers = new Set<string>()
   readonly programFiles = new Map<string, ProgramFiles>()
   readonly uncalled = new Map<FunctionNode, State>()
   readonly traps: { readonly script: string; readonly resumes: boolean; states: readonly State[] }[] = []
@@ -48,13 +55,14 @@ export class Analysis {
   #steps = 0
   #depth = 0
 
-  constructor(place: Place) {
+  constructor(place: Place, dialect: Dialect) {
+    this.dialect = dialect
     this.place = place
   }
 
   /** Grows whenever going round a loop again could find something new. */
   get version(): number {
-    return this.changes.count + this.modes.size + this.unreliable.size
+    return this.changes.count + this.modes.size + this.unreliable.size + this.integers.size
   }
 
   list(parts: Listing['parts'], cwd: string | undefined): string {
@@ -95,6 +103,12 @@ export class Analysis {
 export interface Shell {
   readonly analysis: Analysis
   state: State
+}
+
+/** Ask this last, and only where the answer matters: a line that asks is followed once for each shell. */
+export function isZsh({ analysis, state }: Shell): boolean {
+  analysis.dependsOnDialect = true
+  return state.dialect === 'zsh'
 }
 
 /** What surrounds a command. */

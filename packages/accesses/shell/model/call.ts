@@ -4,6 +4,7 @@ import { isUse, mentionFiles, useFile, within, writes } from './files.js'
 import { hasHole, TEXT } from './holes.js'
 import { type Arguments, type OptionTable, parseOptions, type Role, type Syntax } from './options.js'
 import { pathOf } from './paths.js'
+import type { Dialect } from './state.js'
 
 export interface Launch {
   readonly input?: string | undefined
@@ -17,7 +18,8 @@ export interface Launch {
 export interface Child {
   /** Its `$0`. */
   readonly file?: string
-  readonly isBash?: boolean
+  /** `login` is the person's own shell. Default: `posix`, unless the program is itself Bash or zsh. */
+  readonly dialect?: Dialect | 'login'
   readonly args?: readonly string[] | undefined
   readonly input?: string | undefined
   readonly environment?: ReadonlyMap<string, string> | undefined

@@ -5,7 +5,6 @@ import { absolutePath } from '../../place.js'
 import { hasWildcard, unescapeWildcards, wildcard } from '../../search/wildcard.js'
 import type { ProgramFiles, Shell } from './analysis.js'
 import { hasHole, NUMBER } from './holes.js'
-import { MAY_BE_POSIX } from './state.js'
 
 /** The absolute path, with holes if the word or the folder has any. The shell has already expanded `~`. */
 export const pathOf = ({ analysis, state }: Shell, word: string): string =>
@@ -41,7 +40,7 @@ export function matchingPaths(shell: Shell, pattern: string): string[] | undefin
     const startsWithDot = /^\\?\./.test(segment)
     const dots = startsWithDot || matchesDots(shell)
     // In sh, and in Bash before 5.2, `.*` matches `..` too. To count that in a bare one would refuse `ls -d .*`.
-    const climbs = segments.length > 1 || shell.state.variables.has(MAY_BE_POSIX)
+    const climbs = segments.length > 1 || shell.state.dialect === 'posix'
     const unlisted = startsWithDot && climbs ? ['.', '..'] : []
     paths = paths.flatMap((path) => {
       const names = [...unlisted, ...changes.namesIn(pathOf(shell, path || '.'))]

@@ -1,8 +1,12 @@
 import type { Function as FunctionNode } from 'unbash'
 import { TEXT, WORDS } from './holes.js'
 
+/** `posix` is a shell that may be a plain one, such as `sh`. */
+export type Dialect = 'bash' | 'posix' | 'zsh'
+
 /** One way that the shell may stand at some point in a line. */
 export interface State {
+  readonly dialect: Dialect
   readonly cwd: string
   /** Every variable is a list, as in Bash; `@` holds the arguments. One that the line never set is absent. */
   readonly variables: ReadonlyMap<string, readonly string[]>
@@ -20,9 +24,6 @@ const LONGEST_VALUE = 1 << 18
 
 /** The value of a list of which not even the length is known. */
 export const UNKNOWN_LIST = [WORDS]
-
-/** Marks the states of a shell that may be a plain POSIX one. No variable can have this name. */
-export const MAY_BE_POSIX = 'may be POSIX'
 
 export const isVariableName = (text: string): boolean => /^[A-Za-z_]\w*$/.test(text)
 export const either = (states: readonly State[]): Flow => ({ passed: states, failed: states })
@@ -47,6 +48,7 @@ const sameFunctions = ({ functions: a }: State, { functions: b }: State): boolea
 export const isSame = (a: State, b: State): boolean =>
   a === b ||
   (a.cwd === b.cwd &&
+    a.dialect === b.dialect &&
     a.variables.size === b.variables.size &&
     [...a.variables].every(([name, values]) => sameValues(values, b.variables.get(name))) &&
     sameFunctions(a, b))
@@ -57,7 +59,9 @@ export function blur(states: readonly State[]): State[] {
   const blurred: State[] = []
   for (const given of states) {
     const state = folders.size > MOST_STATES / 2 || folders.has(TEXT) ? { ...given, cwd: TEXT } : given
-    const at = blurred.findIndex((other) => other.cwd === state.cwd && sameFunctions(other, state))
+    const at = blurred.findIndex(
+      (other) => other.cwd === state.cwd && other.dialect === state.dialect && sameFunctions(other, state),
+    )
     const other = blurred[at]
     if (!other) blurred.push(state)
     else {

@@ -58,7 +58,7 @@ const date: Program = (call) => {
 export const PRINTERS: Record<string, Program> = {
   // Some shells' echo reads backslashes.
   echo: ({ args }) =>
-    args.some((arg) => arg.includes('\\')) || /^-[neE]+$/.test(args[0] ?? '') || mayBeFlag(args[0] ?? '')
+    args.some((arg) => arg.includes('\\')) || /^-[neE]*$/.test(args[0] ?? '') || mayBeFlag(args[0] ?? '')
       ? undefined
       : `${args.join(' ')}\n`,
   printf: ({ args }) => formatted(args),

@@ -151,7 +151,7 @@ export const WRAPPERS: Record<string, Program> = {
   ionice: wrapper({ options: { '-c --class -n --classdata': 'text' } }),
   stdbuf: wrapper({ options: { '-i --input -o --output -e --error': 'text' } }),
   caffeinate: wrapper({ options: { '-t -w': 'text' } }),
-  'nohup setsid noglob nocorrect unbuffer chronic busybox command': wrapper(),
+  'nohup setsid unbuffer chronic busybox command': wrapper(),
   'taskset chrt': wrapper({
     options: { '-T --sched-runtime -P --sched-period -D --sched-deadline': 'text' },
     first: 'text',
@@ -171,7 +171,7 @@ export const WRAPPERS: Record<string, Program> = {
     const [verb = '', ...rest] = takeLeadingOptions(call, { '-L -S -f': 'text', '-c': 'script' }).operands
     if (!/^(?:new|split|run|send|respawn|pipe|if)/.test(verb)) return undefined
     const { operands } = takeLeadingOptions(call, { '-s -t -n -x -y -e -F': 'text', '-c': 'folder' }, rest)
-    call.script(operands.map((word) => (/^(?:Enter|C-.)$/.test(word) ? '\n' : word)).join(' '), { isBash: true })
+    call.script(operands.map((word) => (/^(?:Enter|C-.)$/.test(word) ? '\n' : word)).join(' '))
     return undefined
   },
   'su runuser script'(call) {

@@ -1,4 +1,4 @@
-// Runs generated lines in real Bash, in a temporary folder, and compares what happened with what was foreseen.
+// Runs generated lines in real Bash and zsh, in a temporary folder, and compares what happened with what was foreseen.
 import { execFileSync, spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import os from 'node:os'
@@ -11,9 +11,9 @@ import { shellNeeds } from './index.js'
 
 const base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-bash-')))
 const [bin, world, log] = ['bin', 'world', 'log'].map((name) => path.join(base, name))
-const place = { cwd: path.join(world, 'work'), home: path.join(world, 'home'), env: process.env }
+const place = { cwd: path.join(world, 'work'), home: path.join(world, 'home') }
 const located = (name) => execFileSync('bash', ['-c', `type -P ${name}`], { encoding: 'utf8' }).trim()
-const bash = located('bash')
+const [bash, zsh] = ['bash', 'zsh'].map(located)
 afterAll(() => fs.rmSync(base, { recursive: true }))
 
 // Each stand-in records its words. Those named after a utility then do its work.
@@ -188,20 +188,21 @@ const foreseesRun = (needs, words) =>
   )
 
 /** Checks lines that are not "cannot tell", and counts what they did. */
-function compareWithBash(lines, numRuns) {
+function compareWith(shell, lines, numRuns) {
   const counts = { judged: 0, unknown: 0, programs: 0, writes: 0 }
+  const env = { PATH: bin, HOME: place.home, SHELL: shell, READNULLCMD: 'cat' }
   const property = fc.property(lines, (text) => {
     resetWorld()
-    const needs = shellNeeds(text, place)
+    const needs = shellNeeds(text, { ...place, env })
     const isUnknown = needs.some(({ need, scope, partly }) => need === 'unknown' && !partly && scope !== 'read')
     counts[isUnknown ? 'unknown' : 'judged']++
     if (isUnknown) return
     const foreseesWrite = foreseenWrites(needs)
     const before = snapshot()
     // Reading its output to the end waits for whatever it left running.
-    spawnSync(bash, ['--norc', '-c', text], {
+    spawnSync(shell, [shell === bash ? '--norc' : '-f', '-c', text], {
       cwd: place.cwd,
-      env: { PATH: bin, HOME: place.home },
+      env,
       stdio: ['ignore', 'pipe', 'pipe', 'pipe', 'pipe'],
       timeout: 10_000,
     })
@@ -223,15 +224,20 @@ function compareWithBash(lines, numRuns) {
   return counts
 }
 
-test('Bash runs no program and writes no file that was not foreseen', () => {
+const SHELLS = [
+  ['Bash', bash],
+  ['zsh', zsh],
+]
+
+test.each(SHELLS)('%s runs no program and writes no file that was not foreseen', (_, shell) => {
   const lines = join`v=a.txt w=sub list=(a.txt new); set -- b.txt\n${line}\n${simple}`
-  const { judged, unknown, programs, writes } = compareWithBash(lines, 300)
+  const { judged, unknown, programs, writes } = compareWith(shell, lines, 300)
   // Saying "cannot tell" to everything would pass too.
   expect(judged).toBeGreaterThan(unknown * 2)
   expect(Math.min(programs, writes)).toBeGreaterThan(judged / 2)
 })
 
-test('nor does it when quotes, comments and heredocs are nested at random', () => {
+test.each(SHELLS)('nor does %s when quotes, comments and heredocs are nested at random', (_, shell) => {
   const scrap = pick(
     'pass',
     ' pass ',
@@ -282,5 +288,56 @@ test('nor does it when quotes, comments and heredocs are nested at random', () =
       )
       .map((parts) => parts.join('')),
   }))
-  expect(compareWithBash(join`v=a; : ${nested}${nested}`, 600).programs).toBeGreaterThan(20)
+  expect(compareWith(shell, join`v=a; : ${nested}${nested}`, 600).programs).toBeGreaterThan(20)
+})
+
+test('nor does zsh, given what it reads otherwise than Bash', () => {
+  const zshWord = pick(
+    ...String.raw`$list "$list" $\{list} $list[2] $\{list[2]} "$\{list[1,2]}" $\{list%.txt} $\{list:-x} $v[1] $\{v[1]} $* "$*" $10
+      $v:r "$v:e" $w:h/n $v:s/a/n/ $\{v:r} $=s $\{=s} $~g $\{~g} $^list $#v $+v $\{(U)v} $\{$\{v}} $s $g $\{s} $(echo $g) $\{x:-*.txt}
+      $\{v#$g} $\{v::=n} $\{x:-a b} {,n} {1..$k} {+..-}n n{a..c} *(.) *(e.pass.) ***/c.txt z* a<-> =pass k=~/h $"n" n} $argv $path`
+      .replaceAll('$\\{', '${')
+      .split(/\s+(?![$]g\)|b\})/),
+  )
+  const zshCommand = fc.oneof(
+    {
+      weight: 3,
+      arbitrary: join`${pick('touch', 'pass', 'v=', 'echo x > ', 'set --', 'cd')} ${zshWord}`.map((text) =>
+        text.replace('v= ', 'v='),
+      ),
+    },
+    join`echo x ${pick('>!', '>>!', '&>!', '>&!', '10>', '> new >', '>|', '>>|')}${pick('', ' ')}${name}`,
+    join`${pick('noglob', 'nocorrect', '-', 'exec', 'command', 'builtin', 'repeat 1', 'time')} ${pick('cd sub', 'eval pass', 'touch n', 'v=n')}`,
+    join`echo new | ${pick('read v', 'v=n', 'cd sub', 'set -- n', 'read -A list', 'read -n v', 'mapfile v', 'sh <<< pass')}`,
+    join`${pick('printf %d', 'return', 'shift', 'test -t', 'COLUMNS=', '((i = 1)); i=')} ${pick("'list[$(pass)]'", 'v=1')}`.map(
+      (text) => text.replace('= ', '='),
+    ),
+    pick(
+      'list=(n); list+=x',
+      'list=()',
+      '{touch n}',
+      'chdir sub',
+      'cd sub && pass &',
+      'print -v v n',
+      'argv=(n)',
+      'v=n > $v',
+      '> n',
+      'NULLCMD=pass; > n',
+      'functions[touch]=pass',
+      'hash touch=$commands[pass]',
+      'chpwd() { v=n; }; cd sub',
+      "eval ': z*\nv=n'",
+      "g() { trap 'v=n' EXIT; }; g",
+      'status=n; touch $status',
+      'match=n; [[ ab =~ (a) ]]; touch $match',
+      'set -A list n',
+      'set -',
+    ),
+  )
+  const start = `v=a.txt w=sub/c list=(a.txt new) s='x y' g='*.txt' k=2; set -- b.txt 'p q'`
+  const lines = join`${pick(start)}
+${zshCommand}${pick('; ', '\n')}${fc.oneof(zshCommand, simple)}
+touch $v ${pick('$list', '$1')}`
+  const { judged, writes } = compareWith(zsh, lines, 300)
+  expect(Math.min(judged, writes)).toBeGreaterThan(50)
 })
