@@ -1,4 +1,5 @@
 import { formatTime, toSeconds } from '../../core/duration.js'
+import { gravityOf } from '../../guard/audit/gravity.js'
 import { printable } from '../../guard/workspace/printable.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { shortId, table } from '../output.js'
@@ -7,7 +8,10 @@ const timeOf = ({ time }: AuditRecord): string => formatTime(toSeconds(time))
 
 const brief = (text: string): string => (text.length > 200 ? `${text.slice(0, 200)}…` : text)
 
-function outcomeOf({ decision, dryRun, waived }: AuditRecord): string {
+const gravestFirst = (accesses: readonly string[]): string[] => accesses.toSorted((a, b) => gravityOf(b) - gravityOf(a))
+
+function outcomeOf({ event, decision, dryRun, waived }: AuditRecord): string {
+  if (event === 'change') return event
   const note = waived ?? (dryRun ? 'check' : undefined)
   return note ? `${decision} (${note})` : decision
 }
@@ -15,13 +19,13 @@ function outcomeOf({ decision, dryRun, waived }: AuditRecord): string {
 /** One line each, with long texts cut: `audit show` has them whole. */
 export function listRecords(records: readonly AuditRecord[]): string[] {
   const rowOf = (record: AuditRecord): string[] => {
-    const { key, agent = '-', tool, action, resource, reason, accesses = [] } = record
+    const { key, agent = '-', label = agent, tool, action, resource, reason, accesses = [] } = record
     // An allow is about all that the call did, and a refusal about the one access that failed.
     const isWhole = accesses.length > 0 && (record.code === 'allowed' || resource === undefined)
-    const subject = [tool, ...(isWhole ? [accesses.join(', ')] : [action !== 'hold' && action, resource])]
+    const subject = [tool, ...(isWhole ? [gravestFirst(accesses).join(', ')] : [action !== 'hold' && action, resource])]
       .filter(Boolean)
       .join(' ')
-    return [key, timeOf(record), outcomeOf(record), agent, [subject, reason].filter(Boolean).map(brief).join('  - ')]
+    return [key, timeOf(record), outcomeOf(record), label, [subject, reason].filter(Boolean).map(brief).join('  - ')]
   }
   return table(records.map(rowOf))
 }
@@ -41,7 +45,9 @@ export function explainRecord(record: AuditRecord, policy: string | undefined): 
     Decision: outcomeOf(record),
     Code: record.code,
     Reason: record.reason,
-    Agent: record.agent,
+    Missing: record.missing,
+    Next: record.suggestion,
+    Agent: [record.label ?? [], record.agent ?? []].flat(),
     Under: record.lineage.filter((id) => id !== record.agent).join(' > ') || undefined,
     Role: record.role,
     Type: record.type,
@@ -50,7 +56,9 @@ export function explainRecord(record: AuditRecord, policy: string | undefined): 
     Action: record.action,
     Resource: record.resource,
     Accesses: accesses,
-    Rule: record.rule,
+    Rule: record.rule && record.rule + (record.deniedBy ? ` (from the ${record.deniedBy})` : ''),
+    Call: record.call,
+    Alongside: record.alongside,
     Link: link,
     Chain: [...(root ? [`root key ${root}`] : []), ...links],
     Policy: record.policy && record.policy + age,

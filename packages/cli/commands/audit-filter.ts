@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander'
 import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
-import { findAgent } from '../../guard/agents/sessions.js'
+import { asIfBound, findAgent } from '../../guard/agents/sessions.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
 import { AUDIT_DECISIONS, AUDIT_EVENTS } from '../../store/audit-entry.js'
 import type { AuditFilter } from '../../store/audit-search.js'
@@ -15,7 +15,10 @@ export interface FilterOptions extends Omit<AuditFilter, 'since' | 'until' | 'pa
 
 export const filtering = (command: Command): Command =>
   command
-    .argument('[pattern]', 'text in the key, agent, task, tool, resource, code or reason; with *, the whole of one')
+    .argument(
+      '[pattern]',
+      'text in the key, agent, task, tool, resource, rule, code or reason; with *, the whole of one',
+    )
     .option('--agent <id>', 'an agent and all below it')
     .option('--exact', 'leave out those below the agent')
     .option('--task <id>', 'one task')
@@ -32,7 +35,7 @@ export function filterOf(workspace: Workspace, options: FilterOptions, pattern: 
   const { agent, exact, task, token, key, decision, event, since, until, after, before } = options
   return {
     ...{ pattern, exact, task, key, decision, event, after, before },
-    agent: agent && (findAgent(workspace, agent)?.id ?? agent),
+    agent: agent && (asIfBound(workspace, agent, () => findAgent(workspace, agent))?.id ?? agent),
     token: token && linkIdOf(textOrFile(token).trim()),
     since: since === undefined ? undefined : timeOf(since, workspace.clock(), 'start'),
     until: until === undefined ? undefined : timeOf(until, workspace.clock(), 'end'),

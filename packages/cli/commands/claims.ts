@@ -3,6 +3,7 @@ import { formatDuration, formatTime, parseDuration } from '../../core/duration.j
 import { invalidInput } from '../../core/errors.js'
 import { formatRule } from '../../core/rules/rule-text.js'
 import { decide } from '../../guard/decide/decide.js'
+import type { HeldToken } from '../../guard/report/held.js'
 import type { ClaimRevoked } from '../../guard/revocation/claims.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { HOOK_HINT } from '../../hosts/common/reply.js'
@@ -170,15 +171,37 @@ function addList(claims: Command): void {
     .requiredOption('--agent <id>', 'whose; "main" is the main agent of the session at work')
     .action(
       inWorkspace<{ agent: string }>(async (workspace, options) => {
-        const held = await (await loadClaims()).listClaims(workspace, options.agent)
+        const held = await (await import('../../guard/report/held.js')).listClaims(workspace, options.agent)
         print(options, held, () => [
-          paint('bold', held.ended === undefined ? held.agent : `${held.agent} holds nothing. ${held.ended}.`),
-          ...held.tokens.flatMap(({ id, from = 'the root', expires, claims, deny }) => [
-            `  token ${shortId(id)} from ${printable(from)}, ${timeLeft(expires)}`,
-            ...claims.map((claim) => `    ${printable(claim)}`),
-            ...deny.map((rule) => paint('dim', `    deny ${rule}`)),
-          ]),
+          paint('bold', held.ended === undefined ? held.label : `${held.label} holds nothing. ${held.ended}.`),
+          ...held.tokens.flatMap(describeToken),
         ])
       }),
     )
+}
+
+function describeToken({
+  id,
+  from = 'the root',
+  expires,
+  claims,
+  revoked_claims,
+  rights,
+  budget,
+}: HeldToken): string[] {
+  const uses = budget ? `, ${budget.left} of ${budget.limit} uses left` : ''
+  const given = id === '' ? 'token to be issued' : `token ${shortId(id)}`
+  const allowed = [
+    ...claims.filter((claim) => /^(?:role|context):/.test(claim)),
+    ...rights.allow.map(({ rule, within }) => [rule, ...within.map((rules) => rules.join(' or '))].join(', within ')),
+  ]
+  const taken = [
+    ...rights.deny.map(({ rule, isRevoked }) => `${isRevoked ? 'revoked' : 'deny'} ${rule}`),
+    ...revoked_claims.filter((claim) => !claim.includes(' ')).map((claim) => `revoked ${claim}`),
+  ]
+  return [
+    `  ${given} from ${printable(from)}, ${timeLeft(expires)}${uses}`,
+    ...allowed.map((line) => `    ${printable(line)}`),
+    ...taken.map((line) => paint('dim', `    ${line}`)),
+  ]
 }

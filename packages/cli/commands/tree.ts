@@ -4,7 +4,7 @@ import { type AgentNode, flatten, hierarchy, liveOnly } from '../../guard/agents
 import { pausedUntil } from '../../guard/decide/pause.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { define, inWorkspace } from '../command.js'
-import { counted, paint, print } from '../output.js'
+import { counted, drawTree, paint, print } from '../output.js'
 
 export function register(program: Command): void {
   define(program, 'tree', 'draw the live hierarchy of agents', ['tree', 'tree --all --json'])
@@ -17,10 +17,11 @@ export function register(program: Command): void {
         const hidden = flatten(everyone).length - flatten(agents).length
         const { mode } = await workspace.policyOrLastGood()
         const paused = pausedUntil(workspace, now)
+        const lineOf = (node: AgentNode): string[] => [`${paint('bold', node.label)}  ${detailsOf(node, now)}`]
         print(options, { mode, pausedUntil: paused, agents, hidden }, () => [
           ...(mode === 'observe' ? [paint('yellow', 'OBSERVE MODE: refusals are recorded, and not enforced')] : []),
           ...(paused ? [paint('yellow', `PAUSED until ${formatTime(paused)}: refusals are not enforced`)] : []),
-          ...(agents.length > 0 ? [paint('bold', 'root'), ...draw(agents, '', now)] : [NOBODY]),
+          ...(agents.length > 0 ? [paint('bold', 'root'), ...drawTree(agents, lineOf)] : [NOBODY]),
           ...(hidden > 0 ? [paint('dim', `Not shown without --all: ${counted(hidden, 'agent')} no longer live`)] : []),
         ])
       }),
@@ -29,20 +30,11 @@ export function register(program: Command): void {
 
 const NOBODY = 'No agent is live. Start a guarded host, or run: capchain token mint --agent ID --role ROLE'
 
-function draw(nodes: readonly AgentNode[], indent: string, now: number): string[] {
-  return nodes.flatMap((node, index) => {
-    const [branch, stem] = index === nodes.length - 1 ? ['└─ ', '   '] : ['├─ ', '│  ']
-    return [
-      `${indent}${branch}${paint('bold', node.id)}  ${detailsOf(node, now)}`,
-      ...draw(node.children, indent + stem, now),
-    ]
-  })
-}
-
+/** The label has the type, so a role of the same name is not repeated. */
 function detailsOf({ role, type, task, state, expires, renews, budget, tokens }: AgentNode, now: number): string {
   const left = expires !== undefined && expires > now ? `${formatDuration(expires - now)} left` : undefined
   const details = [
-    type === undefined || type === role ? role : `${role ?? 'no role'} (${type})`,
+    type === undefined ? role : type !== role && (role ?? 'no role'),
     task && `task ${task}`,
     left && renews ? `${left}, renews` : left,
     budget && `${budget.left} of ${budget.limit} uses left`,

@@ -13,6 +13,7 @@ const STATES: Readonly<Record<PendingRequest['state'], Look>> = {
   approved: ['good', 'yes', 'Approved'],
   used: ['info', 'plus', 'Granted'],
   denied: ['bad', 'no', 'Denied'],
+  abandoned: ['plain', 'minus', 'Abandoned'],
 }
 
 interface Props {

@@ -94,7 +94,9 @@ export class GrantResolver {
     const parent = above && this.ofGrant(above)
     const resolved = { agent, grant, parent, issued: grant.issued }
     const orphaned = grant.under !== undefined && !above
-    const ended = endOf(resolved, orphaned, this.#now) ?? parent?.ended
+    // Revoking an agent marks all below it too. The cause is the topmost.
+    const revokedAbove = parent?.ended?.code === 'revoked' ? parent.ended : undefined
+    const ended = revokedAbove ?? endOf(resolved, orphaned, this.#now) ?? parent?.ended
     if (ended || grant.terms.imported) return { ...resolved, ended }
     this.#rootKey ??= this.#workspace.rootKey()
     const { hash } = this.#policy
@@ -118,6 +120,10 @@ export class GrantResolver {
     }
   }
 }
+
+/** The grant, this one or one above it, whose end ended this one. */
+export const firstEnded = (resolved: ResolvedGrant): ResolvedGrant =>
+  resolved.parent && resolved.parent.ended === resolved.ended ? firstEnded(resolved.parent) : resolved
 
 const passesDown = ({ ended, grant }: ResolvedGrant): boolean =>
   !ended && grant.terms.maxDepth !== 0 && !grant.terms.relay

@@ -1,16 +1,21 @@
 import type { Policy } from '../../policy/policy.js'
 import { roleOfType } from '../../policy/roles.js'
-import { type AgentRecord, budgetAccount } from '../../store/agents.js'
+import type { AgentRecord } from '../../store/agents.js'
+import { labelOf } from '../workspace/agent-label.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { type CallsLeft, callsLeft } from './budgets.js'
 import { GrantResolver, type ResolvedGrant } from './grants.js'
 import { subjectOf } from './records.js'
-import { bindAnnounced } from './sessions.js'
+import { asIfBound } from './sessions.js'
 
 /** `idle`: a host's agent that has made no call for so long that its token lapsed. Its next call renews it. */
 export type AgentStatus = 'live' | 'stopped' | 'idle' | 'released' | 'expired' | 'revoked'
 
-export interface AgentNode {
+export interface AgentSummary {
   readonly id: string
+  /** Its type, the description of its task, and a short id. */
+  readonly label: string
+  readonly description: string | undefined
   readonly parent: string | undefined
   readonly state: AgentStatus
   readonly role: string | undefined
@@ -22,28 +27,35 @@ export interface AgentNode {
   /** When its last token ends, in seconds since 1970. With `renews`, it is then given another. */
   readonly expires: number | undefined
   readonly renews: boolean
-  readonly budget: { readonly limit: number; readonly left: number } | undefined
+  /** With the budgets of those above it. */
+  readonly budget: CallsLeft | undefined
+}
+
+export interface AgentNode extends AgentSummary {
   readonly children: readonly AgentNode[]
 }
 
 const IDLE_SHOWN_SECONDS = 24 * 3600
 
-/** Every agent, under its superior. It issues nothing, and works with a broken policy, when it may be needed most. */
+/** Every agent, under its superior. It changes nothing, and works with a broken policy, when it may be needed most. */
 export async function hierarchy(workspace: Workspace): Promise<AgentNode[]> {
   const policy = await workspace.policyOrLastGood()
-  bindAnnounced(workspace)
-  const now = workspace.now()
-  const resolvedGrants = new GrantResolver(workspace, policy, now)
-  const agents = workspace.store.agents.all()
-  const children = new Map(agents.map(({ id }): [string | undefined, AgentNode[]] => [id, []]))
-  const roots: AgentNode[] = []
-  for (const agent of agents) {
-    const held = workspace.store.grants.unexpired(agent.id, now).map((grant) => resolvedGrants.ofGrant(grant))
-    const siblings = children.get(agent.parent) ?? roots
-    siblings.push({ ...describe(workspace, policy, agent, held, now), children: children.get(agent.id) ?? [] })
-  }
-  return roots
+  return asIfBound(workspace, undefined, () => {
+    const resolver = new GrantResolver(workspace, policy, workspace.now())
+    const agents = workspace.store.agents.all()
+    const children = new Map(agents.map(({ id }): [string | undefined, AgentNode[]] => [id, []]))
+    const roots: AgentNode[] = []
+    for (const agent of agents) {
+      const siblings = children.get(agent.parent) ?? roots
+      siblings.push({ ...summaryOf(workspace, policy, agent, resolver), children: children.get(agent.id) ?? [] })
+    }
+    return roots
+  })
 }
+
+/** Its next call would find a token. */
+export const isAtWork = ({ state }: AgentSummary): boolean =>
+  state === 'live' || state === 'stopped' || state === 'idle'
 
 /** Without the agents that have ended or been idle for a day, unless one below them is still at work. */
 export function liveOnly(nodes: readonly AgentNode[], now: number): AgentNode[] {
@@ -59,14 +71,15 @@ export function liveOnly(nodes: readonly AgentNode[], now: number): AgentNode[] 
 export const flatten = (nodes: readonly AgentNode[]): AgentNode[] =>
   nodes.flatMap((node) => [node, ...flatten(node.children)])
 
-function describe(
-  { store }: Workspace,
+export function summaryOf(
+  workspace: Workspace,
   policy: Policy,
   agent: AgentRecord,
-  held: readonly ResolvedGrant[],
-  now: number,
-): Omit<AgentNode, 'children'> {
-  const { id, parent, type, session, maxUses } = agent
+  resolver = new GrantResolver(workspace, policy, workspace.now()),
+): AgentSummary {
+  const { id, parent, type, description, session } = agent
+  const now = workspace.now()
+  const held = workspace.store.grants.unexpired(id, now).map((grant) => resolver.ofGrant(grant))
   const live = held.filter(({ ended }) => !ended)
   const deadline = Math.max(...live.map(deadlineOf))
   const renews = deadline === Number.POSITIVE_INFINITY
@@ -74,6 +87,8 @@ function describe(
   const expires = ends.filter(Number.isFinite).toSorted((a, b) => b - a)[0]
   return {
     id,
+    label: labelOf(agent),
+    description,
     parent,
     state: statusOf(agent, held, renews && expires !== undefined && expires <= now),
     role: subjectOf(agent, policy).role ?? (type === undefined ? undefined : roleOfType(policy, type)),
@@ -83,10 +98,10 @@ function describe(
     tokens: live.flatMap(({ issued }) => issued?.link ?? []),
     expires,
     renews,
-    budget:
-      maxUses === undefined
-        ? undefined
-        : { limit: maxUses, left: Math.max(0, maxUses - store.ledger.used(budgetAccount(agent))) },
+    budget: callsLeft(
+      workspace,
+      live.filter(({ grant }) => !grant.terms.relay),
+    ),
   }
 }
 

@@ -1,6 +1,7 @@
 import { CapchainError, invalidInput, isAboutTheCall } from '../../core/errors.js'
 import { quote } from '../../core/quote.js'
 import type { AgentRecord, Attenuation } from '../../store/agents.js'
+import { rehearse } from '../../store/rehearse.js'
 import type { Spawn, SubagentStart } from '../../store/spawns.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { MAIN, newAgent, revokedError } from './records.js'
@@ -27,7 +28,7 @@ export function identify(workspace: Workspace, caller: HostCaller, dryRun = fals
   return bind(workspace, caller.session, caller.agent, readSpawnMetadata(caller.sideFolder, caller.agent))
 }
 
-/** Lets the operator see and name the sub-agents that have started but made no call yet. */
+/** Lets the operator name the sub-agents that have started but made no call yet. */
 export function bindAnnounced(workspace: Workspace, named?: string): void {
   const { spawns } = workspace.store
   for (const { session, hostId, type, sideFolder } of spawns.unbound()) {
@@ -44,11 +45,36 @@ export function bindAnnounced(workspace: Workspace, named?: string): void {
   }
 }
 
-/** By id. `main` is the main agent of the session that is at work, unless an agent has that very name. */
+/** For looking: `look` sees the announced agents bound, and they are then unbound again, as binding may be a guess. */
+export function asIfBound<Result>(workspace: Workspace, named: string | undefined, look: () => Result): Result {
+  const { db, spawns } = workspace.store
+  if (spawns.unbound().length === 0) return look()
+  return rehearse(db, () => {
+    bindAnnounced(workspace, named)
+    return look()
+  })
+}
+
+/** By id or short id. `main` is the main agent of the session that is at work, unless an agent has that very name. */
 export function findAgent(workspace: Workspace, id: string): AgentRecord | undefined {
   const { agents } = workspace.store
   if (!agents.get(id)) bindAnnounced(workspace, id)
-  return agents.get(id) ?? (id === 'main' ? onlyMain(workspace) : undefined)
+  return agents.get(id) ?? (id === 'main' ? onlyMain(workspace) : byShortId(workspace, id))
+}
+
+const SHORT_ID_LENGTH = 8
+/** A shorter id is shown whole. */
+const LONG_ID_LENGTH = 16
+
+const byShortId = ({ store }: Workspace, text: string): AgentRecord | undefined =>
+  text.length < SHORT_ID_LENGTH ? undefined : store.agents.startingWith(text).find(({ shortId }) => shortId === text)
+
+/** Some hosts' ids start with the time, so a fixed length would not tell them apart. */
+function shortIdFor({ store }: Workspace, id: string): string | undefined {
+  if (id.length < LONG_ID_LENGTH) return undefined
+  let length = SHORT_ID_LENGTH
+  while (length < id.length && store.agents.startingWith(id.slice(0, length)).length > 0) length++
+  return id.slice(0, length)
 }
 
 /** A session that was killed never ends, so those whose tokens have lapsed count only if there is no other. */
@@ -154,10 +180,11 @@ function bindToSpawns(
 
 function confirmBinding({ store }: Workspace, agent: AgentRecord, spawn: Spawn): AgentRecord {
   if (!agent.candidates?.some((candidate) => candidate.spawn === spawn.id)) return agent
-  const { task, deny, context, deadline, maxUses } = spawn.narrowing
+  const { task, description, deny, context, deadline, maxUses } = spawn.narrowing
   const settled = {
     ...agent,
     task,
+    description,
     deny,
     context,
     deadline,
@@ -180,6 +207,7 @@ function intersect(all: readonly Attenuation[]): Attenuation {
   )
   return {
     task: all.every(({ task }) => task === first.task) ? first.task : undefined,
+    description: all.every(({ description }) => description === first.description) ? first.description : undefined,
     deny: all.flatMap(({ deny }) => deny),
     context: Object.fromEntries(shared),
     deadline: least(all.map(({ deadline }) => deadline)),
@@ -200,7 +228,8 @@ function createHostAgent(
   const wanted = fields.hostId === MAIN ? fields.session : fields.hostId
   let id = wanted
   for (let count = 2; agents.get(id); count++) id = `${wanted}~${count}`
-  const fresh = newAgent({ ...fields, ...narrowing, id, parent: parent?.id, attributes: {} }, workspace.now())
+  const names = { id, shortId: shortIdFor(workspace, id), parent: parent?.id }
+  const fresh = newAgent({ ...fields, ...narrowing, ...names, attributes: {} }, workspace.now())
   const agent: AgentRecord = parent?.state === 'revoked' ? { ...fresh, state: 'revoked' } : fresh
   const under = parent && grants.unexpired(parent.id, 0)[0]
   if (parent && !under) throw unknown(`The parent of ${id} holds no token`)

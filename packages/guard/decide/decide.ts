@@ -9,7 +9,7 @@ import type { Workspace } from '../workspace/workspace.js'
 import type { Call, GuardDecision } from './call.js'
 import { type CallEvaluation, evaluate } from './evaluate.js'
 import { explain } from './explain.js'
-import { recordDecision, refuseCall } from './record.js'
+import { accessesOf, recordDecision, refuseCall } from './record.js'
 
 /** Decides a call, spends what it costs, and records it. It never throws. */
 export function decide(workspace: Workspace, call: Call): Promise<GuardDecision> {
@@ -19,7 +19,7 @@ export function decide(workspace: Workspace, call: Call): Promise<GuardDecision>
       const decision = recordDecision(workspace, final, outcome)
       if (!call.dryRun && (outcome.authorized || outcome.ask)) {
         if (final.spawn) workspace.store.spawns.add(final.spawn)
-        call.onProceed?.(decision.agent)
+        call.onProceed?.(decision.agent, accessesOf(final.results))
       }
       return decision
     })

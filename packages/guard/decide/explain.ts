@@ -2,9 +2,11 @@
 import type { Decision } from '../../core/decision.js'
 import type { Access } from '../../core/rules/rule.js'
 import { claimsOf, claimsOfAccess, formatAccess, reasonOf } from '../../core/verify/explain.js'
+import { gravityOf } from '../audit/gravity.js'
 import type { Outcome } from '../authorize/outcome.js'
 import type { AccessRequirement } from '../authorize/requirement.js'
-import { type Denial, isPermit, type Result } from '../authorize/result.js'
+import { type Denial, isPermit, type Permit, type Result } from '../authorize/result.js'
+import { withLabels } from '../workspace/agent-label.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Call, GuardDecision } from './call.js'
 import type { CallEvaluation } from './evaluate.js'
@@ -26,6 +28,14 @@ export const namedAccess = ({ access, name }: AccessRequirement): NamedAccess =>
 export const accessOf = ({ requirement }: Result): NamedAccess | undefined =>
   requirement?.type === 'access' ? namedAccess(requirement) : undefined
 
+/** The one that sums up an allowed call. Of equals the last, as a command line leads up to its point. */
+export function gravestPermit(results: readonly Result[]): Permit | undefined {
+  const permits = results.filter(isPermit)
+  if (permits.length < 2) return permits[0]
+  const gravities = permits.map(({ requirement }) => gravityOf(formatAccess(namedAccess(requirement))))
+  return permits[gravities.lastIndexOf(gravities.reduce((a, b) => Math.max(a, b)))]
+}
+
 export const claimedName = ({ caller }: Partial<Call>): string | undefined =>
   caller &&
   ('agent' in caller ? caller.agent : 'host' in caller ? (caller.host.agent ?? caller.host.session) : undefined)
@@ -33,28 +43,31 @@ export const claimedName = ({ caller }: Partial<Call>): string | undefined =>
 export function explain(workspace: Workspace, evaluation: CallEvaluation, outcome: Outcome): GuardDecision {
   const { call, policy, principal, results, resolver } = evaluation
   const { authorized, ask, waived, denial } = outcome
-  const permit = results.find(isPermit)
+  const permit = gravestPermit(results)
   const chain = (permit?.token ?? principal.tokens[0])?.rights.chain
   const refusal = denial && refusalFor(denial, results)
   const { link, rule } = refusal ?? { link: permit?.link.id, rule: permit?.rule }
   const claims = claimsAmong(results)
   const required = claims.length > 0 || !permit ? claims : claimsOfAccess(namedAccess(permit.requirement))
   const ownChain = principal.tokens[0]?.rights.chain
+  const { agent } = principal
+  const named = (text: string | undefined): string | undefined =>
+    text && agent ? withLabels(text, [agent, ...workspace.store.agents.above(agent)]) : text
   return {
     authorized,
     code: refusal && !authorized ? refusal.code : 'allowed',
-    reason: refusal?.reason ?? (rule === undefined ? 'The call needs no rule' : `Allowed by "${rule}"`),
+    reason: named(refusal?.reason) ?? (rule === undefined ? 'The call needs no rule' : `Allowed by "${rule}"`),
     link,
     rule,
     waived,
-    agent: principal.agent?.id ?? chain?.leaf.agent ?? claimedName(call),
+    agent: agent?.id ?? chain?.leaf.agent ?? claimedName(call),
     required_claims: refusal ? (refusal.required_claims ?? claims) : required,
     get agent_claims() {
       // Listing them costs more than the decision, and a hook never looks.
       return [...new Set(principal.tokens.flatMap(({ rights }) => claimsOf(rights)))]
     },
     missing_claims: refusal?.missing_claims ?? [],
-    suggestion: refusal && !authorized ? suggestionFor(workspace, refusal, ownChain, resolver.names) : undefined,
+    suggestion: refusal && !authorized ? named(suggestionFor(workspace, refusal, ownChain, resolver.names)) : undefined,
     ask: ask || undefined,
     skip_prompt: (policy.skipPrompts && !refusal && permit !== undefined) || undefined,
   }

@@ -13,6 +13,7 @@ import { consider } from '../requests/answer.js'
 import { decidersOf } from '../requests/deciders.js'
 import { MOST_RULES } from '../requests/message.js'
 import { isBase, type MissingAccess, readyFor, rulesOf } from '../requests/request.js'
+import type { RequestContext } from '../requests/terms.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { CallEvaluation } from './evaluate.js'
 
@@ -30,10 +31,25 @@ const REPORTED: readonly DecisionCode[] = [
 /** Requests, in the agent's name, the grants that a call lacks, if that is all that stands in its way. */
 export async function requestJustInTime(
   workspace: Workspace,
-  { call, policy, principal, results }: CallEvaluation,
+  evaluation: CallEvaluation,
 ): Promise<'granted' | Denial | undefined> {
+  const context = requestFor(workspace, evaluation)
+  if (!context) return undefined
+  // No superior on another machine is asked, as a decision never waits on the network.
+  const superiors = { deciders: decidersOf(workspace), upstream: new Map() }
+  const { authorized, code, reason, suggestion } = await consider(context, superiors)
+  if (authorized) return 'granted'
+  const [first] = definiteDenials(evaluation)
+  return REPORTED.includes(code) ? { ...first, ...deniedBy({ authorized, code, reason, suggestion }) } : undefined
+}
+
+const definiteDenials = ({ call, results }: CallEvaluation): Denial[] =>
+  results.filter(isDenial).filter(({ promptable }) => !(promptable && call.canAsk))
+
+export function requestFor(workspace: Workspace, evaluation: CallEvaluation): RequestContext | undefined {
+  const { call, policy, principal } = evaluation
   const base = principal.grants.find(isBase)
-  const denials = results.filter(isDenial).filter(({ promptable }) => !(promptable && call.canAsk))
+  const denials = definiteDenials(evaluation)
   if (!base || denials.length === 0 || denials.length > MOST_RULES) return undefined
   const missing = denials.flatMap(({ code, requirement }) =>
     requirement?.type === 'access' && REQUESTABLE.includes(code)
@@ -43,11 +59,7 @@ export async function requestJustInTime(
   if (missing.length < denials.length) return undefined
   const wanted = missing.flatMap((each) => each.wanted)
   const request = { base, wanted, task: base.grant.task, tool: call.tool, justInTime: missing }
-  // No superior on another machine is asked, as a decision never waits on the network.
-  const superiors = { deciders: decidersOf(workspace), upstream: new Map() }
-  const { authorized, code, reason, suggestion } = await consider({ workspace, policy, request }, superiors)
-  if (authorized) return 'granted'
-  return REPORTED.includes(code) ? { ...denials[0], ...deniedBy({ authorized, code, reason, suggestion }) } : undefined
+  return { workspace, policy, request }
 }
 
 /** Gives nothing if no rule can name the access. */

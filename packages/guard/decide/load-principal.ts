@@ -1,4 +1,4 @@
-import { refusalOf } from '../../core/decision.js'
+import { LinkError, refusalOf } from '../../core/decision.js'
 import { attempt, CapchainError, isAboutTheCall } from '../../core/errors.js'
 import { type Chain, inspect } from '../../core/format/chain.js'
 import type { LinkRule } from '../../core/rules/link-rule.js'
@@ -8,7 +8,7 @@ import { RevocationSet } from '../../core/verify/revocations.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { chargesOf } from '../agents/budgets.js'
-import { currentGrants, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
+import { currentGrants, firstEnded, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
 import { isMain } from '../agents/records.js'
 import { agentNamed, identify } from '../agents/sessions.js'
 import type { ActiveToken, InactiveToken, Principal } from '../authorize/principal.js'
@@ -62,7 +62,7 @@ export async function loadPrincipal(workspace: Workspace, query: PrincipalQuery)
 }
 
 /** The two modules are loaded only where they can add a deny, as most calls are of an agent whose tokens are current. */
-async function localDeniesOf(
+export async function localDeniesOf(
   workspace: Workspace,
   { policy, now }: PrincipalQuery,
   tokens: readonly ActiveToken[],
@@ -106,7 +106,7 @@ export function withEndedGrants(
 }
 
 /** Stored tokens are verified like presented ones, so both meet the same checks of trust, time and revocation. */
-function storedTokens(workspace: Workspace, grants: readonly ResolvedGrant[], query: PrincipalQuery): Tokens {
+export function storedTokens(workspace: Workspace, grants: readonly ResolvedGrant[], query: PrincipalQuery): Tokens {
   const tokens: ActiveToken[] = []
   const inactive: InactiveToken[] = []
   const authenticator = workspace.authenticator()
@@ -122,10 +122,23 @@ function storedTokens(workspace: Workspace, grants: readonly ResolvedGrant[], qu
       tokens.push({ ...activeToken(workspace, rights, { ...query, context }), issuerPath: issuerPathOf(resolved) })
     } catch (error) {
       if (!isAboutTheCall(error)) throw error
-      inactive.push(inactiveToken(error, token))
+      inactive.push(inactiveToken(resolved.ended ? withLink(error, resolved) : error, token))
     }
   }
   return { tokens, inactive }
+}
+
+/** Names the link at which a grant ended. An agent that was never issued a token has only its superior's to name. */
+function withLink(error: CapchainError, resolved: ResolvedGrant): CapchainError {
+  const { agent, issued } = firstEnded(resolved)
+  const token = resolved.issued?.token || issued?.token
+  const chain = token ? attempt(() => inspect(token)) : undefined
+  return chain ? atLinkOf(agent.id, chain, error) : error
+}
+
+function atLinkOf(agent: string, { links }: Chain, error: CapchainError): CapchainError {
+  const link = links.find((each) => each.agent === agent)
+  return link ? new LinkError(error.code, error.message, link.id, error.suggestion) : error
 }
 
 function provenToken(workspace: Workspace, caller: ProofCaller, query: PrincipalQuery): ActiveToken {
@@ -144,7 +157,7 @@ function activeToken(
   const charges = [...(nonce ? [nonce] : []), ...(isPaid ? [] : chargesOf(workspace, rights.chain))]
   // A shared ledger cannot be read without waiting. It refuses when the call is committed.
   const spent = !workspace.sharedLedger && workspace.store.ledger.firstUsedUp(charges)
-  if (spent) throw usedUp(spent)
+  if (spent) throw atLinkOf(spent.agent, rights.chain, usedUp(spent))
   return { rights, charges, issuerPath: undefined }
 }
 

@@ -4,40 +4,54 @@ import { formatAccess } from '../../core/verify/explain.js'
 import { auditChain } from '../audit/chain.js'
 import { recordRefusal } from '../audit/refusal.js'
 import type { Outcome } from '../authorize/outcome.js'
-import { isPermit, type Result } from '../authorize/result.js'
+import type { ActiveToken, Principal } from '../authorize/principal.js'
+import type { Result } from '../authorize/result.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Call, GuardDecision } from './call.js'
+import { originOfDeny } from './deny-origin.js'
 import type { CallEvaluation } from './evaluate.js'
-import { accessOf, claimedName, explain, namedAccess } from './explain.js'
+import { accessOf, claimedName, explain, gravestPermit, namedAccess } from './explain.js'
 
 /** Writes a decision's audit entry, and returns the decision. Call it in the transaction that spends for the call. */
 export function recordDecision(workspace: Workspace, evaluation: CallEvaluation, outcome: Outcome): GuardDecision {
   const { call, policy, principal, results } = evaluation
   const decision = explain(workspace, evaluation, outcome)
-  const { reason, link, rule, waived, agent } = decision
-  const permit = results.find(isPermit)
-  const chain = (permit?.token ?? principal.tokens[0])?.rights.chain
-  const deciding = outcome.denial ?? permit
+  const { reason, link, rule, waived, agent, suggestion, missing_claims: missing } = decision
+  const { denial, authorized } = outcome
+  const permit = gravestPermit(results)
+  const chain = chainOf(principal, denial?.token ?? permit?.token, link)
+  const deciding = denial ?? permit
   const access = deciding && accessOf(deciding)
   const auditKey = workspace.record({
-    ...{ reason, link, rule, waived, agent },
+    ...{ reason, link, rule, waived, agent, suggestion },
+    missing: missing?.length ? missing : undefined,
+    deniedBy: denial?.code === 'denied_by_rule' && rule ? originOfDeny(workspace, policy, link, rule) : undefined,
     event: 'decision',
-    decision: outcome.authorized ? 'allow' : outcome.ask ? 'ask' : 'deny',
-    code: outcome.denial?.code ?? 'allowed',
+    decision: authorized ? 'allow' : outcome.ask ? 'ask' : 'deny',
+    code: denial?.code ?? 'allowed',
     role: chain?.leaf.role,
     type: principal.agent?.type,
     task: chain?.leaf.task ?? principal.agent?.task,
     tool: call.tool,
     action: access?.scope,
     resource: access?.resource,
-    accesses: [...new Set(results.flatMap(grantsAskedFor))],
+    accesses: accessesOf(results),
     chain: chain && auditChain(chain),
     policy: policy.hash,
     dryRun: call.dryRun,
+    secondLook: evaluation.query.isPaid || undefined,
   })
   // Spreading would run the getter of `agent_claims`.
   return Object.assign(decision, { audit_key: auditKey })
 }
+
+/** The chain with the link that decided, even if its token has ended. */
+function chainOf({ tokens, inactive }: Principal, deciding: ActiveToken | undefined, link: string | undefined) {
+  const ended = link === undefined ? undefined : inactive.find(({ cause }) => cause.link === link)
+  return ended?.formerRights()?.chain ?? (deciding ?? tokens[0])?.rights.chain
+}
+
+export const accessesOf = (results: readonly Result[]): string[] => [...new Set(results.flatMap(grantsAskedFor))]
 
 /** The accesses behind one result that needed a grant, spelled as rules. */
 function grantsAskedFor({ requirement: given }: Result): string[] {

@@ -5,13 +5,25 @@ import { joinContexts } from '../../core/rules/claim.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Spawn } from '../../store/spawns.js'
 import type { ResolvedGrant } from '../agents/grants.js'
+import { maskSecrets } from '../workspace/audit-mask.js'
 import type { Call } from './call.js'
 
 /** The spawn that a host's call asks for, before its task block is read. */
 export function bareSpawn({ caller, tool, server, input = {} }: Call, parent: AgentRecord): Spawn | undefined {
   if (!('host' in caller) || !isSpawn(tool) || server !== undefined) return undefined
   const { session, call: id = crypto.randomUUID() } = caller.host
-  return { session, id, parent: parent.id, type: spawnedType(input), narrowing: { deny: [] }, state: 'open' }
+  const narrowing = { description: descriptionIn(input), deny: [] }
+  return { session, id, parent: parent.id, type: spawnedType(input), narrowing, state: 'open' }
+}
+
+const LONGEST_DESCRIPTION = 60
+
+/** The spawning agent's own words, which people will see: on one line, short, and with no secret. */
+function descriptionIn({ description }: NonNullable<Call['input']>): string | undefined {
+  if (typeof description !== 'string') return undefined
+  const characters = [...maskSecrets(description).toWellFormed().replace(/\s+/g, ' ').replaceAll('"', "'").trim()]
+  const end = characters.length > LONGEST_DESCRIPTION ? '…' : ''
+  return characters.slice(0, LONGEST_DESCRIPTION).join('') + end || undefined
 }
 
 /** `parent` is the spawning agent's first grant. Throws `bad_task_block`. */
@@ -32,5 +44,8 @@ export async function narrowed(
   } catch (error) {
     throw new CapchainError('bad_task_block', messageOf(error), 'A sub-agent keeps your context; leave that key out.')
   }
-  return { ...spawn, narrowing: { ...narrowing, deadline: ttl === undefined ? undefined : now + ttl } }
+  return {
+    ...spawn,
+    narrowing: { ...spawn.narrowing, ...narrowing, deadline: ttl === undefined ? undefined : now + ttl },
+  }
 }

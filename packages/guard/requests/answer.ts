@@ -4,6 +4,7 @@ import { badProof } from '../../core/format/proof.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import type { Policy } from '../../policy/policy.js'
 import { formatRules } from '../../policy/rule-sets/algebra.js'
+import { rehearse } from '../../store/rehearse.js'
 import { currentGrants, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
 import { runMaintenance } from '../agents/maintenance.js'
 import { recordRefusal } from '../audit/refusal.js'
@@ -30,6 +31,16 @@ export async function answerRequest(workspace: Workspace, text: string, superior
     return await consider({ workspace, policy, request }, superiors)
   } catch (error) {
     return refuseRequest(workspace, error, { agent })
+  }
+}
+
+/** What the policy would answer to a request. It is neither granted, opened nor recorded. */
+export async function foresee(context: RequestContext): Promise<Answer> {
+  try {
+    const route = await escalate(context)
+    return rehearse(context.workspace.store.db, () => issueRequested(context, route))
+  } catch (error) {
+    return refusalOf(error)
   }
 }
 

@@ -6,16 +6,22 @@ import { hashRequest } from '../../core/format/proof.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
 import { Requests, type RequestTerms, type StoredRequest } from '../../store/requests.js'
+import { isAtWork, summaryOf } from '../agents/hierarchy.js'
 import { ensureKey } from '../keys/keys.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { readApproval, signApproval } from './approval-message.js'
 
 export interface PendingRequest {
   readonly terms: RequestTerms
-  /** An `approved` request is granted when its agent asks again, and is then `used`. */
-  readonly state: 'pending' | 'approved' | 'denied' | 'used'
+  /** An `approved` request is granted when its agent asks again, and is then `used`. An `abandoned` one's agent has ended. */
+  readonly state: 'pending' | 'approved' | 'denied' | 'used' | 'abandoned'
   /** The keys whose approvals count just now. */
   readonly approvedBy: readonly PublicKey[]
+  /** When the first of those approvals lapses, and when the agent's last token ends, in seconds since 1970. */
+  readonly approvedUntil?: number | undefined
+  readonly askerUntil?: number | undefined
+  /** An approval ran out before the agent asked again. */
+  readonly hasLapsed?: boolean | undefined
   readonly note?: string | undefined
 }
 
@@ -25,11 +31,10 @@ const MOST_WAITING = 20
 /** Oldest first. Without `all`, only those that still wait for someone. */
 export async function listRequests(workspace: Workspace, { all = false } = {}): Promise<PendingRequest[]> {
   const policy = await workspace.policyOrLastGood()
-  const { db, agents } = workspace.store
-  return new Requests(db)
+  return new Requests(workspace.store.db)
     .unexpired(workspace.now())
     .map((stored) => viewOf(workspace, policy, stored))
-    .filter(({ state, terms }) => all || (state === 'pending' && agents.get(terms.agent)?.state !== 'revoked'))
+    .filter(({ state }) => all || state === 'pending')
 }
 
 /** Approves with `signer`, or else as the person at this machine. Never put this within an agent's reach. */
@@ -50,6 +55,9 @@ export async function acceptApproval(workspace: Workspace, text: string): Promis
     const found = requests.unexpired(workspace.now()).find(({ terms }) => hashRequest(terms) === hash)
     if (!found) throw unknownRequest('The approval is for no request that waits here')
     const request = openRequest(workspace, found.terms.id)
+    if (viewOf(workspace, policy, request).state === 'abandoned') {
+      throw unknownRequest(`The agent that made the request ${request.terms.id} has ended`)
+    }
     if (expires <= workspace.now()) throw new CapchainError('expired', 'The approval has expired', 'Sign a new one.')
     const fault = faultOfApprover(workspace, policy, signer)
     if (fault) throw fault
@@ -120,16 +128,22 @@ function viewOf(
   { terms, state, approvals, note }: StoredRequest,
 ): PendingRequest {
   const hash = hashRequest(terms)
-  const signers = approvals
-    .map(readApproval)
-    .filter((approval) => approval.terms === hash && workspace.now() < approval.expires)
-    .map(({ signer }) => signer)
-    .filter((signer) => !faultOfApprover(workspace, policy, signer))
+  const given = approvals.map(readApproval).filter((approval) => approval.terms === hash)
+  const current = given.filter(({ expires }) => workspace.now() < expires)
+  const signers = current.map(({ signer }) => signer).filter((signer) => !faultOfApprover(workspace, policy, signer))
   // After a rotation one person has two keys here, and is still one approver.
   const local = signers.length > 1 ? workspace.keyring.all().map(({ key }) => key) : []
   const approvedBy = [...new Map(signers.map((key) => [local.includes(key) ? '' : key, key])).values()]
-  const openState = approvedBy.length >= terms.needed ? 'approved' : 'pending'
-  return { terms, state: state === 'open' ? openState : state, approvedBy, note }
+  if (state !== 'open') return { terms, state, approvedBy, note }
+  const record = workspace.store.agents.get(terms.agent)
+  const asker = record && summaryOf(workspace, policy, record)
+  if (!asker || !isAtWork(asker)) return { terms, state: 'abandoned', approvedBy, note }
+  return {
+    ...{ terms, state: approvedBy.length >= terms.needed ? 'approved' : 'pending', approvedBy, note },
+    approvedUntil: current.length > 0 ? Math.min(terms.expires, ...current.map(({ expires }) => expires)) : undefined,
+    askerUntil: asker.renews ? undefined : asker.expires,
+    hasLapsed: current.length < given.length || undefined,
+  }
 }
 
 function faultOfApprover(workspace: Workspace, policy: Policy, key: PublicKey): CapchainError | undefined {

@@ -16,3 +16,16 @@ export function labelsOf(
   const known = [...new Set(ids)].filter((id) => id !== undefined)
   return Object.fromEntries(known.map((id) => [id, labelOf(agents.get(id) ?? { id })]))
 }
+
+/** Where a message names one of these agents by an id that tells people nothing: its label, or in a command its short id. */
+export function withLabels(message: string, agents: readonly Named[]): string {
+  const obscure = new Map(
+    agents.filter((agent) => agent.shortId ?? agent.description).map((agent) => [agent.id, agent]),
+  )
+  if (obscure.size === 0) return message
+  return message.replace(/(--agent )?([^\s,;]+)/g, (whole, flag: string | undefined, word: string) => {
+    const agent = obscure.get(word)
+    if (!agent) return whole
+    return flag ? flag + (agent.shortId ?? agent.id) : labelOf(agent)
+  })
+}

@@ -1,0 +1,106 @@
+// What is left by several lists of allows and some denies, written as simply as can be proven. It is only for showing.
+// Where two patterns cannot be compared, both are kept, so the result still means exactly what the rules did.
+import type { Rule } from '../../core/rules/rule.js'
+import { mayOverlap, singleRules } from './algebra.js'
+import { surelyCovers } from './patterns.js'
+
+/** Every rule here has one scope and one pattern. */
+export interface Part {
+  readonly rule: Rule
+  /** An access must also match one rule of each list. */
+  readonly within: readonly (readonly Rule[])[]
+}
+
+export interface Intersection {
+  readonly parts: readonly Part[]
+  /** The denies that may take something from the parts, each with the rule that it came from. */
+  readonly denies: readonly { readonly rule: Rule; readonly source: Rule }[]
+}
+
+/** Past this many, parts are no longer split, as hand-built links could multiply them without end. */
+const MOST_PARTS = 2000
+
+/** `allows` has a list for each link, root first. A deny of the kind `*` takes every kind. */
+export function intersection(allows: readonly (readonly Rule[])[], denies: readonly Rule[]): Intersection {
+  const [own = [], ...above] = allows.map(singleRules).reverse()
+  const singles = denies.flatMap((source) => singleRules([source]).map((rule) => ({ rule, source })))
+  const lessDenied = (all: readonly Part[]): Part[] =>
+    singles.reduce((left, { rule }) => distinct(left.flatMap((part) => without(part, rule, left.length))), [...all])
+  const granted = above.reduce(
+    (left, options) => distinct(left.flatMap((part) => narrowed(part, options, left.length))),
+    own.map((rule): Part => ({ rule, within: [] })),
+  )
+  // A part that was narrowed late may now be plainly inside or outside what it met earlier.
+  const parts = withoutCovered(distinct(lessDenied(lessDenied(granted)).flatMap(simplified)))
+  const isSpentOn = (deny: Rule, { rule }: Part): boolean =>
+    !mayOverlap(rule, deny) || (deny.except ?? []).some((kept) => surelyCovers(rule.kind, kept, patternOf(rule)))
+  return { parts, denies: singles.filter(({ rule }) => !parts.every((part) => isSpentOn(rule, part))) }
+}
+
+const patternOf = ({ patterns: [pattern = ''] }: Rule): string => pattern
+const isOutright = ({ except, where }: Rule): boolean => !except && !where
+const isSameSort = (a: Rule, b: Rule): boolean => a.scopes === b.scopes && a.kind === b.kind
+const covers = (outer: Rule, inner: Rule): boolean =>
+  isSameSort(outer, inner) && surelyCovers(inner.kind, patternOf(outer), patternOf(inner))
+
+const uniqueBy = <Item>(items: readonly Item[], keyOf: (item: Item) => unknown): Item[] => [
+  ...new Map(items.map((item) => [JSON.stringify(keyOf(item)), item])).values(),
+]
+
+const distinct = (parts: readonly Part[]): Part[] =>
+  uniqueBy(parts, ({ rule: { scopes, kind, patterns, except, where }, within }) => [
+    [scopes, kind, patterns, except, where],
+    within,
+  ])
+
+const simplified = ({ rule, within }: Part): Part[] =>
+  within.reduce((left, options) => left.flatMap((part) => narrowed(part, options, left.length)), [
+    { rule, within: [] },
+  ] as Part[])
+
+const withoutCovered = (parts: readonly Part[]): Part[] =>
+  parts.filter(
+    (part) =>
+      !parts.some(
+        ({ rule, within }) =>
+          within.length === 0 &&
+          isOutright(rule) &&
+          covers(rule, part.rule) &&
+          !(covers(part.rule, rule) && isOutright(part.rule) && part.within.length === 0),
+      ),
+  )
+
+/** The pieces of a part that one of the options allows too. */
+function narrowed(part: Part, options: readonly Rule[], count: number): Part[] {
+  const { rule, within } = part
+  const alike = options.filter((option) => isSameSort(option, rule))
+  if (alike.some((option) => isOutright(option) && covers(option, rule))) return [part]
+  const nested = count > MOST_PARTS ? [] : alike.filter((option) => covers(option, rule) || covers(rule, option))
+  const crossing = alike.filter((option) => !nested.includes(option) && mayOverlap(rule, option))
+  const pieces = nested.flatMap((option) => (covers(option, rule) ? withTerms(rule, option) : withTerms(option, rule)))
+  return [
+    ...pieces.map((piece) => ({ rule: piece, within })),
+    ...(crossing.length > 0 ? [{ rule, within: [...within, crossing] }] : []),
+  ]
+}
+
+/** The rule with the other's exceptions and conditions too, unless those leave nothing of it. */
+function withTerms(rule: Rule, other: Rule): Rule[] {
+  const bare = { ...rule, except: undefined }
+  const except = [...new Set([...(rule.except ?? []), ...(other.except ?? [])])].filter((hole) =>
+    mayOverlap(bare, { ...bare, patterns: [hole] }),
+  )
+  const where = uniqueBy([...(rule.where ?? []), ...(other.where ?? [])], (condition) => condition)
+  if (except.some((hole) => surelyCovers(rule.kind, hole, patternOf(rule)))) return []
+  return [{ ...rule, except: except.length > 0 ? except : undefined, where: where.length > 0 ? where : undefined }]
+}
+
+/** A deny that covers a part leaves only its own exceptions. That is how a task's `only` is spelled. */
+function without(part: Part, deny: Rule, count: number): Part[] {
+  const { scopes, kind, except = [], where } = deny
+  if (kind === '*') return scopes === part.rule.scopes ? [] : [part]
+  if (where || !covers(deny, part.rule)) return [part]
+  const kept = except.map((pattern) => ({ scopes, kind, patterns: [pattern] }))
+  const isApplied = part.within.some((options) => options.every((option) => except.includes(patternOf(option))))
+  return isApplied ? [part] : narrowed(part, kept, count)
+}
