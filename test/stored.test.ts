@@ -82,10 +82,7 @@ describe.each(fs.readdirSync(STORED))('a workspace stored by %s', (release) => {
   test('has a whole audit log, in the store, the archive and an export', async () => {
     const { workspace, run } = open()
     expect(verifyStoredAudit(workspace)).toMatchObject({ intact: true })
-    expect(searchAudit(workspace.store.db, { agent: 'gone' }).map(({ event }) => event)).toEqual([
-      'revocation',
-      'grant',
-    ])
+    expect(searchAudit(workspace, { agent: 'gone' }).map(({ event }) => event)).toEqual(['revocation', 'grant'])
     expect((await run(['audit', 'verify', file('audit.jsonl'), '--trust', file('project/trust.json')])).status).toBe(0)
   })
 

@@ -93,7 +93,7 @@ const GUARD = {
   delegations: async ({ boss }) => (await boss.delegations()).length,
   pending: ({ guard }) => guard.pending(),
   exportJwt: ({ guard }) => exportJwt(guard.workspace, 'worker-0'),
-  searchAudit: ({ guard }) => searchAudit(guard.workspace.store.db, { agent: 'worker-0' }).length,
+  searchAudit: ({ guard }) => searchAudit(guard.workspace, { agent: 'worker-0' }).length,
   verifyStoredAudit: ({ guard }) => verifyStoredAudit(guard.workspace).intact,
   exportAudit: ({ guard }) => drain(exportAudit(guard.workspace, {})),
 }
