@@ -18,7 +18,15 @@ interface Approval {
   readonly expires: number
 }
 
-/** Agrees to exactly these terms, for 15 minutes. It needs no workspace, so the key can stay on the approver's machine. */
+/**
+ * Agrees to exactly these terms, for 15 minutes. It needs no workspace, so the key can stay on the approver's machine.
+ *
+ * @example
+ * ```js
+ * const [{ terms }] = await guard.pending()
+ * await guard.acceptApproval(await signApproval(approverKey, terms))
+ * ```
+ */
 export async function signApproval(signer: Signer, terms: RequestTerms, clock: Clock = Date.now): Promise<string> {
   const approval = { expires: toSeconds(clock()) + LIFE_SECONDS, signer: signer.publicKey, terms: hashRequest(terms) }
   return PREFIX + (await signDraft(signer, draftMessage(APPROVAL, approval)))

@@ -60,6 +60,7 @@ export interface Offer extends Pick<Terms, 'allow' | 'claims' | 'ttl' | 'maxUses
 
 /** `false`, or `{ refuse: 'why' }`, says no. `undefined` leaves it to the policy's rules. */
 export type Verdict = Offer | boolean | { readonly refuse: string } | undefined
+/** A superior's own function for its workers' requests. Give it to `agent.onRequest`. */
 export type Decider = (question: Question) => Verdict | Promise<Verdict>
 
 /** Makes paths absolute, and binds `memory:own` and `tasks:assigned` from the agent's record, never from its request. */

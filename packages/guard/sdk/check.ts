@@ -51,7 +51,8 @@ export interface Call {
  *
  * @example
  * ```js
- * const decision = await decide(guard.workspace, { caller: { agent: 'coder' }, tool: 'Read', input: { file_path: 'a.ts' } })
+ * const call = { caller: { agent: 'lead' }, tool: 'Read', input: { file_path: 'README.md' } }
+ * assert.equal((await decide(guard.workspace, call)).authorized, true)
  * ```
  */
 export async function decide(workspace: Workspace, call: Call): Promise<GuardDecision> {

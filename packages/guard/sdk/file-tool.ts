@@ -5,6 +5,7 @@ import { fileName, isInside, realPathOf } from '../../accesses/files/real-path.j
 import { CapchainError, invalidInput, messageOf } from '../../core/errors.js'
 import type { ToolDefinition } from './registry.js'
 
+/** The folder that the file tool works under, and its limits. */
 export interface FileToolOptions {
   /** Paths start here, and none leaves it, whatever a token allows. */
   readonly base: string
@@ -39,7 +40,17 @@ const schemaFor = (base: string) =>
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_TRUNC, O_NOFOLLOW = 0, O_NONBLOCK = 0 } = fs.constants
 
-/** Reads, lists and writes text files under one folder. Each call needs `read` or `write` on its real path. */
+/**
+ * Reads, lists and writes text files under one folder. Each call needs `read` or `write` on its real path.
+ *
+ * @example
+ * ```js
+ * const files = guard.register(fileTool({ base: guard.folder }))
+ * const input = { action: 'write', path: 'notes.txt', content: 'hello' }
+ * const presentation = await (await lead.holder()).present({ audience: 'files', request: { tool: 'files', input } })
+ * assert.deepEqual(await files.call(presentation, input), { bytes: 5 })
+ * ```
+ */
 export function fileTool(options: FileToolOptions): ToolDefinition<ReturnType<typeof schemaFor>, FileResult> {
   const { name = 'files', description = 'Reads, lists and writes text files.', sensitivity = 2 } = options
   const base = realPathOf(path.resolve(options.base)).real

@@ -8,6 +8,7 @@ import { decide } from '../decide/decide.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { ToolDefinition } from './registry.js'
 
+/** What the checking side states about every call of a registered tool. */
 export interface ToolOptions {
   /** The name that presentations must be signed for. By default the tool's own. */
   readonly audience?: string | undefined
@@ -15,7 +16,17 @@ export interface ToolOptions {
   readonly context?: Context | undefined
 }
 
-/** A call that the guard did not allow. */
+/**
+ * A call that the guard did not allow.
+ *
+ * @example
+ * ```js
+ * const tool = guard.register({ name: 'ping', description: 'Answers.', input: z.object({}), run: () => 'pong' })
+ * const error = await tool.call('no presentation', {}).catch((thrown) => thrown)
+ * assert.ok(error instanceof RefusedError)
+ * assert.equal(error.decision.authorized, false)
+ * ```
+ */
 export class RefusedError extends CapchainError {
   readonly decision: Decision
 

@@ -24,7 +24,22 @@ export interface ToolDefinition<Schema extends z.ZodType = z.ZodType, Output = u
   run(input: z.output<Schema>, caller: { readonly agent: string }): Output | Promise<Output>
 }
 
-/** Only helps TypeScript to infer the input of `run`. */
+/**
+ * Only helps TypeScript to infer the input of `run`.
+ *
+ * @example
+ * ```js
+ * const recall = defineTool({
+ *   name: 'recall',
+ *   description: 'Reads a note.',
+ *   input: z.object({ name: z.string() }),
+ *   accesses: ['read memory:{name}'],
+ *   run: ({ name }) => `The note ${name}`,
+ * })
+ * guard.register(recall)
+ * assert.deepEqual((await lead.tools()).map(({ name }) => name), ['recall'])
+ * ```
+ */
 export const defineTool = <Schema extends z.ZodType, Output>(
   definition: ToolDefinition<Schema, Output>,
 ): ToolDefinition<Schema, Output> => definition

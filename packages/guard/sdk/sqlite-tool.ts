@@ -6,6 +6,7 @@ import { CapchainError, invalidInput, messageOf } from '../../core/errors.js'
 import { loadSqlite, type SqlValue, type Statement } from '../../store/sqlite.js'
 import type { ToolDefinition } from './registry.js'
 
+/** The database that the tool opens, and its limits. */
 export interface SqliteToolOptions {
   /** A database that exists. */
   readonly file: string
@@ -18,6 +19,7 @@ export interface SqliteToolOptions {
   readonly maxRows?: number | undefined
 }
 
+/** What one statement gave. */
 export interface QueryResult {
   /** An integer too large for a number comes as text, and a blob as base64. */
   readonly rows: Record<string, string | number | null>[]
@@ -38,7 +40,16 @@ const schemaFor = (maxRows: number) =>
 
 type Schema = ReturnType<typeof schemaFor>
 
-/** Runs one statement, which needs `read`, `write` or `admin` on each table that it names. */
+/**
+ * Runs one statement, which needs `read`, `write` or `admin` on each table that it names.
+ *
+ * @example
+ * ```js
+ * const database = guard.register(sqliteTool({ file: 'shop.db', maxRows: 100 }))
+ * const lease = await lead.request({ tool: 'database' })
+ * const { rows } = await lease.call(database, { sql: 'SELECT id FROM orders' })
+ * ```
+ */
 export function sqliteTool(options: SqliteToolOptions): ToolDefinition<Schema, QueryResult> {
   const { name = 'database', description = 'Runs one SQL statement.', sensitivity = 3, maxRows = 10_000 } = options
   const file = path.resolve(options.file)

@@ -29,6 +29,11 @@ type MessageClass<Message> = new (fields: {
 /**
  * Middleware for `createAgent`. List it last, so that it sees each call as the tool will.
  * It takes LangChain's `ToolMessage`, as a refusal must be one and a thrown error would end the run.
+ *
+ * @example
+ * ```js
+ * const agent = createAgent({ model, tools, middleware: [guardMiddleware(lead, ToolMessage)] })
+ * ```
  */
 export function guardMiddleware<Message>(
   agent: Agent,

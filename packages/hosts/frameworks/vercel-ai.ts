@@ -5,7 +5,14 @@ import { type AdapterOptions, decideUse } from './gate.js'
 
 type Execute = (input: unknown, options: unknown) => unknown
 
-/** The same tools, each decided for `agent` before it runs. A refusal reaches the model as the tool's error. */
+/**
+ * The same tools, each decided for `agent` before it runs. A refusal reaches the model as the tool's error.
+ *
+ * @example
+ * ```js
+ * await generateText({ model, prompt, tools: guardTools(lead, { weather }) })
+ * ```
+ */
 export function guardTools<Tools extends Record<string, object>>(
   agent: Agent,
   tools: Tools,

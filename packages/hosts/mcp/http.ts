@@ -15,6 +15,7 @@ import { Sessions } from './http-sessions.js'
 import { isModern, isRequest, type Message, type Request, RPC, RpcError, readClientMessage } from './message.js'
 import { errorReply } from './replies.js'
 
+/** A guarded server that is listening. */
 export interface HttpGuard {
   readonly url: string
   close(): Promise<void>

@@ -4,7 +4,15 @@ import { clientMessageOf, fieldsOf, type Message } from './message.js'
 import { errorReply } from './replies.js'
 import type { Transport, Wire } from './transport.js'
 
-/** A server's transport, behind the guard. Connect the server to the result, and not to `transport`. */
+/**
+ * A server's transport, behind the guard. Connect the server to the result, and not to `transport`.
+ *
+ * @example
+ * ```js
+ * const options = { workspace: guard.workspace, name: 'notes', stdio: { agent: 'lead' } }
+ * await server.connect(guardTransport(new StdioServerTransport(), options))
+ * ```
+ */
 export function guardTransport<Guarded extends Transport>(transport: Guarded, options: GuardOptions): Guarded {
   const wire = transport as Wire
   const gate = new Gate(options)

@@ -13,7 +13,15 @@ export interface ServerTransport {
   close(): Promise<void>
 }
 
-/** Serves this process's server over guarded Streamable HTTP. `attach` connects a new one for each session. */
+/**
+ * Serves this process's server over guarded Streamable HTTP. `attach` connects a new one for each session.
+ *
+ * @example
+ * ```js
+ * const attach = (transport) => newServer().connect(transport)
+ * const { url, close } = await serveGuarded(attach, { workspace: guard.workspace, name: 'notes', port: 0 })
+ * ```
+ */
 export function serveGuarded(
   attach: (transport: ServerTransport) => unknown,
   options: Omit<GuardOptions, 'stdio'> & Address & { readonly name: string },
