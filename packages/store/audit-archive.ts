@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import path from 'node:path'
-import { gunzipSync, gzipSync } from 'node:zlib'
+import { constants, gunzipSync, gzipSync } from 'node:zlib'
 import { CapchainError, messageOf } from '../core/errors.js'
 import type { AuditRecord } from './audit-entry.js'
 import type { Database } from './database.js'
@@ -20,10 +20,17 @@ export interface Summary {
   readonly agents: readonly string[]
 }
 
-export function summaryOf(records: readonly AuditRecord[]): string {
-  const times = records.map(({ time }) => time)
-  const agents = [...new Set(records.flatMap(({ lineage }) => lineage))]
-  return JSON.stringify({ earliest: Math.min(...times), latest: Math.max(...times), agents } satisfies Summary)
+const LARGEST_CHUNK_BYTES = 32 * 1024 * 1024
+
+export function summaryOf(records: Iterable<AuditRecord>): string {
+  let [earliest, latest] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY]
+  const agents = new Set<string>()
+  for (const { time, lineage } of records) {
+    earliest = Math.min(earliest, time)
+    latest = Math.max(latest, time)
+    for (const agent of lineage) agents.add(agent)
+  }
+  return JSON.stringify({ earliest, latest, agents: [...agents] } satisfies Summary)
 }
 
 /** Named by its first entry alone, so a file that a crash left unlisted is written over by the next attempt. */
@@ -42,10 +49,23 @@ export function goneUntil(db: Database): number {
   return kept ? kept.first - 1 : (archives.at(-1)?.last ?? 0)
 }
 
-export function readArchive(db: Database, archive: Archive): string[] {
+/** One line at a time, so that a file's lines are never all in memory as text. */
+export function* readArchive(db: Database, archive: Archive): Generator<string> {
+  const bytes = unpack(db, archive)
+  for (let start = 0; start < bytes.length; ) {
+    const end = bytes.indexOf('\n', start) + 1 || bytes.length + 1
+    yield bytes.toString('utf8', start, end - 1)
+    start = end
+  }
+}
+
+function unpack(db: Database, archive: Archive): Buffer {
   const file = archiveFileOf(db, archive.first)
   try {
-    return gunzipSync(fs.readFileSync(file)).toString().trimEnd().split('\n')
+    const packed = fs.readFileSync(file)
+    // A gzip file ends with its unpacked size. Unpacking into one chunk saves a copy of it all.
+    const size = Math.min(packed.readUInt32LE(packed.length - 4), LARGEST_CHUNK_BYTES)
+    return gunzipSync(packed, { chunkSize: size + constants.Z_MIN_CHUNK })
   } catch (error) {
     const cause = isGone(db, archive) ? 'is missing' : `is damaged: ${messageOf(error)}`
     throw new CapchainError(

@@ -34,7 +34,7 @@ export interface Line {
 
 /** Neighbouring lines, from the store or from one archive. */
 export interface Page {
-  readonly lines: readonly Line[]
+  readonly lines: Iterable<Line>
   readonly archive?: Archive | undefined
 }
 
@@ -74,7 +74,7 @@ export function* newestFirst(db: Database, { after, before }: Range, sieve: Siev
   }
   const sql = 'SELECT * FROM audit_archives WHERE last > ? AND first < ? ORDER BY last DESC'
   for (const archive of db.all<Archive>(sql, after, before)) {
-    yield { archive, lines: archivedLines(db, archive, { after, before }, sieve).reverse() }
+    yield { archive, lines: [...archivedLines(db, archive, { after, before }, sieve)].reverse() }
   }
 }
 
@@ -109,19 +109,19 @@ function lineagesWith(db: Database, agent: string): string | undefined {
   return JSON.stringify(db.all<{ lineage: string }>(sql, JSON.stringify(agent)).map(({ lineage }) => lineage))
 }
 
-function archivedLines(db: Database, archive: Archive, { after, before }: Range, sieve: Sieve): Line[] {
-  if (!mayHold(archive, sieve)) return []
-  if (sieve.onMissing && isGone(db, archive)) {
-    sieve.onMissing(archive)
-    return []
-  }
+function* archivedLines(db: Database, archive: Archive, { after, before }: Range, sieve: Sieve): Generator<Line> {
+  if (!mayHold(archive, sieve)) return
+  if (sieve.onMissing && isGone(db, archive)) return sieve.onMissing(archive)
   const { texts = [], agent, ignoreCase } = sieve
   const passes = (text: string): boolean =>
     (agent === undefined || text.includes(JSON.stringify(agent))) &&
     texts.every((part) => (ignoreCase ? text.toLowerCase() : text).includes(part))
-  return readArchive(db, archive)
-    .map((text, index) => ({ sequence: sequenceIn(text) ?? archive.first + index, text }))
-    .filter(({ sequence, text }) => sequence > after && sequence < before && passes(text))
+  let position = archive.first
+  for (const text of readArchive(db, archive)) {
+    const sequence = sequenceIn(text) ?? position
+    position++
+    if (sequence > after && sequence < before && passes(text)) yield { sequence, text }
+  }
 }
 
 function mayHold(archive: Archive, { agent, since, until }: Sieve): boolean {

@@ -1,7 +1,7 @@
 import { CapchainError } from '../../core/errors.js'
 import { type Archive, summaryOf } from '../../store/audit-archive.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
-import { oldestFirst } from '../../store/audit-read.js'
+import { type Line, oldestFirst } from '../../store/audit-read.js'
 import type { Store } from '../../store/store.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { AuditChecker, type AuditFault, type AuditReport, type CheckOptions, cut } from './checker.js'
@@ -26,10 +26,11 @@ export function verifyStoredAudit(
   let reached = after
   try {
     for (const { lines, archive } of oldestFirst(db, { after, before: Number.MAX_SAFE_INTEGER })) {
-      const records = lines.flatMap(({ text, sequence }) => checker.add(text, sequence) ?? [])
-      if (archive && archive.first > after) fault ??= faultOfListing(archive, records)
+      const span: Span = {}
+      const summary = summaryOf(checked(lines, checker, span))
+      if (archive && archive.first > after) fault ??= faultOfListing(archive, { ...span, summary })
       if (!checker.wantsMore) break
-      reached = archive?.last ?? lines.at(-1)?.sequence ?? reached
+      reached = archive?.last ?? span.last ?? reached
       onProgress?.(reached)
     }
   } catch (error) {
@@ -42,9 +43,21 @@ export function verifyStoredAudit(
   )
 }
 
-function faultOfListing({ first, last, summary }: Archive, records: readonly AuditRecord[]): AuditFault | undefined {
-  const spans = records[0]?.sequence === first && records.at(-1)?.sequence === last
-  if (spans && summary === summaryOf(records)) return undefined
+type Span = { first?: number; last?: number }
+
+/** The sound records among the lines, one at a time. `span` gets the first's number and the last's. */
+function* checked(lines: Iterable<Line>, checker: AuditChecker, span: Span): Generator<AuditRecord> {
+  for (const { text, sequence } of lines) {
+    const record = checker.add(text, sequence)
+    if (!record) continue
+    span.first ??= record.sequence
+    span.last = record.sequence
+    yield record
+  }
+}
+
+function faultOfListing({ first, last, summary }: Archive, found: Partial<Archive>): AuditFault | undefined {
+  if (found.first === first && found.last === last && found.summary === summary) return undefined
   return {
     kind: 'changed',
     sequence: first,
