@@ -5,6 +5,7 @@ import { LIMITS } from '../core/limits.js'
 import { type Context, joinContexts } from '../core/rules/claim.js'
 import type { Value } from '../core/rules/condition.js'
 import { splitResource } from '../core/rules/rule-text.js'
+import { decodeUtf8 } from '../core/utf8.js'
 import { onDisk } from '../store/file-fault.js'
 import { readBytes } from '../store/files.js'
 
@@ -30,7 +31,7 @@ export function contentOf(argument: string, maxBytes: number): Uint8Array | stri
 
 export function textOrFile(argument: string, maxBytes = 4 * LIMITS.tokenCharacters): string {
   const content = contentOf(argument, maxBytes)
-  return typeof content === 'string' ? content : new TextDecoder().decode(content)
+  return typeof content === 'string' ? content : decodeUtf8(content, argument === '-' ? 'Standard input' : argument)
 }
 
 /** JSON given as `textOrFile` takes it. */

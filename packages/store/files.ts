@@ -3,6 +3,7 @@ import path from 'node:path'
 import type { DecisionCode } from '../core/codes.js'
 import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
 import { parseJson } from '../core/json-limiter.js'
+import { decodeUtf8 } from '../core/utf8.js'
 import { causeOf, mendFor, onDisk } from './file-fault.js'
 
 /** Far above any file of keys or settings. */
@@ -28,7 +29,7 @@ export function readBytes(file: string | 0, maxBytes: number): Buffer {
 }
 
 /** Text as people save it: UTF-8, with or without a byte order mark. */
-export const readText = (file: string): string => new TextDecoder().decode(readBytes(file, MOST_TEXT_BYTES))
+export const readText = (file: string): string => decodeUtf8(readBytes(file, MOST_TEXT_BYTES), file)
 
 /** `suggestion` is for a file that is missing or damaged. One that is only closed to us gets its own. */
 export function readJson(file: string, code: DecisionCode, suggestion: string): unknown {
@@ -48,8 +49,8 @@ function readOrExplain(file: string, code: DecisionCode, suggestion: string): st
   try {
     return readText(file)
   } catch (error) {
-    const reason = error instanceof CapchainError ? error.message : `Cannot read ${file}: ${causeOf(error)}`
-    throw new CapchainError(code, reason, mendFor(error, file) ?? suggestion)
+    if (error instanceof CapchainError) throw new CapchainError(code, error.message, error.suggestion ?? suggestion)
+    throw new CapchainError(code, `Cannot read ${file}: ${causeOf(error)}`, mendFor(error, file) ?? suggestion)
   }
 }
 

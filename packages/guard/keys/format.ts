@@ -3,6 +3,7 @@ import { createPrivateKey, createPublicKey, type KeyObject } from 'node:crypto'
 import { PrivateKey, type PublicKey, publicKeyBytes } from '../../core/crypto/keys.js'
 import type { Jwks } from '../../core/crypto/trust.js'
 import { invalidInput } from '../../core/errors.js'
+import { decodeUtf8 } from '../../core/utf8.js'
 
 export const KEY_FORMATS = ['jwk', 'pem', 'raw'] as const
 export type KeyFormat = (typeof KEY_FORMATS)[number]
@@ -30,7 +31,7 @@ export function readPublicKey(content: Uint8Array | string): PublicKey {
 /** A JWKS as it is, and a JWK as a JWKS of one. Nothing for any other content. */
 export function readJwks(content: Uint8Array | string): Jwks | undefined {
   const text = textOf(content)
-  if (isRaw(content) || !text.startsWith('{')) return undefined
+  if (!text.startsWith('{')) return undefined
   try {
     const json = JSON.parse(text)
     return Array.isArray(json.keys) ? json : { keys: [json] }
@@ -43,7 +44,7 @@ const isRaw = (content: Uint8Array | string): content is Uint8Array =>
   typeof content !== 'string' && content.length === 32 && !/^[\s!-~]*$/.test(Buffer.from(content).toString('latin1'))
 
 const textOf = (content: Uint8Array | string): string =>
-  (typeof content === 'string' ? content : new TextDecoder().decode(content)).trim()
+  (typeof content === 'string' ? content : isRaw(content) ? '' : decodeUtf8(content, 'The key')).trim()
 
 function readKey(content: Uint8Array | string, half: Half): PrivateKey | PublicKey {
   const jwks = readJwks(content)
