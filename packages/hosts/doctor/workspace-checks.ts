@@ -11,6 +11,7 @@ import { compilePolicy } from '../../policy/compile.js'
 import { POLICY_FILE, readPolicyFiles } from '../../policy/files.js'
 import { assertNotForbidden, RESTORE } from '../../store/file-fault.js'
 import { Keyring } from '../../store/keyring.js'
+import { networkDiskOf } from '../../store/network-disk.js'
 import { fail, ok, type Result, warn } from '../common/finding.js'
 
 /** As much as a token's not-before allows. */
@@ -49,7 +50,10 @@ export function checkStore(workspace: Workspace): Result[] {
   const verdict = db.checkIntegrity()
   if (verdict !== 'ok') return [fail(`The store ${db.file} is damaged: ${verdict}`, RESTORE)]
   db.transaction(() => settings.set('examined', workspace.clock()))
-  return [ok(`${db.file} is sound and writable`)]
+  const disk = networkDiskOf(db.file)
+  if (disk === undefined) return [ok(`${db.file} is sound and writable`)]
+  const message = `${db.file} seems to be on a network disk (${disk}), where SQLite can lose revocations`
+  return [warn(message, 'Move CAPCHAIN_HOME to a local disk, then run: capchain init')]
 }
 
 /** Offline, the only witness is what the store has on record. */
