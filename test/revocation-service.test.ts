@@ -1,7 +1,7 @@
 // Separate homes and real processes, with only the commands in the manual.
 import path from 'node:path'
 import { expect, test } from 'vitest'
-import { refreshListIfOld } from '../packages/guard/revocation/refresh.js'
+import { refreshInBackground } from '../packages/guard/revocation/refresh.js'
 import { emptyProject, project } from './support/project.js'
 import { background, eventually, family, serveCommand, writers } from './support/service.js'
 
@@ -80,7 +80,7 @@ test('an ageing list starts one background sync, however many ask', async () => 
   await follow(shop, service)
   await service.revoke(tree.root, tree.coder)
   shop.advance(10)
-  for (let count = 0; count < 10; count++) refreshListIfOld(shop.workspace)
+  for (let count = 0; count < 10; count++) refreshInBackground(shop.workspace)
   await eventually(() => shop.workspace.store.revocations.hasLink(tree.coder.id)).toBe(true)
   expect(await (await fetch(`${service.url}/metrics`)).text()).toMatch(/^capchain_list_requests_total 2$/m)
 })

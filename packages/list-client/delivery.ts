@@ -20,13 +20,10 @@ export const NO_SERVICE: Delivery = { state: 'local', reason: 'The source that i
 /** No later try would end otherwise: the chain that would show the key to be in use is dead. */
 const FINAL_REFUSALS = ['expired', 'revoked']
 
-/** A parcel that is refused stays queued, and holds up no other. Throws the first failure. */
-export async function sendAll(
-  source: string,
-  parcels: Iterable<OutboxItem> | AsyncIterable<OutboxItem>,
-): Promise<void> {
+/** An item that is refused stays queued, and holds up no other. Throws the first failure. */
+export async function sendAll(source: string, items: Iterable<OutboxItem> | AsyncIterable<OutboxItem>): Promise<void> {
   let refusal: unknown
-  for await (const { statement, settle } of parcels) {
+  for await (const { statement, settle } of items) {
     try {
       await send(source, statement)
       settle('delivered')

@@ -68,15 +68,15 @@ export class RevocationFollower extends RevocationIndex {
     this.#add(readRevocation(statement).entry)
     if (!isService(this.#source)) return NO_SERVICE
     let delivery: Delivery | undefined
-    const parcel: OutboxItem = {
+    const item: OutboxItem = {
       statement,
       settle: (state) => {
         delivery = { state }
-        this.#queue.delete(parcel)
+        this.#queue.delete(item)
       },
     }
-    const failure = await sendAll(this.#source, [parcel]).catch(queuedBy)
-    if (!delivery) this.#queue.add(parcel)
+    const failure = await sendAll(this.#source, [item]).catch(queuedBy)
+    if (!delivery) this.#queue.add(item)
     return (delivery ?? failure) as Delivery
   }
 

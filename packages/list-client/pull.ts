@@ -3,12 +3,15 @@ import type { PublicKey } from '../core/crypto/keys.js'
 import { malformed } from '../core/errors.js'
 import { assertCurrent, type ListMark } from '../core/format/list-cursor.js'
 import { advance, type Page, verifyPage, withheld } from '../core/format/revocation-list.js'
+import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
 import { isService, linesOf, type Reading } from './source.js'
 
 /** Whoever keeps a copy of a list: a workspace, or a verifier in memory. */
 export interface Subscriber {
   /** The publisher that is expected, if one is. Knowing it lets a service send only a delta. */
   readonly publisher: PublicKey | undefined
+  /** An issuer also needs the entries for expired links, or it would renew a link that was revoked. */
+  readonly renewsLinks?: boolean
   trusts(publisher: PublicKey): boolean
   markOf(publisher: PublicKey): ListMark | undefined
   /** Keeps the entries and the mark, both or neither. */
@@ -27,15 +30,26 @@ const LAST_RETRY_MS = 4000
 const STATIC_POLL_MS = 5000
 
 /** Takes in the source's pages. Throws unless they reach the list's end and that is still in date. */
-export async function pull(source: string, subscriber: Subscriber, reading: Omit<Reading, 'seen'> = {}): Promise<Page> {
+export async function pull(source: string, subscriber: Subscriber, reading: Omit<Reading, 'from'> = {}): Promise<Page> {
   let { publisher } = subscriber
-  // The mark is read once, so that another process which syncs meanwhile does not make this answer look old.
+  // The cursor is read once, so that another process which syncs meanwhile does not make this answer look old.
   let mark = publisher === undefined ? undefined : subscriber.markOf(publisher)
+  // A list that was read under a clock which has since gone back left out links that are now live again.
+  const isAhead = ({ issued }: ListMark): boolean => issued > subscriber.now() + CLOCK_SKEW_SECONDS
+  const delta = mark && !isAhead(mark) ? { log: mark.log, after: mark.sequence } : undefined
   let page: Page | undefined
-  for await (const line of linesOf(source, { ...reading, seen: mark })) {
+  for await (const line of linesOf(source, {
+    ...reading,
+    from: delta ?? (subscriber.renewsLinks ? { after: 0 } : {}),
+  })) {
+    const isWhole = !page && !delta
     page = verifyPage(line, (signer) => signer === (publisher ?? signer) && subscriber.trusts(signer))
     publisher = page.publisher
-    mark = advance(mark ?? subscriber.markOf(publisher), page, subscriber.now(), isService(source))
+    mark ??= subscriber.markOf(publisher)
+    if (mark && !isWhole && isAhead(mark))
+      assertCurrent(mark, source, subscriber.now(), 'It is read again from its start.')
+    const seen = mark && isAhead(mark) ? { ...mark, issued: 0, expires: 0 } : mark
+    mark = advance(seen, page, subscriber.now(), isService(source))
     subscriber.take(page, mark)
   }
   if (!page) throw malformed('The source holds no revocation list')

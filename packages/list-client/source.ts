@@ -3,7 +3,7 @@ import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { DecisionCode } from '../core/codes.js'
 import { CapchainError, invalidInput, malformed, messageOf } from '../core/errors.js'
-import { type ListMark, withoutQuery } from '../core/format/list-cursor.js'
+import { withoutQuery } from '../core/format/list-cursor.js'
 import { PAGE_CHARACTERS } from '../core/format/revocation-list.js'
 
 export const LIST_PATH = '/v1/revocations'
@@ -32,22 +32,24 @@ const isUrl = (source: string): boolean => /^https?:/.test(source)
 export const isService = (source: string): boolean => isUrl(source) && source.endsWith(LIST_PATH)
 
 export interface Reading {
-  /** Asks a service for only what came after this. */
-  readonly seen?: ListMark | undefined
+  /** With `after`, asks a service for a delta. */
+  readonly from?: { readonly log?: string; readonly after?: number } | undefined
   /** Asks a service to go on sending. */
   readonly watch?: boolean | undefined
   readonly signal?: AbortSignal | undefined
 }
 
 /** The lines that are not empty, as they arrive, so that a long list is never in memory at once. */
-export async function* linesOf(source: string, { seen, watch, signal }: Reading): AsyncGenerator<string> {
+export async function* linesOf(source: string, { from = {}, watch, signal }: Reading): AsyncGenerator<string> {
   const stop = new AbortController()
   const abort = (): void => stop.abort(new Error('it did not answer in time'))
   const silence = setTimeout(abort, watch ? 3 * HEARTBEAT_MS : SILENCE_MS)
   signal?.addEventListener('abort', abort)
   try {
     signal?.throwIfAborted()
-    const query = new URLSearchParams(seen ? { log: seen.log, after: String(seen.sequence) } : {})
+    const query = new URLSearchParams(
+      Object.entries(from).map(([name, value]): [string, string] => [name, String(value)]),
+    )
     if (watch) query.set('watch', 'true')
     const url = isService(source) ? `${source}?${query}` : source
     const chunks = isUrl(source) ? await download(url, stop.signal) : fs.createReadStream(source)

@@ -2,7 +2,7 @@ import { CapchainError } from '../core/errors.js'
 import { rootOf, type SignedRevocation } from '../core/format/signed-revocation.js'
 import { LIMITS } from '../core/limits.js'
 import type { Charge } from '../core/verify/ledger.js'
-import type { ServiceStore } from '../store/service-store.js'
+import { LOG_MEMORY_SECONDS, type ServiceStore } from '../store/service-store.js'
 
 /** A revoked key stays on the list for ever, so a holder may add fewer of those. */
 const KEYS_SHARE = 1 / 40
@@ -14,19 +14,20 @@ export async function accept(
   quota: number,
   now: number,
 ): Promise<boolean> {
-  const { entry, chain } = statement
+  const { entry } = statement
   const root = rootOf(statement)
   const known = await store.lookUp([root, entry.target])
   if (known.some(({ kind, target, claim }) => kind === entry.kind && target === entry.target && claim === entry.claim))
     return false
-  // A dead chain is under no quota, so it may add nothing. Its links need no entry anyway.
-  const isRootRevoked = known.some(({ target }) => target === root)
-  if (isRootRevoked || (entry.target !== root && chain && chain.expires <= now)) {
+  // A revoked root ends every chain under it for good, and is under no quota.
+  if (known.some(({ target }) => target === root)) {
     if (entry.kind !== 'key') return false
-    throw new CapchainError(isRootRevoked ? 'revoked' : 'expired', 'The token that shows the key is no longer valid')
+    throw new CapchainError('revoked', 'The token that shows the key is no longer valid')
   }
+  // A link that has expired may have been renewed. Its entry is kept from now, so that its issuer hears of it.
+  const expires = entry.expires && Math.max(entry.expires, now)
   try {
-    return await store.add(statement, quotasOf(statement, quota))
+    return await store.add({ ...statement, entry: { ...entry, expires } }, quotasOf(statement, quota, now))
   } catch (error) {
     if (!(error instanceof CapchainError && error.code === 'budget_spent')) throw error
     const suggestion = 'Revoke a link further up instead, which covers all below it.'
@@ -39,11 +40,13 @@ export async function accept(
  * depth by more than one holder's quota: no subtree can use up what its siblings share, nor anything of its ancestors'
  * own. A holder can always give up its own link, and the root is not limited.
  */
-function quotasOf({ entry, chain, rank }: SignedRevocation, quota: number): Charge[] {
+function quotasOf({ entry, chain, rank }: SignedRevocation, quota: number, now: number): Charge[] {
   const [pool, own] = entry.kind === 'key' ? ['keys', Math.ceil(quota * KEYS_SHARE)] : ['links', quota]
   return (chain?.links.slice(0, rank + 1) ?? []).flatMap(({ id, expires, agent }, depth) => {
     if (depth === rank && entry.kind === 'link' && entry.target === id) return []
     const [whose, limit] = depth === rank ? ['by', own] : ['below', 2 * own * (LIMITS.links - depth)]
-    return [{ kind: 'budget', account: `${pool}-${whose}:${id}`, limit, expires, agent }]
+    // An expired link can still revoke, so the count lasts as long as the entries that it counts.
+    const kept = pool === 'keys' ? Number.POSITIVE_INFINITY : Math.max(expires, now) + LOG_MEMORY_SECONDS
+    return [{ kind: 'budget', account: `${pool}-${whose}:${id}`, limit, expires: kept, agent }]
   })
 }

@@ -95,6 +95,10 @@ export class Feed {
     }
   }
 
+  get isClosed(): boolean {
+    return this.#isClosed
+  }
+
   get watchers(): number {
     return this.#wakers.length
   }

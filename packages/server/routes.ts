@@ -24,6 +24,8 @@ interface Parts {
   readonly feed: Feed
   readonly authorize: (body: AuthorizeBody) => Promise<Decision>
   readonly trust: () => TrustedKey[]
+  /** Throws once the workspace's state was reset or restored. */
+  readonly assertInPlace: () => void
   readonly clock: Clock
   readonly log: Log
   readonly rate: number
@@ -50,6 +52,7 @@ export function routes({
   feed,
   authorize,
   trust,
+  assertInPlace,
   clock,
   log,
   rate,
@@ -59,12 +62,16 @@ export function routes({
   const metrics = new Metrics(feed)
   const limit = new RateLimit(rate)
   const now = (): number => toSeconds(clock())
-  const admit = (call: Call): void => limit.admit(call.env.incoming.socket.remoteAddress ?? '', now())
+  const admit = (call: Call): void => {
+    limit.admit(call.env.incoming.socket.remoteAddress ?? '', now())
+    assertInPlace()
+  }
   const description = openApi()
 
   // This comes before the middleware, as an answer that is ready costs less than counting it would.
   app.get(LIST_PATH, (call) => {
     metrics.lists.inc()
+    if (feed.isClosed) assertInPlace()
     return list(call, feed, admit)
   })
 
@@ -129,8 +136,8 @@ function list(call: Call, feed: Feed, admit: (call: Call) => void): Response | P
   const { log, latest, issued, expires } = published.header
   const query = call.req.query()
   if (!/^\d{1,10}$/.test(query.after ?? '0')) throw malformed('"after" is a sequence number')
-  const isDelta = query.after !== undefined && (query.log ?? log) === log
-  const range = { after: isDelta ? Number(query.after) : 0, isDelta }
+  const isDelta = query.after !== undefined
+  const range = { after: (query.log ?? log) === log ? Number(query.after ?? 0) : 0, isDelta }
   const watch = query.watch === 'true'
   const etag = `"${log}-${isDelta ? range.after : 'all'}-${latest}-${issued}-${expires}"`
   // A cache may keep the list, but must ask each time whether it has changed.

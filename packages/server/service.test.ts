@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import net from 'node:net'
 import { describe, expect, test } from 'vitest'
+import { passDays } from '../../test/support/days.js'
 import { eventually, family, READ, service } from '../../test/support/service.js'
 import { sha256Hex } from '../core/bytes.js'
 import { draftMessage } from '../core/format/draft.js'
@@ -60,13 +61,16 @@ describe('taking revocations', () => {
     expect((await api.revoke(lead.signer, coder)).added).toBe(true)
   })
 
-  test('a chain that has expired, or whose root is revoked, adds nothing', async () => {
-    const { api, root, lead, coder, child } = await setUp()
-    const brief = await child(lead, 'brief', { ttl: 5 })
-    api.home.advance(10)
-    expect(await api.revoke(root, brief)).toEqual({ status: 200, added: false })
-    const itsKey = await signRevocation(brief.signer, { key: brief.signer.publicKey, token: brief.token })
-    expect((await api.submit(itsKey)).code).toBe('expired')
+  test('a chain that has expired keeps its quota', async () => {
+    const { api, coder, child } = await setUp({ quota: 1 })
+    const [first, second] = [await child(coder, 'first'), await child(coder, 'second')]
+    expect((await api.revoke(coder.signer, first)).added).toBe(true)
+    passDays(api.home, 20)
+    expect((await api.revoke(coder.signer, second)).code).toBe('quota_spent')
+  })
+
+  test('a chain whose root is revoked adds nothing', async () => {
+    const { api, root, coder } = await setUp()
     await api.submit(await signRevocation(root, { key: root.publicKey }))
     expect(await api.revoke(root, coder)).toEqual({ status: 200, added: false })
     expect(await api.listed()).toEqual([root.publicKey])

@@ -3,7 +3,6 @@ import type { SignedRevocation } from '../core/format/signed-revocation.js'
 import { type Charge, usedUp } from '../core/verify/ledger.js'
 import { revokeEntry } from '../guard/revocation/revoke.js'
 import type { Workspace } from '../guard/workspace/workspace.js'
-import { prune } from '../store/prune.js'
 import { StoredLog } from '../store/revocation-log.js'
 import type { ServiceStore } from '../store/service-store.js'
 
@@ -28,9 +27,5 @@ export class WorkspaceStore extends StoredLog implements ServiceStore {
 
   lookUp(targets: readonly string[]): RevocationEntry[] {
     return targets.flatMap((target) => this.at(target))
-  }
-
-  prune(now: number): void {
-    prune(this.#workspace.store, now)
   }
 }

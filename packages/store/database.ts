@@ -1,6 +1,6 @@
 import fs from 'node:fs'
-import { CapchainError, malformed, messageOf } from '../core/errors.js'
-import { FREE_SPACE, mendStoreAccess, RESTORE } from './file-fault.js'
+import { CapchainError, malformed } from '../core/errors.js'
+import { onDisk, storeFault } from './file-fault.js'
 import { ReadCache } from './read-cache.js'
 import { type Connection, loadSqlite, type SqlValue, type Statement } from './sqlite.js'
 
@@ -11,6 +11,7 @@ type Synchronous = 'FULL' | 'NORMAL'
 
 /** Under the hook's own deadline, so that a locked store is named as the cause. */
 const BUSY_TIMEOUT_MS = 8000
+const FEWEST_PAGES_TO_FREE = 64
 const LONGEST_LOG_BYTES = 512 * 1024
 
 /** Calls write these tables all the time, so `recall` must never read them, and their writes leave its cache alone. */
@@ -19,6 +20,8 @@ const ROUTINE_WRITE = /^(?:INSERT INTO|UPDATE) (?:audit|accounts|passes) /
 /** One SQLite file in WAL mode. Every failure leaves as a `CapchainError` that says how to mend it. */
 export class Database {
   readonly file: string
+  /** Tells the file that was opened from any that is later put at its path. */
+  readonly fileId: string
   readonly #connection: Connection
   readonly #statements = new Map<string, Statement>()
   readonly #cache = new ReadCache()
@@ -31,6 +34,7 @@ export class Database {
     this.file = file
     const { DatabaseSync } = loadSqlite()
     this.#connection = this.#attempt(() => new DatabaseSync(file))
+    this.fileId = fileIdOf(file)
     this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`)
     if (this.#version() !== migrations.length) this.#migrate(migrations)
   }
@@ -77,10 +81,11 @@ export class Database {
     return { changes: Number(changes), rowId: Number(lastInsertRowid) }
   }
 
-  /** Deletes the rows that expired by `time`. Returns the latest such expiry. */
-  dropExpired(table: 'accounts' | 'links' | 'revocations', time: number): number {
-    const latest = this.value(`SELECT max(expires) FROM ${table} WHERE expires <= ?`, time)
-    this.run(`DELETE FROM ${table} WHERE expires <= ?`, time)
+  /** Deletes the rows that expired by `time`, except those that `kept` matches. Returns the latest such expiry. */
+  dropExpired(table: 'accounts' | 'revocations', time: number, kept = 'false'): number {
+    const rows = `FROM ${table} WHERE expires <= ? AND NOT (${kept})`
+    const latest = this.value(`SELECT max(expires) ${rows}`, time)
+    this.run(`DELETE ${rows}`, time)
     return latest ?? 0
   }
 
@@ -109,6 +114,18 @@ export class Database {
     return this.value(`PRAGMA integrity_check(${table ?? 1})`) ?? ''
   }
 
+  /** After a reset or a restore, what this connection writes goes to a file that nobody will read. */
+  assertInPlace(): void {
+    if (inodeIn(fileIdOf(this.file)) === inodeIn(this.fileId)) return
+    throw new CapchainError('internal_error', 'The store was replaced', 'Start this program again.')
+  }
+
+  /** Gives free pages back to the disk once they are a quarter of the file. Other processes wait for it. */
+  shrink(): void {
+    const [free = 0, all = 0] = ['freelist_count', 'page_count'].map((name) => this.value(`PRAGMA ${name}`))
+    if (free >= Math.max(FEWEST_PAGES_TO_FREE, all / 4)) this.exec('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)')
+  }
+
   close(): void {
     this.trimLog()
     this.#connection.close()
@@ -132,6 +149,7 @@ export class Database {
     this.#depth++
     try {
       const result = work()
+      if (outermost && synchronous === 'FULL') this.assertInPlace()
       step(outermost ? 'COMMIT' : 'RELEASE nested')
       return result
     } catch (error) {
@@ -179,20 +197,18 @@ export class Database {
       return work()
     } catch (error) {
       if (error instanceof CapchainError) throw error
-      const cause = messageOf(error)
-      const mend = /readonly|unable to open/.test(cause)
-        ? mendStoreAccess(this.file)
-        : (MENDS.find(([pattern]) => pattern.test(cause))?.[1] ?? 'In a terminal, run: capchain doctor')
-      throw new CapchainError('internal_error', `The store ${this.file} failed: ${cause}`, mend)
+      throw storeFault(this.file, error)
     }
   }
 }
 
-const MENDS: readonly (readonly [RegExp, string])[] = [
-  [/locked|busy/, 'Another process holds it. Try again; if that fails, run in a terminal: capchain doctor'],
-  [/full|I\/O/, FREE_SPACE],
-  [/malformed|not a database|no such table/, RESTORE],
-]
+function fileIdOf(file: string): string {
+  const stats = onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false }))
+  return `${stats?.ino} ${stats?.birthtimeMs}`
+}
+
+/** An open file's inode is not given to another, and some disks report no lasting time of birth. */
+const inodeIn = (fileId: string): string | undefined => fileId.split(' ')[0]
 
 function toSql(value: Parameter): SqlValue {
   // The addon cuts text at a NUL, which would make one name stand for another.

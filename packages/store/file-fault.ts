@@ -7,6 +7,8 @@ export const FREE_SPACE = 'Free some disk space, then run in a terminal: capchai
 /** Not the one file: SQLite would lay the log that is beside it over an older copy. */
 export const RESTORE = 'Replace its whole folder with a backup, or run in a terminal: capchain init --reset'
 
+const READ_ONLY_DISK = 'Its disk is read-only. Mount it writable, then try again.'
+
 const codeOf = (error: unknown): string => String((error as NodeJS.ErrnoException | undefined)?.code)
 
 const isForbidden = (error: unknown): boolean => ['EACCES', 'EPERM'].includes(codeOf(error))
@@ -26,7 +28,7 @@ export const causeOf = (error: unknown): string => messageOf(error).replace(/^E[
 /** What to do when the disk or a permission is at fault. `place` is the file to read, or the folder to write in. */
 export function mendFor(error: unknown, place: string): string | undefined {
   if (isForbidden(error)) return mendAccess(place)
-  if (codeOf(error) === 'EROFS') return 'Its disk is read-only. Mount it writable, then try again.'
+  if (codeOf(error) === 'EROFS') return READ_ONLY_DISK
   return ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error)) ? FREE_SPACE : undefined
 }
 
@@ -38,8 +40,36 @@ function mendAccess(place: string): string {
   return `${place} belongs to another user. Run capchain as that user, or get access to it.`
 }
 
+/** SQLITE_IOERR_READ, SQLITE_IOERR_SHORT_READ and SQLITE_IOERR_CORRUPTFS. Other I/O errors come from writing. */
+const READ_ERRORS = [266, 522, 8458]
+
+/** A failure of SQLite, with its remedy. */
+export const storeFault = (file: string, error: unknown): CapchainError =>
+  new CapchainError('internal_error', `The store ${file} failed: ${messageOf(error)}`, remedyForStore(file, error))
+
+function remedyForStore(file: string, error: unknown): string {
+  const cause = messageOf(error)
+  const { errcode, sqliteExtendedCode = errcode } = error as { errcode?: number; sqliteExtendedCode?: number }
+  if (/malformed|not a database|no such table/.test(cause) || READ_ERRORS.includes(sqliteExtendedCode ?? 0))
+    return RESTORE
+  if (/locked|busy/.test(cause))
+    return 'Another process holds it. Try again; if that fails, run in a terminal: capchain doctor'
+  if (isOnReadOnlyDisk(file)) return READ_ONLY_DISK
+  if (/readonly|unable to open/.test(cause)) return mendStoreAccess(file)
+  return /full|I\/O/.test(cause) ? FREE_SPACE : 'In a terminal, run: capchain doctor'
+}
+
+function isOnReadOnlyDisk(file: string): boolean {
+  try {
+    fs.accessSync(file, fs.constants.W_OK)
+    return false
+  } catch (error) {
+    return codeOf(error) === 'EROFS'
+  }
+}
+
 /** SQLite keeps two more files beside a store, and gives them its mode. What it has opened read-only stays so. */
-export function mendStoreAccess(file: string): string {
+function mendStoreAccess(file: string): string {
   const folder = path.dirname(file)
   const isOthers = (place: string): boolean => {
     const owner = attempt(() => fs.statSync(place).uid)

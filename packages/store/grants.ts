@@ -138,6 +138,7 @@ export class Grants {
     return this.#db.all<{ claim: string }>(sql, agent, now).map(({ claim }) => claim)
   }
 
+  /** Also for a link that expired long ago. */
   ofLink(id: string): Grant | undefined {
     return this.#select('WHERE id = (SELECT grant_id FROM links WHERE id = ?)', id)[0]
   }
@@ -179,7 +180,7 @@ export class Grants {
   }
 
   link(id: string): IssuedLink | undefined {
-    return this.#selectLinks('WHERE id = ?', id)[0]
+    return this.#selectLinks("WHERE id = ? AND text != ''", id)[0]
   }
 
   /** At most two, which is enough to tell whether the prefix is unique. */
@@ -189,18 +190,18 @@ export class Grants {
 
   /** Lately expired ones too, as another machine's clock, or this one's tomorrow, may be behind. */
   linksOf(grant: number): IssuedLink[] {
-    return this.#selectLinks('WHERE grant_id = ?', grant)
+    return this.#selectLinks("WHERE grant_id = ? AND text != ''", grant)
   }
 
   latestRootLinkExpiry(): number {
     return this.#db.value('SELECT max(expires) FROM links WHERE parent IS NULL') ?? 0
   }
 
-  /** For each grant that is still in force at `now`, the last of its links that expired in the interval. */
-  lastLinksExpiring(after: number, through: number, now: number): Pick<IssuedLink, 'id' | 'expires'>[] {
+  /** For each grant that is still in force at `now`, the last of its links that expired by `time`. */
+  lastLinksExpiredBy(time: number, now: number): Pick<IssuedLink, 'id' | 'expires'>[] {
     const sql = `SELECT links.id, max(expires) AS expires FROM links JOIN grants ON grants.id = grant_id
-      WHERE expires > ? AND expires <= ? AND NOT revoked AND (deadline IS NULL OR deadline > ?) GROUP BY grant_id`
-    return this.#db.all(sql, after, through, now)
+      WHERE expires <= ? AND NOT revoked AND (deadline IS NULL OR deadline > ?) GROUP BY grant_id`
+    return this.#db.all(sql, time, now)
   }
 
   #select(clause: string, ...parameters: Parameter[]): Grant[] {

@@ -27,7 +27,9 @@ export class StoredLedger implements Ledger {
       if (spent) return spent
       // Two links of one call may share an account, which is still one use.
       for (const [account, expires] of new Map(charges.map((charge) => [charge.account, charge.expires]))) {
-        const sql = 'INSERT INTO accounts VALUES (?, 1, ?) ON CONFLICT (account) DO UPDATE SET used = used + 1'
+        // An account is kept for as long as any of its charges asks, and with no expiry for ever.
+        const sql = `INSERT INTO accounts VALUES (?, 1, ?)
+          ON CONFLICT (account) DO UPDATE SET used = used + 1, expires = max(expires, excluded.expires)`
         this.#db.run(sql, account, Number.isFinite(expires) ? expires : undefined)
       }
       return undefined

@@ -2,12 +2,14 @@ import type { PublicKey } from '../core/crypto/keys.js'
 import { CapchainError } from '../core/errors.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import { type Charge, usedUp } from '../core/verify/ledger.js'
+import { type Horizon, moveHorizon } from './horizon.js'
 import { PostgresConnection, type Query } from './postgres-connection.js'
 import { newLogName } from './revocation-log.js'
 import { type Head, LOG_MEMORY_SECONDS, type Logged, type ServiceStore } from './service-store.js'
 
-const VERSION = 1
-const TABLES = `
+/** `MIGRATIONS[n]` takes the database from version n to n + 1. A released one never changes. */
+const MIGRATIONS = [
+  `
   CREATE TABLE IF NOT EXISTS capchain_log (
     version integer NOT NULL, log text NOT NULL, publisher text NOT NULL, latest bigint NOT NULL
   );
@@ -15,11 +17,12 @@ const TABLES = `
     sequence bigint PRIMARY KEY, kind text NOT NULL, target text NOT NULL, claim text, expires bigint
   );
   CREATE INDEX IF NOT EXISTS capchain_revocations_by_target ON capchain_revocations (target);
-  CREATE TABLE IF NOT EXISTS capchain_accounts (account text PRIMARY KEY, used bigint NOT NULL, expires bigint NOT NULL)`
+  CREATE TABLE IF NOT EXISTS capchain_accounts (account text PRIMARY KEY, used bigint NOT NULL, expires bigint NOT NULL)`,
+  `ALTER TABLE capchain_log ADD horizon bigint, ADD read_at bigint, ADD forgotten_until bigint NOT NULL DEFAULT 0;
+  ALTER TABLE capchain_accounts ALTER expires DROP NOT NULL`,
+]
 
 const COLUMNS = 'sequence, kind, target, claim, expires'
-/** Replicas' clocks may differ, or step back. */
-const GRACE_SECONDS = 86_400
 
 /** The store that several replicas share. */
 export class PostgresStore implements ServiceStore {
@@ -35,20 +38,21 @@ export class PostgresStore implements ServiceStore {
       await query("SELECT pg_advisory_xact_lock(hashtext('capchain'))")
       const [known] = await query<{ name?: string }>("SELECT to_regclass('capchain_log') AS name")
       if (!known?.name) {
-        await query(TABLES)
-        await query('INSERT INTO capchain_log VALUES ($1, $2, $3, 0)', VERSION, newLogName(), publisher)
+        await query(MIGRATIONS[0] as string)
+        await query('INSERT INTO capchain_log VALUES (1, $1, $2, 0)', newLogName(), publisher)
       }
       const [log] = await query<{ version: number; publisher: PublicKey }>(
         'SELECT version, publisher FROM capchain_log',
       )
-      if (log?.version !== VERSION) {
+      if (!log || log.version > MIGRATIONS.length) {
         throw new CapchainError('store_too_new', 'The database was written by a newer capchain', 'Upgrade capchain.')
       }
       if (!ownKeys.includes(log.publisher)) {
         const reason = `The database's list is signed by ${log.publisher}, and this replica does not hold that key`
         throw new CapchainError('missing_key', reason, 'Copy it here with capchain key export and capchain key import.')
       }
-      await query('UPDATE capchain_log SET publisher = $1', publisher)
+      for (const migration of MIGRATIONS.slice(log.version)) await query(migration)
+      await query('UPDATE capchain_log SET publisher = $1, version = $2', publisher, MIGRATIONS.length)
     })
   }
 
@@ -86,9 +90,26 @@ export class PostgresStore implements ServiceStore {
     return this.#db.transaction((query) => spendAll(query, charges))
   }
 
-  async prune(now: number): Promise<void> {
-    await this.#db.query('DELETE FROM capchain_revocations WHERE expires <= $1', now - LOG_MEMORY_SECONDS)
-    await this.#db.query('DELETE FROM capchain_accounts WHERE expires <= $1', now - GRACE_SECONDS)
+  /** Forgets what expired before the horizon. Returns the latest expiry that was ever forgotten. */
+  async prune(now: number): Promise<number> {
+    const [earliest] = await this.#db.query<{ expires?: number }>(`SELECT least(
+      (SELECT min(expires) FROM capchain_revocations), (SELECT min(expires) FROM capchain_accounts)) AS expires`)
+    const { time } = await this.#db.transaction(async (query) => {
+      const [last] = await query<Partial<Horizon>>(
+        'SELECT horizon AS time, read_at AS "readAt" FROM capchain_log FOR UPDATE',
+      )
+      const horizon = moveHorizon(last?.time === undefined ? undefined : (last as Horizon), now, earliest?.expires)
+      await query('UPDATE capchain_log SET horizon = $1, read_at = $2', horizon.time, horizon.readAt)
+      return horizon
+    })
+    const sql = `WITH
+      entries AS (DELETE FROM capchain_revocations WHERE expires <= $1 RETURNING expires),
+      accounts AS (DELETE FROM capchain_accounts WHERE expires <= $2 RETURNING expires)
+      UPDATE capchain_log SET forgotten_until = greatest(
+        forgotten_until, (SELECT max(expires) FROM entries), (SELECT max(expires) FROM accounts))
+      RETURNING forgotten_until AS forgotten`
+    const [row] = await this.#db.query<{ forgotten: number }>(sql, time - LOG_MEMORY_SECONDS, time)
+    return row?.forgotten ?? 0
   }
 
   close(): Promise<void> {
@@ -101,8 +122,13 @@ async function spendAll(query: Query, charges: readonly Charge[]): Promise<void>
   if (charges.length === 0) return
   const sql = `INSERT INTO capchain_accounts AS a
     SELECT account, 1, expires FROM unnest($1::text[], $2::bigint[]) AS c (account, expires) ORDER BY account
-    ON CONFLICT (account) DO UPDATE SET used = a.used + 1 RETURNING account, used`
-  const columns = [charges.map(({ account }) => account), charges.map(({ expires }) => expires)]
+    ON CONFLICT (account) DO UPDATE SET used = a.used + 1,
+      expires = CASE WHEN a.expires >= excluded.expires THEN a.expires WHEN a.expires IS NOT NULL THEN excluded.expires END
+    RETURNING account, used`
+  const columns = [
+    charges.map(({ account }) => account),
+    charges.map(({ expires }) => (Number.isFinite(expires) ? expires : null)),
+  ]
   const rows = await query<{ account: string; used: number }>(sql, ...columns)
   const spent = charges.find(({ account, limit }) => rows.some((row) => row.account === account && row.used > limit))
   if (spent) throw usedUp(spent)

@@ -2,6 +2,7 @@ import { randomBytes, toHex } from '../core/bytes.js'
 import type { PublicKey } from '../core/crypto/keys.js'
 import type { ListMark } from '../core/format/list-cursor.js'
 import type { DeliveryState, RevocationEntry } from '../core/format/revocation-entry.js'
+import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
 import type { Head, Logged, RevocationLog } from './service-store.js'
 import type { Store } from './store.js'
 
@@ -28,9 +29,13 @@ export class StoredLog implements RevocationLog {
 
   head(): Head {
     const { db, settings, revocations } = this.#store
+    db.assertInPlace()
     this.#name ??= db.transaction(() => {
-      const name = settings.get<string>('log') ?? newLogName()
+      // A file that was restored from a backup would use its sequence numbers twice, so it starts a new log.
+      const isSameFile = (settings.get('log-file') ?? db.fileId) === db.fileId
+      const name = (isSameFile && settings.get<string>('log')) || newLogName()
       settings.set('log', name)
+      settings.set('log-file', db.fileId)
       return name
     })
     return { log: this.#name, latest: revocations.generation() }
@@ -83,12 +88,12 @@ export class StoredLog implements RevocationLog {
     )
   }
 
-  /** Another process may have read further meanwhile, and then its mark stays. */
-  setMark(publisher: PublicKey, { log, sequence, issued, expires }: ListMark): void {
+  /** Another process may have read further meanwhile, and then its cursor stays, unless that is from the future. */
+  setMark(publisher: PublicKey, { log, sequence, issued, expires }: ListMark, now: number): void {
     const sql = `INSERT INTO lists VALUES (?, ?, ?, ?, ?) ON CONFLICT (publisher) DO UPDATE
       SET log = excluded.log, sequence = excluded.sequence, issued = excluded.issued, expires = excluded.expires
-      WHERE log != excluded.log OR (sequence, issued) <= (excluded.sequence, excluded.issued)`
-    this.#store.db.run(sql, publisher, log, sequence, issued, expires)
+      WHERE log != excluded.log OR (sequence, issued) <= (excluded.sequence, excluded.issued) OR issued > ?`
+    this.#store.db.run(sql, publisher, log, sequence, issued, expires, now + CLOCK_SKEW_SECONDS)
   }
 
   /** A new source may lack what the last one was sent, so all of it is queued again. */
@@ -97,8 +102,14 @@ export class StoredLog implements RevocationLog {
     db.transaction(() => {
       this.unfollow()
       db.run('INSERT INTO followed VALUES (?, ?, 0, 0)', source, publisher)
-      db.run("UPDATE revocations SET delivery = 'queued' WHERE delivery IS NOT NULL")
+      this.queueAgain()
     })
+  }
+
+  /** Queues every entry that was made here. */
+  queueAgain(): void {
+    this.#store.db.run("UPDATE revocations SET delivery = 'queued' WHERE delivery IS NOT NULL")
+    this.#store.db.run('UPDATE followed SET tried_with = 0')
   }
 
   unfollow(): void {

@@ -97,6 +97,10 @@ export class StoredRevocations implements RevocationSource {
     return this.#db.recall(sql, [], (row: Followed) => row)[0]
   }
 
+  hasQueued(): boolean {
+    return this.#db.get("SELECT 1 FROM revocations WHERE delivery = 'queued'") !== undefined
+  }
+
   noteSync(now: number): void {
     this.#db.run('UPDATE followed SET tried = ?, tried_with = ?', now, this.generation())
   }
@@ -106,9 +110,9 @@ export class StoredRevocations implements RevocationSource {
     return this.#db.get<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'revocations'")?.seq ?? 0
   }
 
-  /** Drops the entries whose links expired by `time`. Returns the latest such expiry. */
+  /** Drops the entries whose links expired by `time`, unless their proof is yet to be sent. Returns the latest such expiry. */
   prune(time: number): number {
-    return this.#db.dropExpired('revocations', time)
+    return this.#db.dropExpired('revocations', time, 'proof IS NOT NULL')
   }
 
   #claims(kind: RevocationEntry['kind'], target: string): string[] {

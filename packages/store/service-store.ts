@@ -29,6 +29,4 @@ export interface ServiceStore extends RevocationLog {
   add(statement: SignedRevocation, quotas: readonly Charge[]): Awaitable<boolean>
   /** The entries for these links' ids and keys. */
   lookUp(targets: readonly string[]): Awaitable<RevocationEntry[]>
-  /** Forgets what expired long before `now`. */
-  prune(now: number): Awaitable<void>
 }

@@ -1,3 +1,4 @@
+import fs from 'node:fs'
 import { AGENT_TABLES, Agents } from './agents.js'
 import { AUDIT_TABLES, AuditLog } from './audit-log.js'
 import { PASS_TABLES } from './call-tickets.js'
@@ -50,3 +51,12 @@ export class Store {
     this.audit = new AuditLog(this.db)
   }
 }
+
+const PAGE_BYTES = 4096
+
+/**
+ * SQLite takes a file of one byte for a new store, and fills a page that is cut short with zeros. Only a write that
+ * failed for lack of space leaves part of a page, and the whole page is then still in the log.
+ */
+export const isWholeStore = (file: string, size: number): boolean =>
+  size >= PAGE_BYTES && (size % PAGE_BYTES === 0 || fs.existsSync(`${file}-wal`))

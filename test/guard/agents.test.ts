@@ -7,6 +7,7 @@ import { pause } from '../../packages/guard/decide/pause.js'
 import { verifyToken } from '../../packages/guard/decide/verify-token.js'
 import { revokeClaims } from '../../packages/guard/revocation/claims.js'
 import { revoke } from '../../packages/guard/revocation/revoke.js'
+import { passDays } from '../support/days.js'
 import { project } from '../support/project.js'
 
 const MAIN = {}
@@ -283,7 +284,7 @@ describe('revoking', () => {
     advance(30 * 86_400)
     await hook({ hook_event_name: 'SessionStart' })
     advance(-30 * 86_400)
-    expect(() => verifyToken(workspace, holder.token)).toThrow(/expired/)
+    expect(() => verifyToken(workspace, holder.token)).toThrow(/revoked/)
   })
 })
 
@@ -321,7 +322,7 @@ describe('a session', () => {
     const { workspace, spawn, reads, hook, advance } = project({ policy: team() })
     await reads(await spawn(MAIN, 'c1', 'coder'), 'a')
     await hook({ hook_event_name: 'SessionEnd' })
-    advance(91 * 86_400)
+    passDays({ workspace, advance }, 98)
     await hook({ hook_event_name: 'SessionStart', session_id: 's2' })
     expect(flatten(await hierarchy(workspace)).map(({ id }) => id)).toEqual(['s2'])
     expect(workspace.store.db.all('SELECT 1 FROM spawns UNION ALL SELECT 1 FROM revocations')).toEqual([])

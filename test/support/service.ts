@@ -23,7 +23,7 @@ export async function family() {
   return { root, lead, coder, sibling, helper: await child(coder, 'helper'), child, trust, trustFile }
 }
 
-function clientOf(url) {
+export function clientOf(url) {
   async function post(path, body) {
     const response = await fetch(url + path, { method: 'POST', body: JSON.stringify(body) })
     return { status: response.status, ...(await response.json()) }

@@ -50,16 +50,6 @@ export function storeContract(open) {
       [2, 3],
     ])
   })
-
-  test('pruning keeps what an absent issuer may yet need, and never lowers the sequence', async () => {
-    const store = await open()
-    const kept = [link('live'), link('lapsed', NOW - 30 * 86_400)]
-    for (const entry of [...kept, link('old', NOW - 32 * 86_400)]) await adder(store)(entry)
-    const head = await store.head()
-    await store.prune(NOW)
-    expect(await store.entries(0, 9, 0, 9)).toMatchObject(kept)
-    expect(await store.head()).toEqual(head)
-  })
 }
 
 /** What replicas need of the ledger that they share. */

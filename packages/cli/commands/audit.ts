@@ -168,6 +168,7 @@ function addArchive(audit: Command): void {
           files.push(file)
           meter.step(file.last)
         }
+        workspace.store.db.shrink()
         meter.end()
         const lines = files.map(({ file, first, last }) => printable(`Moved entries ${first} to ${last} to ${file}`))
         print(options, files, () => (files.length > 0 ? lines : [`No entry to move is older than ${options.keep}.`]))

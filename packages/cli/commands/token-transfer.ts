@@ -4,6 +4,7 @@ import { invalidInput } from '../../core/errors.js'
 import { Holder } from '../../core/mint/holder.js'
 import { holdersOf, importToken } from '../../guard/agents/tokens.js'
 import { readPrivateKey } from '../../guard/keys/format.js'
+import { refreshRevocations } from '../../guard/revocation/refresh.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { jsonArgument, TOKEN_HELP, textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
@@ -82,10 +83,11 @@ export function addImport(token: Command): void {
     .option('--key <file>', "the holder's private key")
     .option('--agent <id>', "keep it under this name (default: the token's own)")
     .action(
-      inWorkspace<{ key?: string; agent?: string }>((workspace, options, argument) => {
+      inWorkspace<{ key?: string; agent?: string }>(async (workspace, options, argument) => {
         const key = options.key === undefined ? undefined : readPrivateKey(keyContent(options.key))
         const holder = Holder.from(textOrFile(argument), { key })
         const { agent = holder.agent } = options
+        await refreshRevocations(workspace)
         const imported = importToken(workspace, holder, agent)
         const line = imported ? `Imported ${shortId(holder.id)} for ${agent}` : `${shortId(holder.id)} is here already`
         print(options, { agent, id: holder.id, imported }, () => [printable(line)])

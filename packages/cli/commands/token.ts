@@ -5,6 +5,7 @@ import { inspect } from '../../core/format/chain.js'
 import { parseRule } from '../../core/rules/rule-text.js'
 import { verifyToken } from '../../guard/decide/verify-token.js'
 import { readPublicKey } from '../../guard/keys/format.js'
+import { refreshRevocations } from '../../guard/revocation/refresh.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { attributesOf, collect, contextOf, count, TOKEN_HELP, textOrFile } from '../arguments.js'
 import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '../command.js'
@@ -62,6 +63,7 @@ function addMint(token: Command): void {
     .action(
       inWorkspace<MintOptions>(async (workspace, options) => {
         const { grant } = await import('../../guard/agents/grant.js')
+        await refreshRevocations(workspace)
         const { chain } = await grant(workspace, {
           ...options,
           isNew: true,
@@ -80,10 +82,11 @@ function addMint(token: Command): void {
     )
 }
 
-function verdictOn(options: GlobalOptions, text: string): Decision {
+async function verdictOn(options: GlobalOptions, text: string): Promise<Decision> {
   try {
     const workspace = openWorkspace(options)
     try {
+      await refreshRevocations(workspace)
       const { agent, id } = verifyToken(workspace, text).chain.leaf
       return {
         authorized: true,
@@ -107,10 +110,10 @@ function addInspect(token: Command): void {
   ])
     .argument('<token>', TOKEN_HELP)
     .action(
-      action((options, argument) => {
+      action(async (options, argument) => {
         const text = textOrFile(argument)
         const chain = inspect(text)
-        const { authorized, code, reason } = verdictOn(options, text)
+        const { authorized, code, reason } = await verdictOn(options, text)
         const verdict = authorized
           ? paint('green', `Verifies here. ${NO_PROOF}`)
           : paint('red', `Does not verify here: ${code}: ${reason}`)
@@ -128,8 +131,8 @@ function addVerify(token: Command): void {
   ])
     .argument('<token>', TOKEN_HELP)
     .action(
-      action((options, argument) => {
-        const decision = verdictOn(options, textOrFile(argument))
+      action(async (options, argument) => {
+        const decision = await verdictOn(options, textOrFile(argument))
         printDecision(options, decision, () => [paint('green', decision.reason)])
       }),
     )

@@ -25,9 +25,6 @@ export interface AsyncLedger {
   spend(charges: readonly Charge[], now: number): Promise<Charge | undefined>
 }
 
-/** An account is kept this long after its link expires, so that a renewed link goes on with the same count. */
-const ACCOUNT_SECONDS = 30 * 86_400
-
 /** A budget belongs to its link, so the whole subtree shares it and delegating refills nothing. */
 export function budgetsOf(chain: Chain): Charge[] {
   const charges: Charge[] = []
@@ -35,11 +32,14 @@ export function budgetsOf(chain: Chain): Charge[] {
   return charges
 }
 
-/** A named account is keyed by the holder's key too, so that nobody can spend another holder's budget by naming it. */
+/**
+ * A named account is keyed by the holder's key too, so that nobody can spend another holder's budget by naming it.
+ * It never expires, as its link may be renewed at any time.
+ */
 export const budgetOf = ({ id, holder, account, expires, agent }: Link, limit: number): Charge =>
   account === undefined
     ? { kind: 'budget', account: id, limit, expires, agent }
-    : { kind: 'budget', account: `${holder}:${account}`, limit, expires: expires + ACCOUNT_SECONDS, agent }
+    : { kind: 'budget', account: `${holder}:${account}`, limit, expires: Number.POSITIVE_INFINITY, agent }
 
 export const usedUp = ({ kind, agent, limit }: Charge): CapchainError =>
   kind === 'nonce'

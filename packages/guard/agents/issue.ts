@@ -39,17 +39,18 @@ export function issueToken(
   const issuer = parent ? issuerUnder(policy, parent, grant.terms.fromPolicy && rights) : rootIssuer(workspace)
   const terms = termsOf(workspace, policy, resolved, rights, now)
   const { relay } = grant.terms
-  const upperKey = relay || rights.delegates.length > 0 ? new PrivateKey(agent.upperSeed) : undefined
+  const delegates = relay || rights.delegates.length > 0
+  // Other verifiers count a budget by its link's holder, which must not change when the role gains a delegate.
+  const holdsBudget = grant.terms.fromPolicy && terms.maxUses !== undefined && terms.maxDepth !== 0
+  const upperKey = delegates || holdsBudget ? new PrivateKey(agent.upperSeed) : undefined
   const handsOn = (): Rule[] => [...terms.allow, ...resolveRulePaths(workspace, rights.handsOn, 'allow')]
-  const upper = upperKey && sign(issuer, { ...terms, holder: upperKey.publicKey, allow: handsOn() })
+  const maxDepth = delegates ? terms.maxDepth : terms.maxDepth && terms.maxDepth + 1
+  const upper = upperKey && sign(issuer, { ...terms, holder: upperKey.publicKey, allow: handsOn(), maxDepth })
   // A "may only hand on" flag would not do, as the holder could hand on to itself. So it never gets the upper key.
   const hasUpper = upperKey !== undefined && upper !== undefined && upper.leaf.maxDepth > 0
   const own = relay ? { ...terms, allow: [] } : terms
   const chain = hasUpper
-    ? sign(
-        { key: upperKey, chain: upper },
-        { ...own, deny: [], context: undefined, maxUses: undefined, account: undefined },
-      )
+    ? sign({ key: upperKey, chain: upper }, { ...own, deny: [], context: undefined })
     : sign(issuer, own)
   const issued = { token: chain.token, link: chain.leaf.id, hasUpper, stamp, notBefore: now, expires: chain.expires }
   keep(workspace, resolved, chain, issued)

@@ -22,6 +22,7 @@ export async function tidyAudit(workspace: Workspace, policy: Policy): Promise<v
   const until = workspace.clock() - KEEP.days * 86_400_000
   try {
     for (let files = 0; files < FILES_AT_ONCE; files++) if (!archiveOldest(workspace, until, FILE.fewestEntries)) break
+    workspace.store.db.shrink()
   } catch {
     // The entries stay in the store, and a session must still start. `audit archive` names the cause.
   }

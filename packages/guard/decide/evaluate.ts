@@ -7,7 +7,7 @@ import { authorize } from '../authorize/authorize.js'
 import type { Enforcement } from '../authorize/outcome.js'
 import type { Requirement } from '../authorize/requirement.js'
 import type { Result } from '../authorize/result.js'
-import { refreshListIfOld } from '../revocation/refresh.js'
+import { refreshRevocations } from '../revocation/refresh.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { AnyCall, Call } from './call.js'
 import { type LoadedPrincipal, loadPrincipal, type PrincipalQuery, withEndedGrants } from './load-principal.js'
@@ -38,12 +38,10 @@ export interface CallEvaluation extends CallState {
 export async function loadState(workspace: Workspace, call: AnyCall, isPaid = false): Promise<CallState> {
   const { caller, context, audience, dryRun, env } = call
   const { db, revocations } = workspace.store
+  await refreshRevocations(workspace, caller !== undefined && 'proof' in caller)
   const generation = revocations.generation()
   const now = workspace.now()
-  const paused = db.reading(() => {
-    refreshListIfOld(workspace)
-    return !dryRun && pausedUntil(workspace, now) !== undefined
-  })
+  const paused = !dryRun && db.reading(() => pausedUntil(workspace, now)) !== undefined
   const policy = await (paused ? workspace.policyOrLastGood() : workspace.policy())
   const query = { caller, context, audience, dryRun, policy, now, isPaid }
   const principal = await loadPrincipal(workspace, query)

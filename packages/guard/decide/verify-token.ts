@@ -1,16 +1,23 @@
 import { CapchainError } from '../../core/errors.js'
+import type { Chain } from '../../core/format/chain.js'
 import type { EffectiveRights } from '../../core/verify/effective-rights.js'
 import type { Charge } from '../../core/verify/ledger.js'
-import { FORGOTTEN_UNTIL } from '../../store/prune.js'
-import { refreshListIfOld } from '../revocation/refresh.js'
+import { forgottenUntil } from '../../store/prune.js'
+import { inheritRevocations } from '../revocation/inherit.js'
+import { refreshInBackground } from '../revocation/refresh.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { ProofCaller } from './call.js'
 
 /** The rights of a token from anywhere, if it is valid here. This proves nothing about who presents it. */
 export function verifyToken(workspace: Workspace, token: string): EffectiveRights {
-  refreshListIfOld(workspace)
+  inheritRevocations(workspace)
+  refreshInBackground(workspace)
+  return currentRights(workspace, token)
+}
+
+function currentRights(workspace: Workspace, token: string): EffectiveRights {
   const rights = workspace.authenticator().verifyChain(token, workspace.now())
-  assertRemembered(workspace, rights.chain.expires)
+  assertRemembered(workspace, rights.chain)
   return rights
 }
 
@@ -22,14 +29,19 @@ export function verifyProofOf(
   now: number,
 ): { readonly rights: EffectiveRights; readonly nonce?: Charge | undefined } {
   const proven = workspace.authenticator().prove(proof, { audience, request, requirePresentation }, acceptedAt ?? now)
-  if (acceptedAt !== undefined) return { rights: verifyToken(workspace, proof) }
-  assertRemembered(workspace, Math.min(proven.rights.chain.expires, proven.nonce?.expires ?? Number.POSITIVE_INFINITY))
+  if (acceptedAt !== undefined) return { rights: currentRights(workspace, proof) }
+  assertRemembered(workspace, proven.rights.chain, proven.nonce)
   return proven
 }
 
-/** Revocations are dropped after their links expire, so a clock that then steps back must not revive those links. */
-function assertRemembered({ store }: Workspace, expires: number): void {
-  if (expires > (store.settings.get<number>(FORGOTTEN_UNTIL) ?? 0)) return
+/**
+ * What was revoked or spent is forgotten after it expires, so a clock that then goes back must not revive it. Nothing
+ * has been forgotten of a chain whose links are all still on record.
+ */
+export function assertRemembered({ store }: Workspace, { expires, links }: Chain, nonce?: Charge): void {
+  const forgotten = forgottenUntil(store)
+  if (Math.min(expires, nonce?.expires ?? expires) > forgotten) return
+  if (expires <= forgotten && links.every(({ id }) => store.grants.link(id))) return
   throw new CapchainError(
     'expired',
     'By an earlier reading of the clock, the token has expired',

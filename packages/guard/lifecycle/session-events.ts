@@ -3,7 +3,7 @@ import { currentGrants } from '../agents/grants.js'
 import { runMaintenance } from '../agents/maintenance.js'
 import { MAIN } from '../agents/records.js'
 import { bind, mainAgent } from '../agents/sessions.js'
-import { refreshListIfOld } from '../revocation/refresh.js'
+import { refreshRevocations } from '../revocation/refresh.js'
 import { revokeLinksOf } from '../revocation/revoke.js'
 import type { Workspace } from '../workspace/workspace.js'
 
@@ -11,7 +11,7 @@ import type { Workspace } from '../workspace/workspace.js'
 
 export async function startSession(workspace: Workspace, session: string): Promise<void> {
   const { id } = mainAgent(workspace, session)
-  refreshListIfOld(workspace)
+  await refreshRevocations(workspace)
   const policy = await workspace.policy()
   await currentGrants(workspace, policy, id, workspace.now())
   await runMaintenance(workspace, policy)

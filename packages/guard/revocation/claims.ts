@@ -13,6 +13,7 @@ import { rightsOfGrant } from '../agents/grant-rights.js'
 import { absoluteRules } from '../agents/rule-paths.js'
 import { agentNamed, bindAnnounced } from '../agents/sessions.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { deliverSoon } from './background.js'
 import { revokeLinksOf } from './revoke.js'
 
 export interface ClaimRevoked {
@@ -33,6 +34,7 @@ export async function revokeClaims(
   return workspace.store.db.transaction(() => {
     const agent = agentNamed(workspace, id)
     bindAnnounced(workspace)
+    deliverSoon(workspace)
     return claims.map((claim) => revokeClaim(workspace, policy, agent, claim.trim(), reason))
   })
 }

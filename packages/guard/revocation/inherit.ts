@@ -3,7 +3,7 @@
 import path from 'node:path'
 import type { PublicKey } from '../../core/crypto/keys.js'
 import { PAGE_ENTRIES } from '../../core/format/revocation-list.js'
-import { FORGOTTEN_UNTIL } from '../../store/prune.js'
+import { forgottenUntil } from '../../store/prune.js'
 import { type LogPosition, StoredLog } from '../../store/revocation-log.js'
 import type { Store } from '../../store/store.js'
 import { findCopies, PROJECTS, withStore } from '../workspace/copies.js'
@@ -41,7 +41,7 @@ export function inheritAll(workspace: Workspace, state: string): void {
     readRevocations(workspace, other, { sequence: 0 })
     if (!followed || workspace.store.revocations.followed()) return
     log.follow(followed.source, followed.publisher)
-    if (cursor) log.setMark(followed.publisher, cursor)
+    if (cursor) log.setMark(followed.publisher, cursor, workspace.now())
   })
 }
 
@@ -59,13 +59,13 @@ function register({ store, location }: Workspace, project: PublicKey): void {
 
 /** Returns the new position, or the same object if there was nothing to read. */
 function readRevocations(workspace: Workspace, other: Store, position: LogPosition): LogPosition {
-  const { db, settings, revocations } = workspace.store
+  const { db, revocations } = workspace.store
   const entries = new StoredLog(other).since(position, PAGE_ENTRIES)
   const last = entries.at(-1)
   if (!last) return position
   db.transaction(() => {
     // Or two copies would hand each other what they have forgotten, for ever.
-    const forgotten = settings.get<number>(FORGOTTEN_UNTIL) ?? 0
+    const forgotten = forgottenUntil(workspace.store)
     const wanted = entries.filter(({ expires }) => expires === undefined || expires > forgotten)
     takeIn(workspace, wanted, 'Revoked in another copy of this project')
     // One that was made there may not have reached the service, and must not count as delivered here.

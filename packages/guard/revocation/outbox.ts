@@ -7,6 +7,7 @@ import { joinToken } from '../../core/format/token-text.js'
 import { type Delivery, NO_SERVICE, type OutboxItem, queuedBy, sendAll } from '../../list-client/delivery.js'
 import { isService } from '../../list-client/source.js'
 import type { Grant } from '../../store/grants.js'
+import { horizonOf } from '../../store/prune.js'
 import { type Outgoing, StoredLog } from '../../store/revocation-log.js'
 import type { Workspace } from '../workspace/workspace.js'
 
@@ -31,20 +32,29 @@ export async function deliver(
   return states.includes('local') ? CANNOT_SIGN : { state: 'delivered' }
 }
 
-/** Throws if anything is left in the queue. */
-export async function flush(workspace: Workspace): Promise<void> {
-  const followed = workspace.store.revocations.followed()
-  if (followed && isService(followed.source)) await sendAll(followed.source, parcelsOf(workspace))
+/** The flush that is under way for each workspace. Two at once would send each entry twice. */
+const flushing = new WeakMap<Workspace, Promise<void>>()
+
+/** Sends the queue. Throws if anything is left in it. */
+export function flush(workspace: Workspace): Promise<void> {
+  const send = async (): Promise<void> => {
+    const followed = workspace.store.revocations.followed()
+    if (followed && isService(followed.source)) await sendAll(followed.source, queuedItems(workspace))
+  }
+  const sent = flushing.get(workspace)?.then(send, send) ?? send()
+  flushing.set(workspace, sent)
+  return sent
 }
 
-async function* parcelsOf(workspace: Workspace): AsyncGenerator<OutboxItem> {
+async function* queuedItems(workspace: Workspace): AsyncGenerator<OutboxItem> {
   const log = new StoredLog(workspace.store)
   let keys: Map<PublicKey, OwnKey> | undefined
   for (let entry = log.nextQueued(0); entry; entry = log.nextQueued(entry.sequence)) {
     const { sequence, expires = Number.POSITIVE_INFINITY } = entry
     const settle: OutboxItem['settle'] = (state) => log.setDelivery(sequence, state)
     keys ??= keysOf(workspace)
-    const isMoot = expires <= workspace.now()
+    // The clock may be ahead, and a lapsed link of another issuer may have been renewed.
+    const isMoot = entry.proof === undefined && expires <= horizonOf(workspace.store)
     const statement = isMoot ? undefined : await statementOf(workspace, entry, keys).catch(unsignable)
     if (statement) yield { statement, settle }
     else settle(isMoot ? 'delivered' : 'local')

@@ -3,6 +3,7 @@ import type { RevocationEntry } from '../../store/revocations.js'
 import { takeClaim } from '../agents/claim-entries.js'
 import { bindAnnounced } from '../agents/sessions.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { deliverSoon } from './background.js'
 import {
   grantsIn,
   type Outcome,
@@ -64,7 +65,7 @@ function carryOut(workspace: Workspace, reach: RevocationScope, reason: string |
   for (const agent of agents) store.agents.setState(agent.id, 'revoked')
   for (const grant of grants) store.grants.setRevoked(grant.id)
   const listed = [...(entry ? [entry] : []), ...grants.flatMap((grant) => linkEntriesOf(workspace, grant))]
-  const entries = listed.filter((each) => store.revocations.add(each, each === entry ? proof : undefined))
+  const entries = addToList(workspace, listed, entry, proof)
   return { ...outcome, entries, named: listed, auditKey }
 }
 
@@ -76,8 +77,22 @@ function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: str
   const grants = grant ? store.grants.subtree(grant.id).filter(({ agent }) => agent === grant.agent) : []
   const auditKey = workspace.record({ ...REVOCATION, reason, resource: claim, agent: grant?.agent, link })
   const listed = [entry, ...grants.flatMap((each) => takeClaim(workspace, each, claim))]
-  const entries = listed.filter((each) => store.revocations.add(each, each === entry ? proof : undefined))
+  const entries = addToList(workspace, listed, entry, proof)
   return { cutOff: [], narrowed: grant ? [grant.agent] : [], entries, named: listed, auditKey }
+}
+
+/** Returns the entries that are new. `proof` is for the entry `named`. */
+function addToList(
+  workspace: Workspace,
+  entries: readonly RevocationEntry[],
+  named?: RevocationEntry,
+  proof?: string,
+): RevocationEntry[] {
+  deliverSoon(workspace)
+  // They are sent in this order, so the links that are still live go first.
+  return entries
+    .toSorted(({ expires: a = Number.MAX_VALUE }, { expires: b = Number.MAX_VALUE }) => b - a)
+    .filter((entry) => workspace.store.revocations.add(entry, entry === named ? proof : undefined))
 }
 
 /** Whom `revoke` would reach. It changes nothing. */
@@ -88,7 +103,7 @@ export function previewRevoke(workspace: Workspace, target: RevocationTarget): O
 
 /** Ends the grant's tokens so far. Unless the grant is marked too, it can be issued again. */
 export function revokeLinksOf(workspace: Workspace, grant: Grant): void {
-  for (const entry of linkEntriesOf(workspace, grant)) workspace.store.revocations.add(entry)
+  addToList(workspace, linkEntriesOf(workspace, grant))
 }
 
 /** Every link that was ever issued for the grant and is still remembered. */

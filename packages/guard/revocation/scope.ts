@@ -72,7 +72,8 @@ function reachOfToken(workspace: Workspace, text: string): RevocationScope {
 }
 
 export function scopeOfLink(workspace: Workspace, entry: RevocationEntry): RevocationScope {
-  const expires = workspace.store.grants.link(entry.target)?.expires ?? entry.expires
+  const link = workspace.store.grants.link(entry.target)
+  const expires = link ? Math.max(link.expires, entry.expires ?? 0) : entry.expires
   const grant = workspace.store.grants.ofLink(entry.target)
   return { what: `token ${entry.target}`, grants: grant ? [grant] : [], entry: { ...entry, expires } }
 }

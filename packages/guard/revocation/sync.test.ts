@@ -1,11 +1,11 @@
 import { describe, expect, test, vi } from 'vitest'
+import { passDays } from '../../../test/support/days.js'
 import { project } from '../../../test/support/project.js'
 import { eventually, family, service } from '../../../test/support/service.js'
 import { sha256Hex } from '../../core/bytes.js'
 import { PAGE_ENTRIES, signPage } from '../../core/format/revocation-list.js'
 import { generateKey, Holder, PrivateKey } from '../../core/index.js'
 import { parseRule } from '../../core/rules/rule-text.js'
-import { prune } from '../../store/prune.js'
 import { StoredLog } from '../../store/revocation-log.js'
 import { grant } from '../agents/grant.js'
 import { deliver } from './outbox.js'
@@ -14,7 +14,8 @@ import { revoke } from './revoke.js'
 import { follow, keepInSync, sync, unfollow } from './sync.js'
 
 // These tests say when to sync, and a process in the background would race them.
-vi.mock('./refresh.js', () => ({ refreshListIfOld() {} }))
+vi.mock('./refresh.js', () => ({ refreshRevocations() {}, refreshInBackground() {} }))
+vi.mock('./background.js', () => ({ deliverSoon() {} }))
 
 const policy = {
   main: 'lead',
@@ -119,19 +120,17 @@ describe('through a service', () => {
 
   /** Both sides tidy up before the issuer syncs again. */
   async function comeBackAfter(days, { shop, workspace, api }) {
-    for (const each of [shop, api.home]) {
-      each.advance(days * 86_400)
-      prune(each.workspace.store, each.workspace.now())
-    }
+    passDays([shop, api.home], days)
     const { url } = await service({ trust: workspace.trust() }, api.home)
     await sync(workspace, { from: url, publisher: api.publisher })
   }
 
   test.each([
-    [0.5, 'allowed'],
+    [1, 'allowed'],
     [3, 'allowed'],
     [29, 'allowed'],
-    [35, 'revoked'],
+    [35, 'allowed'],
+    [45, 'revoked'],
     [100, 'revoked'],
   ])('an issuer that was away for %d days renews no revoked link, and the others are %s', async (days, others) => {
     const parts = await setUp()
@@ -140,6 +139,12 @@ describe('through a service', () => {
     await comeBackAfter(days, parts)
     expect([await shop.reads(coder, 'a.ts'), await shop.reads({}, 'a.ts')]).toEqual(['revoked', others])
     expect(await shop.reads({ session_id: 'new' }, 'a.ts')).toBe('allowed')
+  })
+
+  test('an issuer that was away for long keeps its agents if the service has forgotten nothing', async () => {
+    const parts = await setUp()
+    await comeBackAfter(100, parts)
+    expect(await parts.shop.reads(parts.coder, 'a.ts')).toBe('allowed')
   })
 
   test('an issuer that syncs now and then keeps its idle agents, and forgets their links', async () => {

@@ -17,6 +17,7 @@ export interface SyncOptions {
   readonly from?: string | undefined
   /** By default the followed source's, or else any that the workspace trusts. */
   readonly publisher?: PublicKey | undefined
+  readonly signal?: AbortSignal | undefined
 }
 
 export interface Synced {
@@ -33,7 +34,7 @@ const QUEUE_POLL_MS = 200
 /** Takes in a list once. */
 export async function sync(workspace: Workspace, options: SyncOptions = {}): Promise<Synced> {
   const copy = new WorkspaceCopy(workspace, options)
-  const { publisher, latest, expires } = await pull(copy.source, copy)
+  const { publisher, latest, expires } = await pull(copy.source, copy, { signal: options.signal })
   return { source: copy.source, publisher, sequence: latest, expires, added: copy.added }
 }
 
@@ -89,6 +90,7 @@ async function watchUntilMoved(workspace: Workspace, options: SyncOptions & Watc
 class WorkspaceCopy implements Subscriber {
   readonly source: string
   readonly publisher: PublicKey | undefined
+  readonly renewsLinks = true
   added = 0
   readonly #workspace: Workspace
   readonly #log: StoredLog
@@ -123,14 +125,19 @@ class WorkspaceCopy implements Subscriber {
     return this.#workspace.now()
   }
 
-  take({ entries, publisher, latest, issued }: Page, mark: ListMark): void {
+  take(page: Page, mark: ListMark): void {
+    const { entries, publisher, latest } = page
     const workspace = this.#workspace
     const { store } = workspace
     store.db.transaction(() => {
       const added = takeIn(workspace, entries, `Listed by ${publisher}, in list ${latest}`)
       const followed = store.revocations.followed()
-      if (followed?.publisher === publisher && isService(followed.source)) revokeAfterMissedLists(workspace, issued)
-      this.#log.setMark(publisher, mark)
+      if (followed?.publisher === publisher && isService(followed.source)) {
+        revokeAfterMissedLists(workspace, page)
+        // A new log may have been restored from a backup, and lack what was delivered to the last.
+        if (followed.log !== page.log) this.#log.queueAgain()
+      }
+      this.#log.setMark(publisher, mark, this.now())
       // A long first sync must not look stalled to the hook, which would start another.
       if (mark.sequence < latest) store.revocations.noteSync(this.now())
       this.added += added

@@ -15,7 +15,7 @@ export function takeIn(workspace: Workspace, entries: readonly RevocationEntry[]
 /** The entries that name a link or a key that this workspace made. */
 export function issuedHere(workspace: Workspace, entries: readonly RevocationEntry[]): RevocationEntry[] {
   const keys = entries.some(({ kind }) => kind === 'key') ? ownKeys(workspace) : new Set()
-  return entries.filter(({ target }) => keys.has(target) || workspace.store.grants.link(target))
+  return entries.filter(({ target }) => keys.has(target) || workspace.store.grants.ofLink(target))
 }
 
 const ownKeys = ({ store, keyring }: Workspace): Set<PublicKey> =>

@@ -10,6 +10,7 @@ import { auditChain } from '../audit/chain.js'
 import { loadPrincipal, ownCircumstances } from '../decide/load-principal.js'
 import { verifyToken } from '../decide/verify-token.js'
 import { ensureKey } from '../keys/keys.js'
+import { refreshRevocations } from '../revocation/refresh.js'
 import type { Workspace } from '../workspace/workspace.js'
 
 interface JwtOptions {
@@ -37,6 +38,7 @@ export async function exportJwt(workspace: Workspace, name: string, options: Jwt
   const holder = (await holdersOf(workspace, name)).find(({ id }) => id.startsWith(options.id ?? ''))
   if (!holder) throw invalidInput(`${name} holds no live token ${options.id}`, 'See them: capchain claims list')
   const policy = await workspace.policy()
+  await refreshRevocations(workspace)
   const query = {
     caller: { agent: name },
     ...ownCircumstances(holder.chain),

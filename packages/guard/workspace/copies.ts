@@ -9,7 +9,7 @@ import type { PublicKey } from '../../core/crypto/keys.js'
 import { attempt } from '../../core/errors.js'
 import { readText } from '../../store/files.js'
 import { Keyring } from '../../store/keyring.js'
-import { Store } from '../../store/store.js'
+import { isWholeStore, Store } from '../../store/store.js'
 import { findWorkspace, keyringFileOf, type Location, rootNoteOf, storeFileOf } from './location.js'
 import { readTrustFile } from './trust-file.js'
 
@@ -64,8 +64,9 @@ export const keysIn = (state: string): PublicKey[] =>
 
 /** Opens another workspace's store for the length of `work`. Returns nothing if there is none. */
 export function withStore<Result>(state: string, work: (store: Store) => Result): Result | undefined {
-  if (!fs.statSync(storeFileOf({ state }), { throwIfNoEntry: false })?.size) return undefined
-  const store = new Store(storeFileOf({ state }))
+  const file = storeFileOf({ state })
+  if (!isWholeStore(file, fs.statSync(file, { throwIfNoEntry: false })?.size ?? 0)) return undefined
+  const store = new Store(file)
   try {
     return work(store)
   } finally {

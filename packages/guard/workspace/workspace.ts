@@ -9,7 +9,7 @@ import type { Policy } from '../../policy/policy.js'
 import type { AuditEntry } from '../../store/audit-log.js'
 import { onDisk, RESTORE } from '../../store/file-fault.js'
 import { Keyring } from '../../store/keyring.js'
-import { Store } from '../../store/store.js'
+import { isWholeStore, Store } from '../../store/store.js'
 import { recordEntry } from './audit-record.js'
 import { projectKeyAt } from './copies.js'
 import { CurrentPolicy } from './current-policy.js'
@@ -39,7 +39,7 @@ export class Workspace {
   sharedLedger: { spend(charges: readonly Charge[]): Promise<void> } | undefined
   #otherTrust: readonly TrustedKey[] = []
   readonly #keyFiles: readonly string[]
-  readonly #storeInode: number
+  readonly #closeListeners = new Set<() => void>()
   readonly #policy: CurrentPolicy
   #keys: Keys | undefined
 
@@ -48,7 +48,7 @@ export class Workspace {
     this.clock = options.clock ?? Date.now
     this.keyring = new Keyring(keyringFileOf(this.location))
     this.#keyFiles = [trustFileOf(this.location), this.keyring.file]
-    this.#storeInode = inodeOfStore(this.location)
+    assertHasStore(this.location)
     this.store = new Store(storeFileOf(this.location))
     this.#policy = new CurrentPolicy(this.location.root, this.store.settings)
   }
@@ -116,9 +116,7 @@ export class Workspace {
     const stamp = fingerprintOf(this.#keyFiles).text
     if (this.#keys?.stamp === stamp) return this.#keys
     // After `init --reset` the keys are new, and revocations go to a store that this process has not opened.
-    if (inodeOfStore(this.location) !== this.#storeInode) {
-      throw new CapchainError('internal_error', 'The store was replaced', 'Start this program again.')
-    }
+    this.store.db.assertInPlace()
     this.#keys = { stamp, authenticator: new Authenticator(this.trust(), this.store.revocations) }
     return this.#keys
   }
@@ -128,18 +126,25 @@ export class Workspace {
     return recordEntry(this, entry, this.#policy.latest())
   }
 
+  /** `listener` runs while the store is still open. Returns a function that removes it. */
+  onClose(listener: () => void): () => void {
+    this.#closeListeners.add(listener)
+    return () => this.#closeListeners.delete(listener)
+  }
+
   close(): void {
+    for (const listener of this.#closeListeners) listener()
     this.store.db.close()
   }
 }
 
 /** Keys without their store would forget every revocation, so a lost store is never made again silently. */
-function inodeOfStore(location: Location): number {
+function assertHasStore(location: Location): void {
   const store = storeFileOf(location)
   const stats = onDisk('read', store, () => fs.statSync(store, { throwIfNoEntry: false }))
-  if (stats?.size) return stats.ino
+  if (stats && isWholeStore(store, stats.size)) return
   if (fs.existsSync(keyringFileOf(location))) {
-    throw new CapchainError('internal_error', `The store ${store} is missing or empty`, RESTORE)
+    throw new CapchainError('internal_error', `The store ${store} is missing, empty or cut short`, RESTORE)
   }
   const reason = `capchain is not set up for ${location.root} on this machine`
   throw new CapchainError('no_workspace', reason, 'In a terminal in that folder, run: capchain init')

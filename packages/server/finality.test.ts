@@ -1,0 +1,3 @@
+import { finalityContract } from '../../test/support/finality-contract.js'
+
+finalityContract()
