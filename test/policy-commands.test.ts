@@ -2,6 +2,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { DEFAULT_TEXT } from '../packages/policy/default-text.js'
+import { FULL_TEXT_DEFAULT } from '../packages/policy/presets/full-text-default.js'
 import { emptyProject, project } from './support/project.js'
 
 const MAIN = {}
@@ -94,6 +95,23 @@ test('policy import shows the result first, and holds once it is saved', async (
     Array(3).fill('not_granted'),
   )
   expect(await made.reads(scribe, 'docs/private/plan.md')).toBe('denied_by_rule')
+})
+
+test('policy show names the origin of each rule', async () => {
+  const { run, write } = checkout('version: 1\ninclude: [secrets, roles, team.yaml]')
+  write('.capchain/team.yaml', 'roles:\n  tester:\n    allow: [execute cmd:just]')
+  const { stdout } = await run(['policy', 'show'])
+  expect(stdout).toMatch(/deny read,write file:\/\*\*\/.env +# preset:secrets:2\n/)
+  expect(stdout).toMatch(/allow execute cmd:just +# .capchain\/team.yaml:3\n/)
+  expect((await run(['policy', 'show', '--role', 'coder'])).stdout).not.toContain('cmd:just')
+})
+
+test('policy upgrade shows the changes first, and makes them with --write', async () => {
+  const made = checkout(FULL_TEXT_DEFAULT)
+  expect((await made.run(['policy', 'upgrade'])).stdout).toContain('  + deny execute cmd:npm publish\n')
+  expect(policyText(made)).toBe(FULL_TEXT_DEFAULT)
+  await made.run(['policy', 'upgrade', '--write'])
+  expect(policyText(made)).toBe(DEFAULT_TEXT)
 })
 
 describe('policy suggest', () => {

@@ -29,7 +29,7 @@ export interface Loaded {
   readonly documents: readonly PolicyDocument[]
 }
 
-/** Lists add up. Of single values, and of entries for one tool, the later document's wins. */
+/** Lists add up. Of single values, and of entries for one tool or capability, the later document's wins. */
 export function assemble(files: readonly PolicyFile[], documents: readonly PolicyDocument[], parts: Parts): Loaded {
   const { site } = documents.at(-1) as PolicyDocument
   const last = <Value>(read: (data: PolicyData) => Value | undefined): Value | undefined =>
@@ -72,7 +72,9 @@ export function assemble(files: readonly PolicyFile[], documents: readonly Polic
       ),
       ...parts.grants.map((part) => compiler.grant(part.data, part.site)),
     ],
-    capabilities: documents.flatMap((document) => compileCapabilities(document, compiler)),
+    capabilities: [
+      ...new Map(documents.flatMap((document) => compileCapabilities(document, compiler))).values(),
+    ].flat(),
     tools: [...new Map(documents.flatMap((document) => compileTools(document, compiler))).values()],
     ...compileRequests(documents, compiler),
     attributes: compileAttributes(documents),
@@ -123,10 +125,10 @@ function refuseUnusedKinds(policy: Policy, origins: Origins): void {
   }
 }
 
-const compileCapabilities = ({ data, site }: PolicyDocument, compiler: RightsCompiler): Rule[] =>
-  [...(data.capabilities ?? [])].flatMap(([capability, rules]) => {
+const compileCapabilities = ({ data, site }: PolicyDocument, compiler: RightsCompiler): [string, Rule[]][] =>
+  [...(data.capabilities ?? [])].map(([capability, rules]) => {
     site.at('capabilities', capability).attempt(() => claimOf(`capability:${capability}`))
-    return compiler.allows(site.at('capabilities'), capability, rules, { capability })
+    return [capability, compiler.allows(site.at('capabilities'), capability, rules, { capability })]
   })
 
 const compileTools = ({ data, site }: PolicyDocument, compiler: RightsCompiler): [string, Tool][] =>

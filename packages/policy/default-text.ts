@@ -1,5 +1,8 @@
 import { LATEST_PRESETS } from './presets/index.js'
 
+/** The presets that `DEFAULT_TEXT` includes. */
+export const DEFAULT_INCLUDES = ['secrets', 'roles', 'no-publishing', 'swarm', 'mcp-filesystem']
+
 /** The policy of a new workspace. Prettier must leave it as it is, and each example must work once uncommented. */
 export const DEFAULT_TEXT = `\
 # Who may do what in this project. Commit this file; an edit holds from the next tool call.

@@ -1,6 +1,9 @@
 import type { Rule } from '../core/rules/rule.js'
 import { patternsMayOverlap } from './rule-sets/patterns.js'
 
+export const withExceptions = (denies: readonly Rule[], exceptions: readonly Rule[]): readonly Rule[] =>
+  exceptions.reduce((rules, exception) => rules.flatMap((deny) => withException(deny, exception)), denies)
+
 /** The deny, with these accesses left out. A deny of more scopes than the exception names is split in two. */
 export function withException(deny: Rule, { scopes, kind, patterns }: Rule): Rule[] {
   if (deny.kind !== kind || (deny.scopes & scopes) === 0) return [deny]

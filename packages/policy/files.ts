@@ -7,17 +7,25 @@ import { decodeUtf8 } from '../core/utf8.js'
 import type { PolicyFile, PolicySource } from './policy.js'
 
 export const POLICY_FILE = '.capchain/policy.yaml'
-const POLICIES_FOLDER = '.capchain/policies'
+const PROJECT_FOLDER = '.capchain'
 
 const MOST_FILES = 1000
 const MOST_BYTES = 1024 * 1024
 
-/** policy.yaml, then the files of policies/ by name, then those in `included`. */
-export function readPolicyFiles(workspaceRoot: string, included: readonly string[] = []): PolicyFile[] {
+/** policy.yaml, then the files of policies/ by name, then those in `included`. Another layer has an absolute `folder`. */
+export function readPolicyFiles(
+  workspaceRoot: string,
+  included: readonly string[] = [],
+  folder = PROJECT_FOLDER,
+): PolicyFile[] {
   try {
-    return readWithinLimits(workspaceRoot, [POLICY_FILE, ...furtherFiles(workspaceRoot), ...included])
+    return readWithinLimits(workspaceRoot, [
+      `${folder}/policy.yaml`,
+      ...furtherFiles(workspaceRoot, `${folder}/policies`),
+      ...included,
+    ])
   } catch (error) {
-    throw explained(error as NodeJS.ErrnoException, workspaceRoot)
+    throw explained(error as NodeJS.ErrnoException, workspaceRoot, folder)
   }
 }
 
@@ -27,7 +35,9 @@ export function readIncluded(name: string, before: readonly PolicyFile[]): Polic
   try {
     if (root === undefined) throw new Error('this policy is not in a folder')
     if (before.length > MOST_FILES) throw new Error(`the policy has more than ${MOST_FILES} files`)
-    const [own, real] = ['.capchain', name].map((each) => fs.realpathSync(path.resolve(root, each)))
+    const [own, real] = [path.dirname(before[0]?.name as string), name].map((each) =>
+      fs.realpathSync(path.resolve(root, each)),
+    )
     if (!real?.startsWith(own + path.sep)) throw new Error('it is outside .capchain, where agents could change it')
     const bytes = before.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0)
     return readWithinLimits(root, [name], bytes)[0] as PolicyFile
@@ -39,32 +49,36 @@ export function readIncluded(name: string, before: readonly PolicyFile[]): Polic
   }
 }
 
-function explained(error: NodeJS.ErrnoException, root: string): CapchainError {
+function explained(error: NodeJS.ErrnoException, root: string, folder: string): CapchainError {
   const { code, message } = error
   if (error instanceof CapchainError) return new CapchainError('invalid_policy', message, error.suggestion)
-  if (code !== 'EACCES' && !fs.existsSync(path.join(root, POLICY_FILE))) {
+  if (code !== 'EACCES' && !fs.existsSync(path.resolve(root, folder, 'policy.yaml'))) {
     const mend = 'Restore it, or write a new one by running this in a terminal there: capchain init'
-    return new CapchainError('invalid_policy', `There is no ${POLICY_FILE} in ${root}`, mend)
+    return new CapchainError(
+      'invalid_policy',
+      `There is no ${folder}/policy.yaml${folder === PROJECT_FOLDER ? ` in ${root}` : ''}`,
+      mend,
+    )
   }
   const mend =
     code === 'EACCES'
-      ? `In a terminal, as its owner, run: chmod -R u+rwX ${quote(path.join(root, '.capchain'))}`
+      ? `In a terminal, as its owner, run: chmod -R u+rwX ${quote(path.resolve(root, folder))}`
       : 'Mend it, then run this in a terminal: capchain policy check'
   return new CapchainError('invalid_policy', `Cannot read the policy: ${message}`, mend)
 }
 
 /** All that a policy was read from: to add or change a file is to change one of these. */
 export const pathsOf = (root: string, { files }: PolicySource): string[] =>
-  [POLICIES_FOLDER, ...files].map((name) => path.resolve(root, name))
+  [path.join(files[0] as string, '../policies'), ...files].map((name) => path.resolve(root, name))
 
-function furtherFiles(root: string): string[] {
-  const folder = path.join(root, POLICIES_FOLDER)
+function furtherFiles(root: string, folderName: string): string[] {
+  const folder = path.resolve(root, folderName)
   // A symlink that leads nowhere is a fault: to skip it would be to drop its denies.
   const isThere = fs.lstatSync(folder, { throwIfNoEntry: false }) !== undefined
   // Editors leave lock files whose names start with a dot.
   const names = isThere ? fs.readdirSync(folder).filter((name) => /^[^.].*\.ya?ml$/is.test(name)) : []
-  if (names.length > MOST_FILES) throw new Error(`${POLICIES_FOLDER} holds more than ${MOST_FILES} files`)
-  return names.sort().map((name) => `${POLICIES_FOLDER}/${name}`)
+  if (names.length > MOST_FILES) throw new Error(`${folderName} holds more than ${MOST_FILES} files`)
+  return names.sort().map((name) => `${folderName}/${name}`)
 }
 
 function readWithinLimits(root: string, names: readonly string[], bytesBefore = 0): PolicyFile[] {

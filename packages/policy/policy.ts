@@ -58,6 +58,8 @@ export interface Role {
   readonly extends: readonly string[]
   readonly allow: readonly Rule[]
   readonly deny: readonly Rule[]
+  /** What its denies, and those of the roles that it extends, leave out. */
+  readonly exceptions?: readonly Rule[] | undefined
   readonly context: Context
   readonly ttl: number
   /** Names of roles. */

@@ -4,6 +4,7 @@ import { type Attributes, type Condition, isFactName, testCondition } from '../c
 import { joinRules, mapPatterns, type Rule } from '../core/rules/rule.js'
 import { underCeiling } from './ceiling.js'
 import { compactAllows } from './compact.js'
+import { withExceptions } from './exceptions.js'
 import type { ConditionalGrant, Policy, Rights, Role, Subject, Values } from './policy.js'
 import { delegatesOf, descendantsOf, lineageOf, roleNamed, roleOfType, spawnRules } from './roles.js'
 
@@ -46,7 +47,12 @@ function workOutRights(policy: Policy, role: Role | undefined, conditional: read
   return {
     role: role?.name,
     allow,
-    deny: joinRules(lineage.flatMap((each) => each.deny)),
+    deny: joinRules(
+      withExceptions(
+        lineage.flatMap((each) => each.deny),
+        role?.exceptions ?? [],
+      ),
+    ),
     context: joinContexts(...lineage.map((each) => each.context)),
     ttl: role?.ttl ?? DEFAULT_TTL_SECONDS,
     delegates: role ? delegatesOf(policy, role) : [],

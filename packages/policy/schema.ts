@@ -16,6 +16,7 @@ const roleKeys = {
   claims,
   allow,
   deny: list(rule).describe('Binds the agent and every agent below it. Deny beats allow.'),
+  exceptions: list(z.string()).describe('Rules for what the denies of this role, and of those it extends, leave out.'),
   attributes: values.nullish().describe('Stated for every agent of this role, for conditions.'),
 }
 const role = keys({

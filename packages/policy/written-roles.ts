@@ -15,22 +15,23 @@ export interface RoleText {
   claims?: string[]
   allow?: RuleInput[]
   deny?: RuleInput[]
+  exceptions?: string[]
   attributes?: Values
 }
 
 export type Roles = ReadonlyMap<string, RoleText>
 
-const LISTS = ['match', 'extends', 'delegates', 'claims', 'allow', 'deny'] as const
+export const LISTS = ['match', 'extends', 'delegates', 'claims', 'allow', 'deny', 'exceptions'] as const
 
-const itemsOf = (role: RoleText, key: (typeof LISTS)[number]): unknown[] => [role[key] ?? []].flat()
-const without = (items: unknown[], others: unknown[]): unknown[] =>
+export const itemsOf = (role: RoleText, key: (typeof LISTS)[number]): unknown[] => [role[key] ?? []].flat()
+export const without = (items: unknown[], others: unknown[]): unknown[] =>
   items.filter((item) => !others.some((other) => isDeepStrictEqual(item, other)))
 
 /** The roles of a policy that loads: those that it includes, and those with its own text added. */
-export function writtenRoles(file: PolicyFile): { included: Roles; whole: Roles } {
+export function writtenRoles(file: PolicyFile, documents = readDocuments(file, [])): { included: Roles; whole: Roles } {
   let included = new Map<string, RoleText>()
   let whole = included
-  for (const { written } of readDocuments(file, [])) {
+  for (const { written } of documents) {
     included = whole
     whole = new Map(included)
     const stated = Object.entries((written as { roles?: Record<string, RoleText | null> }).roles ?? {})
@@ -74,6 +75,9 @@ export function ownTextFor(wanted: RoleText, included: RoleText | undefined): Ro
     const list = LISTS.find((each) => each === key)
     if (!list) return isDeepStrictEqual(value, included[key as keyof RoleText]) ? [] : [[key, value]]
     const fresh = without(itemsOf(wanted, list), itemsOf(included, list))
+    // The scopes of one list of claims apply to the resources of that list alone.
+    const isProduct = list === 'claims' && fresh.some((claim) => /^(?:scope|resource):/.test(claim as string))
+    if (isProduct) return [[key, value]]
     return fresh.length > 0 ? [[key, fresh]] : []
   })
   return Object.fromEntries(entries)

@@ -8,18 +8,22 @@ import type { Location } from '../../guard/workspace/location.js'
 import { printable } from '../../guard/workspace/printable.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
 import { importFromClaude } from '../../policy/claude/import.js'
-import { compilePolicy } from '../../policy/compile.js'
+import { compilePolicy, loadOrThrow } from '../../policy/compile.js'
 import { POLICY_FILE, readPolicyFiles } from '../../policy/files.js'
+import { isPreset } from '../../policy/includes.js'
 import type { PolicyFile } from '../../policy/policy.js'
+import { statementsOf, statementsOnlyIn } from '../../policy/statements.js'
 import { suggestPolicy } from '../../policy/suggest.js'
+import { upgradedText } from '../../policy/upgrade.js'
 import { Usage } from '../../policy/usage.js'
 import { scanAudit } from '../../store/audit-search.js'
 import { writeAtomically } from '../../store/files.js'
 import type { GlobalOptions } from '../command.js'
 import { counted, print } from '../output.js'
 import { locationOf, problemLines, problemsIn } from './policy-check.js'
+import { inSections } from './policy-show.js'
 
-interface WriteFlags extends GlobalOptions {
+export interface WriteFlags extends GlobalOptions {
   readonly write?: boolean
 }
 export interface ImportFlags extends WriteFlags {
@@ -67,6 +71,31 @@ export async function suggest(workspace: Workspace, options: SuggestFlags): Prom
   ])
 }
 
+export function upgrade(options: WriteFlags): void {
+  const location = locationOf(options)
+  const [old, ...further] = readPolicyFiles(location.root) as [PolicyFile, ...PolicyFile[]]
+  const before = statementsOf(loadOrThrow([old, ...further]))
+  const text = upgradedText(old)
+  const after = statementsOf(loadOrThrow([{ ...old, text }, ...further]))
+  const [added, removed] = [statementsOnlyIn(after, before), statementsOnlyIn(before, after)]
+  const changes = [...removed.map((each) => ({ ...each, sign: '-' })), ...added.map((each) => ({ ...each, sign: '+' }))]
+  const backup = options.write && text !== old.text ? savePolicy(location, old, text) : undefined
+  const usesPresets = before.some(({ from }) => from && isPreset(from.file))
+  const lines = text.trimEnd().split('\n').length
+  print(options, { added, removed, policy: text, written: backup !== undefined, backup }, () => {
+    if (text === old.text) return [usesPresets ? 'The policy has the latest presets.' : NOT_FROM_DEFAULTS]
+    return [
+      ...inSections(changes, ({ sign, text }) => `${sign} ${printable(text)}`),
+      backup
+        ? `Wrote ${old.name} in ${lines} lines; the old one is ${path.basename(backup)}.`
+        : `Nothing was saved. To make these changes, in a policy of ${lines} lines, add --write.`,
+    ]
+  })
+}
+
+const NOT_FROM_DEFAULTS =
+  'The policy did not start as the defaults, so nothing changes. To use presets, add a line such as: include: [secrets]'
+
 function deliver(
   options: WriteFlags,
   location: Location,
@@ -79,9 +108,7 @@ function deliver(
   // A policy that does not load would stop every agent, so it is never handed out: this throws why.
   if (problems.some(({ severity }) => severity === 'fatal')) compilePolicy(files)
   const written = options.write === true && result.policy !== old?.text
-  const file = path.join(location.root, POLICY_FILE)
-  const backup = written ? backUp(file) : undefined
-  if (written) writeAtomically(file, result.policy)
+  const backup = written ? savePolicy(location, old as PolicyFile, result.policy) : undefined
   const saved = backup
     ? `Wrote ${POLICY_FILE}; the old one is ${path.basename(backup)}.`
     : 'There was nothing to change.'
@@ -94,10 +121,12 @@ function deliver(
     console.error(line)
 }
 
-/** Never replaces an earlier copy. */
-function backUp(file: string): string {
+/** Returns where the old text is kept, which never replaces an earlier copy. */
+function savePolicy({ root }: Location, old: PolicyFile, text: string): string {
+  const file = path.resolve(root, old.name)
   let backup = `${file}.bak`
   for (let count = 2; fs.existsSync(backup); count++) backup = `${file}.bak${count}`
   fs.copyFileSync(file, backup)
+  writeAtomically(file, text)
   return backup
 }

@@ -1,10 +1,25 @@
 import type { Command } from 'commander'
 import { action, define, inWorkspace } from '../command.js'
 import { print } from '../output.js'
-import type { ImportFlags, SuggestFlags } from './policy-write.js'
+import type { ShowFlags } from './policy-show.js'
+import type { ImportFlags, SuggestFlags, WriteFlags } from './policy-write.js'
 
 export function register(program: Command): void {
-  const policy = define(program, 'policy', 'check, test, import or suggest a policy', ['policy check'])
+  const policy = define(program, 'policy', 'show, check, test, upgrade, import or suggest a policy', ['policy check'])
+
+  define(policy, 'show', 'print every rule in force, with the file and line that it came from', [
+    'policy show',
+    'policy show --role coder',
+  ])
+    .option('--role <name>', 'only what binds this role')
+    .action(action<ShowFlags>(async (options) => (await import('./policy-show.js')).show(options)))
+
+  define(policy, 'upgrade', 'show what the latest presets would change; your own edits stay', [
+    'policy upgrade',
+    'policy upgrade --write',
+  ])
+    .option('--write', WRITE)
+    .action(action<WriteFlags>(async (options) => (await import('./policy-write.js')).upgrade(options)))
 
   define(policy, 'check', 'report mistakes, each with its file and line; exits with 2 on an error', [
     'policy check',
