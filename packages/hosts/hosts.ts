@@ -2,7 +2,7 @@ import type { Environment } from '../accesses/need.js'
 import { invalidInput } from '../core/errors.js'
 import { claudeCode } from './claude-code/host.js'
 import { codex } from './codex/host.js'
-import type { Adapter } from './common/host.js'
+import type { Host } from './common/host.js'
 import type { Payload } from './common/payload.js'
 import { copilot } from './copilot/host.js'
 import { cursor } from './cursor/host.js'
@@ -27,10 +27,10 @@ function senderOf(payload: Payload): HostName {
   return 'turn_id' in payload ? 'codex' : 'claude-code'
 }
 
-/** The adapter for `--host`. Other hosts load Claude Code's settings too, so for that one the payload decides. */
-export function hostFor(name: string | undefined, payload: Payload): Promise<Adapter> {
+/** The host for `--host`. Other hosts load Claude Code's settings too, so for that one the payload decides. */
+export function hostFor(name: string | undefined, payload: Payload): Host {
   const host = hostNamed(name ?? 'claude-code')
-  return HOSTS[host === 'claude-code' ? senderOf(payload) : host].adapter()
+  return HOSTS[host === 'claude-code' ? senderOf(payload) : host]
 }
 
 /** The project, as the host names it. The agent's own folder is never asked, as the agent chooses it. */

@@ -72,15 +72,16 @@ export const PROTECTED_NAMES: readonly ProtectedPath[] = [
   ...HOST_FOLDERS,
 ]
 
-/** Each of these moves a host's folder out of the user's home. */
-export function userFolders(home: string, env: Environment) {
-  return {
-    '.claude': path.resolve(home, env.CLAUDE_CONFIG_DIR || '.claude'),
-    '.codex': path.resolve(home, env.CODEX_HOME || '.codex'),
-    '.gemini': path.resolve(env.GEMINI_CLI_HOME || home, '.gemini'),
-    '.cursor': path.resolve(home, '.cursor'),
-    '.copilot': path.resolve(home, env.COPILOT_HOME || '.copilot'),
-  }
+/** Where a name such as `.codex/hooks.json` is for this user. Variables can move a host's folder out of their home. */
+export function userPath(name: string, home: string, env: Environment): string {
+  const [folder = '', ...rest] = name.split('/')
+  const moved = {
+    '.claude': env.CLAUDE_CONFIG_DIR,
+    '.codex': env.CODEX_HOME,
+    '.gemini': env.GEMINI_CLI_HOME && `${env.GEMINI_CLI_HOME}/.gemini`,
+    '.copilot': env.COPILOT_HOME,
+  }[folder]
+  return path.resolve(home, moved || folder, ...rest)
 }
 
 /** What an organisation manages. On macOS, /etc is a link. */
@@ -102,15 +103,12 @@ const RUNTIME_PACKAGES = '@photostructure sodium-native node-gyp-build libpg-que
  */
 export function protectedPaths(folders: Folders, env: Environment, sideFolder?: string): ProtectedPath[] {
   const { root, home, stateHome } = folders
-  const moved: Readonly<Record<string, string>> = userFolders(home, env)
-  const named = PROTECTED_NAMES.flatMap((entry) => {
-    const [first = '', ...rest] = entry.path.split('/')
-    const tops = new Set([path.join(root, first), moved[first] ?? path.join(home, first)])
-    return rest.includes('*') ? [] : [...tops].map((top) => ({ ...entry, path: [top, ...rest].join(path.sep) }))
-  })
+  const named = PROTECTED_NAMES.filter((entry) => !entry.path.includes('*')).flatMap((entry) =>
+    [path.join(root, entry.path), userPath(entry.path, home, env)].map((file) => ({ ...entry, path: file })),
+  )
   const own = [
     ...each(KEYS, [stateHome]),
-    ...each(POLICY, [path.join(stateHome, 'policy.yaml')]),
+    ...each(POLICY, under(stateHome, 'user user/policy.yaml')),
     ...each(SIDE_FILES, sideFolder === undefined ? [] : [sideFolder]),
     ...each(CODE, ownCode()),
   ]

@@ -17,6 +17,16 @@ export function copiesOf(root: string): string[] {
     .filter((copy) => !isInside(fileName(root), copy))
 }
 
+/** The same folder in the repository's main checkout, if this one is in a linked worktree. Both are real paths. */
+export function inMainCheckout(folder: string): string | undefined {
+  const top = checkoutOf(folder)
+  if (!top || attempt(() => worktreeAt(named(path.join(top, '.git')))) !== top) return undefined
+  const { common } = gitFoldersOf(top)
+  // A bare repository has no main checkout.
+  const main = path.basename(common) === '.git' ? path.join(common, '..', path.relative(top, folder)) : undefined
+  return main !== undefined && fs.existsSync(main) ? main : undefined
+}
+
 export function checkoutOf(folder: string): string | undefined {
   if (fs.existsSync(`${folder}/.git`)) return folder
   return path.dirname(folder) === folder ? undefined : checkoutOf(path.dirname(folder))

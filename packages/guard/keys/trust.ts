@@ -3,7 +3,7 @@
 import type { PublicKey } from '../../core/crypto/keys.js'
 import { type Jwks, KEY_PURPOSES, type KeyPurpose, type TrustedKey, trustedKeysOf } from '../../core/crypto/trust.js'
 import { invalidInput } from '../../core/errors.js'
-import { editTrustFile, mlDsaKeysIn, withKeys, withoutKey } from '../workspace/trust-file.js'
+import { acceptKeys, editTrustFile, mlDsaKeysIn, withKeys, withoutKey } from '../workspace/trust-file.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { readJwks, readPublicKey } from './format.js'
 import { recordKey } from './keys.js'
@@ -55,6 +55,7 @@ export function trustKeys(workspace: Workspace, content: Uint8Array | string, pu
       }
     }
     editTrustFile(workspace.location, (file) => withKeys(file, foreign, jwks && mlDsaKeysIn(jwks)))
+    acceptKeys(workspace.location, foreign)
     return listKeys(workspace).filter(({ key }) => offered.some((each) => each.key === key))
   })
 }

@@ -11,8 +11,17 @@ import { writeAtomically } from '../../store/files.js'
 import { Keyring, storedKey } from '../../store/keyring.js'
 import { Store } from '../../store/store.js'
 import { inheritAll, inheritRevocations } from '../revocation/inherit.js'
+import { NOTHING_ACCEPTED, writeAcceptance } from '../workspace/acceptance.js'
 import { findCopies } from '../workspace/copies.js'
-import { keyringFileOf, type Location, locate, rootNoteOf, storeFileOf, trustFileOf } from '../workspace/location.js'
+import {
+  keyringFileOf,
+  type Location,
+  locate,
+  rootNoteOf,
+  storeFileOf,
+  trustFileOf,
+  userPolicyOf,
+} from '../workspace/location.js'
 import { editTrustFile, readTrustFile, withKeys, withoutKey } from '../workspace/trust-file.js'
 import { Workspace, type WorkspaceOptions } from '../workspace/workspace.js'
 import { finishReset, formerKeysOf, setStateAside } from './reset.js'
@@ -36,20 +45,35 @@ interface Initialised {
 
 const FIRST_PURPOSES = ['root', 'audit', 'publisher'] as const
 
-/** Makes what is missing and replaces nothing, so it can be run again, also after being killed half-way. */
-export function initWorkspace(options: InitOptions): Initialised {
+/** Makes the keys and the store, and touches nothing in the project. */
+export function initState(options: InitOptions): Omit<Initialised, 'written'> {
   const location = locate(options)
   assertUsable(location)
   const now = toSeconds((options.clock ?? Date.now)())
   const setAside = options.reset ? setStateAside(location, now) : undefined
-  const former = formerKeysOf(location)
   if (!setAside && !fs.existsSync(location.state)) adoptAbandonedState(location)
-  const newKeys = !fs.existsSync(keyringFileOf(location)) && createState(location, now, former.own)
+  const newKeys = !fs.existsSync(keyringFileOf(location)) && createState(location, now, formerKeysOf(location).own)
   writeAtomically(rootNoteOf(location), location.root, 0o600)
   const workspace = new Workspace(options)
+  if (setAside) attempt(() => inheritAll(workspace, setAside))
+  if (newKeys) for (const { state } of findCopies(location)) attempt(() => inheritAll(workspace, state))
+  // A copy whose store is damaged must not stop this one from being set up.
+  attempt(() => inheritRevocations(workspace))
+  return { workspace, newKeys, setAside }
+}
+
+/** Makes what is missing and replaces nothing, so it can be run again, also after being killed half-way. */
+export function initWorkspace(options: InitOptions): Initialised {
+  const location = locate(options)
+  const policyFile = path.join(location.root, POLICY_FILE)
+  const hasFiles = [policyFile, trustFileOf(location)].some((file) => fs.existsSync(file))
+  const isClone = hasFiles && !fs.existsSync(location.state)
+  if (!fs.existsSync(path.dirname(policyFile))) writeAcceptance(location, undefined)
+  else if (isClone && fs.existsSync(userPolicyOf(location))) writeAcceptance(location, NOTHING_ACCEPTED)
+  const { workspace, newKeys, setAside } = initState(options)
+  const former = formerKeysOf(location)
   const own = workspace.keyring.all()
   const written: string[] = []
-  const policyFile = path.join(location.root, POLICY_FILE)
   if (!fs.existsSync(policyFile)) {
     writeAtomically(policyFile, options.policy ?? defaultPolicyText(location.root))
     written.push(policyFile)
@@ -65,10 +89,6 @@ export function initWorkspace(options: InitOptions): Initialised {
     written.push(trustFileOf(location))
   }
   finishReset(location)
-  if (setAside) attempt(() => inheritAll(workspace, setAside))
-  if (newKeys) for (const { state } of findCopies(location)) attempt(() => inheritAll(workspace, state))
-  // A copy whose store is damaged must not stop this one from being set up.
-  attempt(() => inheritRevocations(workspace))
   return { workspace, written, newKeys, setAside }
 }
 

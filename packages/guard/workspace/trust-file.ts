@@ -3,6 +3,7 @@ import type { PublicKey } from '../../core/crypto/keys.js'
 import { type Jwks, type TrustedKey, toJwks, trustedKeysOf } from '../../core/crypto/trust.js'
 import { CapchainError, messageOf } from '../../core/errors.js'
 import { readJson, readText, writeAtomically } from '../../store/files.js'
+import { entryOf, readAcceptance, writeAcceptance } from './acceptance.js'
 import { type Location, trustFileOf } from './location.js'
 
 type Jwk = Jwks['keys'][number]
@@ -27,6 +28,12 @@ export function readTrustFile(location: Pick<Location, 'root'>): TrustedKey[] {
   }
 }
 
+/** The keys of the trust file that count here. */
+export function acceptedKeys(location: Location): TrustedKey[] {
+  const accepted = readAcceptance(location)
+  return readTrustFile(location).filter((key) => !accepted || accepted.keys.includes(entryOf(key)))
+}
+
 /** `trust.json` as it is written, with any other systems' keys. It is checked first. */
 export function readTrustJwks(location: Location): Jwks {
   readTrustFile(location)
@@ -38,8 +45,18 @@ export function editTrustFile(location: Location, edit: (jwks: Jwks) => Jwks): b
   const before = readTrustJwks(location)
   const after = edit(before)
   if (JSON.stringify(after) === JSON.stringify(before)) return false
+  const wereAccepted = acceptedKeys(location).map(({ key }) => key)
   writeAtomically(trustFileOf(location), `${JSON.stringify(after, null, 2)}\n`)
+  const known = trustedKeysOf(before).map(({ key }) => key)
+  const stillAccepted = (key: TrustedKey): boolean => !known.includes(key.key) || wereAccepted.includes(key.key)
+  acceptKeys(location, trustedKeysOf(after).filter(stillAccepted))
   return true
+}
+
+/** The user vouches for these entries of the trust file. */
+export function acceptKeys(location: Location, keys: readonly TrustedKey[]): void {
+  const accepted = readAcceptance(location)
+  if (accepted) writeAcceptance(location, { ...accepted, keys: [...new Set([...accepted.keys, ...keys.map(entryOf)])] })
 }
 
 /** Adds keys. One that is there already can only end sooner, so an old file revives nothing. */

@@ -10,12 +10,13 @@ import type { AuditEntry } from '../../store/audit-log.js'
 import { onDisk, RESTORE } from '../../store/file-fault.js'
 import { Keyring } from '../../store/keyring.js'
 import { isWholeStore, Store } from '../../store/store.js'
+import { acceptanceFileOf } from './acceptance.js'
 import { recordEntry } from './audit-record.js'
 import { projectKeyAt } from './copies.js'
 import { CurrentPolicy } from './current-policy.js'
 import { fingerprintOf } from './fingerprint.js'
 import { keyringFileOf, type Location, type LocationOptions, locate, storeFileOf, trustFileOf } from './location.js'
-import { readTrustFile } from './trust-file.js'
+import { acceptedKeys } from './trust-file.js'
 
 export interface WorkspaceOptions extends LocationOptions {
   readonly clock?: Clock | undefined
@@ -47,7 +48,7 @@ export class Workspace {
     this.location = locate(options)
     this.clock = options.clock ?? Date.now
     this.keyring = new Keyring(keyringFileOf(this.location))
-    this.#keyFiles = [trustFileOf(this.location), this.keyring.file]
+    this.#keyFiles = [trustFileOf(this.location), acceptanceFileOf(this.location), this.keyring.file]
     assertHasStore(this.location)
     this.store = new Store(storeFileOf(this.location))
     this.#policy = new CurrentPolicy(this.location.root, this.store.settings)
@@ -82,7 +83,7 @@ export class Workspace {
   /** The keys in `trust.json`, and this machine's own, which a fresh clone does not add to that file. */
   trust(): TrustedKey[] {
     return [
-      ...readTrustFile(this.location),
+      ...acceptedKeys(this.location),
       ...this.keyring.all().map(({ key, purpose, until }) => ({ key, purpose, until })),
       ...this.#otherTrust,
     ]

@@ -2,6 +2,7 @@
 
 import fs from 'node:fs'
 import path from 'node:path'
+import { userPath } from '../../accesses/files/protected-files.js'
 import { messageOf } from '../../core/errors.js'
 import type { Location } from '../../guard/workspace/location.js'
 import { fail, ok, type Result, warn } from '../common/finding.js'
@@ -9,12 +10,8 @@ import { isObject } from '../common/payload.js'
 import { handlersIn, ourHandlers } from '../settings/entries.js'
 import { readSettings, type SettingsFile } from '../settings/settings-file.js'
 import { claudeCode } from './host.js'
+import { managedFolder } from './managed.js'
 import { BLOCKS_ON_TIME_OUT, claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from './version.js'
-
-const MANAGED_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
-  darwin: '/Library/Application Support/ClaudeCode',
-  win32: 'C:\\Program Files\\ClaudeCode',
-}
 
 const VARIABLES = ['CLAUDE_CODE_SAFE_MODE', 'CLAUDE_CODE_SIMPLE']
 
@@ -25,10 +22,7 @@ interface ClaudeSettings {
   readonly unreadable: readonly Result[]
 }
 
-export function readClaudeSettings(
-  { root, home }: Location,
-  managedFolder = MANAGED_FOLDERS[process.platform] ?? '/etc/claude-code',
-): ClaudeSettings {
+export function readClaudeSettings({ root, home }: Location, folder = managedFolder()): ClaudeSettings {
   const unreadable: Result[] = []
   const read = (file: string): SettingsFile[] => {
     try {
@@ -38,17 +32,17 @@ export function readClaudeSettings(
       return []
     }
   }
-  const parts = path.join(managedFolder, 'managed-settings.d')
+  const parts = path.join(folder, 'managed-settings.d')
   const partNames = fs.existsSync(parts) ? fs.readdirSync(parts).filter((name) => name.endsWith('.json')) : []
   const managedFiles = [
-    path.join(managedFolder, 'managed-settings.json'),
+    path.join(folder, 'managed-settings.json'),
     ...partNames.sort().map((name) => path.join(parts, name)),
   ]
   const managed = managedFiles.reverse().flatMap(read)
   const others = new Set([
     path.join(root, claudeCode.file),
     path.join(root, '.claude/settings.json'),
-    path.join(process.env.CLAUDE_CONFIG_DIR || path.join(home, '.claude'), 'settings.json'),
+    userPath(claudeCode.userFile, home, process.env),
   ])
   return { managed, all: [...managed, ...[...others].flatMap(read)], unreadable }
 }

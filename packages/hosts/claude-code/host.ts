@@ -23,6 +23,7 @@ export const claudeCode: Host = {
   adapter: async () => answer,
   title: 'Claude Code',
   file: '.claude/settings.local.json',
+  userFile: '.claude/settings.json',
   isPersonal: true,
   isShared: true,
   folder: '"$CLAUDE_PROJECT_DIR"',

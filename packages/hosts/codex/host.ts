@@ -7,7 +7,9 @@ export const codex: Host = {
   adapter: async () => (await import('./hook.js')).answer,
   title: 'Codex',
   file: '.codex/hooks.json',
+  userFile: '.codex/hooks.json',
   folder: '"$(until test -f .codex/hooks.json || test . -ef ..; do cd .. || break; done; pwd)"',
+  namesProjectAsCwd: true,
   gate: 'PreToolUse',
   entries: (line) => ({
     PreToolUse: group(closed(line)),

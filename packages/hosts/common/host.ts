@@ -14,6 +14,10 @@ export interface HookRun {
 /** Translates one host's events into calls of the guard, and decisions into its replies. It decides nothing. */
 export type Adapter = (payload: Payload, run: HookRun) => Promise<Reply>
 
+/** Where a hook is installed. All but a project's own serve every project. */
+export const SCOPES = ['project', 'user', 'plugin', 'managed'] as const
+export type Scope = (typeof SCOPES)[number]
+
 /** A shell line that runs the hook. */
 export interface Line {
   readonly command: string
@@ -30,6 +34,8 @@ export interface Host {
   readonly title: string
   /** From the project's root. */
   readonly file: string
+  /** From the user's home. Its hooks run in every project. */
+  readonly userFile: string
   /** The host means this file to stay out of git. */
   readonly isPersonal?: boolean
   readonly allowsComments?: boolean
@@ -39,6 +45,10 @@ export interface Host {
   readonly folder?: string
   /** Other hosts load this file too, so its line names no host and the payload decides. */
   readonly isShared?: boolean
+  /** It sets no variable for the project, and its `cwd` is the session's folder, which no agent can change. */
+  readonly namesProjectAsCwd?: boolean
+  /** How to say nothing, if silence would block. */
+  readonly noObjection?: Reply
   /** The event that comes before each tool call. */
   readonly gate: string
   readonly entries: (line: Line) => Entries

@@ -5,7 +5,9 @@ export const copilot: Host = {
   adapter: async () => (await import('./hook.js')).answer,
   title: 'Copilot CLI',
   file: '.github/hooks/capchain.json',
+  userFile: '.copilot/hooks/capchain.json',
   required: { version: 1 },
+  namesProjectAsCwd: true,
   gate: 'preToolUse',
   entries: (line) => {
     const handler = (bash: string): Payload => ({ type: 'command', bash, cwd: '.', timeoutSec: TIMEOUT_SECONDS })

@@ -4,7 +4,9 @@ export const cursor: Host = {
   adapter: async () => (await import('./hook.js')).answer,
   title: 'Cursor',
   file: '.cursor/hooks.json',
+  userFile: '.cursor/hooks.json',
   required: { version: 1 },
+  noObjection: { status: 0, stdout: '{"permission":"allow"}\n' },
   gate: 'preToolUse',
   entries: (line) => {
     const guarded = { command: closed(line), timeout: TIMEOUT_SECONDS, failClosed: true }

@@ -27,6 +27,7 @@ export function claudeAgentHooks(guard: Guard, { ask = false }: ClaudeAgentOptio
   async function answer(input: object): Promise<object> {
     const payload = input as Payload
     const reply = await hostFor('claude-code', payload)
+      .adapter()
       .then((host) => host(asSessionEvent(payload), { open: () => guard.workspace, env: process.env, autoDeny: !ask }))
       .catch((error) => refuse(refusalOf(error)))
     const event = String(payload.hook_event_name)

@@ -5,6 +5,7 @@ export const gemini: Host = {
   adapter: async () => (await import('./hook.js')).answer,
   title: 'Gemini CLI',
   file: '.gemini/settings.json',
+  userFile: '.gemini/settings.json',
   allowsComments: true,
   gate: 'BeforeTool',
   entries: (line) => {

@@ -1,18 +1,23 @@
+import fs from 'node:fs'
 import type { Environment } from '../../accesses/need.js'
 import { refusalOf } from '../../core/decision.js'
-import { CapchainError, malformed } from '../../core/errors.js'
+import { attempt, CapchainError, malformed } from '../../core/errors.js'
 import { parseJson } from '../../core/json-limiter.js'
 import { copyAt } from '../../guard/workspace/copies.js'
-import { findWorkspace } from '../../guard/workspace/location.js'
+import { keyringFileOf, type Location, locate, projectAt, userPolicyOf } from '../../guard/workspace/location.js'
 import { Workspace, type WorkspaceOptions } from '../../guard/workspace/workspace.js'
-import { isObject, type Payload } from '../common/payload.js'
-import { type Reply, refuse } from '../common/reply.js'
+import type { Scope } from '../common/host.js'
+import { isObject, optionalTextIn, type Payload } from '../common/payload.js'
+import { NO_OBJECTION, type Reply, refuse } from '../common/reply.js'
 import { hostFor, projectFolder } from '../hosts.js'
+import { isAnsweredByAnother } from './duplicates.js'
 
 export interface HookOptions extends WorkspaceOptions {
   /** The variables that the host gave its hook. */
   readonly env: Environment
   readonly host?: string | undefined
+  /** By default the project's own. */
+  readonly scope?: Scope | undefined
   readonly autoDeny?: boolean | undefined
   /** The process ends with the answer. It leaves the store open, as closing that would wait for the disk four times. */
   readonly exitsNext?: boolean | undefined
@@ -23,12 +28,22 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
   let workspace: Workspace | undefined
   try {
     const payload = parsePayload(input)
+    const { env, scope = 'project', autoDeny = false } = options
+    const host = hostFor(options.host, payload)
+    const project = (): Location =>
+      locationFor(
+        scope !== 'project' && host.namesProjectAsCwd ? optionalTextIn(payload, 'cwd') : projectFolder(payload, env),
+        options,
+      )
     const open = (): Workspace => {
-      workspace ??= new Workspace({ ...options, workspace: workspaceOf(payload, options) })
+      workspace ??= new Workspace({ ...options, workspace: project().root })
       return workspace
     }
-    const host = await hostFor(options.host, payload)
-    return await host(payload, { open, env: options.env, autoDeny: options.autoDeny === true })
+    if (scope !== 'project') await setUp(project(), options)
+    // A hook that refuses what another would put to the person must have its own say.
+    if (attempt(() => isAnsweredByAnother(open(), `${autoDeny} ${input}`, scope)))
+      return host.noObjection ?? NO_OBJECTION
+    return await (await host.adapter())(payload, { open, env, autoDeny })
   } catch (error) {
     return refuse(refusalOf(error))
   } finally {
@@ -48,11 +63,20 @@ function parsePayload(input: string): Payload {
   throw malformed("The hook's input is not a JSON object")
 }
 
-function workspaceOf(payload: Payload, { env, workspace: stated }: HookOptions): string {
-  const project = projectFolder(payload, env)
-  // A copied project brings along a hook that names the original, whose policy must not judge it.
-  if (stated !== undefined) return (project !== undefined && project !== stated && copyAt(project, stated)) || stated
-  if (project !== undefined) return findWorkspace(project) ?? project
+function locationFor(project: string | undefined, options: HookOptions): Location {
+  const { workspace: stated } = options
+  if (stated !== undefined) {
+    // A copied project brings along a hook that names the original, whose policy must not judge it.
+    const copy = project !== undefined && project !== stated ? copyAt(project, stated) : undefined
+    return locate({ ...options, workspace: copy ?? stated })
+  }
+  if (project !== undefined) return projectAt(project, options)
   const suggestion = 'In a terminal in the project, run: capchain hook install'
   throw new CapchainError('no_workspace', 'The hook got no --workspace, and the host named no project', suggestion)
+}
+
+async function setUp(location: Location, options: HookOptions): Promise<void> {
+  if (fs.existsSync(keyringFileOf(location)) && fs.existsSync(userPolicyOf(location))) return
+  const { setUpOnFirstSight } = await import('../../guard/lifecycle/first-sight.js')
+  setUpOnFirstSight(location, options)
 }

@@ -4,6 +4,7 @@ import { setBackend } from '../../core/crypto/ed25519.js'
 import { refusalOf } from '../../core/decision.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import { nodeBackend } from '../../core/platform/node.js'
+import { SCOPES, type Scope } from '../common/host.js'
 import { type Reply, refuse } from '../common/reply.js'
 import { answerHook, type HookOptions } from './answer.js'
 import { readInput } from './input.js'
@@ -60,9 +61,10 @@ function interruptibly(start: () => void): void {
 /** By hand, as loading `parseArgs` would add 4% to every tool call. */
 function optionsOf(args: readonly string[]): Omit<HookOptions, 'env'> {
   const words = args.flatMap((word) => /^(--[a-z]+)=(.*)$/s.exec(word)?.slice(1) ?? word)
-  const options: { host?: string; workspace?: string; autoDeny?: boolean } = {}
+  const options: { host?: string; workspace?: string; scope?: Scope; autoDeny?: boolean } = {}
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     if (word === '--auto-deny') options.autoDeny = true
+    else if (word === '--scope' && SCOPES.includes(words[0] as Scope)) options.scope = words.shift() as Scope
     else if ((word === '--host' || word === '--workspace') && words[0])
       options[word === '--host' ? 'host' : 'workspace'] = words.shift()
     else if (word !== '--json') {

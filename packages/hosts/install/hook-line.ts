@@ -10,8 +10,8 @@ import { LAUNCHER } from '../settings/entries.js'
 /** Git Bash takes Windows paths with forward slashes. */
 const word = (file: string): string => quote(file.split(path.sep).join('/'))
 
-const orExplain = (test: string, cause: string): string =>
-  `${test} || echo 'capchain: no_hook: ${cause}. In a terminal in the project, run: capchain init' >&2`
+const orExplain = (test: string, cause: string, mend = 'init'): string =>
+  `${test} || echo 'capchain: no_hook: ${cause}. In a terminal in the project, run: capchain ${mend}' >&2`
 
 /** For a file that stays on this machine. A host started from a desktop has neither the terminal's PATH nor its variables. */
 export function directLine({ root, stateHome }: Location, start = '', workspace = word(root)): Line {
@@ -20,6 +20,17 @@ export function directLine({ root, stateHome }: Location, start = '', workspace 
   return {
     command: `CAPCHAIN_HOME=${word(stateHome)} ${start}${node} ${program} hook --workspace ${workspace}`,
     check: orExplain(test, 'Node, capchain or the project has moved'),
+  }
+}
+
+/** For every project. A managed line serves every user too, so it names no state folder. */
+export function sharedLine({ stateHome }: Location, scope: 'user' | 'managed'): Line {
+  const [node, program] = [process.execPath, builtFile('capchain.cjs')].map(word)
+  const [start, mend] =
+    scope === 'user' ? [`CAPCHAIN_HOME=${word(stateHome)} `, 'init --global'] : ['', 'hook install --managed']
+  return {
+    command: `${start}${node} ${program} hook --scope ${scope}`,
+    check: orExplain(`test -x ${node} && test -f ${program}`, 'Node or capchain has moved', mend),
   }
 }
 

@@ -2,6 +2,8 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { parse as parseJsonc } from 'jsonc-parser'
+import { nativePath } from '../../accesses/files/real-path.js'
+import { copiesOf } from '../../accesses/files/worktrees.js'
 import { invalidInput } from '../../core/errors.js'
 import type { Location } from '../../guard/workspace/location.js'
 import { readText, writeAtomically } from '../../store/files.js'
@@ -26,21 +28,33 @@ export interface Installed extends Change {
 export const settingsOf = ({ root }: Location, host: HostName): SettingsFile =>
   readSettings(path.join(root, HOSTS[host].file), HOSTS[host].allowsComments)
 
-/** The entries that belong in the host's file. `--auto-deny`, once chosen, is kept. */
+/** `--auto-deny`, once chosen, is kept. */
+export const deniesByItself = ({ value }: SettingsFile): boolean =>
+  ourHandlers(value).some(({ line }) => line.includes(' --auto-deny'))
+
+export const flagsFor = (host: HostName, autoDeny: boolean): string[] => [
+  ...(HOSTS[host].isShared ? [] : ['--host', host]),
+  ...(autoDeny ? ['--auto-deny'] : []),
+]
+
+export function assertSupported(host: HostName): void {
+  if (process.platform !== 'win32' || host === 'claude-code') return
+  const reason = `On Windows ${HOSTS[host].title} runs hooks with PowerShell, which cannot run this one`
+  throw invalidInput(reason, 'Use it under WSL.')
+}
+
+/** The entries that belong in the host's file. */
 export function planFor(location: Location, host: HostName, autoDeny = false): { entries: Entries; portable: boolean } {
   const setup = HOSTS[host]
-  const deniedBefore = ourHandlers(settingsOf(location, host).value).some(({ line }) => line.includes(' --auto-deny'))
   const portable = !setup.isPersonal || !staysOnThisMachine(location.root, setup.file)
   const { check, command } = portable ? portableLine(setup.folder) : directLine(location)
-  const flags = [...(setup.isShared ? [] : ['--host', host]), ...(autoDeny || deniedBefore ? ['--auto-deny'] : [])]
+  const flags = flagsFor(host, autoDeny || deniesByItself(settingsOf(location, host)))
   return { entries: setup.entries({ check, command: [command, ...flags].join(' ') }), portable }
 }
 
 export function installHook(location: Location, host: HostName, autoDeny?: boolean): Installed {
-  const { file, title, isPersonal, required } = HOSTS[host]
-  if (process.platform === 'win32' && host !== 'claude-code') {
-    throw invalidInput(`On Windows ${title} runs hooks with PowerShell, which cannot run this one`, 'Use it under WSL.')
-  }
+  const { file, isPersonal, required } = HOSTS[host]
+  assertSupported(host)
   const settings = settingsOf(location, host)
   // Whatever can be wrong with the settings or the host shows here, before anything is written.
   assertShape(settings, planFor(location, host).entries)
@@ -63,20 +77,26 @@ export function refreshHooks(location: Location): Installed[] {
   })
 }
 
-export function uninstallHook(location: Location, host: HostName): Change {
-  const { file, isPersonal, required } = HOSTS[host]
-  const settings = settingsOf(location, host)
+/** With `mayDelete`, a file that held nothing else goes too. */
+export function removeFrom(settings: SettingsFile, host: HostName, mayDelete: boolean): Change {
+  const { file } = settings
   const text = withoutOurs(settings)
-  if (text === settings.text) return { host, file: settings.file, changed: false }
-  const wasOnlyOurs = isDeepStrictEqual(parseJsonc(text), { ...required }) && !text.includes('/')
-  const mayBeTracked = isPersonal && !staysOnThisMachine(location.root, file)
-  if (wasOnlyOurs && !mayBeTracked && !fs.lstatSync(settings.file).isSymbolicLink()) fs.rmSync(settings.file)
+  if (text === settings.text) return { host, file, changed: false }
+  const wasOnlyOurs = isDeepStrictEqual(parseJsonc(text), { ...HOSTS[host].required }) && !text.includes('/')
+  if (wasOnlyOurs && mayDelete && !fs.lstatSync(file).isSymbolicLink()) fs.rmSync(file)
   else writeSettings(settings, text)
+  return { host, file, changed: true }
+}
+
+export function uninstallHook(location: Location, host: HostName): Change {
+  const { file, isPersonal } = HOSTS[host]
+  const change = removeFrom(settingsOf(location, host), host, !isPersonal || staysOnThisMachine(location.root, file))
+  if (!change.changed) return change
   if (isPersonal) stopIgnoring(location.root, file)
   if (!HOST_NAMES.some((other) => mentionsUs(location, other))) {
     fs.rmSync(path.join(location.root, path.dirname(LAUNCHER)), { recursive: true, force: true })
   }
-  return { host, file: settings.file, changed: true }
+  return change
 }
 
 /** A broken file of a host that we never touched is none of our business. */
@@ -86,20 +106,27 @@ export const hostsWithHook = (location: Location): HostName[] =>
 export const mentionsUs = ({ root }: Location, host: HostName): boolean =>
   textOrNothing(path.join(root, HOSTS[host].file)).includes('capchain')
 
-export const isLauncherCurrent = (location: Location): boolean =>
-  textOrNothing(path.join(location.root, LAUNCHER)) === launcherText(location)
+/** Each git worktree has the committed settings, and so needs a launcher of its own. */
+const staleLaunchers = (location: Location): string[] =>
+  [location.root, ...copiesOf(location.root).map(nativePath)]
+    .filter((root, index) => index === 0 || fs.existsSync(path.join(root, '.capchain')))
+    .map((root) => path.join(root, LAUNCHER))
+    .filter((launcher) => textOrNothing(launcher) !== launcherText(location))
+
+export const isLauncherCurrent = (location: Location): boolean => staleLaunchers(location).length === 0
 
 const textOrNothing = (file: string): string =>
   fs.existsSync(file) && fs.statSync(file).isFile() ? readText(file) : ''
 
 function writeLauncher(location: Location): boolean {
-  if (isLauncherCurrent(location)) return false
-  const launcher = path.join(location.root, LAUNCHER)
-  const files = { [path.join(path.dirname(launcher), '.gitignore')]: '*\n', [launcher]: launcherText(location) }
-  for (const [file, text] of Object.entries(files)) {
-    // A cloned project may bring a symlink of this name.
-    fs.rmSync(file, { force: true })
-    writeAtomically(file, text)
+  const stale = staleLaunchers(location)
+  for (const launcher of stale) {
+    const files = { [path.join(path.dirname(launcher), '.gitignore')]: '*\n', [launcher]: launcherText(location) }
+    for (const [file, text] of Object.entries(files)) {
+      // A cloned project may bring a symlink of this name.
+      fs.rmSync(file, { force: true })
+      writeAtomically(file, text)
+    }
   }
-  return true
+  return stale.length > 0
 }

@@ -1,0 +1,44 @@
+// The installs that serve every project: a user's, and an organisation's.
+import fs from 'node:fs'
+import path from 'node:path'
+import { userPath } from '../../accesses/files/protected-files.js'
+import { invalidInput } from '../../core/errors.js'
+import type { Location } from '../../guard/workspace/location.js'
+import { managedFolder } from '../claude-code/managed.js'
+import type { Entries, Scope } from '../common/host.js'
+import { HOSTS, type HostName } from '../hosts.js'
+import { assertShape, withOurs } from '../settings/entries.js'
+import { readSettings, type SettingsFile, writeSettings } from '../settings/settings-file.js'
+import { sharedLine } from './hook-line.js'
+import { assertSupported, type Change, deniesByItself, flagsFor, removeFrom } from './install.js'
+
+export type SharedScope = Extract<Scope, 'user' | 'managed'>
+
+export function sharedFileOf({ home }: Location, host: HostName, scope: SharedScope): string {
+  if (scope === 'user') return userPath(HOSTS[host].userFile, home, process.env)
+  if (host === 'claude-code') return path.join(managedFolder(), 'managed-settings.d', 'capchain.json')
+  throw invalidInput('Only the hook for Claude Code can be installed in managed settings')
+}
+
+const sharedSettingsOf = (location: Location, host: HostName, scope: SharedScope): SettingsFile =>
+  readSettings(sharedFileOf(location, host, scope), HOSTS[host].allowsComments)
+
+export function sharedEntries(location: Location, host: HostName, scope: SharedScope, autoDeny: boolean): Entries {
+  const { check, command } = sharedLine(location, scope)
+  return HOSTS[host].entries({ check, command: [command, ...flagsFor(host, autoDeny)].join(' ') })
+}
+
+export function installShared(location: Location, host: HostName, scope: SharedScope, autoDeny = false): Change {
+  assertSupported(host)
+  const settings = sharedSettingsOf(location, host, scope)
+  const entries = sharedEntries(location, host, scope, autoDeny || deniesByItself(settings))
+  assertShape(settings, entries)
+  const text = withOurs(settings, entries, HOSTS[host].required)
+  if (text !== settings.text) writeSettings(settings, text)
+  // Whatever root's umask, every user's host must be able to read it.
+  if (scope === 'managed') fs.chmodSync(settings.file, 0o644)
+  return { host, file: settings.file, changed: text !== settings.text }
+}
+
+export const uninstallShared = (location: Location, host: HostName, scope: SharedScope): Change =>
+  removeFrom(sharedSettingsOf(location, host, scope), host, true)
