@@ -15,6 +15,7 @@ type Loader = () => Promise<{ register(program: Command): void }>
 const COMMANDS = new Map<string, Loader>([
   ['init', () => import('./commands/init.js')],
   ['demo', () => import('./commands/demo.js')],
+  ['accept', () => import('./commands/accept.js')],
   ['doctor', () => import('./commands/doctor.js')],
   ['tree', () => import('./commands/tree.js')],
   ['ui', () => import('./commands/ui.js')],

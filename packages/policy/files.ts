@@ -7,7 +7,7 @@ import { decodeUtf8 } from '../core/utf8.js'
 import type { PolicyFile, PolicySource } from './policy.js'
 
 export const POLICY_FILE = '.capchain/policy.yaml'
-const PROJECT_FOLDER = '.capchain'
+export const PROJECT_FOLDER = '.capchain'
 
 const MOST_FILES = 1000
 const MOST_BYTES = 1024 * 1024

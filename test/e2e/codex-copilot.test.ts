@@ -2,6 +2,8 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { gitIn } from '../support/installing.js'
+import { emptyProject } from '../support/project.js'
 import { play, runWithModel, tool } from './support/claude.js'
 import { guardedProject } from './support/claude-project.js'
 
@@ -92,6 +94,17 @@ describe.each([
     expect(calls.main[0].text).toMatch(/hook/i)
     expect(shop.filesIn('src')).toEqual([])
   })
+})
+
+test.each([
+  ['codex', codex],
+  ['copilot', copilot],
+])('%s: one init --global guards a project that has no policy', async (host, { run, shell }) => {
+  const shop = emptyProject()
+  gitIn(shop)('init', '-q')
+  await shop.run(['init', '--global', '--host', host])
+  await run(shop, { main: [shell('touch a.js'), shell('touch .env')] })
+  expect(fs.readdirSync(shop.root)).toEqual(['.git', 'a.js'])
 })
 
 test("Codex: a command's own folder counts, and so does a patch inside a command", async () => {

@@ -10,6 +10,8 @@ export interface Folders {
   readonly root: string
   readonly home: string
   readonly stateHome: string
+  /** All that the policy was read from, absolute or from the workspace. */
+  readonly policyFiles?: readonly string[] | undefined
 }
 
 /** Why a file is protected. */
@@ -109,6 +111,10 @@ export function protectedPaths(folders: Folders, env: Environment, sideFolder?: 
   const own = [
     ...each(KEYS, [stateHome]),
     ...each(POLICY, under(stateHome, 'user user/policy.yaml')),
+    ...each(
+      POLICY,
+      (folders.policyFiles ?? []).map((name) => path.resolve(root, name)),
+    ),
     ...each(SIDE_FILES, sideFolder === undefined ? [] : [sideFolder]),
     ...each(CODE, ownCode()),
   ]

@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import { printable } from '../../guard/workspace/printable.js'
 import type { Finding } from '../../hosts/common/finding.js'
 import type { Diagnosis } from '../../hosts/doctor/doctor.js'
-import { action, define } from '../command.js'
+import { action, define, type GlobalOptions } from '../command.js'
 import { paint, print } from '../output.js'
 import { locationOf } from './hook-location.js'
 
@@ -16,23 +16,39 @@ const MARKS = {
 export function register(program: Command): void {
   define(program, 'doctor', 'check the set-up, and prove that the hook blocks; exits with 2 on a fault', [
     'doctor',
-    'doctor --json',
-  ]).action(
-    action(async (options) => {
-      const diagnosis = await (await import('../../hosts/doctor/doctor.js')).diagnose(locationOf(options))
-      print(options, diagnosis, () => [
-        ...diagnosis.findings.flatMap(linesOf),
-        ...Object.entries(diagnosis.switches).flatMap(([host, switches]) => [
+    'doctor --all',
+  ])
+    .option('--all', 'list every project that is set up, each with its faults')
+    .action(
+      action<{ all?: boolean }>(async (options) => {
+        if (options.all) return listAll(options)
+        const diagnosis = await (await import('../../hosts/doctor/doctor.js')).diagnose(locationOf(options))
+        print(options, diagnosis, () => [
+          ...diagnosis.findings.flatMap(linesOf),
+          ...Object.entries(diagnosis.switches).flatMap(([host, switches]) => [
+            '',
+            `What would switch the hook off in ${host}:`,
+            ...switches.map((text) => `  - ${text}`),
+          ]),
           '',
-          `What would switch the hook off in ${host}:`,
-          ...switches.map((text) => `  - ${text}`),
-        ]),
-        '',
-        verdictOf(diagnosis),
-      ])
-      if (!diagnosis.ok) process.exitCode = 2
-    }),
-  )
+          verdictOf(diagnosis),
+        ])
+        if (!diagnosis.ok) process.exitCode = 2
+      }),
+    )
+}
+
+async function listAll(options: GlobalOptions): Promise<void> {
+  const projects = await (await import('../../hosts/doctor/projects.js')).diagnoseAll(locationOf(options))
+  const ok = projects.every((project) => project.ok)
+  const lines = projects.flatMap(({ workspace, installs, enforcing, findings }) => {
+    const hooks = installs.map(({ host, scope }) => `${host} (${scope})`).join(', ') || 'no hook'
+    const state = enforcing ? paint('green', 'guarded') : paint('red', 'NOT GUARDED')
+    const notes = findings.filter(({ status }) => status !== 'ok').flatMap(linesOf)
+    return [`${printable(workspace)}: ${state}; ${hooks}`, ...notes.map((line) => `  ${line}`)]
+  })
+  print(options, { ok, projects }, () => (lines.length > 0 ? lines : ['No project is set up yet.']))
+  if (!ok) process.exitCode = 2
 }
 
 function linesOf({ check, status, message, suggestion }: Finding): string[] {

@@ -1,14 +1,25 @@
 import type { Command } from 'commander'
 import { printable } from '../../guard/workspace/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
-import { action, define, inWorkspace } from '../command.js'
+import { action, define, openWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { locationOf } from './hook-location.js'
 
 interface Options {
   readonly host?: HostName
   readonly autoDeny?: boolean
+  readonly global?: boolean
+  readonly managed?: boolean
 }
+
+const sharedScopeOf = ({ global, managed }: Options) => (managed ? 'managed' : global ? 'user' : undefined)
+
+const withScopes = (command: Command): Command =>
+  command
+    .option('--global', 'in your own settings, for every project')
+    .addOption(
+      command.createOption('--managed', "in Claude Code's managed settings, for every user").conflicts('global'),
+    )
 
 const installer = () => import('../../hosts/install/install.js')
 const report = () => import('./hook-report.js')
@@ -31,30 +42,48 @@ export function register(program: Command): void {
       }),
     )
 
-  define(hook, 'install', "add the hook to a host's settings in this project (default: claude-code)", [
-    'hook install',
-    'hook install --host gemini',
-  ]).action(
-    // With no store the hook would refuse every call.
-    inWorkspace<Options>(async ({ location }, options) => {
-      const installed = (await installer()).installHook(location, options.host ?? 'claude-code', options.autoDeny)
+  withScopes(
+    define(hook, 'install', "add the hook to a host's settings in this project (default: claude-code)", [
+      'hook install',
+      'hook install --global --host gemini',
+    ]),
+  ).action(
+    action<Options>(async (options) => {
+      const { host = 'claude-code', autoDeny } = options
+      const scope = sharedScopeOf(options)
+      if (scope) return (await import('./init-global.js')).installEverywhere(options, [host], scope)
+      // With no store the hook would refuse every call.
+      const workspace = openWorkspace(options)
+      workspace.close()
+      const { location } = workspace
+      const installed = (await installer()).installHook(location, host, autoDeny)
       const { installedLine, nextSteps } = await report()
       print(options, installed, () => [installedLine(location, installed), ...nextSteps([installed])].map(printable))
     }),
   )
 
-  define(hook, 'uninstall', "take the hook out of a host's settings (default: of every host)", [
-    'hook uninstall',
-    'hook uninstall --host gemini',
-  ]).action(
+  withScopes(
+    define(hook, 'uninstall', "take the hook out of a host's settings (default: of every host)", [
+      'hook uninstall',
+      'hook uninstall --global --host gemini',
+    ]),
+  ).action(
     // It is the last way out of a lock-out, so it needs neither policy nor store.
     action<Options>(async (options) => {
       const location = locationOf(options)
+      const scope = sharedScopeOf(options)
       const { hostsWithHook, uninstallHook } = await installer()
-      const hosts = options.host ? [options.host] : hostsWithHook(location)
-      const removed = hosts.map((host) => uninstallHook(location, host)).filter(({ changed }) => changed)
+      const { hostsSharing, uninstallShared } = await import('../../hosts/install/shared-install.js')
+      const hosts = options.host ? [options.host] : scope ? hostsSharing(location, scope) : hostsWithHook(location)
+      const removed = hosts
+        .map((host) => (scope ? uninstallShared(location, host, scope) : uninstallHook(location, host)))
+        .filter(({ changed }) => changed)
       const lines = removed.map(({ file }) => printable(`Took the hook out of ${file}`))
-      print(options, { removed }, () => (lines.length > 0 ? lines : ['The hook was not installed']))
+      const isLeft = !scope && hostsSharing(location, 'user').length > 0
+      print(options, { removed }, () => [
+        ...(lines.length > 0 ? lines : ['The hook was not installed']),
+        ...(isLeft ? ['The one for every project stays. To take it out too: capchain hook uninstall --global'] : []),
+      ])
     }),
   )
 }

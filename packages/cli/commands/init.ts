@@ -2,6 +2,7 @@ import path from 'node:path'
 import type { Command } from 'commander'
 import { confirmMovedFolders } from '../../guard/agents/rule-paths.js'
 import { finishRotation } from '../../guard/keys/keys.js'
+import { NOT_ACCEPTED } from '../../guard/workspace/acceptance.js'
 import { findWorkspace, type Location } from '../../guard/workspace/location.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
@@ -13,6 +14,7 @@ import { print } from '../output.js'
 
 interface Options {
   readonly host?: HostName
+  readonly global?: boolean
   readonly reset?: boolean
   readonly repin?: boolean
 }
@@ -30,12 +32,25 @@ export function register(program: Command): void {
   define(program, 'init', 'set up a policy and keys; running it again replaces nothing', [
     'init',
     'init --host claude-code',
+    'init --global --host claude-code',
   ])
     .option('--host <name>', `also install the hook: ${HOST_NAMES.join(', ')}`, hostNamed)
+    .addOption(
+      program
+        .createOption('--global', 'for all your projects, with no file added to any')
+        .conflicts(['repin', 'reset']),
+    )
     .option('--repin', "accept where the rules' symlinked folders lead now")
     .option('--reset', 'set damaged keys and store aside and start again; every token so far stops working')
     .action(
       action<Options>(async (options) => {
+        if (options.global) {
+          return (await import('./init-global.js')).installEverywhere(
+            options,
+            options.host ? [options.host] : [],
+            'user',
+          )
+        }
         const root = options.workspace ?? findWorkspace(process.cwd()) ?? process.cwd()
         const { initWorkspace } = await import('../../guard/lifecycle/init.js')
         const { workspace, written, newKeys, setAside } = initWorkspace({ workspace: root, reset: options.reset })
@@ -44,6 +59,7 @@ export function register(program: Command): void {
           finishRotation(workspace)
           const repinned = options.repin ? confirmMovedFolders(workspace) : []
           await workspace.policy()
+          const { accepted } = await workspace.layers()
           const { problems, lines } = await errorsIn(location)
           const rootKey = workspace.keyring.current('root').key
           const { installHook, refreshHooks } = await import('../../hosts/install/install.js')
@@ -51,11 +67,12 @@ export function register(program: Command): void {
           const named = options.host ? [installHook(location, options.host)] : []
           const hooks = [...named, ...refreshHooks(location).filter(({ host }) => host !== options.host)]
           const report = { workspace: location.root, state: location.state, rootKey, newKeys, written, setAside }
-          print(options, { ...report, repinned, hooks, problems }, () => [
+          print(options, { ...report, accepted, repinned, hooks, problems }, () => [
             ...[
               ...(setAside ? [`Set the old keys and store aside in ${setAside}`] : []),
               ...written.map((file) => `Wrote ${path.relative(location.root, file)} (commit it)`),
               `${newKeys ? 'Made' : 'Kept'} the root key ${rootKey} in ${location.state}`,
+              ...(accepted ? [] : [`${NOT_ACCEPTED.reason}. ${NOT_ACCEPTED.suggestion}`]),
               ...repinned.map(({ folder, target }) => `${folder} may now lead to ${target}`),
               ...hooks.map((hook) => installedLine(location, hook)),
               ...nextSteps(hooks),

@@ -1,5 +1,6 @@
 import { formatTime } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
+import { hasOrganisationPolicy } from '../workspace/policy-layers.js'
 import type { Workspace } from '../workspace/workspace.js'
 
 interface Pause {
@@ -13,6 +14,12 @@ const LONGEST_SECONDS = 24 * 3600
 export function pause(workspace: Workspace, seconds: number, reason?: string): number {
   if (seconds > LONGEST_SECONDS)
     throw invalidInput('A pause lasts at most 24h', 'For longer, set "mode: observe" in the policy.')
+  if (seconds > 0 && hasOrganisationPolicy(workspace.location)) {
+    throw invalidInput(
+      "Your organisation's policy cannot be paused",
+      `Ask whoever manages ${workspace.location.organisation}.`,
+    )
+  }
   const from = workspace.now()
   const until = from + seconds
   const what = seconds === 0 ? 'Enforcement resumed' : `Enforcement paused until ${formatTime(until)}`
@@ -31,5 +38,6 @@ export function pause(workspace: Workspace, seconds: number, reason?: string): n
 /** A clock that steps back does not stretch a pause. */
 export function pausedUntil(workspace: Workspace, now: number): number | undefined {
   const paused = workspace.store.settings.get<Pause>('pause')
-  return paused && paused.from <= now && now < paused.until ? paused.until : undefined
+  const isOn = paused && paused.from <= now && now < paused.until && !hasOrganisationPolicy(workspace.location)
+  return isOn ? paused.until : undefined
 }

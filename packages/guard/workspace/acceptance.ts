@@ -4,6 +4,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import type { TrustedKey } from '../../core/crypto/trust.js'
 import { CapchainError } from '../../core/errors.js'
+import type { Policy } from '../../policy/policy.js'
 import { readJson, writeAtomically } from '../../store/files.js'
 import { type Location, userPolicyOf } from './location.js'
 
@@ -42,4 +43,16 @@ export function writeAcceptance(location: Location, acceptance: Acceptance | und
   }
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 })
   writeAtomically(file, `${JSON.stringify({ version: 1, ...acceptance })}\n`, 0o600)
+}
+
+/** Whether the project's policy takes the place of the user's own. */
+export function isAccepted(location: Location, project: Policy | undefined): boolean {
+  if (!project) return false
+  const acceptance = readAcceptance(location)
+  return !acceptance || acceptance.policy === project.source.hash
+}
+
+export const NOT_ACCEPTED = {
+  reason: "You have not accepted this project's policy as it stands, so it can only narrow your own",
+  suggestion: 'If you trust what is in .capchain, run in a terminal: capchain accept',
 }

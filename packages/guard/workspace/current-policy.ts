@@ -1,9 +1,14 @@
+import path from 'node:path'
 import { attempt } from '../../core/errors.js'
-import { hashPolicyFiles, pathsOf, readPolicyFiles } from '../../policy/files.js'
+import { hashPolicyFiles, POLICY_FILE, pathsOf, readPolicyFiles } from '../../policy/files.js'
+import type { Layers } from '../../policy/layers.js'
 import type { Policy } from '../../policy/policy.js'
 import type { Settings } from '../../store/settings.js'
+import { acceptanceFileOf, isAccepted } from './acceptance.js'
 import { BUILD_ID } from './build-id.js'
 import { fingerprintOf } from './fingerprint.js'
+import { type Location, organisationPolicyOf, userPolicyOf } from './location.js'
+import { type Layer, policyFoldersOf } from './policy-layers.js'
 
 interface Compiled {
   readonly build: string
@@ -17,14 +22,15 @@ interface Loaded {
   readonly stamp: string | undefined
 }
 
-/** Keeps a project's compiled policy in step with its files. YAML is parsed only after an edit. */
+/** Keeps the policy in force in step with its files. YAML is parsed only after an edit. */
 export class CurrentPolicy {
-  readonly #root: string
+  readonly #location: Location
   readonly #settings: Settings
+  readonly #compiled: Partial<Record<Layer, Policy>> = {}
   #loaded: Loaded | undefined
 
-  constructor(root: string, settings: Settings) {
-    this.#root = root
+  constructor(location: Location, settings: Settings) {
+    this.#location = location
     this.#settings = settings
   }
 
@@ -33,23 +39,71 @@ export class CurrentPolicy {
     // What cannot be stamped cannot be read either, and reading says why.
     const stamp = last && attempt(() => fingerprintOf(last.paths))
     if (last && stamp && stamp.text === last.stamp) return last.policy
-    const policy = this.#ifCurrent(last?.policy) ?? this.#ifCurrent(this.stored()) ?? (await this.#compile())
-    const isConfirmed = stamp?.isSettled && policy === last?.policy
-    this.#loaded = { policy, paths: pathsOf(this.#root, policy.source), stamp: isConfirmed ? stamp.text : undefined }
+    const layers = await this.layers()
+    const fresh = await this.#combine(layers)
+    const policy = last?.policy.hash === fresh.hash ? last.policy : fresh
+    const paths = this.#pathsOf(layers)
+    const isConfirmed = stamp?.isSettled && policy === last?.policy && paths.join() === last.paths.join()
+    this.#loaded = { policy, paths, stamp: isConfirmed ? stamp.text : undefined }
     return policy
   }
 
-  #ifCurrent(policy: Policy | undefined): Policy | undefined {
-    // A file that cannot be read may no longer be included. If it still is, compiling says so.
-    const files = policy && attempt(() => readPolicyFiles(this.#root, policy.source.included))
-    return files && hashPolicyFiles(files) === policy.source.hash ? policy : undefined
+  /** Each policy that counts. The user's is not read for a project whose own they have accepted. */
+  async layers(): Promise<Layers> {
+    const folders = policyFoldersOf(this.#location)
+    const project = await this.#load('project', folders.project)
+    const accepted = isAccepted(this.#location, project)
+    const user = accepted ? undefined : await this.#load('user', folders.user)
+    return { organisation: await this.#load('organisation', folders.organisation), user, project, accepted }
   }
 
-  async #compile(): Promise<Policy> {
-    const files = readPolicyFiles(this.#root)
-    const policy = (await import('../../policy/compile.js')).compilePolicy(files)
-    this.#settings.set('policy', { build: BUILD_ID, policy } satisfies Compiled)
+  async #load(layer: Layer, folder: string | undefined): Promise<Policy | undefined> {
+    if (folder === undefined) return undefined
+    const { root } = this.#location
+    const ifCurrent = (policy: Policy | undefined): Policy | undefined => {
+      // A file that cannot be read may no longer be included. If it still is, compiling says so.
+      const files = policy && attempt(() => readPolicyFiles(root, policy.source.included, folder))
+      return files && hashPolicyFiles(files) === policy.source.hash ? policy : undefined
+    }
+    const compile = async (): Promise<Policy> => {
+      const files = readPolicyFiles(root, [], folder)
+      return this.#keep(layer, (await import('../../policy/compile.js')).compilePolicy(files))
+    }
+    this.#compiled[layer] = ifCurrent(this.#compiled[layer]) ?? ifCurrent(this.#kept(layer)) ?? (await compile())
+    return this.#compiled[layer]
+  }
+
+  async #combine(layers: Layers): Promise<Policy> {
+    const [only, another] = [layers.project, layers.user, layers.organisation].filter(Boolean)
+    const policy = only && !another ? only : (await import('../../policy/layers.js')).combine(layers)
+    // For the last good policy. Most projects have just their own, which is kept already.
+    const inForce = policy === layers.project ? '' : policy.hash
+    if ((this.#settings.get('combined hash') ?? '') !== inForce) {
+      if (inForce) this.#keep('combined', policy)
+      this.#settings.set('combined hash', inForce)
+    }
     return policy
+  }
+
+  /** To add or change a policy, or to accept one, is to change one of these. */
+  #pathsOf({ organisation, user, project }: Layers): string[] {
+    const location = this.#location
+    const sources = [project, user, organisation].flatMap((policy) =>
+      policy ? pathsOf(location.root, policy.source) : [],
+    )
+    const tops = [path.join(location.root, POLICY_FILE), userPolicyOf(location), organisationPolicyOf(location)]
+    const acceptance = policyFoldersOf(location).user === undefined ? [] : [acceptanceFileOf(location)]
+    return [...new Set([...sources, ...tops, ...acceptance])]
+  }
+
+  #keep(name: Layer | 'combined', policy: Policy): Policy {
+    this.#settings.set(`${name} policy`, { build: BUILD_ID, policy } satisfies Compiled)
+    return policy
+  }
+
+  #kept(name: Layer | 'combined'): Policy | undefined {
+    const compiled = this.#settings.get<Compiled>(`${name} policy`)
+    return compiled?.build === BUILD_ID ? compiled.policy : undefined
   }
 
   /** The latest that this process loaded, whatever the files say now. */
@@ -57,9 +111,8 @@ export class CurrentPolicy {
     return this.#loaded?.policy ?? this.stored()
   }
 
-  /** The latest that any process compiled. */
+  /** The latest that any process had in force. */
   stored(): Policy | undefined {
-    const compiled = this.#settings.get<Compiled>('policy')
-    return compiled?.build === BUILD_ID ? compiled.policy : undefined
+    return this.#kept(this.#settings.get('combined hash') ? 'combined' : 'project')
   }
 }

@@ -5,6 +5,7 @@ import { type Clock, toSeconds } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
 import { Authenticator } from '../../core/verify/authenticator.js'
 import type { Charge } from '../../core/verify/ledger.js'
+import type { Layers } from '../../policy/layers.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AuditEntry } from '../../store/audit-log.js'
 import { onDisk, RESTORE } from '../../store/file-fault.js'
@@ -51,7 +52,7 @@ export class Workspace {
     this.#keyFiles = [trustFileOf(this.location), acceptanceFileOf(this.location), this.keyring.file]
     assertHasStore(this.location)
     this.store = new Store(storeFileOf(this.location))
-    this.#policy = new CurrentPolicy(this.location.root, this.store.settings)
+    this.#policy = new CurrentPolicy(this.location, this.store.settings)
   }
 
   /** In seconds. */
@@ -62,6 +63,11 @@ export class Workspace {
   /** The policy as its files stand now. */
   async policy(): Promise<Policy> {
     return this.extend(await this.#policy.get())
+  }
+
+  /** The policies that `policy` is made of. */
+  layers(): Promise<Layers> {
+    return this.#policy.layers()
   }
 
   /** For what must work while the policy is broken: pausing, seeing who is live, and taking rights back. */

@@ -16,7 +16,7 @@ import { BLOCKS_ON_TIME_OUT, claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } fro
 const VARIABLES = ['CLAUDE_CODE_SAFE_MODE', 'CLAUDE_CODE_SIMPLE']
 
 /** Highest precedence first. */
-interface ClaudeSettings {
+export interface ClaudeSettings {
   readonly managed: readonly SettingsFile[]
   readonly all: readonly SettingsFile[]
   readonly unreadable: readonly Result[]
@@ -48,6 +48,8 @@ export function readClaudeSettings({ root, home }: Location, folder = managedFol
 }
 
 export function checkSwitches({ managed, all, unreadable }: ClaudeSettings): Result[] {
+  // Only managed settings can switch a managed hook off.
+  const isManaged = managed.some(({ value }) => ourHandlers(value).length > 0)
   const switchedOn = (key: string, files: readonly SettingsFile[]): Result[] => {
     const decisive = files.find(({ value }) => value[key] !== undefined)
     if (decisive?.value[key] !== true) return []
@@ -63,8 +65,8 @@ export function checkSwitches({ managed, all, unreadable }: ClaudeSettings): Res
     ),
   )
   const inEffect = [
-    ...switchedOn('disableAllHooks', all),
-    ...switchedOn('allowManagedHooksOnly', managed),
+    ...switchedOn('disableAllHooks', isManaged ? managed : all),
+    ...switchedOn('allowManagedHooksOnly', isManaged ? [] : managed),
     ...variables,
   ]
   return [
@@ -82,7 +84,8 @@ export function checkOtherLines({ all }: ClaudeSettings): Result[] {
       return names.length > 0 ? warn(message, "Remove it. capchain's hook reads the call from standard input.") : []
     }),
   )
-  const withOurs = all.filter(({ value }) => ourHandlers(value).length > 0).map(({ file }) => file)
+  const isProjects = ({ line }: { line: string }): boolean => !line.includes(' --scope ')
+  const withOurs = all.filter(({ value }) => ourHandlers(value).some(isProjects)).map(({ file }) => file)
   const twice = warn(
     `The hook is in ${withOurs.join(' and ')}, so each call counts twice`,
     'Keep the one in settings.local.json.',

@@ -7,6 +7,7 @@ import {
   markAgent,
   startSession,
 } from '../../guard/lifecycle/session-events.js'
+import { NOT_ACCEPTED } from '../../guard/workspace/acceptance.js'
 import type { HookRun } from '../common/host.js'
 import { isObject, optionalTextIn, type Payload, textIn } from '../common/payload.js'
 import { NO_OBJECTION, output, type Reply } from '../common/reply.js'
@@ -28,9 +29,17 @@ task: cart-total
 export async function noteEvent(event: string, payload: Payload, { open }: HookRun): Promise<Reply> {
   const session = (): string => textIn(payload, 'session_id')
   switch (event) {
-    case 'SessionStart':
+    case 'SessionStart': {
       await startSession(open(), session())
-      return output(event, { additionalContext: BRIEFING })
+      const { project, accepted } = await open().layers()
+      const notice = `capchain: ${NOT_ACCEPTED.reason}. ${NOT_ACCEPTED.suggestion}`
+      if (!project || accepted) return output(event, { additionalContext: BRIEFING })
+      return output(
+        event,
+        { additionalContext: `${BRIEFING}\n\nThe person was told: ${notice}` },
+        { systemMessage: notice },
+      )
+    }
     case 'SessionEnd':
       endSession(open(), session())
       break

@@ -1,12 +1,19 @@
 import { finishRotation } from '../../guard/keys/keys.js'
+import { setUpOnFirstSight } from '../../guard/lifecycle/first-sight.js'
 import { endSession } from '../../guard/lifecycle/session-events.js'
 import type { Location } from '../../guard/workspace/location.js'
 import { Workspace } from '../../guard/workspace/workspace.js'
-import { checkOtherLines, checkSwitches, checkVersion, readClaudeSettings } from '../claude-code/doctor.js'
+import {
+  type ClaudeSettings,
+  checkOtherLines,
+  checkSwitches,
+  checkVersion,
+  readClaudeSettings,
+} from '../claude-code/doctor.js'
 import { examine, type Finding, type Result } from '../common/finding.js'
-import { HOST_NAMES, HOSTS, type HostName } from '../hosts.js'
-import { mentionsUs } from '../install/install.js'
+import { HOSTS, type HostName } from '../hosts.js'
 import { checkHook, checkOwnFile, checkUnguarded, TRIAL_SESSION } from './hook-checks.js'
+import { type Install, installsFor } from './installs.js'
 import {
   checkClock,
   checkKeys,
@@ -20,6 +27,7 @@ import {
 export interface Diagnosis {
   readonly ok: boolean
   readonly enforcing: boolean
+  readonly installs: readonly Install[]
   readonly findings: readonly Finding[]
   /** For each host with a hook, what would switch it off. */
   readonly switches: Partial<Record<HostName, readonly string[]>>
@@ -27,19 +35,26 @@ export interface Diagnosis {
 
 /** Examines every part that it can reach, whichever others are broken. */
 export async function diagnose(location: Location): Promise<Diagnosis> {
-  const hosts = HOST_NAMES.filter((host) => mentionsUs(location, host))
+  const claude = readClaudeSettings(location)
+  const installs = installsFor(location, claude)
+  const hosts = [...new Set(installs.map(({ host }) => host))]
   const all = [
+    // Such a hook would do the same at its first call.
+    ...(await examine('keys', () => {
+      if (installs.some(({ scope }) => scope !== 'project')) setUpOnFirstSight(location)
+      return []
+    })),
     ...(await examine('policy', () => checkPolicy(location))),
     ...(await examine('keys', () => checkKeys(location))),
     ...(await examine('trust', () => checkTrust(location))),
   ]
-  const ofHooks = await examineHooks(location, hosts)
+  const ofHooks = await examineHooks(location, installs, claude)
   all.push(...(await examine('store', () => examineStore(location))), ...ofHooks)
   // One fault can stop several checks.
   const findings = all.filter(({ message }, index) => all.findIndex((other) => other.message === message) === index)
   const has = (wanted: Finding['status']): boolean => findings.some(({ status }) => status === wanted)
   const switches = Object.fromEntries(hosts.map((host) => [host, HOSTS[host].switches]))
-  return { ok: !has('fail'), enforcing: hosts.length > 0 && !has('fail') && !has('off'), findings, switches }
+  return { ok: !has('fail'), enforcing: hosts.length > 0 && !has('fail') && !has('off'), installs, findings, switches }
 }
 
 async function examineStore(location: Location): Promise<Result[]> {
@@ -63,14 +78,22 @@ async function examineStore(location: Location): Promise<Result[]> {
   }
 }
 
-async function examineHooks(location: Location, hosts: readonly HostName[]): Promise<Finding[]> {
-  const claude = readClaudeSettings(location)
-  const findings = await examine('hook', () => checkUnguarded(location, hosts))
-  for (const host of hosts) {
-    findings.push(...(await examine(host, () => checkHook(location, host))))
+async function examineHooks(
+  location: Location,
+  installs: readonly Install[],
+  claude: ClaudeSettings,
+): Promise<Finding[]> {
+  const findings = await examine('hook', () =>
+    checkUnguarded(
+      location,
+      installs.map(({ host }) => host),
+    ),
+  )
+  for (const install of installs) {
+    const { host } = install
     const others = (): Result[] =>
-      host === 'claude-code' ? [...checkSwitches(claude), ...checkVersion()] : checkOwnFile(location, host)
-    findings.push(...(await examine(host, others)))
+      host === 'claude-code' ? [...checkSwitches(claude), ...checkVersion()] : checkOwnFile(install)
+    findings.push(...(await examine(host, () => checkHook(location, install))), ...(await examine(host, others)))
   }
   return [...findings, ...(await examine('claude-code', () => checkOtherLines(claude)))]
 }

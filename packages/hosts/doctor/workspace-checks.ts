@@ -4,11 +4,14 @@ import { formatTime } from '../../core/duration.js'
 import { quote } from '../../core/quote.js'
 import { movedFolders } from '../../guard/agents/rule-paths.js'
 import { pausedUntil } from '../../guard/decide/pause.js'
+import { isAccepted, NOT_ACCEPTED } from '../../guard/workspace/acceptance.js'
 import { keyringFileOf, type Location, storeFileOf } from '../../guard/workspace/location.js'
-import { readTrustFile } from '../../guard/workspace/trust-file.js'
+import { policyFoldersOf } from '../../guard/workspace/policy-layers.js'
+import { acceptedKeys, readTrustFile } from '../../guard/workspace/trust-file.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
 import { compilePolicy } from '../../policy/compile.js'
-import { POLICY_FILE, readPolicyFiles } from '../../policy/files.js'
+import { readPolicyFiles } from '../../policy/files.js'
+import { combine } from '../../policy/layers.js'
 import { assertNotForbidden, RESTORE } from '../../store/file-fault.js'
 import { Keyring } from '../../store/keyring.js'
 import { networkDiskOf } from '../../store/network-disk.js'
@@ -17,12 +20,18 @@ import { fail, ok, type Result, warn } from '../common/finding.js'
 /** As much as a token's not-before allows. */
 const SKEW_SECONDS = 30
 
-export function checkPolicy({ root }: Location): Result[] {
-  const { roles, mode } = compilePolicy(readPolicyFiles(root))
-  const valid = ok(`${POLICY_FILE} is valid, with ${roles.length} roles`)
-  if (mode === 'enforce') return [valid]
+export function checkPolicy(location: Location): Result[] {
+  const folders = policyFoldersOf(location)
+  const [organisation, user, project] = [folders.organisation, folders.user, folders.project].map((folder) =>
+    folder === undefined ? undefined : compilePolicy(readPolicyFiles(location.root, [], folder)),
+  )
+  const accepted = isAccepted(location, project)
+  const used = [project, accepted ? undefined : user, organisation].flatMap((policy) => policy ?? [])
+  const valid = used.map(({ source, roles }) => ok(`${source.files[0]} is valid, with ${roles.length} roles`))
+  const held = project && !accepted ? [warn(NOT_ACCEPTED.reason, NOT_ACCEPTED.suggestion)] : []
+  if (combine({ organisation, user, project, accepted }).mode === 'enforce') return [...valid, ...held]
   const message = 'NOT ENFORCING: in observe mode, calls that the policy refuses go ahead'
-  return [valid, { status: 'off', message, suggestion: `Set "mode: enforce" in ${POLICY_FILE}` }]
+  return [...valid, { status: 'off', message, suggestion: `Set "mode: enforce" in ${used[0]?.source.files[0]}` }]
 }
 
 export function checkKeys(location: Location): Result[] {
@@ -41,9 +50,11 @@ export function checkKeys(location: Location): Result[] {
 const isOpenToOthers = (file: string): boolean =>
   process.platform !== 'win32' && ((fs.statSync(file, { throwIfNoEntry: false })?.mode ?? 0) & 0o077) !== 0
 
-export const checkTrust = (location: Location): Result[] => [
-  ok(`.capchain/trust.json lists ${readTrustFile(location).length} public keys`),
-]
+export function checkTrust(location: Location): Result[] {
+  const [listed, trusted] = [readTrustFile(location).length, acceptedKeys(location).length]
+  const rest = listed > trusted ? `, of which you have accepted ${trusted}` : ''
+  return listed > 0 ? [ok(`.capchain/trust.json lists ${listed} public keys${rest}`)] : []
+}
 
 export function checkStore(workspace: Workspace): Result[] {
   const { db, settings } = workspace.store

@@ -25,8 +25,8 @@ export interface Installed extends Change {
   readonly portable: boolean
 }
 
-export const settingsOf = ({ root }: Location, host: HostName): SettingsFile =>
-  readSettings(path.join(root, HOSTS[host].file), HOSTS[host].allowsComments)
+export const settingsOf = (location: Location, host: HostName): SettingsFile =>
+  readSettings(inProject(location, host), HOSTS[host].allowsComments)
 
 /** `--auto-deny`, once chosen, is kept. */
 export const deniesByItself = ({ value }: SettingsFile): boolean =>
@@ -93,7 +93,7 @@ export function uninstallHook(location: Location, host: HostName): Change {
   const change = removeFrom(settingsOf(location, host), host, !isPersonal || staysOnThisMachine(location.root, file))
   if (!change.changed) return change
   if (isPersonal) stopIgnoring(location.root, file)
-  if (!HOST_NAMES.some((other) => mentionsUs(location, other))) {
+  if (!HOST_NAMES.some((other) => mentionsUs(inProject(location, other)))) {
     fs.rmSync(path.join(location.root, path.dirname(LAUNCHER)), { recursive: true, force: true })
   }
   return change
@@ -101,10 +101,13 @@ export function uninstallHook(location: Location, host: HostName): Change {
 
 /** A broken file of a host that we never touched is none of our business. */
 export const hostsWithHook = (location: Location): HostName[] =>
-  HOST_NAMES.filter((host) => mentionsUs(location, host) && ourHandlers(settingsOf(location, host).value).length > 0)
+  HOST_NAMES.filter(
+    (host) => mentionsUs(inProject(location, host)) && ourHandlers(settingsOf(location, host).value).length > 0,
+  )
 
-export const mentionsUs = ({ root }: Location, host: HostName): boolean =>
-  textOrNothing(path.join(root, HOSTS[host].file)).includes('capchain')
+export const mentionsUs = (file: string): boolean => textOrNothing(file).includes('capchain')
+
+const inProject = ({ root }: Location, host: HostName): string => path.join(root, HOSTS[host].file)
 
 /** Each git worktree has the committed settings, and so needs a launcher of its own. */
 const staleLaunchers = (location: Location): string[] =>

@@ -6,11 +6,11 @@ import { invalidInput } from '../../core/errors.js'
 import type { Location } from '../../guard/workspace/location.js'
 import { managedFolder } from '../claude-code/managed.js'
 import type { Entries, Scope } from '../common/host.js'
-import { HOSTS, type HostName } from '../hosts.js'
-import { assertShape, withOurs } from '../settings/entries.js'
+import { HOST_NAMES, HOSTS, type HostName } from '../hosts.js'
+import { assertShape, ourHandlers, withOurs } from '../settings/entries.js'
 import { readSettings, type SettingsFile, writeSettings } from '../settings/settings-file.js'
 import { sharedLine } from './hook-line.js'
-import { assertSupported, type Change, deniesByItself, flagsFor, removeFrom } from './install.js'
+import { assertSupported, type Change, deniesByItself, flagsFor, mentionsUs, removeFrom } from './install.js'
 
 export type SharedScope = Extract<Scope, 'user' | 'managed'>
 
@@ -42,3 +42,10 @@ export function installShared(location: Location, host: HostName, scope: SharedS
 
 export const uninstallShared = (location: Location, host: HostName, scope: SharedScope): Change =>
   removeFrom(sharedSettingsOf(location, host, scope), host, true)
+
+export const hostsSharing = (location: Location, scope: SharedScope): HostName[] =>
+  HOST_NAMES.filter((host) => scope === 'user' || host === 'claude-code').filter(
+    (host) =>
+      mentionsUs(sharedFileOf(location, host, scope)) &&
+      ourHandlers(sharedSettingsOf(location, host, scope).value).length > 0,
+  )

@@ -7,10 +7,17 @@ import { play, startModel, tool } from './model.js'
 export { play, tool }
 
 const platformPackage = `@anthropic-ai/claude-agent-sdk-${process.platform}-${process.arch}/package.json`
-const CLAUDE = path.join(path.dirname(createRequire(import.meta.url).resolve(platformPackage)), 'claude')
+export const CLAUDE = path.join(path.dirname(createRequire(import.meta.url).resolve(platformPackage)), 'claude')
 
-/** Root in a new namespace can bring loopback up. The program then runs as an ordinary user, as hosts expect. */
-const ISOLATE = ['-rn', 'sh', '-c', 'ip link set lo up && exec unshare --map-user=1000 --map-group=1000 "$@"', 'sh']
+/**
+ * Root in a new namespace can bring loopback up, and put the folder `etc` in the place of /etc.
+ * The program then runs as an ordinary user, as hosts expect.
+ */
+const isolated = (etc) => [
+  ...['-rnm', 'sh', '-c'],
+  `ip link set lo up && ${etc ? 'mount --bind "$0" /etc && ' : ''}exec unshare --map-user=1000 --map-group=1000 "$@"`,
+  etc ?? 'sh',
+]
 
 /** Starts a sub-agent that plays `script`. `block` is its task block; the rest goes to the Agent tool. */
 export const spawn = (type, script, { block, ...options } = {}) =>
@@ -27,7 +34,7 @@ export const defineAgent = ({ write }, name) =>
   write(`.claude/agents/${name}.md`, `---\nname: ${name}\ndescription: The ${name}\n---\nDo the task.\n`)
 
 /** Runs any program in a project of test/support/project.ts, with the model at `ANTHROPIC_BASE_URL`. */
-export async function runWithModel({ base, root, env }, scripts, command) {
+export async function runWithModel({ base, root, env, etc }, scripts, command) {
   const socket = path.join(base, `${crypto.randomUUID().slice(0, 8)}.sock`)
   const { calls, requests, faults, close } = await startModel(scripts, socket)
   const relay = [process.execPath, path.join(import.meta.dirname, 'relay.mjs'), socket]
@@ -36,7 +43,7 @@ export async function runWithModel({ base, root, env }, scripts, command) {
   try {
     const stdout = await new Promise((resolve, reject) => {
       const done = (error, stdout) => (error ? reject(new Error(`${error.message}\n${stdout}`)) : resolve(stdout))
-      execFile('unshare', [...ISOLATE, ...relay, ...command], options, done).stdin.end()
+      execFile('unshare', [...isolated(etc), ...relay, ...command], options, done).stdin.end()
     })
     if (faults.length > 0) throw faults[0]
     return { calls, requests, stdout }

@@ -1,0 +1,38 @@
+import { initUserPolicy } from '../../guard/lifecycle/first-sight.js'
+import { locate, organisationPolicyOf, userPolicyOf } from '../../guard/workspace/location.js'
+import { printable } from '../../guard/workspace/printable.js'
+import { HOSTS, type HostName } from '../../hosts/hosts.js'
+import { hostsSharing, installShared, type SharedScope } from '../../hosts/install/shared-install.js'
+import type { GlobalOptions } from '../command.js'
+import { print } from '../output.js'
+
+/** Installs the hook for these hosts, and mends any that is there already. It touches no project. */
+export function installEverywhere(
+  options: GlobalOptions & { readonly autoDeny?: boolean },
+  named: readonly HostName[],
+  scope: SharedScope,
+): void {
+  const location = locate({ workspace: '.' })
+  const wrote = scope === 'user' && initUserPolicy(location)
+  const policy = scope === 'user' ? userPolicyOf(location) : organisationPolicyOf(location)
+  const hosts = new Set([...named, ...hostsSharing(location, scope)])
+  const hooks = [...hosts].map((host) => installShared(location, host, scope, options.autoDeny && named.includes(host)))
+  const whom = scope === 'user' ? 'all your projects' : 'every user of this machine'
+  const lines = [
+    scope === 'user'
+      ? `${wrote ? 'Wrote' : 'Kept'} your own policy in ${policy}`
+      : `The organisation's policy goes in ${policy}`,
+    ...hooks.map(
+      ({ host, file, changed }) =>
+        `${changed ? 'Installed' : 'Kept'} the hook for ${HOSTS[host].title} in ${file}, for ${whom}`,
+    ),
+    '',
+    hooks.length > 0
+      ? 'To prove that it blocks, run in any project: capchain doctor'
+      : 'To guard a coding agent, run: capchain init --global --host claude-code',
+    ...(hosts.has('codex')
+      ? ['Trust the new hooks in /hooks when you next start Codex. Until you do, it skips them.']
+      : []),
+  ]
+  print(options, { policy, hooks }, () => lines.map(printable))
+}
