@@ -47,7 +47,6 @@ export class EffectiveRights<Links extends Chain = VerifiedChain> {
 
   /** For issuing under a chain, or explaining one. Never for deciding whether its holder may do something. */
   static ofUnverified(chain: Chain, revocations: RevocationSource, now: number): UnverifiedRights {
-    revocations.assertFresh(now)
     if (revocations.hasKey(chain.root.signer)) throw revoked(chain.root, 'The root key')
     const claims: RevokedClaim[] = []
     for (const link of chain.links) {
@@ -60,6 +59,8 @@ export class EffectiveRights<Links extends Chain = VerifiedChain> {
         claims.push({ link, claim, deny: rules, capability })
       }
     }
+    // Last, so that a revocation which is known is never reported as something that may pass.
+    revocations.assertFresh(now)
     for (const link of chain.links) assertInTime(link, now)
     return new EffectiveRights<Chain>(chain, claims)
   }

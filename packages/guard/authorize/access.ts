@@ -1,7 +1,7 @@
 import { kindOf } from '../../core/rules/kinds/index.js'
 import type { Rule } from '../../core/rules/rule.js'
 import type { CanonicalAccess } from '../../core/rules/target.js'
-import type { Evaluation } from '../../core/verify/effective-rights.js'
+import type { Evaluation, UnverifiedRights } from '../../core/verify/effective-rights.js'
 import type { ActiveToken, Principal } from './principal.js'
 import type { AccessRequirement } from './requirement.js'
 import { type Denial, deniedBy, mostSevere, type Result } from './result.js'
@@ -36,13 +36,20 @@ function findGrant({ tokens, inactive }: Principal, requirement: AccessRequireme
     const evaluation = token.rights.evaluate(access)
     const { code, link, rule } = evaluation
     if (code === 'allowed') return { allowed: true, requirement, token, link, rule }
-    denials.push({ ...denial(requirement, token, evaluation), nonOverridable: isRevoked(token, access) })
+    denials.push({ ...denial(requirement, token, evaluation), nonOverridable: isRevoked(token.rights, access) })
   }
   const found = mostSevere(denials) ?? { allowed: false, code: 'not_granted', requirement }
   if (found.code !== 'not_granted') return found
   // A right that was revoked must not pass for one that was never given: a pause or a request would restore it.
-  const former = inactive.find(({ formerRights }) => formerRights()?.evaluate(access).code === 'allowed')
-  return former ? { ...found, ...deniedBy(former.cause) } : found
+  for (const { cause, formerRights } of inactive) {
+    const rights = formerRights()
+    if (!rights) continue
+    const evaluation = rights.evaluate(access)
+    if (evaluation.code === 'allowed') return { ...found, ...deniedBy(cause) }
+    if (evaluation.code === 'revoked') return { ...found, ...evaluation }
+    if (isRevoked(rights, access)) return { ...found, nonOverridable: true }
+  }
+  return found
 }
 
 /** A deny in one token is overridden only if another token allows the access. */
@@ -71,7 +78,7 @@ const denial = (requirement: AccessRequirement, token: ActiveToken, evaluation: 
 })
 
 /** A token reports a deny or a missing grant first. A pause must still see a revoked claim behind those. */
-function isRevoked({ rights }: ActiveToken, access: CanonicalAccess): boolean {
+function isRevoked(rights: UnverifiedRights, access: CanonicalAccess): boolean {
   if (!rights.hasRevokedClaims) return false
   const stated = new Set<Rule>(rights.chain.links.flatMap(({ deny }) => deny))
   return rights.forbid(access, (rule) => !stated.has(rule)) !== undefined

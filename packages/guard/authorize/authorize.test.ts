@@ -78,6 +78,16 @@ describe('an access that needs a grant', () => {
     expect(codeOf(principal(own, { inactive }), access('read file:/b'))).toBe('not_granted')
   })
 
+  test('shows a claim that was revoked from an ended token', async () => {
+    const ask = async (terms) =>
+      denialOf(
+        principal(await token([]), { inactive: [ended('expired', await token(terms, { revoked: ['scope:read'] }))] }),
+        READ,
+      )
+    expect((await ask(['read file:/a'])).code).toBe('revoked')
+    expect(await ask({ deny: ['read file:/a'] })).toMatchObject({ code: 'not_granted', nonOverridable: true })
+  })
+
   test('shows a revoked claim to a pause, behind any deny', async () => {
     const revoked = ['read file:/a']
     const denying = await token({ allow: ['read file:/**'], deny: ['read file:/a', 'read file:/b'] }, { revoked })

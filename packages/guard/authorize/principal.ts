@@ -16,7 +16,7 @@ export interface ActiveToken {
 /** A token that the caller cannot use: expired, revoked, spent, or never valid. */
 export interface InactiveToken {
   readonly cause: Decision
-  /** What it allowed when it was issued. That can change a denial's code, and never allows anything. */
+  /** What it would allow if it were usable, less its revoked claims. That can change a denial's code, and never allows anything. */
   readonly formerRights: () => UnverifiedRights | undefined
 }
 

@@ -4,12 +4,12 @@ import { type Chain, inspect } from '../../core/format/chain.js'
 import type { LinkRule } from '../../core/rules/link-rule.js'
 import { EffectiveRights, type UnverifiedRights } from '../../core/verify/effective-rights.js'
 import { type Charge, usedUp } from '../../core/verify/ledger.js'
-import { RevocationSet } from '../../core/verify/revocations.js'
+import { RevocationSet, type RevocationSource, type Revocations } from '../../core/verify/revocations.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { chargesOf } from '../agents/budgets.js'
 import { currentGrants, firstEnded, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
-import { isMain } from '../agents/records.js'
+import { isMain, revokedError } from '../agents/records.js'
 import { agentNamed, identify } from '../agents/sessions.js'
 import type { ActiveToken, InactiveToken, Principal } from '../authorize/principal.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -54,7 +54,7 @@ export async function loadPrincipal(workspace: Workspace, query: PrincipalQuery)
     }
   } catch (error) {
     if (!isAboutTheCall(error)) throw error
-    held = { tokens: [], inactive: [inactiveToken(error)] }
+    held = { tokens: [], inactive: [noToken(error)] }
   }
   const localDenies = await localDeniesOf(workspace, query, held.tokens, agent && grants)
   const principal = { ...held, localDenies, isMain: isMain(agent), agent, grants }
@@ -102,7 +102,7 @@ export function withEndedGrants(
     .map((ended) => storedTokens(workspace, ended, query).inactive)
   const inactive = tokens.length > 0 ? [...released, ...own, ...lapsed] : [...own, ...released, ...lapsed]
   if (tokens.length + inactive.length > 0) return { ...principal, inactive }
-  return { ...principal, inactive: [inactiveToken(new CapchainError('expired', `${agent.id} holds no token`))] }
+  return { ...principal, inactive: [noToken(new CapchainError('expired', `${agent.id} holds no token`))] }
 }
 
 /** Stored tokens are verified like presented ones, so both meet the same checks of trust, time and revocation. */
@@ -122,7 +122,7 @@ export function storedTokens(workspace: Workspace, grants: readonly ResolvedGran
       tokens.push({ ...activeToken(workspace, rights, { ...query, context }), issuerPath: issuerPathOf(resolved) })
     } catch (error) {
       if (!isAboutTheCall(error)) throw error
-      inactive.push(inactiveToken(resolved.ended ? withLink(error, resolved) : error, token))
+      inactive.push(inactiveToken(workspace, resolved.ended ? withLink(error, resolved) : error, resolved))
     }
   }
   return { tokens, inactive }
@@ -161,15 +161,36 @@ function activeToken(
   return { rights, charges, issuerPath: undefined }
 }
 
-function inactiveToken(error: CapchainError, token?: string): InactiveToken {
-  let rights: UnverifiedRights | undefined
-  const atLastMoment = (chain: Chain): UnverifiedRights =>
-    EffectiveRights.ofUnverified(chain, new RevocationSet(), chain.expires - 1)
-  return {
-    cause: refusalOf(error),
-    formerRights: () => (rights ??= token ? attempt(() => atLastMoment(inspect(token))) : undefined),
+const noToken = (error: CapchainError): InactiveToken => ({ cause: refusalOf(error), formerRights: () => undefined })
+
+/** A token that has also been revoked is reported as revoked, since a pause waives its other faults. */
+function inactiveToken(workspace: Workspace, error: CapchainError, resolved: ResolvedGrant): InactiveToken {
+  const token = resolved.issued?.token
+  // Once its token is no longer kept, nothing tells which of its rights a revoked claim left.
+  if (!token)
+    return noToken(resolved.grant.revokedClaims.length > 0 ? revokedError(`A claim of ${resolved.agent.id}`) : error)
+  const rightsUnder = (revocations: Revocations): UnverifiedRights => {
+    const chain = inspect(token)
+    return EffectiveRights.ofUnverified(chain, ignoringAge(revocations), chain.expires - 1)
+  }
+  if (error.code === 'revoked') {
+    return { cause: refusalOf(error), formerRights: () => attempt(() => rightsUnder(new RevocationSet())) }
+  }
+  try {
+    const rights = rightsUnder(workspace.store.revocations)
+    return { cause: refusalOf(error), formerRights: () => rights }
+  } catch (other) {
+    if (!isAboutTheCall(other)) throw other
+    return other.code === 'revoked' ? inactiveToken(workspace, other, resolved) : noToken(error)
   }
 }
+
+const ignoringAge = (revocations: Revocations): RevocationSource => ({
+  hasLink: (id) => revocations.hasLink(id),
+  hasKey: (key) => revocations.hasKey(key),
+  claimsAt: (id) => revocations.claimsAt(id),
+  assertFresh() {},
+})
 
 /** The context and audience in which a chain holds. For asking what an agent could do, never for a caller's own word. */
 export const ownCircumstances = ({ links }: Chain): Pick<Call, 'context' | 'audience'> => ({
