@@ -43,9 +43,9 @@ test('a role can replace an included one, or take a type from it', async () => {
 
 describe('an included file', () => {
   function shop() {
-    const made = project({ policy: { include: ['roles', 'team/a.yaml'] } })
-    made.write('.capchain/team/a.yaml', 'include: [b.yaml, a.yaml, ../policy.yaml, roles]')
-    return { ...made, file: made.write('.capchain/team/b.yaml', 'deny: [read file:one]') }
+    const made = project({ policy: { include: ['roles', '../team/a.yaml'] } })
+    made.write('team/a.yaml', 'include: [b.yaml, a.yaml, ../.capchain/policy.yaml, roles]')
+    return { ...made, file: made.write('team/b.yaml', 'deny: [read file:one]') }
   }
 
   test('holds from the next call after an edit, and refuses everything once it is gone', async () => {
@@ -60,9 +60,16 @@ describe('an included file', () => {
     expect(await reads(agent, 'two')).toBe('allowed')
   })
 
-  test('is protected', async () => {
-    const { writes, file, spawn } = shop()
-    expect(await writes(await spawn(MAIN, 'a1', 'coder'), file)).toBe('protected')
+  test('is protected, with its folder and what it leads to, and the main agent can ask', async () => {
+    const { writes, file, spawn, call, write, link, hook } = shop()
+    fs.rmSync(file)
+    link(file, write('elsewhere.yaml', 'deny: []'))
+    const coder = await spawn(MAIN, 'a1', 'coder')
+    for (const name of ['team/a.yaml', file, 'elsewhere.yaml']) expect(await writes(coder, name)).toBe('protected')
+    for (const line of ['mv team old', 'rm -r team']) expect(await call(coder, ...run(line))).toBe('protected')
+    expect(await writes(coder, 'team/notes.md')).toBe('allowed')
+    const edit = { tool_name: 'Write', tool_input: { file_path: file, content: '' } }
+    expect((await hook(edit, { autoDeny: false })).code).toBe('ask')
   })
 
   test.each([

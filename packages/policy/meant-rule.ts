@@ -83,8 +83,9 @@ export function slipInAllow(data: RuleData): { message: string; suggestion: stri
   }
 }
 
-/** A name such as `key.pem`. Also `.env`, which as a folder is a Python environment and no secret. */
-const FILE_NAME = /(?:[^/]\.(?!d$)(?:[a-z*][a-z\d*]{0,4})|(?:^|\/)\.env)$/i
+/** A name such as `key.pem`, `.npmrc` or `id_rsa`. Also `.env`, which as a folder is a Python environment and no secret. */
+const FILE_NAME =
+  /(?:[^/]\.(?!d$)(?:[a-z*][a-z\d*]{0,4})|(?:^|\/)(?:\.env|\.\w+rc|\.git-credentials|id_(?:rsa|ecdsa|ed25519)|environ))$/i
 
 /** The name, and what else is usually meant by it. */
 function withContents(kind: string, name: string): string[] {

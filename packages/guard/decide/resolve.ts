@@ -30,7 +30,11 @@ export class NeedResolver {
     const { location } = workspace
     const { caller, cwd = location.root, env } = call
     this.names = new FileNamer(location.root, cwd)
-    this.protection = new Protection(location, env, caller && 'host' in caller ? caller.host.sideFolder : undefined)
+    this.protection = new Protection(
+      { ...location, policyFiles: policy.source.files },
+      env,
+      caller && 'host' in caller ? caller.host.sideFolder : undefined,
+    )
     this.principal = principal
     this.#policy = policy
     this.#statedFacts = call.facts

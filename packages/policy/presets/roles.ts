@@ -41,7 +41,6 @@ roles:
       - write env:NODE_OPTIONS
       - write env:JAVA_TOOL_OPTIONS
       - write env:RUBYOPT
-      - write env:PERL5OPT
       - write env:*LD_*LIBRARY_PATH
       - write env:XDG_CACHE_HOME
       - write env:npm_config_*

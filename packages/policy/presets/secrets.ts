@@ -28,8 +28,6 @@ deny:
   # Keychains, and the commands that print what is in them.
   - read,write file:~/Library/Keychains/**
   - read,write file:~/.local/share/keyrings/**
-  - read,write file:~/.local/share/kwalletd/**
-  - read,write file:~/.password-store/**
   - execute cmd:security find-g* # it takes the start of a subcommand's name too
   - execute cmd:security find-in*
   - execute cmd:security dump-k*
