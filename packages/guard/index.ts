@@ -15,6 +15,7 @@ export type { Answer, Decider, Offer, Question, Verdict } from './requests/reque
 export { type Callable, type Lease, Requester, type RequestOptions, type Transport } from './requests/requester.js'
 export type { Revoked } from './revocation/revoke.js'
 export type { RevocationTarget } from './revocation/scope.js'
+export type { ExecOptions, Execution } from './sandbox/exec.js'
 export type { Agent, AgentTerms, ToolUse } from './sdk/agent.js'
 export { scanAudit, searchAudit } from './sdk/audit.js'
 export type { ListedTool } from './sdk/catalogue.js'

@@ -38,6 +38,8 @@ export interface AuditEntry {
   readonly dryRun?: boolean | undefined
   /** The call would have been refused with `code`, and went ahead for this reason. */
   readonly waived?: 'observe' | 'pause' | undefined
+  /** How the call's command was confined, if it was to run one. */
+  readonly sandbox?: 'full' | 'partial' | 'none' | undefined
   /** The call was decided before, and this entry is a second check of it. */
   readonly secondLook?: boolean | undefined
   /** For a refusal: the claims that the agent lacked, and the next step that it was given. */

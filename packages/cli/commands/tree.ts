@@ -5,6 +5,7 @@ import { pausedUntil } from '../../guard/decide/pause.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { define, inWorkspace } from '../command.js'
 import { counted, drawTree, paint, print } from '../output.js'
+import { chosenLevel } from './sandbox-level.js'
 
 export function register(program: Command): void {
   define(program, 'tree', 'draw the live hierarchy of agents', ['tree', 'tree --all --json'])
@@ -18,10 +19,14 @@ export function register(program: Command): void {
         const { mode } = await workspace.policyOrLastGood()
         const paused = pausedUntil(workspace, now)
         const lineOf = (node: AgentNode): string[] => [`${paint('bold', node.label)}  ${detailsOf(node, now)}`]
-        print(options, { mode, pausedUntil: paused, agents, hidden }, () => [
+        const sandbox = await chosenLevel(workspace.location)
+        print(options, { mode, sandbox, pausedUntil: paused, agents, hidden }, () => [
           ...(mode === 'observe' ? [paint('yellow', 'OBSERVE MODE: refusals are recorded, and not enforced')] : []),
           ...(paused ? [paint('yellow', `PAUSED until ${formatTime(paused)}: refusals are not enforced`)] : []),
           ...(agents.length > 0 ? [paint('bold', 'root'), ...drawTree(agents, lineOf)] : [NOBODY]),
+          ...(sandbox
+            ? [paint(sandbox === 'full' ? 'dim' : 'yellow', `Sandbox for Claude Code's commands: ${sandbox}`)]
+            : []),
           ...(hidden > 0 ? [paint('dim', `Not shown without --all: ${counted(hidden, 'agent')} no longer live`)] : []),
         ])
       }),

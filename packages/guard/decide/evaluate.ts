@@ -2,6 +2,7 @@ import type { Need, Place } from '../../accesses/need.js'
 import { needsOf } from '../../accesses/tools/call-needs.js'
 import { isAboutTheCall } from '../../core/errors.js'
 import type { Policy } from '../../policy/policy.js'
+import type { SandboxLevel } from '../../policy/sandbox.js'
 import type { Spawn } from '../../store/spawns.js'
 import { authorize } from '../authorize/authorize.js'
 import type { Enforcement } from '../authorize/outcome.js'
@@ -10,6 +11,7 @@ import type { Result } from '../authorize/result.js'
 import { refreshRevocations } from '../revocation/refresh.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { AnyCall, Call } from './call.js'
+import { type ConfinedCall, chooseConfinement } from './confinement.js'
 import { type LoadedPrincipal, loadPrincipal, type PrincipalQuery, withEndedGrants } from './load-principal.js'
 import { pausedUntil } from './pause.js'
 import { NeedResolver, unmeetable } from './resolve.js'
@@ -33,6 +35,8 @@ export interface CallEvaluation extends CallState {
   readonly results: readonly Result[]
   /** To be kept if the call goes ahead. */
   readonly spawn: Spawn | undefined
+  /** How its command is confined, if it runs one. */
+  readonly sandbox?: SandboxLevel | undefined
 }
 
 export async function loadState(workspace: Workspace, call: AnyCall, isPaid = false): Promise<CallState> {
@@ -57,7 +61,7 @@ export async function loadState(workspace: Workspace, call: AnyCall, isPaid = fa
 }
 
 /** Who calls, what it does, and whether it may. This can walk a large tree, so it holds no lock. */
-export async function evaluate(workspace: Workspace, call: Call, isPaid = false): Promise<CallEvaluation> {
+export async function evaluate(workspace: Workspace, call: ConfinedCall, isPaid = false): Promise<CallEvaluation> {
   const state = await loadState(workspace, call, isPaid)
   const { policy, principal, place, resolver, query } = state
   const requirements: Requirement[] = []
@@ -72,7 +76,8 @@ export async function evaluate(workspace: Workspace, call: Call, isPaid = false)
     }
   }
   const action = { isHostsTool: state.enforcement.isHosted, ...call }
-  const needs: Need[] = (await orUnmeetable(() => needsOf(policy, action, place))) ?? []
+  const found: Need[] = (await orUnmeetable(() => needsOf(policy, action, place))) ?? []
+  const { needs = found, sandbox } = (await orUnmeetable(() => chooseConfinement(call, found, state))) ?? {}
   const { agent, grants } = principal
   const bare = agent && (await orUnmeetable(() => bareSpawn(call, agent)))
   const spawn = bare && ((await orUnmeetable(() => narrowed(bare, call, grants[0], query.now))) ?? bare)
@@ -82,5 +87,7 @@ export async function evaluate(workspace: Workspace, call: Call, isPaid = false)
   const lacksGrant = principal.tokens.length > 0 && results.some((each) => !each.allowed && each.code === 'not_granted')
   // A grant that is missing may be one that has ended, which changes the code.
   const explained = lacksGrant ? authorize(withEndedGrants(workspace, principal, query), all) : results
-  return { ...state, call, spawn, results: explained }
+  const evaluation = { ...state, call, spawn, sandbox, results: explained }
+  if (call.confinement && !isPaid) await call.confinement.prepare(evaluation)
+  return evaluation
 }

@@ -1,3 +1,4 @@
+import { endCommands, removeScratch } from '../../sandbox/run/agent-folders.js'
 import type { SubagentStart } from '../../store/spawns.js'
 import { currentGrants } from '../agents/grants.js'
 import { runMaintenance } from '../agents/maintenance.js'
@@ -30,6 +31,9 @@ export function endSession(workspace: Workspace, session: string): void {
       grants.setIssued(grant.id, undefined)
     }
     for (const { id } of agents.subtree(main.id)) agents.setState(id, id === main.id ? 'released' : 'stopped')
+    const subAgents = agents.subtree(main.id).flatMap(({ id }) => (id === main.id ? [] : id))
+    endCommands(workspace.location, subAgents)
+    removeScratch(workspace.location, [main.id, ...subAgents])
     for (const spawn of spawns.waiting(session)) spawns.setState(spawn, 'closed')
   })
 }

@@ -6,6 +6,7 @@ import { likelyRule } from '../../policy/parse.js'
 import type { Policy } from '../../policy/policy.js'
 import { withCapabilities } from '../../policy/rights.js'
 import { mayOverlap } from '../../policy/rule-sets/algebra.js'
+import { endCommands } from '../../sandbox/run/agent-folders.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Grant } from '../../store/grants.js'
 import { spellingsOf, takeClaim } from '../agents/claim-entries.js'
@@ -72,7 +73,13 @@ function revokeClaim(
     grants.setRevoked(grant.id)
     revokeLinksOf(workspace, grant)
   }
-  return { agent: agent.id, claim, takenFrom: [...new Set(holding.map(({ member }) => member.id))] }
+  const takenFrom = [...new Set(holding.map(({ member }) => member.id))]
+  // A running command keeps the rights that it started with.
+  endCommands(
+    workspace.location,
+    takenFrom.flatMap((id) => agents.subtree(id).map((member) => member.id)),
+  )
+  return { agent: agent.id, claim, takenFrom }
 }
 
 function holds(workspace: Workspace, policy: Policy, agent: AgentRecord, grant: Grant, claim: string): boolean {

@@ -1,3 +1,4 @@
+import { endCommands } from '../../sandbox/run/agent-folders.js'
 import type { Grant } from '../../store/grants.js'
 import type { RevocationEntry } from '../../store/revocations.js'
 import { takeClaim } from '../agents/claim-entries.js'
@@ -66,6 +67,7 @@ function carryOut(workspace: Workspace, reach: RevocationScope, reason: string |
   for (const grant of grants) store.grants.setRevoked(grant.id)
   const listed = [...(entry ? [entry] : []), ...grants.flatMap((grant) => linkEntriesOf(workspace, grant))]
   const entries = addToList(workspace, listed, entry, proof)
+  endCommands(workspace.location, [...agents.map(({ id }) => id), ...grants.map(({ agent }) => agent)])
   return { ...outcome, entries, named: listed, auditKey }
 }
 
@@ -78,6 +80,11 @@ function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: str
   const auditKey = workspace.record({ ...REVOCATION, reason, resource: claim, agent: grant?.agent, link })
   const listed = [entry, ...grants.flatMap((each) => takeClaim(workspace, each, claim))]
   const entries = addToList(workspace, listed, entry, proof)
+  if (grant && entries.length > 0)
+    endCommands(
+      workspace.location,
+      store.grants.subtree(grant.id).map(({ agent }) => agent),
+    )
   return { cutOff: [], narrowed: grant ? [grant.agent] : [], entries, named: listed, auditKey }
 }
 

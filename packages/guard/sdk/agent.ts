@@ -13,6 +13,7 @@ import { type Delegation, delegationsOf, endTask, revokeDelegation } from '../re
 import type { Ask } from '../requests/message.js'
 import type { Decider } from '../requests/request.js'
 import type { Lease, RequestOptions } from '../requests/requester.js'
+import type { ExecOptions, Execution } from '../sandbox/exec.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { type ListedTool, toolsFor } from './catalogue.js'
 import { type Call, decide } from './check.js'
@@ -62,6 +63,17 @@ export class Agent {
   /** Decides one call of any tool, and records it. It never throws, and runs nothing. */
   check(use: ToolUse): Promise<GuardDecision> {
     return decide(this.#workspace, { ...use, caller: { agent: this.id } })
+  }
+
+  /**
+   * Decides one command, records it, and runs it in a sandbox made from this agent's rights.
+   *
+   * @example
+   * const { decision, status } = await coder.exec(['npm', 'test'])
+   * console.log(decision.authorized ? await status : decision.reason)
+   */
+  async exec(command: readonly string[], options?: ExecOptions): Promise<Execution> {
+    return (await import('../sandbox/exec.js')).exec(this.#workspace, this.id, command, options)
   }
 
   /** Its first live token, with its key unless it keeps that itself. */

@@ -2,10 +2,12 @@ import path from 'node:path'
 import type { Environment } from '../../accesses/need.js'
 import { malformed } from '../../core/errors.js'
 import type { Call, GuardDecision } from '../../guard/decide/call.js'
+import { runsCommand } from '../../guard/decide/confinement.js'
 import { decide, recheck } from '../../guard/decide/decide.js'
 import type { Adapter } from '../common/host.js'
 import { isObject, objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
 import { explain, NO_OBJECTION, output, type Reply, refuse } from '../common/reply.js'
+import { levelOf } from './level.js'
 
 /** In its other modes, Claude Code may settle our question itself and run the call, if it has a question of its own. */
 const asksThePerson = ({ permission_mode: mode = 'default' }: Payload): boolean =>
@@ -14,22 +16,41 @@ const asksThePerson = ({ permission_mode: mode = 'default' }: Payload): boolean 
 export const answer: Adapter = async (payload, run) => {
   const canAsk = !run.autoDeny && asksThePerson(payload)
   const event = textIn(payload, 'hook_event_name')
-  if (event === 'PermissionRequest')
-    return answerPrompt(await recheck(run.open(), { ...callOf(payload, run.env), canAsk }))
+  const level = levelOf(run.env)
+  const isConfinable = (call: Call): boolean => level !== 'none' && runsCommand(call)
+  if (event === 'PermissionRequest') {
+    const call = { ...callOf(payload, run.env), canAsk }
+    const recheckCall = isConfinable(call) ? (await import('./shell-call.js')).recheckShellCall : undefined
+    return answerPrompt(await (recheckCall ? recheckCall(run.open(), call, level) : recheck(run.open(), call)))
+  }
+  if (level !== 'none' && ENDS_TICKETS.includes(event))
+    (await import('./ticket-events.js')).endTickets(event, payload, run.env)
   if (event !== 'PreToolUse' && event !== 'PreSkillShellCommand') {
     return (await import('./events.js')).noteEvent(event, payload, run)
   }
   // Its only way to say that it was stopped.
   if (payload.tool_name === 'SubagentHandback') return NO_OBJECTION
   const call = { ...callOf(payload, run.env), canAsk: canAsk && event === 'PreToolUse' }
+  if (isConfinable(call)) {
+    const { decideShellCall } = await import('./shell-call.js')
+    const { decision, rewritten } = await decideShellCall(run.open(), call, level, event === 'PreToolUse')
+    return replyTo(event, call, decision, rewritten === undefined ? undefined : { ...call.input, command: rewritten })
+  }
   const isForServer = call.tool?.startsWith('mcp__') || call.tool === 'ReadMcpResourceTool'
   const decideCall = isForServer ? (await import('../mcp/call-ticket.js')).decideAndLeaveTicket : decide
-  const decision = await decideCall(run.open(), call)
-  if (decision.ask) return output(event, { permissionDecision: 'ask', permissionDecisionReason: explain(decision) })
+  return replyTo(event, call, await decideCall(run.open(), call))
+}
+
+const ENDS_TICKETS = ['PostToolBatch', 'Interrupt', 'Stop', 'SubagentStop', 'SessionEnd']
+
+function replyTo(event: string, call: Call, decision: GuardDecision, updatedInput?: Payload): Reply {
+  if (decision.ask)
+    return output(event, { permissionDecision: 'ask', permissionDecisionReason: explain(decision), updatedInput })
   if (!decision.authorized) return refuse(decision)
   // Saying "allow" would skip the person's own prompts, so only the policy's opt-in does.
   const skips = decision.skip_prompt && event === 'PreToolUse' && !widensSandbox(call.input)
-  return skips ? output(event, { permissionDecision: 'allow' }) : NO_OBJECTION
+  if (!skips && !updatedInput) return NO_OBJECTION
+  return output(event, { permissionDecision: skips ? 'allow' : undefined, updatedInput })
 }
 
 /** The host's prompt is all that stands before these, and no rule of ours speaks of them. */

@@ -43,6 +43,11 @@ export function appendItem(text: string, path: JsonPath, value: unknown, key?: s
     : splice(text, inside, inside, item)
 }
 
+export function replaceItem(text: string, path: JsonPath, value: string): string {
+  const node = nodeAt(text, path) as Node
+  return node.value === value ? text : splice(text, node.offset, endOf(node), JSON.stringify(value))
+}
+
 /** Takes out the item and one comma. Comments beside it stay. */
 export function removeItem(text: string, path: JsonPath): string {
   const value = nodeAt(text, path) as Node

@@ -1,7 +1,10 @@
 // The full level on Linux. Each agent has process and network namespaces that last, and each command mounts of its own.
+import fs from 'node:fs'
 import path from 'node:path'
 import { isInside } from '../../accesses/files/real-path.js'
+import { sha256Hex } from '../../core/bytes.js'
 import { CapchainError } from '../../core/errors.js'
+import { writeAtomically } from '../../store/files.js'
 import { type Plan, permissionAt, type Region } from '../plan/plan.js'
 import { bridgeFor } from '../proxy/bridge.js'
 import { type Confinement, perl, type Site, systemProgram } from './backend.js'
@@ -32,10 +35,29 @@ export function bubblewrap(plan: Plan, site: Site): Confinement {
       ...(hasOwnNetwork ? ['--net'] : []),
     ],
     // A user namespace of its own keeps a command out of the other processes there, which may have other mounts.
-    wrapper: [bwrap, '--unshare-user', '--cap-drop', 'ALL', ...mountsOf(plan, site.cwd), '--chdir', site.cwd],
+    wrapper: [
+      bwrap,
+      '--unshare-user',
+      '--cap-drop',
+      'ALL',
+      ...mountsOf(plan, site.cwd),
+      ...excludeMount(plan, site),
+      '--chdir',
+      site.cwd,
+    ],
     expect: plan.regions.slice(1).map((region) => region.path),
     ...(network.isShared ? {} : bridgeFor(network.origins, site, nsenter)),
   }
+}
+
+function excludeMount({ gitExclude }: Plan, { runFolder }: Site): string[] {
+  if (!gitExclude) return []
+  const copy = path.join(path.dirname(runFolder), `exclude-${sha256Hex(gitExclude.text).slice(0, 16)}`)
+  if (!fs.existsSync(copy)) {
+    fs.mkdirSync(path.dirname(copy), { recursive: true, mode: 0o700 })
+    writeAtomically(copy, gitExclude.text)
+  }
+  return ['--ro-bind', copy, gitExclude.path]
 }
 
 export function mountsOf({ regions, links }: Plan, cwd: string): string[] {

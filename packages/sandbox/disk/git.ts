@@ -1,7 +1,9 @@
 // What a sandbox must know of a repository. It never runs git, whose behaviour an agent's files could steer.
+
 import fs from 'node:fs'
 import path from 'node:path'
 import { textIn } from '../../accesses/files/disk.js'
+import { existingRealPath, isInside, statOf } from '../../accesses/files/real-path.js'
 import { checkoutOf, gitFoldersOf, worktreeAt } from '../../accesses/files/worktrees.js'
 import { attempt } from '../../core/errors.js'
 import { escapeGlob } from '../../core/glob.js'
@@ -56,4 +58,23 @@ export function contentIsTracked({ own }: Repository): (file: string) => boolean
       const { createHash } = process.getBuiltinModule('node:crypto')
       return index.includes(createHash('sha1').update(`blob ${content.length}\0`).update(content).digest())
     }) === true
+}
+
+/** The repository's own list of ignored files, with these added. Nothing, if it has no plain file for that. */
+export function excludingAlso(
+  { checkout, common }: Repository,
+  files: readonly string[],
+): { path: string; text: string } | undefined {
+  const list = path.join(common, 'info/exclude')
+  const lines = files
+    .filter((file) => isInside(file, checkout) && !file.includes('\n'))
+    .map((file) => file.slice(checkout.length).replace(/[\\*?[ ]/g, '\\$&'))
+  if (lines.length === 0 || existingRealPath(list) !== list || !statOf(list)?.isFile()) return undefined
+  // Were it swapped for a symlink just now, this would copy a denied file into the sandbox.
+  const descriptor = fs.openSync(list, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK)
+  try {
+    return { path: list, text: [fs.readFileSync(descriptor, 'utf8'), ...lines, ''].join('\n') }
+  } finally {
+    fs.closeSync(descriptor)
+  }
 }

@@ -84,12 +84,35 @@ sub ports_in {
   return map { /^port-(\d+)$/ } readdir $listing;
 }
 
+sub locked {
+  my ($file, $kind) = @_;
+  open(my $handle, '>>', $file) or refuse("no_sandbox: Cannot write $file: $!");
+  flock $handle, $kind;
+  return $handle;
+}
+
+# Inside the host's own sandbox the agent's scratch folder is read-only, so one in the host's temporary folder stands in.
+sub move_scratch {
+  my ($ticket) = @_;
+  my ($scratch) = values_of($ticket, 'scratch');
+  my $other = "$ENV{TMPDIR}/capchain-" . $scratch =~ s{.*/}{}r;
+  mkdir $other, 0700;
+  is_as_planned($other) or return;
+  mkdir "$other/tmp", 0700;
+  s/^\Q$scratch\E/$other/ for @{ $ticket->{set} }, @{ $ticket->{grant} };
+}
+
 # The words that take a command into the agent's namespaces.
 sub namespaces {
   my ($ticket, $folder) = @_;
   values_of($ticket, 'init') or return;
-  open(my $starting, '>>', "$folder/starting") or refuse("no_sandbox: Cannot write in $folder: $!");
-  flock $starting, $LOCK_EXCLUSIVE;
+  if ($ENV{SANDBOX_RUNTIME}) {
+    refuse("no_sandbox: The full sandbox cannot start inside the host's own.\n"
+        . 'The person can turn that one off, or choose less: capchain init --host claude-code --sandbox partial');
+  }
+  # While this lock is held, the init process does not end for being idle.
+  our $in_use = locked("$folder/in-use", $LOCK_SHARED);
+  my $starting = locked("$folder/starting", $LOCK_EXCLUSIVE);
   my $pid = init_process($ticket, $folder);
   my @ports = grep { !-e "$folder/port-$_" } values_of($ticket, 'port');
   start_detached($folder, values_of($ticket, 'proxy'), $pid, @ports) if @ports;
@@ -112,8 +135,7 @@ sub restore_watched {
 }
 
 sub run {
-  my ($ticket_file, @command) = @_;
-  my $ticket = read_ticket($ticket_file);
+  my ($ticket, @command) = @_;
   my ($folder) = values_of($ticket, 'folder');
   my @secrets = values_of($ticket, 'secret');
   if (!defined $folder) {
@@ -121,12 +143,12 @@ sub run {
     exec { $command[0] } @command or refuse("Cannot run $command[0]: $!");
   }
 
-  # Revoking an agent removes this folder. While the lock is held, its init process does not end for being idle.
-  open(my $in_use, '>>', "$folder/in-use") or refuse('revoked: The rights that allowed this command were taken back.');
-  flock $in_use, $LOCK_SHARED;
+  # Revoking an agent removes this folder.
+  -d $folder or refuse('revoked: The rights that allowed this command were taken back.');
   for my $path (values_of($ticket, 'expect')) {
     is_as_planned($path) or refuse("no_sandbox: $path changed after the command was checked. Run it again.");
   }
+  move_scratch($ticket) if $ENV{SANDBOX_RUNTIME} && $ENV{TMPDIR} && values_of($ticket, 'grant');
   delete @ENV{ values_of($ticket, 'unset') };
   $ENV{ $_->[0] } = $_->[1] for pairs_of($ticket, 'set');
   my @grants = map { @$_ } grep { -e $_->[1] && !-l $_->[1] } pairs_of($ticket, 'grant');
@@ -144,5 +166,5 @@ sub run {
   exit $status;
 }
 
-run(@ARGV) unless caller;
+run(read_ticket(shift @ARGV), @ARGV) unless caller;
 1;

@@ -58,10 +58,14 @@ export interface Plan {
   readonly links: readonly Link[]
   /** Protected names in writable folders that no mount can hold: symlinks, and absent files, whose target is `''`. */
   readonly watched: readonly Link[]
+  /** Stands in for git's list of ignored files, since `git add -A` fails on a masked one. */
+  readonly gitExclude?: { readonly path: string; readonly text: string } | undefined
   readonly network: Network
   /** What is given beyond the token. */
   readonly allowance: { readonly read: readonly string[]; readonly write: readonly string[] }
   readonly rounding: readonly Rounding[]
+  /** The line is made wholly of commands that the policy ties a credential to. */
+  readonly showsCredentials?: boolean
 }
 
 /** The permission that holds at a path. */

@@ -11,7 +11,7 @@ import { cmd } from '../../core/rules/kinds/cmd.js'
 import type { Rule } from '../../core/rules/rule.js'
 import type { SandboxPolicy } from '../../policy/sandbox.js'
 import { type FileIndex, SKIPPED_FOLDERS } from '../disk/file-index.js'
-import { contentIsTracked, gitControls, isGenuine, type Repository, repositoryOf } from '../disk/git.js'
+import { contentIsTracked, excludingAlso, gitControls, isGenuine, type Repository, repositoryOf } from '../disk/git.js'
 import { isFixed, linksOn, Survey, shapeOf } from '../disk/survey.js'
 import { outOfReach, systemPaths } from './fixed-places.js'
 import { type Line, runsGit, writesToGit } from './line.js'
@@ -128,9 +128,11 @@ class Planner {
       newFolders,
       links: linksFor(existing, regions),
       watched: this.#watched([...matchesOf(protecting), ...matchesOf(controls)], regions, adjust),
+      gitExclude: this.#gitExclude(regions),
       network: credentials.length > 0 ? { isShared: true } : network,
       allowance: { read: [...new Set([...read, ...realPathsOf(matchesOf(exempt))])], write: [scratch, ...write] },
       rounding: [...this.#rounding, ...rounding],
+      showsCredentials: credentials.length > 0,
     }
   }
 
@@ -235,6 +237,16 @@ class Planner {
         ? writesToGit(line) && this.#writesInProject(granting)
         : runsGit(line) && this.#grantsIn('read', [`${escapeGlob(this.#tree)}/*/*`])
     return isNeeded && this.#repository && isGenuine(this.#repository) ? [this.#repository.common] : []
+  }
+
+  #gitExclude(regions: readonly Region[]): Plan['gitExclude'] {
+    const repository = this.#repository
+    if (!repository || !runsGit(this.#request.line)) return undefined
+    if (permissionAt(regions, path.join(repository.common, 'info/exclude')) === 'none') return undefined
+    return excludingAlso(
+      repository,
+      regions.filter(({ permission }) => permission === 'none').map((region) => region.path),
+    )
   }
 
   /** Git takes a masked file for a changed one, and could print a tracked one anyway. */

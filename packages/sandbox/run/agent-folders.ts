@@ -48,4 +48,26 @@ export class AgentFolders {
   }
 }
 
+/** Ends the running commands of these agents, detached ones too. */
+export function endCommands(location: { stateHome: string; state: string }, agents: readonly string[]): void {
+  if (!fs.existsSync(path.join(location.state, 'sandbox/runs'))) return
+  for (const agent of new Set(agents)) new AgentFolders(location, agent).endCommands()
+}
+
+/** A cache can take longer to remove than a host waits for its hook, so another process does that. */
+export function removeScratch(location: { stateHome: string; state: string }, agents: readonly string[]): void {
+  const folders = agents.flatMap((agent) => {
+    const { scratch } = new AgentFolders(location, agent)
+    const aside = `${scratch}.ended-${Date.now()}`
+    attempt(() => fs.renameSync(scratch, aside))
+    return fs.existsSync(aside) ? aside : []
+  })
+  if (folders.length === 0) return
+  const { spawn } = process.getBuiltinModule('node:child_process')
+  const options = { env: { PATH: '/usr/bin:/bin' }, stdio: 'ignore', detached: true } as const
+  spawn('/bin/sh', ['-c', 'chmod -R u+rwX "$@"; rm -rf "$@"', 'sh', ...folders], options)
+    .on('error', () => {})
+    .unref()
+}
+
 export const makeRunFolder = (folder: string): void => void fs.mkdirSync(folder, OWNER_ONLY)

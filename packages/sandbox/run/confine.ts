@@ -34,6 +34,7 @@ export async function confine(level: ConfiningLevel, plan: Plan, surroundings: S
     ...confinement,
     env: { ...scratchVariables(level, plan, surroundings), ...confinement.env },
     runFolder: surroundings.runFolder,
+    scratch: surroundings.scratch,
     unset: WITHHELD_VARIABLES,
     watched: plan.watched,
     notes: surroundings.notes,

@@ -15,6 +15,7 @@ export interface Note {
 
 export interface Confined extends Confinement {
   readonly runFolder: string
+  readonly scratch: string
   readonly unset: readonly string[]
   readonly watched: readonly Link[]
   readonly notes: readonly Note[]
@@ -37,6 +38,7 @@ export function ticketText({ confined, secrets }: Launch, more: Fields = {}): st
     secret: secrets,
     ...(confined && {
       folder: confined.runFolder,
+      scratch: confined.scratch,
       init: confined.init,
       enter: confined.enter,
       proxy: confined.proxy,

@@ -1,0 +1,167 @@
+// Decides whether one command is confined, and makes what the launcher needs to run it.
+
+import path from 'node:path'
+import { realPathOf } from '../../accesses/files/real-path.js'
+import type { Need } from '../../accesses/need.js'
+import { CapchainError } from '../../core/errors.js'
+import { quote } from '../../core/quote.js'
+import { DEFAULT_SANDBOX, SANDBOX_LEVELS, type SandboxLevel } from '../../policy/sandbox.js'
+import { FileIndex } from '../../sandbox/disk/file-index.js'
+import { ENV_FILE_NAMES, isEnvFile, secretValuesOf } from '../../sandbox/disk/secret-values.js'
+import { hasInlineCode, type Line, lineOf, NO_LINE } from '../../sandbox/plan/line.js'
+import type { Plan, Rights } from '../../sandbox/plan/plan.js'
+import { AgentFolders, makeRunFolder } from '../../sandbox/run/agent-folders.js'
+import type { ConfiningLevel } from '../../sandbox/run/confine.js'
+import type { Confined, Launch } from '../../sandbox/run/ticket.js'
+import { authorize } from '../authorize/authorize.js'
+import { enforce } from '../authorize/outcome.js'
+import { isDenial, isPermit } from '../authorize/result.js'
+import { belowMinimum, type Choice, type Confinement } from '../decide/confinement.js'
+import type { CallEvaluation, CallState } from '../decide/evaluate.js'
+import { builtFile } from '../workspace/built.js'
+import type { Workspace } from '../workspace/workspace.js'
+import { isApproved, spendApproval } from './approvals.js'
+import { confinedNeeds } from './confined-needs.js'
+import { rightsOf } from './rights.js'
+
+export interface CommandOptions {
+  /** The line as the agent wrote it. */
+  readonly command: string
+  /** The level that the person chose. */
+  readonly level: SandboxLevel
+  /** Why the door could not start a confined command just now. */
+  readonly fault?: CapchainError | undefined
+  /** What the door needs readable in the sandbox. */
+  readonly hostPaths?: readonly string[] | undefined
+  /** Confines the main agent too. */
+  readonly confinesAll?: boolean | undefined
+}
+
+const indexes = new WeakMap<Workspace, FileIndex>()
+
+/** A workspace that stays open keeps its index in memory. */
+function indexOf(workspace: Workspace): FileIndex {
+  const index = indexes.get(workspace) ?? new FileIndex(path.join(workspace.location.state, 'sandbox/index'))
+  indexes.set(workspace, index)
+  return index
+}
+
+export async function planFor(
+  workspace: Workspace,
+  state: CallState,
+  {
+    rights = rightsOf(state),
+    line = NO_LINE,
+    hostPaths = [],
+  }: { rights?: Rights; line?: Line; hostPaths?: readonly string[] | undefined },
+): Promise<Plan> {
+  const { location } = workspace
+  const { policy, place, principal } = state
+  const { scratch } = new AgentFolders(location, principal.agent?.id ?? '')
+  const { planSandbox } = await import('../../sandbox/plan/planner.js')
+  const own = { rights, line, hostPaths, scratch, folders: location, index: indexOf(workspace) }
+  return planSandbox({ ...own, policy: policy.sandbox ?? DEFAULT_SANDBOX, cwd: place.cwd, env: place.env })
+}
+
+export class CommandSandbox implements Confinement {
+  readonly #workspace: Workspace
+  readonly #options: CommandOptions
+  #line = NO_LINE
+  /** The agent whose approval lets this run outside. */
+  #approved: string | undefined
+  #launch: Launch | undefined
+  #isTiedToLine = false
+
+  constructor(workspace: Workspace, options: CommandOptions) {
+    this.#workspace = workspace
+    this.#options = options
+  }
+
+  /** Its plan gives something that only this very line may have. */
+  get isTiedToLine(): boolean {
+    return this.#isTiedToLine
+  }
+
+  choose(needs: readonly Need[], state: CallState): Choice {
+    const { command, level, fault, confinesAll } = this.#options
+    const { principal, enforcement, resolver, policy } = state
+    const { minimum, confineMain } = policy.sandbox ?? DEFAULT_SANDBOX
+    const bare: Choice = { needs, sandbox: 'none' }
+    this.#line = lineOf(needs)
+    this.#approved = undefined
+    // A sandbox would enforce what a pause lets through. A caller that holds nothing is refused for that.
+    if (enforcement.waiver || !principal.agent || principal.tokens.length === 0) return bare
+    if (minimum === 'none' && isApproved(this.#workspace, principal.agent.id, command)) {
+      this.#approved = principal.agent.id
+      return bare
+    }
+    const confined = (): Choice => ({
+      needs: level === 'full' ? confinedNeeds(needs, this.#workspace.location.root, resolver) : needs,
+      sandbox: level,
+    })
+
+    if (principal.isMain && !confineMain && !confinesAll) {
+      if (fault || level === 'none') return bare
+      const passes = (some: readonly Need[]): boolean =>
+        !authorize(
+          principal,
+          some.flatMap((need) => resolver.resolve(need)),
+        ).some(isDenial)
+      const choice = confined()
+      const isDoubtful = (): boolean => needs.some((need) => !choice.needs.includes(need) && !passes([need]))
+      return (hasInlineCode(this.#line) || isDoubtful()) && passes(choice.needs) ? choice : bare
+    }
+    if (SANDBOX_LEVELS.indexOf(level) < SANDBOX_LEVELS.indexOf(minimum)) throw belowMinimum(minimum, level)
+    if (fault) throw fault
+    return confined()
+  }
+
+  async prepare(evaluation: CallEvaluation): Promise<void> {
+    const { sandbox = 'none', results, principal, enforcement } = evaluation
+    const { authorized, ask } = enforce(results.filter(isDenial), enforcement)
+    if (!authorized && !ask) return
+    const used = results.filter(isPermit).map(({ token }) => token)
+    const rights = rightsOf(evaluation, used.length > 0 ? used : principal.tokens.slice(0, 1))
+    const confined = sandbox === 'none' ? undefined : await this.#confine(sandbox, evaluation, rights)
+    const { matches } = indexOf(this.#workspace).find(this.#workspace.location.root, ENV_FILE_NAMES)
+    const denied = matches.filter((file) => isEnvFile(file) && rights.forbids('read', `file:${file}`))
+    this.#launch = { confined, secrets: secretValuesOf(denied) }
+  }
+
+  /** Call it in the decision's transaction, so that a revocation either refuses the call or ends its command. */
+  commit(): Launch {
+    const launch = this.#launch
+    const isTaken =
+      this.#approved !== undefined && !spendApproval(this.#workspace, this.#approved, this.#options.command)
+    if (!launch || isTaken) throw new CapchainError('no_sandbox', 'Another call has used the approval for this command')
+    if (launch.confined) makeRunFolder(launch.confined.runFolder)
+    return launch
+  }
+
+  async #confine(level: ConfiningLevel, evaluation: CallEvaluation, rights: Rights): Promise<Confined> {
+    const { location } = this.#workspace
+    const { env, cwd } = evaluation.place
+    const agent = evaluation.principal.agent?.id ?? ''
+    const folders = new AgentFolders(location, agent)
+    folders.makeScratch(env.CARGO_HOME ?? path.join(location.home, '.cargo'))
+    const plan = await planFor(this.#workspace, evaluation, {
+      rights,
+      line: this.#line,
+      hostPaths: this.#options.hostPaths,
+    })
+    this.#isTiedToLine = plan.showsCredentials === true
+    const [{ confine }, { notesFor }] = [
+      await import('../../sandbox/run/confine.js'),
+      await import('../../sandbox/run/notes.js'),
+    ]
+    const approval = `capchain sandbox approve --agent ${quote(agent)} 'THE COMMAND'`
+    return confine(level, plan, {
+      env,
+      cwd: realPathOf(cwd).real,
+      built: path.dirname(builtFile('capchain.cjs')),
+      scratch: folders.scratch,
+      runFolder: folders.runFolder(plan.network),
+      notes: notesFor(plan, { root: location.root, approval, isPartial: level === 'partial' }),
+    })
+  }
+}

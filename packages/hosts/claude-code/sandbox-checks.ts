@@ -1,0 +1,52 @@
+// Whether Claude Code's commands are confined as the person chose.
+import { spawnSync } from 'node:child_process'
+import { quote } from '../../core/quote.js'
+import { testLevel } from '../../guard/sandbox/levels.js'
+import type { Location } from '../../guard/workspace/location.js'
+import type { SandboxLevel } from '../../policy/sandbox.js'
+import { fail, ok, type Result, warn } from '../common/finding.js'
+import { isObject } from '../common/payload.js'
+import { readClaudeSettings } from './doctor.js'
+import { installedLevel, isPrefixCurrent, prefixInEffect } from './sandbox-setup.js'
+import { PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
+
+const install = (level: SandboxLevel): string => `Run: capchain init --host claude-code --sandbox ${level}`
+
+/** Throws if the level fails its self-test. */
+export async function checkSandbox(location: Location): Promise<Result[]> {
+  const level = installedLevel(location) ?? 'none'
+  if (level === 'none')
+    return [warn('The sandbox level is none: lines are checked, but not what their programs do', install('full'))]
+  await testLevel(location, level)
+  const faults = [...checkPrefix(location, level), ...checkHostsOwn(location, level)]
+  const seen = `The sandbox level is ${level}: in a self-test a granted write passed, another failed, and a secret stayed unread`
+  const partial = warn('At the partial level, hosts, sockets and detached processes are not held', install('full'))
+  return faults.length > 0 ? faults : [ok(seen), ...(level === 'partial' ? [partial] : [])]
+}
+
+function checkPrefix(location: Location, level: SandboxLevel): Result[] {
+  const prefix = prefixFileOf(location.stateHome)
+  if (!isPrefixCurrent(location)) return [fail(`The shell prefix ${prefix} is missing or out of date`, install(level))]
+  if (prefixInEffect(location, process.env) !== prefix) {
+    const mend = `${install(level)}. If git tracks the settings, start the host with: ${PREFIX_VARIABLE}=${quote(prefix)} claude`
+    return [fail(`${PREFIX_VARIABLE} does not name capchain's prefix, so sub-agents' commands are refused`, mend)]
+  }
+  // No ticket waits for a host with this number, so the line runs as the person's own would.
+  const env = { PATH: process.env.PATH, CLAUDE_PID: '0' }
+  const { stdout, stderr, error } = spawnSync(prefix, ['true && eval true && pwd -P >| /dev/null'], {
+    env,
+    encoding: 'utf8',
+  })
+  return error || stdout || stderr
+    ? [fail(`The shell prefix does not run: ${error?.message ?? stderr.trim()}`, install(level))]
+    : []
+}
+
+function checkHostsOwn(location: Location, level: SandboxLevel): Result[] {
+  const deciding = readClaudeSettings(location).all.find(
+    ({ value }) => isObject(value.sandbox) && 'enabled' in value.sandbox,
+  )
+  if (level !== 'full' || !isObject(deciding?.value.sandbox) || deciding.value.sandbox.enabled !== true) return []
+  const message = `${deciding.file} turns on Claude Code's own sandbox, inside which the full level cannot start`
+  return [fail(message, `Turn that off, or keep both with less. ${install('partial')}`)]
+}
