@@ -111,6 +111,12 @@ export class Agents {
     return parent ? [parent, ...this.above(parent)] : []
   }
 
+  /** How many agents may have come from this spawn. It searches the text, as parsing every sibling's record is slow. */
+  countGuessedAs({ id, parent }: { readonly id: string; readonly parent: string }): number {
+    const sql = 'SELECT count(*) FROM agents WHERE parent = ? AND instr(record, ?)'
+    return this.#db.value(sql, parent, `{"spawn":${JSON.stringify(id)}`) ?? 0
+  }
+
   latestCreated(): number {
     return this.#db.value("SELECT max(record ->> 'created') FROM agents") ?? 0
   }

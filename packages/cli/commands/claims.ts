@@ -5,6 +5,7 @@ import { formatRule } from '../../core/rules/rule-text.js'
 import { decide } from '../../guard/decide/decide.js'
 import type { HeldToken } from '../../guard/report/held.js'
 import type { ClaimRevoked } from '../../guard/revocation/claims.js'
+import { refreshRevocations } from '../../guard/revocation/refresh.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { HOOK_HINT } from '../../hosts/common/reply.js'
 import { callOfQuestion } from '../../hosts/question.js'
@@ -108,6 +109,7 @@ function addGrant(claims: Command): void {
           resources: options.resource,
           attributes: attributesOf(options.attr),
         }
+        await refreshRevocations(workspace)
         const { chain, resolved } = await (await loadClaims()).grantClaims(workspace, request)
         const { leaf, expires } = chain
         const giver = resolved.parent?.agent.id

@@ -25,7 +25,8 @@ export function identify(workspace: Workspace, caller: HostCaller, dryRun = fals
   if (caller.agent === undefined) return mainAgent(workspace, caller.session, dryRun ? 'stopped' : 'live')
   const known = workspace.store.agents.inSession(caller.session, caller.agent)
   if (known && !known.candidates) return known
-  return bind(workspace, caller.session, caller.agent, readSpawnMetadata(caller.sideFolder, caller.agent))
+  const origin = readSpawnMetadata(caller.sideFolder, caller.agent)
+  return known && origin.spawn === undefined ? known : bind(workspace, caller.session, caller.agent, origin)
 }
 
 /** Lets the operator name the sub-agents that have started but made no call yet. */
@@ -166,8 +167,7 @@ function bindToSpawns(
   if (!isSameType(first, type)) throw unknown(`${hostId} runs as ${type}, but was spawned as ${first.type}`)
   const candidates = exact ? undefined : spawns.map(({ id, narrowing }) => ({ spawn: id, task: narrowing.task }))
   // When as many agents have been guessed as there are spawns, every one of those spawns has its agent.
-  const isRival = (agent: AgentRecord): boolean => agent.candidates?.some(({ spawn }) => spawn === first.id) ?? false
-  const rivals = exact ? 0 : store.agents.subtree(first.parent).filter(isRival).length
+  const rivals = spawns.length === 1 ? 0 : store.agents.countGuessedAs(first)
   if (rivals + 1 >= spawns.length) for (const spawn of spawns) store.spawns.setState(spawn, exact ? 'bound' : 'closed')
   const fields = { session: first.session, hostId, type, candidates }
   return createHostAgent(
@@ -208,7 +208,7 @@ function intersect(all: readonly Attenuation[]): Attenuation {
   return {
     task: all.every(({ task }) => task === first.task) ? first.task : undefined,
     description: all.every(({ description }) => description === first.description) ? first.description : undefined,
-    deny: all.flatMap(({ deny }) => deny),
+    deny: [...new Map(all.flatMap(({ deny }) => deny).map((rule) => [JSON.stringify(rule), rule])).values()],
     context: Object.fromEntries(shared),
     deadline: least(all.map(({ deadline }) => deadline)),
     maxUses: least(all.map(({ maxUses }) => maxUses)),
