@@ -37,6 +37,8 @@ const PAIRINGS = {
       ...options,
       signing: await signingAs(p, agent),
     }),
+  'stdio, signed onward to a guard on HTTP': async (sdk, p, agent, options) =>
+    connect(sdk, p, guarded([...NAME, '--agent', agent, '--sign', '--url', await listening(p, NAME, NOTES)]), options),
   async 'HTTP to this process'(sdk, p, agent, options) {
     const attach = (transport) => serveStdio(notesServer, { transport })
     const { url, close } = await serveGuarded(attach, { workspace: p.workspace, name: 'notes', port: 0 })

@@ -9,7 +9,7 @@ export const AuthorizeBody = z.strictObject({
   presentation: z.string().describe('capproof1.…, signed over `audience` and `request`'),
   audience: z.string().describe("The asking tool's own name"),
   // It is hashed as it was signed, so it passes through untouched. The verifier checks its shape.
-  request: z.unknown().describe('{ scope, resource, attributes? } or { claim }'),
+  request: z.unknown().describe('{ scope, resource, attributes? } or { claim } or { method, url, digest? }'),
   context: z.record(z.string(), z.string()).optional().describe('Stated by the tool, never by its caller'),
   facts: z.record(z.string(), value).optional().describe('resource.* and environment.* attributes'),
 })
@@ -72,8 +72,20 @@ export function openApi(): object {
           403: answer('The Decision: refused'),
         }),
       },
+      '/v1/forward-auth': {
+        get: {
+          summary: "Decide a proxy's request, from its Authorization, X-Forwarded-Method and X-Forwarded-Uri headers",
+          parameters: [{ ...query('origin', 'string', 'The origin that callers use'), required: true }],
+          responses: {
+            ...faults,
+            200: { description: 'Allowed. The Capchain-* headers say who calls' },
+            401: answer('There is no presentation'),
+            403: answer('The Decision: refused'),
+          },
+        },
+      },
       '/.well-known/jwks.json': get('The public keys, each with its purpose', json(z.looseObject({}))),
-      '/healthz': get('Whether the store answers', json(z.looseObject({ status: z.string() }))),
+      '/healthz': get('Whether the store takes writes', json(z.looseObject({ status: z.string() }))),
       '/metrics': get('Prometheus metrics', text),
       '/openapi.json': get('This description', json(z.looseObject({}))),
     },

@@ -1,7 +1,5 @@
 import type { Need } from '../accesses/need.js'
 import type { Decision } from '../core/decision.js'
-import { attempt } from '../core/errors.js'
-import { inspect } from '../core/format/chain.js'
 import { canonicalAccess } from '../core/rules/target.js'
 import { type AccessRequest, accessOf } from '../core/verify/verifier.js'
 import { decide } from '../guard/decide/decide.js'
@@ -9,16 +7,13 @@ import { refuseCall } from '../guard/decide/record.js'
 import type { Workspace } from '../guard/workspace/workspace.js'
 import type { AuthorizeBody } from './api.js'
 
-/** The service's door. `learnRevocations` brings the workspace what other replicas know of these links and keys. */
+/** The service's door. */
 export async function authorize(
   workspace: Workspace,
   { presentation, audience, request, context, facts }: AuthorizeBody,
-  learnRevocations?: (targets: readonly string[]) => Promise<void>,
 ): Promise<Decision> {
   try {
     const needs = [needOf(request as AccessRequest)]
-    const links = (learnRevocations && attempt(() => inspect(presentation).links)) ?? []
-    await learnRevocations?.(links.flatMap(({ id, signer, holder }) => [id, signer, holder]))
     const caller = { proof: presentation, request, requirePresentation: true }
     return await decide(workspace, { caller, needs, audience, context, facts, env: {} })
   } catch (error) {

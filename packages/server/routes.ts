@@ -3,17 +3,21 @@ import { type Context, Hono } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import type { ZodType } from 'zod'
-import { type TrustedKey, toJwks } from '../core/crypto/trust.js'
+import { toJwks } from '../core/crypto/trust.js'
 import { type Decision, refusalOf } from '../core/decision.js'
-import { type Clock, toSeconds } from '../core/duration.js'
 import { CapchainError, malformed } from '../core/errors.js'
 import { STATEMENT_CHARACTERS, verifyRevocation } from '../core/format/signed-revocation.js'
 import type { Range } from '../guard/revocation/publish.js'
+import { checkHttp } from '../guard/sdk/check-http.js'
+import { assertHealthy } from '../guard/workspace/health.js'
+import type { Workspace } from '../guard/workspace/workspace.js'
 import { LIST_PATH } from '../list-client/source.js'
 import type { ServiceStore } from '../store/service-store.js'
 import { accept } from './accept.js'
 import { AuthorizeBody, openApi, Submission } from './api.js'
+import { authorize } from './authorize.js'
 import type { Feed } from './feed.js'
+import { FORWARD_AUTH_PATH, forwardAuth } from './forward-auth.js'
 import { Metrics } from './metrics.js'
 import { RateLimit } from './rate.js'
 
@@ -22,11 +26,9 @@ export type Log = (event: string, details: object) => void
 interface Parts {
   readonly store: ServiceStore
   readonly feed: Feed
-  readonly authorize: (body: AuthorizeBody) => Promise<Decision>
-  readonly trust: () => TrustedKey[]
+  readonly workspace: Workspace
   /** Throws once the workspace's state was reset or restored. */
   readonly assertInPlace: () => void
-  readonly clock: Clock
   readonly log: Log
   readonly rate: number
   readonly quota: number
@@ -50,10 +52,8 @@ const STATUSES: Readonly<Record<string, ContentfulStatusCode>> = {
 export function routes({
   store,
   feed,
-  authorize,
-  trust,
+  workspace,
   assertInPlace,
-  clock,
   log,
   rate,
   quota,
@@ -61,10 +61,15 @@ export function routes({
   const app = new Hono<{ Bindings: HttpBindings }>()
   const metrics = new Metrics(feed)
   const limit = new RateLimit(rate)
-  const now = (): number => toSeconds(clock())
+  const now = (): number => workspace.now()
   const admit = (call: Call): void => {
     limit.admit(call.env.incoming.socket.remoteAddress ?? '', now())
     assertInPlace()
+  }
+  const report = ({ code, reason, agent, link, rule }: Decision, audience: string): void => {
+    if (code === 'internal_error') throw new Error(reason)
+    metrics.decisions.inc({ code })
+    log('decision', { code, agent, link, rule, audience: audience.slice(0, 256) })
   }
   const description = openApi()
 
@@ -82,7 +87,7 @@ export function routes({
   app.post('*', bodyLimit({ maxSize: BODY_BYTES, onError: tooLarge }))
 
   app.post(LIST_PATH, async (call) => {
-    const statement = verifyRevocation((await bodyOf(call, Submission)).statement, trust(), now())
+    const statement = verifyRevocation((await bodyOf(call, Submission)).statement, workspace.trust(), now())
     const added = await accept(store, statement, quota, now())
     await feed.refresh()
     if (added) metrics.revocations.inc()
@@ -92,20 +97,33 @@ export function routes({
 
   app.post('/v1/authorize', async (call) => {
     const question = await bodyOf(call, AuthorizeBody)
-    const decision = await authorize(question)
-    const { code, agent, link, rule } = decision
-    if (code === 'internal_error') throw new Error(decision.reason)
-    metrics.decisions.inc({ code })
-    log('decision', { code, agent, link, rule, audience: question.audience.slice(0, 256) })
+    const decision = await authorize(workspace, question)
+    report(decision, question.audience)
     // A client that looks only at the status must not take a refusal for a yes.
     return call.json(decision, decision.authorized ? 200 : 403)
   })
 
+  app.all(FORWARD_AUTH_PATH, async ({ req }) => {
+    const reply = await forwardAuth(
+      req.query('origin'),
+      (name) => req.header(name),
+      async (presentation, request) => {
+        const decision = await checkHttp(workspace, { caller: { presentation }, request })
+        report(decision, new URL(request.url).origin)
+        return decision
+      },
+    )
+    return new Response(reply.body, reply)
+  })
+
   app.get('/.well-known/jwks.json', (call) => {
-    const keys = new Map(trust().map((trusted) => [`${trusted.purpose} ${trusted.key}`, trusted]))
+    const keys = new Map(workspace.trust().map((trusted) => [`${trusted.purpose} ${trusted.key}`, trusted]))
     return call.json(toJwks([...keys.values()]), 200, { 'cache-control': 'public, max-age=60' })
   })
-  app.get('/healthz', async (call) => call.json({ status: 'ok', sequence: (await store.head()).latest }))
+  app.get('/healthz', async (call) => {
+    await assertHealthy(workspace)
+    return call.json({ status: 'ok', sequence: (await store.head()).latest })
+  })
   app.get('/metrics', async (call) =>
     call.body(await metrics.registry.metrics(), 200, { 'content-type': metrics.registry.contentType }),
   )

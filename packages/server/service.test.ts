@@ -142,7 +142,7 @@ describe('running it', () => {
     const get = (path) => fetch(api.url + path)
     const { paths } = await (await get('/openapi.json')).json()
     for (const [path, methods] of Object.entries(paths)) {
-      if (methods.get) expect((await get(path)).status).toBe(200)
+      if (methods.get) expect((await get(path)).status).toBe(path === '/v1/forward-auth' ? 403 : 200)
       if (methods.post) expect(await api.post(path, {})).toMatchObject({ status: 400, code: 'malformed' })
     }
     expect(await (await get('/metrics')).text()).toMatch(/^capchain_revocations_total 1$/m)

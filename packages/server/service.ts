@@ -7,7 +7,6 @@ import type { Workspace } from '../guard/workspace/workspace.js'
 import { repeat } from '../list-client/pull.js'
 import { HEARTBEAT_MS } from '../list-client/source.js'
 import { type ListenOptions, listen } from '../listener/listen.js'
-import { authorize } from './authorize.js'
 import { DEFAULTS } from './defaults.js'
 import { Feed } from './feed.js'
 import { type Log, routes } from './routes.js'
@@ -65,10 +64,8 @@ export async function startService(workspace: Workspace, given: ServiceOptions):
     ...options,
     store,
     feed,
-    clock,
     assertInPlace,
-    trust: () => workspace.trust(),
-    authorize: (body) => authorize(workspace, body, shared && ((targets) => shared.learn(targets))),
+    workspace,
   })
   const remedy = `Check --host and --port${tls ? ', --tls-cert and --tls-key' : ''}.`
   const server = await maintain()

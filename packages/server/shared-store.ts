@@ -1,5 +1,4 @@
 import type { PublicKey } from '../core/crypto/keys.js'
-import { invalidInput } from '../core/errors.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import { PAGE_ENTRIES } from '../core/format/revocation-list.js'
 import { issuedHere, takeIn } from '../guard/revocation/take-in.js'
@@ -18,14 +17,13 @@ export class SharedStore {
   #read = 0
 
   static async open(workspace: Workspace, url: string, publisher: PublicKey): Promise<SharedStore> {
-    if (!/^postgres(?:ql)?:\/\//.test(url)) throw invalidInput('The database is a URL that starts with postgres://')
     const store = new (await import('../store/postgres.js')).PostgresStore(url)
     const ownKeys = workspace.keyring.all().map(({ key }) => key)
     await store.setUp(publisher, ownKeys).catch(async (error) => {
       await store.close()
       throw error
     })
-    workspace.sharedLedger = store
+    workspace.shared = store.decisions
     return new SharedStore(workspace, store)
   }
 
@@ -54,11 +52,6 @@ export class SharedStore {
       this.#takeIn(issuedHere(this.#workspace, entries))
       this.#read = entries[PAGE_ENTRIES - 1]?.sequence ?? latest
     }
-  }
-
-  /** Brings the workspace what the shared store has on these links and keys. */
-  async learn(targets: readonly string[]): Promise<void> {
-    this.#takeIn(await this.store.lookUp(targets))
   }
 
   /** The workspace decides, so it must know up to when the shared store may have forgotten. */

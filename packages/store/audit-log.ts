@@ -20,6 +20,21 @@ export interface Head {
   readonly due: number
 }
 
+export type AuditWriter = Pick<AuditLog, 'append' | 'setCheckpoint'>
+
+/** The entry as the line that follows `head`, with its key and the new head. */
+export function chainEntry(
+  head: Head,
+  entry: AuditEntry,
+  lineage: readonly string[],
+): { key: string; line: string; head: Head } {
+  const sequence = head.sequence + 1
+  const key = `${entry.event === 'decision' ? 'auth' : entry.event}:${toSeconds(entry.time)}:${sequence}`
+  const body = JSON.stringify({ version: AUDIT_VERSION, sequence, key, ...entry, lineage, previous: head.hash })
+  const hash = hashOf(body)
+  return { key, line: lineOf(body, hash), head: { sequence, hash, due: head.due } }
+}
+
 /** The writing half of the log, which is on the hook's path. */
 export class AuditLog {
   readonly #db: Database
@@ -40,13 +55,9 @@ export class AuditLog {
 
   /** Returns the entry's key and the new head. Call it in the transaction of what it records. */
   append(entry: AuditEntry, lineage: readonly string[]): { key: string; head: Head } {
-    const { sequence: last, hash: previous, due } = this.head()
-    const sequence = last + 1
-    const key = `${entry.event === 'decision' ? 'auth' : entry.event}:${toSeconds(entry.time)}:${sequence}`
-    const body = JSON.stringify({ version: AUDIT_VERSION, sequence, key, ...entry, lineage, previous })
-    const hash = hashOf(body)
-    this.#db.run('INSERT INTO audit VALUES (?, ?)', sequence, lineOf(body, hash))
-    return { key, head: { sequence, hash, due } }
+    const { key, line, head } = chainEntry(this.head(), entry, lineage)
+    this.#db.run('INSERT INTO audit VALUES (?, ?)', head.sequence, line)
+    return { key, head }
   }
 
   /** Rows count from 1, as in SQLite's findings. */

@@ -94,7 +94,7 @@ function patternMatcher(pattern: string, ignoreCase: boolean | undefined): (reco
     (link !== undefined && hasLink(record, link))
 }
 
-function matcherOf(filter: AuditFilter): (record: AuditRecord) => boolean {
+export function matcherOf(filter: AuditFilter): (record: AuditRecord) => boolean {
   const { pattern, agent, exact, token, key, waived, since = 0, until = Number.POSITIVE_INFINITY } = filter
   const fits = pattern && patternMatcher(pattern, filter.ignoreCase)
   return (record) =>

@@ -4,6 +4,7 @@ import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import { type Charge, usedUp } from '../core/verify/ledger.js'
 import { type Horizon, moveHorizon } from './horizon.js'
 import { PostgresConnection, type Query } from './postgres-connection.js'
+import { DECISION_TABLES, PostgresDecisions } from './postgres-decisions.js'
 import { newLogName } from './revocation-log.js'
 import { type Head, LOG_MEMORY_SECONDS, type Logged, type ServiceStore } from './service-store.js'
 
@@ -20,39 +21,36 @@ const MIGRATIONS = [
   CREATE TABLE IF NOT EXISTS capchain_accounts (account text PRIMARY KEY, used bigint NOT NULL, expires bigint NOT NULL)`,
   `ALTER TABLE capchain_log ADD horizon bigint, ADD read_at bigint, ADD forgotten_until bigint NOT NULL DEFAULT 0;
   ALTER TABLE capchain_accounts ALTER expires DROP NOT NULL`,
+  DECISION_TABLES,
 ]
 
+const NO_PUBLISHER = ''
 const COLUMNS = 'sequence, kind, target, claim, expires'
 
 /** The store that several replicas share. */
 export class PostgresStore implements ServiceStore {
+  readonly decisions: PostgresDecisions
   readonly #db: PostgresConnection
 
   constructor(url: string) {
     this.#db = new PostgresConnection(url)
+    this.decisions = new PostgresDecisions(this.#db)
+  }
+
+  /** For a replica that decides calls, and publishes no list. */
+  async setUpTables(): Promise<void> {
+    await this.#db.transaction(migrate)
   }
 
   /** Makes the tables. Verifiers trust one key, so a replica must hold the one that the log was last signed with. */
   setUp(publisher: PublicKey, ownKeys: readonly PublicKey[]): Promise<void> {
     return this.#db.transaction(async (query) => {
-      await query("SELECT pg_advisory_xact_lock(hashtext('capchain'))")
-      const [known] = await query<{ name?: string }>("SELECT to_regclass('capchain_log') AS name")
-      if (!known?.name) {
-        await query(MIGRATIONS[0] as string)
-        await query('INSERT INTO capchain_log VALUES (1, $1, $2, 0)', newLogName(), publisher)
-      }
-      const [log] = await query<{ version: number; publisher: PublicKey }>(
-        'SELECT version, publisher FROM capchain_log',
-      )
-      if (!log || log.version > MIGRATIONS.length) {
-        throw new CapchainError('store_too_new', 'The database was written by a newer capchain', 'Upgrade capchain.')
-      }
-      if (!ownKeys.includes(log.publisher)) {
-        const reason = `The database's list is signed by ${log.publisher}, and this replica does not hold that key`
+      const last = await migrate(query)
+      if (last !== NO_PUBLISHER && !ownKeys.includes(last)) {
+        const reason = `The database's list is signed by ${last}, and this replica does not hold that key`
         throw new CapchainError('missing_key', reason, 'Copy it here with capchain key export and capchain key import.')
       }
-      for (const migration of MIGRATIONS.slice(log.version)) await query(migration)
-      await query('UPDATE capchain_log SET publisher = $1, version = $2', publisher, MIGRATIONS.length)
+      await query('UPDATE capchain_log SET publisher = $1', publisher)
     })
   }
 
@@ -86,10 +84,6 @@ export class PostgresStore implements ServiceStore {
     return this.#db.query<Logged>(`SELECT ${COLUMNS} FROM capchain_revocations WHERE target = ANY ($1)`, targets)
   }
 
-  spend(charges: readonly Charge[]): Promise<void> {
-    return this.#db.transaction((query) => spendAll(query, charges))
-  }
-
   /** Forgets what expired before the horizon. Returns the latest expiry that was ever forgotten. */
   async prune(now: number): Promise<number> {
     const [earliest] = await this.#db.query<{ expires?: number }>(`SELECT least(
@@ -115,6 +109,23 @@ export class PostgresStore implements ServiceStore {
   close(): Promise<void> {
     return this.#db.close()
   }
+}
+
+/** Brings the tables up to date, and returns the key that last signed the list. */
+async function migrate(query: Query): Promise<PublicKey> {
+  await query("SELECT pg_advisory_xact_lock(hashtext('capchain'))")
+  const [known] = await query<{ name?: string }>("SELECT to_regclass('capchain_log') AS name")
+  if (!known?.name) {
+    await query(MIGRATIONS[0] as string)
+    await query('INSERT INTO capchain_log VALUES (1, $1, $2, 0)', newLogName(), NO_PUBLISHER)
+  }
+  const [log] = await query<{ version: number; publisher: PublicKey }>('SELECT version, publisher FROM capchain_log')
+  if (!log || log.version > MIGRATIONS.length) {
+    throw new CapchainError('store_too_new', 'The database was written by a newer capchain', 'Upgrade capchain.')
+  }
+  for (const migration of MIGRATIONS.slice(log.version)) await query(migration)
+  if (log.version < MIGRATIONS.length) await query('UPDATE capchain_log SET version = $1', MIGRATIONS.length)
+  return log.publisher
 }
 
 /** Rows are locked in order of name, so two calls cannot deadlock. */

@@ -7,8 +7,9 @@ export const IN_STEP = 12
 /**
  * Samples work done in this process, in µs a call. `prepare()` gives one batch's inputs and is not timed.
  * `work(input)` must return, or resolve to, something truthy, so a refusal is never timed as an allow.
+ * Work that waits for the disk is timed `byWallClock`.
  */
-export async function timeCalls(prepare, work, { warmUpCalls = 3000 } = {}) {
+export async function timeCalls(prepare, work, { warmUpCalls = 3000, byWallClock = false } = {}) {
   async function batch() {
     const inputs = await prepare()
     const [cpuBefore, start] = [process.cpuUsage(), performance.now()]
@@ -18,7 +19,7 @@ export async function timeCalls(prepare, work, { warmUpCalls = 3000 } = {}) {
     }
     const [wall, { user, system }] = [(performance.now() - start) * 1000, process.cpuUsage(cpuBefore)]
     // Other processes inflate the wall clock, and the engine's helper threads inflate the CPU time.
-    return { calls: inputs.length, each: Math.min(wall, user + system) / inputs.length }
+    return { calls: inputs.length, each: (byWallClock ? wall : Math.min(wall, user + system)) / inputs.length }
   }
   for (let calls = 0; calls < warmUpCalls; ) calls += (await batch()).calls
   return async () => (await batch()).each

@@ -3,9 +3,12 @@ import path from 'node:path'
 import { onTestFinished } from 'vitest'
 import { decide } from '../../packages/guard/decide/decide.js'
 import { Guard } from '../../packages/guard/index.js'
+import { guardRequests, signedFetch } from '../../packages/hosts/http/index.js'
+import { serveProxy } from '../../packages/hosts/http/proxy.js'
 import { signRequest } from '../../packages/hosts/mcp/client.js'
 import { Gate } from '../../packages/hosts/mcp/gate.js'
 import { callOfQuestion } from '../../packages/hosts/question.js'
+import { recordingApi, signed } from '../support/http.js'
 import { project } from '../support/project.js'
 import { service } from '../support/service.js'
 
@@ -15,6 +18,7 @@ const TOOLS = {
   remember: { server: 's', accesses: ['write memory:{name}'] },
   finish: { server: 's', accesses: ['write tasks:{name}'] },
   load: { server: 's', accesses: ['read file:{name}'] },
+  browse: { server: 's', accesses: ['read url:{name}'] },
 }
 
 /** One access, and a call of the server `s` that needs it. */
@@ -22,8 +26,14 @@ export const calling = (tool) => ({ tool, input: {}, scope: 'execute', resource:
 export const remembering = (name) => ({ tool: 'remember', input: { name }, scope: 'write', resource: `memory:${name}` })
 export const finishing = (name) => ({ tool: 'finish', input: { name }, scope: 'write', resource: `tasks:${name}` })
 export const loading = (name) => ({ tool: 'load', input: { name }, scope: 'read', resource: `file:${name}` })
+export function browsing({ api }, page) {
+  const name = `${api}/${page}`
+  return { tool: 'browse', input: { name }, scope: 'read', resource: `url:${name}` }
+}
+/** The rule for a page of any world's API. */
+export const pageRule = (page) => `read url:http://127.0.0.1:*/${page}`
 
-export const ALLOW = ['execute tool:*', 'write memory:*', 'write tasks:*', 'read file:/**']
+export const ALLOW = ['execute tool:*', 'write memory:*', 'write tasks:*', 'read file:/**', pageRule('**')]
 
 const policyOf = ({ role, ...rest }) => ({
   main: 'lead',
@@ -42,7 +52,8 @@ export async function world({ policy = {}, block = {}, ago = 0 } = {}) {
   onTestFinished(() => guard.close())
   const agent = guard.agent(AGENT)
   const holder = await agent.holder()
-  return { ...p, who, guard, agent, holder, edit: (changed) => p.setPolicy(policyOf({ ...policy, ...changed })) }
+  const api = (await recordingApi()).origin
+  return { ...p, api, who, guard, agent, holder, edit: (changed) => p.setPolicy(policyOf({ ...policy, ...changed })) }
 }
 
 const useOf = ({ tool, input }) => ({ tool: `mcp__s__${tool}`, server: 's', input })
@@ -76,6 +87,40 @@ const mcpDoors = (by, options) => ({
   },
 })
 
+const codeOf = async (answer) => (answer instanceof Response && !answer.ok ? (await answer.json()).code : 'allowed')
+
+async function proxy(w, options = {}) {
+  const { origin, close } = await serveProxy(
+    { workspace: w.workspace, upstream: new URL(w.api), headers: {}, ...options },
+    { port: 0 },
+  )
+  onTestFinished(() => close(0))
+  return origin
+}
+
+/** Each gives a function that gets a path of the API. */
+const HTTP_DOORS = {
+  middleware: (w) => (page) => signedFetch(w.holder, guardRequests({ guard: w.guard, origin: w.api }))(w.api + page),
+  'proxy by presentation': (w) => proxy(w).then((origin) => (page) => signedFetch(w.holder)(origin + page)),
+  'proxy by id': (w) => proxy(w, { agent: AGENT }).then((origin) => (page) => fetch(origin + page)),
+  async 'forward auth'(w) {
+    w.service ??= await service({}, w)
+    return async (page) => {
+      const original = { 'x-forwarded-method': 'GET', 'x-forwarded-uri': page }
+      const headers = { ...original, ...(await signed(w.holder, 'GET', w.api + page)) }
+      return fetch(`${w.service.url}/v1/forward-auth?origin=${w.api}`, { headers })
+    }
+  },
+}
+
+const httpDoors = Object.entries(HTTP_DOORS).map(([name, open]) => [
+  `HTTP ${name}`,
+  async (w, { input }) => {
+    const get = await open(w)
+    return async () => codeOf(await get(new URL(input.name).pathname))
+  },
+])
+
 const questionOf = (access) => ({ agent: AGENT, ...useOf(access) })
 
 /** Each door is opened before the world changes, and gives a function that asks it. */
@@ -100,7 +145,12 @@ export const DOORS = {
     const request = { scope, resource }
     return async () => (await ask(await present(w.holder, request), { request })).code
   },
+  ...Object.fromEntries(httpDoors),
 }
+
+/** The doors that can be asked about this access. Those of HTTP know only URLs. */
+export const doorsFor = ({ resource }) =>
+  Object.entries(DOORS).filter(([door]) => resource.startsWith('url:') || !door.startsWith('HTTP'))
 
 export const isList = (door) => door.startsWith('MCP list')
 /** These only ask, so a pause does not change their answer. */

@@ -11,22 +11,27 @@ import { StoredLog } from '../../packages/store/revocation-log.js'
 import { project } from '../support/project.js'
 import {
   AGENT,
+  browsing,
   calling,
   DOORS,
+  doorsFor,
   finishing,
   inProject,
   isList,
   isQuestion,
   isTask,
   loading,
+  pageRule,
   remembering,
   world,
 } from './doors.js'
 
-const DENY_A = ['execute tool:mcp__s__a']
-const EXCLUSIVE = [['execute tool:mcp__s__a', 'execute tool:mcp__s__b']]
+/** What a case is about, unless it names its own access: the call A, beside another, B. */
+const SUBJECTS = {
+  'a tool': { A: 'execute tool:mcp__s__a', B: 'execute tool:mcp__s__b', access: () => calling('a') },
+  'a URL': { A: pageRule('a'), B: pageRule('b'), access: (w) => browsing(w, 'a') },
+}
 const paused = (w) => pause(w.workspace, 600)
-const revokedClaim = (w) => revokeClaims(w.workspace, AGENT, ['execute tool:mcp__s__a'])
 
 async function followUntilStale(w) {
   const { workspace } = project()
@@ -37,13 +42,13 @@ async function followUntilStale(w) {
 }
 
 /** A list knows no arguments, so `listed` says that it shows the tool although this call of it is refused. */
-const CASES = {
+const casesOn = ({ A, B }) => ({
   'a grant': { code: 'allowed' },
-  'no grant': { policy: { role: { allow: ['execute tool:mcp__s__b'] } }, code: 'not_granted' },
-  'a deny': { policy: { deny: DENY_A }, code: 'denied_by_rule' },
-  "a task's deny": { block: { deny: DENY_A }, code: 'denied_by_rule' },
-  'a late deny': { change: (w) => w.edit({ deny: DENY_A }), code: 'denied_by_rule' },
-  'a late deny of the role': { change: (w) => w.edit({ role: { deny: DENY_A } }), code: 'denied_by_rule' },
+  'no grant': { policy: { role: { allow: [B] } }, code: 'not_granted' },
+  'a deny': { policy: { deny: [A] }, code: 'denied_by_rule' },
+  "a task's deny": { block: { deny: [A] }, code: 'denied_by_rule' },
+  'a late deny': { change: (w) => w.edit({ deny: [A] }), code: 'denied_by_rule' },
+  'a late deny of the role': { change: (w) => w.edit({ role: { deny: [A] } }), code: 'denied_by_rule' },
   'a late deny on memory:own': {
     access: () => remembering(AGENT),
     change: (w) => w.edit({ deny: ['write memory:own'] }),
@@ -70,17 +75,17 @@ const CASES = {
     code: 'denied_by_rule',
     listed: true,
   },
-  exclusive: { change: (w) => w.edit({ exclusive: EXCLUSIVE }), code: 'denied_by_rule' },
+  exclusive: { change: (w) => w.edit({ exclusive: [[A, B]] }), code: 'denied_by_rule' },
   'exclusive, with the other right in another token': {
-    policy: { role: { allow: DENY_A } },
+    policy: { role: { allow: [A, 'execute tool:mcp__s__browse'] } },
     async change(w) {
-      await grant(w.workspace, { agent: AGENT, allow: [parseRule('execute tool:mcp__s__b')] })
-      w.edit({ exclusive: EXCLUSIVE })
+      await grant(w.workspace, { agent: AGENT, allow: [parseRule(B)] })
+      w.edit({ exclusive: [[A, B]] })
     },
     code: 'denied_by_rule',
   },
   'a stale list': { ago: 20, change: followUntilStale, code: 'stale_revocations' },
-  'a revoked claim': { change: revokedClaim, code: 'revoked' },
+  'a revoked claim': { change: (w) => revokeClaims(w.workspace, AGENT, [A]), code: 'revoked' },
   'a revoked agent': { change: (w) => w.guard.revoke({ agent: AGENT }), code: 'revoked' },
   'a protected file': { access: (w) => loading(w.workspace.keyring.file), code: 'protected', listed: true },
   'a spent budget': {
@@ -91,7 +96,7 @@ const CASES = {
   },
   'a broken policy': { change: (w) => w.setPolicy('version: ['), code: 'invalid_policy' },
   'a pause': {
-    change: (w) => [w.edit({ deny: DENY_A }), paused(w)],
+    change: (w) => [w.edit({ deny: [A] }), paused(w)],
     code: (door) => (isQuestion(door) ? 'denied_by_rule' : 'allowed'),
   },
   'a pause, and a protected file': {
@@ -101,19 +106,25 @@ const CASES = {
     listed: true,
   },
   'a pause, and a revoked claim behind a late deny': {
-    change: async (w) => [await revokedClaim(w), w.edit({ deny: DENY_A }), paused(w)],
+    change: async (w) => [await revokeClaims(w.workspace, AGENT, [A]), w.edit({ deny: [A] }), paused(w)],
     code: 'denied_by_rule',
   },
-}
+})
 
-describe.each(Object.keys(CASES))('%s', (name) => {
-  const { access = () => calling('a'), change, code, listed, ...start } = CASES[name]
+const CASES = Object.entries(SUBJECTS).flatMap(([subject, { access, ...rules }], index) =>
+  Object.entries(casesOn(rules))
+    .filter(([, own]) => index === 0 || !own.access)
+    .map(([name, own]) => [own.access ? name : `${name}, for ${subject}`, { access, ...own }]),
+)
 
+describe.each(CASES)('%s', (_, { access, change, code, listed, ...start }) => {
   test('gets one answer at every door', async () => {
     const w = await world(start)
     const asked = access(w)
     const doors = {}
-    for (const [door, open] of Object.entries(DOORS)) doors[door] = await open(w, asked)
+    // A list shows the tool that takes any URL.
+    const asking = doorsFor(asked).filter(([door]) => asked.tool !== 'browse' || !isList(door))
+    for (const [door, open] of asking) doors[door] = await open(w, asked)
     await change?.(w)
     const [answers, expected] = [{}, {}]
     for (const [door, ask] of Object.entries(doors)) {

@@ -6,7 +6,7 @@ import { followRevocations } from '../../packages/guard/revocations.js'
 import { PostgresStore } from '../../packages/store/postgres.js'
 import { emptyProject, project } from '../support/project.js'
 import { eventually, family, READ, serveCommand, service, writers } from '../support/service.js'
-import { ledgerContract, storeContract } from '../support/store-contract.js'
+import { storeContract } from '../support/store-contract.js'
 import { startPostgres } from './support/postgres.js'
 
 let postgres: Awaited<ReturnType<typeof startPostgres>>
@@ -23,7 +23,6 @@ describe('the store', () => {
     return store
   }
   storeContract(open)
-  ledgerContract(open)
 })
 
 /** Each in a home of its own, with the first one's publisher key. */

@@ -1,14 +1,12 @@
 // What the service needs of a store. SQLite and PostgreSQL both run it.
 import { expect, test } from 'vitest'
 import { sha256Hex } from '../../packages/core/bytes.js'
-import { generateKey, issue } from '../../packages/core/index.js'
-import { budgetsOf } from '../../packages/core/verify/ledger.js'
+import { generateKey } from '../../packages/core/index.js'
 
 const NOW = Math.floor(Date.now() / 1000)
 const link = (name, expires = NOW + 600) => ({ kind: 'link', target: sha256Hex(String(name)), expires })
-const charge = (account, limit, kind = 'budget') => ({ kind, account, limit, expires: NOW + 600, agent: 'a' })
+const charge = (account, limit) => ({ kind: 'budget', account, limit, expires: NOW + 600, agent: 'a' })
 const times = (count, run) => Promise.all(Array.from({ length: count }, async (_, index) => run(index)))
-const outcome = (promise) => promise.then(() => 'done').catch(({ code }) => code)
 
 export function storeContract(open) {
   const adder = (store) => async (entry, quotas) => store.add({ entry, signer: 'someone' }, quotas ?? [])
@@ -49,17 +47,5 @@ export function storeContract(open) {
       [2, 4, 5],
       [2, 3],
     ])
-  })
-}
-
-/** What replicas need of the ledger that they share. */
-export function ledgerContract(open) {
-  test('a budget is exact under a race, and a refused call spends nothing', async () => {
-    const store = await open()
-    const { chain } = await issue(generateKey(), { agent: 'a', maxUses: 10 })
-    const spend = async (nonce) => store.spend([charge(`n${nonce}`, 1, 'nonce'), ...budgetsOf(chain)])
-    expect((await times(5, () => outcome(spend('same')))).sort()).toEqual(['done', ...Array(4).fill('replayed')])
-    const outcomes = await times(30, (index) => outcome(spend(index)))
-    expect(outcomes.sort()).toEqual([...Array(21).fill('budget_spent'), ...Array(9).fill('done')])
   })
 }

@@ -4,7 +4,7 @@ import { CapchainError, invalidInput } from '../../core/errors.js'
 import type { AuditReport } from '../../guard/audit/checker.js'
 import { readKeptCheckpoints } from '../../guard/audit/export.js'
 import { AuditTrust } from '../../guard/audit/trust.js'
-import { verifyExportedAudit, verifyStoredAudit } from '../../guard/audit/verify.js'
+import { verifyExportedAudit, verifySharedAudit, verifyStoredAudit } from '../../guard/audit/verify.js'
 import { ownJwks } from '../../guard/keys/keys.js'
 import { findWorkspace, locate } from '../../guard/workspace/location.js'
 import { mlDsaKeysIn, readTrustJwks, withKeys } from '../../guard/workspace/trust-file.js'
@@ -15,8 +15,9 @@ import { textOrFile } from '../arguments.js'
 import { type GlobalOptions, openWorkspace } from '../command.js'
 import { counted, print } from '../output.js'
 import { progress } from './audit-describe.js'
+import { type SharedOptions, withSharedLog } from './audit-shared.js'
 
-export interface VerifyOptions extends GlobalOptions {
+export interface VerifyOptions extends GlobalOptions, SharedOptions {
   readonly trust?: string
   readonly checkpoint?: string
   readonly after?: number
@@ -29,15 +30,19 @@ const LINE_CHARACTERS = 32 * MIB
 export async function runVerify(options: VerifyOptions, file: string | undefined): Promise<void> {
   const jwks = options.trust === undefined ? undefined : readJson(options.trust, 'invalid_trust', 'Give a trust.json.')
   const kept = options.checkpoint === undefined ? [] : readKeptCheckpoints(textOrFile(options.checkpoint, 64 * MIB))
-  const workspace = file === undefined ? openWorkspace(options) : jwks ? undefined : workspaceIfSetUp(options)
-  const meter = progress('Verified', file === undefined ? workspace?.store.audit.head().sequence : undefined)
+  if (file !== undefined && options.database) throw invalidInput('Name an export or --database, and not both')
+  const isOwn = file === undefined && !options.database
+  const workspace = isOwn ? openWorkspace(options) : jwks ? undefined : workspaceIfSetUp(options)
+  const meter = progress('Verified', isOwn ? workspace?.store.audit.head().sequence : undefined)
   try {
     const settings = { after: options.after, kept, onProgress: meter.step }
     const given = jwks === undefined ? undefined : AuditTrust.of(jwks as Jwks, workspace)
-    const report =
-      file === undefined
-        ? verifyStoredAudit(workspace as Workspace, settings, given)
-        : await verifyExportedAudit(linesOf(file), given ?? (await trustHere(options, workspace)), settings)
+    const trust = async (): Promise<AuditTrust> => given ?? trustHere(options, workspace)
+    const report = await withSharedLog(options, async (log) => {
+      if (log) return verifySharedAudit(log, await trust(), settings)
+      if (file === undefined) return verifyStoredAudit(workspace as Workspace, settings, given)
+      return verifyExportedAudit(linesOf(file), await trust(), settings)
+    })
     meter.end()
     printReport(options, report)
   } finally {

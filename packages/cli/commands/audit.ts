@@ -15,6 +15,7 @@ import { action, define, type GlobalOptions, inWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { explainRecord, listRecords, progress } from './audit-describe.js'
 import { type FilterOptions, filtering, filterOf } from './audit-filter.js'
+import { type SharedOptions, searchShared, sharedRecord, sharing, withSharedLog } from './audit-shared.js'
 import type { VerifyOptions } from './audit-verify.js'
 
 const POLL_MS = 250
@@ -24,7 +25,9 @@ export function register(program: Command): void {
     "audit search 'auth:*' --limit 100",
     'audit verify',
   ])
-  for (const add of [addSearch, addShow, addVerify, addExport, addCheckpoint, addArchive]) add(audit)
+  for (const add of [addSearch, addShow, addVerify, addExport, addCheckpoint]) add(audit)
+  audit.commands.forEach(sharing)
+  addArchive(audit)
 }
 
 function addSearch(audit: Command): void {
@@ -36,15 +39,25 @@ function addSearch(audit: Command): void {
     ]),
   )
     .option('--limit <n>', 'how many', count, 50)
-    .addOption(new Option('--follow', 'go on to print new entries; with --json, one to a line').conflicts('before'))
+    .addOption(
+      new Option('--follow', 'go on to print new entries; with --json, one to a line').conflicts([
+        'before',
+        'database',
+      ]),
+    )
     .action(
-      inWorkspace<FilterOptions & { limit: number; follow?: boolean }>(async (workspace, options, pattern) => {
-        const filter = filterOf(workspace, options, pattern)
-        if (options.follow) return follow(workspace, filter, options)
-        const records = searchAudit(workspace.store.db, filter, options.limit).reverse()
-        print(options, records, () => listRecords(records))
-        if (records.length === 0 && !options.json) console.error('No entry matches.')
-      }),
+      inWorkspace<FilterOptions & SharedOptions & { limit: number; follow?: boolean }>(
+        async (workspace, options, pattern) => {
+          const filter = filterOf(workspace, options, pattern)
+          if (options.follow) return follow(workspace, filter, options)
+          const records = await withSharedLog(options, async (log) =>
+            log ? searchShared(log, filter, options.limit) : searchAudit(workspace.store.db, filter, options.limit),
+          )
+          records.reverse()
+          print(options, records, () => listRecords(records))
+          if (records.length === 0 && !options.json) console.error('No entry matches.')
+        },
+      ),
     )
 }
 
@@ -68,8 +81,10 @@ function addShow(audit: Command): void {
   define(audit, 'show', 'explain one entry: its chain, its rule and its policy', ['audit show auth:1798761600:42'])
     .argument('<key>', "the entry's key, or its sequence number")
     .action(
-      inWorkspace(async (workspace, options, key) => {
-        const record = auditRecord(workspace.store.db, key)
+      inWorkspace<SharedOptions>(async (workspace, options, key) => {
+        const record = await withSharedLog(options, async (log) =>
+          log ? sharedRecord(log, key) : auditRecord(workspace.store.db, key),
+        )
         if (!record)
           throw new CapchainError('unknown_entry', `No entry has the key ${key}`, 'See: capchain audit search')
         const policy = await workspace.policy().catch(() => undefined)
@@ -103,15 +118,17 @@ function addExport(audit: Command): void {
     .addOption(new Option('--format <format>', 'default: by the file name, else jsonl').choices(['jsonl', 'csv']))
     .option('--output <file>', 'a new file (default: standard output)')
     .action(
-      inWorkspace<FilterOptions & { format?: 'jsonl' | 'csv'; output?: string }>(
+      inWorkspace<FilterOptions & SharedOptions & { format?: 'jsonl' | 'csv'; output?: string }>(
         async (workspace, options, pattern) => {
           const { output, format = /\.csv$/i.test(output ?? '') ? 'csv' : 'jsonl' } = options
           const filter = filterOf(workspace, options, pattern)
           if (format === 'jsonl') await readyPostQuantum(workspace)
-          const meter = progress('Exported', workspace.store.audit.head().sequence)
-          const pieces = exportAudit(workspace, { format, filter, onProgress: meter.step })
-          await (output === undefined ? pipeline(pieces, process.stdout, { end: false }) : writeWhole(output, pieces))
-          meter.end()
+          await withSharedLog(options, async (shared) => {
+            const meter = progress('Exported', (await (shared ?? workspace.store.audit).head()).sequence)
+            const pieces = exportAudit(workspace, { format, filter, shared, onProgress: meter.step })
+            await (output === undefined ? pipeline(pieces, process.stdout, { end: false }) : writeWhole(output, pieces))
+            meter.end()
+          })
         },
       ),
     )
@@ -145,9 +162,9 @@ function addCheckpoint(audit: Command): void {
   define(audit, 'checkpoint', 'print a signed checkpoint of the log as it stands, to keep elsewhere', [
     'audit checkpoint >> /mnt/safe/checkpoints.jsonl',
   ]).action(
-    inWorkspace(async (workspace) => {
+    inWorkspace<SharedOptions>(async (workspace, options) => {
       await readyPostQuantum(workspace)
-      const checkpoint = await closingCheckpoint(workspace)
+      const checkpoint = await withSharedLog(options, (shared) => closingCheckpoint(workspace, shared))
       if (!checkpoint) throw invalidInput('The log is empty, so there is nothing to sign')
       console.log(JSON.stringify(checkpoint))
     }),

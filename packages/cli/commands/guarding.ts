@@ -2,19 +2,23 @@ import { setBackend } from '../../core/crypto/ed25519.js'
 import { refusalOf } from '../../core/decision.js'
 import { runMaintenance } from '../../guard/agents/maintenance.js'
 import { agentNamed } from '../../guard/agents/sessions.js'
+import { SharedDatabase } from '../../guard/workspace/shared-database.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
 import { explain } from '../../hosts/common/reply.js'
 import { type GlobalOptions, openWorkspace } from '../command.js'
 
 /** Keeps the workspace open, tidy and in sync for a guard that stays running. `stopped` settles at a signal. */
 export async function whileGuarding(
-  options: GlobalOptions & { readonly agent?: string },
+  options: GlobalOptions & { readonly agent?: string; readonly database?: string | undefined },
   serve: (workspace: Workspace, stopped: Promise<unknown>) => Promise<void>,
 ): Promise<void> {
   setBackend(undefined)
   const workspace = openWorkspace(options)
+  const shared = options.database ? new SharedDatabase(options.database, workspace.clock) : undefined
+  workspace.shared = shared
   const stopMaintaining = await maintain(workspace)
   try {
+    await shared?.open()
     if (options.agent !== undefined) agentNamed(workspace, options.agent)
     const stopped = new Promise((resolve) => {
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, resolve)
@@ -22,6 +26,7 @@ export async function whileGuarding(
     await serve(workspace, stopped)
   } finally {
     await stopMaintaining()
+    await shared?.close()
     workspace.close()
   }
 }

@@ -3,7 +3,7 @@ import { invalidInput } from '../../core/errors.js'
 import { originOf } from '../../listener/presented-request.js'
 import { collect, contextOf } from '../arguments.js'
 import { action, define, type GlobalOptions } from '../command.js'
-import { addressOf, headersOf, type ListenFlags, webAddress, withListenFlags } from './listening.js'
+import { addressOf, databaseOf, headersOf, type ListenFlags, webAddress, withListenFlags } from './listening.js'
 
 interface Options extends ListenFlags {
   readonly url: string
@@ -46,7 +46,7 @@ async function serve(options: Options & GlobalOptions): Promise<void> {
   }
   const { serveProxy } = await import('../../hosts/http/proxy.js')
   const { whileGuarding } = await import('./guarding.js')
-  await whileGuarding(options, async (workspace, stopped) => {
+  await whileGuarding({ ...options, database: sign ? undefined : databaseOf(options) }, async (workspace, stopped) => {
     const { origin, close } = await serveProxy({ ...settings, workspace, audience, agent, sign }, address)
     const listening = { url: origin, audience: audience ?? origin }
     // On one line, for a program that waits for it.

@@ -10,6 +10,7 @@ export interface TlsFlags {
 }
 
 export interface ListenFlags extends TlsFlags {
+  readonly database?: string
   readonly allowHost?: readonly string[]
   readonly allowOrigin?: readonly string[]
 }
@@ -21,8 +22,12 @@ export const withTlsFlags = (command: Command): Command =>
 
 export const withListenFlags = (command: Command): Command =>
   withTlsFlags(command)
+    .option('--database <url>', 'PostgreSQL, for several replicas of --listen (or set CAPCHAIN_DATABASE)')
     .option('--allow-host <name>', 'a further name that clients reach --listen by (repeatable)', collect)
     .option('--allow-origin <origin>', 'an Origin that may call --listen (repeatable)', collect)
+
+export const databaseOf = ({ database }: Pick<ListenFlags, 'database'>): string | undefined =>
+  database ?? process.env.CAPCHAIN_DATABASE
 
 export function addressOf(listen: string, flags: ListenFlags): Address {
   const [, host, port] = /^(?:([\w.-]+|\[[\da-f:]+\]):)?(\d{1,5})$/i.exec(listen) ?? []

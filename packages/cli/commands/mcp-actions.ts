@@ -1,14 +1,20 @@
 import { invalidInput } from '../../core/errors.js'
+import type { Holder } from '../../core/mint/holder.js'
+import { holdersOf } from '../../guard/agents/tokens.js'
 import { printable } from '../../guard/workspace/printable.js'
 import type { GuardOptions } from '../../hosts/mcp/callers.js'
+import { signRequest } from '../../hosts/mcp/client.js'
 import type { Connect } from '../../hosts/mcp/connection.js'
+import { Gate } from '../../hosts/mcp/gate.js'
+import { Relay } from '../../hosts/mcp/relay.js'
+import type { RemoteOptions } from '../../hosts/mcp/remote-endpoint.js'
 import { serveStdio } from '../../hosts/mcp/stdio.js'
 import type { Address } from '../../listener/addressing.js'
 import { contextOf } from '../arguments.js'
 import type { GlobalOptions } from '../command.js'
 import { print } from '../output.js'
 import { whileGuarding } from './guarding.js'
-import { addressOf, headersOf, type ListenFlags, webAddress } from './listening.js'
+import { addressOf, databaseOf, headersOf, type ListenFlags, webAddress } from './listening.js'
 
 export interface McpOptions extends GlobalOptions, ListenFlags {
   readonly name?: string
@@ -16,19 +22,43 @@ export interface McpOptions extends GlobalOptions, ListenFlags {
   readonly url?: string
   readonly header?: readonly string[]
   readonly listen?: string
+  readonly sign?: boolean
   readonly audience?: string
   readonly context?: readonly string[]
 }
 
 export async function guard(options: McpOptions, server: readonly string[]): Promise<void> {
-  const { agent, audience } = options
+  if (options.database !== undefined && options.listen === undefined)
+    throw invalidInput('--database goes with --listen')
+  if (options.sign) return relay(options, server)
+  const { agent, audience, url: lastingServer } = options
   const connect = await upstreamOf(options, server)
   const address = listenAddressOf(options)
-  const settings = { name: nameOf(options), audience, context: contextOf(options.context), cwd: process.cwd() }
-  await whileGuarding(options, (workspace, stopped) => {
+  const settings = {
+    name: nameOf(options),
+    audience,
+    lastingServer,
+    context: contextOf(options.context),
+    cwd: process.cwd(),
+  }
+  await whileGuarding({ ...options, database: address && databaseOf(options) }, (workspace, stopped) => {
     if (address) return listen(options, { ...settings, workspace }, connect, address, stopped)
-    const streams = { input: process.stdin, output: process.stdout, stopped }
-    return serveStdio({ ...settings, workspace, stdio: { agent } }, connect, streams)
+    return serveStdio(new Gate({ ...settings, workspace, stdio: { agent } }), connect, streamsUntil(stopped))
+  })
+}
+
+const streamsUntil = (stopped: Promise<unknown>) => ({ input: process.stdin, output: process.stdout, stopped })
+
+/** For a client that cannot sign, and a guard elsewhere that wants every request signed. */
+function relay(options: McpOptions, server: readonly string[]): Promise<void> {
+  const { agent, url, listen, audience = nameOf(options) } = options
+  if (agent === undefined || url === undefined || audience === undefined || listen !== undefined) {
+    throw invalidInput("--sign needs --agent, and the other guard's --url and --name. It cannot go with --listen")
+  }
+  return whileGuarding(options, async (workspace, stopped) => {
+    const holder = async (): Promise<Holder> => (await holdersOf(workspace, agent))[0]
+    const connect = await upstreamOf(options, server, (request) => signRequest(request, { holder, audience }))
+    await serveStdio(new Relay(), connect, streamsUntil(stopped))
   })
 }
 
@@ -59,14 +89,18 @@ function nameOf({ name }: McpOptions): string | undefined {
   throw invalidInput('--name takes 1 to 128 characters, without / or *')
 }
 
-async function upstreamOf({ url, header = [] }: McpOptions, [command, ...args]: readonly string[]): Promise<Connect> {
+async function upstreamOf(
+  { url, header = [] }: McpOptions,
+  [command, ...args]: readonly string[],
+  sign?: RemoteOptions['sign'],
+): Promise<Connect> {
   if (command && url === undefined && header.length === 0) {
     return (await import('../../hosts/mcp/child-server.js')).childServer(command, args)
   }
   if (url === undefined || command !== undefined) {
     throw invalidInput('Name one server: a command after --, or --url with any --header', 'See: capchain mcp --help')
   }
-  const remote = { url: webAddress('--url', url), headers: headersOf(header) }
+  const remote = { url: webAddress('--url', url), headers: headersOf(header), sign }
   return (await import('../../hosts/mcp/remote-server.js')).remoteServer(remote)
 }
 

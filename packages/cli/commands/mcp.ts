@@ -20,6 +20,7 @@ export function register(program: Command): void {
     .option('--agent <id>', 'who calls, when neither a presentation nor the hook says')
     .option('--url <url>', 'guard a Streamable HTTP server')
     .option('--header <header>', 'send "Name: value" to --url; $VARIABLE is filled in (repeatable)', collect)
+    .option('--sign', '--url is another guard: sign each request for --agent, and let that guard decide')
     .option('--listen <[host:]port>', 'serve Streamable HTTP at /mcp; every request needs a presentation')
     .option('--audience <name>', 'what presentations must be signed for (default: the name)')
     .option('--context <key:value>', 'the context that calls are made in (repeatable)', collect)

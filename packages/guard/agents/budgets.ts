@@ -6,8 +6,8 @@ import type { Workspace } from '../workspace/workspace.js'
 import type { ResolvedGrant } from './grants.js'
 
 /** What one use of a chain spends. In this workspace's own ledger, a link that was issued here spends from its record. */
-export function chargesOf({ store, sharedLedger }: Workspace, chain: Chain): Charge[] {
-  if (sharedLedger) return budgetsOf(chain)
+export function chargesOf({ store, shared }: Workspace, chain: Chain): Charge[] {
+  if (shared) return budgetsOf(chain)
   return chain.links.flatMap((link) => {
     if (link.maxUses === undefined) return []
     const charge = budgetOf(link, link.maxUses)

@@ -4,6 +4,7 @@ import { AUDIT_VERSION, type AuditRecord, type Checkpoint } from '../../store/au
 import { bodyOf, lineOf } from '../../store/audit-line.js'
 import { oldestFirst, recordOf } from '../../store/audit-read.js'
 import { type AuditFilter, scanAudit } from '../../store/audit-search.js'
+import type { PostgresDecisions } from '../../store/postgres-decisions.js'
 import { checkpointOf, type Signed } from '../workspace/audit-record.js'
 import type { Workspace } from '../workspace/workspace.js'
 
@@ -13,6 +14,8 @@ export interface KeptCheckpoint extends Checkpoint, Signed {
 }
 
 interface ExportOptions {
+  /** The replicas' log, in place of the workspace's own. */
+  readonly shared?: PostgresDecisions | undefined
   readonly format?: 'jsonl' | 'csv' | undefined
   /** With more than `after` in it, the export has gaps, and cannot be verified. */
   readonly filter?: AuditFilter | undefined
@@ -22,10 +25,13 @@ interface ExportOptions {
 const PIECE_CHARACTERS = 65_536
 
 /** Signs the log as it stands, or gives nothing if it is empty. */
-export async function closingCheckpoint(workspace: Workspace): Promise<KeptCheckpoint | undefined> {
+export async function closingCheckpoint(
+  workspace: Workspace,
+  shared?: PostgresDecisions,
+): Promise<KeptCheckpoint | undefined> {
   const { postQuantum } = (await workspace.policyOrLastGood()).audit
   const sign = postQuantum ? (await import('./post-quantum.js')).hybridCheckpointOf : checkpointOf
-  const { sequence, hash } = workspace.store.audit.head()
+  const { sequence, hash } = await (shared ?? workspace.store.audit).head()
   if (sequence === 0) return undefined
   return { version: AUDIT_VERSION, sequence, hash, ...sign(workspace.keyring.signer('audit'), { sequence, hash }, 0) }
 }
@@ -49,14 +55,13 @@ export function readKeptCheckpoints(text: string): KeptCheckpoint[] {
 
 /** The log as pieces of text, oldest first, in flat memory. */
 export async function* exportAudit(workspace: Workspace, options: ExportOptions = {}): AsyncGenerator<string> {
-  const { format = 'jsonl', filter = {}, onProgress } = options
+  const { format = 'jsonl', filter = {}, shared, onProgress } = options
   const { after = 0, ...others } = filter
   const isWhole = format === 'jsonl' && Object.values(others).every((value) => value === undefined)
-  const lines = isWhole
-    ? signedLines(workspace, after, await closingCheckpoint(workspace))
-    : chosenLines(workspace, filter, format === 'csv' ? csvRowOf : (record) => `${JSON.stringify(record)}\n`)
+  const lineOfRecord = format === 'csv' ? csvRowOf : (record: AuditRecord) => `${JSON.stringify(record)}\n`
+  const lines = isWhole ? signedLines(workspace, shared, after) : chosenLines(workspace, shared, filter, lineOfRecord)
   let piece = format === 'csv' ? `${CSV_COLUMNS.join()}\r\n` : ''
-  for (const [sequence, line] of lines) {
+  for await (const [sequence, line] of lines) {
     piece += line
     if (piece.length < PIECE_CHARACTERS) continue
     yield piece
@@ -66,13 +71,15 @@ export async function* exportAudit(workspace: Workspace, options: ExportOptions 
   yield piece
 }
 
-type Lines = Generator<[sequence: number, line: string]>
+type Lines = AsyncGenerator<[sequence: number, line: string]>
 
 /** The stored bytes, faults and all: an export must not mend what `verify` would find. */
-function* signedLines({ store }: Workspace, after: number, closing: KeptCheckpoint | undefined): Lines {
+async function* signedLines(workspace: Workspace, shared: PostgresDecisions | undefined, after: number): Lines {
+  const closing = await closingCheckpoint(workspace, shared)
   if (!closing) return
   const { version: _, sequence: last, hash, ...checkpoint } = closing
-  for (const { lines } of oldestFirst(store.db, { after, before: last + 1 })) {
+  const range = { after, before: last + 1 }
+  for await (const { lines } of shared?.pages(range, 'oldest first') ?? oldestFirst(workspace.store.db, range)) {
     for (const line of lines) {
       const closes = line.sequence === last && recordOf(line).hash === hash
       yield [line.sequence, `${closes ? lineOf(bodyOf(line.text), hash, checkpoint) : line.text}\n`]
@@ -80,9 +87,15 @@ function* signedLines({ store }: Workspace, after: number, closing: KeptCheckpoi
   }
 }
 
-function* chosenLines({ store }: Workspace, filter: AuditFilter, formatRules: (record: AuditRecord) => string): Lines {
-  const before = filter.before ?? store.audit.head().sequence + 1
-  for (const record of scanAudit(store.db, { ...filter, before })) yield [record.sequence, formatRules(record)]
+async function* chosenLines(
+  { store }: Workspace,
+  shared: PostgresDecisions | undefined,
+  filter: AuditFilter,
+  format: (record: AuditRecord) => string,
+): Lines {
+  const range = { ...filter, before: filter.before ?? (await (shared ?? store.audit).head()).sequence + 1 }
+  for await (const record of shared?.scan(range, 'oldest first') ?? scanAudit(store.db, range))
+    yield [record.sequence, format(record)]
 }
 
 const CSV_COLUMNS = [

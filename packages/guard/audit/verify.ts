@@ -2,6 +2,7 @@ import { CapchainError } from '../../core/errors.js'
 import { type Archive, summaryOf } from '../../store/audit-archive.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { type Line, oldestFirst } from '../../store/audit-read.js'
+import type { PostgresDecisions } from '../../store/postgres-decisions.js'
 import type { Store } from '../../store/store.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { AuditChecker, type AuditFault, type AuditReport, type CheckOptions, cut } from './checker.js'
@@ -75,6 +76,25 @@ function faultOfIndex({ db, audit }: Store): AuditFault | undefined {
     sequence,
     reason: `The index that search reads was changed at entry ${sequence}: ${finding}`,
   }
+}
+
+/** Checks the replicas' log, which each signs in turn with its own audit key. */
+export async function verifySharedAudit(
+  log: PostgresDecisions,
+  trust: AuditTrust,
+  options: VerifyOptions = {},
+): Promise<AuditReport> {
+  const { after = 0, onProgress } = options
+  const head = (await log.head()).sequence
+  const checker = new AuditChecker(trust, options)
+  for await (const { lines } of log.pages({ after, before: Number.MAX_SAFE_INTEGER }, 'oldest first')) {
+    const last = [...checked(lines, checker, {})].at(-1)
+    if (!checker.wantsMore) break
+    if (last) onProgress?.(last.sequence)
+  }
+  return checker.finish(({ sequence } = { sequence: after } as AuditRecord) =>
+    sequence < head ? cut(sequence + 1, head) : undefined,
+  )
 }
 
 /** Checks an export's lines with public keys alone. */

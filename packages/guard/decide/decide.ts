@@ -1,12 +1,12 @@
 // The one path of every call: who calls, what it does, may it, spend and record.
 import { refusalOf } from '../../core/decision.js'
-import { type CapchainError, isAboutTheCall } from '../../core/errors.js'
 import { type Charge, usedUp } from '../../core/verify/ledger.js'
-import { StoredLog } from '../../store/revocation-log.js'
+import type { AuditWriter } from '../../store/audit-log.js'
 import { enforce, type Outcome } from '../authorize/outcome.js'
 import { deniedBy, isDenial, isPermit } from '../authorize/result.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Call, GuardDecision } from './call.js'
+import { inTransaction } from './commit.js'
 import { type CallEvaluation, evaluate } from './evaluate.js'
 import { explain } from './explain.js'
 import { accessesOf, recordDecision, refuseCall } from './record.js'
@@ -15,8 +15,8 @@ import { accessesOf, recordDecision, refuseCall } from './record.js'
 export function decide(workspace: Workspace, call: Call): Promise<GuardDecision> {
   return failClosed(workspace, call, async () => {
     const evaluation = await withJustInTimeGrant(workspace, await evaluate(workspace, call))
-    return commit(workspace, evaluation, call.dryRun ? [] : chargesDue(evaluation), (final, outcome) => {
-      const decision = recordDecision(workspace, final, outcome)
+    return commit(workspace, evaluation, call.dryRun ? [] : chargesDue(evaluation), (final, outcome, log) => {
+      const decision = recordDecision(workspace, final, outcome, log)
       if (!call.dryRun && (outcome.authorized || outcome.ask)) {
         if (final.spawn) workspace.store.spawns.add(final.spawn)
         call.onProceed?.(decision.agent, accessesOf(final.results))
@@ -35,8 +35,8 @@ export function recheck(workspace: Workspace, call: Call, { record = true } = {}
     const evaluation = await evaluate(workspace, call, true)
     const nonces = chargesDue(evaluation)
     if (!record && nonces.length === 0) return explain(workspace, evaluation, outcomeOf(evaluation))
-    return commit(workspace, evaluation, nonces, (...decided) =>
-      (record ? recordDecision : explain)(workspace, ...decided),
+    return commit(workspace, evaluation, nonces, (final, outcome, log) =>
+      record ? recordDecision(workspace, final, outcome, log) : explain(workspace, final, outcome),
     )
   })
 }
@@ -78,38 +78,16 @@ function chargesDue(evaluation: CallEvaluation): Charge[] {
 }
 
 /** Spends the charges and runs `finish` in one transaction, unless a revocation has overtaken the evaluation. */
-async function commit(
+function commit(
   workspace: Workspace,
   evaluation: CallEvaluation,
   charges: readonly Charge[],
-  finish: (evaluation: CallEvaluation, outcome: Outcome) => GuardDecision,
+  finish: (evaluation: CallEvaluation, outcome: Outcome, log: AuditWriter) => GuardDecision,
 ): Promise<GuardDecision | undefined> {
-  const { db, ledger } = workspace.store
-  const { sharedLedger } = workspace
-  const refusedElsewhere = sharedLedger && (await sharedLedger.spend(charges).then(() => undefined, asRefusal))
-  const work = (): GuardDecision | undefined => {
-    if (isOvertaken(workspace, evaluation)) return undefined
-    const spent = sharedLedger ? undefined : ledger.spend(charges)
-    const refused = spent ? usedUp(spent) : refusedElsewhere
-    const final = refused
-      ? { ...evaluation, results: [deniedBy(refusalOf(refused)), ...evaluation.results] }
-      : evaluation
-    return finish(final, outcomeOf(final))
-  }
-  // A spent budget or nonce must outlive a power cut. An audit entry alone need not wait for the disk.
-  return charges.length > 0 && !sharedLedger ? db.transaction(work) : db.quickTransaction(work)
-}
-
-function asRefusal(error: unknown): CapchainError {
-  if (isAboutTheCall(error)) return error
-  throw error
-}
-
-/** Whether a link, a claim or a key of the caller's tokens was revoked after the evaluation began. */
-function isOvertaken({ store }: Workspace, { principal, generation }: CallEvaluation): boolean {
-  if (store.revocations.generation() === generation) return false
-  const log = new StoredLog(store)
-  return principal.tokens
-    .flatMap(({ rights }) => rights.chain.links.flatMap(({ id, signer, holder }) => [id, signer, holder]))
-    .some((target) => log.at(target).some(({ sequence }) => sequence > generation))
+  return inTransaction(workspace, evaluation, charges, ({ ledger, audit }) => {
+    const spent = ledger.spend(charges)
+    const results = spent ? [deniedBy(refusalOf(usedUp(spent))), ...evaluation.results] : evaluation.results
+    const final = { ...evaluation, results }
+    return finish(final, outcomeOf(final), audit)
+  })
 }

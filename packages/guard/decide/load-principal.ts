@@ -156,7 +156,7 @@ function activeToken(
   rights.assertApplies(context, audience)
   const charges = [...(nonce ? [nonce] : []), ...(isPaid ? [] : chargesOf(workspace, rights.chain))]
   // A shared ledger cannot be read without waiting. It refuses when the call is committed.
-  const spent = !workspace.sharedLedger && workspace.store.ledger.firstUsedUp(charges)
+  const spent = !workspace.shared && workspace.store.ledger.firstUsedUp(charges)
   if (spent) throw atLinkOf(spent.agent, rights.chain, usedUp(spent))
   return { rights, charges, issuerPath: undefined }
 }

@@ -1,6 +1,7 @@
 import path from 'node:path'
 import { refusalOf } from '../../core/decision.js'
 import { formatAccess } from '../../core/verify/explain.js'
+import type { AuditWriter } from '../../store/audit-log.js'
 import { auditChain } from '../audit/chain.js'
 import { recordRefusal } from '../audit/refusal.js'
 import type { Outcome } from '../authorize/outcome.js'
@@ -13,7 +14,12 @@ import type { CallEvaluation } from './evaluate.js'
 import { accessOf, claimedName, explain, gravestPermit, namedAccess } from './explain.js'
 
 /** Writes a decision's audit entry, and returns the decision. Call it in the transaction that spends for the call. */
-export function recordDecision(workspace: Workspace, evaluation: CallEvaluation, outcome: Outcome): GuardDecision {
+export function recordDecision(
+  workspace: Workspace,
+  evaluation: CallEvaluation,
+  outcome: Outcome,
+  log: AuditWriter,
+): GuardDecision {
   const { call, policy, principal, results } = evaluation
   const decision = explain(workspace, evaluation, outcome)
   const { reason, link, rule, waived, agent, suggestion, missing_claims: missing } = decision
@@ -22,25 +28,28 @@ export function recordDecision(workspace: Workspace, evaluation: CallEvaluation,
   const chain = chainOf(principal, denial?.token ?? permit?.token, link)
   const deciding = denial ?? permit
   const access = deciding && accessOf(deciding)
-  const auditKey = workspace.record({
-    ...{ reason, link, rule, waived, agent, suggestion },
-    missing: missing?.length ? missing : undefined,
-    deniedBy: denial?.code === 'denied_by_rule' && rule ? originOfDeny(workspace, policy, link, rule) : undefined,
-    event: 'decision',
-    decision: authorized ? 'allow' : outcome.ask ? 'ask' : 'deny',
-    code: denial?.code ?? 'allowed',
-    role: chain?.leaf.role,
-    type: principal.agent?.type,
-    task: chain?.leaf.task ?? principal.agent?.task,
-    tool: call.tool,
-    action: access?.scope,
-    resource: access?.resource,
-    accesses: accessesOf(results),
-    chain: chain && auditChain(chain),
-    policy: policy.hash,
-    dryRun: call.dryRun,
-    secondLook: evaluation.query.isPaid || undefined,
-  })
+  const auditKey = workspace.record(
+    {
+      ...{ reason, link, rule, waived, agent, suggestion },
+      missing: missing?.length ? missing : undefined,
+      deniedBy: denial?.code === 'denied_by_rule' && rule ? originOfDeny(workspace, policy, link, rule) : undefined,
+      event: 'decision',
+      decision: authorized ? 'allow' : outcome.ask ? 'ask' : 'deny',
+      code: denial?.code ?? 'allowed',
+      role: chain?.leaf.role,
+      type: principal.agent?.type,
+      task: chain?.leaf.task ?? principal.agent?.task,
+      tool: call.tool,
+      action: access?.scope,
+      resource: access?.resource,
+      accesses: accessesOf(results),
+      chain: chain && auditChain(chain),
+      policy: policy.hash,
+      dryRun: call.dryRun,
+      secondLook: evaluation.query.isPaid || undefined,
+    },
+    log,
+  )
   // Spreading would run the getter of `agent_claims`.
   return Object.assign(decision, { audit_key: auditKey })
 }

@@ -2,6 +2,7 @@ import { accessOfHttp, type HttpRequest } from '../../core/format/http-request.j
 import type { Context } from '../../core/rules/claim.js'
 import type { GuardDecision } from '../decide/call.js'
 import { decide } from '../decide/decide.js'
+import { refuseCall } from '../decide/record.js'
 import type { Workspace } from '../workspace/workspace.js'
 
 /** One HTTP request, and who makes it. */
@@ -14,15 +15,21 @@ export interface HttpCall {
   readonly context?: Context | undefined
 }
 
-/** Decides and records an HTTP request. Rejects only if its URL is not one. */
+/** Decides and records an HTTP request. It never throws. */
 export async function checkHttp(workspace: Workspace, call: HttpCall): Promise<GuardDecision> {
   const { caller, request, upstream = request.url, context } = call
-  return decide(workspace, {
-    caller:
-      'agent' in caller ? { agent: caller.agent } : { proof: caller.presentation, request, requirePresentation: true },
-    needs: [{ need: 'resource', ...accessOfHttp({ ...request, url: upstream }) }],
-    audience: new URL(request.url).origin,
-    context,
-    env: {},
-  })
+  try {
+    return await decide(workspace, {
+      caller:
+        'agent' in caller
+          ? { agent: caller.agent }
+          : { proof: caller.presentation, request, requirePresentation: true },
+      needs: [{ need: 'resource', ...accessOfHttp({ ...request, url: upstream }) }],
+      audience: new URL(request.url).origin,
+      context,
+      env: {},
+    })
+  } catch (error) {
+    return refuseCall(workspace, error, {})
+  }
 }

@@ -2,27 +2,31 @@ import type { PrivateKey } from '../../core/crypto/keys.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { AUDIT_VERSION, type AuditEntry, type Checkpoint } from '../../store/audit-entry.js'
-import type { Head } from '../../store/audit-log.js'
+import type { AuditWriter, Head } from '../../store/audit-log.js'
 import { labelOf } from './agent-label.js'
 import { masked } from './audit-mask.js'
 import type { Workspace } from './workspace.js'
 
 const DEFAULT_CHECKPOINT_EVERY = 100
 
-/** Masks, chains and now and then signs an entry, and returns its key. Call it in the transaction of what it records. */
-export function recordEntry(workspace: Workspace, entry: Omit<AuditEntry, 'time'>, policy?: Policy): string {
-  const { db, audit, agents } = workspace.store
-  return db.transaction(() => {
-    const record = entry.agent === undefined ? undefined : agents.get(entry.agent)
-    const label = record && labelOf(record)
-    const named = { ...entry, label: label === entry.agent ? undefined : label, description: record?.description }
-    const { key, head } = audit.append(
-      { time: workspace.clock(), ...masked(named) },
-      masked(lineageOf(workspace, entry, record)),
-    )
-    if (head.sequence >= head.due || head.sequence % intervalOf(policy) === 0) signHead(workspace, head, policy)
-    return key
-  })
+/** Masks, chains and now and then signs an entry, and returns its key. Call it in a transaction of `log`. */
+export function recordEntry(
+  workspace: Workspace,
+  log: AuditWriter,
+  entry: Omit<AuditEntry, 'time'>,
+  policy?: Policy,
+): string {
+  const record = entry.agent === undefined ? undefined : workspace.store.agents.get(entry.agent)
+  const label = record && labelOf(record)
+  const named = { ...entry, label: label === entry.agent ? undefined : label, description: record?.description }
+  const { key, head } = log.append(
+    { time: workspace.clock(), ...masked(named) },
+    masked(lineageOf(workspace, entry, record)),
+  )
+  const isDue = head.sequence >= head.due || head.sequence % intervalOf(policy) === 0
+  if (isDue)
+    log.setCheckpoint(head.sequence, checkpointOf(workspace.keyring.signer('audit'), head, nextDue(head, policy)))
+  return key
 }
 
 /** Call it in a transaction, with the head that was read in it. */
@@ -32,10 +36,11 @@ export function signHead(
   policy: Policy | undefined,
   sign = checkpointOf,
 ): void {
-  const every = intervalOf(policy)
-  const next = (Math.floor(head.sequence / every) + 1) * every
-  store.audit.setCheckpoint(head.sequence, sign(keyring.signer('audit'), head, next))
+  store.audit.setCheckpoint(head.sequence, sign(keyring.signer('audit'), head, nextDue(head, policy)))
 }
+
+const nextDue = ({ sequence }: Head, policy: Policy | undefined): number =>
+  (Math.floor(sequence / intervalOf(policy)) + 1) * intervalOf(policy)
 
 export type Signed = Pick<Head, 'sequence' | 'hash'>
 

@@ -7,4 +7,5 @@ export async function assertHealthy(workspace: Workspace): Promise<void> {
   const charge = { kind: 'budget', account: `health:${now}`, limit, expires: now, agent: 'the health check' } as const
   workspace.authenticator()
   workspace.store.db.quickTransaction(() => workspace.store.ledger.spend([charge]))
+  await workspace.shared?.transaction({ charges: [charge], targets: [] }, ({ ledger }) => ledger.spend([charge]))
 }

@@ -1,15 +1,15 @@
 import fs from 'node:fs'
-import type { PublicKey } from '../../core/crypto/keys.js'
+import type { PublicKey, Signer } from '../../core/crypto/keys.js'
 import type { TrustedKey } from '../../core/crypto/trust.js'
 import { type Clock, toSeconds } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
 import { Authenticator } from '../../core/verify/authenticator.js'
-import type { Charge } from '../../core/verify/ledger.js'
 import type { Layers } from '../../policy/layers.js'
 import type { Policy } from '../../policy/policy.js'
-import type { AuditEntry } from '../../store/audit-log.js'
+import type { AuditEntry, AuditWriter } from '../../store/audit-log.js'
 import { onDisk, RESTORE } from '../../store/file-fault.js'
 import { Keyring } from '../../store/keyring.js'
+import type { SharedDecisions } from '../../store/shared-decisions.js'
 import { isWholeStore, Store } from '../../store/store.js'
 import { acceptanceFileOf } from './acceptance.js'
 import { recordEntry } from './audit-record.js'
@@ -37,8 +37,10 @@ export class Workspace {
   readonly store: Store
   readonly keyring: Keyring
   readonly clock: Clock
-  /** Counts budgets and nonces in place of the store, for replicas that share them. It throws if one is used up. */
-  sharedLedger: { spend(charges: readonly Charge[]): Promise<void> } | undefined
+  /** Where replicas count budgets and nonces and record decisions, in place of the store. */
+  shared: SharedDecisions | undefined
+  /** Signs for a root key that the keyring knows only the public half of. */
+  rootSigner: Signer | undefined
   #otherTrust: readonly TrustedKey[] = []
   readonly #keyFiles: readonly string[]
   readonly #closeListeners = new Set<() => void>()
@@ -129,8 +131,9 @@ export class Workspace {
   }
 
   /** Writes to the audit log, and returns the entry's key. Call it in the transaction of what it records. */
-  record(entry: Omit<AuditEntry, 'time'>): string {
-    return recordEntry(this, entry, this.#policy.latest())
+  record(entry: Omit<AuditEntry, 'time'>, log?: AuditWriter): string {
+    if (!log) return this.store.db.transaction(() => this.record(entry, this.store.audit))
+    return recordEntry(this, log, entry, this.#policy.latest())
   }
 
   /** `listener` runs while the store is still open. Returns a function that removes it. */

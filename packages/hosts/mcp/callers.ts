@@ -21,6 +21,8 @@ export interface GuardOptions {
   readonly context?: Context | undefined
   /** The server's working folder. By default the workspace. */
   readonly cwd?: string | undefined
+  /** Names a server whose tasks outlive a connection, such as its URL. Their owners are then kept in the store. */
+  readonly lastingServer?: string | undefined
   /** Only where the client is the process that started the server. Without it, every request needs a presentation. */
   readonly stdio?: { readonly agent?: string | undefined } | undefined
 }

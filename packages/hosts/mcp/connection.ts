@@ -1,5 +1,4 @@
-import type { GuardOptions } from './callers.js'
-import { Gate } from './gate.js'
+import type { Gate } from './gate.js'
 import { type Message, type RpcError, serverFailed } from './message.js'
 
 /** A connection to the guarded server. */
@@ -18,6 +17,9 @@ export interface UpstreamEvents {
 
 export type Connect = (events: UpstreamEvents) => Upstream
 
+/** What each message goes through. */
+export type Passage = Pick<Gate, 'fromClient' | 'fromServer' | 'abandon' | 'isWaiting'>
+
 interface Downstream {
   /** Returns a promise when the client is behind with reading. */
   deliver(message: Message): Promise<unknown> | undefined
@@ -26,14 +28,14 @@ interface Downstream {
 
 /** A gate between one client and one server. The server is not started until something is let through to it. */
 export class Connection {
-  readonly gate: Gate
+  readonly #gate: Passage
   readonly #connect: Connect
   readonly #client: Downstream
   #server: Upstream | undefined
   #failure: RpcError | undefined
 
-  constructor(options: GuardOptions, connect: Connect, client: Downstream) {
-    this.gate = new Gate(options)
+  constructor(gate: Passage, connect: Connect, client: Downstream) {
+    this.#gate = gate
     this.#connect = connect
     this.#client = client
   }
@@ -44,7 +46,7 @@ export class Connection {
 
   start(): Upstream {
     this.#server ??= this.#connect({
-      message: (message) => void this.gate.fromServer(message).then((passed) => passed && this.#deliver(passed)),
+      message: (message) => void this.#gate.fromServer(message).then((passed) => passed && this.#deliver(passed)),
       ended: (reason) => void this.#end(serverFailed(reason)),
     })
     return this.#server
@@ -52,7 +54,7 @@ export class Connection {
 
   /** Resolves to whether the message was let through. */
   async receive(message: Message): Promise<boolean> {
-    const { toClient, toServer } = await this.gate.fromClient(message)
+    const { toClient, toServer } = await this.#gate.fromClient(message)
     if (toClient) this.#deliver(toClient)
     if (this.#failure) await this.#abandon(this.#failure)
     else if (toServer) this.start().send(toServer)
@@ -72,7 +74,7 @@ export class Connection {
   }
 
   async #abandon(failure: RpcError): Promise<void> {
-    for (const reply of await this.gate.abandon(failure)) this.#deliver(reply)
+    for (const reply of await this.#gate.abandon(failure)) this.#deliver(reply)
   }
 
   #deliver(message: Message): void {

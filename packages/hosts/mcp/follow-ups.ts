@@ -1,9 +1,11 @@
+import { sha256Hex } from '../../core/bytes.js'
 import { CapchainError } from '../../core/errors.js'
 import { hashRequest } from '../../core/format/proof.js'
 import type { Call, GuardDecision } from '../../guard/decide/call.js'
 import { recheck } from '../../guard/decide/decide.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
-import { holderOf } from './callers.js'
+import { StoredTasks } from '../../store/mcp-tasks.js'
+import { type GuardOptions, holderOf } from './callers.js'
 import { type Fields, fieldsOf, keyOf, META, type Message, metaOf, type Request } from './message.js'
 import { mcpResourceNeeds } from './subjects.js'
 
@@ -17,16 +19,28 @@ export class RecentMap<Value> extends Map<string, Value> {
   }
 }
 
+interface Task<Origin = Call> {
+  readonly owner: string
+  readonly origin: Origin
+}
+
 /** What allowed calls left behind on one connection. Each lasts only while its call would still be allowed. */
 export class FollowUps {
   readonly #workspace: Workspace
-  readonly #tasks = new RecentMap<{ readonly holder: string | undefined; readonly origin: Call }>()
+  /** Stands for all on this connection who sign nothing. */
+  readonly #unsigned: string
+  readonly #tasks = new RecentMap<Task>()
+  readonly #storedTasks: StoredTasks<Task<Omit<Call, 'env'>>> | undefined
   readonly #subscribers = new RecentMap<Call>()
   /** Calls that the server answered by asking for more input. */
   readonly #unfinished = new RecentMap<Call>()
 
-  constructor(workspace: Workspace) {
+  constructor({ workspace, stdio, name, lastingServer }: GuardOptions) {
     this.#workspace = workspace
+    this.#unsigned = `unsigned ${JSON.stringify([name, stdio?.agent])}`
+    // A URL may hold a key.
+    this.#storedTasks =
+      lastingServer === undefined ? undefined : new StoredTasks(workspace.store.db, sha256Hex(lastingServer))
   }
 
   noteRequest(request: Request, admitted: Call): void {
@@ -36,7 +50,7 @@ export class FollowUps {
 
   noteResult(request: Request, origin: Call, { result = {} }: Message): void {
     const task = result.resultType === 'task' ? result.taskId : fieldsOf(result.task).taskId
-    if (typeof task === 'string') this.#tasks.set(task, { holder: holderOf(request), origin })
+    if (typeof task === 'string') this.#keepTask(task, { owner: this.#ownerOf(request), origin })
     if (result.resultType === 'input_required') this.#unfinished.set(callKeyOf(request), origin)
   }
 
@@ -50,9 +64,9 @@ export class FollowUps {
   }
 
   async assertOwnsTask(request: Request, id: string): Promise<void> {
-    const task = this.#tasks.get(id)
-    if (!task || task.holder !== holderOf(request)) {
-      throw new CapchainError('not_granted', 'The caller started no task with that id on this connection')
+    const task = this.#task(id)
+    if (!task || task.owner !== this.#ownerOf(request)) {
+      throw new CapchainError('not_granted', 'The caller started no task with that id')
     }
     // Stopping its own work is open even to a caller that has lost the right to it.
     if (request.method === 'tasks/cancel') return
@@ -69,7 +83,7 @@ export class FollowUps {
   /** Whether the client may still be told this. */
   async mayTell(notification: Message): Promise<boolean> {
     const { method = '', params } = notification
-    const task = method.startsWith('notifications/tasks') ? this.#tasks.get(params?.taskId as string) : undefined
+    const task = method.startsWith('notifications/tasks') ? this.#task(params?.taskId) : undefined
     if (task) return this.#stillPasses(task.origin)
     if (method !== 'notifications/resources/updated') return true
     const subscription = metaOf(notification)[META.subscription]
@@ -80,6 +94,22 @@ export class FollowUps {
       if (await this.#stillPasses({ ...call, needs })) return true
     }
     return false
+  }
+
+  #ownerOf(request: Request): string {
+    return holderOf(request) ?? this.#unsigned
+  }
+
+  #keepTask(id: string, task: Task): void {
+    const { env: _, ...origin } = task.origin
+    this.#tasks.set(id, task)
+    this.#storedTasks?.set(id, { ...task, origin }, this.#workspace.now())
+  }
+
+  #task(id: unknown): Task | undefined {
+    if (typeof id !== 'string') return undefined
+    const stored = this.#tasks.has(id) ? undefined : this.#storedTasks?.get(id, this.#workspace.now())
+    return stored ? { ...stored, origin: { ...stored.origin, env: process.env } } : this.#tasks.get(id)
   }
 
   async #stillPasses(call: Call): Promise<boolean> {

@@ -62,7 +62,7 @@ export class Gate {
     this.#options = options
     this.#workspace = options.workspace
     this.#callers = new Callers(options)
-    this.#followUps = new FollowUps(options.workspace)
+    this.#followUps = new FollowUps(options)
   }
 
   /** Messages leave in the order that they came, so a cancellation cannot overtake its call. */

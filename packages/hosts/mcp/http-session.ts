@@ -3,6 +3,7 @@ import { type Decision, refusalOf } from '../../core/decision.js'
 import { verifyToken } from '../../guard/decide/verify-token.js'
 import { type GuardOptions, hasPresentation, holderOf } from './callers.js'
 import { type Connect, Connection } from './connection.js'
+import { Gate } from './gate.js'
 import { Exchange } from './http-exchange.js'
 import { SESSION_HEADER } from './http-headers.js'
 import { isModern, isRequest, isResponse, keyOf, META, type Message, metaOf, type Request, RPC } from './message.js'
@@ -29,6 +30,7 @@ export class Session {
   /** For a modern one, the key that its requests claim. */
   readonly holder: string | undefined
   readonly #options: GuardOptions
+  readonly #gate: Gate
   readonly #link: Connection
   readonly #open = new Map<string, Open>()
   readonly #idle: NodeJS.Timeout
@@ -42,7 +44,8 @@ export class Session {
     this.#options = options
     const onIdle = (): unknown => (this.isIdle ? this.close() : this.#idle.refresh())
     this.#idle = setTimeout(onIdle, holder === undefined ? IDLE_MS.legacy : IDLE_MS.modern).unref()
-    this.#link = new Connection(options, connect, {
+    this.#gate = new Gate(options)
+    this.#link = new Connection(this.#gate, connect, {
       deliver: (message) => void this.#deliver(message),
       ended: () => {
         clearTimeout(this.#idle)
@@ -84,7 +87,7 @@ export class Session {
   /** Whether the server could tell this request's answer and progress from all others'. */
   hasRoomFor(request: Request): boolean {
     const { progressToken } = metaOf(request)
-    return !this.isAnswering(request) && !this.#link.gate.isTaken(request.id) && !this.#byProgress(progressToken)
+    return !this.isAnswering(request) && !this.#gate.isTaken(request.id) && !this.#byProgress(progressToken)
   }
 
   isAnswering({ id }: Request): boolean {

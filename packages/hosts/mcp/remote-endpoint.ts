@@ -1,7 +1,7 @@
 import http, { type IncomingMessage } from 'node:http'
 import https from 'node:https'
 import { createParser } from 'eventsource-parser'
-import { messageOf } from '../../core/errors.js'
+import { CapchainError, messageOf } from '../../core/errors.js'
 import { readBody } from './http-body.js'
 import { encodeHeader, mirroredArguments, routingOf } from './http-headers.js'
 import {
@@ -79,23 +79,21 @@ export class RemoteEndpoint {
   }
 
   /** Why a POST with this status brought no answer. */
-  failureOfStatus(status = 0): RpcError {
+  failureOfStatus(status = 0): CapchainError {
     if (status < 300 || status >= 500) return this.failureOf(`no answer came, with HTTP status ${status}`)
     const remedy =
       status === 401 || status === 403 ? 'its credentials, in --header' : status === 429 ? 'its rate limit' : '--url'
-    return this.#notRun(`refused the request with HTTP status ${status}`, remedy)
+    return this.notRun(`refused the request with HTTP status ${status}`, remedy)
   }
 
-  failureOf(error: unknown): RpcError {
-    if (error instanceof RpcError) return error
+  failureOf(error: unknown): CapchainError {
+    if (error instanceof CapchainError) return error
     const { code = '' } = fieldsOf(error)
     const what = `failed: ${messageOf(error) || code}`
-    return UNREACHED.test(String(code))
-      ? this.#notRun(what, 'that it runs, and --url')
-      : serverFailed(this.#about(what))
+    return UNREACHED.test(String(code)) ? this.notRun(what, 'that it runs, and --url') : serverFailed(this.#about(what))
   }
 
-  #notRun(what: string, remedy: string): RpcError {
+  notRun(what: string, remedy: string): RpcError {
     return new RpcError(
       RPC.internal,
       this.#about(what),

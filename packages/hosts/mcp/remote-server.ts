@@ -1,3 +1,4 @@
+import { messageOf } from '../../core/errors.js'
 import type { Connect, Upstream, UpstreamEvents } from './connection.js'
 import { fieldsOf, isModern, isRequest, keyOf, type Message, type Request } from './message.js'
 import { RemoteEndpoint, type RemoteOptions } from './remote-endpoint.js'
@@ -92,7 +93,9 @@ class RemoteServer implements Upstream {
     this.#renewal ??= this.#startAgain().finally(() => {
       this.#renewal = undefined
     })
-    await this.#renewal
+    await this.#renewal.catch((error) => {
+      throw this.#endpoint.notRun(`ended the session, and gave no new one (${messageOf(error)})`, 'the server')
+    })
   }
 
   async #startAgain(): Promise<void> {
@@ -101,7 +104,7 @@ class RemoteServer implements Upstream {
     const repeat = (request: Request) => session.ask({ ...request, id: crypto.randomUUID() }, signal)
     const [initialize, ...rest] = this.#setUp.values()
     const greeting = initialize && (await repeat(initialize))
-    if (!greeting?.result) throw new Error('it ended the session, and refused a new one')
+    if (!greeting?.result) throw new Error(String(greeting?.error?.message ?? 'HTTP status 404'))
     await session.tell({ jsonrpc: '2.0', method: 'notifications/initialized' })
     for (const request of rest) await repeat(request).catch(() => {})
     void this.#session.close()

@@ -1,7 +1,6 @@
 import type { Readable, Writable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { GuardOptions } from './callers.js'
-import { type Connect, Connection } from './connection.js'
+import { type Connect, Connection, type Passage } from './connection.js'
 import { readLines } from './lines.js'
 import { type Message, type RpcError, readClientMessage, textOf, tooLarge } from './message.js'
 import { errorReply } from './replies.js'
@@ -20,7 +19,7 @@ interface Streams {
 }
 
 /** Serves one client until it leaves. Rejects if the server goes first. Either way the server has ended. */
-export async function serveStdio(options: GuardOptions, connect: Connect, streams: Streams): Promise<void> {
+export async function serveStdio(gate: Passage, connect: Connect, streams: Streams): Promise<void> {
   const { input, output, stopped } = streams
   let drained: Promise<unknown> | undefined
   const deliver = (message: Message): Promise<unknown> | undefined => {
@@ -34,7 +33,7 @@ export async function serveStdio(options: GuardOptions, connect: Connect, stream
   const failed = new Promise<RpcError>((resolve) => {
     ended = resolve
   })
-  const link = new Connection(options, connect, { deliver, ended })
+  const link = new Connection(gate, connect, { deliver, ended })
   link.start()
   let received: Promise<unknown> | undefined
   const onLine = (line: string): void => {
@@ -47,7 +46,7 @@ export async function serveStdio(options: GuardOptions, connect: Connect, stream
   readLines(input, onLine, () => deliver(errorReply(null, tooLarge())))
   const left = new Promise((resolve) => input.on('end', resolve).on('error', resolve)).then(async () => {
     await received
-    for (let waited = 0; link.gate.isWaiting && waited < LAST_ANSWERS_MS; waited += POLL_MS) await sleep(POLL_MS)
+    for (let waited = 0; gate.isWaiting && waited < LAST_ANSWERS_MS; waited += POLL_MS) await sleep(POLL_MS)
   })
   const failure = await Promise.race([failed, left, stopped.then(() => {})])
   if (failure) await Promise.race([sleep(LINGER_MS), left, stopped])

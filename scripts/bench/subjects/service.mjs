@@ -23,10 +23,10 @@ export async function startServer(args, options) {
   return JSON.parse(line)
 }
 
-export async function serve(root, entries = 0) {
+export async function serve(root, entries = 0, flags = []) {
   const [cwd, state] = [temporaryFolder(), temporaryFolder()]
   const last = fill(cwd, state, entries)
   fs.writeFileSync(path.join(cwd, 'roots.json'), JSON.stringify(toJwks([{ key: root.publicKey, purpose: 'root' }])))
-  const args = [BIN, 'serve', '--json', '--port', '0', '--trust', 'roots.json']
+  const args = [BIN, 'serve', '--json', '--port', '0', '--trust', 'roots.json', ...flags]
   return { ...(await startServer(args, { cwd, env: { HOME: state, CAPCHAIN_HOME: state } })), last }
 }

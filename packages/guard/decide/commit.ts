@@ -1,0 +1,64 @@
+import type { Charge } from '../../core/verify/ledger.js'
+import { GroupCommit } from '../../store/group-commit.js'
+import { forgottenUntil, noteForgotten } from '../../store/prune.js'
+import { StoredLog } from '../../store/revocation-log.js'
+import type { DecisionWriter, SharedNews } from '../../store/shared-decisions.js'
+import { takeIn } from '../revocation/take-in.js'
+import type { Workspace } from '../workspace/workspace.js'
+import type { CallEvaluation } from './evaluate.js'
+
+const groups = new WeakMap<Workspace, GroupCommit<() => unknown>>()
+
+/**
+ * Runs `work` in a transaction of whichever store counts the workspace's calls. It does not run, and gives nothing,
+ * if a revocation has overtaken the evaluation.
+ */
+export async function inTransaction<Result>(
+  workspace: Workspace,
+  evaluation: CallEvaluation,
+  charges: readonly Charge[],
+  work: (writer: DecisionWriter) => Result,
+): Promise<Result | undefined> {
+  const { store, shared } = workspace
+  const unlessOvertaken = (writer: DecisionWriter) => (isOvertaken(workspace, evaluation) ? undefined : work(writer))
+  if (shared) {
+    const reads = { charges, targets: targetsOf(evaluation) }
+    return shared.transaction(reads, (writer, news) => (learn(workspace, news) ? undefined : unlessOvertaken(writer)))
+  }
+  const local = () => unlessOvertaken(store)
+  // A spent budget or nonce must outlive a power cut. An audit entry alone need not wait for the disk.
+  if (charges.length === 0) return store.db.quickTransaction(local)
+  // Presentations come over a network, many at a time.
+  return charges.some(({ kind }) => kind === 'nonce') ? groupOf(workspace).add(local) : store.db.transaction(local)
+}
+
+/** Returns whether anything was new, and so could change the evaluation. */
+function learn(workspace: Workspace, news: SharedNews): boolean {
+  const { store } = workspace
+  const unknown = news.revoked.filter((entry) => !new StoredLog(store).find(entry))
+  if (unknown.length === 0 && news.forgottenUntil <= store.db.reading(() => forgottenUntil(store))) return false
+  store.db.transaction(() => {
+    takeIn(workspace, unknown, 'Revoked at the service')
+    noteForgotten(store, news.forgottenUntil)
+  })
+  return true
+}
+
+function groupOf(workspace: Workspace): GroupCommit<() => unknown> {
+  const { db } = workspace.store
+  const group = groups.get(workspace) ?? new GroupCommit((jobs) => db.transaction(() => jobs.map((job) => job())))
+  groups.set(workspace, group)
+  return group
+}
+
+/** All by which the caller's tokens could be revoked. */
+const targetsOf = ({ principal }: CallEvaluation): string[] =>
+  principal.tokens.flatMap(({ rights }) => rights.chain.links.flatMap(({ id, signer, holder }) => [id, signer, holder]))
+
+/** Whether a link, a claim or a key of the caller's tokens was revoked after the evaluation began. */
+function isOvertaken({ store }: Workspace, evaluation: CallEvaluation): boolean {
+  const { generation } = evaluation
+  if (store.revocations.generation() === generation) return false
+  const log = new StoredLog(store)
+  return targetsOf(evaluation).some((target) => log.at(target).some(({ sequence }) => sequence > generation))
+}
