@@ -164,6 +164,13 @@ export class Grants {
     this.#db.run('UPDATE grants SET task = ? WHERE agent = ? AND task IS NULL', task, agent)
   }
 
+  /** Moves the deadline of a grant, and of a role's repeats, no earlier. Their tokens are issued again when next read. */
+  extend({ id, agent }: Grant, deadline: number): void {
+    const sql = `UPDATE grants SET deadline = ?, issued = json_set(issued, '$.stamp', '')
+      WHERE agent = ? AND deadline < ? AND (id = ? OR (origin = ? AND terms ->> 'fromPolicy'))`
+    this.#db.run(sql, deadline, agent, deadline, id, id)
+  }
+
   setRevoked(id: number): void {
     this.#db.run('UPDATE grants SET revoked = 1 WHERE id = ?', id)
   }

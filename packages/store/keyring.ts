@@ -1,16 +1,18 @@
-import { PrivateKey } from '../core/crypto/keys.js'
+import { PrivateKey, type Signer } from '../core/crypto/keys.js'
 import type { KeyPurpose, TrustedKey } from '../core/crypto/trust.js'
 import { CapchainError } from '../core/errors.js'
 import { RESTORE } from './file-fault.js'
 import { readJson, writeAtomically } from './files.js'
 
 export interface StoredKey extends TrustedKey {
-  readonly seed: string
+  /** Absent for a root that a program's signer holds, as in a KMS. */
+  readonly seed?: string | undefined
   /** Seconds since 1970. */
   readonly created: number
 }
 
-const VERSION = 1
+/** Version 2 may have a root with no seed. A keyring without one is still written as version 1. */
+const VERSION = 2
 /** 32 bytes in base64url. */
 const KEY_CHARACTERS = 43
 
@@ -29,7 +31,7 @@ export class Keyring {
       throw new CapchainError('store_too_new', `${this.file} was written by a newer capchain`, 'Upgrade capchain.')
     }
     if (!Array.isArray(content?.keys)) throw new CapchainError('missing_key', `${this.file} holds no keys`, RESTORE)
-    if (!content.keys.every(isWhole))
+    if (!content.keys.every((stored) => isWhole(stored, content.version === VERSION)))
       throw new CapchainError('missing_key', `A key in ${this.file} is damaged`, RESTORE)
     return content.keys
   }
@@ -47,21 +49,29 @@ export class Keyring {
   }
 
   signer(purpose: KeyPurpose): PrivateKey {
-    return new PrivateKey(this.current(purpose).seed)
+    const { key, seed } = this.current(purpose)
+    if (seed !== undefined) return new PrivateKey(seed)
+    const suggestion = 'Do this in a program that has it: new Guard({ signer })'
+    throw new CapchainError('internal_error', `The ${purpose} key ${key} is held by a signer, and not here`, suggestion)
   }
 
   /** Call it inside a transaction of the store, whose lock keeps two writers apart. */
   save(keys: readonly StoredKey[]): void {
-    writeAtomically(this.file, `${JSON.stringify({ version: VERSION, keys }, null, 2)}\n`, 0o600)
+    const version = keys.every(({ seed }) => seed !== undefined) ? 1 : VERSION
+    writeAtomically(this.file, `${JSON.stringify({ version, keys }, null, 2)}\n`, 0o600)
   }
 }
 
-const isWhole = (stored: StoredKey | null): boolean =>
-  [stored?.key, stored?.seed].every((text) => typeof text === 'string' && text.length === KEY_CHARACTERS)
+const isKeyText = (text: unknown): boolean => typeof text === 'string' && text.length === KEY_CHARACTERS
 
-export const storedKey = (key: PrivateKey, purpose: KeyPurpose, created: number): StoredKey => ({
+const isWhole = (stored: StoredKey | null, mayLackSeed: boolean): boolean =>
+  isKeyText(stored?.key) &&
+  (isKeyText(stored?.seed) || (mayLackSeed && stored?.purpose === 'root' && !('seed' in stored)))
+
+/** Of any signer but a `PrivateKey`, only the public half is kept. */
+export const storedKey = (key: Signer, purpose: KeyPurpose, created: number): StoredKey => ({
   key: key.publicKey,
   purpose,
-  seed: key.exportSeed(),
+  seed: key instanceof PrivateKey ? key.exportSeed() : undefined,
   created,
 })

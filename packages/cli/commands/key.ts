@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { type Command, Option } from 'commander'
-import { generateKey, PrivateKey } from '../../core/crypto/keys.js'
+import { generateKey } from '../../core/crypto/keys.js'
 import { KEY_PURPOSES, type KeyPurpose, toJwks } from '../../core/crypto/trust.js'
 import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
@@ -189,12 +189,13 @@ async function jwksText(workspace: Workspace, options: Options): Promise<string>
 
 function keyText(workspace: Workspace, { purpose = 'root', private: isPrivate }: Options, format: KeyFormat): string {
   const stored = workspace.keyring.current(purpose)
+  const key = isPrivate ? workspace.keyring.signer(purpose) : stored.key
   if (isPrivate) {
     workspace.store.db.transaction(() =>
       recordKey(workspace, stored.key, `Exported the private ${purpose} key`, 'grant'),
     )
   }
-  return writeKey(isPrivate ? new PrivateKey(stored.seed) : stored.key, format, toJwks([stored]).keys[0])
+  return writeKey(key, format, toJwks([stored]).keys[0])
 }
 
 function addTrust(key: Command): void {

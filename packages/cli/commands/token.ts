@@ -21,7 +21,7 @@ export function register(program: Command): void {
     'token mint --agent lead --role main',
     'token inspect lead.token',
   ])
-  for (const add of [addMint, addInspect, addVerify, addExport, addImport, addPresent]) add(token)
+  for (const add of [addMint, addRenew, addInspect, addVerify, addExport, addImport, addPresent]) add(token)
 }
 
 interface MintOptions {
@@ -78,6 +78,24 @@ function addMint(token: Command): void {
         const note = allow.length === 0 ? ' It allows nothing: add --role or --allow.' : ''
         const life = formatDuration(chain.expires - workspace.now())
         if (process.stderr.isTTY) console.error(printable(`Minted ${shortId(id)} for ${agent}, for ${life}.${note}`))
+      }),
+    )
+}
+
+function addRenew(token: Command): void {
+  define(token, 'renew', "make an agent's token last longer, and print the new one", [
+    'token renew --agent worker-1 --ttl 1h',
+  ])
+    .requiredOption('--agent <id>', 'whose first live token')
+    .option('--ttl <duration>', "how long it lasts from now (default: the role's, or 1h)", (text) =>
+      parseDuration(text),
+    )
+    .action(
+      inWorkspace<{ agent: string; ttl?: number }>(async (workspace, options) => {
+        const { renew } = await import('../../guard/agents/renew.js')
+        await refreshRevocations(workspace)
+        const { agent, id, token, chain } = await renew(workspace, options.agent, options.ttl)
+        print(options, { agent, id, expires: formatTime(chain.expires), token }, () => [token])
       }),
     )
 }

@@ -11,6 +11,7 @@ import type { Policy } from '../../policy/policy.js'
 import { type AgentRecord, budgetAccount } from '../../store/agents.js'
 import type { Grants } from '../../store/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { issuing } from './first-link.js'
 import { rightsOfGrant } from './grant-rights.js'
 import { GrantResolver, type ResolvedGrant } from './grants.js'
 import { issuerUnder, issueToken } from './issue.js'
@@ -48,11 +49,19 @@ export interface Granted {
 export async function grant(workspace: Workspace, request: GrantRequest): Promise<Granted> {
   const policy = await workspace.policy()
   await runMaintenance(workspace, policy)
-  return workspace.store.db.transaction(() => {
+  // Made once, as every run must ask for the same keys.
+  let made: AgentRecord | undefined
+  return issuing(workspace, () => {
     const now = workspace.now()
     const resolvedGrants = (): GrantResolver => new GrantResolver(workspace, policy, now, issueToken)
     const from = request.from === undefined ? undefined : agentNamed(workspace, request.from)
-    const { agent, created } = recordFor(workspace, request, from, resolvedGrants())
+    const { agent, created } = recordFor(
+      workspace,
+      request,
+      from,
+      resolvedGrants(),
+      (fields) => (made ??= newAgent(fields, now, request.holder)),
+    )
     workspace.store.agents.save(agent)
     const { role, type, attributes, allow = [], task = agent.task, context, audience, maxDepth } = request
     const fromPolicy = [role, type, attributes].some((stated) => stated !== undefined) || undefined
@@ -146,6 +155,7 @@ function recordFor(
   request: GrantRequest,
   from: AgentRecord | undefined,
   resolvedGrants: GrantResolver,
+  make: (fields: Parameters<typeof newAgent>[0]) => AgentRecord,
 ): { agent: AgentRecord; created: boolean } {
   const { agents, grants } = workspace.store
   const existing = findAgent(workspace, request.agent)
@@ -175,11 +185,7 @@ function recordFor(
   for (const { id } of existing ? grants.unexpired(existing.id, workspace.now()) : []) grants.setRevoked(id)
   const { agent: id, role, type, attributes = {}, deny = [], isNew = false, task, maxUses } = request
   const limits = isNew ? { task, maxUses } : {}
-  const agent = newAgent(
-    { id, parent: from?.id, role, type, attributes, deny, ...limits },
-    workspace.now(),
-    request.holder,
-  )
+  const agent = make({ id, parent: from?.id, role, type, attributes, deny, ...limits })
   return { agent, created: isNew }
 }
 

@@ -33,8 +33,8 @@ export async function currentGrants(
   const found = workspace.store.db.reading(() => readWith(reader))
   if (!reader.outdated) return found
   // Most calls need no new token, and so load no minting code and take no lock.
-  const { issueToken } = await import('./issue.js')
-  return workspace.store.db.transaction(() => readWith(new GrantResolver(workspace, policy, now, issueToken)))
+  const { issueToken, issuing } = await import('./issue.js')
+  return issuing(workspace, () => readWith(new GrantResolver(workspace, policy, now, issueToken)))
 }
 
 /** Walks from grants up to the root. Given `issue` it renews what is out of date, and must be in a transaction. */

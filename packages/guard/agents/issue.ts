@@ -16,14 +16,17 @@ import { auditChain } from '../audit/chain.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { listClaim } from './claim-entries.js'
 import { deniesOfGrant, sharedDenies } from './denies.js'
+import { firstLink } from './first-link.js'
 import { assignedTask, rightsOfGrant } from './grant-rights.js'
 import type { ResolvedGrant } from './grants.js'
 import { resolveRulePaths } from './rule-paths.js'
 
+export { issuing } from './first-link.js'
+
 /** Who signs a new link, and the chain that it goes under. */
 interface Issuer {
   readonly key: PrivateKey
-  readonly chain: Chain | undefined
+  readonly chain: Chain
 }
 
 /** Makes the token for a grant from the policy and the agent's record, and keeps it. Call it in a transaction. */
@@ -36,7 +39,8 @@ export function issueToken(
 ): Issued {
   const { agent, grant, parent } = resolved
   const rights = rightsOfGrant(policy, agent, grant.terms)
-  const issuer = parent ? issuerUnder(policy, parent, grant.terms.fromPolicy && rights) : rootIssuer(workspace)
+  const issuer = parent && issuerUnder(policy, parent, grant.terms.fromPolicy && rights)
+  const signTop = (terms: LinkTerms): Chain => (issuer ? sign(issuer, terms) : firstLink(workspace, terms))
   const terms = termsOf(workspace, policy, resolved, rights, now)
   const { relay } = grant.terms
   const delegates = relay || rights.delegates.length > 0
@@ -45,13 +49,13 @@ export function issueToken(
   const upperKey = delegates || holdsBudget ? new PrivateKey(agent.upperSeed) : undefined
   const handsOn = (): Rule[] => [...terms.allow, ...resolveRulePaths(workspace, rights.handsOn, 'allow')]
   const maxDepth = delegates ? terms.maxDepth : terms.maxDepth && terms.maxDepth + 1
-  const upper = upperKey && sign(issuer, { ...terms, holder: upperKey.publicKey, allow: handsOn(), maxDepth })
+  const upper = upperKey && signTop({ ...terms, holder: upperKey.publicKey, allow: handsOn(), maxDepth })
   // A "may only hand on" flag would not do, as the holder could hand on to itself. So it never gets the upper key.
   const hasUpper = upperKey !== undefined && upper !== undefined && upper.leaf.maxDepth > 0
   const own = relay ? { ...terms, allow: [] } : terms
   const chain = hasUpper
     ? sign({ key: upperKey, chain: upper }, { ...own, deny: [], context: undefined })
-    : sign(issuer, own)
+    : signTop(own)
   const issued = { token: chain.token, link: chain.leaf.id, hasUpper, stamp, notBefore: now, expires: chain.expires }
   keep(workspace, resolved, chain, issued)
   workspace.record({
@@ -69,14 +73,8 @@ export function issueToken(
   return issued
 }
 
-const rootIssuer = ({ keyring }: Workspace): Issuer => ({ key: keyring.signer('root'), chain: undefined })
-
 /** The upper link serves stated rules and the roles in `delegates`. Any other role gets no more than the issuer may use. */
-export function issuerUnder(
-  policy: Policy,
-  parent: ResolvedGrant,
-  role: Rights | false | undefined,
-): Issuer & { chain: Chain } {
+export function issuerUnder(policy: Policy, parent: ResolvedGrant, role: Rights | false | undefined): Issuer {
   const { token, hasUpper } = parent.issued as Issued
   const chain = inspect(token)
   const delegated =

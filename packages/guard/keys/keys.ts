@@ -1,6 +1,6 @@
 // This machine's own keys. The keyring is the truth, and is replaced in one write; all else is derived from it.
 
-import { generateKey, PrivateKey, type PublicKey } from '../../core/crypto/keys.js'
+import { generateKey, PrivateKey, type PublicKey, publicKeyBytes, type Signer } from '../../core/crypto/keys.js'
 import { type Jwks, type KeyPurpose, type TrustedKey, toJwks } from '../../core/crypto/trust.js'
 import { invalidInput } from '../../core/errors.js'
 import type { Policy } from '../../policy/policy.js'
@@ -50,10 +50,22 @@ export async function rotateKey(workspace: Workspace, purpose: KeyPurpose, rotat
   return { ...rotated, trustFileChanged: rotated.trustFileChanged || paired }
 }
 
+/** Makes a signer's key the root, as a rotation does, unless it is that already. Its private half is never kept. */
+export function useRootSigner(workspace: Workspace, signer: Signer): void {
+  if (typeof signer?.sign !== 'function') throw invalidInput('A signer is an object with "publicKey" and "sign"')
+  const { publicKey } = signer
+  publicKeyBytes(publicKey)
+  const external = { publicKey, sign: (message: Uint8Array) => signer.sign(message) }
+  const isRoot = (): boolean => workspace.keyring.find('root')?.key === publicKey
+  const overlap = Math.max(0, workspace.store.grants.latestRootLinkExpiry() - workspace.now())
+  if (!isRoot()) workspace.store.db.transaction(() => isRoot() || replaceKey(workspace, 'root', external, { overlap }))
+  workspace.rootSigner = external
+}
+
 function replaceKey(
   workspace: Workspace,
   purpose: KeyPurpose,
-  key: PrivateKey,
+  key: Signer,
   { overlap, compromised }: Rotation,
   policy?: Policy,
 ): Rotated {
@@ -69,9 +81,9 @@ function replaceKey(
   return { purpose, key: key.publicKey, retired, trustFileChanged: followKeyring(workspace, policy) }
 }
 
-function assertUnused(workspace: Workspace, key: PrivateKey, purpose: KeyPurpose): void {
+function assertUnused(workspace: Workspace, key: Signer, purpose: KeyPurpose): void {
   const trusted = workspace.trust()
-  if (trusted.some((each) => each.key === key.exportSeed())) {
+  if (key instanceof PrivateKey && trusted.some((each) => each.key === key.exportSeed())) {
     throw invalidInput('That is a public key, and anyone could sign with it as a seed', 'Give the private key.')
   }
   if (workspace.store.revocations.hasKey(key.publicKey)) throw invalidInput(`${key.publicKey} was revoked`)
@@ -132,8 +144,8 @@ export async function ownJwks(workspace: Workspace, policy: Policy | undefined, 
     .map((stored) => (store.revocations.hasKey(stored.key) ? { ...stored, until: NEVER } : stored))
   if (!policy?.audit.postQuantum) return toJwks(own)
   const { mlDsaKeyOf } = await import('../audit/post-quantum.js')
-  const { key, seed } = keyring.current('audit')
-  return withKeys(toJwks([]), own, new Map([[key, mlDsaKeyOf(new PrivateKey(seed))]]))
+  const audit = keyring.signer('audit')
+  return withKeys(toJwks([]), own, new Map([[audit.publicKey, mlDsaKeyOf(audit)]]))
 }
 
 /** Puts the audit key's ML-DSA twin in `trust.json` while the policy asks for one, and takes it out after. */

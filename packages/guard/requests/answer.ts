@@ -5,13 +5,14 @@ import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import type { Policy } from '../../policy/policy.js'
 import { formatRules } from '../../policy/rule-sets/algebra.js'
 import { rehearse } from '../../store/rehearse.js'
+import { issuing } from '../agents/first-link.js'
 import { currentGrants, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
 import { runMaintenance } from '../agents/maintenance.js'
 import { recordRefusal } from '../audit/refusal.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { escalate, type Superiors } from './escalate.js'
 import { issueRequested } from './issue.js'
-import { type RequestMessage, readRequest } from './message.js'
+import { asksForNothing, type RequestMessage, readRequest } from './message.js'
 import { type Answer, isBase, readyFor, refused, wantedBy } from './request.js'
 import type { RequestContext } from './terms.js'
 
@@ -25,6 +26,7 @@ export async function answerRequest(workspace: Workspace, text: string, superior
     const policy = await workspace.policy()
     const base = await askerOf(workspace, policy, message)
     agent = base.agent.id
+    if (asksForNothing(message)) return latestToken(workspace, base)
     await runMaintenance(workspace, policy)
     const wanted = readyFor(workspace, base.agent, wantedBy(policy, message))
     const request = { ...message, base, wanted, task: taskOf(base, message) }
@@ -32,6 +34,12 @@ export async function answerRequest(workspace: Workspace, text: string, superior
   } catch (error) {
     return refuseRequest(workspace, error, { agent })
   }
+}
+
+/** The token that stands for the asker's own grant just now. It gives nothing that the agent does not have. */
+function latestToken(workspace: Workspace, { agent, issued }: ResolvedGrant): Answer {
+  const { token, leaf } = workspace.authenticator().verifyChain(issued?.token as string, workspace.now()).chain
+  return { authorized: true, code: 'allowed', reason: 'Its latest token', agent: agent.id, link: leaf.id, token }
 }
 
 /** What the policy would answer to a request. It is neither granted, opened nor recorded. */
@@ -51,7 +59,7 @@ export async function consider(context: RequestContext, superiors?: Superiors): 
   const about = { agent: base.agent.id, tool, task, accesses: formatRules(wanted) }
   try {
     const route = await escalate(context, superiors)
-    return workspace.store.db.transaction(() => {
+    return await issuing(workspace, () => {
       const answer = issueRequested(context, route)
       if (!answer.authorized) return { ...answer, agent: about.agent }
       const reason = [answer.reason, type, purpose].filter(Boolean).join(': ')

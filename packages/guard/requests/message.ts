@@ -79,7 +79,11 @@ export async function signAccessRequest(holder: Holder, ask: Ask, now: number, r
 export function readRequest(text: string): RequestMessage {
   const opened = REQUEST.envelope.open(afterPrefix(text, PREFIX, MOST_CHARACTERS, 'A request'))
   const message = REQUEST.read(opened.payload)
-  if (!message.tool && !message.allow && !message.claims) throw malformed('A request names a tool, rules or claims')
+  if (asksForNothing(message) && message.renews !== message.link)
+    throw malformed('A request names a tool, rules or claims')
   if (message.ttl === 0 || message.maxUses === 0) throw malformed('A request is for at least one second and one use')
   return { ...message, isSignedBy: (key) => isSignedBy(opened, key) }
 }
+
+/** Such a request renews its own link, and is answered with the latest token of that link's grant. */
+export const asksForNothing = ({ tool, allow, claims }: Ask): boolean => !tool && !allow && !claims

@@ -1,4 +1,4 @@
-import { PrivateKey, type PublicKey } from '../../core/crypto/keys.js'
+import { PrivateKey, type PublicKey, type Signer } from '../../core/crypto/keys.js'
 import { CapchainError } from '../../core/errors.js'
 import { type Chain, inspect } from '../../core/format/chain.js'
 import type { RevocationEntry } from '../../core/format/revocation-entry.js'
@@ -67,15 +67,19 @@ function unsignable(error: unknown): undefined {
 }
 
 interface OwnKey {
-  readonly seed: string
+  signer(): Signer
   /** Absent for a root. */
   readonly agent?: string
 }
 
-function keysOf({ store, keyring }: Workspace): Map<PublicKey, OwnKey> {
+function keysOf({ store, keyring, rootSigner }: Workspace): Map<PublicKey, OwnKey> {
   const keys = new Map<PublicKey, OwnKey>()
-  for (const { id, holder, seed } of store.agents.all()) if (seed) keys.set(holder, { seed, agent: id })
-  for (const { key, purpose, seed } of keyring.all()) if (purpose === 'root') keys.set(key, { seed })
+  for (const { id, holder, seed } of store.agents.all())
+    if (seed) keys.set(holder, { signer: () => new PrivateKey(seed), agent: id })
+  for (const { key, purpose, seed } of keyring.all()) {
+    if (purpose === 'root' && seed) keys.set(key, { signer: () => new PrivateKey(seed) })
+  }
+  if (rootSigner) keys.set(rootSigner.publicKey, { signer: () => rootSigner })
   return keys
 }
 
@@ -93,12 +97,12 @@ async function statementOf(
     const own = keys.get(target)
     const token = own?.agent === undefined ? undefined : latestToken(workspace, own.agent)
     if (!own || (own.agent !== undefined && !token)) return undefined
-    return signRevocation(new PrivateKey(own.seed), { key: target, token })
+    return signRevocation(own.signer(), { key: target, token })
   }
   const chain = proof === undefined ? chainOf(workspace, target) : inspect(proof)
   const entitled = chain ? [chain.root.signer, ...chain.links.map(({ holder }) => holder)] : []
   const own = entitled.map((key) => keys.get(key)).find(Boolean)
-  return chain && own && signRevocation(new PrivateKey(own.seed), { token: chain.token, claim })
+  return chain && own && signRevocation(own.signer(), { token: chain.token, claim })
 }
 
 function latestToken({ store }: Workspace, agent: string): string | undefined {

@@ -4,12 +4,16 @@ import path from 'node:path'
 import type { z } from 'zod'
 import type { Signer } from '../../core/crypto/keys.js'
 import { type Jwks, type Trust, toJwks, trustedKeysOf } from '../../core/crypto/trust.js'
-import type { Clock } from '../../core/duration.js'
+import { type Clock, type Duration, parseDuration } from '../../core/duration.js'
+import type { HttpRequest } from '../../core/format/http-request.js'
 import type { Holder } from '../../core/mint/holder.js'
+import type { Context } from '../../core/rules/claim.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
 import type { Delivery } from '../../list-client/delivery.js'
+import { renew } from '../agents/renew.js'
 import { agentNamed } from '../agents/sessions.js'
 import type { GuardDecision } from '../decide/call.js'
+import { useRootSigner } from '../keys/keys.js'
 import { initWorkspace } from '../lifecycle/init.js'
 import {
   acceptApproval,
@@ -23,15 +27,24 @@ import type { Transport } from '../requests/requester.js'
 import { deliver } from '../revocation/outbox.js'
 import { type Revoked, revoke } from '../revocation/revoke.js'
 import type { RevocationTarget } from '../revocation/scope.js'
+import { SharedDatabase } from '../workspace/shared-database.js'
 import { editTrustFile, withKeys } from '../workspace/trust-file.js'
 import type { WorkspaceOptions } from '../workspace/workspace.js'
 import { Agent, type AgentTerms, createAgent } from './agent.js'
 import { type Call, decide } from './check.js'
+import { checkHttp } from './check-http.js'
 import { GuardedTool, type ToolOptions } from './guarded-tool.js'
 import { type ToolDefinition, ToolWorkspace } from './registry.js'
 import { RequestRouter } from './request-router.js'
 
-export interface TemporaryOptions {
+export interface GuardSettings {
+  /** Holds the root key, as a KMS does. The first time, its key replaces the project's root, as in a rotation. */
+  readonly signer?: Signer | undefined
+  /** A PostgreSQL URL. Replicas that name one database share budgets, nonces and the log of their decisions. */
+  readonly database?: string | undefined
+}
+
+export interface TemporaryOptions extends GuardSettings {
   /** YAML text, or the same as an object. By default, the policy that `capchain init` writes. */
   readonly policy?: string | object | undefined
   readonly clock?: Clock | undefined
@@ -44,27 +57,36 @@ export class Guard {
   /** For `decide` and the other functions beneath this class. */
   readonly workspace: ToolWorkspace
   readonly #router: RequestRouter
+  readonly #shared: SharedDatabase | undefined
   #temporaryFolder: string | undefined
   #isClosed = false
 
   /** Opens a project in which `capchain init` was run. */
-  constructor(options: WorkspaceOptions = {}) {
-    const { workspace, stateHome, home, clock, ...unknown } = options
-    refuseUnknownKeys(unknown, 'workspace, stateHome, home and clock')
+  constructor({ signer, database, ...options }: WorkspaceOptions & GuardSettings = {}) {
+    const { workspace, stateHome, home, clock = Date.now, ...unknown } = options
+    refuseUnknownKeys(unknown, 'workspace, stateHome, home, clock, signer and database')
+    this.#shared = database === undefined ? undefined : new SharedDatabase(database, clock)
     this.workspace = new ToolWorkspace(options)
+    this.workspace.shared = this.#shared
     this.#router = new RequestRouter(this.workspace)
+    try {
+      if (signer !== undefined) useRootSigner(this.workspace, signer)
+    } catch (error) {
+      this.close()
+      throw error
+    }
   }
 
   /** A new project with keys of its own, in a folder that `close` deletes. */
-  static temporary({ policy, clock, trust = [], ...unknown }: TemporaryOptions = {}): Guard {
-    refuseUnknownKeys(unknown, 'policy, clock and trust')
+  static temporary({ policy, clock, trust = [], signer, database, ...unknown }: TemporaryOptions = {}): Guard {
+    refuseUnknownKeys(unknown, 'policy, clock, trust, signer and database')
     const trusted = trustedKeysOf(trust)
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-'))
     const options = { workspace: path.join(folder, 'project'), stateHome: path.join(folder, 'state'), clock }
     const text = typeof policy === 'object' ? JSON.stringify({ version: 1, ...policy }, null, 2) : policy
     fs.mkdirSync(options.workspace)
     initWorkspace({ ...options, policy: text }).workspace.close()
-    const guard = new Guard(options)
+    const guard = new Guard({ ...options, signer, database })
     guard.#temporaryFolder = folder
     editTrustFile(guard.workspace.location, (jwks) => withKeys(jwks, trusted))
     return guard
@@ -88,6 +110,17 @@ export class Guard {
   /** An agent that exists already, whichever process or command made it. */
   agent(id: string): Agent {
     return new Agent(this.#router, agentNamed(this.workspace, id).id)
+  }
+
+  /**
+   * Makes an agent's token last for `ttl` from now, by default its role's, and returns the new one. Its key, its spent
+   * budget and its revoked claims stay. It ends no later than its superior's, and what has ended cannot be renewed.
+   *
+   * @example
+   * worker.send((await guard.renew('worker-1', '1h')).token)
+   */
+  async renew(agent: string, ttl?: Duration): Promise<Holder> {
+    return renew(this.workspace, agent, ttl === undefined ? undefined : parseDuration(ttl))
   }
 
   /** Takes in an agent whose token a trusted guard elsewhere gave. What it lacks, it asks for through `superior`. */
@@ -134,6 +167,11 @@ export class Guard {
     return decide(this.workspace, call)
   }
 
+  /** Decides and records an HTTP request, as the middleware of `capchain/http` does. It never throws. */
+  checkHttp(presentation: string, request: HttpRequest, context?: Context): Promise<GuardDecision> {
+    return checkHttp(this.workspace, { caller: { presentation }, request, context })
+  }
+
   /** Cuts off an agent, token, task or key, with everything below it. Nothing undoes this. */
   revoke(target: RevocationTarget, reason?: string): Revoked {
     return revoke(this.workspace, target, reason)
@@ -146,6 +184,7 @@ export class Guard {
 
   close(): void {
     if (!this.#isClosed) this.workspace.close()
+    if (!this.#isClosed) void this.#shared?.close()
     this.#isClosed = true
     if (this.#temporaryFolder) fs.rmSync(this.#temporaryFolder, { recursive: true, force: true })
   }

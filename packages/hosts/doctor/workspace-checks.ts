@@ -39,10 +39,11 @@ export function checkKeys(location: Location): Result[] {
   if (!fs.existsSync(location.state)) return [fail('This machine has no keys for the project', 'Run: capchain init')]
   const keyring = new Keyring(keyringFileOf(location))
   const root = keyring.current('root')
-  if (new PrivateKey(root.seed).publicKey !== root.key)
+  if (root.seed !== undefined && new PrivateKey(root.seed).publicKey !== root.key)
     return [fail(`The root key in ${keyring.file} is damaged`, RESTORE)]
   const exposed = [location.state, keyring.file, storeFileOf(location)].filter(isOpenToOthers)
-  if (exposed.length === 0) return [ok(`The root key ${root.key} is readable only by you`)]
+  if (exposed.length === 0)
+    return [ok(`The root key ${root.key} ${root.seed ? 'is readable only by you' : 'is held by a signer'}`)]
   return exposed.map((file) => fail(`Other users have access to ${file}`, `Run: chmod go-rwx ${quote(file)}`))
 }
 

@@ -4,7 +4,6 @@ import type { HttpRequest } from '../../core/format/http-request.js'
 import type { Context } from '../../core/rules/claim.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
 import { Verifier, type VerifierOptions } from '../../core/verify/verifier.js'
-import { checkHttp } from '../../guard/sdk/check-http.js'
 import type { Guard } from '../../guard/sdk/guard.js'
 import { type HttpCaller, presenterOf } from '../../listener/caller.js'
 import {
@@ -69,7 +68,7 @@ function deciderOf({ origin: _, maxBodyBytes, context, ...rest }: MiddlewareOpti
   if ('guard' in rest) {
     const { guard, ...unknown } = rest
     refuseUnknownKeys(unknown, 'origin, guard, context and maxBodyBytes')
-    return (presentation, request) => checkHttp(guard.workspace, { caller: { presentation }, request, context })
+    return (presentation, request) => guard.checkHttp(presentation, request, context)
   }
   const verifier = new Verifier({ ...rest, audience, requirePresentation: true })
   return (presentation, request) => verifier.checkAsync(presentation, request, { context })
