@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { deflateSync } from 'fflate'
 import {
   append,
@@ -250,10 +251,15 @@ function presentation(name, code, changes, rest) {
 
 const framed = (links) =>
   Buffer.concat(links.flatMap(({ bytes }) => [Buffer.of(bytes.length >> 8, bytes.length & 255), bytes]))
-function packed(name, code, bytes, version = 1) {
-  const part = Buffer.concat([Buffer.of(version), deflateSync(bytes)]).toString('base64url')
-  return presentation(name, code, {}, { presentation: `capproof1.${part}.${proofOf(chain, WRITE_SOURCE).text}` })
+const dictionary = Buffer.from(
+  readFileSync(new URL('../../docs/vectors/packing-dictionary.txt', import.meta.url), 'utf8'),
+  'base64',
+)
+function packed(name, code, bytes, version = 1, signed = chain) {
+  const part = Buffer.concat([Buffer.of(version), deflateSync(bytes, { dictionary })]).toString('base64url')
+  return presentation(name, code, {}, { presentation: `capproof1.${part}.${proofOf(signed, WRITE_SOURCE).text}` })
 }
+const wordy = forge({ allow: [...LEAD.allow, [EXECUTE, 'cmd', ['git status', 'git diff', 'git log', 'npm test']]] })
 
 const reader = forge({ allow: [[READ, 'url', ['https://api.example/notes/**']]] })
 function http(name, code, request, signed = request) {
@@ -288,6 +294,7 @@ export const presentations = [
   presentation('version 2', 'malformed', { version: 2 }),
   presentation('a short nonce', 'malformed', { nonce: hex('00') }),
   packed('packed links', 'allowed', framed(chain)),
+  packed('packed links that draw on the dictionary', 'allowed', framed(wordy), 1, wordy),
   packed('packed links of version 2', 'malformed', framed(chain), 2),
   packed('packed links, cut short', 'malformed', framed(chain).subarray(0, -1)),
   packed('packed links with a byte added', 'malformed', Buffer.concat([framed(chain), hex('00')])),

@@ -3,9 +3,13 @@ import { deflate, inflate } from '#platform'
 import { fromBase64Url, joinBytes, toBase64Url } from '../bytes.js'
 import { malformed } from '../errors.js'
 import { LIMITS } from '../limits.js'
+import { packingDictionary } from './packing-dictionary.js'
 
 const VERSION = 1
 const MOST_BYTES = (LIMITS.tokenCharacters * 3) / 4
+
+let made: Uint8Array | undefined
+const dictionary = (): Uint8Array => (made ??= packingDictionary())
 
 /** A link starts with the byte d2, and this with a version below 4. */
 export const isPacked = (part: string): boolean => part.startsWith('A')
@@ -16,7 +20,7 @@ export function packLinks(links: readonly string[]): string {
     const bytes = fromBase64Url(link) as Uint8Array
     return [Uint8Array.of(bytes.length >> 8, bytes.length & 255), bytes]
   })
-  return toBase64Url(joinBytes(Uint8Array.of(VERSION), deflate(joinBytes(...framed))))
+  return toBase64Url(joinBytes(Uint8Array.of(VERSION), deflate(joinBytes(...framed), dictionary())))
 }
 
 export function unpackLinks(part: string): string[] {
@@ -35,7 +39,7 @@ function inflated(part: string): Uint8Array {
   const packed = fromBase64Url(part)
   if (packed?.[0] !== VERSION) throw malformed('The links are not base64url, or were packed by a newer capchain')
   try {
-    return inflate(packed.subarray(1), MOST_BYTES)
+    return inflate(packed.subarray(1), dictionary(), MOST_BYTES)
   } catch {
     throw malformed(`The packed links are damaged, or hold over ${MOST_BYTES} bytes`)
   }

@@ -18,10 +18,11 @@ export const decodeBase64Url = (text: string): Uint8Array => base64url.decode(te
 export const sha256Hex = (data: Uint8Array | string): string =>
   bytesToHex(sha256(typeof data === 'string' ? utf8ToBytes(data) : data))
 
-export const deflate = (bytes: Uint8Array): Uint8Array => deflateSync(bytes, { level: 9 })
+export const deflate = (bytes: Uint8Array, dictionary: Uint8Array): Uint8Array =>
+  deflateSync(bytes, { level: 9, dictionary })
 
-export function inflate(bytes: Uint8Array, mostBytes: number): Uint8Array {
-  const inflated = inflateSync(bytes, { out: new Uint8Array(mostBytes + 1) })
+export function inflate(bytes: Uint8Array, dictionary: Uint8Array, mostBytes: number): Uint8Array {
+  const inflated = inflateSync(bytes, { dictionary, out: new Uint8Array(mostBytes + 1) })
   if (inflated.length > mostBytes) throw new RangeError('Too long')
   return inflated
 }

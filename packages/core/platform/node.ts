@@ -16,10 +16,11 @@ export const decodeBase64Url = (text: string): Uint8Array => Buffer.from(text, '
 /** Loaded on first use, as a hook never needs it. */
 const zlib = () => process.getBuiltinModule('node:zlib')
 
-export const deflate = (bytes: Uint8Array): Uint8Array => zlib().deflateRawSync(bytes, { level: 9 })
+export const deflate = (bytes: Uint8Array, dictionary: Uint8Array): Uint8Array =>
+  zlib().deflateRawSync(bytes, { level: 9, dictionary })
 /** Throws if the result would be over `mostBytes`. */
-export const inflate = (bytes: Uint8Array, mostBytes: number): Uint8Array =>
-  zlib().inflateRawSync(bytes, { maxOutputLength: mostBytes })
+export const inflate = (bytes: Uint8Array, dictionary: Uint8Array, mostBytes: number): Uint8Array =>
+  zlib().inflateRawSync(bytes, { dictionary, maxOutputLength: mostBytes })
 
 let unused = new Uint8Array(0)
 

@@ -5,15 +5,17 @@ import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
-import { createWorkspace, succeeded } from '../subjects/workspace.mjs'
+import { createWorkspace, succeeded, temporaryFolder } from '../subjects/workspace.mjs'
 
 const fileOf = (specifier) => fileURLToPath(import.meta.resolve(specifier))
 const BIN = fileOf('../../../dist/capchain.cjs')
 const serverOf = (name) => [process.execPath, fileOf(`@modelcontextprotocol/server-${name}/dist/index.js`)]
 
+const RECORDING = 'relay with two inserts'
 const FRONTS = {
   capchain: [BIN, 'mcp', '--name', 'bench', '--agent', 'worker', '--'],
   relay: [fileOf('../subjects/relay.mjs')],
+  [RECORDING]: [fileOf('../subjects/relay.mjs')],
 }
 
 /** Under the default policy, whose agents may read the workspace but for its `.env`. */
@@ -22,6 +24,7 @@ async function connect(front, server, text) {
   for (const name of ['a.txt', '.env']) fs.writeFileSync(path.join(cwd, name), text)
   succeeded(run(['token', 'mint', '--agent', 'worker', '--role', 'general']))
   const args = [...FRONTS[front], ...serverOf(server), ...(server === 'filesystem' ? [cwd] : [])]
+  if (front === RECORDING) env.RELAY_TABLE = path.join(temporaryFolder(), 'relay.db')
   const client = new Client({ name: 'bench', version: '1' })
   const options = { command: process.execPath, args, cwd, env, stderr: 'ignore', maxBufferSize: 2 ** 26 }
   await client.connect(new StdioClientTransport(options))
@@ -52,12 +55,14 @@ function row({ name, server, text, call, batch, warmUp, unit = 'µs', goals }) {
     unit,
     rounds: batch > 1 ? 10 : 3,
     goals,
-    contenders: { capchain: contender('capchain'), relay: contender('relay') },
+    contenders: Object.fromEntries(
+      ['capchain', ...goals.map(({ peer }) => peer)].map((front) => [front, contender(front)]),
+    ),
   }
 }
 
 const goals = [{ peer: 'relay', within: 2 }]
-const small = { batch: 200, warmUp: 2000, goals }
+const small = { batch: 200, warmUp: 2000, goals: [...goals, { peer: RECORDING, within: 1 }] }
 const read = ({ read }) => read('a.txt')
 const echo = ({ client }) => client.callTool({ name: 'echo', arguments: { message: 'hello' } })
 

@@ -7,5 +7,7 @@ export function bareTable(file, synchronous) {
   db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = ${synchronous}`)
   db.exec('CREATE TABLE records (name TEXT PRIMARY KEY) WITHOUT ROWID')
   const insert = db.prepare('INSERT INTO records VALUES (?)')
+  // Nothing else holds the connection, and the collector would close it.
+  process.on('exit', () => db.close())
   return (name) => insert.run(name).changes === 1
 }
