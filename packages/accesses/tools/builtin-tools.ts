@@ -111,6 +111,10 @@ const mcpResource: Analyse = (input) => (/^\s*file:/i.test(String(input.uri)) ? 
 
 export const isSpawn = (tool: string | undefined): boolean => tool === 'Agent' || tool === 'Task'
 
+/** A message to the top agent is how a teammate hands in its work, as any other sub-agent does by ending. */
+export const isReport = (tool: string, { to }: Input): boolean =>
+  tool === 'SendMessage' && (to === 'team-lead' || to === 'main')
+
 export const spawnedType = (input: Input): string =>
   input.subagent_type ? text(withShort(input, 'subagent_type'), 'subagent_type') : 'general-purpose'
 

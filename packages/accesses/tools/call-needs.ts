@@ -1,7 +1,7 @@
 import { invalidInput } from '../../core/errors.js'
 import type { Policy } from '../../policy/policy.js'
 import type { Need, Place } from '../need.js'
-import { BUILT_IN_TOOLS, FILE_READING_TOOLS, WITHOUT_INPUT } from './builtin-tools.js'
+import { BUILT_IN_TOOLS, FILE_READING_TOOLS, isReport, WITHOUT_INPUT } from './builtin-tools.js'
 
 /** What a call does, whoever makes it. */
 export interface Action {
@@ -26,7 +26,8 @@ export async function needsOf(policy: Policy, call: Action, place: Place): Promi
   const analyse = builtIn ?? (server === undefined ? FILE_READING_TOOLS.get(tool) : undefined)
   const accesses = (call.input ? undefined : WITHOUT_INPUT.get(tool)) ?? (await analyse?.(input, place)) ?? []
   // A built-in tool needs just its accesses, but a deny on the tool holds.
-  const needsGrant = !builtIn || (accesses.length === 0 && !call.isHostsTool)
+  const isFree = builtIn !== undefined || (server === undefined && isReport(tool, input))
+  const needsGrant = !isFree || (accesses.length === 0 && !call.isHostsTool)
   const own: Need[] =
     needsGrant || policy.tools.some(({ name }) => name === tool)
       ? await (await import('./tool-needs.js')).toolNeeds(policy, { tool, server, input }, place, needsGrant)

@@ -8,7 +8,8 @@ import type { AgentRecord } from '../../store/agents.js'
 /** The host's id for a session's top-level agent, which has none of its own. */
 export const MAIN = ''
 
-export const isMain = (agent: AgentRecord | undefined): boolean => agent?.hostId === MAIN
+/** A teammate's session has a top-level agent too, but that one has a parent. */
+export const isMain = (agent: AgentRecord | undefined): boolean => agent?.hostId === MAIN && agent.parent === undefined
 
 export const subjectOf = (agent: AgentRecord, policy: Policy): Subject => ({
   ...agent,

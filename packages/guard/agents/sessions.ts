@@ -113,6 +113,19 @@ export function mainAgent(workspace: Workspace, session: string, state: 'live' |
   })
 }
 
+export const hasBegun = ({ store }: Workspace, session: string): boolean =>
+  store.agents.inSession(session, MAIN) !== undefined
+
+/** For a sub-agent that the host runs as a session of its own. That session's top agent descends from it, in its role. */
+export function joinSession(workspace: Workspace, session: string, as: { session: string; agent: string }): void {
+  workspace.store.db.transaction(() => {
+    if (hasBegun(workspace, session)) return
+    const parent = workspace.store.agents.inSession(as.session, as.agent)
+    if (!parent) throw unknown(`No spawn is known to have started the teammate ${as.agent}`)
+    createHostAgent(workspace, { session, hostId: MAIN, type: parent.type }, parent, { deny: [], task: parent.task })
+  })
+}
+
 /** Binds an announced agent, once. A guess is replaced when the host names one of its candidates. */
 export function bind(
   workspace: Workspace,
@@ -126,8 +139,9 @@ export function bind(
     const known = agents.inSession(session, hostId)
     const named = origin.spawn === undefined ? undefined : spawns.get(session, origin.spawn)
     if (known) return named && named.state !== 'bound' ? confirmBinding(workspace, known, named) : known
-    const arrival = spawns.arrival(session, hostId)
-    if (!arrival) throw unknown(`The host never announced the agent ${hostId} in this session`)
+    const announced = spawns.arrival(session, hostId)
+    if (!announced) throw unknown(`The host never announced the agent ${hostId} in this session`)
+    const arrival = { ...announced, type: origin.type ?? announced.type }
     if (named?.state === 'bound') throw unknown(`The spawn that ${hostId} claims belongs to another agent`)
     const parent = named ? undefined : namedParent(workspace, arrival, origin, below)
     const fits = (spawn: Spawn): boolean => isSameType(spawn, arrival.type) && (!parent || spawn.parent === parent.id)

@@ -81,6 +81,10 @@ export async function evaluate(workspace: Workspace, call: ConfinedCall, isPaid 
   const { agent, grants } = principal
   const bare = agent && (await orUnmeetable(() => bareSpawn(call, agent)))
   const spawn = bare && ((await orUnmeetable(() => narrowed(bare, call, grants[0], query.now))) ?? bare)
+  if (spawn)
+    await orUnmeetable(async () =>
+      (await import('../agents/trial-start.js')).assertCanStart(workspace, policy, spawn, query.now),
+    )
   const all = requirements.concat(needs.flatMap((need) => resolver.resolve(need)))
 
   const results = authorize(principal, all)

@@ -50,13 +50,19 @@ export function markAgent({ store }: Workspace, session: string, hostId: string,
 }
 
 /** The spawning call has returned, naming its agent, or has failed and names none. */
-export function finishSpawn(workspace: Workspace, session: string, call: string, hostId: string | undefined): void {
+export function finishSpawn(
+  workspace: Workspace,
+  session: string,
+  call: string,
+  hostId: string | undefined,
+  isTeammate = false,
+): void {
   const { spawns, db } = workspace.store
   db.transaction(() => {
     const spawn = spawns.get(session, call)
     if (!spawn || spawn.state === 'bound') return
     if (hostId === undefined) return spawns.setState(spawn, 'closed')
     spawns.arrive({ session, hostId, type: spawn.type })
-    bind(workspace, session, hostId, { spawn: call })
+    bind(workspace, session, hostId, { spawn: call, type: isTeammate ? spawn.type : undefined })
   })
 }
