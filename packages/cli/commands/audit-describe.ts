@@ -10,9 +10,9 @@ const brief = (text: string): string => (text.length > 200 ? `${text.slice(0, 20
 
 const gravestFirst = (accesses: readonly string[]): string[] => accesses.toSorted((a, b) => gravityOf(b) - gravityOf(a))
 
-function outcomeOf({ event, decision, dryRun, waived }: AuditRecord): string {
+function outcomeOf({ event, decision, dryRun, waived, sandbox }: AuditRecord): string {
   if (event === 'change') return event
-  const note = waived ?? (dryRun ? 'check' : undefined)
+  const note = waived ?? (dryRun ? 'check' : decision !== 'deny' && sandbox && `sandbox: ${sandbox}`)
   return note ? `${decision} (${note})` : decision
 }
 

@@ -101,6 +101,7 @@ async function* chosenLines(
 const CSV_COLUMNS = [
   ...['key', 'sequence', 'time', 'event', 'decision', 'code', 'agent', 'role', 'type', 'task', 'tool', 'action'],
   ...['resource', 'reason', 'rule', 'accesses', 'chain', 'link', 'policy', 'dryRun', 'waived', 'hash', 'version'],
+  'sandbox',
 ] as const satisfies readonly (keyof AuditRecord)[]
 
 function csvRowOf(record: AuditRecord): string {

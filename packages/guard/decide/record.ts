@@ -46,6 +46,7 @@ export function recordDecision(
       chain: chain && auditChain(chain),
       policy: policy.hash,
       dryRun: call.dryRun,
+      sandbox: evaluation.sandbox,
       secondLook: evaluation.query.isPaid || undefined,
     },
     log,

@@ -59,7 +59,8 @@ export async function planFor(
   const { policy, place, principal } = state
   const { scratch } = new AgentFolders(location, principal.agent?.id ?? '')
   const { planSandbox } = await import('../../sandbox/plan/planner.js')
-  const own = { rights, line, hostPaths, scratch, folders: location, index: indexOf(workspace) }
+  const folders = { ...location, policyFiles: policy.source?.files }
+  const own = { rights, line, hostPaths, scratch, folders, index: indexOf(workspace) }
   return planSandbox({ ...own, policy: policy.sandbox ?? DEFAULT_SANDBOX, cwd: place.cwd, env: place.env })
 }
 

@@ -27,7 +27,7 @@ export interface Confinement {
   readonly env?: Readonly<Record<string, string>>
 }
 
-export type Backend = (plan: Plan, site: Site) => Confinement | Promise<Confinement>
+export type Backend = (plan: Plan, site: Site) => Confinement
 
 /** Not `PATH`, which often holds folders that an agent can write. */
 const SYSTEM_FOLDERS = ['/usr/bin', '/bin', '/usr/local/bin', '/run/current-system/sw/bin']

@@ -1,4 +1,5 @@
 // The full level on Linux. Each agent has process and network namespaces that last, and each command mounts of its own.
+
 import fs from 'node:fs'
 import path from 'node:path'
 import { isInside } from '../../accesses/files/real-path.js'
@@ -8,6 +9,7 @@ import { writeAtomically } from '../../store/files.js'
 import { type Plan, permissionAt, type Region } from '../plan/plan.js'
 import { bridgeFor } from '../proxy/bridge.js'
 import { type Confinement, perl, type Site, systemProgram } from './backend.js'
+import { type Pin, pinsOf } from './pins.js'
 
 /** bubblewrap takes 9,000 arguments. */
 const MOST_MOUNTS = 1700
@@ -92,29 +94,6 @@ function mountOf({ path, isFolder, permission }: Region): string[] {
   if (permission !== 'none') return [permission === 'write' ? '--bind' : '--ro-bind', path, path]
   // Devices do not work in this mount, so the file can be neither read nor taken for an empty one.
   return isFolder ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path]
-}
-
-interface Pin {
-  readonly path: string
-  /** The writable region that it lies in. */
-  readonly region: string
-}
-
-/**
- * The folders between a writable region and a region within it. Renaming one would carry a denied file to a name that
- * no rule denies, or let a protected one be replaced. The deepest come first.
- */
-function pinsOf(regions: readonly Region[]): Pin[] {
-  const byPath = new Map(regions.map((region) => [region.path, region]))
-  const pins = new Map<string, Pin>()
-  for (const region of regions.slice(1)) {
-    const between: string[] = []
-    let above = path.dirname(region.path)
-    for (; !byPath.has(above); above = path.dirname(above)) between.push(above)
-    if (byPath.get(above)?.permission !== 'write') continue
-    for (const folder of between) pins.set(folder, { path: folder, region: above })
-  }
-  return [...pins.values()].sort((a, b) => (a.path < b.path ? 1 : -1))
 }
 
 /**

@@ -49,7 +49,7 @@ export class FileIndex {
 
 function save(file: string, tree: Listing): void {
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 })
-  const draft = `${file}.${process.pid}`
+  const draft = `${file}.${crypto.randomUUID()}`
   fs.writeFileSync(draft, JSON.stringify(tree))
   fs.renameSync(draft, file)
 }

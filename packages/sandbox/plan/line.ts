@@ -4,21 +4,23 @@ import type { Need } from '../../accesses/need.js'
 export interface Line {
   /** The resource of each command that needs a grant, such as `cmd:git add .`. */
   readonly commands: readonly string[]
+  /** Those that another program is asked to start, as by `uv run`, and those that only wrap another. */
+  readonly indirect: readonly string[]
   /** The paths that it plainly writes. */
   readonly writes: readonly string[]
   /** Nothing on it is unknown, and it sets no variable. */
   readonly isPlain: boolean
 }
 
-export const NO_LINE: Line = { commands: [], writes: [], isPlain: false }
+export const NO_LINE: Line = { commands: [], indirect: [], writes: [], isPlain: false }
 
 export function lineOf(needs: readonly Need[]): Line {
   const resources = needs.filter((need) => need.need === 'resource')
   const partlyKnown = needs.flatMap((need) => (need.need === 'unknown' && need.partly) || [])
+  const commands = [...resources, ...partlyKnown].filter(({ resource }) => resource.startsWith('cmd:'))
   return {
-    commands: [...resources, ...partlyKnown]
-      .filter(({ resource, denyOnly }) => resource.startsWith('cmd:') && !denyOnly)
-      .map(({ resource }) => resource),
+    commands: commands.filter(({ denyOnly }) => !denyOnly).map(({ resource }) => resource),
+    indirect: commands.filter(({ denyOnly }) => denyOnly).map(({ resource }) => resource),
     writes: needs.flatMap((need) => {
       const isNamed = (need.need === 'path' && !need.protectedOnly) || need.need === 'tree'
       return isNamed && need.scope === 'write' && !need.denyOnly ? need.path : []
@@ -39,13 +41,16 @@ export const writesToGit = ({ commands }: Line): boolean =>
 const INTERPRETER = /^cmd:(?:\S*\/)?(?:node|nodejs|tsx|ts-node|bun|deno|python|pypy|ruby|perl|php)[\d.]*(?= |$)/
 /** An option that holds code, before any script's name. */
 const CODE_OPTION =
-  /^(?: -\S+(?: [^-\s./]+)?)*? (?:-[a-zA-Z]{0,3}[ceEp]|--eval|--print|-r(?= ")|eval)(?:[ =]|$)| "--(?:eval|print)=/
+  /^(?: -(?!m)\S+(?: [^-\s./]+)?)*? (?:-[a-zA-Z]{0,3}[ceEp]|--eval|--print|-r(?= ")|eval)(?:[ =]|$)| "--(?:eval|print)=/
 /** With no script, or `-` for one, the code comes on standard input. */
 const NO_SCRIPT = /^(?: -(?![vVh]\b|-version|-help|-test|-run|m)\S+)*(?: -(?: .*)?| \/dev\/stdin.*)?$/s
 
 /** Code written into the line itself, as in `node -e`, `python -c` or a here-document. */
-export const hasInlineCode = ({ commands }: Line): boolean =>
-  commands.some((command) => {
-    const args = command.replace(INTERPRETER, '')
-    return args !== command && (CODE_OPTION.test(args) || NO_SCRIPT.test(args))
-  })
+export function hasInlineCode({ commands, indirect }: Line): boolean {
+  const argumentsIn = (some: readonly string[]): string[] =>
+    some.filter((command) => INTERPRETER.test(command)).map((command) => command.replace(INTERPRETER, ''))
+  return (
+    argumentsIn([...commands, ...indirect]).some((args) => CODE_OPTION.test(args)) ||
+    argumentsIn(commands).some((args) => NO_SCRIPT.test(args))
+  )
+}

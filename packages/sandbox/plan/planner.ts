@@ -8,7 +8,7 @@ import type { Environment } from '../../accesses/need.js'
 import { GIT_IGNORE_FILES, ignoreFiles } from '../../accesses/search/ignore-files.js'
 import { escapeGlob, globToText, pathMatcher, sampleOfGlob } from '../../core/glob.js'
 import { cmd } from '../../core/rules/kinds/cmd.js'
-import type { Rule } from '../../core/rules/rule.js'
+import { type Rule, SCOPE_BITS } from '../../core/rules/rule.js'
 import type { SandboxPolicy } from '../../policy/sandbox.js'
 import { type FileIndex, SKIPPED_FOLDERS } from '../disk/file-index.js'
 import { contentIsTracked, excludingAlso, gitControls, isGenuine, type Repository, repositoryOf } from '../disk/git.js'
@@ -364,6 +364,22 @@ class Planner {
     for (const pattern of new Set(granting)) {
       if (!isFixed(shapeOf(pattern))) this.#round('narrower', pattern, 'programs get the matches that exist now')
     }
+    const writeOnly = (rules: readonly Rule[], scopes: number): string[] =>
+      patternsOf(
+        rules.filter((rule) => (rule.scopes & (SCOPE_BITS.read | SCOPE_BITS.write)) === scopes),
+        'patterns',
+      )
+    const { allow, deny } = this.#request.rights
+    for (const pattern of new Set(writeOnly(deny, SCOPE_BITS.read)))
+      this.#round('narrower', pattern, 'what a deny says it may not read, it cannot write either')
+    for (const pattern of new Set(
+      patternsOf(
+        allow.filter(({ scopes }) => scopes & SCOPE_BITS.write),
+        'patterns',
+      ),
+    ))
+      if (!this.#grantsIn('read', [pattern]) || patternsOf(allow, 'except').length > 0)
+        this.#round('wider', pattern, 'what it may write but not read is readable, unless a deny says otherwise')
     for (const pattern of new Set(denying)) {
       const shape = shapeOf(pattern)
       if (isInside(shape.head, '/proc')) continue

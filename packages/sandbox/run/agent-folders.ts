@@ -35,14 +35,14 @@ export class AgentFolders {
   runFolder(network: Network): string {
     const prefix = `${shortHash(JSON.stringify(network))}-`
     const name = namesIn(this.#runs).find((each) => each.startsWith(prefix))
-    return path.join(this.#runs, name ?? prefix + Date.now().toString(36) + process.pid.toString(36))
+    return path.join(this.#runs, name ?? prefix + crypto.randomUUID())
   }
 
   /** Its running commands end within a second, and its waiting tickets no longer start. */
   endCommands(): void {
     if (!fs.existsSync(this.#runs)) return
     // At once, and not file by file while a launcher may be adding one.
-    const ended = `${this.#runs}.ended-${process.pid}`
+    const ended = `${this.#runs}.ended-${crypto.randomUUID()}`
     attempt(() => fs.renameSync(this.#runs, ended))
     fs.rmSync(ended, { recursive: true, force: true, maxRetries: 3 })
   }

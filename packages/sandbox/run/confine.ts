@@ -16,6 +16,7 @@ export type ConfiningLevel = Exclude<SandboxLevel, 'none'>
 async function backendFor(level: ConfiningLevel): Promise<Backend> {
   if (process.platform === 'linux')
     return level === 'full' ? bubblewrap : (await import('../backends/landlock.js')).landlock
+  if (process.platform === 'darwin' && level === 'full') return (await import('../backends/seatbelt.js')).seatbelt
   const mend = 'Choose the parser alone: capchain init --host claude-code --sandbox none'
   throw new CapchainError('no_sandbox', `There is no ${level} sandbox for ${process.platform}`, mend)
 }
@@ -29,7 +30,7 @@ export interface Surroundings extends Site {
 export async function confine(level: ConfiningLevel, plan: Plan, surroundings: Surroundings): Promise<Confined> {
   const backend = await backendFor(level)
   for (const folder of plan.newFolders) fs.mkdirSync(folder, { recursive: true })
-  const confinement = await backend(plan, surroundings)
+  const confinement = backend(plan, surroundings)
   return {
     ...confinement,
     env: { ...scratchVariables(level, plan, surroundings), ...confinement.env },
