@@ -33,6 +33,15 @@ const RESPELLINGS: readonly (readonly [RegExp, string])[] = [
   [/ USING (?:utf|latin|ascii|binary)\w* \)/gi, ' USING utf8 )'],
   [/ CHAR (\( [\d' ,]{1,400}) USING utf8 \)/gi, ' CHAR $1 )'],
   [/ (CHAR(?: \( 1 \))?) (?:CHARACTER SET|CHARSET) \w+(?= )/gi, ' $1'],
+  // Attributes of a column's type.
+  [
+    / ((?:N?(?:VAR)?CHAR|CHARACTER|VARYING|(?:TINY|MEDIUM|LONG)?TEXT)(?: \( 1 \))?)(?: (?:BINARY|ASCII|UNICODE|BYTE)(?! [(`'1]))+(?= )/gi,
+    ' $1',
+  ],
+  [
+    / (?:(?:UNSIGNED |SIGNED )?ZEROFILL(?: UNSIGNED)?)(?<=(?:\)|INT|INTEGER|DECIMAL|FLOAT|DOUBLE) [\w ]{8,17})(?= )/gi,
+    '',
+  ],
   [/ (?:YEAR|DAY|HOUR|MINUTE|SECOND)_(?:MONTH|HOUR|MINUTE|SECOND|MICROSECOND)(?= )/gi, ' DAY'],
   [
     / RETURNING (?:SIGNED|UNSIGNED|DECIMAL|CHAR|DOUBLE|FLOAT|DATE|DATETIME|TIME|JSON)(?: \( 1(?: , 1)? \))?(?= (?:\)|NULL|ERROR|DEFAULT))/gi,

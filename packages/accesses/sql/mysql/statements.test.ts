@@ -87,3 +87,12 @@ describe('writes and administration', () => {
     HANDLER a OPEN ==> ?table
   `
 })
+
+describe("attributes of a column's type", () => {
+  cases`
+    CREATE TABLE a (id CHAR(36) BINARY NOT NULL, b VARCHAR(9) BINARY, c TEXT BINARY, d CHAR(1) ASCII BINARY) ==> admin a
+    CREATE TABLE a (id CHAR(36) CHARACTER SET latin1 BINARY, n INT(5) UNSIGNED ZEROFILL, m INT ZEROFILL) ==> admin a
+    ALTER TABLE a ADD id CHAR(36) BINARY REFERENCES b (id), MODIFY x VARCHAR(9) BINARY ==> admin a, admin b
+    SELECT CAST(x AS CHAR(3) BINARY), text FROM a ==> read a
+  `
+})
