@@ -3,7 +3,7 @@ import { urlNeeds } from './url.js'
 
 test('a URL is needed under its canonical name, without its secrets', () => {
   expect(urlNeeds('https://me:secret@Example.com./a?key=secret', 'write')).toEqual([
-    { need: 'resource', scope: 'write', resource: 'url:https://example.com/a' },
+    { need: 'resource', scope: 'write', resource: 'url:https://example.com/a', label: 'url:https://example.com/a' },
   ])
 })
 
@@ -28,4 +28,21 @@ test.each([
   const needs = urlNeeds(text, 'read')
   expect(needs).toMatchObject([{ need: 'unknown', scope: 'read', kind }])
   expect(JSON.stringify(needs)).not.toContain('secret')
+})
+
+test.each([
+  ['/services/T0AB12CD3/B0EF45GH6/aBcDeFgHiJkLmNoPqRsTuVwX', '/services/**'],
+  ['/bot123456:AAE-x9/getMe', '/**'],
+  ['/api/webhooks/1234/plain', '/api/webhooks/**'],
+  ['/d/3f2504e0-4f89-41d3-9a0c-0305e82c3301/view', '/d/**'],
+  ['/a/qwhzkdnvbeyrutmxla', '/a/**'],
+  ['/repos/acme/pull-requests/12/README.md', '/repos/acme/pull-requests/12/README.md'],
+  ['/docs/v2/', '/docs/v2/'],
+])('the path %s is shown as %s', (path, shown) => {
+  expect(urlNeeds(`https://example.com${path}`, 'read')[0].label).toBe(`url:https://example.com${shown}`)
+})
+
+test('an accented host keeps its name however often it is asked for', () => {
+  const names = Array.from({ length: 20_000 }, () => urlNeeds('https://bücher.example/', 'read')[0].resource)
+  expect([...new Set(names)]).toEqual(['url:https://xn--bcher-kva.example/'])
 })

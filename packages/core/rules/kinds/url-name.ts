@@ -1,3 +1,4 @@
+import { attempt } from '../../errors.js'
 import { LIMITS } from '../../limits.js'
 
 const HOST_CHARACTERS = 255
@@ -6,8 +7,9 @@ const URL_CHARACTERS = 2 * 1024 * 1024
 const HOST = /^(?:[\w-]+(?:\.[\w-]+)*|\[[\da-f:]+\])$/
 const ESCAPE_OR_UNSAFE = /%[\dA-Fa-f]{2}|[^\w.~!$&'()*+,;=:@/-]/g
 
+/** On Node 20, `URL.canParse` gives a wrong no for accented text once the engine has optimized the call. */
 export const parseUrl = (text: string): URL | undefined =>
-  text.length <= URL_CHARACTERS && URL.canParse(text) ? new URL(text) : undefined
+  text.length <= URL_CHARACTERS ? attempt(() => new URL(text)) : undefined
 
 /**
  * The one spelling of a URL, `scheme://host[:port]/path`, or nothing if it names no host. User-info, query and
