@@ -111,7 +111,7 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     n=3⏎a=$((n - 1)); b=$((n + 1))⏎c=$((a))⏎d=$((b))⏎e=$((c))⏎f=$((d))⏎sed -n "$e,$\{f}p" README.md
     (echo $((1 / 0))); echo $((1 + 1)) | cat; cd src⏎touch a
     for i in $(seq 3); do mkdir -p tmp/$i/src; cat tmp/$i/*.txt; rm -rf tmp/$i/; done
-    git stash push -m wip src/app.ts; git stash pop; git rm 'src/*.ts' --cached
+    git stash push -m wip src/app.ts; git stash drop; git rm 'src/*.ts' --cached
     git format-patch -1 --stdout; git format-patch -n -o tmp/out main; git blame -n -L1,2 README.md; git log -n 3 -Sfoo
     csplit -f tmp/part README.md /a/; head -5c README.md; column -t -s, README.md; tree -La 2 src; diff -r src docs
     diff -r --no-dereference tmp/box src; jq '.["import"]' tmp/keep; rg --pre cat x src
@@ -174,6 +174,9 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     find . -name '*.md'
     find tmp -type l | xargs cat
     ls -R
+    du -a
+    find private
+    git difftool -y -x cat
     diff -r . tmp
     cp -r docs private tmp
     echo 'cat .env' > tmp/x.sh; bash tmp/x.sh
@@ -322,6 +325,8 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     sed -ni '' README.md
     split README.md
     git stash push -- README.md
+    git difftool -y -x rm -- docs
+    curl gopher://example.com/_x
     git merge-file README.md tmp/a tmp/b
     FUNCNEST=1
     git log --decorate-refs -- --output=docs/x
@@ -419,7 +424,12 @@ describe('an agent that may run anything, and write only src and tmp', () => {
     zip tmp/a.zip --names-stdin
     ln -s /dev/fd/3 tmp/x; echo x > tmp/x
     ln -s /dev/stdin tmp/x; echo x < README.md > tmp/x
-    git log --src-prefix -S --output=docs/x
+    git log --skip-to -S --output=docs/x
+    git log --skip-to -S "$X"
+    awk 'BEGIN { print 1 |& "/inet/tcp/0/example.com/80" }'
+    awk 'BEGIN { getline < "/inet4/tcp/0/example.com/80" }'
+    yq 'load(".env")' README.md
+    ugrep --filter='*:./x' a src
     git log --decorate-refs -- "$X"
     jq -n 'import "plan" as $a {search: "private"}; $a'
     xz --files=tmp/keep

@@ -42,6 +42,10 @@ export interface PathNeed {
   readonly denyOnly?: boolean | undefined
   /** The call acts on a link itself, as `rm` does, and not on its target. */
   readonly noFollow?: boolean | undefined
+  /** Only the file's name is shown, for which its folder is enough. */
+  readonly namesOnly?: boolean | undefined
+  /** The call makes an empty folder, which no host loads or runs. */
+  readonly makesFolder?: boolean | undefined
   /** Refused only if the path is protected: a program that we know nothing about was given it, and may write it. */
   readonly protectedOnly?: boolean | undefined
 }
@@ -53,6 +57,8 @@ export interface TreeNeed {
   readonly path: string
   /** Default: everything, without following links. */
   readonly selection?: Selection | undefined
+  /** Only names are shown, so an entry needs no more than the folder that holds it. */
+  readonly namesOnly?: boolean | undefined
   /** The tree is copied or moved: it is at `path` that its entries are accessed, but they are now in this folder. */
   readonly from?: string | undefined
   readonly denyOnly?: boolean | undefined
@@ -86,7 +92,9 @@ export interface UnknownNeed {
   readonly scope: Scope
   readonly kind: string
   /** The resource, if part of it is known: a `cmd:` with unknown words, or a `url:` that is at least on this site. */
-  readonly partly?: Pick<ResourceNeed, 'resource' | 'label' | 'aliases' | 'denyOnly'> | undefined
+  readonly partly?: Pick<ResourceNeed, 'resource' | 'label' | 'aliases' | 'equivalents' | 'denyOnly'> | undefined
+  /** It is passed over for an agent that may run any program, or write somewhere in the workspace. */
+  readonly onlyForReaders?: boolean | undefined
   /** Completes "Cannot tell …". */
   readonly what: string
   /** How to rewrite the call so that it can be judged. */

@@ -23,6 +23,7 @@ export const linkText = (path: string): string | undefined =>
 export const isFolder = (path: string): boolean => attempt(() => statSync(path, QUIET)?.isDirectory()) ?? false
 export const canEnter = (path: string): boolean =>
   isFolder(path) && (attempt(() => accessSync(path, constants.X_OK) ?? true) ?? false)
+export const canWrite = (path: string): boolean => attempt(() => accessSync(path, constants.W_OK) ?? true) ?? false
 export const realPath = (path: string): string | undefined => attempt(() => realpathSync.native(path))
 export const entriesIn = (folder: string): Dirent[] => attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []
 

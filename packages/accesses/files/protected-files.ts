@@ -19,6 +19,8 @@ export interface Protected {
   readonly what: string
   /** It may not be read either. The others may only not be written. */
   readonly isSecret?: boolean
+  /** Only files do harm there, so the main agent may make an empty folder unasked. */
+  readonly onlyFiles?: boolean
   /** The main agent may write it if the person agrees. */
   readonly promptable: boolean
 }
@@ -38,8 +40,12 @@ const OWN_FILES: Protected = { what: "capchain's own files", promptable: false }
 const SIDE_FILES: Protected = { what: "the host's record of who spawned whom", promptable: false }
 const POLICY: Protected = { what: 'the policy', promptable: true }
 const SETTINGS: Protected = { what: "the host's settings", promptable: true }
-const DEFINITIONS: Protected = { what: "the host's agent definitions", promptable: true }
-const EXTENSIONS: Protected = { what: 'what the host loads or runs without asking the hook', promptable: true }
+const DEFINITIONS: Protected = { what: "the host's agent definitions", promptable: true, onlyFiles: true }
+const EXTENSIONS: Protected = {
+  what: 'what the host loads or runs without asking the hook',
+  promptable: true,
+  onlyFiles: true,
+}
 
 const each = (why: Protected, paths: readonly string[]): ProtectedPath[] => paths.map((path) => ({ path, why }))
 const under = (folder: string, names: string): string[] => names.split(' ').map((name) => `${folder}/${name}`)

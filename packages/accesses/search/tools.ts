@@ -65,6 +65,12 @@ export function globNeeds(input: Record<string, unknown>, place: Place): Need[] 
       hidden: true,
       ignoreFiles: [],
     }
-    return { need: 'tree', scope: 'read', path: root, selection: { ...ripgrepSelection(search), advice } }
+    return {
+      need: 'tree',
+      scope: 'read',
+      path: root,
+      namesOnly: true,
+      selection: { ...ripgrepSelection(search), advice },
+    }
   })
 }

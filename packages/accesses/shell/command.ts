@@ -4,6 +4,7 @@ import { builtinNamed } from './builtins.js'
 import { run } from './flow.js'
 import { launch } from './launch.js'
 import { type Frame, isZsh, newFrame, type Shell } from './model/analysis.js'
+import type { Fact } from './model/call.js'
 import { listingIndex, NAME, NUMBER, TEXT, WORDS } from './model/holes.js'
 import { mayBeEmpty, thin } from './model/listings.js'
 import { after, either, type Flow, forgetting, type State, UNKNOWN_LIST, union, withVariable } from './model/state.js'
@@ -18,8 +19,12 @@ export function dispatch(shell: Shell, words: readonly string[], frame: Frame, e
   const builtin = builtinNamed(name)
   if (!builtin) {
     checkCommandName(shell, words)
-    frame.output.push(launch(shell, words, { input: frame.input, isPiped: frame.isPiped, environment }))
-    return either([shell.state])
+    const facts: Fact[] = []
+    frame.output.push(launch(shell, words, { input: frame.input, isPiped: frame.isPiped, environment, facts }))
+    const knowing = (known: readonly Fact[]) => [
+      known.reduce((state, fact) => withVariable(state, fact.name, [fact.value]), shell.state),
+    ]
+    return { passed: knowing(facts), failed: knowing(facts.filter(({ surely }) => surely)) }
   }
   shell.analysis.found.command(words, { denyOnly: !builtin.needsGrant, subcommands: 0 })
   frame.output.push(TEXT)

@@ -4,6 +4,7 @@ import { realPath } from '../files/disk.js'
 import type { Shell } from './model/analysis.js'
 import { within } from './model/files.js'
 import { hasHole, TEXT, WORDS } from './model/holes.js'
+import { wasMade } from './model/made-folders.js'
 import { pathOf } from './model/paths.js'
 import { type Flow, type State, withVariable } from './model/state.js'
 import { valuesOf } from './parameters.js'
@@ -31,7 +32,8 @@ function moveTo(shell: Shell, target: string, physical: boolean, isSure: boolean
   const isLogical = !given.includes('..') || (exists && !state.variables.has('0'))
   const folders = physical ? [onDisk] : isLogical ? [logical] : [logical, onDisk]
   for (const folder of folders) within(shell, folder)
-  const cannotFail = isSure && exists && analysis.changes.canSurelyEnter(given)
+  const isMade = !given.includes('..') && wasMade(shell, given)
+  const cannotFail = isSure && (isMade || (exists && analysis.changes.canSurelyEnter(given)))
   return { passed: folders.map((folder) => movedTo(state, folder)), failed: cannotFail ? [] : [state] }
 }
 

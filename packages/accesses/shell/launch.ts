@@ -5,10 +5,13 @@ import type { Shell } from './model/analysis.js'
 import { type Call, type Child, type Launch, otherProgram } from './model/call.js'
 import { mentionFiles, useFile } from './model/files.js'
 import { fillHoles, hasHole, listingIndex, TEXT, WORDS } from './model/holes.js'
-import { linkTargets, pathOf } from './model/paths.js'
+import { findProgram, linkTargets, pathOf } from './model/paths.js'
 import { entryFor } from './model/table.js'
 import { checkCapchainAmong, isCapchain } from './programs/capchain.js'
+import { checkOptions } from './programs/harmless-options.js'
 import { hasSubcommands, programNamed } from './programs/index.js'
+import { denyLaunched } from './programs/launchers.js'
+import { denyPublishing } from './programs/publishing.js'
 import { packageCommandsOf } from './programs/runners.js'
 import { runInChild } from './script.js'
 import { exportVariable } from './variables.js'
@@ -29,6 +32,22 @@ function checkProgramFile(call: Call, file: string): void {
     if (!/^#!(?!.*sh\b)/.test(script))
       call.script(script, { file, args: call.args, dialect: /^#!.*zsh/.test(script) ? 'zsh' : 'bash' })
   }
+}
+
+/** The names by which a grant may know a program that is given by its path: `cat` for `/bin/cat`, `./mvnw` for its full path. */
+function plainerNames(shell: Shell, word: string): string[] {
+  const file = pathOf(shell, word)
+  if (!word.includes('/') || hasHole(file) || word.split('/').includes('..')) return []
+  const name = path.basename(word)
+  const isUsual = SYSTEM_PROGRAM.test(word) || findProgram(shell, name).present === word
+  const relatives = [shell.state.cwd, shell.analysis.place.cwd]
+    .filter((folder) => file.startsWith(`${folder}/`))
+    .map((folder) => path.posix.normalize(file.slice(folder.length + 1)))
+  const names = [
+    ...(isUsual ? [name] : []),
+    ...relatives.flatMap((each) => [`./${each}`, ...(each.includes('/') ? [each] : [])]),
+  ]
+  return [...new Set(names)].filter((each) => each !== word)
 }
 
 export function launch(shell: Shell, words: readonly string[], how: Launch): string {
@@ -53,9 +72,13 @@ export function launch(shell: Shell, words: readonly string[], how: Launch): str
   const environment = how.environment ?? new Map<string, string>()
   const call: Call = {
     ...shell,
+    word,
     name,
     args,
     aliases: [],
+    equivalents: [],
+    parsed: [],
+    facts: how.facts ?? [],
     input: how.input ?? TEXT,
     isPiped: how.isPiped ?? false,
     isWrapper: false,
@@ -68,15 +91,23 @@ export function launch(shell: Shell, words: readonly string[], how: Launch): str
       }),
     script: (text, child) =>
       runInChild(call, text, { environment, dialect: entryFor(DIALECTS, name) ?? 'posix', ...child }),
+    knows: (other) => SYSTEM_PROGRAM.test(other) && programNamed(programName(other)) !== undefined,
     export: (variable, value) => exportVariable(call, variable, value),
   }
   if (!program) checkCapchainAmong(call)
+  if (!program) denyLaunched(call)
   if (!isSystem) checkProgramFile(call, word)
   const printed = analysis.nested(() => (program ?? otherProgram)(call))
+  checkOptions(call)
+  denyPublishing(call)
+  const names = plainerNames(shell, word)
   const spelled = fillHoles(word, '…')
   analysis.found.command([spelled, ...call.args], {
     denyOnly: how.denyOnly || (call.isWrapper && isSystem && word.endsWith(name)),
     aliases: [...call.aliases.map((other) => [spelled, ...other]), ...realNames.map((real) => [real, ...call.args])],
+    equivalents: [spelled, ...names]
+      .flatMap((each) => [call.args, ...call.equivalents].map((other) => [each, ...other]))
+      .slice(1),
     subcommands: program && !hasSubcommands(name) ? 0 : 2,
   })
   return (isSystem && printed) || TEXT

@@ -1,3 +1,4 @@
+import path from 'node:path'
 import { FileNamer } from '../../accesses/files/file-names.js'
 import { Protection } from '../../accesses/files/protection.js'
 import { nativePath, statOf } from '../../accesses/files/real-path.js'
@@ -12,6 +13,7 @@ import type { Principal } from '../authorize/principal.js'
 import type { AccessRequirement, Requirement } from '../authorize/requirement.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { AnyCall } from './call.js'
+import { canOnlyRead } from './readers.js'
 import { resolveTree } from './tree.js'
 
 export const unmeetable = (error: unknown): Requirement => ({ type: 'unmeetable', cause: refusalOf(error) })
@@ -22,6 +24,7 @@ export class NeedResolver {
   readonly protection: Protection
   /** A walk keeps only the entries that could change this principal's answer. */
   readonly principal: Principal
+  readonly #root: string
   readonly #policy: Policy
   readonly #statedFacts: AnyCall['facts']
   readonly #time: number
@@ -36,6 +39,7 @@ export class NeedResolver {
       caller && 'host' in caller ? caller.host.sideFolder : undefined,
     )
     this.principal = principal
+    this.#root = location.root
     this.#policy = policy
     this.#statedFacts = call.facts
     this.#time = workspace.clock()
@@ -55,13 +59,14 @@ export class NeedResolver {
       case 'resource':
         return [this.#resource(need)]
       case 'path':
-        return this.#path(need)
+        return need.namesOnly && statOf(need.path)?.isFile() ? [this.#name(need)] : this.#path(need)
       case 'tree':
         return resolveTree(need, this)
       case 'claims':
         return [{ type: 'claims', claims: need.claims.map((claim) => this.#granted(claimAccess(claim), claim)) }]
       case 'unknown': {
         const { scope, kind, partly, what, advice } = need
+        if (need.onlyForReaders && !canOnlyRead(this.principal, this.#root)) return []
         return [{ type: 'unknown', scope, kind, what, advice, partly: partly && this.#resource({ ...partly, scope }) }]
       }
       case 'either': {
@@ -84,13 +89,20 @@ export class NeedResolver {
       : requirement
   }
 
+  /** A file's name is known to whoever may read its folder. */
+  #name(need: PathNeed): Requirement {
+    return { type: 'either', options: [this.#path(need), this.#path({ ...need, path: path.dirname(need.path) })] }
+  }
+
   #path(need: PathNeed): AccessRequirement[] {
     const { scope, attributes, noFollow } = need
     const files = this.names.filesOf(need).filter(({ real }) => noFollow || real !== '/dev/null')
     return files.map(({ real, aliases, equivalents, ignoreCase }) => {
       const others = { aliases: aliases.map(asFile), equivalents: equivalents.map(asFile) }
       const name = asFile(this.names.shortName(equivalents[0] ?? real))
-      const protections = [real, ...aliases].flatMap((each) => this.protection.of(scope, each) ?? [])
+      const protections = [real, ...aliases]
+        .flatMap((each) => this.protection.of(scope, each) ?? [])
+        .filter(({ onlyFiles }) => !(onlyFiles && need.makesFolder && this.principal.isMain))
       return {
         ...this.#granted({ scope, resource: asFile(real), ...others, attributes, ignoreCase }, name),
         check: checkOf(need, real),

@@ -34,10 +34,10 @@ const isFinal = ({ code, promptable }: Denial): boolean => code === 'protected' 
  * be refused, and the first that each further token allows, since using a token spends its budget.
  */
 export function resolveTree(need: TreeNeed, resolver: NeedResolver): Requirement[] {
-  const { scope, denyOnly, from, selection = EVERYTHING } = need
+  const { scope, denyOnly, from, namesOnly, selection = EVERYTHING } = need
   const { names, protection, principal } = resolver
   const noFollow = need.noFollow && !/\/\.?$/.test(need.path)
-  const own = resolver.resolve({ need: 'path', scope, path: need.path, denyOnly, noFollow })
+  const own = resolver.resolve({ need: 'path', scope, path: need.path, denyOnly, noFollow, namesOnly })
   const ownResults = checkEach(principal, own)
   const ownDenials = ownResults.filter(isDenial)
   const source = from ?? need.path
@@ -73,6 +73,14 @@ export function resolveTree(need: TreeNeed, resolver: NeedResolver): Requirement
       ({ path }) => denied.has(path) || checkEach(principal, requirementsAt(path, true)).some(isDenial),
     ) ?? entry
 
+  const listable = new Map<string, boolean>()
+  /** Whether the folder that holds an entry may be read, which shows its name. */
+  function isListable(entry: Entry): boolean {
+    const folder = entry.path.slice(0, -entry.name.length)
+    if (!listable.has(folder)) listable.set(folder, !checkEach(principal, requirementsAt(folder)).some(isDenial))
+    return listable.get(folder) === true
+  }
+
   walk(source, selection, (entry, real, folder) => {
     if (++count > MOST_ENTRIES) {
       kept.push(TOO_LARGE)
@@ -88,6 +96,7 @@ export function resolveTree(need: TreeNeed, resolver: NeedResolver): Requirement
     const isDecided = ownDenials.length > 0 || denied.size > MOST_NAMED
     const needsCheck = leadsOn || isProtected || (!isDecided && mayBeRefused(folder, entry.name))
     if (!needsCheck || !selection.includes(entry)) return undefined
+    if (namesOnly && isListable(entry)) return undefined
     const isKnown = !isProtected && !leadsOn && foldersAbove(entry).some((above) => denied.has(above.path))
     const denials = isKnown ? [] : consider(requirementsAt(entry.path))
     if (denials.length === 0) return undefined

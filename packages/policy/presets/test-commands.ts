@@ -13,5 +13,11 @@ roles:
       execute cmd:./mvnw test, execute cmd:gradle test, execute cmd:./gradlew test, execute cmd:dotnet test,
       execute cmd:rspec, execute cmd:bundle exec rspec, execute cmd:phpunit, execute cmd:mix test,
       execute cmd:swift test, execute cmd:ctest, execute cmd:make test, execute cmd:make check,
+      execute cmd:npm t, execute cmd:pnpm vitest, execute cmd:pnpm jest, execute cmd:pnpm exec vitest,
+      execute cmd:pnpm exec jest, execute cmd:pnpm exec playwright test, execute cmd:yarn vitest,
+      execute cmd:yarn jest, execute cmd:bunx vitest, execute cmd:./node_modules/.bin/vitest,
+      execute cmd:./node_modules/.bin/jest, execute cmd:uv run python -m pytest, execute cmd:.venv/bin/pytest,
+      execute cmd:.venv/bin/python -m pytest, execute cmd:vendor/bin/phpunit, execute cmd:./gradlew :*:test,
+      execute cmd:flutter test, execute cmd:dart test,
       write env:NODE_ENV, write env:DEBUG, write env:RUST_BACKTRACE]
 `

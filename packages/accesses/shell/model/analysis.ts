@@ -16,10 +16,10 @@ export interface Listing {
   readonly cwd: string | undefined
 }
 
-/** Where a program's name is looked for, and the link that is found there now, if any. */
+/** Where a program's name is looked for, and the first of those files that is there now. */
 export interface ProgramFiles {
   readonly files: readonly string[]
-  readonly links: readonly string[]
+  readonly present: string | undefined
 }
 
 /** Settings that stay on once any part of a line may have turned them on. */
@@ -47,6 +47,8 @@ export class Analysis {
   /** Variables that were given a list, and those that arithmetic has set. Zsh keeps such a type. */
   readonly lists = new Set<string>()
   readonly integers = new Set<string>()
+  /** The branches that the line may check out. */
+  readonly branches = new Set<string>()
   readonly programFiles = new Map<string, ProgramFiles>()
   readonly uncalled = new Map<FunctionNode, State>()
   readonly traps: { readonly script: string; readonly resumes: boolean; states: readonly State[] }[] = []

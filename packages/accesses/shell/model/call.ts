@@ -1,12 +1,19 @@
 import { exists } from '../../files/disk.js'
 import type { Shell } from './analysis.js'
 import { isUse, mentionFiles, useFile, within, writes } from './files.js'
-import { hasHole, TEXT } from './holes.js'
+import { hasHole, mayBeFlag, NAME, TEXT } from './holes.js'
 import { type Arguments, type OptionTable, parseOptions, type Role, type Syntax } from './options.js'
 import { pathOf } from './paths.js'
 import type { Dialect } from './state.js'
 
+export interface Fact {
+  readonly name: string
+  readonly value: string
+  readonly surely?: boolean
+}
+
 export interface Launch {
+  readonly facts?: Fact[]
   readonly input?: string | undefined
   readonly isPiped?: boolean | undefined
   readonly environment?: ReadonlyMap<string, string> | undefined
@@ -27,12 +34,20 @@ export interface Child {
 
 /** One run of a program, as the table of programs sees it. */
 export interface Call extends Shell {
+  /** As it was typed. */
+  readonly word: string
   /** Without its folder. */
   readonly name: string
   /** What the grant must match. A program may take its harmless global options out. */
   args: readonly string[]
   /** Other arguments that mean the same, which a deny holds for. */
   readonly aliases: (readonly string[])[]
+  /** Other arguments that mean the same or more, which an allow counts for. */
+  readonly equivalents: (readonly string[])[]
+  /** The options that it was found to have, once it has taken them. */
+  readonly parsed: Arguments[]
+  /** What is so once it has succeeded, or whichever way it ends if `surely`. Later commands find it among the variables. */
+  readonly facts: Fact[]
   readonly input: string
   /** Its input is surely a pipe, which some searches read in place of the folder. */
   readonly isPiped: boolean
@@ -41,6 +56,8 @@ export interface Call extends Shell {
   /** Runs another program, and gives what that prints. */
   run(words: readonly string[], how?: Launch): string
   script(text: string, child?: Child): void
+  /** Whether a word names a program that is in the table. */
+  knows(word: string): boolean
   /** Hands a variable to what it runs. */
   export(name: string, value?: string): void
 }
@@ -68,6 +85,28 @@ export function doubtOptions(call: Call, roles: readonly Role[]): void {
   if (roles.some((role) => role === 'names' || role.startsWith('read'))) found.unknown('read', 'file', what, advice)
 }
 
+/** The call does what this other command does, so a deny on that holds. */
+export function countsAs({ analysis }: Call, words: readonly string[]): void {
+  analysis.spend(1 + words.join().length / 200)
+  analysis.found.command(
+    words.map((word) => (mayBeFlag(word) ? NAME : word)),
+    { denyOnly: true },
+  )
+}
+
+/** A program may do anything with an option that we do not know. That matters only to an agent that can only read. */
+export function doubtReading({ analysis, name }: Call, word: string): void {
+  const what = `whether ${name} only reads when it is given ${word}`
+  analysis.found.add({
+    need: 'unknown',
+    scope: 'write',
+    kind: 'file',
+    onlyForReaders: true,
+    what,
+    advice: 'Leave that out.',
+  })
+}
+
 /** Parses a call's arguments, and records what its options do. `hidden` is what its flags and operands could do. */
 export function takeOptions(
   call: Call,
@@ -77,6 +116,7 @@ export function takeOptions(
   args = call.args,
 ): Arguments {
   const given = parseOptions(args, table, syntax)
+  call.parsed.push(given)
   if (given.doubtful) doubtOptions(call, [...Object.values(table), ...hidden])
   for (const { role, value } of given.options) useAs(call, role, value)
   return given

@@ -24,6 +24,8 @@ export class Changes {
 
   /** For each folder, what is written below it. */
   readonly #below = new Map<string, Set<string>>()
+  /** What the line does to paths, in order, other than make folders. */
+  readonly #edits: { readonly name: string; readonly removes: boolean }[] = []
   readonly #targets = new Map<string, string>()
 
   /** One name for where a path leads, though it may not exist yet. */
@@ -49,6 +51,16 @@ export class Changes {
     const earlier = isVague(text) ? undefined : this.#appended.get(name)?.splice(0).join('')
     if (earlier) addTo(this.#written, name, earlier)
     for (const folder of selfAndAbove(path.dirname(name))) addTo(this.#below, folder, name)
+  }
+
+  noteEdit(file: string, removes: boolean): void {
+    this.#edits.push({ name: this.#target(file), removes })
+  }
+
+  /** What the line has done so far to a path or a folder above it, other than make folders. */
+  editsAt(file: string): readonly { readonly removes: boolean }[] {
+    const target = this.#target(file)
+    return this.#edits.filter(({ name }) => isUnder(target, name))
   }
 
   append(file: string, text: string): void {

@@ -23,6 +23,9 @@ const USES = {
   create: [WRITE],
   edit: [READ, WRITE],
   remove: [{ ...WRITE, noFollow: true }],
+  'make-folder': [{ ...WRITE, makesFolder: true }],
+  list: [{ ...READ, namesOnly: true }],
+  'list-tree': [{ ...READ, need: 'tree', namesOnly: true }],
   'read-tree': [{ ...READ, need: 'tree' }],
   'read-linked-tree': [{ ...READ, need: 'tree', selection: { ...EVERYTHING, follows: 'tree' } }],
   'write-tree': [{ ...WRITE, need: 'tree' }],
@@ -74,7 +77,17 @@ function reachListed(shell: Shell, way: Way, listing: Listing): void {
     const implies = (entry: Entry) =>
       odd.test(entry.path) && listed.includes(entry) ? needsOf(`${root}/${entry.path}`) : []
     const selection = { ...reachedBy(way, root, listed), implies }
-    reach(shell, { need: 'tree', scope: way.scope, denyOnly: way.denyOnly, selection }, root)
+    reach(
+      shell,
+      {
+        need: 'tree',
+        scope: way.scope,
+        denyOnly: way.denyOnly,
+        selection,
+        ...('namesOnly' in way && { namesOnly: true }),
+      },
+      root,
+    )
     // Later searches must know if their ignore files may have changed.
     for (const name of way.scope === 'write' && !way.denyOnly ? ['.gitignore', '.ignore'] : []) {
       if (selection.includes(entryAt(name, 'file')) && exists(`${root}/${name}`)) changes.write(`${root}/${name}`)
@@ -100,7 +113,9 @@ export function reach(shell: Shell, way: Way, word: string, text?: string): void
     for (const each of hasHole(file) ? withDigits(shell, file) : [file]) {
       if (hasHole(each)) cannotName(shell, way)
       else analysis.found.add({ ...way, path: each })
-      if (way.scope === 'write' && !way.denyOnly) analysis.changes.write(each, text)
+      if (way.scope !== 'write' || way.denyOnly) continue
+      analysis.changes.write(each, text)
+      if (!('makesFolder' in way)) analysis.changes.noteEdit(each, way.noFollow === true)
     }
     const shorter = withoutNumberedFolders(word)
     if (shorter !== word) reach(shell, { ...way, denyOnly: true }, shorter)

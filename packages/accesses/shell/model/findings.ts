@@ -1,7 +1,7 @@
 import { ANY_WORDS, type CommandWord, SOME_WORD, spellCommand } from '../../../core/rules/kinds/cmd.js'
 import type { Scope } from '../../../core/rules/rule.js'
 import type { Need, Selection } from '../../need.js'
-import { hasHole, knownStart, mayBeFlag } from './holes.js'
+import { hasHole, knownStart, mayBeFlag, TEXT } from './holes.js'
 
 const SPELL_OUT = 'Run the inner command first, then write its result out in the line.'
 
@@ -19,9 +19,18 @@ function labelOf([program = '', ...args]: readonly string[], subcommands: number
   return resourceOf([program.slice(0, 200), ...args.slice(0, Math.min(end < 0 ? args.length : end, subcommands))])
 }
 
+function knownOf(words: readonly string[]): string[] {
+  const firstUnknown = words.concat(TEXT).findIndex(hasHole)
+  return words.filter((word, at) => !hasHole(word) && (at < firstUnknown || word.startsWith('-')))
+}
+
+const spelled = (equivalents: readonly (readonly string[])[]) =>
+  equivalents.length > 0 && { equivalents: equivalents.map(resourceOf) }
+
 interface CommandDetails {
   readonly denyOnly?: boolean
   readonly aliases?: readonly (readonly string[])[]
+  readonly equivalents?: readonly (readonly string[])[]
   /** How many words after the program may name it in a message. */
   readonly subcommands?: number
 }
@@ -49,17 +58,33 @@ export class Findings {
     return this.#selections.get(selection) as number
   }
 
-  command(words: readonly string[], { denyOnly = false, aliases = [], subcommands = 2 }: CommandDetails = {}): void {
+  command(
+    words: readonly string[],
+    { denyOnly = false, aliases = [], equivalents = [], subcommands = 2 }: CommandDetails = {},
+  ): void {
     const label = labelOf(words, subcommands)
-    const whole = { resource: resourceOf(words), label, aliases: aliases.map(resourceOf), denyOnly }
+    const whole = {
+      resource: resourceOf(words),
+      label,
+      aliases: aliases.map(resourceOf),
+      denyOnly,
+      ...spelled(equivalents),
+    }
     const firstUnknown = words.findIndex(hasHole)
     if (firstUnknown < 0) {
       this.add({ need: 'resource', scope: 'execute', ...whole })
       return
     }
     // What is known may be enough for a plain refusal.
-    const known = words.filter((word, at) => !hasHole(word) && (at < firstUnknown || word.startsWith('-')))
-    if (firstUnknown > 0) this.add({ need: 'resource', scope: 'execute', resource: resourceOf(known), label, denyOnly })
+    if (firstUnknown > 0)
+      this.add({
+        need: 'resource',
+        scope: 'execute',
+        resource: resourceOf(knownOf(words)),
+        label,
+        denyOnly,
+        ...spelled(equivalents.map(knownOf)),
+      })
     const what = `which words ${label} is given`
     this.add({ need: 'unknown', scope: 'execute', kind: 'cmd', partly: whole, what, advice: SPELL_OUT })
   }

@@ -7,7 +7,7 @@ import { isVague, knownStart, mayBeFlag, mayBeSeveral, WORDS } from './holes.js'
  */
 export type Role = Use | 'text' | 'flag' | 'attached' | 'script' | 'folder' | 'names'
 
-/** Keys are spellings with spaces between. An option that is not listed is taken to be a harmless flag. */
+/** Keys are spellings with spaces between. An option that is not listed is taken to be a flag. */
 export type OptionTable = Readonly<Record<string, Role>>
 
 export interface Option {
@@ -17,6 +17,9 @@ export interface Option {
   readonly group: string
   readonly role: Role
   readonly value: string
+  readonly isListed: boolean
+  /** Where its value stands among the arguments. */
+  readonly at: number
 }
 
 export interface Arguments {
@@ -52,7 +55,7 @@ export function parseOptions(args: readonly string[], table: OptionTable, syntax
   function take(name: string, attached: string | undefined): boolean {
     const { group = name, role = 'flag' } = known.get(name) ?? {}
     const value = role === 'flag' ? '' : (attached ?? (role === 'attached' ? '' : (args[++at] ?? '')))
-    options.push({ name, group, role, value })
+    options.push({ name, group, role, value, isListed: known.has(name), at })
     if (!groups.get(group)?.push(value)) groups.set(group, [value])
     doubtful ||= isVague(name) || value.includes(WORDS)
     if (role !== 'flag' && mayBeSeveral(value)) operands.push(value)

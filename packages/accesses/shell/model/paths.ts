@@ -58,15 +58,22 @@ function lookUp(shell: Shell, word: string, searched: string): ProgramFiles {
   const files = candidates.map((each) => pathOf(shell, each)).filter((file) => !hasHole(file))
   shell.analysis.spend(files.length / 10)
   const present = files.find(exists)
-  return { files, links: present && isLink(present) ? [present] : [] }
+  return { files, present }
+}
+
+export function findProgram(shell: Shell, word: string): ProgramFiles {
+  const { programFiles, place } = shell.analysis
+  const searched = shell.state.variables.get('PATH')?.[0] ?? place.env.PATH ?? ''
+  const key = [shell.state.cwd, searched, word].join('\0')
+  const found = programFiles.get(key) ?? lookUp(shell, word, searched)
+  programFiles.set(key, found)
+  return found
 }
 
 /** The files that a program's name leads to, if it is a link. */
 export function linkTargets(shell: Shell, word: string): string[] {
-  const { programFiles, changes, place } = shell.analysis
-  const searched = shell.state.variables.get('PATH')?.[0] ?? place.env.PATH ?? ''
-  const key = [shell.state.cwd, searched, word].join('\0')
-  const { files, links } = programFiles.get(key) ?? lookUp(shell, word, searched)
-  programFiles.set(key, { files, links })
+  const { changes } = shell.analysis
+  const { files, present } = findProgram(shell, word)
+  const links = present && isLink(present) ? [present] : []
   return [...links, ...files.flatMap((file) => changes.throughLinks(file))].map((file) => realPath(file) ?? file)
 }

@@ -1,7 +1,7 @@
 // An archive is not opened, so unpacking one counts as writing all that is in the folder.
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'
-import { type Program, takeOptions, useAs } from '../model/call.js'
+import { doubtReading, type Program, takeOptions, useAs } from '../model/call.js'
 import { useFile } from '../model/files.js'
 import { TEXT } from '../model/holes.js'
 import type { OptionTable } from '../model/options.js'
@@ -42,6 +42,7 @@ export const tar: Program = (call) => {
   const args = withDashes(call.args)
   const given = takeOptions(call, TAR, {}, [], args)
   if (given.has('--checkpoint-action')) call.script(TEXT)
+  if (given.values('-f').some((archive) => /^[^/]*:/.test(archive))) doubtReading(call, 'another host')
   for (const archive of given.values('-f')) useAs(call, given.has('-c') ? 'write' : 'read', archive)
   const operands = new Set(given.operands)
   // Both -C and --exclude hold only for the operands after them.

@@ -1,5 +1,6 @@
 import { type Call, type Program, takeOptions, textsOf, useAs } from '../model/call.js'
 import { isVague, TEXT } from '../model/holes.js'
+import type { Role } from '../model/options.js'
 
 const TOKEN = /\\\n|#[^\n]*|"(?:\\[\s\S]|[^"\\\n])*"|[\w.]+|\|[|&]|&&|>[>=]|<=|\+\+|--|\S|\n/y
 const EXPRESSION = /\/(?:\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\\n]){0,256}\]|[^/\\[\n])*\//y
@@ -36,6 +37,13 @@ function literal(token: string | undefined, neighbour: string | undefined, alone
   return token?.startsWith('"') && !token.includes('\\') && alone.test(neighbour ?? '') ? token.slice(1, -1) : TEXT
 }
 
+/** To gawk, `/inet/tcp/0/host/80` is a socket. */
+function open(call: Call, role: Role, name: string): void {
+  if (/^\/inet[46]?\//.test(name))
+    call.analysis.found.unknown('write', 'url', 'what is sent over a raw socket', 'Use curl.')
+  else useAs(call, role, name)
+}
+
 function follow(call: Call, program: string): void {
   const tokens = isVague(program) ? undefined : tokensOf(program)
   if (!tokens || tokens.some((token) => /^(?:@|ARGV|SYMTAB)$/.test(token))) {
@@ -53,10 +61,14 @@ function follow(call: Call, program: string): void {
     else if (/^[\d.]*printf?$/.test(token)) printDepth = depth
     else if (/^[\d.e]*getline$/.test(token)) getlineDepth = depth
     else if (/^[\d.e]*system$/.test(token)) call.script(literal(tokens[at + 2], tokens[at + 3], /^\)$/))
-    else if (token === '<' && depth === getlineDepth) useAs(call, 'read', target())
-    else if ((token === '>' && depth === printDepth) || token === '>>') useAs(call, 'create', target())
+    else if (token === '<' && depth === getlineDepth) open(call, 'read', target())
+    else if ((token === '>' && depth === printDepth) || token === '>>') open(call, 'create', target())
     else if (token === '|' || token === '|&') {
-      call.script(tokens[at + 1] === 'getline' ? literal(tokens[at - 1], tokens[at - 2], /^[;{(\n]?$/) : target())
+      open(
+        call,
+        'script',
+        tokens[at + 1] === 'getline' ? literal(tokens[at - 1], tokens[at - 2], /^[;{(\n]?$/) : target(),
+      )
     }
   }
 }
@@ -81,7 +93,7 @@ export const awk: Program = (call) => {
   if (given.has('-o') || given.values('-i').some((name) => name !== 'inplace')) programs.push(TEXT)
   for (const program of programs) follow(call, program)
   for (const file of given.operands.slice(isInline ? 1 : 0)) {
-    if (!/^[A-Za-z_]\w*=/.test(file)) useAs(call, given.has('-i') ? 'edit' : 'read', file)
+    if (!/^[A-Za-z_]\w*=/.test(file)) open(call, given.has('-i') ? 'edit' : 'read', file)
   }
   return undefined
 }

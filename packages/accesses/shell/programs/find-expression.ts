@@ -27,7 +27,7 @@ export interface Expression {
 const WITH_VALUE =
   /^-(?:[acmB](?:min|time|newer|since)|newer\w*|[ug]id|user|group|i?lname|i?regex|regextype|inum|links|perm|samefile|size|used|xtype|fstype|flags|context|m(?:ax|in)depth|printf|fprint0?|fls)$/
 const WITHOUT_VALUE =
-  /^-(?:empty|executable|readable|writable|nouser|nogroup|true|false|d|depth|daystart|follow|mount|xdev|noleaf|(?:no)?warn|(?:no)?ignore_readdir_race|print0?|ls|delete|prune|quit)$/
+  /^-(?:empty|executable|readable|writable|nouser|nogroup|true|false|d|depth|daystart|follow|mount|xdev|noleaf|(?:no)?warn|(?:no)?ignore_readdir_race|print0?|ls|delete|prune|quit|hidden|sparse|unique|noerror|(?:no)?color)$/
 const ACTIONS = /^-(?:f?print[0f]?|f?ls|delete|prune|exec(?:dir)?|ok(?:dir)?)$/
 const TYPES = { file: /[fbcps]/, folder: /d/, link: /l/ }
 

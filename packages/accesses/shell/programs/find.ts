@@ -86,7 +86,7 @@ export const find: Program = (call) => {
     const selectionAt = (root: string) => selectionOf(expression, action, root, followsLinks)
     if (action.name === '-prune') return []
     if (action.name.startsWith('-f')) useFile(call, 'write', action.args[0] ?? '')
-    const listed = search(call, roots, selectionAt)
+    const listed = search(call, roots, selectionAt, 'list-tree')
     if (isExact) markExact(call, listed.trimEnd())
     if (action.name === '-delete') useFile(call, 'remove', listed.trimEnd())
     if (/^-(?:exec|ok)/.test(action.name)) runFor(call, action, listed.trimEnd())
@@ -120,29 +120,34 @@ export const fd: Program = (call) => {
   const extensions = given.values('-e').map((extension) => `.${extension.replace(/^\./, '').toLowerCase()}`)
   const [pattern = ''] = given.operands
   const isPlain = /^[\w-]+$/.test(pattern) && !given.has('-p') && !given.has('--full-path')
-  const listed = search(call, roots.length > 0 ? roots : ['.'], (root) => {
-    const files = ignoringSelection(call, root, {
-      globs: given
-        .values('-E')
-        .filter((glob) => !/^!|\//.test(glob))
-        .map((glob) => ({ glob: `!${glob}` })),
-      links: true,
-      hidden: given.has('-H') || given.has('-u'),
-      ignoreFiles: given.has('-I') || given.has('-u') ? [] : ['.fdignore', '.ignore', '.gitignore'],
-    })
-    const isNamed = (name: string) =>
-      (!isPlain || name.includes(pattern.toLowerCase())) &&
-      (extensions.length === 0 || extensions.some((end) => hasHole(end) || name.endsWith(end)))
-    return {
-      enters: files.enters,
-      includes: (entry) =>
-        entry.path !== '' &&
-        isNamed(entry.name.toLowerCase()) &&
-        (entry.type === 'folder' ? files.enters(entry) : files.includes(entry)),
-      follows: given.has('-L') ? 'tree' : undefined,
-      advice: adding(({ name }) => `-E ${quoted(escapeWildcards(name))}`),
-    }
-  })
+  const listed = search(
+    call,
+    roots.length > 0 ? roots : ['.'],
+    (root) => {
+      const files = ignoringSelection(call, root, {
+        globs: given
+          .values('-E')
+          .filter((glob) => !/^!|\//.test(glob))
+          .map((glob) => ({ glob: `!${glob}` })),
+        links: true,
+        hidden: given.has('-H') || given.has('-u'),
+        ignoreFiles: given.has('-I') || given.has('-u') ? [] : ['.fdignore', '.ignore', '.gitignore'],
+      })
+      const isNamed = (name: string) =>
+        (!isPlain || name.includes(pattern.toLowerCase())) &&
+        (extensions.length === 0 || extensions.some((end) => hasHole(end) || name.endsWith(end)))
+      return {
+        enters: files.enters,
+        includes: (entry) =>
+          entry.path !== '' &&
+          isNamed(entry.name.toLowerCase()) &&
+          (entry.type === 'folder' ? files.enters(entry) : files.includes(entry)),
+        follows: given.has('-L') ? 'tree' : undefined,
+        advice: adding(({ name }) => `-E ${quoted(escapeWildcards(name))}`),
+      }
+    },
+    'list-tree',
+  )
   const command = call.args.slice(runsAt + 1).map((word) => word.replace(/\{[/.]+\}/g, TEXT))
   if (given.has('-x') || command.includes(';')) call.run([WORDS])
   else if (command.length > 0)

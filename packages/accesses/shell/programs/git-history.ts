@@ -2,10 +2,11 @@
 import path from 'node:path'
 import { exists } from '../../files/disk.js'
 import { type Call, doubtOptions, takeOptions, useAs } from '../model/call.js'
-import { hasHole, NAME } from '../model/holes.js'
+import { hasHole, mayBeFlag, NAME } from '../model/holes.js'
 import type { Arguments, OptionTable } from '../model/options.js'
 import { pathOf } from '../model/paths.js'
 import { mention, pathspecs, topLevel } from './git-paths.js'
+import { isHarmless } from './harmless-options.js'
 
 type Args = readonly string[]
 
@@ -16,15 +17,19 @@ function takeHistory(call: Call, args: Args, own: OptionTable = {}): Arguments {
     '--output': 'create',
     '-S -G -I --grep --author --since --until -n': 'text',
     '--committer --grep-reflog --decorate-refs --decorate-refs-exclude': 'text',
-    '--decorate': 'attached',
+    '--after --before --max-count --skip --date --encoding --glob --exclude --src-prefix --dst-prefix --line-prefix':
+      'text',
+    '--diff-filter --diff-algorithm --word-diff-regex --ignore-matching-lines --anchored --find-object': 'text',
+    '--word-diff --decorate --color --stat --format --pretty -U -M -C -B': 'attached',
     '-L': 'attached',
     '-O': 'mention',
     ...own,
   }
   const given = takeOptions(call, table, {}, ['read'], args)
   // Too many options take a value to list. One of them may take the `--` or the `-S` that seems to hide this word.
-  if ([...given.operands, ...given.options.map(({ value }) => value)].some((word) => FILE_OPTION.test(word)))
-    doubtOptions(call, ['edit'])
+  const mayShift = given.options.some((option) => !option.isListed && !isHarmless('git log', option.name))
+  const words = [...given.operands, ...given.options.map(({ value }) => value)]
+  if (words.some((word) => FILE_OPTION.test(word) || (mayShift && mayBeFlag(word)))) doubtOptions(call, ['edit'])
   mention(call, [...given.operands, ...given.values('-L').map((range) => range.replace(/^.*:/, ''))])
   return given
 }

@@ -101,6 +101,13 @@ export function changeTracked(call: Call, specs: readonly string[]): void {
   }
 }
 
+/** Which files differ is not known, so this needs the top folder. The line's later commands take the files to be as now. */
+export function rewriteAll(call: Call): void {
+  const top = hasHole(call.state.cwd) ? undefined : (topLevel(call) ?? call.state.cwd)
+  if (top) call.analysis.found.add({ need: 'path', scope: 'write', path: top })
+  else useFile(call, 'write', '.')
+}
+
 /** Which files are untracked is not known, but ignored ones nearly always are. */
 export function removeIgnored(call: Call, folder: string): void {
   const isIgnored = ignoreFiles(pathOf(call, folder), GIT_IGNORE_FILES)

@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { exists } from '../../files/disk.js'
-import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
+import { type Call, doubtReading, type Program, takeOptions, useAs } from '../model/call.js'
 import { mentionFiles, useFile } from '../model/files.js'
 import { hasHole, mayBeFlag, NAME, NUMBER, TEXT, WORDS } from '../model/holes.js'
 import { type Arguments, type OptionTable, parseOptions, type Role } from '../model/options.js'
@@ -8,6 +8,7 @@ import { pathOf } from '../model/paths.js'
 import { entryFor } from '../model/table.js'
 import { move } from './copiers.js'
 import { blame, fastExport, formatPatch, history, shortlog } from './git-history.js'
+import { branch, readsConfig, readsReflog, readsSymbolicRef, remote, tag } from './git-listings.js'
 import {
   changeTracked,
   isPattern,
@@ -15,9 +16,11 @@ import {
   pathspecs,
   removeIgnored,
   removeUntracked,
+  rewriteAll,
   searchFiles,
   topLevel,
 } from './git-paths.js'
+import { checkPushSetting, isBranch, noteBranch, push } from './git-push.js'
 import { applyPatch } from './patch.js'
 
 type Subcommand = (call: Call, args: readonly string[]) => string | undefined
@@ -35,6 +38,7 @@ const take = (call: Call, args: readonly string[], table: OptionTable, hidden: r
   takeOptions(call, table, {}, hidden, args)
 
 function applySetting(call: Call, key: string, value: string): void {
+  checkPushSetting(call, key, value)
   if (hasHole(key)) call.script(TEXT)
   else if (/^alias\./i.test(key) && !value.startsWith('!')) call.script(`git ${value} "$@"`, { args: [TEXT] })
   else if (value.startsWith('!')) call.script(value.slice(1))
@@ -76,30 +80,104 @@ const restore: Subcommand = (call, args) => {
   return undefined
 }
 
-/** A grant of `git branch -a` or `--list` is meant for listing, but a later option can still rename or delete. */
-const branch: Subcommand = (call, args) => {
-  const { has, doubtful } = parseOptions(args, {
-    '-d -D --delete -m -M --move -c -C --copy -u --set-upstream-to --unset-upstream --edit-description --no-list --no-show-current':
-      'flag',
-    '--contains --no-contains --merged --no-merged --points-at --sort --format': 'text',
+/** It may give any file of the working tree other content. */
+const rewriting =
+  (subcommand: Subcommand): Subcommand =>
+  (call, args) => {
+    if (!args.includes('--quit') && !args.includes('-h') && !args.includes('--help')) rewriteAll(call)
+    return subcommand(call, args)
+  }
+
+/** A new branch that starts here leaves the files alone. Any other brings its own. */
+function switchBranch(call: Call, args: readonly string[]): void {
+  const { operands, options, values } = parseOptions(args, {
+    '-b -B -c -C --create --force-create': 'text',
+    '--orphan --conflict': 'text',
   })
-  const start = args.findIndex((arg) => !/^(?:-[alv]+|--all|--list|--show-current)$/.test(arg))
-  if (start > 0 && (has('-d') || doubtful)) call.analysis.found.command(['git', 'branch', ...args.slice(start)])
-  return args.join() === '--show-current' ? `${NAME}\n` : undefined
+  const [created] = values('-b')
+  const [first] = operands
+  const isPath = (word: string) => isPattern(word) || exists(pathOf(call, word))
+  const namesPaths =
+    call.args[0] !== 'switch' &&
+    (args.slice(0, -1).includes('--') || (created === undefined && operands.slice(1).length > 0))
+  const mayBeBranch = first !== undefined && (!isPath(first) || isBranch(call, first))
+  if (namesPaths) return
+  if (
+    mayBeBranch ||
+    options.some(({ name }) => /^(?:-[fp]|--(?:force|discard-changes|patch|orphan))$/.test(name) && first === undefined)
+  )
+    rewriteAll(call)
+  if (created !== undefined || mayBeBranch) noteBranch(call, created ?? (first as string).replace(/^origin\//, ''))
 }
 
+/** A remote's name stands for an address that the person chose. Any other address may be anybody's. */
+function checkSource(call: Call, source: string): void {
+  if (/[:/]/.test(source) && !/^(?:https:\/\/|git@)git(?:hub|lab)\.com[:/]/.test(source))
+    doubtReading(call, 'an address')
+}
+
+/** A value that is one word cannot be a flag, however it starts. Only an option that we do not know could shift it. */
+function settleValues(call: Call, args: readonly string[], { options }: Arguments): void {
+  const offset = call.args.length - args.length
+  for (const { isListed, role, at, value } of options) {
+    if (!isListed) return
+    if (role === 'text' && value === args[at] && value.startsWith(TEXT) && !value.includes(WORDS))
+      call.args = call.args.with(offset + at, NAME)
+  }
+}
+
+const commit: Subcommand = (call, args) => {
+  const given = take(call, args, {
+    ...MESSAGES,
+    '-F --file -t --template --pathspec-from-file': 'read',
+    '-a --all -s --sign --signoff -q --quiet -v --verbose --amend --no-edit --allow-empty --no-verify --no-ff --annotate':
+      'flag',
+  })
+  mention(call, given.operands)
+  settleValues(call, args, given)
+  return undefined
+}
+
+const fetch = plain({ '--upload-pack --exec': 'script' }, 'text')
+
 const SUBCOMMANDS: Record<string, Subcommand> = {
-  'diff log show whatchanged diff-tree diff-index diff-files range-diff reflog': history,
+  'diff log show whatchanged diff-tree diff-index diff-files range-diff': history,
+  reflog(call, args) {
+    readsReflog(call, args)
+    return history(call, args)
+  },
   shortlog,
   'blame annotate': blame,
   'format-patch': formatPatch,
   'fast-export fast-import': fastExport,
-  'status check-ignore check-attr ls-tree remote switch': () => undefined,
-  reset: (call, args) => void (args.some((arg) => arg.startsWith('--pathspec-fr')) && take(call, args, PATHS_FILE)),
+  status: (call, args) => void call.parsed.push(parseOptions(args, { '-u': 'attached' })),
+  'check-ignore check-attr ls-tree': () => undefined,
+  remote(call, args) {
+    remote(call, args)
+    if (args.includes('show')) for (const word of args) checkSource(call, word)
+    if (args.some((arg) => /^--mirror(?:=push)?$/.test(arg))) push(call, ['--mirror'])
+    return undefined
+  },
+  switch: (call, args) => void switchBranch(call, args),
+  checkout(call, args) {
+    switchBranch(call, args)
+    return restore(call, args)
+  },
+  reset(call, args) {
+    if (args.some((arg) => arg.startsWith('--pathspec-fr'))) take(call, args, PATHS_FILE)
+    if (args.some((arg) => /^--(?:ha|me|k)/.test(arg) || mayBeFlag(arg))) rewriteAll(call)
+    return undefined
+  },
   'add stage': (call, args) => plain(args.some((arg) => arg.startsWith('--pathspec-fr')) ? PATHS_FILE : {})(call, args),
-  'commit tag merge notes': plain({ '-F --file -t --template --pathspec-from-file': 'read' }),
+  'commit notes': commit,
+  tag: (call, args) => commit(call, args) ?? tag(call, args),
+  merge: rewriting(commit),
+  'cherry-pick revert am sparse-checkout mergetool filter-repo': rewriting(plain()),
   'bugreport diagnose mailsplit': plain({ '-o --output-directory': 'write' }),
-  'read-tree': plain({ '--index-output': 'write' }),
+  'read-tree'(call, args) {
+    if (take(call, args, { '--index-output': 'write' }).has('-u')) rewriteAll(call)
+    return undefined
+  },
   'interpret-trailers': (call, args) =>
     plain({ '--trailer': 'text' }, args.some((arg) => arg.startsWith('--in')) ? 'edit' : 'read')(call, args),
   stash(call, args) {
@@ -109,7 +187,9 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     if (args.some((arg) => /^-[a-z]*[au]|^--(?:al|inc)/.test(arg))) removeUntracked(call, top)
     const { operands } = take(call, args, { ...MESSAGES, '--pathspec-from-file': 'names' })
     mention(call, operands)
-    if (/^(?:push$|-)/.test(args[0] ?? '')) changeTracked(call, operands.slice(args[0] === 'push' ? 1 : 0))
+    const specs = /^(?:push$|-)/.test(args[0] ?? '') ? operands.slice(args[0] === 'push' ? 1 : 0) : []
+    changeTracked(call, specs)
+    if (specs.length === 0 && !/^(?:drop|clear|create|store)$/.test(args[0] ?? '')) rewriteAll(call)
     return undefined
   },
   'rev-parse': (call, args) => {
@@ -117,11 +197,17 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     const top = topLevel(call)
     return top && `${top}\n`
   },
-  'merge-base describe symbolic-ref': naming(/^--(?:tags|abbrev=\d+|short|always|fork-point)$/),
+  'symbolic-ref'(call, args) {
+    readsSymbolicRef(call, args)
+    return naming(/^--short$/)(call, args)
+  },
+  'merge-base describe': naming(/^--(?:tags|abbrev=\d+|short|always|fork-point)$/),
   'rev-list': (call, args) =>
     history(call, args) ?? naming(/^--(?:count|reverse|max-parents=\d|max-count=\d+)$|^-n?\d*$/)(call, args),
   branch,
-  'checkout checkout-index restore': restore,
+  restore,
+  'checkout-index': (call, args) =>
+    (args.some((arg) => /^-\w*a|^--(?:all|stdin)/.test(arg)) ? rewriting(restore) : restore)(call, args),
   rm(call, args) {
     const given = take(call, args, { '--cached': 'flag', '--pathspec-from-file': 'names' })
     const specs = given.has('--cached') ? [] : given.operands
@@ -202,13 +288,15 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     if (given.operands.some((spec) => /^[:/]|\.\./.test(spec) || hasHole(spec))) return undefined
     return `${call.analysis.list([{ root: call.state.cwd, selection: pathspecs(call, given.operands, settings) }], call.state.cwd)}\n`
   },
-  push(call, args) {
-    // `+main` forces as surely as `-f` does.
-    if (args.some((arg) => /^(?:\+|--force$|-[a-z]*f)/.test(arg))) call.aliases.push(['push', ...args, '-f', '--force'])
-    take(call, args, { '--receive-pack --exec': 'script', '-o --push-option': 'text' })
+  'push send-pack http-push': push,
+  subtree: (call, args) => (args.includes('push') ? push(call, args.slice(-2)) : rewriting(plain())(call, args)),
+  fetch,
+  pull: rewriting(fetch),
+  'ls-remote'(call, args) {
+    const [source = ''] = take(call, args, { '--upload-pack --exec -u': 'script', '--sort': 'text' }).operands
+    checkSource(call, source)
     return undefined
   },
-  'fetch pull ls-remote': plain({ '--upload-pack --exec': 'script' }, 'text'),
   clone(call, args) {
     const given = take(call, args, {
       '-u --upload-pack': 'script',
@@ -233,22 +321,31 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
   archive: plain({ '-o --output': 'write', '--exec': 'script', '--add-file': 'read', '--prefix --format': 'text' }),
   bundle: (call, args) =>
     void (args[0] === 'create' && useAs(call, 'write', args.slice(1).find((arg) => !/^-./.test(arg)) ?? '')),
-  'rebase difftool': plain({ '-x --exec --extcmd': 'script' }),
-  'filter-branch': plain({
-    '--env-filter --tree-filter --index-filter --parent-filter --msg-filter --commit-filter --tag-name-filter --setup':
-      'script',
-  }),
-  bisect: (call, [action, ...words]) => (action === 'run' ? void call.run(words) : undefined),
-  submodule: (call, args) =>
-    void (
-      args.includes('foreach') &&
-      call.script(
-        args
-          .slice(args.indexOf('foreach') + 1)
-          .filter((arg, at) => at > 0 || !arg.startsWith('--'))
-          .join(' '),
-      )
-    ),
+  rebase: rewriting(plain({ '-x --exec': 'script' })),
+  difftool(call, args) {
+    const given = take(call, args, { '-x --extcmd': 'text', '--output': 'create' })
+    mention(call, given.operands)
+    // The tool is given an old copy of each file, and the file itself.
+    for (const tool of given.values('-x'))
+      call.script(`${tool} "$@"`, { args: ['/dev/null', searchFiles(call, given.operands, true).trimEnd()] })
+    return undefined
+  },
+  'filter-branch': rewriting(
+    plain({
+      '--env-filter --tree-filter --index-filter --parent-filter --msg-filter --commit-filter --tag-name-filter --setup':
+        'script',
+    }),
+  ),
+  bisect(call, [action = '', ...words]) {
+    if (!/^(?:log|terms|view|visualize)$/.test(action)) rewriteAll(call)
+    return action === 'run' ? void call.run(words) : undefined
+  },
+  submodule(call, args) {
+    const script = args.slice(args.indexOf('foreach') + 1).filter((arg, at) => at > 0 || !arg.startsWith('--'))
+    if (args.includes('foreach')) call.script(script.join(' '))
+    if (/^(?:update|deinit)$/.test(args.find((arg) => !arg.startsWith('-')) ?? '')) rewriteAll(call)
+    return undefined
+  },
   config(call, args) {
     const given = take(call, args, { '-f --file': 'text', '--type --default': 'text' })
     const [key = '', value] = given.operands[0] === 'set' ? given.operands.slice(1) : given.operands
@@ -256,6 +353,7 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     for (const file of given.values('-f'))
       useAs(call, sets || args.some((arg) => /unset|-section|^-e|edit/.test(arg)) ? 'edit' : 'read', file)
     if (sets) applySetting(call, key, value)
+    readsConfig(call, args)
     return undefined
   },
 }
@@ -285,5 +383,7 @@ export const git: Program = (call) => {
   call.args = [...kept, ...call.args.slice(at)]
   const subcommand = entryFor(SUBCOMMANDS, name) ?? plain()
   const printed = subcommand(call, args)
+  // A global option that is kept must be granted as it stands.
+  if (kept.length > 0) call.equivalents.length = 0
   return kept.length === 0 && at === 0 ? printed : undefined
 }

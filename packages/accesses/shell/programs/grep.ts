@@ -1,14 +1,18 @@
 // Programs that search the contents of files.
 import type { Matcher } from '../../../core/glob.js'
+import { exists, isFolder } from '../../files/disk.js'
 import type { Entry, Selection } from '../../need.js'
 import { expandBraces } from '../../search/braces.js'
 import { DOT_IGNORE_FILES } from '../../search/ignore-files.js'
-import { adding, isHidden, quoted } from '../../search/selection.js'
+import { adding, foldersAbove, isHidden, quoted } from '../../search/selection.js'
 import { wildcard } from '../../search/wildcard.js'
+import type { Listing } from '../model/analysis.js'
 import { type Call, doubtOptions, type Program, takeOptions, useAs } from '../model/call.js'
+import { mentionFiles, useFile } from '../model/files.js'
 import { hasHole, mayBeSeveral, NUMBER, TEXT } from '../model/holes.js'
-import { someOf } from '../model/listings.js'
-import type { Arguments } from '../model/options.js'
+import { entryAt, listingOf, someOf } from '../model/listings.js'
+import type { Arguments, Option, OptionTable } from '../model/options.js'
+import { pathOf } from '../model/paths.js'
 import { escapedName, ignoringSelection, lastNumber, search } from './searching.js'
 import { NUMBERED, someLines } from './utility.js'
 
@@ -38,7 +42,9 @@ function grepSelection(given: Arguments): Selection {
       matches: group === '--include' ? includeTest(value) : wildcard(group === '--exclude' ? value : ''),
     }))
   // BSD's -S follows links too.
-  const followsLinks = given.has('-R') || given.has('-S')
+  const followsLinks =
+    ['-R', '-S', '--dereference-files'].some(given.has) ||
+    given.values('-d').some((action) => !/^(?:read|skip|recurse)$/.test(action))
   const skipped = given.values('--exclude-dir').map((glob) => wildcard(glob.replace(/\/+$/, '')))
   return {
     enters: ({ name }) => !skipped.some((matches) => matches(name)),
@@ -54,23 +60,64 @@ function grepSelection(given: Arguments): Selection {
   }
 }
 
+const GREP: OptionTable = {
+  '-e --regexp': 'text',
+  '-f --file': 'read',
+  '--exclude-from': 'read',
+  '-r --recursive': 'flag',
+  '-R --dereference-recursive': 'flag',
+  '-d --directories': 'text',
+  '-l --files-with-matches -L --files-without-match': 'flag',
+  '-c --count': 'flag',
+  '--binary': 'flag',
+  '--include': 'text',
+  '--exclude': 'text',
+  '--exclude-dir': 'text',
+  '-A --after-context -B --before-context -C --context -m --max-count -D --devices -X --label --binary-files --group-separator':
+    'text',
+  // The rest are ugrep's, which is the grep of Claude Code.
+  '--from': 'names',
+  '--include-from': 'read',
+  '--ignore-files': 'attached',
+}
+
+/** With one of these, ugrep picks files, or tells them from the pattern, in a way that is not followed. */
+const UGREP_PICKS =
+  /^-[@gJKMNOQtX]$|^--(?:all|and|andnot|not|match|neg-regexp|depth|i?glob|index|file-(?:extension|magic|type)|include-(?:dir|from|fs)|exclude-from|group-separator|query)$/
+
+/** To ugrep, `!` in a glob turns it round, a last slash makes it one for folders, and `[:alpha:]` is no class. */
+const isReadOtherwise = ({ group, value }: Option): boolean =>
+  group === '--include'
+    ? value.endsWith('/') || hasHole(value)
+    : /^--exclude(?:-dir)?$/.test(group) && (/^[!^]|\[:/.test(value) || value.startsWith(TEXT))
+
+/** How far ugrep goes into a folder without -r: it reads the files in it, and takes `-3` for a depth. */
+function ugrepDepth({ options, values }: Arguments): number {
+  const goesDeep = options.some(
+    ({ name, value }) =>
+      /^-\d$|^--(?:depth|index)$/.test(name) || (/^(?:-g|--i?glob|--include.*)$/.test(name) && !/^[^/]+$/.test(value)),
+  )
+  return goesDeep ? Number.POSITIVE_INFINITY : /^(?:read|skip)$/.test(values('-d').at(-1) ?? '') ? 0 : 1
+}
+
+/** The files directly in the folders that a search prints. */
+function readListedFolders(call: Call, { parts }: Listing, wanted: Selection): void {
+  for (const { root, selection: listed } of parts) {
+    if (!isFolder(root)) continue
+    const isListed = (folder = entryAt('', 'folder')) => !listed || listed.includes(folder)
+    useFile(call, 'read-tree', root, {
+      ...wanted,
+      enters: (folder) => listed !== undefined && (listed.enters(folder) || listed.includes(folder)),
+      includes: (entry) => wanted.includes(entry) && isListed(foldersAbove(entry).at(-1)),
+    })
+  }
+}
+
 export const grep: Program = (call) => {
-  const given = takeOptions(call, {
-    '-e --regexp': 'text',
-    '-f --file': 'read',
-    '--exclude-from': 'read',
-    '-r --recursive': 'flag',
-    '-R --dereference-recursive': 'flag',
-    '-d --directories': 'text',
-    '-l --files-with-matches -L --files-without-match': 'flag',
-    '-c --count': 'flag',
-    '--binary': 'flag',
-    '--include': 'text',
-    '--exclude': 'text',
-    '--exclude-dir': 'text',
-    '-A --after-context -B --before-context -C --context -m --max-count -D --devices -X --label --binary-files --group-separator':
-      'text',
-  })
+  const given = takeOptions(call, GREP)
+  // A file of settings may hold any option, and these run programs.
+  if (given.options.some(({ name }) => /^---|^--(?:(?:save-)?config|filter|pager|view)$/.test(name))) call.script(TEXT)
+  mentionFiles(call, given.values('--ignore-files'), 'mention')
   // BSD's --context takes a value only after `=`.
   if (given.options.some(({ name, value }) => name === '--context' && !/^\d+$/.test(value)))
     doubtOptions(call, ['read'])
@@ -80,13 +127,39 @@ export const grep: Program = (call) => {
     ['-r', '-R'].some(given.has) ||
     given.values('-d').some((action) => !/^(?:read|skip)$/.test(action)) ||
     call.name === 'rgrep'
-  if (isRecursive) {
-    const printed = search(call, files.length > 0 ? files : ['.'], () => grepSelection(given))
-    return given.has('-l') ? printed : undefined
+  const depth = isRecursive ? Number.POSITIVE_INFINITY : call.name === 'zgrep' ? 0 : ugrepDepth(given)
+  const isFollowed = !given.options.some((option) => UGREP_PICKS.test(option.name) || isReadOtherwise(option))
+  if (!isFollowed) {
+    // The greps differ on which options take a value, so any value may be a file or an option.
+    const candidates = [...given.operands, ...given.options.map(({ value }) => value).filter(Boolean)]
+    if (candidates.some((word) => /^-./.test(word) && call.args.includes(word))) doubtOptions(call, ['read'])
+    const words = candidates.filter((word) => files.includes(word) || exists(pathOf(call, word)))
+    const selection: Selection = { enters: () => depth > 1, includes: () => true, follows: 'tree' }
+    // A word that seems to be a file may be the value of an option.
+    const mayLackFiles =
+      depth > 1 && (!files.some((file) => exists(pathOf(call, file))) || words.includes(given.operands[0] ?? ''))
+    search(call, mayLackFiles ? [...words, '.'] : words, () => selection)
+    return undefined
   }
-  for (const file of files) useAs(call, 'read', file)
+  if (isRecursive || (depth > 1 && files.length === 0)) {
+    const printed = search(call, files.length > 0 ? files : ['.'], () => grepSelection(given))
+    return given.has('-l') && isRecursive ? printed : undefined
+  }
+  const mayBeFolder = (file: string) =>
+    depth > 0 &&
+    file !== '-' &&
+    (mayBeSeveral(file) || hasHole(file) || call.analysis.changes.mayBeFolder(pathOf(call, file)))
+  const selection = grepSelection(given)
+  for (const file of files) {
+    const listing = listingOf(call, file)
+    if (listing && depth === 1) readListedFolders(call, listing, selection)
+    if (!mayBeFolder(file) || (listing && depth === 1)) useAs(call, 'read', file)
+    else useFile(call, 'read-tree', file, depth > 1 ? selection : { ...selection, enters: () => false })
+  }
+  const isInFolder = files.some((file) => isFolder(pathOf(call, file)))
+  if (given.has('-l') && isInFolder) return search(call, files, () => ({ ...selection, enters: () => depth > 1 }))
   if (given.has('-l') && files.length > 0) return `${files.length === 1 ? files[0] : someOf(call, files)}\n`
-  const isOneFile = files.length <= 1 && !files.some(hasHole)
+  const isOneFile = files.length <= 1 && !files.some(hasHole) && !isInFolder && depth <= 1
   if (isOneFile && given.has('-n') && given.options.every(({ name }) => /^-[nmEFiwxPe]$/.test(name))) return NUMBERED
   if (given.has('-c')) return isOneFile && !['-l', '-H', '--with-filename'].some(given.has) ? `${NUMBER}\n` : undefined
   return files.length === 0 && given.options.every(({ name }) => /^-[veEFiwxP]$/.test(name))
@@ -144,25 +217,30 @@ export const rg: Program = (call) => {
   // With only some ignore files, one of them may still bring a hidden file back.
   const heedsSome =
     given.has('--ignore-file') || given.options.some(({ name }) => /^--no-ignore-(?!messages|global|vcs)/.test(name))
-  const printed = search(call, files.length > 0 ? files : ['.'], (root) => ({
-    ...ignoringSelection(call, root, {
-      // Those that ignore case come last.
-      globs: (hasHole(root) && globs.some(({ glob }) => /^[^!].*\//s.test(glob)) ? [] : globs).toSorted(
-        (a, b) => Number(a.ignoreCase) - Number(b.ignoreCase),
+  const printed = search(
+    call,
+    files.length > 0 ? files : ['.'],
+    (root) => ({
+      ...ignoringSelection(call, root, {
+        // Those that ignore case come last.
+        globs: (hasHole(root) && globs.some(({ glob }) => /^[^!].*\//s.test(glob)) ? [] : globs).toSorted(
+          (a, b) => Number(a.ignoreCase) - Number(b.ignoreCase),
+        ),
+        types: given.has('--type-add') && given.has('-t') ? ['all'] : given.values('-t'),
+        hidden: unrestricted > 1 || given.has('--hidden') || heedsSome,
+        maxDepth: lastNumber(given.values('-d')),
+        links: given.has('-L'),
+        ...(given.has('--no-ignore-vcs') && { ignoreFiles: DOT_IGNORE_FILES }),
+        ...((!heedsIgnores || heedsSome) && { ignoreFiles: [] }),
+      }),
+      follows: given.has('-L') ? 'tree' : undefined,
+      advice: adding(
+        (entry) => `-g ${quoted(`!${escapedName(entry).replace(/[{}]/g, '?')}`)}`,
+        ' after the other options',
       ),
-      types: given.has('--type-add') && given.has('-t') ? ['all'] : given.values('-t'),
-      hidden: unrestricted > 1 || given.has('--hidden') || heedsSome,
-      maxDepth: lastNumber(given.values('-d')),
-      links: given.has('-L'),
-      ...(given.has('--no-ignore-vcs') && { ignoreFiles: DOT_IGNORE_FILES }),
-      ...((!heedsIgnores || heedsSome) && { ignoreFiles: [] }),
     }),
-    follows: given.has('-L') ? 'tree' : undefined,
-    advice: adding(
-      (entry) => `-g ${quoted(`!${escapedName(entry).replace(/[{}]/g, '?')}`)}`,
-      ' after the other options',
-    ),
-  }))
+    lists ? 'list-tree' : 'read-tree',
+  )
   for (const program of given.values('--pre')) if (program) call.run([program, printed.trimEnd()], { input: TEXT })
   return (lists || given.has('-l')) && !given.has('--path-separator') ? printed : undefined
 }

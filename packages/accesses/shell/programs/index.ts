@@ -5,11 +5,13 @@ import { awk } from './awk.js'
 import { capchain } from './capchain.js'
 import { cp, install, ln, mv, rsync, scp } from './copiers.js'
 import { fd, find } from './find.js'
+import { FORGES } from './forges.js'
 import { git } from './git.js'
 import { ag, grep, rg } from './grep.js'
 import { INTERPRETERS } from './interpreters.js'
-import { jq } from './jq.js'
-import { ls, tree } from './listers.js'
+import { jq, yq } from './jq.js'
+import { LAUNCHERS } from './launchers.js'
+import { du, ls, tree } from './listers.js'
 import { patch } from './patch.js'
 import { PRINTERS } from './printers.js'
 import { RUNNERS } from './runners.js'
@@ -24,14 +26,16 @@ const TABLES: readonly Record<string, Program>[] = [
   PRINTERS,
   WRAPPERS,
   RUNNERS,
+  LAUNCHERS,
+  FORGES,
   INTERPRETERS,
-  { capchain, git, curl, wget, patch, ls, tree, rg, ln, mv, cp, install, rsync, scp, zip, unzip },
+  { capchain, git, curl, wget, patch, ls, tree, du, yq, rg, ln, mv, cp, install, rsync, scp, zip, unzip },
   {
     'ag ack': ag,
     'awk gawk mawk nawk': awk,
     'fd fdfind': fd,
     'find gfind bfs': find,
-    'grep egrep fgrep rgrep ggrep zgrep ugrep': grep,
+    'grep egrep fgrep rgrep ggrep zgrep ugrep ug': grep,
     'jq gojq': jq,
     'sed gsed': sed,
     'tar gtar bsdtar': tar,
@@ -49,4 +53,4 @@ export function programNamed(name: string): Program | undefined {
 
 /** Whether a known program's first words say what it does, and so belong in a message. */
 export const hasSubcommands = (name: string): boolean =>
-  name === 'git' || name === 'capchain' || entryFor(RUNNERS, name) !== undefined
+  name === 'git' || name === 'capchain' || [RUNNERS, LAUNCHERS, FORGES].some((table) => entryFor(table, name))

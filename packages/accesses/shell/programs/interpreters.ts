@@ -6,6 +6,7 @@ import { type OptionTable, parseOptions } from '../model/options.js'
 import { linkTargets, pathOf } from '../model/paths.js'
 import { applySettings, leadingSettings } from '../model/settings.js'
 import { checkCapchainAmong, isCapchain } from './capchain.js'
+import { denyPublishing } from './publishing.js'
 import { packageCommandsOf } from './runners.js'
 
 const MOST_LITERALS = 200
@@ -46,7 +47,10 @@ function runFile(call: Call, [file = '', ...args]: readonly string[]): void {
   if (names.some(isCapchain)) call.run(['capchain', ...args], { denyOnly: true })
   else if (!hasHole(file)) {
     // A deny on a program holds when its file is handed to an interpreter.
-    const programs = names.flatMap((name) => [name.replace(/\.[cm]?js$/, ''), ...packageCommandsOf(name)])
+    const programs = names.flatMap((name) => [
+      name.replace(/^npm:|(?<=.)@[^/]*$|\.[cm]?js$/g, ''),
+      ...packageCommandsOf(name),
+    ])
     for (const program of programs) call.analysis.found.command([program, ...args], { denyOnly: true })
   }
   useFile(call, 'mention', file)
@@ -76,6 +80,7 @@ const interpreter =
     if (call.name === 'bun' && given.operands[0] === 'x')
       return void call.run(['bunx', ...given.operands.slice(1)], { denyOnly: true })
     if (call.name === 'bun' && given.operands[0] === 'exec') call.script(given.operands.slice(1).join(' '))
+    if (call.name === 'bun' && call.args[0] === '--filter') call.equivalents.push(call.args.slice(2))
     if (verbs?.test(given.operands[0] ?? '')) given = parse(given.operands.slice(1))
     const inline = given.values(code.split(' ')[0] as string)
     for (const text of [...inline, call.input]) scanCode(call, text)
@@ -83,6 +88,7 @@ const interpreter =
     const flags = call.args.slice(0, call.args.length - given.operands.length).filter((arg) => /^--[\w-]+=/.test(arg))
     mentionFiles(call, flags, 'mention')
     if (module !== undefined) call.analysis.found.command([module, ...given.operands], { denyOnly: true })
+    if (module !== undefined) denyPublishing({ ...call, name: module, args: given.operands })
     if (inline.length > 0 || module !== undefined)
       mentionFiles(call, given.operands, module === 'json.tool' && given.operands.length === 1 ? 'mention' : 'operand')
     else if (given.operands.length > 0) runFile(call, given.operands)

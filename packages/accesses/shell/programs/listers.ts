@@ -2,6 +2,7 @@ import type { Entry, Selection } from '../../need.js'
 import { adding, depthOf, isHidden, quoted } from '../../search/selection.js'
 import { wildcard } from '../../search/wildcard.js'
 import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
+import { reach } from '../model/files.js'
 import { hasHole } from '../model/holes.js'
 import { someOf } from '../model/listings.js'
 import type { Arguments } from '../model/options.js'
@@ -14,12 +15,17 @@ function listDeeply(call: Call, given: Arguments, hidden: boolean, maxDepth: num
     .flatMap((globs) => (call.name === 'tree' ? globs.split('|') : [globs]))
     .map((glob) => wildcard(glob))
   const shows = (entry: Entry) => (hidden || !isHidden(entry)) && !skipped.some((matches) => matches(entry.name))
-  search(call, given.operands.length > 0 ? given.operands : ['.'], () => ({
-    enters: (folder) => depthOf(folder) < maxDepth && shows(folder),
-    includes: (entry) => shows(entry) && (entry.type === 'folder' || !given.has('-d')),
-    follows: given.has(call.name === 'tree' ? '-l' : '-L') ? 'tree' : undefined,
-    advice: adding((entry) => `${option} ${quoted(escapedName(entry))}`),
-  }))
+  search(
+    call,
+    given.operands.length > 0 ? given.operands : ['.'],
+    () => ({
+      enters: (folder) => depthOf(folder) < maxDepth && shows(folder),
+      includes: (entry) => shows(entry) && (entry.type === 'folder' || !given.has('-d')),
+      follows: given.has(call.name === 'tree' ? '-l' : '-L') ? 'tree' : undefined,
+      advice: adding((entry) => `${option} ${quoted(escapedName(entry))}`),
+    }),
+    'list-tree',
+  )
 }
 
 /** Listing one folder needs only that folder: the names in it are not hidden from whoever may read it. */
@@ -32,7 +38,7 @@ export const ls: Program = (call) => {
     '--time': 'attached',
   })
   if (given.has('-R')) listDeeply(call, given, given.has('-a'), Number.POSITIVE_INFINITY, '--ignore')
-  else for (const file of given.operands.length > 0 ? given.operands : ['.']) useAs(call, 'read', file)
+  else for (const file of given.operands.length > 0 ? given.operands : ['.']) useAs(call, 'list', file)
   if (given.operands.length === 0 && /^(?:-[1trS]+)*$/.test(call.args.join('')) && !hasHole(call.state.cwd)) {
     const selection: Selection = { enters: () => false, includes: (entry) => entry.path !== '' && !isHidden(entry) }
     return `${call.analysis.list([{ root: call.state.cwd, selection }], call.state.cwd)}\n`
@@ -83,5 +89,29 @@ export const tree: Program = (call) => {
     given.has('-R') ? Number.POSITIVE_INFINITY : lastNumber(given.values('-L')),
     '-I',
   )
+  return undefined
+}
+
+export const du: Program = (call) => {
+  const given = takeOptions(call, {
+    '-a --all': 'flag',
+    '-s --summarize': 'flag',
+    '-L --dereference': 'flag',
+    '-d --max-depth': 'text',
+    '--exclude -I -t --threshold -B --block-size': 'text',
+    '-X --exclude-from': 'read',
+    '--files0-from': 'names',
+  })
+  const maxDepth = given.has('-s') ? 0 : lastNumber(given.values('-d'))
+  const selection: Selection = {
+    enters: (folder) => depthOf(folder) < maxDepth,
+    includes: ({ type }) => given.has('-a') || type !== 'file',
+    follows: given.has('-L') ? 'tree' : undefined,
+    advice: () => 'Add -s, or name a narrower folder.',
+  }
+  for (const root of given.operands.length > 0 ? given.operands : ['.']) {
+    if (maxDepth === 0) useAs(call, 'mention', root)
+    else reach(call, { need: 'tree', scope: 'read', denyOnly: true, namesOnly: true, selection }, root)
+  }
   return undefined
 }

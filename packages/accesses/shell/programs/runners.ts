@@ -1,5 +1,5 @@
 // Package managers and their kin. Their own grant covers what they run, but a deny on that still holds.
-import { type Call, type Program, takeOptions } from '../model/call.js'
+import { type Call, doubtReading, type Program, takeOptions } from '../model/call.js'
 import { mentionFiles } from '../model/files.js'
 import type { OptionTable } from '../model/options.js'
 import { checkCapchainAmong, isCapchain } from './capchain.js'
@@ -7,6 +7,7 @@ import { runWithVariables } from './wrappers.js'
 
 const NODE_OPTIONS: OptionTable = {
   '-p --package --filter -F --workspace --registry --cache --loglevel --node-options': 'text',
+  '--script-shell --shell': 'script',
   '-c --call': 'script',
   '--prefix -C --dir --cwd': 'folder',
   '--env-file --userconfig': 'mention',
@@ -40,6 +41,11 @@ interface Runner {
 function runPackage(call: Call, [spec, ...args]: readonly string[]): void {
   if (spec === undefined) return
   const rest = args[0] === '--' ? args.slice(1) : args
+  // Most of them hand the command to a shell.
+  if (/[\s;|&]/.test(spec)) {
+    call.script([spec, ...rest].join(' '))
+    return
+  }
   for (const name of commandsOf(spec)) runWithVariables(call, [name, ...rest], new Map(), true)
 }
 
@@ -51,6 +57,15 @@ function denyShifted(call: Call, words: readonly string[], verbs: RegExp | undef
   for (const name of commandsOf(spec)) call.analysis.found.command([name, ...args], { denyOnly: true })
 }
 
+/** Whether the words before a subcommand only say for which of the project's packages it is, and how loud. */
+function picksPackages({ name }: Call, words: readonly string[]): boolean {
+  const valued = `--filter|-F|--workspace|--prefix|-C|--dir|--cwd|workspace${name === 'npm' ? '|-w' : ''}`
+  const picking = new RegExp(
+    `^(?:(?:${valued})[ =]\\S+ |(?:-[rsw]|--(?:recursive|workspaces|silent|if-present|parallel|stream)) )+$`,
+  )
+  return picking.test(words.map((word) => `${word.replace(/\s/g, '_')} `).join(''))
+}
+
 const runner =
   ({ options, verbs, own }: Runner): Program =>
   (call) => {
@@ -58,7 +73,9 @@ const runner =
       takeOptions(call, options, { stopsAtOperand: true, exact: true }, [], args).operands
     // `uv tool run` and `yarn workspace NAME exec` are longer ways to say the same.
     const given = operandsOf(call.args)
-    const all = given.slice(given[0] === 'tool' ? 1 : given[0] === 'workspace' ? 2 : 0)
+    const isLonger = /^(?:workspaces?|tool|recursive)$/.test(given[0] ?? '')
+    const all = isLonger ? operandsOf(given.slice(given[0]?.startsWith('workspace') ? 2 : 1)) : given
+    if (verbs && picksPackages(call, call.args.slice(0, call.args.length - all.length))) call.equivalents.push(all)
     const [verb = ''] = all
     const words = verbs?.test(verb) ? operandsOf(all.slice(1)) : all
     if (!verbs || verbs.test(verb) || (own && isCapchain(verb))) runPackage(call, words)
@@ -66,9 +83,15 @@ const runner =
       // `yarn run` runs an installed program as well as a script.
       const program = verb === 'run' && words.length > 1 ? words.slice(1) : words
       if (own && !own.test(verb)) call.analysis.found.command(program, { denyOnly: true })
+      if (verb === 'explore') runPackage(call, words.slice(words.indexOf('--') + 1 || 2))
+      if (own && verb === 'node') call.run(words, { denyOnly: true })
+      // What it is told to look up may be a URL or a repository.
+      if (/^(?:view|info|show)$/.test(verb) && words.some((word) => /:|^[^@]*\//.test(word)))
+        doubtReading(call, 'an address')
       mentionFiles(call, words)
     }
     if (!verbs || verbs.test(verb) || verbs.test(words[1] ?? '')) denyShifted(call, words, verbs)
+    if (call.args.some((arg) => arg.startsWith('--node-options'))) call.export('NODE_OPTIONS')
     checkCapchainAmong(call)
     return undefined
   }

@@ -3,19 +3,24 @@ import { DOT_IGNORE_FILES, GIT_IGNORE_FILES } from '../../search/ignore-files.js
 import { prefixOf, ripgrepSelection, type Search } from '../../search/ripgrep.js'
 import { escapeWildcards } from '../../search/wildcard.js'
 import type { Call } from '../model/call.js'
-import { useFile } from '../model/files.js'
+import { type Use, useFile } from '../model/files.js'
 import { hasHole, NUMBER, TEXT } from '../model/holes.js'
 import { baseOf, contentsOf, listingOf } from '../model/listings.js'
 import { pathOf } from '../model/paths.js'
 
 /** Reads each root, and gives what a list of the files found there prints. */
-export function search(call: Call, given: readonly string[], selectionAt: (root: string) => Selection): string {
+export function search(
+  call: Call,
+  given: readonly string[],
+  selectionAt: (root: string) => Selection,
+  use: Use = 'read-tree',
+): string {
   // Unknown digits may be none at all, as in `$!`.
   const roots = given.every((root) => root === NUMBER) ? [...given, '.'] : given
   const listing = roots.map((root) => {
     call.analysis.spend(call.args.length / 10)
     const selection = selectionAt(root)
-    if (root !== '-') useFile(call, 'read-tree', root, selection)
+    if (root !== '-') useFile(call, use, root, selection)
     return { root: pathOf(call, root), selection }
   })
   const [only = ''] = roots

@@ -67,6 +67,9 @@ function reachUrl(call: Call, given: string, scope: Scope): void {
   call.analysis.spend(1)
   const text = /^[a-z][a-z\d+.-]*:\/|^file:/i.test(given) ? given : `http://${given}`
   const known = knownStart(text)
+  // With these, the rest of the URL is sent to the port as it is.
+  if (scope === 'read' && /^(?:gophers?|dict|telnet|smtps?|mqtt|imaps?|pop3s?):/i.test(text))
+    reachUrl(call, given, 'write')
   const site = /^https?:\/\/[^/?#\\]+[/?#]/i.exec(known)?.[0]
   const [siteNeed] = site ? urlNeeds(site, scope) : []
   // What follows a `?` is no part of the resource.
@@ -106,7 +109,9 @@ export const curl: Program = (call) => {
   const given = takeOptions(call, CURL)
   const posts =
     (given.has('-d') || given.has('--data-raw')) && (!given.has('-G') || given.has('-:') || given.has('--next'))
-  const scope = posts || given.has('-F') || given.has('-T') || !given.values('-X').every(isReading) ? 'write' : 'read'
+  const overrides = given.values('-H').some((header) => /method-override|^x-http-method/i.test(header))
+  const scope =
+    posts || overrides || given.has('-F') || given.has('-T') || !given.values('-X').every(isReading) ? 'write' : 'read'
   const expands = given.options.some(({ name }) => name.startsWith('--expand-'))
   if (given.doubtful || given.has('--resolve') || given.has('-K') || expands) anywhere(call, 'write')
   if (given.has('-K') || expands) useAs(call, 'edit', TEXT)

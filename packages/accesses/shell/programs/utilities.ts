@@ -1,8 +1,9 @@
 // To add a program, say what its operands are and list every option that takes a value.
-import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
+import { type Call, doubtReading, type Program, takeOptions, useAs } from '../model/call.js'
 import { noteText } from '../model/files.js'
-import { NUMBER, TEXT } from '../model/holes.js'
+import { hasHole, NUMBER, TEXT } from '../model/holes.js'
 import { pathsFor } from '../model/listings.js'
+import { noteMade } from '../model/made-folders.js'
 import { type Arguments, type OptionTable, parseOptions } from '../model/options.js'
 import { NUMBERED, rewriting, utility } from './utility.js'
 
@@ -90,8 +91,7 @@ export const UTILITIES: Record<string, Program> = {
     for (const file of operands) noteText(call, file, call.input, has('-a'))
     return undefined
   },
-  'tac rev zcat bzcat xzcat zless more cksum sum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum':
-    reader(),
+  'tac rev bzcat xzcat zless more cksum sum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum': reader(),
   'readlink realpath': utility({ operands: ['mention'] }),
   shasum: reader({ '-a --algorithm': 'text' }),
   md5: reader({ '-s': 'text' }),
@@ -120,7 +120,9 @@ export const UTILITIES: Record<string, Program> = {
   }),
   od: reader({ '-A -j -N -t': 'text' }),
   hexdump: reader({ '-n -s -e': 'text', '-f': 'read' }),
-  strings: reader({ '-n -t -e': 'text' }),
+  zcat: utility({ operands: ['read'], options: RECURSIVE, with: { '-r': ['read-tree'] } }),
+  // It takes more arguments from `@file`.
+  strings: rewriting((args) => args.map((arg) => (arg.startsWith('@') ? TEXT : arg)), reader({ '-n -t -e': 'text' })),
   // It has no clusters: `-ps` is `-p`, and `-cols` is `-c`.
   xxd: rewriting(
     (args) => args.map((arg) => arg.replace(/^--?([a-zA-Z])[a-z]*$/, '-$1')),
@@ -146,10 +148,6 @@ export const UTILITIES: Record<string, Program> = {
     return undefined
   },
   stat: utility({ operands: ['mention'], options: { '-c --format --printf': 'text' } }),
-  du: utility({
-    operands: ['mention'],
-    options: { '-d --max-depth --exclude': 'text', '-X --exclude-from': 'read', '--files0-from': 'names' },
-  }),
   iconv: reader({ '-f --from-code -t --to-code': 'text', '-o --output': 'write' }),
   shuf: utility({
     operands: ['read'],
@@ -176,18 +174,6 @@ export const UTILITIES: Record<string, Program> = {
     with: { '--no-dereference': ['read-tree'] },
   }),
   'sdiff diff3': reader({ '-w --width -I -L --label': 'text', '-o --output': 'write', '--diff-program': 'script' }),
-  yq: rewriting(
-    (args) => (/^(?:e|ea|eval|eval-all)$/.test(args[0] ?? '') ? args.slice(1) : args),
-    utility({
-      operands: ['operand', 'read'],
-      options: {
-        '-i --inplace --in-place': 'flag',
-        '-o --output-format -p --input-format -I --indent': 'text',
-        '--from-file': 'read',
-      },
-      with: { '-i --from-file': ['edit'], '-i': ['operand', 'edit'] },
-    }),
-  ),
   // They refuse the `..` that `folder/.*` may match.
   'rm unlink rmdir': rewriting(
     (args) => args.filter((arg) => !arg.endsWith('/..')),
@@ -195,7 +181,14 @@ export const UTILITIES: Record<string, Program> = {
   ),
   'rimraf trash': utility({ operands: ['remove-tree'] }),
   shred: utility({ operands: ['write'], options: { '-n --iterations -s --size': 'text', '--random-source': 'read' } }),
-  'mkdir mkfifo': utility({ operands: ['write'], options: { '-m --mode': 'text' } }),
+  mkdir(call) {
+    const { operands, options, has } = takeOptions(call, { '-m --mode': 'text', '-p --parents': 'flag', '-v': 'flag' })
+    const isPlain = has('-p') && options.every(({ group }) => group === '-p' || group === '-v')
+    for (const folder of operands) useAs(call, has('-m') ? 'write' : 'make-folder', folder)
+    for (const folder of isPlain && !operands.some(hasHole) ? operands : []) noteMade(call, folder)
+    return undefined
+  },
+  mkfifo: utility({ operands: ['write'], options: { '-m --mode': 'text' } }),
   touch: utility({ operands: ['write'], options: { '-d --date -t': 'text', '-r --reference': 'mention' } }),
   truncate: utility({ operands: ['write'], options: { '-s --size': 'text', '-r --reference': 'mention' } }),
   sponge: utility({ operands: ['write'] }),
@@ -222,6 +215,15 @@ export const UTILITIES: Record<string, Program> = {
   chmod: rewriting((args) => args.map((arg) => arg.replace(/^-(?=[rwxXstugoa0-7][rwxXstugoa0-7,+=-]*$)/, 'a-')), owner),
   'chown chgrp chattr chflags': owner,
   'gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd': compressor,
+  // BSD's `e` shows the variables of other processes.
+  ps: (call) =>
+    void (
+      call.args.some(
+        (arg, at) => /^[A-Za-z]*e[A-Za-z]*$|^-\w*E/.test(arg) && !/^-\w*[oOpuUC]$|^--/.test(call.args[at - 1] ?? ''),
+      ) && doubtReading(call, 'e')
+    ),
+  lsof: (call) => void takeOptions(call, { '-i -s -p -c -u -d -F': 'attached' }),
+  hostname: (call) => void (call.args.some((arg) => !/^-[sfiI]$/.test(arg)) && doubtReading(call, 'a name')),
   dd(call) {
     for (const arg of call.args) {
       const [, key, value = arg] = /^(\w+)=(.*)$/s.exec(arg) ?? []
@@ -229,5 +231,5 @@ export const UTILITIES: Record<string, Program> = {
     }
     return undefined
   },
-  'sleep kill pkill pgrep ps lsof uname whoami id hostname printenv type whereis expr yes df uptime': () => undefined,
+  'sleep kill pkill pgrep uname whoami id printenv type whereis expr yes df uptime': () => undefined,
 }

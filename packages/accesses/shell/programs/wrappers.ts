@@ -169,6 +169,8 @@ export const WRAPPERS: Record<string, Program> = {
   screen: wrapper({ options: { '-S -c -p -t': 'text' }, needsGrant: true }),
   tmux(call) {
     const [verb = '', ...rest] = takeLeadingOptions(call, { '-L -S -f': 'text', '-c': 'script' }).operands
+    // `;` starts another command, and `#(…)` in a format runs one.
+    if (/^(?:ls|list-)/.test(verb) && rest.some((word) => /;$|#\(/.test(word) || hasHole(word))) call.script(TEXT)
     if (!/^(?:new|split|run|send|respawn|pipe|if)/.test(verb)) return undefined
     const { operands } = takeLeadingOptions(call, { '-s -t -n -x -y -e -F': 'text', '-c': 'folder' }, rest)
     call.script(operands.map((word) => (/^(?:Enter|C-.)$/.test(word) ? '\n' : word)).join(' '))
