@@ -7,6 +7,7 @@ import type { Workspace } from '../guard/workspace/workspace.js'
 import { repeat } from '../list-client/pull.js'
 import { HEARTBEAT_MS } from '../list-client/source.js'
 import { type ListenOptions, listen } from '../listener/listen.js'
+import { watchForRestore } from '../store/restore.js'
 import { DEFAULTS } from './defaults.js'
 import { Feed } from './feed.js'
 import { type Log, routes } from './routes.js'
@@ -42,7 +43,7 @@ export async function startService(workspace: Workspace, given: ServiceOptions):
   const key = workspace.keyring.signer('publisher')
   const shared = database ? await SharedStore.open(workspace, database, key.publicKey) : undefined
   const store = shared?.store ?? new WorkspaceStore(workspace)
-  const assertInPlace = (): void => workspace.store.db.assertInPlace()
+  const assertInPlace = watchForRestore(workspace.store.db)
   const feed = new Feed(store, key, options.listTtl, clock)
   const catchUp = async (): Promise<void> => {
     try {

@@ -35,17 +35,17 @@ test('new tokens work in a store that has forgotten too much already', async () 
 })
 
 test('a clock that goes back after a revocation was forgotten revives no token, presented or imported', async () => {
-  const [shop, { coder, trustFile }] = [setUp(), await family()]
+  const [shop, { coder, helper, trustFile }] = [setUp(), await family()]
   const { guard, workspace, mint, code, run } = shop
   trustKeys(workspace, trustFile)
-  await run(['token', 'import', coder.credential])
-  const below = await guard.agent('coder').holder()
+  await run(['token', 'import', helper.credential, '--agent', 'other'])
   const own = await mint('own')
-  for (const { token } of [own, (await holdersOf(workspace, 'coder'))[0]]) guard.revoke({ token })
+  for (const { token } of [own, coder]) guard.revoke({ token })
   passDays(shop, 9)
   expect(workspace.store.revocations.hasLink(own.id)).toBe(false)
   shop.advance(-9 * DAY)
-  expect([await code(own), await code(below)]).toEqual(['expired', 'expired'])
+  const imported = await guard.agent('other').access('read', 'memory:notes')
+  expect([await code(own), await code(coder), imported.code]).toEqual(['expired', 'expired', 'expired'])
 })
 
 test('revoking a token that lapsed long ago ends its renewals', async () => {

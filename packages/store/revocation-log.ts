@@ -3,6 +3,7 @@ import type { PublicKey } from '../core/crypto/keys.js'
 import type { ListMark } from '../core/format/list-cursor.js'
 import type { DeliveryState, RevocationEntry } from '../core/format/revocation-entry.js'
 import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
+import { keysStampBeside, wasCopiedOver, watchForRestore } from './restore.js'
 import type { Head, Logged, RevocationLog } from './service-store.js'
 import type { Store } from './store.js'
 
@@ -22,6 +23,7 @@ export const newLogName = (): string => toHex(randomBytes(16))
 export class StoredLog implements RevocationLog {
   readonly #store: Store
   #name: string | undefined
+  #assertNotRestored: (() => void) | undefined
 
   constructor(store: Store) {
     this.#store = store
@@ -29,13 +31,17 @@ export class StoredLog implements RevocationLog {
 
   head(): Head {
     const { db, settings, revocations } = this.#store
-    db.assertInPlace()
+    this.#assertNotRestored ??= watchForRestore(db)
+    this.#assertNotRestored()
     this.#name ??= db.transaction(() => {
       // A file that was restored from a backup would use its sequence numbers twice, so it starts a new log.
-      const isSameFile = (settings.get('log-file') ?? db.fileId) === db.fileId
+      const keys = keysStampBeside(db)
+      const isSameFile =
+        (settings.get('log-file') ?? db.fileId) === db.fileId && !wasCopiedOver(settings.get('log-keys'), keys)
       const name = (isSameFile && settings.get<string>('log')) || newLogName()
       settings.set('log', name)
       settings.set('log-file', db.fileId)
+      settings.set('log-keys', keys)
       return name
     })
     return { log: this.#name, latest: revocations.generation() }

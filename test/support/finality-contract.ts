@@ -74,6 +74,7 @@ export function finalityContract(newDatabase = async () => undefined) {
         fs.cpSync(`${location.state}.reset-by-hand`, location.state, { recursive: true })
       },
     ],
+    ['written over', ({ workspace: { keyring } }) => fs.writeFileSync(keyring.file, fs.readFileSync(keyring.file))],
   ])('once its state was %s it answers 503, and acknowledges nothing', async (_, replace) => {
     const { root, lead, coder, trust } = await family()
     const { api, home } = await setUp(trust)

@@ -224,14 +224,13 @@ class World {
   async mint(a = 0, b = 0) {
     const id = `agent-${this.names++}`
     if (a % 3 === 2) {
-      if ((await this.hook({ session_id: 'probe' })) !== 'allowed') return
       const maxUses = pick([undefined, 2], b)
-      await this.coordinator.guard.spawn({
-        agent: id,
-        allow: ['read memory:*'],
-        ttl: pick(['1d', '20d', '90d'], b),
-        maxUses,
-      })
+      const terms = { agent: id, allow: ['read memory:*'], ttl: pick(['1d', '20d', '90d'], b), maxUses }
+      const refusal = await this.coordinator.guard.spawn(terms).then(
+        () => {},
+        ({ code }) => code,
+      )
+      if (refusal) return expect(refusal).toBe('stale_revocations')
       return this.addAgent(id, undefined, undefined, maxUses)
     }
     await this.hook({ hook_event_name: 'SessionStart', session_id: id })

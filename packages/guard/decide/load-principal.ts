@@ -14,7 +14,7 @@ import { agentNamed, identify } from '../agents/sessions.js'
 import type { ActiveToken, InactiveToken, Principal } from '../authorize/principal.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { Call, ProofCaller } from './call.js'
-import { verifyProofOf } from './verify-token.js'
+import { assertRemembered, verifyProofOf } from './verify-token.js'
 
 /** A principal, with the records that it was loaded from. */
 export interface LoadedPrincipal extends Principal {
@@ -117,6 +117,7 @@ export function storedTokens(workspace: Workspace, grants: readonly ResolvedGran
     try {
       if (resolved.ended) throw resolved.ended
       const rights = authenticator.verifyChain(token as string, query.now)
+      if (isImported(resolved)) assertRemembered(workspace, rights.chain)
       // A host states no context, so its agent's comes from its first grant, which is made from its record alone.
       if (isHosted && resolved === grants[0]) context = ownCircumstances(rights.chain).context
       tokens.push({ ...activeToken(workspace, rights, { ...query, context }), issuerPath: issuerPathOf(resolved) })
@@ -197,6 +198,9 @@ export const ownCircumstances = ({ links }: Chain): Pick<Call, 'context' | 'audi
   context: Object.assign({}, ...links.map(({ context }) => context)),
   audience: links.find(({ audience }) => audience !== undefined)?.audience,
 })
+
+/** Tokens that were made here need no such check: their records outlast their revocations. */
+const isImported = ({ grant, parent }: ResolvedGrant): boolean => (parent ? isImported(parent) : !!grant.terms.imported)
 
 const issuerPathOf = ({ grant, parent }: ResolvedGrant): string =>
   grant.terms.imported ? `import ${grant.id}` : parent ? `${issuerPathOf(parent)}\n${parent.agent.id}` : 'root'

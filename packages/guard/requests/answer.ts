@@ -9,6 +9,7 @@ import { issuing } from '../agents/first-link.js'
 import { currentGrants, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
 import { runMaintenance } from '../agents/maintenance.js'
 import { recordRefusal } from '../audit/refusal.js'
+import { refreshRevocations } from '../revocation/refresh.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { escalate, type Superiors } from './escalate.js'
 import { issueRequested } from './issue.js'
@@ -23,6 +24,7 @@ export async function answerRequest(workspace: Workspace, text: string, superior
   let agent: string | undefined
   try {
     const message = readRequest(text)
+    await refreshRevocations(workspace, true)
     const policy = await workspace.policy()
     const base = await askerOf(workspace, policy, message)
     agent = base.agent.id

@@ -37,10 +37,13 @@ test('the built hook waits for it too', async () => {
   expect(codeOf(await shop.run(['hook', '--workspace', shop.root], { input }))).toBe('revoked')
 })
 
-test('a list that expired meanwhile is renewed', async () => {
+test('a list that expired meanwhile is renewed, for a call and for minting', async () => {
   const { shop, idle } = await setUp()
   await idle(7200)
   expect(await shop.reads({}, 'a')).toBe('allowed')
+  await idle(7200)
+  using guard = new Guard(shop.location)
+  expect((await guard.spawn({ agent: 'a', allow: ['read memory:*'] })).id).toBe('a')
 })
 
 test('a service that does not answer is waited for once, and the valid copy decides', async () => {

@@ -8,6 +8,7 @@ import { isService, sourceOf } from '../../list-client/source.js'
 import { prune } from '../../store/prune.js'
 import { StoredLog } from '../../store/revocation-log.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { deliverSoon } from './background.js'
 import { revokeAfterMissedLists } from './missed.js'
 import { flush } from './outbox.js'
 import { takeIn } from './take-in.js'
@@ -135,7 +136,10 @@ class WorkspaceCopy implements Subscriber {
       if (followed?.publisher === publisher && isService(followed.source)) {
         revokeAfterMissedLists(workspace, page)
         // A new log may have been restored from a backup, and lack what was delivered to the last.
-        if (followed.log !== page.log) this.#log.queueAgain()
+        if (followed.log !== page.log) {
+          this.#log.queueAgain()
+          deliverSoon(workspace)
+        }
       }
       this.#log.setMark(publisher, mark, this.now())
       // A long first sync must not look stalled to the hook, which would start another.

@@ -13,6 +13,7 @@ import { type Delegation, delegationsOf, endTask, revokeDelegation } from '../re
 import type { Ask } from '../requests/message.js'
 import type { Decider } from '../requests/request.js'
 import type { Lease, RequestOptions } from '../requests/requester.js'
+import { refreshRevocations } from '../revocation/refresh.js'
 import type { ExecOptions, Execution } from '../sandbox/exec.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { type ListedTool, toolsFor } from './catalogue.js'
@@ -119,6 +120,7 @@ export async function createAgent(
   from?: string,
 ): Promise<string> {
   const parsed = parseTerms(terms, 'type', 'attributes')
+  await refreshRevocations(workspace)
   if (await isLive(workspace, parsed.agent)) {
     throw invalidInput(
       `There is a live agent ${parsed.agent} already`,

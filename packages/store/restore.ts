@@ -1,0 +1,38 @@
+// A backup that is copied over a state folder keeps the files' inodes, so the store itself shows no sign of it. The
+// keys' file does: capchain only ever replaces it whole, and never writes it in place.
+
+import fs from 'node:fs'
+import path from 'node:path'
+import { CapchainError } from '../core/errors.js'
+import type { Database } from './database.js'
+import { onDisk } from './file-fault.js'
+
+export interface KeysStamp {
+  /** Differs after a rotation, `chmod` or `chown`. */
+  readonly file: string
+  readonly changed: number | undefined
+}
+
+export function keysStampBeside(db: Database): KeysStamp {
+  const file = path.join(path.dirname(db.file), 'keys.json')
+  const stats = onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false }))
+  return {
+    file: [stats?.ino, stats?.birthtimeMs, stats?.mode, stats?.uid, stats?.nlink].join(),
+    changed: stats?.ctimeMs,
+  }
+}
+
+export const wasCopiedOver = (before: KeysStamp | undefined, now: KeysStamp): boolean =>
+  before?.file === now.file && before.changed !== now.changed
+
+/** Returns a check that throws from the moment that the state is reset or restored, in either way. */
+export function watchForRestore(db: Database): () => void {
+  let last = keysStampBeside(db)
+  return () => {
+    db.assertInPlace()
+    const now = keysStampBeside(db)
+    if (wasCopiedOver(last, now))
+      throw new CapchainError('internal_error', 'The store was written over', 'Start this program again.')
+    last = now
+  }
+}
