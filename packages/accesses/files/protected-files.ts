@@ -21,6 +21,8 @@ export interface Protected {
   readonly isSecret?: boolean
   /** Only files do harm there, so the main agent may make an empty folder unasked. */
   readonly onlyFiles?: boolean
+  /** The main agent may write it unasked. */
+  readonly mainMay?: boolean
   /** The main agent may write it if the person agrees. */
   readonly promptable: boolean
 }
@@ -45,6 +47,12 @@ const EXTENSIONS: Protected = {
   what: 'what the host loads or runs without asking the hook',
   promptable: true,
   onlyFiles: true,
+}
+
+const INSTRUCTIONS: Protected = {
+  what: "the host's instructions, whose imports it loads",
+  promptable: true,
+  mainMay: true,
 }
 
 const each = (why: Protected, paths: readonly string[]): ProtectedPath[] => paths.map((path) => ({ path, why }))
@@ -123,6 +131,7 @@ export function protectedPaths(folders: Folders, env: Environment, sideFolder?: 
     ),
     ...each(SIDE_FILES, sideFolder === undefined ? [] : [sideFolder]),
     ...each(CODE, ownCode()),
+    ...each(INSTRUCTIONS, under(root, 'CLAUDE.md CLAUDE.local.md GEMINI.md')),
   ]
   const targets = [...own, ...named].flatMap((entry) => {
     const real = existingRealPath(entry.path)

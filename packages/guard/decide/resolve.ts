@@ -102,7 +102,7 @@ export class NeedResolver {
       const name = asFile(this.names.shortName(equivalents[0] ?? real))
       const protections = [real, ...aliases]
         .flatMap((each) => this.protection.of(scope, each) ?? [])
-        .filter(({ onlyFiles }) => !(onlyFiles && need.makesFolder && this.principal.isMain))
+        .filter(({ mainMay, onlyFiles }) => !(this.principal.isMain && (mainMay || (onlyFiles && need.makesFolder))))
       return {
         ...this.#granted({ scope, resource: asFile(real), ...others, attributes, ignoreCase }, name),
         check: checkOf(need, real),

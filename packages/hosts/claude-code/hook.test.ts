@@ -16,3 +16,18 @@ test('an instruction file may not be made to import what its writer may not read
   expect(await call({}, 'Write', { file_path: 'CLAUDE.md', content: 'Ask @ann. See @docs/a.md' })).toBe('allowed')
   expect(await call({}, 'Edit', { file_path: 'web/AGENTS.md', new_string: 'See @../.env' })).toBe('denied_by_rule')
 })
+
+test("a sub-agent may run a skill's scripts, and may change neither them nor the project's instructions", async () => {
+  const { call, spawn, write } = project()
+  const coder = await spawn({}, 'c1', 'coder')
+  const script = '.claude/skills/pdf/scripts/fill.py'
+  write(script)
+  const runs = (who, command) => call(who, 'Bash', { command })
+  for (const program of ['python3', 'node', 'bash', 'uv run', 'npx tsx', 'uv run python', 'bun', 'ruby']) {
+    expect.soft(await runs(coder, `${program} ${script} form.pdf`), program).toBe('allowed')
+  }
+  for (const command of [`ed ${script}`, `python3 edit.py ${script}`, 'echo @.env >> CLAUDE.md']) {
+    expect.soft(await runs(coder, command), command).toBe('protected')
+  }
+  expect(await runs({}, 'echo Use tabs. >> CLAUDE.md')).toBe('allowed')
+})
