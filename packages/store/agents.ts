@@ -46,6 +46,8 @@ export interface AgentRecord extends Attenuation {
   readonly upperSeed: string
   /** The spawns that it may have come from, while the host has not said which. */
   readonly candidates?: readonly { readonly spawn: string; readonly task?: string | undefined }[] | undefined
+  /** For a main agent: the host has told of a command's end, so the files that commands change are logged. */
+  readonly isWatched?: boolean | undefined
   /** Tells this agent from an earlier one of the same name. */
   readonly life: string
   /** Rises with each change that its tokens must show. */

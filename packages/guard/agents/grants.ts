@@ -37,6 +37,8 @@ export async function currentGrants(
   return issuing(workspace, () => readWith(new GrantResolver(workspace, policy, now, issueToken)))
 }
 
+const NOT_STORED = -1
+
 /** Walks from grants up to the root. Given `issue` it renews what is out of date, and must be in a transaction. */
 export class GrantResolver {
   /** Something needed renewing, and there was no `issue`. */
@@ -55,10 +57,17 @@ export class GrantResolver {
     this.#issue = issue
   }
 
-  /** Oldest first. `visiting` stops agents that have given each other roles from being walked for ever. */
-  of(agent: string, visiting: readonly string[] = []): ResolvedGrant[] {
-    const own = this.#workspace.store.grants.live(agent, this.#now).map((grant) => this.ofGrant(grant))
-    return [...own, ...own.flatMap((resolved) => this.#missingRepeats(resolved, own, [...visiting, agent]))]
+  /** Oldest first. */
+  of(agent: string): ResolvedGrant[] {
+    return this.#withRepeats(agent, [], (repeat) => {
+      this.outdated ||= !this.#issue
+      return this.#issue ? [this.ofGrant(this.#workspace.store.grants.add(repeat.grant))] : []
+    })
+  }
+
+  /** As `of`, with the repeats that the agent's next call would add. Those have no token yet. */
+  foreseen(agent: string): ResolvedGrant[] {
+    return this.#withRepeats(agent, [], (repeat) => [repeat])
   }
 
   ofGrant(grant: Grant): ResolvedGrant {
@@ -67,24 +76,31 @@ export class GrantResolver {
     return resolved
   }
 
-  /** A role draws on all that its issuer holds, so it is repeated under each further grant that the issuer gets. */
-  #missingRepeats(
-    { grant, parent, ended }: ResolvedGrant,
-    own: readonly ResolvedGrant[],
+  /**
+   * A role draws on all that its issuer holds, so it is repeated under each further grant that the issuer gets.
+   * `visiting` stops agents that have given each other roles from being walked for ever.
+   */
+  #withRepeats(
+    id: string,
     visiting: readonly string[],
+    add: (repeat: ResolvedGrant) => ResolvedGrant[],
   ): ResolvedGrant[] {
-    if (ended || !parent || !grant.terms.fromPolicy || grant.origin !== undefined) return []
-    if (visiting.includes(parent.agent.id)) return []
-    const covered = new Set(
-      own.filter((other) => roleGrantOf(other.grant) === grant.id).map((other) => other.grant.under),
-    )
-    const missing = this.of(parent.agent.id, visiting).filter(
-      (above) => passesDown(above) && !covered.has(above.grant.id),
-    )
-    this.outdated ||= missing.length > 0 && !this.#issue
-    if (!this.#issue) return []
-    const { grants } = this.#workspace.store
-    return missing.map((above) => this.ofGrant(grants.add({ ...grant, under: above.grant.id, origin: grant.id })))
+    const own = this.#workspace.store.grants.live(id, this.#now).map((grant) => this.ofGrant(grant))
+    const path = [...visiting, id]
+    const repeats = own.flatMap(({ agent, grant, parent, ended }) => {
+      if (ended || !parent || !grant.terms.fromPolicy || grant.origin !== undefined) return []
+      if (path.includes(parent.agent.id)) return []
+      const covered = new Set(
+        own.filter((other) => roleGrantOf(other.grant) === grant.id).map((other) => other.grant.under),
+      )
+      return this.#withRepeats(parent.agent.id, path, add)
+        .filter((above) => passesDown(above) && !covered.has(above.grant.id))
+        .flatMap((above) => {
+          const repeat = { ...grant, id: NOT_STORED, under: above.grant.id, origin: grant.id }
+          return add({ agent, grant: repeat, parent: above, issued: undefined })
+        })
+    })
+    return [...own, ...repeats]
   }
 
   #resolve(grant: Grant): ResolvedGrant {

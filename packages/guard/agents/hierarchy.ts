@@ -100,7 +100,7 @@ export function summaryOf(
     renews,
     budget: callsLeft(
       workspace,
-      live.filter(({ grant }) => !grant.terms.relay),
+      resolver.foreseen(id).filter(({ grant, ended }) => !ended && !grant.terms.relay),
     ),
   }
 }

@@ -2,7 +2,7 @@ import { endCommands } from '../../sandbox/run/agent-folders.js'
 import type { Grant } from '../../store/grants.js'
 import type { RevocationEntry } from '../../store/revocations.js'
 import { takeClaim } from '../agents/claim-entries.js'
-import { bindAnnounced } from '../agents/sessions.js'
+import { asIfBound, bindAnnounced } from '../agents/sessions.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { deliverSoon } from './background.js'
 import {
@@ -104,8 +104,10 @@ function addToList(
 
 /** Whom `revoke` would reach. It changes nothing. */
 export function previewRevoke(workspace: Workspace, target: RevocationTarget): Outcome {
-  const reach = revocationScope(workspace, target)
-  return outcomeOf(workspace, reach, grantsIn(workspace, reach))
+  return asIfBound(workspace, 'agent' in target ? target.agent : undefined, () => {
+    const reach = revocationScope(workspace, target)
+    return outcomeOf(workspace, reach, grantsIn(workspace, reach))
+  })
 }
 
 /** Ends the grant's tokens so far. Unless the grant is marked too, it can be issued again. */

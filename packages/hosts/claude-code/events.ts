@@ -7,6 +7,7 @@ import {
   markAgent,
   startSession,
 } from '../../guard/lifecycle/session-events.js'
+import { endBackgroundCommands, endCommand } from '../../guard/report/commands.js'
 import { NOT_ACCEPTED } from '../../guard/workspace/acceptance.js'
 import type { HookRun } from '../common/host.js'
 import { isObject, optionalTextIn, type Payload, textIn } from '../common/payload.js'
@@ -42,6 +43,7 @@ export async function noteEvent(event: string, payload: Payload, { open }: HookR
     }
     case 'SessionEnd':
       endSession(open(), session())
+      await endBackgroundCommands(open(), session())
       break
     case 'SubagentStart': {
       const type = payload.agent_type ? textIn(payload, 'agent_type') : undefined
@@ -56,6 +58,7 @@ export async function noteEvent(event: string, payload: Payload, { open }: HookR
     case 'SubagentStop':
       try {
         markAgent(open(), session(), textIn(payload, 'agent_id'), 'stopped')
+        await endBackgroundCommands(open(), session(), textIn(payload, 'agent_id'))
       } catch {
         // A refusal here would make the agent keep going, and the mark only shows in the tree.
       }
@@ -63,6 +66,7 @@ export async function noteEvent(event: string, payload: Payload, { open }: HookR
     case 'PostToolUse':
     case 'PostToolUseFailure':
     case 'PermissionDenied':
+      if (payload.tool_name === 'Bash') await endCommand(open(), session(), textIn(payload, 'tool_use_id'))
       if (isSpawn(optionalTextIn(payload, 'tool_name'))) {
         const reply = isObject(payload.tool_response) ? payload.tool_response : {}
         const child = optionalTextIn(reply, 'agentId')

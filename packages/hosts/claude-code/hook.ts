@@ -4,7 +4,8 @@ import { malformed } from '../../core/errors.js'
 import type { Call, GuardDecision } from '../../guard/decide/call.js'
 import { runsCommand } from '../../guard/decide/confinement.js'
 import { decide, recheck } from '../../guard/decide/decide.js'
-import type { Adapter } from '../common/host.js'
+import { startCommand } from '../../guard/report/commands.js'
+import type { Adapter, HookRun } from '../common/host.js'
 import { isObject, objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
 import { explain, NO_OBJECTION, output, type Reply, refuse } from '../common/reply.js'
 import { levelOf } from './level.js'
@@ -34,11 +35,19 @@ export const answer: Adapter = async (payload, run) => {
   if (isConfinable(call)) {
     const { decideShellCall } = await import('./shell-call.js')
     const { decision, rewritten } = await decideShellCall(run.open(), call, level, event === 'PreToolUse')
+    await watchFiles(run, event, call, decision)
     return replyTo(event, call, decision, rewritten === undefined ? undefined : { ...call.input, command: rewritten })
   }
   const isForServer = call.tool?.startsWith('mcp__') || call.tool === 'ReadMcpResourceTool'
   const decideCall = isForServer ? (await import('../mcp/call-ticket.js')).decideAndLeaveTicket : decide
-  return replyTo(event, call, await decideCall(run.open(), call))
+  const decision = await decideCall(run.open(), call)
+  await watchFiles(run, event, call, decision)
+  return replyTo(event, call, decision)
+}
+
+/** The host tells of the end of a Bash call, and of no other command. */
+async function watchFiles({ open }: HookRun, event: string, call: Call, decision: GuardDecision): Promise<void> {
+  if (event === 'PreToolUse' && call.tool === 'Bash') await startCommand(open(), call, decision)
 }
 
 const ENDS_TICKETS = ['PostToolBatch', 'Interrupt', 'Stop', 'SubagentStop', 'SessionEnd']

@@ -5,7 +5,7 @@ import { claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from './version.js'
 function claudeEntries(line: Line): Entries {
   // The host quotes the whole line to the model in each refusal, so the check is left to the session's start.
   const guarded = group(`${line.command} || exit 2`, { onFailure: 'block' })
-  const ofSpawns = { matcher: 'Agent|Task', ...guarded }
+  const ofSpawnsAndCommands = { matcher: 'Agent|Task|Bash', ...guarded }
   return {
     PreToolUse: { matcher: '*', ...guarded },
     ...(!isBefore(claudeVersion(), SKIPS_UNKNOWN_EVENTS) && { PreSkillShellCommand: guarded }),
@@ -14,8 +14,8 @@ function claudeEntries(line: Line): Entries {
     SessionEnd: guarded,
     SubagentStart: guarded,
     SubagentStop: group(quiet(line)),
-    PostToolUse: ofSpawns,
-    PostToolUseFailure: ofSpawns,
+    PostToolUse: ofSpawnsAndCommands,
+    PostToolUseFailure: ofSpawnsAndCommands,
   }
 }
 

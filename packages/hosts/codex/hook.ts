@@ -1,4 +1,5 @@
 import { announceAgent, endSession, finishSpawn, markAgent } from '../../guard/lifecycle/session-events.js'
+import { endCommand } from '../../guard/report/commands.js'
 import type { Adapter } from '../common/host.js'
 import { patchCall } from '../common/patch.js'
 import { objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
@@ -68,11 +69,13 @@ export const answer: Adapter = async (payload, run) => {
         caller,
         optionalTextIn(payload, 'cwd'),
         (place) => TOOLS.get(tool)?.(input, place) ?? { tool, input },
+        { tellsOfEnd: tool === 'Bash' },
       )
     }
     case 'SessionStart':
       return output(event, { additionalContext: BRIEFING }, { systemMessage: `capchain: ${ENCRYPTED_PROMPTS}` })
     case 'PostToolUse':
+      if (toolIn(payload) === 'Bash') await endCommand(run.open(), session, textIn(payload, 'tool_use_id'))
       if (toolIn(payload) === 'spawn_agent') {
         const child = optionalTextIn(objectFrom(payload.tool_response) ?? {}, 'agent_id')
         // Some versions do not name the child. The spawn must then stay open, or its limits would be lost.

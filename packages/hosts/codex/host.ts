@@ -13,7 +13,7 @@ export const codex: Host = {
   gate: 'PreToolUse',
   entries: (line) => ({
     PreToolUse: group(closed(line)),
-    PostToolUse: { matcher: '.*spawn_agent', ...group(quiet(line)) },
+    PostToolUse: { matcher: '.*spawn_agent|Bash', ...group(quiet(line)) },
     SessionStart: group(quiet(line)),
     SubagentStart: group(closed(line)),
     SubagentStop: group(quiet(line)),

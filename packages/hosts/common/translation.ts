@@ -7,6 +7,7 @@ import { CapchainError, malformed } from '../../core/errors.js'
 import type { HostCaller } from '../../guard/agents/sessions.js'
 import type { Call } from '../../guard/decide/call.js'
 import { decide, recheck } from '../../guard/decide/decide.js'
+import { startCommand } from '../../guard/report/commands.js'
 import type { HookRun } from './host.js'
 import { isObject, type Payload, textIn } from './payload.js'
 import { NO_OBJECTION, type Reply, refuse } from './reply.js'
@@ -23,12 +24,15 @@ export async function answerCall(
   host: HostCaller,
   cwd: string | undefined,
   translate: (place: Place) => Translated | Promise<Translated>,
+  { tellsOfEnd = false } = {},
 ): Promise<Reply> {
   try {
     if (cwd !== undefined && !path.isAbsolute(cwd)) throw malformed('The hook\'s "cwd" is not an absolute path')
     const { root, home } = open().location
     const { isPaid, ...action } = await translate({ cwd: cwd ?? root, home, env })
-    const decision = await (isPaid ? recheck : decide)(open(), { caller: { host }, cwd, env, ...action })
+    const call = { caller: { host }, cwd, env, ...action }
+    const decision = await (isPaid ? recheck : decide)(open(), call)
+    if (tellsOfEnd) await startCommand(open(), call, decision)
     return decision.authorized ? NO_OBJECTION : refuse(decision)
   } catch (error) {
     // Returned, so that the adapter can put a fault in its host's words too.

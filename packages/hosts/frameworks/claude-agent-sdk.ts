@@ -18,7 +18,7 @@ interface Matcher {
 
 const GATES = ['PreToolUse', 'PreSkillShellCommand']
 const LIFE_EVENTS = ['UserPromptSubmit', 'Stop', 'SubagentStart', 'SubagentStop']
-const SPAWN_ENDS = ['PostToolUse', 'PostToolUseFailure', 'PermissionDenied']
+const CALL_ENDS = ['PostToolUse', 'PostToolUseFailure', 'PermissionDenied']
 
 /** `options.hooks` for `query()`. The main agent and each sub-agent get the policy's roles, as under the installed hook. */
 export function claudeAgentHooks(guard: Guard, { ask = false }: ClaudeAgentOptions = {}): Record<string, Matcher[]> {
@@ -40,7 +40,7 @@ export function claudeAgentHooks(guard: Guard, { ask = false }: ClaudeAgentOptio
   const always: Matcher = { onFailure: 'block', hooks: [answer] }
   return Object.fromEntries([
     ...[...GATES, ...LIFE_EVENTS].map((event) => [event, [always]]),
-    ...SPAWN_ENDS.map((event) => [event, [{ ...always, matcher: 'Agent|Task' }]]),
+    ...CALL_ENDS.map((event) => [event, [{ ...always, matcher: 'Agent|Task|Bash' }]]),
   ])
 }
 

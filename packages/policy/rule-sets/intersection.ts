@@ -32,9 +32,9 @@ export function intersection(allows: readonly (readonly Rule[])[], denies: reado
   )
   // A part that was narrowed late may now be plainly inside or outside what it met earlier.
   const parts = withoutCovered(distinct(lessDenied(lessDenied(granted)).flatMap(simplified)))
-  const isSpentOn = (deny: Rule, { rule }: Part): boolean =>
-    !mayOverlap(rule, deny) || (deny.except ?? []).some((kept) => surelyCovers(rule.kind, kept, patternOf(rule)))
-  return { parts, denies: singles.filter(({ rule }) => !parts.every((part) => isSpentOn(rule, part))) }
+  const takesFrom = (deny: Rule, part: Part): boolean =>
+    mayOverlap(part.rule, deny) && !liesWithin(part, exceptionsOf(deny))
+  return { parts, denies: singles.filter(({ rule }) => parts.some((part) => takesFrom(rule, part))) }
 }
 
 const patternOf = ({ patterns: [pattern = ''] }: Rule): string => pattern
@@ -58,23 +58,19 @@ const simplified = ({ rule, within }: Part): Part[] =>
     { rule, within: [] },
   ] as Part[])
 
-const withoutCovered = (parts: readonly Part[]): Part[] =>
-  parts.filter(
-    (part) =>
-      !parts.some(
-        ({ rule, within }) =>
-          within.length === 0 &&
-          isOutright(rule) &&
-          covers(rule, part.rule) &&
-          !(covers(part.rule, rule) && isOutright(part.rule) && part.within.length === 0),
-      ),
-  )
+/** Drops the parts that a wider one takes in. */
+function withoutCovered(parts: readonly Part[]): Part[] {
+  const whole = parts.filter(({ rule, within }) => within.length === 0 && isOutright(rule))
+  const isWider = (outer: Part, part: Part): boolean =>
+    covers(outer.rule, part.rule) && !(whole.includes(part) && covers(part.rule, outer.rule))
+  return parts.filter((part) => !whole.some((outer) => isWider(outer, part)))
+}
 
 /** The pieces of a part that one of the options allows too. */
 function narrowed(part: Part, options: readonly Rule[], count: number): Part[] {
   const { rule, within } = part
   const alike = options.filter((option) => isSameSort(option, rule))
-  if (alike.some((option) => isOutright(option) && covers(option, rule))) return [part]
+  if (liesWithin(part, alike)) return [part]
   const nested = count > MOST_PARTS ? [] : alike.filter((option) => covers(option, rule) || covers(rule, option))
   const crossing = alike.filter((option) => !nested.includes(option) && mayOverlap(rule, option))
   const pieces = nested.flatMap((option) => (covers(option, rule) ? withTerms(rule, option) : withTerms(option, rule)))
@@ -97,10 +93,15 @@ function withTerms(rule: Rule, other: Rule): Rule[] {
 
 /** A deny that covers a part leaves only its own exceptions. That is how a task's `only` is spelled. */
 function without(part: Part, deny: Rule, count: number): Part[] {
-  const { scopes, kind, except = [], where } = deny
-  if (kind === '*') return scopes === part.rule.scopes ? [] : [part]
-  if (where || !covers(deny, part.rule)) return [part]
-  const kept = except.map((pattern) => ({ scopes, kind, patterns: [pattern] }))
-  const isApplied = part.within.some((options) => options.every((option) => except.includes(patternOf(option))))
-  return isApplied ? [part] : narrowed(part, kept, count)
+  if (deny.kind === '*') return deny.scopes === part.rule.scopes ? [] : [part]
+  return deny.where || !covers(deny, part.rule) ? [part] : narrowed(part, exceptionsOf(deny), count)
 }
+
+const exceptionsOf = ({ scopes, kind, except = [] }: Rule): Rule[] =>
+  except.map((pattern) => ({ scopes, kind, patterns: [pattern] }))
+
+/** Whether the options surely allow all of the part. */
+const liesWithin = ({ rule, within }: Part, options: readonly Rule[]): boolean =>
+  [[rule], ...within].some((bounds) =>
+    bounds.every((bound) => options.some((option) => isOutright(option) && covers(option, bound))),
+  )
