@@ -43,7 +43,7 @@ test('only its own page, with the secret, may read or act', async () => {
     [403, { ...own, host: 'rebound.test', origin: 'http://rebound.test' }],
   ]
   for (const [status, headers] of strangers) {
-    for (const name of ['tokens', 'revoke']) expect((await post(name, { agent: 'lead' }, headers)).status).toBe(status)
+    for (const name of ['agent', 'revoke']) expect((await post(name, { agent: 'lead' }, headers)).status).toBe(status)
   }
   expect(await ask('hierarchy', { ended: true })).toMatchObject([{ id: 'lead', state: 'live' }])
 })
@@ -72,9 +72,9 @@ test('bad input is refused with its cause', async () => {
 test('no answer holds a private key or a token', async () => {
   const { ask, workspace } = await running()
   const answers = await Promise.all([
-    ...['pulse', 'trust', 'requests'].map((name) => ask(name)),
+    ...['pulse', 'trust', 'requests', 'report', 'runs'].map((name) => ask(name)),
     ask('hierarchy', { ended: true }),
-    ask('tokens', { agent: 'lead' }),
+    ask('agent', { agent: 'lead' }),
     ask('search', { before: 100 }),
     ask('entry', { key: String(workspace.store.audit.head().sequence) }),
     ask('ask', { agent: 'lead', tool: 'Read', input: { file_path: 'a' } }),

@@ -9,6 +9,8 @@ export interface Integrity {
   /** What the last finished check found, or why it could not tell. */
   readonly report?: AuditReport | undefined
   readonly failure?: string | undefined
+  /** The oldest archives, up to this entry, were taken away, so the check began after it. */
+  readonly missing?: number | undefined
 }
 
 const LEAST_REST_MS = 3000

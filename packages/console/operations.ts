@@ -2,89 +2,106 @@ import { z } from 'zod'
 import { toJwks } from '../core/crypto/trust.js'
 import { invalidInput, messageOf } from '../core/errors.js'
 import { hierarchy, liveOnly } from '../guard/agents/hierarchy.js'
-import { holdersOf } from '../guard/agents/tokens.js'
 import type { Call } from '../guard/decide/call.js'
-import { decide } from '../guard/decide/decide.js'
 import { pausedUntil } from '../guard/decide/pause.js'
+import { report } from '../guard/report/report.js'
+import { tryCall } from '../guard/report/trial.js'
 import { approveRequest, denyRequest, listRequests } from '../guard/requests/approvals.js'
-import { deliver } from '../guard/revocation/outbox.js'
-import { previewRevoke, revoke } from '../guard/revocation/revoke.js'
+import { labelOf, labelsOf } from '../guard/workspace/agent-label.js'
 import type { Workspace } from '../guard/workspace/workspace.js'
 import { AUDIT_DECISIONS, AUDIT_EVENTS } from '../store/audit-entry.js'
-import { auditRecord, searchAudit } from '../store/audit-search.js'
-import { viewOfToken } from './chain-view.js'
+import { previewRevocation, revokeAgent, viewAgent } from './agent.js'
+import { grantMissing, viewEntry } from './entry.js'
 import type { IntegrityWatch } from './integrity.js'
+import { inFull, search } from './search.js'
 
 /** Turns "would this be allowed?" into a call. The hosts know how, and this package may not import them. */
 export type CallOfQuestion = (workspace: Workspace, question: unknown) => Promise<Call>
+
 export type Operations = ReturnType<typeof operationsOn>
 
-/** One search reads at most this many entries and says where to go on, so none holds up a revocation. */
-const SEARCH_SPAN = 10_000
-const SEARCH_LIMIT = 250
+const MOST_CHARACTERS = 2048
+const MOST_RUNS = 100
 
-const text = z.string().max(2048)
+const text = z.string('must be text').max(MOST_CHARACTERS, `is over ${MOST_CHARACTERS} characters`)
+/** A space that cannot be seen must not turn a tool into another. */
+const name = text.trim().min(1, 'is empty')
+const object = z.record(z.string(), z.unknown(), 'must be a JSON object')
 const sequence = z.int().nonnegative()
 const Nothing = z.strictObject({})
 const Agent = z.strictObject({ agent: text })
+const Entry = z.strictObject({ key: text })
 const Search = z.strictObject({
   pattern: text.optional(),
   agent: text.optional(),
   event: z.enum(AUDIT_EVENTS).optional(),
   decision: z.enum(AUDIT_DECISIONS).optional(),
+  waived: z.boolean().optional(),
   after: sequence.default(0),
   before: sequence,
+})
+const Question = z.strictObject({
+  agent: name,
+  ...{ tool: name.optional(), input: object.optional() },
+  ...{ action: name.optional(), resource: name.optional(), context: object.optional() },
 })
 
 function taking<Schema extends z.ZodType, Result>(schema: Schema, run: (input: z.output<Schema>) => Result) {
   return (input: z.input<Schema>): Result => {
-    const { data, error } = schema.safeParse(input)
-    if (error) throw invalidInput(z.prettifyError(error))
-    return run(data)
+    const { data, error } = schema.safeParse(input, { error: () => 'is not of the right form' })
+    if (!error) return run(data)
+    const [{ path, message }] = error.issues as [z.core.$ZodIssue]
+    throw invalidInput(`The ${String(path[0] ?? 'request')} ${message}`)
   }
 }
 
 /** All that the page can ask for. No result holds a private key, a credential or even a token's text. */
 export function operationsOn(workspace: Workspace, integrity: IntegrityWatch, callOfQuestion: CallOfQuestion) {
-  const { db } = workspace.store
+  const { agents } = workspace.store
   return {
     pulse: taking(Nothing, () => pulseOf(workspace)),
     trust: taking(Nothing, () => toJwks(workspace.trust())),
-
     hierarchy: taking(z.strictObject({ ended: z.boolean() }), async ({ ended }) => {
       const all = await hierarchy(workspace)
       return ended ? all : liveOnly(all, workspace.now())
     }),
-    tokens: taking(Agent, async ({ agent }) =>
-      (await holdersOf(workspace, agent)).map(({ token }) =>
-        viewOfToken(workspace.authenticator().verifyChain(token, workspace.now())),
-      ),
+    agent: taking(Agent, ({ agent }) => viewAgent(workspace, agent)),
+    previewRevoke: taking(Agent, ({ agent }) => previewRevocation(workspace, agent)),
+    revoke: taking(Agent.extend({ reason: text.optional() }), ({ agent, reason }) =>
+      revokeAgent(workspace, agent, reason),
     ),
-    previewRevoke: taking(Agent, (target) => previewRevoke(workspace, target)),
-    revoke: taking(Agent.extend({ reason: text.optional() }), async ({ agent, reason }) => {
-      const { cutOff, narrowed, named } = revoke(workspace, { agent }, reason)
-      return { cutOff, narrowed, delivery: await deliver(workspace, named) }
-    }),
-
     search: taking(Search, (filter) => search(workspace, filter)),
-    entry: taking(z.strictObject({ key: text }), ({ key }) => auditRecord(db, key) ?? null),
+    entry: taking(Entry, ({ key }) => viewEntry(workspace, key)),
+    grant: taking(Entry, ({ key }) => grantMissing(workspace, key)),
     integrity: taking(z.strictObject({ again: z.boolean().optional() }), ({ again }) => integrity.look(again)),
-    ask: taking(z.record(text, z.unknown()), async (question) =>
-      decide(workspace, { ...(await callOfQuestion(workspace, question)), dryRun: true }),
-    ),
-
-    requests: taking(Nothing, async () => {
-      const settled = (await listRequests(workspace, { all: true })).filter(({ state }) => state !== 'pending')
-      return [...(await listRequests(workspace)), ...settled.reverse()]
+    ask: taking(Question, async (question) => {
+      const resource = question.resource && inFull(workspace, question.resource)
+      const answer = await tryCall(workspace, await callOfQuestion(workspace, { ...question, resource }))
+      return { ...answer, agent: answer.agent && labelsOf(agents, [answer.agent])[answer.agent] }
     }),
+    requests: taking(Nothing, async () =>
+      (await listRequests(workspace, { all: true })).map((request) => ({
+        ...request,
+        labels: labelsOf(agents, [request.terms.agent, ...request.terms.through]),
+      })),
+    ),
     approve: taking(z.strictObject({ id: text }), ({ id }) => approveRequest(workspace, id)),
     deny: taking(z.strictObject({ id: text, note: text.optional() }), ({ id, note }) =>
       denyRequest(workspace, id, note),
     ),
+    report: taking(Agent.partial(), (subject) => report(workspace, subject)),
+    runs: taking(Nothing, () =>
+      agents
+        .all()
+        .filter(({ parent }) => parent === undefined)
+        .slice(-MOST_RUNS)
+        .reverse()
+        .map((top) => ({ id: top.id, label: labelOf(top), created: top.created })),
+    ),
   }
 }
 
-/** Asked every second. The page loads more only when `version` has changed. */
+/** Asked twice a second. The page loads more only when `version` has changed. */
 async function pulseOf(workspace: Workspace) {
   const { db, audit } = workspace.store
   const head = audit.head().sequence
@@ -103,16 +120,5 @@ async function pulseOf(workspace: Workspace) {
     pausedUntil: pausedUntil(workspace, now),
     observing: policy.mode === 'observe',
     policyFault: policy.fault,
-  }
-}
-
-function search({ store }: Workspace, filter: z.output<typeof Search>) {
-  const after = Math.max(filter.after, filter.before - 1 - SEARCH_SPAN)
-  const found = searchAudit(store.db, { ...filter, after }, SEARCH_LIMIT)
-  const reached = found[SEARCH_LIMIT - 1]?.sequence ?? after + 1
-  return {
-    rows: found.map(({ chain, accesses, lineage, previous, hash, checkpoint, policy, link, ...row }) => row),
-    /** The `before` with which to go on. Absent at the end. */
-    next: reached > filter.after + 1 ? reached : undefined,
   }
 }

@@ -6,8 +6,9 @@ import { secureHeaders } from 'hono/secure-headers'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import { randomBytes, sha256Hex, toHex } from '../core/bytes.js'
 import { refusalOf } from '../core/decision.js'
-import { CapchainError, invalidInput } from '../core/errors.js'
+import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
 import { builtFile } from '../guard/workspace/built.js'
+import { printable } from '../guard/workspace/printable.js'
 import type { Workspace } from '../guard/workspace/workspace.js'
 import { listen } from '../listener/listen.js'
 import { IntegrityWatch } from './integrity.js'
@@ -116,6 +117,12 @@ function assertOwnPage({ req }: Context<Env>, secret: string): void {
 }
 
 function refuse(error: unknown, call: Context): Response {
-  const { code, reason, suggestion } = refusalOf(error)
+  const { code, reason, suggestion } = refusalOf(error instanceof CapchainError ? error : unexpected(error))
   return call.json({ code, reason, suggestion }, STATUSES[code] ?? 400)
+}
+
+/** The message of a crash would mean nothing on the page, so it goes to the terminal. */
+function unexpected(error: unknown): CapchainError {
+  console.error(printable(`capchain: ${messageOf(error)}`))
+  return new CapchainError('internal_error', 'The console failed at that', 'Its terminal says why.')
 }

@@ -1,21 +1,46 @@
-// Real Chromium, on the built command's console.
+// Real browsers, on the built command's console.
 import fs from 'node:fs'
 import path from 'node:path'
 import { chromium } from 'playwright-core'
+import puppeteer from 'puppeteer-core'
 import { afterAll, expect, onTestFinished } from 'vitest'
+import { startConsole } from '../../packages/console/server.js'
+import { callOfQuestion } from '../../packages/hosts/question.js'
 import { background } from '../support/service.js'
 
-const executablePath = process.env.PATH.split(path.delimiter)
-  .map((folder) => path.join(folder, 'chromium'))
-  .find(fs.existsSync)
-if (!executablePath) throw new Error('These tests need chromium on PATH')
+function onPath(name) {
+  const found = process.env.PATH.split(path.delimiter)
+    .map((folder) => path.join(folder, name))
+    .find(fs.existsSync)
+  if (!found) throw new Error(`These tests need ${name} on PATH`)
+  return found
+}
 
-const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] })
-afterAll(() => browser.close())
+/** Each is started once for a file's tests, and only if one needs it. */
+const browsers = {}
+afterAll(() => Promise.all(Object.values(browsers).map(async (browser) => (await browser).close())))
+
+/** Playwright drives only its own build of Firefox. The test fails if the page throws. */
+export async function visitInFirefox(url) {
+  browsers.firefox ??= puppeteer.launch({ browser: 'firefox', executablePath: onPath('firefox-esr') })
+  const page = await (await browsers.firefox).newPage()
+  const faults = []
+  page.on('pageerror', (error) => faults.push(error.message))
+  onTestFinished(async () => {
+    await page.close()
+    expect(faults).toEqual([])
+  })
+  await page.goto(url)
+  return { page }
+}
 
 /** The test fails if the page throws, breaks its content security policy or asks another origin for anything. */
 export async function visit(url, options = {}) {
-  const context = await browser.newContext({ viewport: { width: 1360, height: 800 }, ...options })
+  browsers.chromium ??= chromium.launch({
+    executablePath: onPath('chromium'),
+    args: ['--disable-gpu', '--disable-quic'],
+  })
+  const context = await (await browsers.chromium).newContext({ viewport: { width: 1360, height: 800 }, ...options })
   const page = await context.newPage()
   const faults = []
   const requests = []
@@ -30,7 +55,7 @@ export async function visit(url, options = {}) {
     )
   })
   await page.goto(url)
-  const go = (view) => page.getByRole('link', { name: view }).click()
+  const go = (view) => page.getByRole('navigation').getByRole('link', { name: view }).click()
   const press = (name) => page.getByRole('button', { name, exact: true }).click()
   return { page, context, requests, go, press, panel: page.getByRole('complementary') }
 }
@@ -41,5 +66,12 @@ export async function openConsole(folders, options) {
   return { ...running, url, ...(await visit(url, options)) }
 }
 
-export const textOf = (locator) => expect.poll(() => locator.innerText(), { timeout: 60_000 })
-export const countOf = (locator) => expect.poll(() => locator.count(), { timeout: 60_000 })
+/** The console in this process, so that it runs by the project's clock. */
+export async function serveConsole({ workspace }, options) {
+  const { url, close } = await startConsole(workspace, { port: 0, callOfQuestion })
+  onTestFinished(close)
+  return { url, ...(await visit(url, options)) }
+}
+
+export const textOf = (locator) => expect.poll(() => locator.innerText(), { timeout: 20_000 })
+export const countOf = (locator) => expect.poll(() => locator.count(), { timeout: 20_000 })

@@ -26,12 +26,11 @@ test("a hook's refusal appears live and explains itself, and a trial spends noth
   const coder = await p.spawn({}, 'c1', 'coder', { max_uses: 1 })
   expect(await writes(p, coder, 'docs/a.md')).toBe('not_granted')
   await page.getByRole('option', { name: /Refused.*docs\/a\.md/ }).click()
-  await textOf(panel).toMatch(/not_granted.*scope:write.*resource:file:docs\/a\.md.*c1\s+decided here/s)
+  await textOf(panel).toMatch(/not_granted.*scope:write.*resource:file:docs\/a\.md.*coder \(c1\)\s+decided here/s)
   await textOf(page.locator('footer')).toContain('Log intact')
 
   await press('Would this be allowed?')
-  await page.getByLabel('As agent').fill('c1')
-  await page.getByLabel('Tool', { exact: true }).fill('Write')
+  await press('Tool call')
   await press('Check')
   await textOf(panel).toContain('Would be allowed')
   await page.getByLabel('Input, as JSON').fill('{"file_path": "README.md"}')
@@ -106,6 +105,10 @@ test("agents' text stays text in every view", async () => {
   const views = {
     Hierarchy: () => page.getByRole('treeitem', { name: 'onerror' }).click(),
     Requests: () => page.getByRole('option').click(),
+    Report: async () => {
+      await page.getByLabel('Run').selectOption(hostile)
+      await page.getByRole('treeitem', { name: 'onerror' }).click()
+    },
     Inspector: () => page.getByLabel('Token').fill(minted.token),
     Decisions: () => page.getByRole('option', { name: 'file:a\\u202etxt.exe' }).click(),
   }
@@ -123,6 +126,8 @@ test('the page is locked without the link, keeps no whole secret, and says when 
   expect(linked.url()).toBe(`${new URL(url).origin}/`)
 
   const { page, context } = await visit(new URL(url).origin)
+  await page.getByLabel('Link').fill(url.slice(0, -1))
+  await textOf(page.getByRole('alert')).toContain('not a whole link')
   await page.getByLabel('Link').fill('0'.repeat(64))
   await textOf(page.getByRole('alert')).toContain("not this console's")
   await page.getByLabel('Link').fill(url)

@@ -1,12 +1,10 @@
-import { useEffect, useRef, useState } from 'preact/hooks'
-import type { AgentNode, AgentStatus } from '../../guard/agents/hierarchy.js'
-import { api, type Output, useAction, useLoad } from './api.js'
-import type { Focus } from './decisions.js'
-import { Badge, Code, Facts, Fault, Field, Form, Icon, type Look, Notice, Section } from './parts.js'
+import type { AgentStatus } from '../../guard/agents/hierarchy.js'
+import { addressOf } from './address.js'
+import { api, useAction, useLoad, usePulse } from './api.js'
+import { Badge, Code, Facts, Fault, Icon, type Look, Section } from './parts.js'
+import { Confirm, type Preview, type Revoked, RevokedNotice, type Undelivered } from './revocation.js'
 import { counted, number, timeLeft, useShow } from './text.js'
 import { Links, Rights } from './token.js'
-
-export type Preview = Output<'previewRevoke'>
 
 export const STATES: Readonly<Record<AgentStatus, Look>> = {
   live: ['good', 'live', 'Live'],
@@ -17,142 +15,86 @@ export const STATES: Readonly<Record<AgentStatus, Look>> = {
   revoked: ['bad', 'cut', 'Revoked'],
 }
 
+export const callsLeft = ({ left, limit }: { left: number; limit: number }): string =>
+  `${number(left)} of ${counted(limit, 'call')} left`
+
 interface Props {
-  readonly agent: AgentNode
-  readonly version: string
-  readonly now: number
+  readonly id: string
   readonly preview: Preview | undefined
   readonly onPreview: (isOn: boolean) => void
-  readonly onFocus: (focus: Focus) => void
+  readonly onUndelivered: (undelivered: Undelivered) => void
 }
 
-export function Agent({ agent, version, now, preview, onPreview, onFocus }: Props) {
+export function Agent({ id, preview, onPreview, onUndelivered }: Props) {
   const show = useShow()
-  const { id, role, type, task, parent, budget, expires, renews, state } = agent
-  const tokens = useLoad(() => api('tokens', { agent: id }), version)
-  const revoking = useAction<Output<'revoke'>>()
+  const { version, now } = usePulse()
+  const { value, fault, retry } = useLoad(
+    () => api('agent', { agent: id }),
+    version,
+    ({ agent, tokens }) => [agent.expires, ...tokens.map(({ expires }) => expires)],
+  )
+  const revoking = useAction<Revoked>()
+  if (!value) return <Fault {...{ fault, retry }} />
+  const { agent, tokens, ended, labels } = value
+  const { label, role, task, parent, budget, expires, renews, state } = agent
+
   const revoke = (reason: string) =>
     revoking.run(async () => {
       const revoked = await api('revoke', { agent: id, reason: reason.trim() || undefined })
+      if (revoked.delivery && revoked.delivery.state !== 'delivered') onUndelivered({ ...revoked.delivery, label })
       onPreview(false)
       return revoked
     })
+
   return (
     <>
       <header class="spread">
-        <h2>{show(id)}</h2>
+        <h2>{show(label)}</h2>
         <Badge look={STATES[state]} />
       </header>
+      <Fault {...{ fault, retry }} />
       <Facts
         facts={{
+          Id: label !== id && <Code text={id} />,
           Role: role,
-          Type: type !== role && type,
           Task: task,
-          Superior: parent,
+          Superior: parent && (labels[parent] ?? parent),
           Time: renews ? 'Renewed while it works' : expires && timeLeft(expires, now),
-          Budget: budget && `${number(budget.left)} of ${counted(budget.limit, 'call')} left`,
+          Budget: budget && callsLeft(budget),
         }}
       />
       <div class="actions">
-        <button type="button" onClick={() => onFocus({ agent: id, isAsking: false })}>
-          Its decisions
-        </button>
-        <button type="button" onClick={() => onFocus({ agent: id, isAsking: true })}>
-          Try a call
-        </button>
+        <a href={addressOf('Decisions', { agent: id })}>Its decisions</a>
+        <a href={addressOf('Report', { of: id, agent: id })}>Its report</a>
+        <a href={addressOf('Decisions', { agent: id, panel: 'trial' })}>Try a call</a>
         {state !== 'revoked' && !revoking.value && (
           <button type="button" class="danger end" aria-expanded={Boolean(preview)} onClick={() => onPreview(true)}>
             <Icon name="cut" /> Revoke…
           </button>
         )}
       </div>
-      {preview && <Confirm {...{ preview, revoke }} isBusy={revoking.isBusy} onCancel={() => onPreview(false)} />}
+      {preview && <Confirm {...{ preview, revoke }} onCancel={() => onPreview(false)} />}
       <Fault fault={revoking.fault} />
-      {revoking.value && <Revoked {...revoking.value} />}
-      {tokens.fault ? (
+      {revoking.value && <RevokedNotice {...revoking.value} />}
+      {ended && (
         <Section title="Can do">
-          {['revoked', 'expired'].includes(tokens.fault.code) ? (
-            <p class="quiet">Nothing. {show(tokens.fault.reason)}.</p>
-          ) : (
-            <Fault fault={tokens.fault} />
-          )}
+          <p class="quiet">Nothing. {show(ended)}.</p>
         </Section>
-      ) : (
-        tokens.value?.map((token, index, { length }) => (
-          <div key={token.id}>
-            {length > 1 && <h3 class="divider">{`Token ${index + 1} of ${length}`}</h3>}
-            <Rights token={token} />
-            <Section title="What each link narrowed">
-              <Links links={token.links} now={now} />
-            </Section>
-          </div>
-        ))
       )}
-    </>
-  )
-}
-
-interface ConfirmProps {
-  readonly preview: Preview
-  readonly isBusy: boolean | undefined
-  readonly revoke: (reason: string) => void
-  readonly onCancel: () => void
-}
-
-function Confirm({ preview: { cutOff, narrowed }, isBusy, revoke, onCancel }: ConfirmProps) {
-  const [reason, setReason] = useState('')
-  const box = useRef<HTMLDivElement>(null)
-  useEffect(() => box.current?.querySelector('input')?.focus(), [])
-
-  function onKeyDown(event: KeyboardEvent): void {
-    if (event.key === 'Escape') onCancel()
-    // The Enter that opened this, if it is held down, must not confirm it.
-    if (event.key === 'Enter' && event.repeat) event.preventDefault()
-  }
-
-  return (
-    <div class="confirm" role="alertdialog" aria-label="Confirm the revocation" ref={box} onKeyDown={onKeyDown}>
-      <Form onSubmit={() => revoke(reason)}>
-        <strong>This cuts off {counted(cutOff.length, 'agent')}, and cannot be undone.</strong>
-        <Names ids={cutOff} />
-        {narrowed.length > 0 && <Names ids={narrowed} lead="These lose a token and keep others: " />}
-        <Field label="Reason, for the log" placeholder="Optional" value={reason} onChange={setReason} />
-        <div class="actions">
-          <button type="submit" class="danger solid" disabled={isBusy}>
-            Revoke {counted(cutOff.length, 'agent')}
-          </button>
-          <button type="button" onClick={onCancel}>
-            Cancel
-          </button>
+      {tokens.map((token, index, { length }) => (
+        <div key={index}>
+          {length > 1 && (
+            <h3 class="divider">
+              Token {index + 1} of {length}
+              {token.budget && `: ${callsLeft(token.budget)}`}
+            </h3>
+          )}
+          <Rights rights={token.rights} labels={labels} />
+          <Section title="What each link narrowed">
+            <Links links={token.links} {...{ now, labels }} />
+          </Section>
         </div>
-      </Form>
-    </div>
-  )
-}
-
-const MOST_NAMES = 8
-
-const Names = ({ ids, lead }: { ids: readonly string[]; lead?: string }) => (
-  <p>
-    {lead}
-    {ids.slice(0, MOST_NAMES).map((id) => (
-      <Code key={id} text={id} />
-    ))}
-    {ids.length > MOST_NAMES && `and ${number(ids.length - MOST_NAMES)} more`}
-  </p>
-)
-
-function Revoked({ cutOff, delivery }: Output<'revoke'>) {
-  const show = useShow()
-  const done = `Revoked. ${counted(cutOff.length, 'agent')} cut off.`
-  if (!delivery || delivery.state === 'delivered') {
-    return <Notice look={['good', 'yes', done]}>{delivery && <p>The revocation service has it.</p>}</Notice>
-  }
-  return (
-    <Notice look={['warn', 'warn', done]}>
-      <p>{delivery.state === 'queued' ? 'It holds here, and is queued for the service.' : 'It holds only here.'}</p>
-      <p>{show(delivery.reason)}</p>
-      <p>{show(delivery.suggestion)}</p>
-    </Notice>
+      ))}
+    </>
   )
 }

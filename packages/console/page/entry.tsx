@@ -1,9 +1,9 @@
-import type { Access } from '../../core/rules/rule.js'
-import { claimsOfAccess } from '../../core/verify/explain.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
-import { api, useLoad } from './api.js'
+import { addressOf } from './address.js'
+import type { Output } from './api.js'
 import type { LogRow } from './log.js'
-import { Code, Facts, Fault, type Look, Notice, Section } from './parts.js'
+import { NextStep } from './next-step.js'
+import { Code, Facts, type Look, Notice, Section } from './parts.js'
 import { Rules } from './rules.js'
 import { dayAndTime, shortId, useShow } from './text.js'
 
@@ -19,19 +19,25 @@ const DECISIONS: Readonly<Record<AuditRecord['decision'], Look>> = {
 export function lookOf({ event, decision, waived }: LogRow): Look {
   if (waived) return ['warn', 'warn', 'Waived']
   if (event === 'operator') return ['plain', 'live', 'Operator']
+  if (event === 'change') return ['info', 'plus', 'Changed']
   if (event === 'release') return ['plain', 'minus', 'Released']
   return DECISIONS[decision]
 }
 
 const WAIVERS = { observe: 'the policy only observes', pause: 'enforcement was paused' }
 
-export function Entry({ entryKey }: { entryKey: string }) {
+const SOURCES = {
+  policy: 'The policy, for every agent',
+  role: 'A role in the policy',
+  task: "A task's own limits",
+  token: 'The token',
+}
+const LISTS: Partial<Record<AuditRecord['event'], string>> = { decision: 'The call needed', change: 'Files' }
+
+export function Entry(view: Output<'entry'>) {
+  const { entry, labels, revocation } = view
   const show = useShow()
-  const { value: entry, fault } = useLoad(() => api('entry', { key: entryKey }), entryKey)
-  if (fault || !entry) return <Fault fault={fault} />
-  const { code, reason, rule, link, action, resource, accesses = [], chain = [], waived } = entry
-  const lacks = code === 'not_granted' && resource !== undefined
-  const missing = lacks ? claimsOfAccess({ scope: action as Access['scope'], resource }) : undefined
+  const { code, reason, rule, link, resource, missing, deniedBy, accesses = [], chain = [], waived } = entry
   return (
     <>
       <Notice look={lookOf(entry)}>
@@ -44,8 +50,12 @@ export function Entry({ entryKey }: { entryKey: string }) {
         facts={{
           Missing: missing?.map((claim) => <Code key={claim} text={claim} />),
           Rule: rule && <Code text={rule} />,
+          'Denied by': deniedBy && SOURCES[deniedBy],
+          Revocation: revocation && (
+            <a href={addressOf('Decisions', { entry: revocation.key })}>{show(revocation.reason)}</a>
+          ),
           About: entry.event !== 'decision' && resource,
-          Agent: entry.agent,
+          Agent: entry.label ?? entry.agent,
           Role: entry.role,
           Task: entry.task,
           Tool: entry.tool,
@@ -53,8 +63,9 @@ export function Entry({ entryKey }: { entryKey: string }) {
           Link: link && !chain.some(({ id }) => id === link) && <Code text={shortId(link)} />,
         }}
       />
+      <NextStep {...view} />
       {accesses.length > 0 && (
-        <Section title={entry.event === 'decision' ? 'The call needed' : 'Rights'}>
+        <Section title={LISTS[entry.event] ?? 'Rights'}>
           <Rules rules={accesses} />
         </Section>
       )}
@@ -63,7 +74,7 @@ export function Entry({ entryKey }: { entryKey: string }) {
           <ol class="chain">
             {chain.map(({ id, agent }) => (
               <li key={id} class="spread">
-                <strong>{show(agent)}</strong>
+                <strong>{show(labels[agent] ?? agent)}</strong>
                 {id === link && entry.event === 'decision' && <span class="badge info">decided here</span>}
                 <span class="mono quiet end">{shortId(id)}</span>
               </li>

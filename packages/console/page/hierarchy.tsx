@@ -1,34 +1,41 @@
 import { useMemo, useState } from 'preact/hooks'
-import { formatDuration } from '../../core/duration.js'
 import type { AgentNode } from '../../guard/agents/hierarchy.js'
-import { Agent, type Preview, STATES } from './agent.js'
-import { api, type Pulse, useLoad } from './api.js'
-import type { Focus } from './decisions.js'
+import { parameter } from './address.js'
+import { Agent, callsLeft, STATES } from './agent.js'
+import { api, useLoad, usePulse } from './api.js'
 import { List } from './list.js'
-import { Badge, Choice, Empty, Fault, Filter, Icon, type Look } from './parts.js'
-import { counted, number, useShow } from './text.js'
-import { everyAgent, rowsOf, type TreeRow } from './tree.js'
+import { Badge, Choice, Empty, Fault, Filter, Icon, Line, type Look } from './parts.js'
+import type { Preview, Undelivered } from './revocation.js'
+import { Split } from './split.js'
+import { counted, joined, number, timeLeft } from './text.js'
+import { everyAgent, holding, rowsOf, type TreeRow } from './tree.js'
 
-/** Tokens also end with no word to anyone. */
-const RELOAD_SECONDS = 10
+const textsOf = ({ id, label, role, task, state }: AgentNode) => [id, label, role, task, STATES[state][2]]
 
-export function Hierarchy({ pulse, onFocus }: { pulse: Pulse; onFocus: (focus: Focus) => void }) {
-  const [ended, setEnded] = useState(true)
-  const [filter, setFilter] = useState('')
+export function Hierarchy({ onUndelivered }: { onUndelivered: (undelivered: Undelivered) => void }) {
+  const { version, now } = usePulse()
+  const [shown, setShown] = parameter('shown')
+  const [filter, setFilter] = parameter('filter')
+  const [selected, setSelected] = parameter('agent')
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set())
-  const [selected, setSelected] = useState<string>()
   const [attempt, setAttempt] = useState<Attempt>()
-  const version = `${pulse.version} ${Math.floor(pulse.now / RELOAD_SECONDS)}`
-  const { value: roots, fault } = useLoad(() => api('hierarchy', { ended }), `${version} ${ended}`)
-  const { preview, previewFault } = usePreview(attempt, version)
+  const ended = shown !== 'working'
+  const hierarchy = useLoad(
+    () => api('hierarchy', { ended }),
+    `${version} ${ended}`,
+    (nodes) => everyAgent(nodes).map(({ expires }) => expires),
+  )
+  const { value: roots } = hierarchy
+  const previewing = usePreview(attempt?.agent === selected ? attempt : undefined, roots)
+  const { preview } = previewing
   const agents = useMemo(() => everyAgent(roots ?? []), [roots])
   const marks = useMemo(() => marksOf(preview), [preview])
-  // Nothing that a revocation would reach may stay hidden.
+  // While a revocation waits for its answer, the list holds only those that it would reach, so that they are in view.
+  const isReached = ({ id }: AgentNode): boolean => marks.has(id) || id === selected
   const rows = useMemo(
-    () => rowsOf(roots ?? [], preview ? new Set() : folded, preview ? '' : filter),
+    () => rowsOf(roots ?? [], folded, preview ? isReached : holding(filter, textsOf)),
     [roots, folded, filter, preview],
   )
-  const agent = agents.find(({ id }) => id === selected)
 
   function select(id: string | undefined): void {
     if (id !== selected) setAttempt(undefined)
@@ -41,67 +48,48 @@ export function Hierarchy({ pulse, onFocus }: { pulse: Pulse; onFocus: (focus: F
     setFolded(next)
   }
 
-  function onKey(key: string, { node, isOpen }: TreeRow): void {
+  function onKey(key: string, { node, isOpen }: TreeRow<AgentNode>): void {
     if (key === (isOpen ? 'ArrowLeft' : 'ArrowRight')) toggle(node.id)
     else if (key === 'ArrowLeft') select(node.parent ?? node.id)
     else if (key === 'ArrowRight') select(node.children[0]?.id)
   }
 
+  const onPreview = (isOn: boolean): void => setAttempt(isOn ? { agent: selected } : undefined)
   return (
-    <div class="split">
-      <div class="pane agents">
-        <div class="toolbar">
-          <Filter label="Filter by agent, role or task" value={filter} onChange={setFilter} />
-          <Choice label="Agents shown" options={{ All: true, 'At work': false }} value={ended} onChange={setEnded} />
-          <span class="quiet end">
+    <Split
+      label="Agent"
+      detail={selected && <Agent key={selected} id={selected} {...{ preview, onPreview, onUndelivered }} />}
+      placeholder={<Hint />}
+      onClose={() => (attempt ? onPreview(false) : select(undefined))}
+    >
+      <div class="toolbar">
+        <Filter label="Filter by agent, role or task" value={filter} onChange={setFilter} />
+        <Choice label="Agents shown" options={{ All: '', 'At work': 'working' }} value={shown} onChange={setShown} />
+        {roots && (
+          <span class="quiet end spare">
             {counted(agents.length, 'agent')}, {number(agents.filter(({ state }) => state === 'live').length)} live
           </span>
-        </div>
-        <Fault fault={fault ?? previewFault} />
-        {rows.length > 0 ? (
-          <>
-            <div class="row heading" aria-hidden="true">
-              {['Agent', 'Role', 'Task', 'Time left', 'Calls left', 'State'].map((name) => (
-                <span key={name}>{name}</span>
-              ))}
-            </div>
-            <List
-              {...{ rows, selected, onKey }}
-              label="Agents"
-              role="tree"
-              rowHeight={38}
-              keyOf={({ node }) => node.id}
-              onSelect={({ node }) => select(node.id)}
-              attributesOf={({ node, depth, isOpen }) => ({
-                'aria-level': depth + 1,
-                'aria-expanded': isOpen,
-                class: `row ${marks.has(node.id) ? 'marked' : ''}`,
-              })}
-              draw={(row) => <AgentRow row={row} now={pulse.now} mark={marks.get(row.node.id)} onToggle={toggle} />}
-            />
-          </>
-        ) : (
-          roots && <NoAgents isFiltered={agents.length > 0 || !ended} />
         )}
       </div>
-      <aside class="detail" aria-label="Agent">
-        {agent ? (
-          <Agent
-            key={agent.id}
-            {...{ agent, version, preview, onFocus }}
-            now={pulse.now}
-            onPreview={(isOn) => setAttempt(isOn ? { agent: agent.id } : undefined)}
-          />
-        ) : (
-          <Empty title="Select an agent">
-            <p>See what it can really do and what each link narrowed, or cut it off with all below it.</p>
-            <p>
-              <kbd>↑</kbd> <kbd>↓</kbd> move · <kbd>←</kbd> <kbd>→</kbd> fold · <kbd>/</kbd> filter
-            </p>
-          </Empty>
-        )}
-      </aside>
-    </div>
+      <Fault {...(hierarchy.fault ? hierarchy : previewing)} />
+      {rows.length > 0 ? (
+        <List
+          {...{ rows, selected, onKey }}
+          label="Agents"
+          role="tree"
+          keyOf={({ node }) => node.id}
+          onSelect={({ node }) => select(node.id)}
+          attributesOf={({ node, depth, isOpen }) => ({
+            'aria-level': depth + 1,
+            'aria-expanded': isOpen,
+            class: `row agent ${marks.has(node.id) ? 'marked' : ''}`,
+          })}
+          draw={(row) => <AgentRow row={row} now={now} mark={marks.get(row.node.id)} onToggle={toggle} />}
+        />
+      ) : (
+        roots && <NoAgents isFiltered={agents.length > 0 || !ended} />
+      )}
+    </Split>
   )
 }
 
@@ -111,35 +99,33 @@ interface Attempt {
 }
 
 /** Kept fresh, as the subtree may grow while the person thinks. A late answer to an earlier attempt is never shown. */
-function usePreview(attempt: Attempt | undefined, version: string) {
-  const { value, fault } = useLoad(
+function usePreview(attempt: Attempt | undefined, roots: unknown) {
+  const { value, fault, retry } = useLoad(
     async () => attempt && { attempt, preview: await api('previewRevoke', attempt) },
-    useMemo(() => [attempt, version], [attempt, version]),
+    useMemo(() => attempt && [attempt, roots], [attempt, roots]),
   )
-  return { preview: value?.attempt === attempt ? value?.preview : undefined, previewFault: fault }
+  return { preview: value?.attempt === attempt ? value?.preview : undefined, fault, retry }
 }
 
-const marksOf = ({ cutOff, narrowed }: Preview = { cutOff: [], narrowed: [] }): Map<string, Look> =>
+const marksOf = (preview: Preview | undefined): Map<string, Look> =>
   new Map([
-    ...cutOff.map((id): [string, Look] => [id, ['bad', 'cut', 'Will be cut off']]),
-    ...narrowed.map((id): [string, Look] => [id, ['warn', 'minus', 'Loses a token']]),
+    ...(preview?.cutOff ?? []).map((id): [string, Look] => [id, ['bad', 'cut', 'Will be cut off']]),
+    ...(preview?.narrowed ?? []).map((id): [string, Look] => [id, ['warn', 'minus', 'Loses a token']]),
   ])
 
 interface RowProps {
-  readonly row: TreeRow
+  readonly row: TreeRow<AgentNode>
   readonly now: number
   readonly mark: Look | undefined
   readonly onToggle: (id: string) => void
 }
 
 function AgentRow({ row: { node, depth, isOpen }, now, mark, onToggle }: RowProps) {
-  const show = useShow()
-  const { id, role, task, state } = node
-  const budget = node.tokens.length > 0 ? node.budget : undefined
+  const { id, label, role, task, state, budget, renews, expires } = node
+  const life = renews ? 'renews' : expires !== undefined && timeLeft(expires, now)
   return (
     <>
-      <span class={`name ${state}`}>
-        <span class="guides" style={{ width: `${depth * 20}px` }} />
+      <span class="indent" style={{ '--depth': depth }}>
         <button
           type="button"
           class="fold"
@@ -150,24 +136,22 @@ function AgentRow({ row: { node, depth, isOpen }, now, mark, onToggle }: RowProp
         >
           <Icon name={isOpen === undefined ? 'live' : 'next'} />
         </button>
-        <span title={show(id)}>{show(id)}</span>
       </span>
-      <span>{show(role)}</span>
-      <span class="quiet">{show(task)}</span>
-      <span class="quiet">{lifeOf(node, now)}</span>
-      <span class="budget">
-        {budget && <meter aria-hidden="true" max={budget.limit} value={budget.left} />}
-        {budget && `${number(budget.left)}/${number(budget.limit)}`}
-      </span>
-      <span>
-        <Badge look={mark ?? STATES[state]} />
-      </span>
+      <Line style={`name ${state}`} text={label} />
+      <Badge look={mark ?? STATES[state]} />
+      <Line style="quiet second" text={joined([budget && callsLeft(budget), life, role, task && `task ${task}`])} />
     </>
   )
 }
 
-const lifeOf = ({ renews, expires }: AgentNode, now: number): string =>
-  renews ? 'renews' : expires === undefined ? '' : formatDuration(expires - now)
+const Hint = () => (
+  <Empty title="Select an agent">
+    <p>See what it can really do and what each link narrowed, or cut it off with all below it.</p>
+    <p>
+      <kbd>↑</kbd> <kbd>↓</kbd> move · <kbd>←</kbd> <kbd>→</kbd> fold · <kbd>/</kbd> filter
+    </p>
+  </Empty>
+)
 
 const NoAgents = ({ isFiltered }: { isFiltered: boolean }) =>
   isFiltered ? (

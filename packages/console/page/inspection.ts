@@ -8,8 +8,9 @@ import type { Context } from '../../core/rules/claim.js'
 import { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { RevocationSet } from '../../core/verify/revocations.js'
 import { type AccessRequest, Verifier } from '../../core/verify/verifier.js'
-import { type LinkView, type TokenView, viewOfLinks, viewOfToken } from '../chain-view.js'
-import { jsonIn } from './text.js'
+import { type UsableRights, usableRights } from '../../guard/report/usable-rights.js'
+import { type LinkView, viewOfLinks } from '../chain-view.js'
+import { objectIn } from './text.js'
 
 export const BLANK = { token: '', trust: '', request: '', audience: '', context: '', revoked: '', time: '' }
 export type Pasted = typeof BLANK
@@ -29,16 +30,16 @@ interface Inspection {
   readonly form: Form | undefined
   readonly links: readonly LinkView[]
   /** Only for a chain that verifies. */
-  readonly token: TokenView | undefined
+  readonly rights: UsableRights | undefined
 }
 
 /** Throws if a field other than the token is wrong. What is wrong with the token is the decision. */
-export function inspection(pasted: Pasted): Inspection {
-  const now = timeIn(pasted.time.trim())
-  const trust = jsonIn<Trust>(pasted.trust, 'The JWKS')
-  const request = jsonIn<AccessRequest>(pasted.request, 'The call')
-  const context = jsonIn<Context>(pasted.context, 'The context')
-  const revocations = revocationsOf(jsonIn<Revoked>(pasted.revoked, 'What is revoked'))
+export function inspection(pasted: Pasted, present: number): Inspection {
+  const now = pasted.time.trim() === '' ? present : timeIn(pasted.time.trim())
+  const trust = objectIn<Trust>(pasted.trust, 'The JWKS')
+  const request = objectIn<AccessRequest>(pasted.request, 'The call')
+  const context = objectIn<Context>(pasted.context, 'The context')
+  const revocations = revocationsOf(objectIn<Revoked>(pasted.revoked, 'What is revoked'))
   const audience = pasted.audience.trim() || undefined
   const verifier = new Verifier({ trust: trust ?? [], revocations, audience, clock: () => now * 1000 })
   const ofChain = verifier.verify(pasted.token)
@@ -51,18 +52,26 @@ export function inspection(pasted: Pasted): Inspection {
     isOfCall: request !== undefined,
     form: chain && splitToken(pasted.token).form,
     links: chain ? viewOfLinks(chain) : [],
-    token: chain && ofChain.authorized ? viewOfToken(EffectiveRights.ofUnverified(chain, revocations, now)) : undefined,
+    rights:
+      chain && ofChain.authorized ? usableRights(EffectiveRights.ofUnverified(chain, revocations, now)) : undefined,
   }
 }
 
 function timeIn(text: string): number {
-  const seconds = /^\d+$/.test(text) ? Number(text) : toSeconds(text === '' ? Date.now() : Date.parse(text))
-  if (Number.isFinite(seconds)) return seconds
+  const seconds = /^\d+$/.test(text) ? Number(text) : toSeconds(Date.parse(text))
+  if (!Number.isNaN(new Date(seconds * 1000).getTime())) return seconds
   throw invalidInput(`"${text}" is not a time`, 'Write it like 2030-01-31T12:00Z, or as seconds since 1970.')
 }
 
+const isListOfText = (value: unknown): boolean =>
+  Array.isArray(value) && value.every((item) => typeof item === 'string')
+
 function revocationsOf({ links = [], keys = [], claims = {}, ...others }: Revoked = {}): RevocationSet {
   if (Object.keys(others).length > 0) throw invalidInput('What is revoked has only "links", "keys" and "claims"')
+  if (claims?.constructor !== Object || ![links, keys, ...Object.values(claims)].every(isListOfText)) {
+    const example = '{"links": ["ID"], "keys": ["KEY"], "claims": {"ID": ["scope:write"]}}'
+    throw invalidInput('What is revoked must be lists of text', `Write it like ${example}`)
+  }
   const revocations = new RevocationSet()
   for (const id of links) revocations.add(id)
   for (const key of keys) revocations.addKey(key)

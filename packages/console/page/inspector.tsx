@@ -1,8 +1,9 @@
-import { useMemo, useState } from 'preact/hooks'
+import { useEffect, useMemo, useState } from 'preact/hooks'
 import type { Jwks } from '../../core/crypto/trust.js'
-import { refusalOf } from '../../core/decision.js'
+import { toSeconds } from '../../core/duration.js'
+import { faultOf } from './fault.js'
 import { BLANK, inspection, type Pasted } from './inspection.js'
-import { Empty, Evaluation, Fault, Field, Notice, Section } from './parts.js'
+import { Empty, Fault, Field, type Look, Notice, Section, Verdict } from './parts.js'
 import { Root } from './text.js'
 import { Links, Rights } from './token.js'
 
@@ -14,7 +15,7 @@ export function Inspector({ ownKeys }: { ownKeys?: Jwks | undefined }) {
     onChange: (value: string) => setPasted((before) => ({ ...before, [name]: value })),
   })
   return (
-    <div class="split wide-detail">
+    <div class="split wide-detail inspector">
       <div class="pane form">
         <Field label="Token" placeholder="cap1.…" rows={7} {...field('token')} />
         <Field
@@ -60,20 +61,35 @@ export function Inspector({ ownKeys }: { ownKeys?: Jwks | undefined }) {
   )
 }
 
+/** The time in seconds, so that a token which is left here expires. */
+function useSecond(): number {
+  const [, setTicks] = useState(0)
+  useEffect(() => {
+    const timer = setInterval(() => setTicks((count) => count + 1), 250)
+    return () => clearInterval(timer)
+  }, [])
+  return toSeconds(Date.now())
+}
+
 function Result({ pasted }: { pasted: Pasted }) {
+  const second = useSecond()
   const result = useMemo(() => {
     try {
-      return inspection(pasted)
+      return inspection(pasted, second)
     } catch (error) {
-      return refusalOf(error)
+      return faultOf(error)
     }
-  }, [pasted])
+  }, [pasted, second])
   if ('reason' in result) return <Fault fault={result} />
-  const { decision, isOfCall, form, links, token, now } = result
+  const { decision, isOfCall, form, links, rights, now } = result
+  const [yes, no] = isOfCall
+    ? ['Allowed', 'Refused']
+    : ['Valid', decision?.code === 'expired' ? 'Expired' : 'Not valid']
+  const look: Look = decision?.authorized ? ['good', 'yes', yes] : ['bad', 'no', no]
   return (
     <>
       {decision ? (
-        <Evaluation decision={decision} {...(!isOfCall && { yes: 'Valid', no: 'Not valid' })} />
+        <Verdict {...{ decision, look }} />
       ) : (
         <Notice look={['warn', 'warn', 'Decoded, but not verified']}>
           <p>Anyone could have written this. Add the trusted keys to check it.</p>
@@ -90,9 +106,9 @@ function Result({ pasted }: { pasted: Pasted }) {
           <p>It ends in a private key. Share only the token.</p>
         </Notice>
       )}
-      {token && <Rights token={token} />}
+      {rights && <Rights rights={rights} />}
       {links.length > 0 && (
-        <Section title={token ? 'Chain' : 'Chain, as it claims to be'}>
+        <Section title={rights ? 'Chain' : 'Chain, as it claims to be'}>
           <Links
             {...{ links, now }}
             isOpen={links.length <= 4}

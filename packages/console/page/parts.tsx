@@ -72,11 +72,23 @@ export const Notice = ({ look: [tone, icon, word], children }: Parent & { look: 
   </div>
 )
 
-export function Fault({ fault }: { fault: Pick<Decision, 'reason' | 'suggestion'> | undefined }) {
+interface FaultProps {
+  readonly fault?: Pick<Decision, 'reason' | 'suggestion'> | undefined
+  readonly retry?: (() => void) | undefined
+}
+
+export function Fault({ fault, retry }: FaultProps) {
   const show = useShow()
   if (!fault) return null
   return (
-    <Notice look={['bad', 'warn', show(fault.reason)]}>{fault.suggestion && <p>{show(fault.suggestion)}</p>}</Notice>
+    <Notice look={['bad', 'warn', show(fault.reason)]}>
+      {retry && (
+        <button type="button" class="link" onClick={retry}>
+          Retry
+        </button>
+      )}
+      {fault.suggestion && <p>{show(fault.suggestion)}</p>}
+    </Notice>
   )
 }
 
@@ -96,7 +108,21 @@ export function Facts({ facts }: { facts: Readonly<Record<string, ComponentChild
   )
 }
 
-export const Code = ({ text }: { text: string | undefined }) => <code>{useShow()(text)}</code>
+export const Code = ({ text }: { text: string | undefined }) => (
+  <>
+    <code>{useShow()(text)}</code>{' '}
+  </>
+)
+
+/** One line of a list's row. Where the row is too narrow for it, pointing at it shows the whole. */
+export function Line({ text, style }: { text: string | undefined; style?: string }) {
+  const shown = useShow()(text)
+  return (
+    <span class={style} title={shown}>
+      {shown}
+    </span>
+  )
+}
 
 interface FieldProps {
   readonly label: string
@@ -104,7 +130,7 @@ interface FieldProps {
   readonly onChange: (value: string) => void
   readonly placeholder?: string
   readonly rows?: number
-  readonly suggestions?: readonly string[]
+  readonly suggestions?: readonly (string | readonly [value: string, label: string])[]
 }
 
 /** Spelling checks and form memory are off, as either could copy what is typed elsewhere. */
@@ -120,9 +146,10 @@ export function Field({ label, value, onChange, placeholder, rows, suggestions }
       {rows ? <textarea {...shared} rows={rows} /> : <input {...shared} type="text" list={`${id}-list`} />}
       {suggestions && (
         <datalist id={`${id}-list`}>
-          {suggestions.map((suggestion) => (
-            <option key={suggestion} value={suggestion} />
-          ))}
+          {suggestions.map((suggestion) => {
+            const [option, meaning] = [suggestion].flat()
+            return <option key={option} value={option} label={meaning} />
+          })}
         </datalist>
       )}
     </div>
@@ -171,25 +198,18 @@ export const Choice = <Value,>({ label, options, value, onChange }: ChoiceProps<
 )
 
 /** A decision, with all that it says of why. */
-export function Evaluation({
-  decision,
-  yes = 'Allowed',
-  no = 'Refused',
-}: {
-  decision: Decision
-  yes?: string
-  no?: string
-}) {
+export function Verdict({ decision, look }: { decision: Decision; look: Look }) {
   const show = useShow()
-  const { authorized, code, reason, rule, link, missing_claims: missing = [], suggestion } = decision
+  const { authorized, code, reason, agent, rule, link, missing_claims: missing = [], suggestion } = decision
   return (
     <div class="verdict" data-code={code}>
-      <Notice look={authorized ? ['good', 'yes', yes] : ['bad', 'no', no]}>
+      <Notice look={look}>
         {!authorized && <Code text={code} />}
         <p>{show(reason)}</p>
       </Notice>
       <Facts
         facts={{
+          Holder: agent,
           Rule: rule && <Code text={rule} />,
           Link: link && <Code text={shortId(link)} />,
           Missing: missing.length > 0 && missing.map((claim) => <Code key={claim} text={claim} />),

@@ -1,14 +1,16 @@
 import { useEffect, useState } from 'preact/hooks'
-import type { Decision } from '../../core/decision.js'
 import { formatDuration } from '../../core/duration.js'
-import type { PendingRequest } from '../../guard/requests/approvals.js'
-import { api, useAction } from './api.js'
+import { parameter } from './address.js'
+import { api, type Output, useAction, useLoad, usePulse } from './api.js'
 import { List } from './list.js'
-import { Badge, Code, Empty, Facts, Fault, Field, Icon, type Look, Notice, Section } from './parts.js'
+import { Badge, Choice, Code, Empty, Facts, Fault, Field, Icon, Line, type Look, Notice, Section } from './parts.js'
 import { Rules } from './rules.js'
+import { Split } from './split.js'
 import { counted, timeLeft, useShow } from './text.js'
 
-const STATES: Readonly<Record<PendingRequest['state'], Look>> = {
+type Listed = Output<'requests'>[number]
+
+const STATES: Readonly<Record<Listed['state'], Look>> = {
   pending: ['warn', 'wait', 'Pending'],
   approved: ['good', 'yes', 'Approved'],
   used: ['info', 'plus', 'Granted'],
@@ -16,70 +18,102 @@ const STATES: Readonly<Record<PendingRequest['state'], Look>> = {
   abandoned: ['plain', 'minus', 'Abandoned'],
 }
 
-interface Props {
-  readonly requests: readonly PendingRequest[] | undefined
-  readonly fault: Decision | undefined
-  readonly now: number
-}
+export const useRequests = () =>
+  useLoad(
+    () => api('requests', {}),
+    usePulse().version,
+    (requests) =>
+      requests.flatMap(({ terms, approvedUntil, askerUntil }) => [terms.expires, approvedUntil, askerUntil]),
+  )
 
-export function Requests({ requests = [], fault, now }: Props) {
-  const show = useShow()
-  const [selected, setSelected] = useState<string>()
+export function Requests({ value: requests, fault, retry }: ReturnType<typeof useRequests>) {
+  const { now } = usePulse()
+  const [shown, setShown] = parameter('shown')
+  const [selected, setSelected] = parameter('request')
+  const waiting = requests?.filter(({ state }) => state === 'pending') ?? []
+  const settled = requests?.filter(({ state }) => state !== 'pending').reverse() ?? []
+  const rows = shown === 'settled' ? settled : waiting
   // Chosen once, so that another request never slides under the Approve button.
-  useEffect(() => setSelected((id) => id ?? requests[0]?.terms.id), [requests])
-  const request = requests.find(({ terms }) => terms.id === selected)
-  if (requests.length === 0) {
-    return (
-      <div class="pane">
-        <Fault fault={fault} />
-        <Empty title="No request waits for you">
-          <p>An agent's request comes here when the policy says that a person must approve it:</p>
-          <pre>{'requests:\n  rules:\n    - allow: ["write file:migrations/**"]\n      approval: true'}</pre>
-        </Empty>
-      </div>
-    )
-  }
+  useEffect(() => {
+    if (!selected && waiting[0]) setSelected(waiting[0].terms.id)
+  }, [waiting.length > 0])
+  const request = requests?.find(({ terms }) => terms.id === selected)
+  const options = { [`Waiting (${waiting.length})`]: '', [`Settled (${settled.length})`]: 'settled' }
   return (
-    <div class="split wide-detail">
-      <div class="pane requests">
-        <Fault fault={fault} />
+    <Split
+      isWide
+      label="Request"
+      detail={request && <Request key={selected} request={request} />}
+      placeholder={<Empty title="Select a request" />}
+      onClose={() => setSelected(undefined)}
+    >
+      <div class="toolbar">
+        {requests && <Choice label="Requests shown" options={options} value={shown} onChange={setShown} />}
+      </div>
+      <Fault {...{ fault, retry }} />
+      {rows.length > 0 ? (
         <List
-          label="Requests"
+          {...{ rows, selected }}
+          label={shown === 'settled' ? 'Settled requests' : 'Waiting requests'}
           role="listbox"
-          rows={requests}
-          rowHeight={64}
           keyOf={({ terms }) => terms.id}
-          selected={selected}
           onSelect={({ terms }) => setSelected(terms.id)}
-          draw={({ terms, state }) => (
+          draw={({ terms, state, labels }) => (
             <>
-              <strong>{show(terms.agent)}</strong>
+              <Line style="name" text={labels[terms.agent]} />
               <Badge look={STATES[state]} />
-              <span class="mono quiet">{show(terms.rights.join(', '))}</span>
-              <span class="quiet">{formatDuration(now - terms.created)} ago</span>
+              <Line
+                style="quiet second"
+                text={`${formatDuration(now - terms.created)} ago · ${terms.rights.join(', ')}`}
+              />
             </>
           )}
         />
-      </div>
-      <aside class="detail" aria-label="Request">
-        {request ? <Request key={selected} listed={request} now={now} /> : <Empty title="Select a request" />}
-      </aside>
-    </div>
+      ) : (
+        requests && (shown === 'settled' ? <Empty title="None was settled in the last hour" /> : <NoneWaits />)
+      )}
+    </Split>
   )
 }
 
-function Request({ listed, now }: { listed: PendingRequest; now: number }) {
+const NoneWaits = () => (
+  <Empty title="No request waits for you">
+    <p>An agent's request comes here when the policy says that a person must approve it:</p>
+    <pre>{'requests:\n  rules:\n    - allow: ["write file:migrations/**"]\n      approval: true'}</pre>
+  </Empty>
+)
+
+function Status({ request: { terms, state, approvedBy, approvedUntil = 0, hasLapsed } }: { request: Listed }) {
+  const { now } = usePulse()
+  if (state === 'approved') {
+    return (
+      <Notice look={['good', 'yes', 'Approved.']}>
+        The agent gets it if it tries again in time: {timeLeft(approvedUntil, now)}.
+      </Notice>
+    )
+  }
+  if (state === 'abandoned') return <Notice look={['plain', 'minus', 'The agent has ended, and will get nothing.']} />
+  if (state !== 'pending') return null
+  if (hasLapsed) return <Notice look={['warn', 'wait', 'An approval lapsed before the agent tried again.']} />
+  return approvedBy.length === 0 ? null : (
+    <Notice look={['warn', 'wait', `It needs ${counted(terms.needed - approvedBy.length, 'more approval')}.`]} />
+  )
+}
+
+function Request({ request }: { request: Listed }) {
   const show = useShow()
+  const { now } = usePulse()
   const [note, setNote] = useState('')
-  const answer = useAction<PendingRequest>()
-  const { terms, state, approvedBy, note: given } = listed.state === 'pending' ? (answer.value ?? listed) : listed
+  const answer = useAction()
+  const { terms, state, approvedBy, labels, note: given } = request
   const { id, agent, purpose, rights, ttl, maxUses, maxDepth, needed } = terms
   return (
     <>
       <header class="spread">
-        <h2>{show(agent)} asks for more</h2>
+        <h2>{show(labels[agent])} asks for more</h2>
         <Badge look={STATES[state]} />
       </header>
+      <Status request={request} />
       <Section title="Purpose, in the agent's own words">
         {purpose ? <blockquote>{show(purpose)}</blockquote> : <p class="quiet">It gave none.</p>}
       </Section>
@@ -98,7 +132,7 @@ function Request({ listed, now }: { listed: PendingRequest; now: number }) {
       <Section title="Request">
         <Facts
           facts={{
-            Through: terms.through.join(' ← '),
+            Through: terms.through.map((above) => labels[above]).join(' ← '),
             Tool: terms.tool,
             Task: terms.task,
             'Stated type': terms.type,
@@ -111,14 +145,10 @@ function Request({ listed, now }: { listed: PendingRequest; now: number }) {
         />
       </Section>
       <Fault fault={answer.fault} />
-      {state === 'approved' && <Notice look={['good', 'yes', 'Approved. The agent gets it when it tries again.']} />}
-      {state === 'pending' && answer.value && (
-        <Notice look={['warn', 'wait', `Your approval counts. It needs ${needed - approvedBy.length} more.`]} />
-      )}
       {state === 'pending' && (
         <section>
           <Field label="Note to the agent, if you deny" placeholder="Optional" value={note} onChange={setNote} />
-          <fieldset class="actions" disabled={answer.isBusy}>
+          <div class="actions" aria-busy={answer.isBusy}>
             <button type="button" class="solid" onClick={() => answer.run(() => api('approve', { id }))}>
               <Icon name="yes" /> Approve
             </button>
@@ -129,7 +159,7 @@ function Request({ listed, now }: { listed: PendingRequest; now: number }) {
             >
               <Icon name="no" /> Deny
             </button>
-          </fieldset>
+          </div>
         </section>
       )}
     </>

@@ -1,7 +1,7 @@
 import { createContext } from 'preact'
 import { useContext } from 'preact/hooks'
 import { formatDuration } from '../../core/duration.js'
-import { invalidInput, messageOf } from '../../core/errors.js'
+import { attempt, invalidInput } from '../../core/errors.js'
 import { printable } from '../../guard/workspace/printable.js'
 
 /** The workspace's folder, where there is one. */
@@ -20,19 +20,20 @@ export const counted = (count: number, one: string, many = `${one}s`): string =>
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' })
 const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' })
 
-export const clockTime = (time: number): string => CLOCK.format(time)
 export const dayAndTime = (time: number): string => `${DAY.format(time)}, ${CLOCK.format(time)}`
 
 export const timeLeft = (expires: number, now: number): string =>
   expires > now ? `${formatDuration(expires - now)} left` : `ended ${formatDuration(now - expires)} ago`
 
-/** An empty field is `undefined`. */
-export function jsonIn<Value>(text: string, field: string): Value | undefined {
-  try {
-    return text.trim() === '' ? undefined : JSON.parse(text.trim())
-  } catch (error) {
-    throw invalidInput(`${field} is not JSON: ${messageOf(error)}`)
-  }
+/** An empty field is `undefined`. Any other must hold a JSON object. */
+export function objectIn<Value>(text: string, field: string): Value | undefined {
+  if (text.trim() === '') return undefined
+  const value = attempt(() => JSON.parse(text.trim()))
+  if (value?.constructor === Object) return value
+  const advice = 'Write it in braces, with names and text in double quotes: {"name": "text"}'
+  throw invalidInput(`${field} is not ${value === undefined ? 'JSON' : 'a JSON object'}`, advice)
 }
+
+export const joined = (parts: readonly (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ')
 
 export const shortId = (id: string): string => id.slice(0, 12)

@@ -36,7 +36,7 @@ export function Timeline({ rows, onSelect }: { rows: readonly LogRow[]; onSelect
     <figure class="timeline">
       <div class="legend">
         <span>↑ {number(allows)} allowed</span>
-        <span>↓ {number(calls.length - allows)} refused</span>
+        <span>↓ {number(calls.length - allows)} refused or asked</span>
       </div>
       <div class="bars" aria-hidden="true">
         {bars.map(({ start, allowed, refused }) => (

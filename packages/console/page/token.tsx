@@ -1,4 +1,5 @@
-import type { LinkView, Right, TokenView } from '../chain-view.js'
+import type { Limit, UsableRights } from '../../guard/report/usable-rights.js'
+import type { LinkView } from '../chain-view.js'
 import { Code, Facts, Icon, Section } from './parts.js'
 import { Rules } from './rules.js'
 import { counted, dayAndTime, timeLeft, useShow } from './text.js'
@@ -6,42 +7,43 @@ import { counted, dayAndTime, timeLeft, useShow } from './text.js'
 /** A list this short starts unfolded. */
 const FEW = 4
 
+/** By agent id. The inspector has none. */
+type Labels = Readonly<Record<string, string>> | undefined
+
 /** What a token can really do, once every link has had its say. */
-export function Rights({ token: { rights, denies } }: { token: TokenView }) {
-  const usable = rights.flatMap(({ rule, cut, within }) => (cut ? within : [rule]))
-  const narrowed = rights.filter(({ cut, within }) => cut || within.length > 0)
+export function Rights({ rights: { allow, deny }, labels }: { rights: UsableRights; labels?: Labels }) {
+  const show = useShow()
+  const whole = allow.filter(({ within }) => within.length === 0).map(({ rule }) => rule)
+  const sourceOf = ({ by, isRevoked }: Limit): string =>
+    isRevoked ? 'revoked' : by === undefined ? 'denied in this workspace' : `denied at ${labels?.[by] ?? by}`
   return (
     <Section title="Can do">
-      {usable.length > 0 ? <Rules rules={usable} /> : <p class="quiet">No rule holds whole in every link.</p>}
-      {narrowed.length > 0 && (
-        <details open={narrowed.some(({ cut }) => !cut)}>
-          <summary>{counted(narrowed.length, 'rule')} narrowed by the chain</summary>
-          {narrowed.map((right) => (
-            <Narrowed key={right.rule} right={right} />
-          ))}
-        </details>
-      )}
-      {denies.length > 0 && (
-        <details open={denies.length <= FEW}>
-          <summary>But never: {counted(denies.length, 'deny rule')}</summary>
-          <Rules rules={denies} isWhole />
-        </details>
-      )}
+      {allow.length > 0 ? <Rules rules={whole} /> : <p class="quiet">Nothing. No rule is left by every link.</p>}
+      {allow
+        .filter(({ within }) => within.length > 0)
+        .map(({ rule, within }) => (
+          <p key={[rule, within].join()} class="narrowed">
+            <Code text={rule} />
+            {within.map((options, index) => (
+              <span key={options.join()}>
+                {index === 0 ? 'only where it is also ' : 'and also '}
+                {options.flatMap((option, at) => [at > 0 && 'or ', <Code key={option} text={option} />])}
+              </span>
+            ))}
+          </p>
+        ))}
+      {[...new Set(deny.map(sourceOf))].map((source) => {
+        const rules = deny.filter((limit) => sourceOf(limit) === source).map(({ rule }) => rule)
+        return (
+          <details key={source} class="limits" open={rules.length <= FEW || source === 'revoked'}>
+            <summary>
+              But not: {counted(rules.length, 'rule')} {show(source)}
+            </summary>
+            <Rules rules={rules} isWhole />
+          </details>
+        )
+      })}
     </Section>
-  )
-}
-
-function Narrowed({ right: { rule, cut, within } }: { right: Right }) {
-  const by = useShow()(cut?.by)
-  const how = { revoked: `was revoked from ${by}`, denied_by_rule: `meets a deny at ${by}` }[cut?.code ?? '']
-  return (
-    <p class="narrowed">
-      <Code text={rule} /> {cut ? (how ?? `holds only as far as ${by} has it`) : 'holds only'}
-      {within.length > 0 && (cut ? ', which leaves ' : ' as ')}
-      {within.map((part) => (
-        <Code key={part} text={part} />
-      ))}
-    </p>
   )
 }
 
@@ -51,17 +53,18 @@ interface LinksProps {
   /** The link that a verdict blames. */
   readonly blamed?: string | undefined
   readonly isOpen?: boolean
+  readonly labels?: Labels
 }
 
 /** Root first: what each link took away. */
-export function Links({ links, now, blamed, isOpen }: LinksProps) {
+export function Links({ links, now, blamed, isOpen, labels }: LinksProps) {
   const show = useShow()
   return (
     <ol class="chain">
       {links.map((link, index) => (
-        <li key={link.id}>
+        <li key={index}>
           <div class="spread">
-            <strong>{show(link.agent)}</strong>
+            <strong>{show(labels?.[link.agent] ?? link.agent)}</strong>
             <span class="quiet">
               {index === 0 ? 'from the root key' : link.agent === links[index - 1]?.agent && 'for its own calls'}
             </span>

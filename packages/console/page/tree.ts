@@ -1,22 +1,35 @@
-import type { AgentNode } from '../../guard/agents/hierarchy.js'
+interface Node<Self> {
+  readonly id: string
+  readonly children: readonly Self[]
+}
 
-export interface TreeRow {
-  readonly node: AgentNode
+export interface TreeRow<Agent> {
+  readonly node: Agent
   readonly depth: number
   /** Absent if nothing is below it. */
   readonly isOpen: boolean | undefined
 }
 
-/** The rows in sight. A filter shows each match under its superiors, folded or not. */
-export function rowsOf(nodes: readonly AgentNode[], folded: ReadonlySet<string>, filter = '', depth = 0): TreeRow[] {
-  const wanted = filter.trim().toLowerCase()
+/** The rows in sight. With `matches`, each match is shown under its superiors, folded or not. */
+export function rowsOf<Agent extends Node<Agent>>(
+  nodes: readonly Agent[],
+  folded: ReadonlySet<string> = new Set(),
+  matches?: (node: Agent) => boolean,
+  depth = 0,
+): TreeRow<Agent>[] {
   return nodes.flatMap((node) => {
-    const { id, role, type, task, state, children } = node
-    const isOpen = wanted !== '' || !folded.has(id)
-    const below = isOpen ? rowsOf(children, folded, wanted, depth + 1) : []
-    const isShown = below.length > 0 || [id, role, type, task, state].join('\n').toLowerCase().includes(wanted)
-    return isShown ? [{ node, depth, isOpen: children.length > 0 ? isOpen : undefined }, ...below] : []
+    const isOpen = matches !== undefined || !folded.has(node.id)
+    const below = isOpen ? rowsOf(node.children, folded, matches, depth + 1) : []
+    const isShown = below.length > 0 || (matches?.(node) ?? true)
+    return isShown ? [{ node, depth, isOpen: node.children.length > 0 ? isOpen : undefined }, ...below] : []
   })
 }
 
-export const everyAgent = (nodes: readonly AgentNode[]): AgentNode[] => rowsOf(nodes, new Set()).map(({ node }) => node)
+export const everyAgent = <Agent extends Node<Agent>>(nodes: readonly Agent[]): Agent[] =>
+  rowsOf(nodes).map(({ node }) => node)
+
+/** For a filter's text. An empty one filters nothing. */
+export function holding<Agent>(filter: string, textsOf: (node: Agent) => readonly (string | undefined)[]) {
+  const wanted = filter.trim().toLowerCase()
+  return wanted === '' ? undefined : (node: Agent) => textsOf(node).join('\n').toLowerCase().includes(wanted)
+}
