@@ -2,6 +2,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { DEFAULT_TEXT } from '../packages/policy/default-text.js'
+import { dataOf } from '../packages/policy/edit.js'
 import { FULL_TEXT_DEFAULT } from '../packages/policy/presets/full-text-default.js'
 import { emptyProject, project } from './support/project.js'
 
@@ -125,12 +126,22 @@ describe('policy suggest', () => {
     const done = [
       ...['a', 'b', 'c', 'd'].map((name) => write(coder, `src/cart/${name}.ts`)),
       ...[shell(MAIN, 'git status && grep -r cart lib'), shell(coder, 'CI=1 git commit -m "s3cret words"')],
-      ...[shell(tester, 'npm test'), write(scribe, 'NOTES.md'), [MAIN, 'mcp__claude-flow__swarm_init', {}]],
+      ...[
+        shell(tester, 'npm test > /tmp/test.log'),
+        shell(tester, 'node --version'),
+        write(scribe, 'NOTES.md'),
+        [MAIN, 'mcp__claude-flow__swarm_init', {}],
+      ],
       [coder, 'WebFetch', { url: 'https://example.com/docs?key=s3cret' }],
       [tester, 'mcp__claude-flow__memory_usage', { action: 'store', namespace: 'a2' }],
     ]
     const notDone = [
-      ...[write(coder, 'src/auth.ts'), write(MAIN, 'src/cart/a.ts'), shell(coder, 'git push'), shell(tester, 'make')],
+      ...[
+        write(coder, 'src/auth.ts'),
+        write(MAIN, 'src/cart/a.ts'),
+        shell(coder, 'git push'),
+        shell(tester, 'node -e 1'),
+      ],
       ...[write(coder, 'src/*'), [coder, 'WebFetch', { url: 'https://example.org' }]],
     ]
     const denied = [shell(coder, 'cat .env'), shell(scribe, 'claude -p hi')]
@@ -148,13 +159,44 @@ describe('policy suggest', () => {
       inadmissible: { denied_by_rule: 2 },
     })
     expect(policy).toContain('write file:src/cart/*')
-    expect(policy).toContain('write memory:own')
+    expect(policy).not.toMatch(/cmd:claude|test\.log/)
     expect(policy).not.toContain('s3cret')
     made.setPolicy(policy.replace('mode: observe', 'mode: enforce'))
     expect(await codes(done)).toEqual(done.map(() => 'allowed'))
+    const nextDay = [shell(MAIN, 'pwd'), shell(tester, 'git status'), shell(tester, 'npm test > /tmp/other.log')]
+    expect(await codes(nextDay)).toEqual(nextDay.map(() => 'allowed'))
     expect(await codes(notDone)).toEqual(notDone.map(() => 'not_granted'))
     expect(await codes(denied)).toEqual(denied.map(() => 'denied_by_rule'))
     expect(await made.writes(await made.spawn(MAIN, 'a4', 'scribe'), 'NOTES.md')).toBe('allowed')
+  })
+
+  test('with --add takes nothing away, and adds what was refused to that type alone', async () => {
+    const made = project()
+    const [explorer, scribe] = [await made.spawn(MAIN, 'a1', 'Explore'), await made.spawn(MAIN, 'a2', 'scribe')]
+    const calls = () =>
+      Promise.all([
+        made.call(explorer, 'Bash', { command: 'python3 -m mypy' }),
+        made.writes(scribe, 'NOTES.md'),
+        made.writes(MAIN, 'a'),
+      ])
+    expect(await calls()).toEqual(['not_granted', 'not_granted', 'allowed'])
+    await made.run(['policy', 'suggest', '--add', '--write'])
+    expect(await calls()).toEqual(Array(3).fill('allowed'))
+    expect(dataOf(policyText(made)).roles).toEqual({
+      explorer: { allow: ['execute cmd:python3 -m mypy'] },
+      scribe: { extends: 'readonly', allow: ['write file:NOTES.md'] },
+    })
+  })
+
+  test('leaves commands that were too varied to list as they were, unless told', async () => {
+    const made = project()
+    for (let count = 0; count < 100; count++)
+      await made.call(MAIN, 'Bash', { command: count < 5 ? `tool${count}` : 'make' })
+    const [loose, exact] = await Promise.all(
+      [[], ['--exact']].map((flags) => made.json(['policy', 'suggest', ...flags])),
+    )
+    expect(loose.varied).toContain('main: execute cmd')
+    expect([loose, exact].map(({ policy }) => policy.includes('execute cmd:*'))).toEqual([true, false])
   })
 
   test('says how to get a log when there is none', async () => {

@@ -23,6 +23,7 @@ const COMMANDS = new Map<string, Loader>([
   ['revoke', () => import('./commands/revoke.js')],
   ['claims', () => import('./commands/claims.js')],
   ['requests', () => import('./commands/requests.js')],
+  ['allow', () => import('./commands/allow.js')],
   ['policy', () => import('./commands/policy.js')],
   ['audit', () => import('./commands/audit.js')],
   ['key', () => import('./commands/key.js')],

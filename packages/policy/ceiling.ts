@@ -1,19 +1,18 @@
 // Cuts an agent's rights down to those that a higher layer's policy gives it.
 
-import { kindOf } from '../core/rules/kinds/index.js'
 import type { Rule } from '../core/rules/rule.js'
 import { compactAllows } from './compact.js'
 import type { Ceiling, Policy, Rights, Subject } from './policy.js'
 import { roleNamed, roleOfType } from './roles.js'
 import { joinScopes, singleRules, within } from './rule-sets/algebra.js'
-import { surelyCovers } from './rule-sets/patterns.js'
+import { covers, isEverything, isSame } from './rule-sets/relative.js'
 
 type RightsOf = (policy: Policy, subject: Subject) => Rights
 
 /** A policy that gives its main agent nothing is a list of denies, and sets no limit on what others allow. */
 export function givesRights(policy: Policy): boolean {
   const main = roleNamed(policy, policy.main)
-  return main.allow.length + main.extends.length + main.delegates.length > 0
+  return main.allow.length + main.extends.length + (main.allowLike?.length ?? 0) + main.delegates.length > 0
 }
 
 /** `rights` are what `lower` gives the subject. What they hand on stays, as each agent is cut when it is minted. */
@@ -64,18 +63,4 @@ function common(wanted: readonly Rule[], most: readonly Rule[]): { allow: Rule[]
     ]
   })
   return { allow: compactAllows(joinScopes(allow)), boundaries }
-}
-
-const patternOf = (single: Rule): string => single.patterns[0] as string
-const isSame = (one: Rule, other: Rule): boolean => patternOf(one) === patternOf(other)
-const isEverything = (single: Rule): boolean => patternOf(single) === kindOf(single.kind).everything
-
-function covers(outer: Rule, inner: Rule): boolean {
-  if (isSame(outer, inner) || isEverything(outer)) return true
-  const [wide, narrow] = [patternOf(outer), patternOf(inner)]
-  if (outer.kind !== 'file') return surelyCovers(outer.kind, wide, narrow)
-  // Paths are not absolute yet, so only those that start from the same place can be compared.
-  const [start, otherStart] = [wide, narrow].map((pattern) => /^(?:\/|~(?=\/|$)|(?:\.\.(?:\/|$))*)/.exec(pattern)?.[0])
-  const anchored = (pattern: string): string => `/start/${pattern.slice(start?.length).replace(/^\//, '')}`
-  return start === otherStart && surelyCovers('file', anchored(wide), anchored(narrow))
 }

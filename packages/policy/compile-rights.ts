@@ -60,12 +60,13 @@ export class RightsCompiler {
     }
     const claimed = this.#claims(data, site)
     const claimedRoles = claimed.roles.flatMap((role) => site.at('claims').attempt(() => this.#known(role)) ?? [])
-    const listed = <T>(key: 'match' | 'extends' | 'delegates', parse: (text: string) => T): T[] =>
+    const listed = <T>(key: 'match' | 'extends' | 'allow_like' | 'delegates', parse: (text: string) => T): T[] =>
       site.each(key, [data[key] ?? []].flat(), parse)
     const role: Role = {
       name,
       match: data.match == null ? [plain.patternOf(name)] : listed('match', plain.patternOf),
       extends: [...listed('extends', (text) => this.#known(text)), ...claimedRoles],
+      allowLike: listed('allow_like', (text) => this.#known(text)),
       allow: [...claimed.allow, ...this.allows(site, 'allow', data.allow)],
       deny: this.denies(site, data.deny),
       exceptions: this.allows(site, 'exceptions', data.exceptions),
@@ -84,6 +85,7 @@ export class RightsCompiler {
     return this.changed(own, {
       match: [...new Set([...included.match, ...(data.match == null ? [] : own.match)])],
       extends: [...included.extends, ...own.extends],
+      allowLike: [...(included.allowLike ?? []), ...(own.allowLike ?? [])],
       allow: [...included.allow, ...own.allow],
       deny: [...included.deny, ...own.deny],
       exceptions: [...(included.exceptions ?? []), ...(own.exceptions ?? [])],
@@ -101,6 +103,7 @@ export class RightsCompiler {
     return this.changed(own, {
       match: data.match == null ? base.match : own.match,
       extends: data.extends == null ? [...base.extends, ...own.extends] : own.extends,
+      allowLike: data.allow_like == null ? base.allowLike : own.allowLike,
       allow: data.claims === undefined && data.allow === undefined ? base.allow : own.allow,
       deny: [...base.deny, ...own.deny],
       exceptions: data.exceptions == null ? base.exceptions : own.exceptions,

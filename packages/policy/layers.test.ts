@@ -1,24 +1,28 @@
-import { describe, expect, test } from 'vitest'
+import path from 'node:path'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { project } from '../../test/support/project.js'
+import { NOTHING_ACCEPTED, writeAcceptance } from '../guard/workspace/acceptance.js'
+import { organisationPolicyOf, userPolicyOf } from '../guard/workspace/location.js'
+import { Workspace } from '../guard/workspace/workspace.js'
 import { compilePolicy } from './compile.js'
 import { DEFAULT_TEXT } from './default-text.js'
 import { combine } from './layers.js'
 
 const MAIN = {}
 const run = (command) => ['Bash', { command }]
-const compile = (policy) =>
-  compilePolicy([{ name: 'policy.yaml', text: policy.length ? policy : JSON.stringify({ version: 1, ...policy }) }])
+const textOf = (policy) => (policy.length ? policy : JSON.stringify({ version: 1, ...policy }))
+const compile = (policy) => compilePolicy([{ name: 'policy.yaml', text: textOf(policy) }])
 
-/** A project whose calls are decided by these layers. */
-function layered({ accepted = false, ...texts }) {
-  const layers = Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, compile(text)]))
-  const made = project()
-  const policy = combine({ ...layers, accepted })
-  const stored = made.workspace.store.settings
-  return made.workspace.policy().then(({ source }) => {
-    stored.set('policy', { ...stored.get('policy'), policy: { ...policy, source } })
-    return { ...made, policy }
-  })
+/** A project that has these layers. */
+async function layered({ accepted = false, organisation, user, project: own }) {
+  const made = project({ policy: textOf(own) })
+  const options = Object.assign(made.options, { organisation: path.join(made.base, 'etc') })
+  const workspace = new Workspace(options)
+  onTestFinished(() => workspace.close())
+  if (organisation) made.write(organisationPolicyOf(workspace.location), textOf(organisation))
+  if (user) made.write(userPolicyOf(workspace.location), textOf(user))
+  if (!accepted) writeAcceptance(workspace.location, NOTHING_ACCEPTED)
+  return { ...made, policy: await workspace.policy() }
 }
 
 const EVERYTHING = ['read,write file:/**', 'execute cmd:*', 'execute tool:*', 'write env:*']

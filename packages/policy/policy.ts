@@ -56,6 +56,8 @@ export interface Role {
   readonly match: readonly string[]
   /** Roles whose rules, context and delegates this one also has. */
   readonly extends: readonly string[]
+  /** Roles whose allows this one also has, and nothing else of theirs. */
+  readonly allowLike?: readonly string[] | undefined
   readonly allow: readonly Rule[]
   readonly deny: readonly Rule[]
   /** What its denies, and those of the roles that it extends, leave out. */

@@ -6,7 +6,7 @@ import { underCeiling } from './ceiling.js'
 import { compactAllows } from './compact.js'
 import { withExceptions } from './exceptions.js'
 import type { ConditionalGrant, Policy, Rights, Role, Subject, Values } from './policy.js'
-import { delegatesOf, descendantsOf, lineageOf, roleNamed, roleOfType, spawnRules } from './roles.js'
+import { allowSourcesOf, delegatesOf, descendantsOf, lineageOf, roleNamed, roleOfType, spawnRules } from './roles.js'
 
 export { roleOfType }
 
@@ -82,7 +82,7 @@ export function withCapabilities(policy: Policy, rules: readonly Rule[]): Rule[]
 }
 
 function allowsOf(policy: Policy, role: Role): Rule[] {
-  const listed = lineageOf(policy, role).flatMap((each) => each.allow)
+  const listed = allowSourcesOf(policy, role).flatMap((each) => each.allow)
   return [...withCapabilities(policy, listed), ...spawnRules(policy, delegatesOf(policy, role))]
 }
 

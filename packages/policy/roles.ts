@@ -44,6 +44,14 @@ function reachable(policy: Policy, names: readonly string[], next: (role: Role) 
 /** The role, and those that it extends. */
 export const lineageOf = (policy: Policy, role: Role): Role[] => reachable(policy, [role.name], (next) => next.extends)
 
+/** The roles whose allows it has. */
+export const allowSourcesOf = (policy: Policy, role: Role): Role[] =>
+  reachable(policy, [role.name], (next) => [...next.extends, ...(next.allowLike ?? [])])
+
+/** The roles that have all that this one allows. */
+export const heirsOf = (policy: Policy, name: string): Role[] =>
+  policy.roles.filter((role) => role.extends.includes(name) || role.allowLike?.includes(name))
+
 export const delegatesOf = (policy: Policy, role: Role): string[] => [
   ...new Set(lineageOf(policy, role).flatMap((each) => each.delegates)),
 ]

@@ -11,6 +11,7 @@ const roleKeys = {
   description: z.string().optional(),
   match: names.describe("The agent types that get this role, with * as a wildcard. Default: the role's name."),
   extends: names.describe('Roles whose rules, claims and delegates this one also has.'),
+  allow_like: names.describe('Roles whose allows this one also has, without their denies and delegates.'),
   delegates: names.describe('Roles that it may spawn, handing on their rights without using them itself.'),
   ttl: duration.optional().describe('How long one token lives. Default: 1h.'),
   claims,

@@ -63,6 +63,7 @@ function termsOf(role: Role): string[] {
   const lists = {
     types: role.match.map(globToText),
     extends: role.extends,
+    allow_like: role.allowLike ?? [],
     delegates: role.delegates,
     context: Object.entries(role.context).map((pair) => pair.join(':')),
     attributes: Object.entries(role.attributes).map((pair) => pair.join('=')),

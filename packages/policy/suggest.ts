@@ -1,10 +1,17 @@
-import { CapchainError } from '../core/errors.js'
-import { type Rule, SCOPES, scopesIn } from '../core/rules/rule.js'
-import { type Constraint, formatResource, parseRule, type RuleInput, splitResource } from '../core/rules/rule-text.js'
+// Makes roles from what agents did.
+
+import { attempt } from '../core/errors.js'
+import { type Rule, scopesIn } from '../core/rules/rule.js'
+import { parseRule } from '../core/rules/rule-text.js'
+import { grownBy, isFallbackRole, isPlainName, isSpellable, withTilde } from './addition.js'
 import { withRoles } from './edit.js'
-import { generaliseCommands, generalisePaths } from './generalise.js'
-import type { Policy, PolicyFile } from './policy.js'
+import { isTemporary, rulesFor, variedKinds } from './generalise.js'
+import type { Policy, PolicyFile, Rights, Role } from './policy.js'
+import { rightsOf } from './rights.js'
 import { lineageOf, roleOfType } from './roles.js'
+import { inputsOf } from './rule-input.js'
+import { joinScopes, singleRules } from './rule-sets/algebra.js'
+import { covers, isEverything } from './rule-sets/relative.js'
 import type { RoleUsage } from './usage.js'
 import { type RoleText, writtenRoles } from './written-roles.js'
 
@@ -13,6 +20,16 @@ interface Suggested {
   readonly text: string
   /** Accesses that no rule can name. */
   readonly unspellable: readonly string[]
+  /** Kinds of access, as `ROLE: execute cmd`, that were too varied to list. The role keeps what it had of them. */
+  readonly varied: readonly string[]
+}
+
+interface SuggestOptions {
+  readonly home: string
+  /** Only adds what was refused. */
+  readonly add?: boolean | undefined
+  /** Lists the varied kinds too. */
+  readonly exact?: boolean | undefined
 }
 
 /** The policy with each role that was used cut, or grown, to what it did. Its denies and all else stay. */
@@ -20,105 +37,148 @@ export function suggestPolicy(
   policy: Policy,
   file: PolicyFile,
   used: ReadonlyMap<string, RoleUsage>,
-  home: string,
+  options: SuggestOptions,
 ): Suggested {
+  const writer = new RoleWriter({ ...policy, ceilings: [] }, used, options)
   const written = writtenRoles(file).whole
-  const unspellable: string[] = []
-  const roles = new Map<string, RoleText>()
-  for (const [name, usage] of used) {
+  const roles = [...used].flatMap(([name, usage]) => {
     const former = policy.roles.find((role) => role.name === usage.was)
-    const lineage = former ? lineageOf(policy, former) : []
+    // To cut the base of the other roles would be to cut them all.
+    const keepsAll = options.add || !former || isFallbackRole(policy, former.name)
+    const role = keepsAll ? writer.grown(name, usage, written.get(name)) : writer.cut(former, usage, written.get(name))
+    return role ? [[name, role] as const] : []
+  })
+  return { text: withRoles(file, new Map(roles)), unspellable: [...writer.unspellable], varied: writer.varied }
+}
+
+class RoleWriter {
+  readonly unspellable = new Set<string>()
+  readonly varied: string[] = []
+  readonly #policy: Policy
+  readonly #used: ReadonlyMap<string, RoleUsage>
+  readonly #options: SuggestOptions
+
+  constructor(policy: Policy, used: ReadonlyMap<string, RoleUsage>, options: SuggestOptions) {
+    this.#policy = policy
+    this.#used = used
+    this.#options = options
+  }
+
+  /** The role with what it was refused. A type that had only the fallback gets a role of its own. */
+  grown(name: string, usage: RoleUsage, text: RoleText | undefined): RoleText | undefined {
+    const held = this.#rightsOf(usage.was)
+    const wanted = this.#beyond(singleRules(held.allow), usage.refused, usage).map(([access]) => access)
+    const isNew = (role: string): boolean => this.#used.get(role)?.type !== undefined
+    const delegates = [text?.delegates].flat().includes('*') ? [] : this.#delegatesOf(usage).filter(isNew)
+    const more = filled({ delegates, claims: wanted.filter(isPlainName), allow: rulesFor(wanted.filter(isRule)) })
+    if (usage.type === undefined) return Object.keys(more).length > 0 ? grownBy(text, more) : undefined
+    if (!this.#needsRole(usage)) return undefined
+    return { ...(usage.type !== name && { match: [usage.type] }), extends: usage.was, ...more }
+  }
+
+  /** The role with only what it did, on top of the harmless base. */
+  cut(former: Role, usage: RoleUsage, { match, ttl, attributes, exceptions }: RoleText = {}): RoleText {
+    const policy = this.#policy
+    const lineage = lineageOf(policy, former)
+    const base = policy.roles.find(
+      (role) => isFallbackRole(policy, role.name) && (lineage.includes(role) || former.name === policy.main),
+    )
+    const inherited = base && lineage.includes(base) ? lineageOf(policy, base) : []
+    const dropped = lineage.filter((role) => !inherited.includes(role))
+    const { claims, allow } = this.#needed(former, usage, singleRules(this.#rightsOf(base?.name).allow))
+    const context = dropped.flatMap((role) => Object.entries(role.context).map((pair) => `context:${pair.join(':')}`))
+    return {
+      description: `Suggested from ${usage.calls} calls`,
+      ...{ match, ttl, attributes, exceptions },
+      // The base's denies are for sub-agents.
+      ...(base && (inherited.length > 0 ? { extends: base.name } : { allow_like: base.name })),
+      ...filled({
+        delegates: this.#delegatesOf(usage),
+        claims: [...claims, ...context],
+        allow,
+        deny: dropped.flatMap((role) => role.deny.flatMap(inputsOf)),
+      }),
+    }
+  }
+
+  #needed(former: Role, usage: RoleUsage, base: readonly Rule[]): Required<Pick<RoleText, 'claims' | 'allow'>> {
+    const held = singleRules(this.#rightsOf(former.name).allow)
+    const permitted = this.#beyond(base, usage.permitted, usage)
+    // The log names `node --version` as `node`. A role that held only the former must not get the latter.
+    const cutShort = permitted.filter(([access]) => access.startsWith('execute cmd:') && !gives(held, access, true))
+    const done = [...permitted.filter((each) => !cutShort.includes(each)), ...this.#beyond(base, usage.refused, usage)]
+    const varied = this.#options.exact ? [] : variedKinds(done, usage.calls)
+    // Commands of every sort come with variables of every sort.
+    if (varied.includes('execute cmd') && !varied.includes('write env')) varied.push('write env')
+    const isWanted = (rule: Rule): boolean =>
+      varied.includes(headOf(rule)) ||
+      (rule.kind === 'cmd' && cutShort.some(([access]) => covers(parseRule(access), rule)))
+    const isInBase = (rule: Rule): boolean =>
+      base.some((other) => JSON.stringify(inputsOf(other)) === JSON.stringify(inputsOf(rule)))
+    const kept = held.filter((rule) => isWanted(rule) && !isInBase(rule)).map((rule) => heldToProject(rule, done))
+    this.varied.push(
+      ...varied.filter((head) => kept.some((rule) => headOf(rule) === head)).map((head) => `${former.name}: ${head}`),
+    )
+    const isKept = (access: string): boolean => gives(kept, access, !usage.refused.has(access))
+    const rest = done.map(([access]) => access).filter((access) => !isKept(access))
+    return {
+      claims: rest.filter(isPlainName).sort(),
+      allow: [...joinScopes(kept).flatMap(inputsOf), ...rulesFor(rest.filter(isRule))],
+    }
+  }
+
+  /** The accesses that neither these rules nor delegating give, with their counts. */
+  #beyond(rules: readonly Rule[], counts: ReadonlyMap<string, number>, { delegates }: RoleUsage): [string, number][] {
     const spawnsDelegate = (access: string): boolean => {
       const type = /^execute agents:(.*)/s.exec(access)?.[1]
-      const isOf = (delegate: string): boolean =>
-        type === used.get(delegate)?.type || roleOfType(policy, type as string) === delegate
-      return type !== undefined && [...usage.delegates].some(isOf)
+      const isOf = (role: string): boolean =>
+        type === this.#used.get(role)?.type || roleOfType(this.#policy, type as string) === role
+      return type !== undefined && [...delegates].some(isOf)
     }
-    const accesses = [...usage.accesses].filter((access) => !spawnsDelegate(access))
-    const context = lineage.flatMap((role) => Object.entries(role.context).map((pair) => `context:${pair.join(':')}`))
-    const lists = Object.entries({
-      delegates: [...usage.delegates].sort(),
-      claims: [...accesses.filter(isPlainName).sort(), ...new Set(context)],
-      allow: rulesFor(accesses, home, unspellable),
-      // The role no longer extends others, so their denies become its own.
-      deny: lineage.flatMap((role) => role.deny.flatMap(inputsOf)),
-    })
-    const { match, ttl, attributes } = written.get(name) ?? {}
-    roles.set(name, {
-      description: `Suggested from ${usage.calls} calls`,
-      match: usage.type !== undefined && usage.type !== name ? [usage.type] : match,
-      ttl,
-      attributes,
-      ...Object.fromEntries(lists.filter(([, items]) => items.length > 0)),
+    return [...counts].flatMap(([logged, count]) => {
+      const access = withTilde(logged, this.#options.home)
+      if (spawnsDelegate(access) || attempt(() => gives(rules, access))) return []
+      if (isSpellable(logged)) return [[access, count]]
+      this.unspellable.add(logged)
+      return []
     })
   }
-  return { text: withRoles(file, roles), unspellable }
-}
 
-const CONSTRAINT_KEYS: Readonly<Record<string, string>> = { in: 'oneOf', '>=': 'min', '<=': 'max' }
-
-/** A parsed rule, as it is written. */
-function inputsOf({ scopes, kind, patterns, except, where }: Rule): RuleInput[] {
-  const constraints = new Map<string, Constraint>()
-  for (const [name, operator, value] of where ?? []) {
-    const bound = CONSTRAINT_KEYS[operator]
-    constraints.set(name, (bound ? { ...(constraints.get(name) as object), [bound]: value } : value) as Constraint)
-  }
-  return patterns.map((pattern) => {
-    const rule = `${scopesIn(scopes).join(',')} ${formatResource(kind, pattern)}`
-    if (!except && !where) return rule
-    return {
-      rule,
-      except: except?.map((each) => formatResource(kind, each)),
-      where: where && Object.fromEntries(constraints),
+  #delegatesOf({ delegates }: RoleUsage): string[] {
+    const nameOf = (role: string): string => {
+      const usage = this.#used.get(role)
+      return usage && !this.#needsRole(usage) ? (usage.was as string) : role
     }
-  })
-}
-
-const isPlainName = (access: string): boolean => /^(?:scope|capability):/.test(access)
-
-function rulesFor(accesses: readonly string[], home: string, unspellable: string[]): string[] {
-  const names = new Map<string, string[]>()
-  for (const access of accesses.filter((each) => !isPlainName(each))) {
-    const [head, name] = splitResource(access)
-    if (!names.has(head)) names.set(head, [])
-    if (isSpellable(access)) names.get(head)?.push(name)
-    else unspellable.push(access)
+    return [...delegates].map(nameOf).sort()
   }
-  const scopesOf = new Map<string, string[]>()
-  for (const [head, list] of names) {
-    const [scope = '', kind = ''] = head.split(' ')
-    for (const pattern of patternsFor(scope, kind, list, home)) {
-      scopesOf.set(`${kind}:${pattern}`, [...(scopesOf.get(`${kind}:${pattern}`) ?? []), scope])
-    }
-  }
-  const inOrder = (scopes: string[]): string => SCOPES.filter((scope) => scopes.includes(scope)).join(',')
-  return [...scopesOf]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([resource, scopes]) => `${inOrder(scopes)} ${resource}`)
-}
 
-/** An agent chooses its names, and one with a `*` in it would come back as a wildcard. The log cuts long ones at `…`. */
-function isSpellable(access: string): boolean {
-  if (access.replace(/^(\w+ file:(?:.*\/)?)\*\*$/s, '$1').includes('*') || /^\w+ cmd:.*[<"']/s.test(access))
-    return false
-  try {
-    return parseRule(access) !== undefined && !/[\s…]$/.test(access)
-  } catch (error) {
-    if (error instanceof CapchainError) return false
-    throw error
+  /** A type that did no more than the fallback allows can go on with that. */
+  #needsRole({ type, was, refused, delegates }: RoleUsage): boolean {
+    return type === undefined || was === undefined || refused.size + delegates.size > 0
+  }
+
+  #rightsOf(role: string | undefined): Rights {
+    return rightsOf(this.#policy, { id: '', role, attributes: {} })
   }
 }
 
-function patternsFor(scope: string, kind: string, names: readonly string[], home: string): readonly string[] {
-  if (kind === 'cmd') return generaliseCommands(names)
-  if (kind !== 'file') return names
-  const rooted = names.map((name) => {
-    if (name === home || name.startsWith(`${home}/`)) return `~${name.slice(home.length)}`
-    return name === '.' || name.startsWith('/') ? name : `./${name}`
-  })
-  // Only reading may grow to the whole workspace, and nothing to a home folder or a folder near the top of the disk.
-  const mayWiden = (folder: string): boolean =>
-    folder.startsWith('.') ? folder !== '.' || scope === 'read' : folder === '/tmp' || folder.split('/').length > 2
-  return generalisePaths(rooted, mayWiden).map((pattern) => pattern.replace(/^\.\/(?!~)/, ''))
+/** `file:/**` becomes `file:**` if nothing outside the project needed it, temporary files aside. */
+function heldToProject(rule: Rule, done: readonly [access: string, calls: number][]): Rule {
+  const isOutside = ([access]: readonly [string, number]): boolean =>
+    access.startsWith(headOf(rule)) && / file:[/~]/.test(access) && !isTemporary(access)
+  return rule.kind === 'file' && isEverything(rule) && !done.some(isOutside) ? { ...rule, patterns: ['**'] } : rule
+}
+
+const isRule = (access: string): boolean => !isPlainName(access)
+const headOf = ({ scopes, kind }: Rule): string => `${scopesIn(scopes).join()} ${kind}`
+
+const filled = (lists: Record<string, unknown[]>): RoleText =>
+  Object.fromEntries(Object.entries(lists).flatMap(([key, items]) => (items[0] ? [[key, [...new Set(items)]]] : [])))
+
+/** A rule with exceptions or conditions counts only for an access that is known to have passed them. */
+function gives(singles: readonly Rule[], access: string, hasPassed = false): boolean {
+  if (isPlainName(access)) return singles.some(({ kind, patterns }) => `${kind}:${patterns[0]}` === access)
+  const wanted = parseRule(access)
+  const isOutright = ({ except, where }: Rule): boolean => hasPassed || (!except && !where)
+  return singles.some((rule) => headOf(rule) === headOf(wanted) && isOutright(rule) && covers(rule, wanted))
 }

@@ -14,7 +14,7 @@ import { type Problem, Site } from './source.js'
 const MOST_CHARACTERS = 65_536
 const MOST_PROMPT_LINES = 1_000_000
 const EXAMPLE =
-  'End the prompt with one block, each fence on a line of its own:\n```capchain\nonly: ["write file:src/cart/**"]\n```'
+  'End the prompt with one block, such as these three lines: ```capchain, then only: ["write file:src/cart/**"], then ```'
 
 const OPENING = /^([ \t]*)(`{3,}|~{3,})[ \t]*capchain[ \t]*$/i
 /** What was surely meant as a block. Read as prose, it would leave the sub-agent with its whole role. */

@@ -1,4 +1,6 @@
 import { splitResource } from '../core/rules/rule-text.js'
+import { newRoleName } from './addition.js'
+import { runsAnything } from './breadth.js'
 import type { Policy } from './policy.js'
 import { roleOfType } from './roles.js'
 
@@ -14,6 +16,8 @@ interface Deed {
   readonly task?: string | undefined
   /** Spelled as rules, or as plain names. */
   readonly accesses?: readonly string[] | undefined
+  readonly refused?: readonly string[] | undefined
+  readonly secondLook?: boolean | undefined
   readonly chain?: readonly { readonly agent: string }[] | undefined
 }
 
@@ -22,7 +26,9 @@ export interface RoleUsage {
   readonly was: string | undefined
   /** Set if the role is new: this type had only the fallback, which it must not widen for every other type. */
   readonly type: string | undefined
-  readonly accesses: Set<string>
+  /** In how many calls each access was permitted by the role, and in how many it was not. */
+  readonly permitted: Map<string, number>
+  readonly refused: Map<string, number>
   readonly delegates: Set<string>
   calls: number
 }
@@ -32,11 +38,14 @@ export class Usage {
   /** Calls that went ahead unenforced and that no grant would admit, by code. */
   readonly inadmissible = new Map<string, number>()
   readonly #policy: Policy
+  readonly #countsRefusals: boolean
   readonly #roles = new Map<string, RoleUsage>()
   readonly #roleOfAgent = new Map<string, string>()
   readonly #parents = new Map<string, string>()
 
-  constructor(policy: Policy) {
+  /** `countsRefusals` takes in the calls that were stopped for want of a right, beside those that ran. */
+  constructor(policy: Policy, countsRefusals = false) {
+    this.#countsRefusals = countsRefusals
     this.#policy = policy
   }
 
@@ -46,7 +55,9 @@ export class Usage {
     const parent = chain.findLast((link) => link.agent !== agent)?.agent
     if (parent !== undefined) this.#parents.set(agent, parent)
     if (event === 'grant' && role !== undefined && !this.#roleOfAgent.has(agent)) this.#roleOfAgent.set(agent, role)
-    if (event !== 'decision' || decision !== 'allow' || dryRun) return
+    if (event !== 'decision' || dryRun || deed.secondLook) return
+    const ran = decision === 'allow'
+    if (!ran && !(this.#countsRefusals && code === 'not_granted')) return
     if (code !== 'allowed' && code !== 'not_granted')
       this.inadmissible.set(code, (this.inadmissible.get(code) ?? 0) + 1)
     const name = this.#nameFor(deed)
@@ -54,8 +65,16 @@ export class Usage {
     this.#roleOfAgent.set(agent, name)
     const usage = this.#usageOf(name, role, name === role ? undefined : deed.type)
     usage.calls++
-    if (code !== 'denied_by_rule')
-      for (const access of deed.accesses ?? []) usage.accesses.add(impersonal(access, deed))
+    if (code === 'denied_by_rule') return
+    for (const access of deed.accesses ?? []) {
+      // An entry of an earlier release does not say which of its accesses were refused.
+      const refused =
+        code === 'allowed' ? undefined : (deed.refused ?? [access]).find((each) => `${each} `.startsWith(`${access} `))
+      // A program that runs anything is admitted only with the words that it was given.
+      const spelled = impersonal(refused !== undefined && runsAnything(access) ? refused : access, deed)
+      const counts = refused === undefined ? usage.permitted : usage.refused
+      counts.set(spelled, (counts.get(spelled) ?? 0) + 1)
+    }
   }
 
   /** By the role's name. */
@@ -73,7 +92,14 @@ export class Usage {
   }
 
   #usageOf(name: string, was: string | undefined, type?: string): RoleUsage {
-    const usage = this.#roles.get(name) ?? { was, type, accesses: new Set(), delegates: new Set(), calls: 0 }
+    const usage = this.#roles.get(name) ?? {
+      was,
+      type,
+      permitted: new Map(),
+      refused: new Map(),
+      delegates: new Set(),
+      calls: 0,
+    }
     this.#roles.set(name, usage)
     return usage
   }
@@ -82,12 +108,10 @@ export class Usage {
     const { roles, main } = this.#policy
     const held = roles.find(({ name }) => name === role)
     const isFallback = role === undefined || (held?.match.includes('*') && !held.match.includes(type ?? '*'))
-    if (!isFallback || role === main || type === undefined || /[*\\\p{Cc}]/u.test(type)) return held?.name
+    if (!isFallback || role === main || type === undefined) return held?.name
     const current = roles.find(({ name }) => name === roleOfType(this.#policy, type))
     if (current && !current.match.includes('*')) return current.name
-    let name = type.replace(/\s+/g, '-')
-    while (roles.some((other) => other.name === name)) name += '-agent'
-    return name
+    return newRoleName(this.#policy, type)
   }
 }
 
@@ -96,5 +120,8 @@ function impersonal(access: string, { agent, task }: Deed): string {
   const [head, name] = splitResource(access)
   if (head.endsWith(' memory') && name === agent) return `${head}:own`
   if (head.endsWith(' tasks') && name === task) return `${head}:assigned`
-  return head.endsWith(' url') ? `${head}:${/^[^/]*\/\/[^/]*/.exec(name)?.[0] ?? name}` : access
+  if (!head.endsWith(' url')) return access
+  // A local server gets another port on each run.
+  const site = /^[^/]*\/\/[^/]*/.exec(name)?.[0].replace(/(?<=\/\/(?:localhost|127\.0\.0\.1)):\d+$/, ':*')
+  return `${head}:${site ?? name}`
 }

@@ -10,6 +10,7 @@ export interface RoleText {
   replace?: boolean
   match?: string | string[]
   extends?: string | string[]
+  allow_like?: string | string[]
   delegates?: string | string[]
   ttl?: string | number
   claims?: string[]
@@ -21,7 +22,7 @@ export interface RoleText {
 
 export type Roles = ReadonlyMap<string, RoleText>
 
-export const LISTS = ['match', 'extends', 'delegates', 'claims', 'allow', 'deny', 'exceptions'] as const
+export const LISTS = ['match', 'extends', 'allow_like', 'delegates', 'claims', 'allow', 'deny', 'exceptions'] as const
 
 export const itemsOf = (role: RoleText, key: (typeof LISTS)[number]): unknown[] => [role[key] ?? []].flat()
 export const without = (items: unknown[], others: unknown[]): unknown[] =>

@@ -45,6 +45,8 @@ export interface AuditEntry {
   /** For a refusal: the claims that the agent lacked, and the next step that it was given. */
   readonly missing?: readonly string[] | undefined
   readonly suggestion?: string | undefined
+  /** All that was refused, or would have been, each as the narrowest rule that may be recorded. */
+  readonly refused?: readonly string[] | undefined
   /** Where the deny rule that decided was made. */
   readonly deniedBy?: 'policy' | 'role' | 'task' | 'token' | undefined
   /** For a change: the key of the call during which it happened, and other agents whose commands ran then too. */

@@ -1,5 +1,6 @@
 import { absoluteRules } from '../../guard/agents/rule-paths.js'
 import { findWorkspace, type Location, locate } from '../../guard/workspace/location.js'
+import { policyFoldersOf } from '../../guard/workspace/policy-layers.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { checkPolicy } from '../../policy/check.js'
 import { readPolicyFiles } from '../../policy/files.js'
@@ -23,8 +24,9 @@ export function problemLines({ file, line, severity, message, suggestion }: Prob
 
 export function check(options: GlobalOptions): void {
   const location = locationOf(options)
-  const files = readPolicyFiles(location.root)
-  const problems = problemsIn(files, location)
+  const layers = Object.values(policyFoldersOf(location)).map((folder) => readPolicyFiles(location.root, [], folder))
+  const files = layers.flat()
+  const problems = layers.flatMap((layer) => problemsIn(layer, location))
   const errors = problems.filter(({ severity }) => severity !== 'warning').length
   const loads = problems.every(({ severity }) => severity !== 'fatal')
   print(options, { ok: errors === 0, loads, files: files.map(({ name }) => name), problems }, () => [

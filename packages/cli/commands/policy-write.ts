@@ -5,6 +5,7 @@ import { fileName } from '../../accesses/files/real-path.js'
 import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import type { Location } from '../../guard/workspace/location.js'
+import { editablePolicy, savePolicy } from '../../guard/workspace/policy-editing.js'
 import { printable } from '../../guard/workspace/printable.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
 import { importFromClaude } from '../../policy/claude/import.js'
@@ -17,7 +18,6 @@ import { suggestPolicy } from '../../policy/suggest.js'
 import { upgradedText } from '../../policy/upgrade.js'
 import { Usage } from '../../policy/usage.js'
 import { scanAudit } from '../../store/audit-search.js'
-import { writeAtomically } from '../../store/files.js'
 import type { GlobalOptions } from '../command.js'
 import { counted, print } from '../output.js'
 import { locationOf, problemLines, problemsIn } from './policy-check.js'
@@ -32,6 +32,8 @@ export interface ImportFlags extends WriteFlags {
 }
 export interface SuggestFlags extends WriteFlags {
   readonly since?: string
+  readonly add?: boolean
+  readonly exact?: boolean
 }
 
 const NARROWED =
@@ -55,16 +57,20 @@ export async function suggest(workspace: Workspace, options: SuggestFlags): Prom
   const files = readPolicyFiles(location.root)
   const policy = await workspace.policy()
   const since = options.since === undefined ? undefined : workspace.clock() - parseDuration(options.since) * 1000
-  const usage = new Usage(policy)
+  const usage = new Usage(policy, options.add)
   for (const entry of scanAudit(store.db, { since })) usage.add(entry)
   const used = usage.roles()
   if (used.size === 0) {
     const how = `Set "mode: observe" in ${POLICY_FILE}, work as usual, and run this again.`
     throw invalidInput('The audit log has no calls by agents with a role or a type', how)
   }
-  const { text, unspellable } = suggestPolicy(policy, files[0] as PolicyFile, used, fileName(location.home))
+  const { text, unspellable, varied } = suggestPolicy(policy, files[0] as PolicyFile, used, {
+    ...options,
+    home: fileName(location.home),
+  })
   const inadmissible = Object.fromEntries(usage.inadmissible)
-  deliver(options, location, files, { policy: text, roles: [...used.keys()], unspellable, inadmissible }, [
+  deliver(options, location, files, { policy: text, roles: [...used.keys()], unspellable, varied, inadmissible }, [
+    ...varied.map((kind) => `Too varied for a list to last, so it stays as it was (--exact lists it): ${kind}`),
     ...unspellable.map((access) => `No rule names just this, so it is left out: ${access}`),
     ...[...usage.inadmissible].map(([code, calls]) => `${counted(calls, 'call')} would still be refused as ${code}.`),
     ...(policy.mode === 'observe' ? ['It is still in observe mode: set "mode: enforce" once it is right.'] : []),
@@ -73,13 +79,13 @@ export async function suggest(workspace: Workspace, options: SuggestFlags): Prom
 
 export function upgrade(options: WriteFlags): void {
   const location = locationOf(options)
-  const [old, ...further] = readPolicyFiles(location.root) as [PolicyFile, ...PolicyFile[]]
+  const [old, ...further] = editablePolicy(location)
   const before = statementsOf(loadOrThrow([old, ...further]))
   const text = upgradedText(old)
   const after = statementsOf(loadOrThrow([{ ...old, text }, ...further]))
   const [added, removed] = [statementsOnlyIn(after, before), statementsOnlyIn(before, after)]
   const changes = [...removed.map((each) => ({ ...each, sign: '-' })), ...added.map((each) => ({ ...each, sign: '+' }))]
-  const backup = options.write && text !== old.text ? savePolicy(location, old, text) : undefined
+  const backup = options.write && text !== old.text ? saveWithBackup(location, old, text) : undefined
   const usesPresets = before.some(({ from }) => from && isPreset(from.file))
   const lines = text.trimEnd().split('\n').length
   print(options, { added, removed, policy: text, written: backup !== undefined, backup }, () => {
@@ -108,7 +114,7 @@ function deliver(
   // A policy that does not load would stop every agent, so it is never handed out: this throws why.
   if (problems.some(({ severity }) => severity === 'fatal')) compilePolicy(files)
   const written = options.write === true && result.policy !== old?.text
-  const backup = written ? savePolicy(location, old as PolicyFile, result.policy) : undefined
+  const backup = written ? saveWithBackup(location, old as PolicyFile, result.policy) : undefined
   const saved = backup
     ? `Wrote ${POLICY_FILE}; the old one is ${path.basename(backup)}.`
     : 'There was nothing to change.'
@@ -122,11 +128,11 @@ function deliver(
 }
 
 /** Returns where the old text is kept, which never replaces an earlier copy. */
-function savePolicy({ root }: Location, old: PolicyFile, text: string): string {
-  const file = path.resolve(root, old.name)
+function saveWithBackup(location: Location, old: PolicyFile, text: string): string {
+  const file = path.resolve(location.root, old.name)
   let backup = `${file}.bak`
   for (let count = 2; fs.existsSync(backup); count++) backup = `${file}.bak${count}`
   fs.copyFileSync(file, backup)
-  writeAtomically(file, text)
+  savePolicy(location, old, text)
   return backup
 }

@@ -42,10 +42,13 @@ export function register(program: Command): void {
     .option('--write', WRITE)
     .action(action<ImportFlags>(async (options) => (await import('./policy-write.js')).importPolicy(options)))
 
-  define(policy, 'suggest', 'print the tightest policy that admits what each role did, from the audit log', [
+  define(policy, 'suggest', 'print a narrow policy that admits what each role did, from the audit log', [
     'policy suggest',
     'policy suggest --since 7d --write',
+    'policy suggest --add --write',
   ])
+    .option('--add', 'only add what was refused, and take nothing away')
+    .option('--exact', 'list what was done even where the work was so varied that a list will not last')
     .option('--since <duration>', 'only calls this recent, such as 7d')
     .option('--write', WRITE)
     .action(

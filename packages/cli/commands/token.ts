@@ -69,7 +69,7 @@ function addMint(token: Command): void {
           isNew: true,
           attributes: attributesOf(options.attr),
           allow: options.allow?.map(parseRule),
-          deny: options.deny?.map(parseRule),
+          deny: options.deny?.map((await import('../../policy/meant-rule.js')).denyOf),
           context: contextOf(options.context),
           holder: options.holder === undefined ? undefined : readPublicKey(keyContent(options.holder)),
         })

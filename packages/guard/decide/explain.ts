@@ -41,7 +41,7 @@ export const claimedName = ({ caller }: Partial<Call>): string | undefined =>
   ('agent' in caller ? caller.agent : 'host' in caller ? (caller.host.agent ?? caller.host.session) : undefined)
 
 export function explain(workspace: Workspace, evaluation: CallEvaluation, outcome: Outcome): GuardDecision {
-  const { call, policy, principal, results, resolver } = evaluation
+  const { call, policy, principal, results } = evaluation
   const { authorized, ask, waived, denial } = outcome
   const permit = gravestPermit(results)
   const chain = (permit?.token ?? principal.tokens[0])?.rights.chain
@@ -49,14 +49,13 @@ export function explain(workspace: Workspace, evaluation: CallEvaluation, outcom
   const { link, rule } = refusal ?? { link: permit?.link.id, rule: permit?.rule }
   const claims = claimsAmong(results)
   const required = claims.length > 0 || !permit ? claims : claimsOfAccess(namedAccess(permit.requirement))
-  const ownChain = principal.tokens[0]?.rights.chain
   const { agent } = principal
-  const named = (text: string | undefined): string | undefined =>
-    text && agent ? withLabels(text, [agent, ...workspace.store.agents.above(agent)]) : text
   return {
     authorized,
     code: refusal && !authorized ? refusal.code : 'allowed',
-    reason: named(refusal?.reason) ?? (rule === undefined ? 'The call needs no rule' : `Allowed by "${rule}"`),
+    reason:
+      named(workspace, evaluation, refusal?.reason) ??
+      (rule === undefined ? 'The call needs no rule' : `Allowed by "${rule}"`),
     link,
     rule,
     waived,
@@ -67,11 +66,26 @@ export function explain(workspace: Workspace, evaluation: CallEvaluation, outcom
       return [...new Set(principal.tokens.flatMap(({ rights }) => claimsOf(rights)))]
     },
     missing_claims: refusal?.missing_claims ?? [],
-    suggestion: refusal && !authorized ? named(suggestionFor(workspace, refusal, ownChain, resolver.names)) : undefined,
+    suggestion: adviceOn(workspace, evaluation, outcome),
     ask: ask || undefined,
     skip_prompt: (policy.skipPrompts && !refusal && permit !== undefined) || undefined,
   }
 }
+
+/** What to do about a refusal. It can say more once the call has an audit entry. */
+export function adviceOn(
+  workspace: Workspace,
+  evaluation: CallEvaluation,
+  { authorized, denial }: Outcome,
+  auditKey?: string,
+): string | undefined {
+  if (authorized || !denial) return undefined
+  const refusal = refusalFor(denial, evaluation.results)
+  return named(workspace, evaluation, suggestionFor(workspace, evaluation, denial, refusal, auditKey))
+}
+
+const named = ({ store }: Workspace, { principal: { agent } }: CallEvaluation, text: string | undefined) =>
+  text && agent ? withLabels(text, [agent, ...store.agents.above(agent)]) : text
 
 const claimsAmong = (results: readonly Result[]): string[] => [
   ...new Set(results.map(accessOf).flatMap((access) => (access?.scope === 'hold' ? access.resource : []))),

@@ -11,7 +11,8 @@ import type { Workspace } from '../workspace/workspace.js'
 import type { Call, GuardDecision } from './call.js'
 import { originOfDeny } from './deny-origin.js'
 import type { CallEvaluation } from './evaluate.js'
-import { accessOf, claimedName, explain, gravestPermit, namedAccess } from './explain.js'
+import { accessOf, adviceOn, claimedName, explain, gravestPermit, namedAccess } from './explain.js'
+import { refusedAccesses } from './refused-accesses.js'
 
 /** Writes a decision's audit entry, and returns the decision. Call it in the transaction that spends for the call. */
 export function recordDecision(
@@ -31,6 +32,7 @@ export function recordDecision(
   const auditKey = workspace.record(
     {
       ...{ reason, link, rule, waived, agent, suggestion },
+      refused: denial && refusedAccesses(results, evaluation.place.cwd),
       missing: missing?.length ? missing : undefined,
       deniedBy: denial?.code === 'denied_by_rule' && rule ? originOfDeny(workspace, policy, link, rule) : undefined,
       event: 'decision',
@@ -52,7 +54,10 @@ export function recordDecision(
     log,
   )
   // Spreading would run the getter of `agent_claims`.
-  return Object.assign(decision, { audit_key: auditKey })
+  return Object.assign(decision, {
+    audit_key: auditKey,
+    suggestion: adviceOn(workspace, evaluation, outcome, auditKey),
+  })
 }
 
 /** The chain with the link that decided, even if its token has ended. */

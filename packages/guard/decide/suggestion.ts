@@ -1,46 +1,43 @@
-import type { FileNamer } from '../../accesses/files/file-names.js'
 import { isInside } from '../../accesses/files/real-path.js'
-import type { Chain } from '../../core/format/chain.js'
 import { quote } from '../../core/quote.js'
-import { formatRule } from '../../core/rules/rule-text.js'
-import { formatAccess } from '../../core/verify/explain.js'
-import { POLICY_FILE } from '../../policy/files.js'
-import { absoluteRules, movedFolders } from '../agents/rule-paths.js'
+import { movedFolders } from '../agents/rule-paths.js'
+import type { Denial } from '../authorize/result.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { originOfDeny } from './deny-origin.js'
+import type { CallEvaluation } from './evaluate.js'
 import type { Refusal } from './explain.js'
+import { narrowName } from './refused-accesses.js'
 
-/** What would really fix a refusal: a command for now, or a line of policy for good. */
+/** The agent's next step, and then what the person can do. With the call's `auditKey`, that includes `capchain allow`. */
 export function suggestionFor(
   workspace: Workspace,
+  { policy, principal, resolver, place }: CallEvaluation,
+  { requirement }: Denial,
   refusal: Refusal,
-  chain: Chain | undefined,
-  names: FileNamer,
+  auditKey?: string,
 ): string | undefined {
-  const { code, access, required_claims: required = [], missing_claims: missing = [], suggestion } = refusal
-  if (suggestion !== undefined || !access || !chain) return suggestion
-  if (code === 'denied_by_rule') return `Do the task without this. ${howToLift(workspace, refusal, chain)}`
+  const { code, access, link, rule = '', required_claims: required = [], suggestion } = refusal
+  const chain = principal.tokens[0]?.rights.chain
+  if (suggestion !== undefined || !access || !chain || requirement?.type !== 'access') return suggestion
+  const review =
+    auditKey && principal.agent ? ` The person can review it, and allow it, with: capchain allow ${auditKey}` : ''
+  const ask = `Do the task without this, or tell ${principal.agent?.parent ? 'your coordinator' : 'the person'} what you need and why.`
+  if (code === 'denied_by_rule') {
+    const isOfTask = originOfDeny(workspace, policy, link, rule) === 'task'
+    const holder = chain.links.find(({ id }) => id === link)?.agent
+    return `${ask}${isOfTask ? ` That limit came with the task of ${holder}; a new agent can be given a wider one.` : ''}${review}`
+  }
   const moved = access.resource.startsWith('file:') ? movedFolders(workspace) : []
-  const link = moved.find(({ target }) => isInside(access.resource.slice('file:'.length), names.shortName(target)))
-  if (link)
-    return `${link.folder} now leads to ${link.target}. If that is meant, the person runs: capchain init --repin`
+  const folder = moved.find(({ target }) =>
+    isInside(access.resource.slice('file:'.length), resolver.names.shortName(target)),
+  )
+  if (folder)
+    return `${folder.folder} now leads to ${folder.target}. If that is meant, the person runs: capchain init --repin`
+  if (review && principal.agent?.session !== undefined) return ask + review
   // All that is required, as names from different superiors do not add up.
   const claims = access.scope === 'hold' ? required : [`scope:${access.scope}`]
   const flags = claims.map((claim) => `--claim ${quote(claim)}`).join(' ')
-  const resource = access.scope === 'hold' ? '' : ` --resource ${quote(access.resource)}`
-  const role = chain.links.find(({ id }) => id === refusal.link)?.role
-  const line =
-    access.scope === 'hold' ? `${missing.join(', ')} to the claims` : `"${formatAccess(access)}" to the allow list`
-  const lasting = role === undefined ? '' : `To make it last, add ${line} of the role ${role} in ${POLICY_FILE}. `
-  return `${lasting}For now, the person can run: capchain claims grant --agent ${quote(chain.leaf.agent)} ${flags}${resource}`
-}
-
-/** No grant beats a deny, so it must be changed where it was made. */
-function howToLift({ store, location }: Workspace, { link, rule = '', access }: Refusal, chain: Chain): string {
-  const holder = chain.links.find(({ id }) => id === link)?.agent
-  const stated = absoluteRules((holder === undefined ? undefined : store.agents.get(holder)?.deny) ?? [], location)
-  const bare = (text: string): string => text.replace(/ except .*/s, '')
-  if (stated.flatMap(formatRule).some((text) => bare(text) === bare(rule))) {
-    return `That limit came with the task of ${holder}; only a new agent can be given a wider one.`
-  }
-  return `To lift it, the person adds ${JSON.stringify(access?.resource)} to the "except" list of that deny in ${POLICY_FILE}.`
+  const resource = access.scope === 'hold' ? '' : ` --resource ${quote(narrowName(requirement, place.cwd))}`
+  const grant = `For now, the person can run: capchain claims grant --agent ${quote(chain.leaf.agent)} ${flags}${resource}`
+  return `${ask} ${grant}`
 }

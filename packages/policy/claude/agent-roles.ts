@@ -1,7 +1,7 @@
 import { globToText } from '../../core/glob.js'
 import { LIMITS } from '../../core/limits.js'
 import type { Policy } from '../policy.js'
-import { roleOfType } from '../roles.js'
+import { heirsOf, roleOfType } from '../roles.js'
 import { isExactly, toolsNamed } from '../tools.js'
 import type { RoleText } from '../written-roles.js'
 import type { AgentDefinition } from './agent-files.js'
@@ -102,7 +102,7 @@ function placeRole({ file, type }: AgentDefinition, grants: Grants, edit: Edit):
   const description = `From ${file}`
   // A role in a file of its own is the user's last word on that type.
   if (isItsOwn && !text) return
-  if (isItsOwn && !policy.roles.some((role) => role.extends.includes(base.name))) {
+  if (isItsOwn && heirsOf(policy, base.name).length === 0) {
     roles.set(base.name, joined({ ...text, description }, grants))
     return
   }

@@ -54,6 +54,7 @@ roles:
   readonly:
     match: ["*"]
     allow: [read file:**,
+      execute cmd:capchain, # to ask why a call was refused; what changes anything is protected
       # Where the host keeps skills and long output.
       read file:~/.claude/skills/**, read file:~/.claude/plugins/**, read file:~/.claude/projects/**/tool-results/**,
       read file:/tmp/claude*/**/tasks/*.output]

@@ -4,9 +4,9 @@ import { mentionFiles } from '../model/files.js'
 import { hasHole, WORDS } from '../model/holes.js'
 
 const READ_ONLY =
-  /^(?:|help(?: .*)?|tree(?: .*)?|(?:token (?:inspect|verify)|claims (?:check|list)|policy (?:check|test)|requests list)(?: .*)?)$/s
+  /^(?:|help(?: .*)?|tree(?: .*)?|(?:token (?:inspect|verify)|claims (?:check|list)|policy (?:check|test|show)|requests list)(?: .*)?|(?:allow|audit show) auth:[\d:]+)$/s
 const COMMANDS =
-  /^(?:init|demo|doctor|ui|token|revoke|claims|hook|pause|requests|audit|policy|key|mcp|serve|revocations)$/
+  /^(?:init|accept|allow|demo|doctor|ui|token|revoke|claims|hook|pause|requests|audit|policy|key|mcp|serve|revocations)$/
 
 /** Its command, its package, or a file of its code. */
 export const isCapchain = (word: string): boolean =>
@@ -46,7 +46,7 @@ export const capchain: Program = (call) => {
     need: 'protected',
     reason: `Agents may not run ${COMMANDS.test(command) && !hasHole(command) ? `this \`capchain ${command}\`` : 'this capchain'} command`,
     advice:
-      'Ask the person to run it. Agents may run help, tree, token inspect|verify, claims check|list, policy check|test and requests list.',
+      'Ask the person to run it. Agents may run help, tree, token inspect|verify, claims check|list, policy check|test|show, requests list, and allow KEY with no option.',
   })
   return undefined
 }
