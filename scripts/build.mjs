@@ -90,7 +90,7 @@ async function bundle(
       // ASCII, so that the loader need not decode it.
       minify: { compress: true, mangle: true, codegen: { asciiOnly: true } },
       entryFileNames: fileName,
-      chunkFileNames: fileName,
+      chunkFileNames: path.join(path.dirname(fileName), '[name]-[hash].cjs'),
       // All that an entry needs at once goes in one file.
       codeSplitting: { groups: [{ name, tags: ['$initial'] }, ...groups] },
     },
@@ -99,17 +99,17 @@ async function bundle(
 }
 
 async function bundleCommand() {
-  const bundles = {
-    hook: await bundle('hook', 'hosts/hook/process.js', { groups: [SEARCH] }),
-    program: await bundle('program', 'cli/program.js', {
-      groups: [SHARED],
-      define: { VERSION: JSON.stringify(require('../package.json').version) },
-    }),
-  }
+  await bundle('thread', 'hosts/hook/thread.js', { fileName: 'hook/[name].cjs', wrapper: {}, groups: [SEARCH] })
+  await bundle('resident', 'hosts/hook/resident/resident.js', { fileName: 'hook/[name].cjs', wrapper: {} })
+  fs.copyFileSync('packages/hosts/hook/resident/client.pl', 'dist/hook/client.pl')
+  const program = await bundle('program', 'cli/program.js', {
+    groups: [SHARED],
+    define: { VERSION: JSON.stringify(require('../package.json').version) },
+  })
   await bundle('capchain', 'cli/bin.js', {
     fileName: 'capchain.cjs',
     wrapper: {},
-    define: { BUNDLES: JSON.stringify(bundles) },
+    define: { PROGRAM: JSON.stringify(program) },
   })
   fs.chmodSync('dist/capchain.cjs', 0o755)
   fs.rmSync('dist/lib/cli', { recursive: true })

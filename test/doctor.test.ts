@@ -72,8 +72,7 @@ test('a program that no longer blocks is found out by the trial', async () => {
   const shop = project()
   const { copy, bin } = copyOfBuild(shop)
   await shop.run(['hook', 'install'], { bin })
-  const text = fs.readFileSync(bin, 'utf8').replace('\n', "\nif (process.argv[2] === 'hook') process.exit(0)\n")
-  shop.write(path.join(copy, 'dist/capchain.cjs'), text)
+  shop.write(path.join(copy, 'dist/hook/client.pl'), 'exit 0;')
   expect((await shop.run(['doctor'], { bin })).stdout).toMatch(/FAIL .*did not block/)
 })
 

@@ -99,15 +99,6 @@ test('a missing module is refused', async () => {
   expect(await hook(undefined, { bin })).toEqual(refusal(/^capchain: internal_error: .*install capchain again/s))
 })
 
-test('damaged compiled code is ignored', async () => {
-  const { stateHome, hook } = await guarded()
-  await hook()
-  const files = fs.readdirSync(path.join(stateHome, 'compiled')).map((name) => path.join(stateHome, 'compiled', name))
-  expect(files.length).toBeGreaterThan(0)
-  for (const file of files) fs.writeFileSync(file, fs.readFileSync(file).fill(0xff, 200))
-  expect(codeOf(await hook())).toBe('allowed')
-})
-
 test("the store's log stays short over many processes", async () => {
   const { hook, store } = await guarded()
   for (let call = 0; call < 45; call++) await hook()

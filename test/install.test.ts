@@ -48,10 +48,10 @@ test('with capchain gone every event fails closed but SubagentStop, and init men
     expect(runInstalled(shop, LOCAL, event, {}).status).toBe(2)
   }
   expect(runInstalled(shop, LOCAL, 'SubagentStop', {}).status).toBe(0)
-  expect(runInstalled(shop, LOCAL, 'SessionStart', {}).stderr).toContain('run: capchain init')
+  expect(runInstalled(shop, LOCAL, 'SessionStart', {}).stderr).toContain('run: capchain hook mend')
   await shop.run(['init'])
   expect(reading(shop, 'a.ts').status).toBe(0)
-  expect(read(shop).match(/hook --workspace \S+ --auto-deny/g)).toHaveLength(9)
+  expect(read(shop).match(/ --workspace \S+ --auto-deny/g)).toHaveLength(9)
 })
 
 test.each(HOST_NAMES)(

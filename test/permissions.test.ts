@@ -81,9 +81,9 @@ test.each([
   expect(verifyRevoked().stderr).toMatch(/^capchain: revoked/)
 })
 
-test('a read-only project and read-only compiled code stop no call', () => {
+test('a read-only project stops no call', () => {
   const { sh, hook, run } = guarded()
-  sh("chmod -R a-w 'the shop' state/compiled")
+  sh("chmod -R a-w 'the shop'")
   expect(hook()).toEqual({ status: 0, stdout: '', stderr: '' })
   expect([run(['revoke', '--agent', 'a']).status, run(['init']).status]).toEqual([0, 0])
 })

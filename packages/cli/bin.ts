@@ -1,9 +1,10 @@
 #!/usr/bin/env node
 import path from 'node:path'
+import { runHook } from '../hosts/hook/process.js'
 import { loadChunk } from './chunk-loader.js'
 
-/** The build fills in the names of its two bundles. */
-declare const BUNDLES: Readonly<Record<'hook' | 'program', string>>
+/** The build fills in the name of its bundle. */
+declare const PROGRAM: string
 
 /** Hosts let a call through when its hook fails with any status but 2. */
 function fail(error: unknown): void {
@@ -17,12 +18,13 @@ process.on('uncaughtException', fail)
 process.exitCode = 2
 
 const args = process.argv.slice(2)
-const load = (bundle: keyof typeof BUNDLES): unknown => loadChunk(path.join(__dirname, BUNDLES[bundle]))
 
-if (args[0] === 'hook' && !args.some((word) => ['install', 'uninstall', 'help', '--help', '-h'].includes(word))) {
-  const { runHook } = load('hook') as typeof import('../hosts/hook/process.js')
-  runHook(args.slice(1))
+if (
+  args[0] === 'hook' &&
+  !args.some((word) => ['install', 'uninstall', 'mend', 'help', '--help', '-h'].includes(word))
+) {
+  runHook(args.slice(1)).catch(fail)
 } else {
-  const { runProgram } = load('program') as typeof import('./program.js')
+  const { runProgram } = loadChunk(path.join(__dirname, PROGRAM)) as typeof import('./program.js')
   runProgram(args).catch(fail)
 }

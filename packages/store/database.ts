@@ -15,7 +15,7 @@ const FEWEST_PAGES_TO_FREE = 64
 const LONGEST_LOG_BYTES = 512 * 1024
 
 /** Calls write these tables all the time, so `recall` must never read them, and their writes leave its cache alone. */
-const ROUTINE_WRITE = /^(?:INSERT INTO|UPDATE) (?:audit|accounts|passes) /
+const ROUTINE_WRITE = /^(?:(?:INSERT INTO|UPDATE) (?:audit|accounts|passes)|(?:INSERT INTO|DELETE FROM) receipts) /
 
 /** One SQLite file in WAL mode. Every failure leaves as a `CapchainError` that says how to mend it. */
 export class Database {

@@ -58,7 +58,7 @@ function readOrExplain(file: string, code: DecisionCode, suggestion: string): st
 export function writeAtomically(file: string, text: string, mode = 0o644): void {
   const exists = fs.existsSync(file)
   const target = exists ? fs.realpathSync(file) : file
-  const temporary = `${target}.${process.pid}.tmp`
+  const temporary = `${target}.${crypto.randomUUID()}.tmp`
   onDisk('write', target, () => {
     fs.mkdirSync(path.dirname(target), { recursive: true })
     try {

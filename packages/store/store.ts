@@ -7,6 +7,7 @@ import { Database } from './database.js'
 import { GRANT_TABLES, Grants } from './grants.js'
 import { LEDGER_TABLES, StoredLedger } from './ledger.js'
 import { MCP_TASK_TABLES } from './mcp-tasks.js'
+import { RECEIPT_TABLES } from './receipts.js'
 import { REQUEST_TABLES } from './requests.js'
 import { REVOCATION_TABLES, StoredRevocations } from './revocations.js'
 import { Pins, SETTING_TABLES, Settings } from './settings.js'
@@ -27,6 +28,7 @@ const MIGRATIONS = [
   ].join(''),
   COMMAND_TABLES,
   MCP_TASK_TABLES,
+  RECEIPT_TABLES,
 ]
 
 /** One workspace's state. One file, so that a decision, its spending and its record commit together. */

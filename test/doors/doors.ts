@@ -10,6 +10,7 @@ import { Gate } from '../../packages/hosts/mcp/gate.js'
 import { callOfQuestion } from '../../packages/hosts/question.js'
 import { recordingApi, signed } from '../support/http.js'
 import { project } from '../support/project.js'
+import { NO_NODE, withResident } from '../support/resident.js'
 import { service } from '../support/service.js'
 
 export const AGENT = 'w'
@@ -126,6 +127,13 @@ const questionOf = (access) => ({ agent: AGENT, ...useOf(access) })
 /** Each door is opened before the world changes, and gives a function that asks it. */
 export const DOORS = {
   hook: (w, access) => () => w.call(w.who, useOf(access).tool, access.input),
+  async resident(w, access) {
+    w.hooks ??= await withResident(w)
+    const { tool, input } = useOf(access)
+    const event = { ...w.who, tool_name: tool, tool_input: input }
+    await w.hooks.start()
+    return async () => (await w.hooks.ask(event, NO_NODE)).code
+  },
   CLI: (w, access) => async () =>
     (await w.json(['claims', 'evaluate', '--request', JSON.stringify(questionOf(access))])).code,
   console: (w, access) => async () =>

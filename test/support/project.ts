@@ -20,7 +20,7 @@ export function emptyProject(name = 'shop') {
   const base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-')))
   const [root, home, stateHome] = [name, 'home', 'state'].map((folder) => path.join(base, folder))
   for (const folder of [root, home]) fs.mkdirSync(folder)
-  onTestFinished(() => fs.rmSync(base, { recursive: true, force: true }))
+  onTestFinished(() => fs.rmSync(base, { recursive: true, force: true, maxRetries: 3 }))
   const env = { PATH: process.env.PATH, HOME: home, CAPCHAIN_HOME: stateHome }
 
   function write(file, text = 'sample\n') {

@@ -50,7 +50,7 @@ export function checkArithmeticText(shell: Shell, text: string, isCommand = fals
     const values = isInherited ? [] : valuesOf(shell, name, '@')
     if (!values.every(isNumeric)) cannotEvaluate(shell)
     // An assignment that fails or is skipped leaves an inherited value as it was.
-    const mayKeepText = isInherited && (Object.hasOwn(process.env, name) || /&&|\|\||\?/.test(text))
+    const mayKeepText = isInherited && (Object.hasOwn(shell.analysis.place.env, name) || /&&|\|\||\?/.test(text))
     if (assigns)
       assignInteger(shell, name, mayKeepText ? [TEXT] : values.length > 1 ? values.map(() => NUMBER) : [NUMBER])
   }

@@ -49,7 +49,10 @@ export function assign(shell: Shell, name: string, values: readonly string[]): v
   const mayBeRefused = unreliable.has(name) || READ_ONLY.test(name) || (SET_BY_ZSH.test(name) && isZsh(shell))
   if (mayBeRefused) mayAbort(shell)
   const isExported =
-    OBEYED.test(name) || COMMANDS.test(name) || modes.has('exports-all') || Object.hasOwn(process.env, name)
+    OBEYED.test(name) ||
+    COMMANDS.test(name) ||
+    modes.has('exports-all') ||
+    Object.hasOwn(shell.analysis.place.env, name)
   if (isExported) exportVariable(shell, name, values[0])
   else found.variable(name, true)
   // Assigning to an array by its bare name changes only its first element.

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { locate } from '../../guard/workspace/location.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
 import { action, define, openWorkspace } from '../command.js'
@@ -34,7 +35,7 @@ export function register(program: Command): void {
     .action(
       action<Options>(async ({ workspace, host, autoDeny }) => {
         const { runHook } = await import('../../hosts/hook/process.js')
-        runHook([
+        await runHook([
           ...(workspace === undefined ? [] : [`--workspace=${workspace}`]),
           ...(host ? [`--host=${host}`] : []),
           ...(autoDeny ? ['--auto-deny'] : []),
@@ -59,6 +60,15 @@ export function register(program: Command): void {
       const installed = (await installer()).installHook(location, host, autoDeny)
       const { installedLine, nextSteps } = await report()
       print(options, installed, () => [installedLine(location, installed), ...nextSteps([installed])].map(printable))
+    }),
+  )
+
+  define(hook, 'mend', 'make all your hooks work again after Node or capchain has moved', ['hook mend']).action(
+    action(async (options) => {
+      const { writeLaunchers } = await import('../../hosts/install/launcher.js')
+      const written = writeLaunchers(locate({ workspace: '.' }).stateHome)
+      const lines = written.map((file) => printable(`Wrote ${file}, which now runs this Node and capchain`))
+      print(options, { written }, () => (lines.length > 0 ? lines : ['There was nothing to mend']))
     }),
   )
 

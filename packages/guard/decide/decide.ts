@@ -5,17 +5,20 @@ import type { AuditWriter } from '../../store/audit-log.js'
 import { enforce, type Outcome } from '../authorize/outcome.js'
 import { deniedBy, isDenial, isPermit } from '../authorize/result.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { nextReceipt, type Receipt, type ReceiptSlot } from './attempts.js'
 import type { Call, GuardDecision } from './call.js'
 import { inTransaction } from './commit.js'
+import type { ConfinedCall } from './confinement.js'
 import { type CallEvaluation, evaluate } from './evaluate.js'
 import { explain } from './explain.js'
 import { accessesOf, recordDecision, refuseCall } from './record.js'
 
 /** Decides a call, spends what it costs, and records it. It never throws. */
 export function decide(workspace: Workspace, call: Call): Promise<GuardDecision> {
-  return failClosed(workspace, call, async () => {
+  return failClosed(workspace, call, async (receipt) => {
     const evaluation = await withJustInTimeGrant(workspace, await evaluate(workspace, call))
-    return commit(workspace, evaluation, call.dryRun ? [] : chargesDue(evaluation), (final, outcome, log) => {
+    const charges = call.dryRun ? [] : chargesDue(evaluation)
+    return commit(workspace, evaluation, charges, receipt, (final, outcome, log) => {
       const decision = recordDecision(workspace, final, outcome, log)
       if (!call.dryRun && (outcome.authorized || outcome.ask)) {
         if (final.spawn) workspace.store.spawns.add(final.spawn)
@@ -31,27 +34,51 @@ export function decide(workspace: Workspace, call: Call): Promise<GuardDecision>
  * no grant, but a new presentation still works only once. It never throws.
  */
 export function recheck(workspace: Workspace, call: Call, { record = true } = {}): Promise<GuardDecision> {
-  return failClosed(workspace, call, async () => {
+  return failClosed(workspace, call, async (receipt) => {
     const evaluation = await evaluate(workspace, call, true)
     const nonces = chargesDue(evaluation)
     if (!record && nonces.length === 0) return explain(workspace, evaluation, outcomeOf(evaluation))
-    return commit(workspace, evaluation, nonces, (final, outcome, log) =>
+    return commit(workspace, evaluation, nonces, receipt, (final, outcome, log) =>
       record ? recordDecision(workspace, final, outcome, log) : explain(workspace, final, outcome),
     )
   })
 }
 
-/** What cannot be checked is refused. An attempt that a revocation overtook gives no answer, and is made again. */
+/** What cannot be checked is refused. `work` gives no answer if a revocation or another attempt overtook it. */
 async function failClosed(
   workspace: Workspace,
   call: Call,
-  attempt: () => Promise<GuardDecision | undefined>,
+  work: (receipt: ReceiptSlot | undefined) => Promise<GuardDecision | undefined>,
 ): Promise<GuardDecision> {
   try {
-    return (await attempt()) ?? (await failClosed(workspace, call, attempt))
+    const receipt = nextReceipt(workspace)
+    for (;;) {
+      const earlier = receipt?.find()
+      const decision = await (earlier ? repeat(workspace, call, earlier, receipt?.isRetry) : work(receipt))
+      if (decision) return decision
+    }
   } catch (error) {
     return refuseCall(workspace, error, call)
   }
+}
+
+/** The decision that another attempt paid for and recorded, unless the call must be refused by now. */
+async function repeat(
+  workspace: Workspace,
+  call: ConfinedCall,
+  { refusal, auditKey }: Receipt,
+  isRetry = false,
+): Promise<GuardDecision | undefined> {
+  if (refusal) return { ...refusal, authorized: false, audit_key: auditKey }
+  const evaluation = await evaluate(workspace, call, true)
+  await call.confinement?.prepare(evaluation)
+  return commit(workspace, evaluation, [], undefined, (final, outcome, log) => {
+    if (!outcome.authorized && !outcome.ask) return recordDecision(workspace, final, outcome, log)
+    const decision = explain(workspace, final, outcome)
+    // The door's answer can depend on what this does, and the first answer was lost.
+    if (isRetry) call.onProceed?.(decision.agent, accessesOf(final.results))
+    return Object.assign(decision, { audit_key: auditKey })
+  })
 }
 
 const outcomeOf = ({ results, enforcement }: CallEvaluation): Outcome => enforce(results.filter(isDenial), enforcement)
@@ -77,17 +104,21 @@ function chargesDue(evaluation: CallEvaluation): Charge[] {
   return tokens.flatMap(({ charges }) => charges).filter(({ kind }) => !waived || kind === 'nonce')
 }
 
-/** Spends the charges and runs `finish` in one transaction, unless a revocation has overtaken the evaluation. */
+/** Spends the charges and runs `finish` in one transaction, unless a revocation or another attempt came first. */
 function commit(
   workspace: Workspace,
   evaluation: CallEvaluation,
   charges: readonly Charge[],
+  receipt: ReceiptSlot | undefined,
   finish: (evaluation: CallEvaluation, outcome: Outcome, log: AuditWriter) => GuardDecision,
 ): Promise<GuardDecision | undefined> {
   return inTransaction(workspace, evaluation, charges, ({ ledger, audit }) => {
+    if (receipt?.find()) return undefined
     const spent = ledger.spend(charges)
     const results = spent ? [deniedBy(refusalOf(usedUp(spent))), ...evaluation.results] : evaluation.results
     const final = { ...evaluation, results }
-    return finish(final, outcomeOf(final), audit)
+    const decision = finish(final, outcomeOf(final), audit)
+    receipt?.keep(decision)
+    return decision
   })
 }

@@ -14,6 +14,7 @@ import { examine, type Finding, type Result } from '../common/finding.js'
 import { HOSTS, type HostName } from '../hosts.js'
 import { checkHook, checkOwnFile, checkUnguarded, TRIAL_SESSION } from './hook-checks.js'
 import { type Install, installsFor } from './installs.js'
+import { checkResident } from './resident-checks.js'
 import {
   checkClock,
   checkKeys,
@@ -95,5 +96,6 @@ async function examineHooks(
       host === 'claude-code' ? [...checkSwitches(claude), ...checkVersion()] : checkOwnFile(install)
     findings.push(...(await examine(host, () => checkHook(location, install))), ...(await examine(host, others)))
   }
+  if (installs.length > 0) findings.push(...(await examine('resident', () => checkResident(location))))
   return [...findings, ...(await examine('claude-code', () => checkOtherLines(claude)))]
 }

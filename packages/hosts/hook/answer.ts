@@ -3,6 +3,7 @@ import type { Environment } from '../../accesses/need.js'
 import { refusalOf } from '../../core/decision.js'
 import { attempt, CapchainError, malformed } from '../../core/errors.js'
 import { parseJson } from '../../core/json-limiter.js'
+import { type Attempt, beginAttempt, endAttempt } from '../../guard/decide/attempts.js'
 import { copyAt } from '../../guard/workspace/copies.js'
 import { keyringFileOf, type Location, locate, projectAt, userPolicyOf } from '../../guard/workspace/location.js'
 import { Workspace, type WorkspaceOptions } from '../../guard/workspace/workspace.js'
@@ -19,8 +20,9 @@ export interface HookOptions extends WorkspaceOptions {
   /** By default the project's own. */
   readonly scope?: Scope | undefined
   readonly autoDeny?: boolean | undefined
-  /** The process ends with the answer. It leaves the store open, as closing that would wait for the disk four times. */
-  readonly exitsNext?: boolean | undefined
+  readonly attempt?: Attempt | undefined
+  /** Lends a workspace that stays open. Without it, one is opened and closed for this event. */
+  readonly openWorkspace?: ((options: WorkspaceOptions) => Workspace) | undefined
 }
 
 /** Answers one event of a host. It never throws: any fault is a refusal. */
@@ -28,7 +30,7 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
   let workspace: Workspace | undefined
   try {
     const payload = parsePayload(input)
-    const { env, scope = 'project', autoDeny = false } = options
+    const { env, scope = 'project', autoDeny = false, openWorkspace = (given) => new Workspace(given) } = options
     const host = hostFor(options.host, payload)
     const project = (): Location =>
       locationFor(
@@ -36,7 +38,9 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
         options,
       )
     const open = (): Workspace => {
-      workspace ??= new Workspace({ ...options, workspace: project().root })
+      if (workspace) return workspace
+      workspace = openWorkspace({ ...options, workspace: project().root })
+      if (options.attempt) beginAttempt(workspace, options.attempt)
       return workspace
     }
     if (scope !== 'project') await setUp(project(), options)
@@ -47,8 +51,8 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
   } catch (error) {
     return refuse(refusalOf(error))
   } finally {
-    if (options.exitsNext) workspace?.store.db.trimLog()
-    else workspace?.close()
+    if (workspace) endAttempt(workspace)
+    if (!options.openWorkspace) workspace?.close()
   }
 }
 

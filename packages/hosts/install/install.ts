@@ -13,6 +13,7 @@ import { assertShape, LAUNCHER, ourHandlers, withOurs, withoutOurs } from '../se
 import { readSettings, type SettingsFile, writeSettings } from '../settings/settings-file.js'
 import { ignore, staysOnThisMachine, stopIgnoring } from './git.js'
 import { directLine, launcherText, portableLine } from './hook-line.js'
+import { writeLaunchers } from './launcher.js'
 
 export interface Change {
   readonly host: HostName
@@ -62,7 +63,7 @@ export function installHook(location: Location, host: HostName, autoDeny?: boole
   const { entries, portable } = planFor(location, host, autoDeny)
   const text = withOurs(settings, entries, required)
   // A running host reloads its settings at once, so the launcher must be there first.
-  const launcherChanged = portable && writeLauncher(location)
+  const launcherChanged = portable ? writeLauncher(location) : writeLaunchers(location.stateHome).length > 0
   if (text !== settings.text) writeSettings(settings, text)
   return { host, file: settings.file, changed: launcherChanged || text !== settings.text, portable }
 }
@@ -122,6 +123,7 @@ const textOrNothing = (file: string): string =>
   fs.existsSync(file) && fs.statSync(file).isFile() ? readText(file) : ''
 
 function writeLauncher(location: Location): boolean {
+  const written = writeLaunchers(location.stateHome)
   const stale = staleLaunchers(location)
   for (const launcher of stale) {
     const files = { [path.join(path.dirname(launcher), '.gitignore')]: '*\n', [launcher]: launcherText(location) }
@@ -131,5 +133,5 @@ function writeLauncher(location: Location): boolean {
       writeAtomically(file, text)
     }
   }
-  return stale.length > 0
+  return written.length + stale.length > 0
 }

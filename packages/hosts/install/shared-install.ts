@@ -11,6 +11,7 @@ import { assertShape, ourHandlers, withOurs } from '../settings/entries.js'
 import { readSettings, type SettingsFile, writeSettings } from '../settings/settings-file.js'
 import { sharedLine } from './hook-line.js'
 import { assertSupported, type Change, deniesByItself, flagsFor, mentionsUs, removeFrom } from './install.js'
+import { writeLaunchers } from './launcher.js'
 
 export type SharedScope = Extract<Scope, 'user' | 'managed'>
 
@@ -34,10 +35,11 @@ export function installShared(location: Location, host: HostName, scope: SharedS
   const entries = sharedEntries(location, host, scope, autoDeny || deniesByItself(settings))
   assertShape(settings, entries)
   const text = withOurs(settings, entries, HOSTS[host].required)
+  const launchers = scope === 'user' ? writeLaunchers(location.stateHome) : []
   if (text !== settings.text) writeSettings(settings, text)
   // Whatever root's umask, every user's host must be able to read it.
   if (scope === 'managed') fs.chmodSync(settings.file, 0o644)
-  return { host, file: settings.file, changed: text !== settings.text }
+  return { host, file: settings.file, changed: launchers.length > 0 || text !== settings.text }
 }
 
 export const uninstallShared = (location: Location, host: HostName, scope: SharedScope): Change =>

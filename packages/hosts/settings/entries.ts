@@ -11,6 +11,7 @@ export const LAUNCHER = '.capchain/local/hook'
 /** Ours from any version or place, or the bare command put in by hand. Someone's longer script around it is theirs. */
 export const isOurLine = (line: string): boolean =>
   line.includes(LAUNCHER) ||
+  /\/launchers\/capchain-\d+'? --/.test(line) ||
   /(?:^|[\s/\\'"])capchain\.cjs['"]? hook(?:\s|$)/.test(line) ||
   /^(?:npx (?:-y |--yes )?)?capchain hook(?: [^;&|]*)?(?:\|\| exit 2)?$/.test(line)
 

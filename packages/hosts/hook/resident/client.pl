@@ -1,0 +1,179 @@
+# The installed hook: it asks the resident process, and runs the one-shot hook if that gives no answer.
+# It is Perl, which starts in a millisecond and, unlike a shell, can use a Unix socket. See channel.ts for the other end.
+#
+#   perl client.pl NODE PROGRAM [the hook's options]
+use strict;
+
+my ($node, $program, @options) = @ARGV;
+
+# In seconds. A resident refuses a call by itself after 10, and so does the one-shot hook.
+my ($START_WAIT, $GREETING_WAIT, $ANSWER_WAIT, $ONE_SHOT_WAIT) = (3, 2, 12, 20);
+my $POLL = 0.005;
+# Their names are in modules that take longer to load than a call takes.
+my ($AF_UNIX, $SOCK_STREAM, $SHUT_WR, $LOCK_EX_NB, $WNOHANG) = (1, 1, 1, 6, 1);
+
+# The call's name, by which a second attempt knows what the first has done.
+my $id = join '-', time, $$, int rand 2**31;
+my $folder = folder_of_resident();
+my ($input, $input_ended, @retry) = ('', 0);
+
+$SIG{PIPE} = 'IGNORE';
+$SIG{__DIE__} = sub { refuse($_[0] =~ s/\n.*//sr) unless $^S };
+binmode $_ for \*STDIN, \*STDOUT, \*STDERR;
+
+# If a resident dies, a new one answers all who were waiting sooner than a process for each would.
+for (1 .. 2) {
+  my $resident = $folder && (connect_to_resident() || start_resident()) or last;
+  ask($resident);
+}
+run_one_shot();
+
+sub refuse {
+  print STDERR "capchain: internal_error: $_[0]\nIn a terminal, run: capchain doctor\n";
+  exit 2;
+}
+
+# A resident serves only hooks that run its code, have its groups, and see the files and the network that it sees.
+sub folder_of_resident {
+  my @program = (stat $program)[1, 10];
+  my @namespaces = map { (readlink("/proc/self/ns/$_") // '') =~ /(\d+)/ } qw(mnt net user);
+  my $parent = "$ENV{CAPCHAIN_HOME}/resident";
+  mkdir $parent, 0700;
+  my ($mode, $owner) = (lstat $parent)[2, 4];
+  return unless -d _ && $owner == $> && !($mode & 077);
+  return "$parent/" . join '-', @program, @namespaces, unpack('%32C*', $));
+}
+
+# Which of these handles can be read within that many seconds, as a set of bits.
+sub readable {
+  my ($seconds, @handles) = @_;
+  my $bits = '';
+  vec($bits, fileno $_, 1) = 1 for @handles;
+  return select($bits, undef, undef, $seconds) > 0 ? $bits : '';
+}
+
+sub send_to {
+  my ($handle, $bytes) = @_;
+  for (my $sent = 0; $sent < length $bytes;) {
+    $sent += syswrite($handle, $bytes, length($bytes) - $sent, $sent) || return;
+  }
+}
+
+# Passes on what the host has just written, and keeps it for a second attempt. Some hosts never end their input.
+sub pass_input_to {
+  my $length = sysread STDIN, my $bytes, 65536;
+  $input_ended = !$length;
+  $input .= $bytes;
+  send_to($_[0], $bytes);
+}
+
+# Returns a socket whose other end has proved to be the resident. It has been told nothing about the call.
+sub connect_to_resident {
+  open(my $file, '<:raw', "$folder/address") or return;
+  my ($version, undef, $name, $password, $proof) = split ' ', scalar <$file>;
+  return unless $version eq '1' && $proof;
+  socket(my $socket, $AF_UNIX, $SOCK_STREAM, 0) or return;
+  binmode $socket;
+  # A socket's path may be only about 100 bytes long.
+  opendir(my $here, '.') && chdir $folder or return;
+  my $address = $^O =~ /darwin|bsd|dragonfly/ ? pack('C C Z104', 106, $AF_UNIX, $name) : pack('S Z108', $AF_UNIX, $name);
+  my $is_connected = within($GREETING_WAIT, sub { connect $socket, $address });
+  chdir $here or die "Cannot return to the working folder: $!\n";
+  return unless $is_connected;
+  send_to($socket, $password);
+  my $greeting = '';
+  sysread $socket, $greeting, length $proof if readable($GREETING_WAIT, $socket);
+  return $socket if $greeting eq $proof;
+  dismiss_resident();
+  return;
+}
+
+# Gives up on `work`, and returns nothing, once the time has passed.
+sub within {
+  my ($seconds, $work) = @_;
+  local $SIG{ALRM} = sub { die };
+  return scalar eval { alarm $seconds; my $result = $work->(); alarm 0; $result };
+}
+
+# A resident whose address is gone leaves, and without the lock another can start.
+sub dismiss_resident {
+  unlink "$folder/address", "$folder/lock";
+}
+
+# A resident holds the lock for its whole life, so of many hooks at once only one starts it, and the others wait.
+sub start_resident {
+  my $has_started;
+  mkdir $folder, 0700;
+  for (1 .. $START_WAIT / $POLL) {
+    open(my $lock, '+>>', "$folder/lock") or return;
+    if (flock $lock, $LOCK_EX_NB) {
+      return if $has_started++;
+      unlink "$folder/address";
+      become_resident($lock) unless fork // return;
+    }
+    close $lock;
+    select undef, undef, undef, $POLL;
+    my $socket = connect_to_resident();
+    return $socket if $socket;
+  }
+  dismiss_resident();
+  return;
+}
+
+# It must keep nothing of the host's open, or the host would wait for it.
+sub become_resident {
+  require POSIX;
+  POSIX::setsid();
+  if (open(STDIN, '<&', $_[0]) && open(STDOUT, '>', '/dev/null') && open(STDERR, '>', '/dev/null') && chdir $folder) {
+    POSIX::close($_) for 3 .. 255;
+    exec {$node} $node, $program =~ s{[^/]*$}{hook/resident.cjs}r;
+  }
+  POSIX::_exit(2);
+}
+
+sub working_folder {
+  my $named = $ENV{PWD} // '';
+  return $named if $named =~ m{^/} && "@{[(stat $named)[0, 1]]}" eq "@{[(stat '.')[0, 1]]}";
+  require Cwd;
+  return Cwd::getcwd() // '/';
+}
+
+# Exits with the resident's answer, and returns only if there is no whole one.
+sub ask {
+  my ($socket) = @_;
+  my $request = join "\0", $id, working_folder(), @options + @retry, @options, @retry, %ENV;
+  my $answer = '';
+  @retry = "--retry=$id";
+  within($ANSWER_WAIT, sub {
+    send_to($socket, pack('N/a*', $request) . $input);
+    shutdown $socket, $SHUT_WR if $input_ended;
+    while (1) {
+      my $ready = readable(undef, $socket, $input_ended ? () : \*STDIN);
+      if (vec $ready, fileno $socket, 1) {
+        sysread($socket, $answer, 65536, length $answer) or return 1;
+        my ($status, $stdout, $stderr) = $answer =~ /\A([02])\0([^\0]*)\0([^\0]*)\0\z/ or next;
+        send_to(\*STDOUT, $stdout);
+        send_to(\*STDERR, $stderr);
+        exit $status;
+      } elsif ($ready) {
+        pass_input_to($socket);
+        shutdown $socket, $SHUT_WR if $input_ended;
+      }
+    }
+  }) or dismiss_resident();
+}
+
+sub run_one_shot {
+  my $pid = open(my $pipe, '|-:raw', $node, $program, 'hook', @options, @retry) or refuse("Cannot start $node: $!");
+  within($ONE_SHOT_WAIT, sub {
+    send_to($pipe, $input);
+    until ($input_ended) {
+      exit($? == 0 ? 0 : 2) if waitpid $pid, $WNOHANG;
+      pass_input_to($pipe) if readable($POLL, \*STDIN);
+    }
+    close $pipe;
+    exit($? == 0 ? 0 : 2);
+  });
+  kill 'KILL', $pid;
+  refuse("No answer within $ONE_SHOT_WAIT s");
+}

@@ -1,0 +1,97 @@
+// The process that answers installed hooks, so that a tool call starts no Node. The first hook starts it, in its folder.
+import fs from 'node:fs'
+import net from 'node:net'
+import { attempt } from '../../../core/errors.js'
+import { builtFile } from '../../../guard/workspace/built.js'
+import { fingerprintOf } from '../../../guard/workspace/fingerprint.js'
+import type { Reply } from '../../common/reply.js'
+import { replyInTime } from '../deadline.js'
+import { readInput } from '../input.js'
+import { isPublished, newAddress, publishAddress, removeLeftovers, withdrawAddress } from './address.js'
+import { encodeReply, greet, readHeader } from './channel.js'
+import { Pool } from './pool.js'
+
+const IDLE_MS = 15 * 60_000
+const CHECK_EVERY_MS = 500
+const MAINTAIN_EVERY_MS = 60_000
+/** For a connection that does not get as far as its call, and for closing the stores. */
+const PATIENCE_MS = 5000
+
+class Resident {
+  readonly #folder = process.cwd()
+  readonly #address = newAddress()
+  readonly #code = [process.execPath, builtFile('capchain.cjs')]
+  readonly #version = fingerprintOf(this.#code).text
+  readonly #pool = new Pool(() => this.#leave())
+  readonly #server = net.createServer({ allowHalfOpen: true }, (socket) => this.#accept(socket))
+  readonly #calls = new Set<Promise<unknown>>()
+  #lastCall = performance.now()
+  #isLeaving = false
+
+  start(): void {
+    // By a relative name, as a socket's path may be only about 100 bytes long.
+    this.#server.listen(this.#address.socket, () => {
+      publishAddress(this.#folder, this.#address)
+      removeLeftovers(this.#folder, this.#address)
+      setInterval(() => this.#check(), CHECK_EVERY_MS)
+      setInterval(() => this.#isLeaving || this.#pool.run('maintain'), MAINTAIN_EVERY_MS)
+    })
+    for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => this.#leave())
+  }
+
+  /** A connection that ends with no reply sends its client to the one-shot hook. */
+  async #accept(socket: net.Socket): Promise<void> {
+    const timer = setTimeout(() => socket.destroy(), PATIENCE_MS)
+    const header = await greet(
+      socket.on('error', () => {}),
+      this.#address,
+    )
+      .then(() => readHeader(socket))
+      .catch(() => undefined)
+    clearTimeout(timer)
+    if (!header || this.#isLeaving) return void socket.destroy()
+    this.#lastCall = performance.now()
+    let isDeciding = false
+    const answer = async (): Promise<Reply | undefined> => {
+      const input = await readInput(socket)
+      isDeciding = true
+      return (await this.#pool.run({ ...header, input }))?.reply
+    }
+    // A thread cannot always be stopped, but a process can.
+    const call = replyInTime(answer, () => isDeciding && this.#leave()).then((reply) => send(socket, reply))
+    this.#calls.add(call)
+    await call
+    this.#calls.delete(call)
+  }
+
+  #check(): void {
+    const { roots } = this.#pool
+    const isNeeded =
+      performance.now() - this.#lastCall < IDLE_MS &&
+      isPublished(this.#folder, this.#address) &&
+      (roots.length === 0 || roots.some((root) => fs.existsSync(root))) &&
+      attempt(() => fingerprintOf(this.#code).text) === this.#version
+    if (isNeeded) this.#pool.closeUnusedSpares()
+    else void this.#leave()
+  }
+
+  async #leave(): Promise<void> {
+    if (this.#isLeaving) return
+    this.#isLeaving = true
+    withdrawAddress(this.#folder, this.#address)
+    this.#server.close()
+    await Promise.all(this.#calls)
+    // `process.exit` would wait for a thread that is stuck in the kernel.
+    const end = (): unknown => process.kill(process.pid, 'SIGKILL')
+    setTimeout(end, PATIENCE_MS)
+    await this.#pool.close().finally(end)
+  }
+}
+
+function send(socket: net.Socket, reply: Reply | undefined): Promise<unknown> {
+  return new Promise((resolve) => {
+    socket.write(reply ? encodeReply(reply) : '', () => resolve(socket.destroy()))
+  })
+}
+
+new Resident().start()
