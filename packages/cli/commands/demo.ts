@@ -18,7 +18,7 @@ interface Act {
   readonly scenes: readonly Scene[]
 }
 
-const EXAMPLES = ['delegation.mjs', 'data-team.mjs']
+const EXAMPLES = ['delegation.mjs', 'data-team.mjs', 'sandbox.mjs']
 
 export function register(program: Command): void {
   define(program, 'demo', 'see capchain at work, in a temporary folder; needs no set-up', [
