@@ -2,6 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { DEFAULT_TEXT } from '../packages/policy/default-text.js'
 import { project } from './support/project.js'
 
 const MAIN = {}
@@ -82,6 +83,17 @@ test('an agent may ask why, and is warned of what is broad, but only the person 
     expect(await made.call(MAIN, ...run(`capchain ${line}`))).toBe('protected')
     expect(await made.call(MAIN, ...run(`launcher capchain ${line}`))).toBe('protected')
   }
+})
+
+test('in a project that is not accepted it says so, and an accepted one stays accepted', async () => {
+  const made = shop()
+  made.write(path.join(made.stateHome, 'user/policy.yaml'), DEFAULT_TEXT)
+  await made.run(['accept', '--undo'])
+  const who = await made.agent(['Explore'])
+  const { args, shown } = await made.refuse(who, run('make e2e'))
+  await made.run(/run: capchain (accept)$/m.exec(shown).slice(1))
+  await made.follow((await made.run(args)).stdout, 'For good')
+  expect(await made.call(who, ...run('make e2e'))).toBe('allowed')
 })
 
 test('a name that an agent chose never becomes a wildcard', async () => {

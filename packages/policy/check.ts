@@ -15,7 +15,11 @@ import type { Problem, Site } from './source.js'
 type Anchor = (rules: readonly Rule[]) => Rule[]
 
 /** Every mistake in a policy, in the order of its files and lines. */
-export function checkPolicy(files: readonly PolicyFile[], anchor: Anchor): Problem[] {
+export const checkPolicy = (files: readonly PolicyFile[], anchor: Anchor): Problem[] =>
+  examinePolicy(files, anchor).problems
+
+/** As `checkPolicy`, with the names of the files that were read. */
+export function examinePolicy(files: readonly PolicyFile[], anchor: Anchor): { problems: Problem[]; names: string[] } {
   const problems: Problem[] = []
   const loaded = loadPolicy(files, problems)
   if (loaded) {
@@ -24,9 +28,10 @@ export function checkPolicy(files: readonly PolicyFile[], anchor: Anchor): Probl
     checkConditions(loaded.policy, siteOf)
     new RoleCheck(loaded.policy, siteOf, anchor).run()
   }
-  const order = ({ file }: Problem): number => files.findIndex(({ name }) => name === file)
+  const names = [...new Set(loaded?.policy.source.files ?? files.map(({ name }) => name))]
+  const order = ({ file }: Problem): number => (names.includes(file) ? names.indexOf(file) : names.length)
   const distinct = new Map(problems.map((problem) => [JSON.stringify(problem), problem]))
-  return [...distinct.values()].sort((a, b) => order(a) - order(b) || a.line - b.line)
+  return { names, problems: [...distinct.values()].sort((a, b) => order(a) - order(b) || a.line - b.line) }
 }
 
 interface Holder {

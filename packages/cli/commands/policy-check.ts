@@ -2,7 +2,7 @@ import { absoluteRules } from '../../guard/agents/rule-paths.js'
 import { findWorkspace, type Location, locate } from '../../guard/workspace/location.js'
 import { policyFoldersOf } from '../../guard/workspace/policy-layers.js'
 import { printable } from '../../guard/workspace/printable.js'
-import { checkPolicy } from '../../policy/check.js'
+import { checkPolicy, examinePolicy } from '../../policy/check.js'
 import { readPolicyFiles } from '../../policy/files.js'
 import type { PolicyFile } from '../../policy/policy.js'
 import type { Problem } from '../../policy/source.js'
@@ -24,12 +24,14 @@ export function problemLines({ file, line, severity, message, suggestion }: Prob
 
 export function check(options: GlobalOptions): void {
   const location = locationOf(options)
-  const layers = Object.values(policyFoldersOf(location)).map((folder) => readPolicyFiles(location.root, [], folder))
-  const files = layers.flat()
-  const problems = layers.flatMap((layer) => problemsIn(layer, location))
+  const layers = Object.values(policyFoldersOf(location)).map((folder) =>
+    examinePolicy(readPolicyFiles(location.root, [], folder), (rules) => absoluteRules(rules, location)),
+  )
+  const files = layers.flatMap(({ names }) => names)
+  const problems = layers.flatMap((layer) => layer.problems)
   const errors = problems.filter(({ severity }) => severity !== 'warning').length
   const loads = problems.every(({ severity }) => severity !== 'fatal')
-  print(options, { ok: errors === 0, loads, files: files.map(({ name }) => name), problems }, () => [
+  print(options, { ok: errors === 0, loads, files, problems }, () => [
     ...problems.flatMap(problemLines),
     `${counted(errors, 'error')} and ${counted(problems.length - errors, 'warning')} in ${counted(files.length, 'file')}`,
     ...(loads ? [] : ['The policy does not load, so every call is refused.']),

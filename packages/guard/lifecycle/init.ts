@@ -4,7 +4,7 @@ import { fileName, isInside } from '../../accesses/files/real-path.js'
 import { generateKey, type PublicKey } from '../../core/crypto/keys.js'
 import { toSeconds } from '../../core/duration.js'
 import { attempt, CapchainError, invalidInput } from '../../core/errors.js'
-import { defaultPolicyText } from '../../policy/default-policy.js'
+import { defaultPolicyFiles } from '../../policy/default-policy.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import { onDisk, RESTORE } from '../../store/file-fault.js'
 import { writeAtomically } from '../../store/files.js'
@@ -75,8 +75,13 @@ export function initWorkspace(options: InitOptions): Initialised {
   const own = workspace.keyring.all()
   const written: string[] = []
   if (!fs.existsSync(policyFile)) {
-    writeAtomically(policyFile, options.policy ?? defaultPolicyText(location.root))
-    written.push(policyFile)
+    const { policy: text } = options
+    for (const each of text === undefined ? defaultPolicyFiles(location.root) : [{ name: POLICY_FILE, text }]) {
+      const file = path.join(location.root, each.name)
+      if (fs.existsSync(file)) continue
+      writeAtomically(file, each.text)
+      written.push(file)
+    }
   }
   // A reset that was cut short before it moved anything has left the old keys in use.
   const formerKeys = [...former.own, ...former.doubtful].filter((key) => !own.some((kept) => kept.key === key))

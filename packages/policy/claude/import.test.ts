@@ -4,7 +4,7 @@ import path from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { formatRule } from '../../core/rules/rule-text.js'
 import { compilePolicy } from '../compile.js'
-import { defaultPolicyText } from '../default-policy.js'
+import { defaultPolicyFiles } from '../default-policy.js'
 import { DEFAULT_TEXT } from '../default-text.js'
 import { rightsOf } from '../rights.js'
 import { importFromClaude } from './import.js'
@@ -19,7 +19,15 @@ function project(files) {
   }
   return root
 }
-const asFiles = (text) => [{ name: 'policy.yaml', text }]
+const asFiles = (policy) => [policy.text ? policy : { name: 'policy.yaml', text: policy }]
+/** Writes the files as `init` does, and returns policy.yaml. */
+function defaultPolicy(root) {
+  mkdirSync(path.join(root, '.capchain'))
+  const files = defaultPolicyFiles(root)
+  for (const { name, text } of files) writeFileSync(path.join(root, name), text)
+  expect(files.at(-1).text.split('\n').length).toBeLessThanOrEqual(40)
+  return { ...files.at(-1), root }
+}
 function held(text, subject) {
   const { allow, deny } = rightsOf(compilePolicy(asFiles(text)), { id: 'a', attributes: {}, ...subject })
   return { allow: allow.flatMap(formatRule), deny: deny.flatMap(formatRule) }
@@ -135,7 +143,7 @@ describe('settings', () => {
 
 describe("init's roles for a project's agents", () => {
   const rightsFor = (type, frontMatter) =>
-    held(defaultPolicyText(project({ 'agents/team/a.md': `---\nname: ${type}\n${frontMatter}\n---\nYou help.` })), {
+    held(defaultPolicy(project({ 'agents/team/a.md': `---\nname: ${type}\n${frontMatter}\n---\nYou help.` })), {
       type,
     })
   const powers = ({ allow }) => ['write file:**', 'execute cmd:*'].filter((rule) => allow.includes(rule))
@@ -178,20 +186,20 @@ describe("init's roles for a project's agents", () => {
     'for %s with %j change no other type, and nothing the second time',
     (type, tools) => {
       const root = project({ 'agents/a.md': `---\nname: ${type}\n${tools}\n---` })
-      const text = defaultPolicyText(root)
+      const file = defaultPolicy(root)
       const rights = (policy, other) => {
         const { allow, deny } = held(policy, { type: other })
         return { allow: allow.filter((rule) => !rule.startsWith('execute agents:')), deny }
       }
       for (const other of ['general-purpose', 'coder', 'Plan', 'any'].filter((each) => each !== type)) {
-        expect(rights(text, other)).toEqual(rights(DEFAULT_TEXT, other))
+        expect(rights(file, other)).toEqual(rights(DEFAULT_TEXT, other))
       }
-      expect(held(text, { type: 'general-purpose' }).allow).toContainEqual(expect.stringMatching(/agents:(coder|\*)$/))
-      expect(importFromClaude(root, asFiles(text)).text).toBe(text)
+      expect(held(file, { type: 'general-purpose' }).allow).toContainEqual(expect.stringMatching(/agents:(coder|\*)$/))
+      expect(importFromClaude(root, [file]).text).toBe(file.text)
     },
   )
 
   test('are not made for notes', () => {
-    expect(defaultPolicyText(project({ 'agents/README.md': '# Agents' }))).toBe(DEFAULT_TEXT)
+    expect(defaultPolicy(project({ 'agents/README.md': '# Agents' })).text).toBe(DEFAULT_TEXT)
   })
 })
