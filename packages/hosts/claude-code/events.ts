@@ -72,7 +72,8 @@ export async function noteEvent(event: string, payload: Payload, { open }: HookR
         const child = optionalTextIn(reply, 'agentId')
         // A spawn that succeeded and names no agent may still have one coming, which must get its task.
         const isOver = child !== undefined || event !== 'PostToolUse' || reply.status === 'remote_launched'
-        if (isOver) finishSpawn(open(), session(), textIn(payload, 'tool_use_id'), child)
+        if (isOver)
+          finishSpawn(open(), session(), textIn(payload, 'tool_use_id'), child, reply.status === 'teammate_spawned')
       }
       break
     default:

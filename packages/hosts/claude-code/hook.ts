@@ -9,6 +9,7 @@ import type { Adapter, HookRun } from '../common/host.js'
 import { isObject, objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
 import { explain, NO_OBJECTION, output, type Reply, refuse } from '../common/reply.js'
 import { levelOf } from './level.js'
+import { placeTeammates } from './teammates.js'
 
 /** In its other modes, Claude Code may settle our question itself and run the call, if it has a question of its own. */
 const asksThePerson = ({ permission_mode: mode = 'default' }: Payload): boolean =>
@@ -17,6 +18,7 @@ const asksThePerson = ({ permission_mode: mode = 'default' }: Payload): boolean 
 export const answer: Adapter = async (payload, run) => {
   const canAsk = !run.autoDeny && asksThePerson(payload)
   const event = textIn(payload, 'hook_event_name')
+  placeTeammates(event, payload, run)
   const level = levelOf(run.env)
   const isConfinable = (call: Call): boolean => level !== 'none' && runsCommand(call)
   if (event === 'PermissionRequest') {
