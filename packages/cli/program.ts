@@ -4,7 +4,7 @@ import { refusalOf } from '../core/decision.js'
 import { CapchainError, invalidInput } from '../core/errors.js'
 import { nodeBackend } from '../core/platform/node.js'
 import { explain, HOOK_HINT } from '../hosts/common/reply.js'
-import { causeOf, mendFor, withMend } from '../store/file-fault.js'
+import { causeOf, remedyFor, withRemedy } from '../store/file-fault.js'
 
 /** The build fills it in. */
 declare const VERSION: string
@@ -66,7 +66,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
     if (error instanceof CommanderError && error.exitCode === 0) return
     process.exitCode = 2
     if (error instanceof CommanderError && error.code === 'commander.help') return
-    const refusal = refusalOf(error instanceof CommanderError ? usageError(error, args) : withMend(error))
+    const refusal = refusalOf(error instanceof CommanderError ? usageError(error, args) : withRemedy(error))
     if (args.includes('--json')) console.log(JSON.stringify(refusal))
     console.error(explain(refusal))
   }
@@ -75,7 +75,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
 /** A reader such as `head` may close the pipe early. Any other loss, as to a full disk, must not pass for success. */
 function loseOutput(error: NodeJS.ErrnoException): never {
   if (error.code === 'EPIPE') process.exit()
-  const lost = new CapchainError('internal_error', `Cannot write the output: ${causeOf(error)}`, mendFor(error, '.'))
+  const lost = new CapchainError('internal_error', `Cannot write the output: ${causeOf(error)}`, remedyFor(error, '.'))
   console.error(explain(refusalOf(lost)))
   process.exit(2)
 }

@@ -1,4 +1,4 @@
-export type { ListMark } from '../core/format/list-cursor.js'
+export type { ListCursor } from '../core/format/list-cursor.js'
 export type { Delivery } from '../list-client/delivery.js'
 export { type FollowOptions, followRevocations, type RevocationFollower } from '../list-client/follower.js'
 export { acceptRevocation } from './revocation/accept.js'

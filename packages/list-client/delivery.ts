@@ -12,7 +12,7 @@ export interface Delivery {
 
 export interface OutboxItem {
   readonly statement: string
-  settle(state: DeliveryState): void
+  setDelivery(state: DeliveryState): void
 }
 
 export const NO_SERVICE: Delivery = { state: 'local', reason: 'The source that is followed takes no revocations' }
@@ -23,13 +23,13 @@ const FINAL_REFUSALS = ['expired', 'revoked']
 /** An item that is refused stays queued, and holds up no other. Throws the first failure. */
 export async function sendAll(source: string, items: Iterable<OutboxItem> | AsyncIterable<OutboxItem>): Promise<void> {
   let refusal: unknown
-  for await (const { statement, settle } of items) {
+  for await (const { statement, setDelivery } of items) {
     try {
       await send(source, statement)
-      settle('delivered')
+      setDelivery('delivered')
     } catch (error) {
       if (isUnreachable(error)) throw error
-      if (error instanceof CapchainError && FINAL_REFUSALS.includes(error.code)) settle('local')
+      if (error instanceof CapchainError && FINAL_REFUSALS.includes(error.code)) setDelivery('local')
       else refusal ??= error
     }
   }

@@ -1,6 +1,6 @@
 import { type PublicKey, publicKeyBytes, type Signer } from '../core/crypto/keys.js'
 import { type Clock, toSeconds } from '../core/duration.js'
-import { assertCurrent, type ListMark } from '../core/format/list-cursor.js'
+import { assertCurrent, type ListCursor } from '../core/format/list-cursor.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import { advance } from '../core/format/revocation-list.js'
 import { type RevocationRequest, readRevocation, signRevocation } from '../core/format/signed-revocation.js'
@@ -15,14 +15,14 @@ export interface FollowOptions {
   /** The key that signs the list. `capchain serve` prints it. */
   readonly publisher: PublicKey
   /** An earlier run's `seen`. A list that is older than that is refused. */
-  readonly seen?: ListMark | undefined
+  readonly seen?: ListCursor | undefined
   /** Hears of each failure to reach the service. It is tried again regardless. */
   readonly onError?: ((error: unknown) => void) | undefined
   readonly clock?: Clock | undefined
 }
 
 const QUEUE_POLL_MS = 1000
-const MEND = 'It is being fetched again. Check that its source can be reached.'
+const REMEDY = 'It is being fetched again. Check that its source can be reached.'
 
 /**
  * Revocations for a `Verifier` that keep themselves up to date until `close`. If the source is down at the start,
@@ -39,7 +39,7 @@ export class RevocationFollower extends RevocationIndex {
   readonly #options: FollowOptions
   readonly #queue = new Set<OutboxItem>()
   readonly #stop = new AbortController()
-  #mark: ListMark | undefined
+  #cursor: ListCursor | undefined
 
   constructor(source: string, options: FollowOptions) {
     super(new LinkTable())
@@ -49,8 +49,8 @@ export class RevocationFollower extends RevocationIndex {
   }
 
   /** How far the list has been read. */
-  get seen(): ListMark | undefined {
-    return this.#mark ?? this.#options.seen
+  get seen(): ListCursor | undefined {
+    return this.#cursor ?? this.#options.seen
   }
 
   /** How many revocations the service does not have yet. They are lost if the process ends. */
@@ -59,7 +59,7 @@ export class RevocationFollower extends RevocationIndex {
   }
 
   assertFresh(now: number): void {
-    assertCurrent(this.#mark, this.#source, now, MEND)
+    assertCurrent(this.#cursor, this.#source, now, REMEDY)
   }
 
   /** Holds here at once, and is sent until the service has it. Throws if the signer has no right to it. */
@@ -70,7 +70,7 @@ export class RevocationFollower extends RevocationIndex {
     let delivery: Delivery | undefined
     const item: OutboxItem = {
       statement,
-      settle: (state) => {
+      setDelivery: (state) => {
         delivery = { state }
         this.#queue.delete(item)
       },
@@ -92,13 +92,13 @@ export class RevocationFollower extends RevocationIndex {
       publisher,
       now: () => toSeconds(clock()),
       trusts: (key) => !this.hasKey(key),
-      markOf: () => this.#mark,
-      take: (page, mark) => {
-        // The earlier run's entries are gone, so its mark only says what is too old.
-        if (seen && !this.#mark?.expires)
+      cursorOf: () => this.#cursor,
+      take: (page, cursor) => {
+        // The earlier run's entries are gone, so its cursor only says what is too old.
+        if (seen && !this.#cursor?.expires)
           advance(seen, { ...page, after: 0 }, subscriber.now(), isService(this.#source))
         for (const entry of page.entries) this.#add(entry)
-        this.#mark = mark
+        this.#cursor = cursor
       },
     }
     await pull(this.#source, subscriber).catch((error) => {
@@ -112,6 +112,6 @@ export class RevocationFollower extends RevocationIndex {
 
   #add(entry: RevocationEntry): void {
     // A link that expired this long before the list was issued is expired on every clock that accepts the list.
-    this.apply(entry, (this.#mark?.issued ?? 0) - CLOCK_SKEW_SECONDS)
+    this.apply(entry, (this.#cursor?.issued ?? 0) - CLOCK_SKEW_SECONDS)
   }
 }

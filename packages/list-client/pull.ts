@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { PublicKey } from '../core/crypto/keys.js'
 import { malformed } from '../core/errors.js'
-import { assertCurrent, type ListMark } from '../core/format/list-cursor.js'
+import { assertCurrent, type ListCursor } from '../core/format/list-cursor.js'
 import { advance, type Page, verifyPage, withheld } from '../core/format/revocation-list.js'
 import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
 import { isService, linesOf, type Reading } from './source.js'
@@ -13,9 +13,9 @@ export interface Subscriber {
   /** An issuer also needs the entries for expired links, or it would renew a link that was revoked. */
   readonly renewsLinks?: boolean
   trusts(publisher: PublicKey): boolean
-  markOf(publisher: PublicKey): ListMark | undefined
-  /** Keeps the entries and the mark, both or neither. */
-  take(page: Page, mark: ListMark): void
+  cursorOf(publisher: PublicKey): ListCursor | undefined
+  /** Keeps the entries and the cursor, both or neither. */
+  take(page: Page, cursor: ListCursor): void
   /** In seconds. */
   now(): number
 }
@@ -33,10 +33,10 @@ const STATIC_POLL_MS = 5000
 export async function pull(source: string, subscriber: Subscriber, reading: Omit<Reading, 'from'> = {}): Promise<Page> {
   let { publisher } = subscriber
   // The cursor is read once, so that another process which syncs meanwhile does not make this answer look old.
-  let mark = publisher === undefined ? undefined : subscriber.markOf(publisher)
+  let cursor = publisher === undefined ? undefined : subscriber.cursorOf(publisher)
   // A list that was read under a clock which has since gone back left out links that are now live again.
-  const isAhead = ({ issued }: ListMark): boolean => issued > subscriber.now() + CLOCK_SKEW_SECONDS
-  const delta = mark && !isAhead(mark) ? { log: mark.log, after: mark.sequence } : undefined
+  const isAhead = ({ issued }: ListCursor): boolean => issued > subscriber.now() + CLOCK_SKEW_SECONDS
+  const delta = cursor && !isAhead(cursor) ? { log: cursor.log, after: cursor.sequence } : undefined
   let page: Page | undefined
   for await (const line of linesOf(source, {
     ...reading,
@@ -45,12 +45,12 @@ export async function pull(source: string, subscriber: Subscriber, reading: Omit
     const isWhole = !page && !delta
     page = verifyPage(line, (signer) => signer === (publisher ?? signer) && subscriber.trusts(signer))
     publisher = page.publisher
-    mark ??= subscriber.markOf(publisher)
-    if (mark && !isWhole && isAhead(mark))
-      assertCurrent(mark, source, subscriber.now(), 'It is read again from its start.')
-    const seen = mark && isAhead(mark) ? { ...mark, issued: 0, expires: 0 } : mark
-    mark = advance(seen, page, subscriber.now(), isService(source))
-    subscriber.take(page, mark)
+    cursor ??= subscriber.cursorOf(publisher)
+    if (cursor && !isWhole && isAhead(cursor))
+      assertCurrent(cursor, source, subscriber.now(), 'It is read again from its start.')
+    const seen = cursor && isAhead(cursor) ? { ...cursor, issued: 0, expires: 0 } : cursor
+    cursor = advance(seen, page, subscriber.now(), isService(source))
+    subscriber.take(page, cursor)
   }
   if (!page) throw malformed('The source holds no revocation list')
   if (page.through < page.latest) throw withheld(page.through, page.latest)

@@ -10,8 +10,8 @@ export interface Range {
   readonly before: number
 }
 
-/** Ways to pass over lines unparsed. Each may let too much through, and never too little. */
-export interface Sieve {
+/** Cheap tests that skip lines without parsing them. Each may keep a line that does not match, and drops none that does. */
+export interface Prefilter {
   /** Texts that the line must hold. */
   readonly texts?: readonly string[]
   /** The texts are in lower case, and so must the line be read. */
@@ -51,19 +51,19 @@ export function recordOf({ sequence, text }: Line): AuditRecord {
 // Both walks hold no lock. Each reads the store first and looks for archives second, so entries that are being
 // archived meanwhile are met exactly once.
 
-export function* oldestFirst(db: Database, { after, before }: Range, sieve: Sieve = {}): Generator<Page> {
-  const stored = storedLines(db, sieve, 'ASC')
+export function* oldestFirst(db: Database, { after, before }: Range, prefilter: Prefilter = {}): Generator<Page> {
+  const stored = storedLines(db, prefilter, 'ASC')
   for (;;) {
     const lines = stored({ after, before })
     const archive = db.get<Archive>('SELECT * FROM audit_archives WHERE last > ? ORDER BY last LIMIT 1', after)
     if (archive ? archive.first >= before : lines.length === 0) return
-    yield archive ? { archive, lines: archivedLines(db, archive, { after, before }, sieve) } : { lines }
+    yield archive ? { archive, lines: archivedLines(db, archive, { after, before }, prefilter) } : { lines }
     after = archive?.last ?? (lines.at(-1) as Line).sequence
   }
 }
 
-export function* newestFirst(db: Database, { after, before }: Range, sieve: Sieve = {}): Generator<Page> {
-  const stored = storedLines(db, sieve, 'DESC')
+export function* newestFirst(db: Database, { after, before }: Range, prefilter: Prefilter = {}): Generator<Page> {
+  const stored = storedLines(db, prefilter, 'DESC')
   for (;;) {
     const page = stored({ after, before })
     const archived = archivedUntil(db)
@@ -74,13 +74,13 @@ export function* newestFirst(db: Database, { after, before }: Range, sieve: Siev
   }
   const sql = 'SELECT * FROM audit_archives WHERE last > ? AND first < ? ORDER BY last DESC'
   for (const archive of db.all<Archive>(sql, after, before)) {
-    yield { archive, lines: [...archivedLines(db, archive, { after, before }, sieve)].reverse() }
+    yield { archive, lines: [...archivedLines(db, archive, { after, before }, prefilter)].reverse() }
   }
 }
 
-function storedLines(db: Database, sieve: Sieve, order: 'ASC' | 'DESC'): (range: Range) => Line[] {
-  const { texts = [], since, until, ignoreCase, isDense } = sieve
-  const agent = isDense ? undefined : sieve.agent
+function storedLines(db: Database, prefilter: Prefilter, order: 'ASC' | 'DESC'): (range: Range) => Line[] {
+  const { texts = [], since, until, ignoreCase, isDense } = prefilter
+  const agent = isDense ? undefined : prefilter.agent
   const possible: [string, Parameter][] = [
     ["entry -> 'lineage' IN (SELECT value FROM json_each(?))", agent === undefined ? agent : lineagesWith(db, agent)],
     ...texts.map((text): [string, Parameter] => [`instr(${ignoreCase ? 'lower(entry)' : 'entry'}, ?)`, text]),
@@ -109,10 +109,15 @@ function lineagesWith(db: Database, agent: string): string | undefined {
   return JSON.stringify(db.all<{ lineage: string }>(sql, JSON.stringify(agent)).map(({ lineage }) => lineage))
 }
 
-function* archivedLines(db: Database, archive: Archive, { after, before }: Range, sieve: Sieve): Generator<Line> {
-  if (!mayHold(archive, sieve)) return
-  if (sieve.onMissing && isGone(db, archive)) return sieve.onMissing(archive)
-  const { texts = [], agent, ignoreCase } = sieve
+function* archivedLines(
+  db: Database,
+  archive: Archive,
+  { after, before }: Range,
+  prefilter: Prefilter,
+): Generator<Line> {
+  if (!mayHold(archive, prefilter)) return
+  if (prefilter.onMissing && isGone(db, archive)) return prefilter.onMissing(archive)
+  const { texts = [], agent, ignoreCase } = prefilter
   const passes = (text: string): boolean =>
     (agent === undefined || text.includes(JSON.stringify(agent))) &&
     texts.every((part) => (ignoreCase ? text.toLowerCase() : text).includes(part))
@@ -124,7 +129,7 @@ function* archivedLines(db: Database, archive: Archive, { after, before }: Range
   }
 }
 
-function mayHold(archive: Archive, { agent, since, until }: Sieve): boolean {
+function mayHold(archive: Archive, { agent, since, until }: Prefilter): boolean {
   const summary = (): Summary => JSON.parse(archive.summary)
   return (
     (agent === undefined || summary().agents.includes(agent)) &&

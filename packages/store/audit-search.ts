@@ -1,10 +1,10 @@
 import { globFromText, nameMatcher } from '../core/glob.js'
 import type { AuditRecord } from './audit-entry.js'
-import { newestFirst, oldestFirst, type Page, type Range, recordOf, type Sieve } from './audit-read.js'
+import { newestFirst, oldestFirst, type Page, type Prefilter, type Range, recordOf } from './audit-read.js'
 import type { Database } from './database.js'
 
 /** Every part that is given must hold. `after` and `before` are sequence numbers, for paging. */
-export interface AuditFilter extends Pick<Sieve, 'onMissing'> {
+export interface AuditFilter extends Pick<Prefilter, 'onMissing'> {
   /** With `*`, it must match the whole of one of an entry's texts, and else a part. Or it starts a link's id. */
   readonly pattern?: string | undefined
   readonly ignoreCase?: boolean | undefined
@@ -31,7 +31,7 @@ export interface AuditFilter extends Pick<Sieve, 'onMissing'> {
 export function searchAudit(db: Database, filter: AuditFilter = {}, limit = 100): AuditRecord[] {
   const found: AuditRecord[] = []
   if (limit < 1) return found
-  for (const record of matching(newestFirst(db, rangeOf(filter), sieveOf(filter)), filter)) {
+  for (const record of matching(newestFirst(db, rangeOf(filter), prefilterOf(filter)), filter)) {
     if (found.push(record) >= limit) break
   }
   return found
@@ -39,21 +39,21 @@ export function searchAudit(db: Database, filter: AuditFilter = {}, limit = 100)
 
 /** The latest match that also passes the test. */
 export function findAudit(db: Database, filter: AuditFilter, test: (record: AuditRecord) => boolean) {
-  for (const record of matching(newestFirst(db, rangeOf(filter), sieveOf(filter)), filter)) {
+  for (const record of matching(newestFirst(db, rangeOf(filter), prefilterOf(filter)), filter)) {
     if (test(record)) return record
   }
   return undefined
 }
 
 /** Every entry of a topmost agent and of all below it, oldest first. */
-export function scanHierarchy(db: Database, top: string, onMissing: Sieve['onMissing']): Generator<AuditRecord> {
-  const sieve = { agent: top, isDense: true, texts: [`"lineage":[${JSON.stringify(top)}`], onMissing }
-  return matching(oldestFirst(db, rangeOf({}), sieve), {})
+export function scanHierarchy(db: Database, top: string, onMissing: Prefilter['onMissing']): Generator<AuditRecord> {
+  const prefilter = { agent: top, isDense: true, texts: [`"lineage":[${JSON.stringify(top)}`], onMissing }
+  return matching(oldestFirst(db, rangeOf({}), prefilter), {})
 }
 
 /** Every match, oldest first, in flat memory. */
 export const scanAudit = (db: Database, filter: AuditFilter = {}): Generator<AuditRecord> =>
-  matching(oldestFirst(db, rangeOf(filter), sieveOf(filter)), filter)
+  matching(oldestFirst(db, rangeOf(filter), prefilterOf(filter)), filter)
 
 /** By its key, or its sequence number alone. */
 export function auditRecord(db: Database, key: string): AuditRecord | undefined {
@@ -74,7 +74,7 @@ function* matching(pages: Iterable<Page>, filter: AuditFilter): Generator<AuditR
 
 const rangeOf = ({ after = 0, before = Number.MAX_SAFE_INTEGER }: AuditFilter): Range => ({ after, before })
 
-function sieveOf(filter: AuditFilter): Sieve {
+function prefilterOf(filter: AuditFilter): Prefilter {
   const { pattern, ignoreCase, agent, task, token, key, event, decision, waived, since, until, onMissing } = filter
   const fields = Object.entries({ task, event, decision }).filter(([, value]) => value !== undefined)
   const parts = [token, key, waived && 'waived', ...(pattern?.split('*').slice(0, 8) ?? [])].filter(Boolean)

@@ -1,11 +1,11 @@
 import type { Database } from './database.js'
 
-export const PASS_TABLES = `
+export const TICKET_TABLES = `
   CREATE TABLE passes (id TEXT PRIMARY KEY, expires INTEGER NOT NULL, used INTEGER NOT NULL, pass TEXT NOT NULL) WITHOUT ROWID;`
 
-/** Long enough for the person to answer the host's prompt. The call is judged again when its pass is redeemed. */
+/** Long enough for the person to answer the host's prompt. The call is judged again when its ticket is redeemed. */
 const LIFE_SECONDS = 600
-/** A dead pass is kept a while, so that its call is refused and not taken for one that no hook saw. */
+/** A used or expired ticket is kept a while, so that its call is refused and not taken for one that no hook saw. */
 const KEPT_SECONDS = 3600
 
 /** A hook's word to an MCP guard about who makes one call. It holds a hash of the arguments, and none of them. */
@@ -19,7 +19,7 @@ export interface CallTicket<Caller> {
   readonly asked?: boolean | undefined
 }
 
-/** Passes by the host's id for their call. */
+/** Tickets by the host's id for their call. */
 export class CallTickets<Caller> {
   readonly #db: Database
 
@@ -42,7 +42,7 @@ export class CallTickets<Caller> {
     return row && JSON.parse(row.ticket)
   }
 
-  /** The passes that could still be redeemed for these arguments, newest first. */
+  /** The tickets that could still be redeemed for these arguments, newest first. */
   waiting(tool: string, argumentHash: string, now: number): (CallTicket<Caller> & { readonly id: string })[] {
     const sql = `SELECT id, pass AS ticket FROM passes WHERE NOT used AND ? < expires AND pass ->> 'tool' = ?
       AND pass ->> 'argumentHash' = ? ORDER BY expires DESC`
@@ -50,7 +50,7 @@ export class CallTickets<Caller> {
     return rows.map(({ id, ticket }) => ({ ...JSON.parse(ticket), id }))
   }
 
-  /** True for only one caller in any process, and only in the pass's time. */
+  /** True for only one caller in any process, and only in the ticket's lifetime. */
   redeem(id: string, now: number): boolean {
     const sql = 'UPDATE passes SET used = 1 WHERE id = ? AND NOT used AND ? < expires'
     return this.#db.quickTransaction(() => this.#db.run(sql, id, now)).changes === 1

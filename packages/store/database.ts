@@ -17,7 +17,7 @@ const LONGEST_LOG_BYTES = 512 * 1024
 /** Calls write these tables all the time, so `recall` must never read them, and their writes leave its cache alone. */
 const ROUTINE_WRITE = /^(?:(?:INSERT INTO|UPDATE) (?:audit|accounts|passes)|(?:INSERT INTO|DELETE FROM) receipts) /
 
-/** One SQLite file in WAL mode. Every failure leaves as a `CapchainError` that says how to mend it. */
+/** One SQLite file in WAL mode. Every failure leaves as a `CapchainError` that names a remedy. */
 export class Database {
   readonly file: string
   /** Tells the file that was opened from any that is later put at its path. */

@@ -13,7 +13,7 @@ const codeOf = (error: unknown): string => String((error as NodeJS.ErrnoExceptio
 
 const isForbidden = (error: unknown): boolean => ['EACCES', 'EPERM'].includes(codeOf(error))
 
-/** For where a file that is closed to us must not pass for one that is missing. */
+/** Throws if permissions keep a file from being read, which `existsSync` would report as missing. */
 export function assertNotForbidden(file: string): void {
   try {
     fs.accessSync(file, fs.constants.R_OK)
@@ -26,16 +26,16 @@ export function assertNotForbidden(file: string): void {
 export const causeOf = (error: unknown): string => messageOf(error).replace(/^E[A-Z]+: |, \w+( '.*')?$/gs, '')
 
 /** What to do when the disk or a permission is at fault. `place` is the file to read, or the folder to write in. */
-export function mendFor(error: unknown, place: string): string | undefined {
-  if (isForbidden(error)) return mendAccess(place)
+export function remedyFor(error: unknown, place: string): string | undefined {
+  if (isForbidden(error)) return remedyForAccess(place)
   if (codeOf(error) === 'EROFS') return READ_ONLY_DISK
   return ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error)) ? FREE_SPACE : undefined
 }
 
 /** Nothing inside a closed folder can be seen, so the obstacle is the deepest part of the path that can. */
-function mendAccess(place: string): string {
+function remedyForAccess(place: string): string {
   const stats = attempt(() => fs.statSync(place))
-  if (!stats && place !== path.dirname(place)) return mendAccess(path.dirname(place))
+  if (!stats && place !== path.dirname(place)) return remedyForAccess(path.dirname(place))
   if (stats?.uid === process.getuid?.()) return `In a terminal, run: chmod u+rwX ${quote(place)}`
   return `${place} belongs to another user. Run capchain as that user, or get access to it.`
 }
@@ -55,7 +55,7 @@ function remedyForStore(file: string, error: unknown): string {
   if (/locked|busy/.test(cause))
     return 'Another process holds it. Try again; if that fails, run in a terminal: capchain doctor'
   if (isOnReadOnlyDisk(file)) return READ_ONLY_DISK
-  if (/readonly|unable to open/.test(cause)) return mendStoreAccess(file)
+  if (/readonly|unable to open/.test(cause)) return remedyForStoreAccess(file)
   return /full|I\/O/.test(cause) ? FREE_SPACE : 'In a terminal, run: capchain doctor'
 }
 
@@ -69,7 +69,7 @@ function isOnReadOnlyDisk(file: string): boolean {
 }
 
 /** SQLite keeps two more files beside a store, and gives them its mode. What it has opened read-only stays so. */
-function mendStoreAccess(file: string): string {
+function remedyForStoreAccess(file: string): string {
   const folder = path.dirname(file)
   const isOthers = (place: string): boolean => {
     const owner = attempt(() => fs.statSync(place).uid)
@@ -84,11 +84,11 @@ function mendStoreAccess(file: string): string {
 type Verb = 'read' | 'write'
 
 function explained(error: unknown, verb: Verb, file: string): CapchainError {
-  const mend = mendFor(error, verb === 'read' ? file : path.dirname(file)) ?? 'In a terminal, run: capchain doctor'
-  return new CapchainError('internal_error', `Cannot ${verb} ${file}: ${causeOf(error)}`, mend)
+  const remedy = remedyFor(error, verb === 'read' ? file : path.dirname(file)) ?? 'In a terminal, run: capchain doctor'
+  return new CapchainError('internal_error', `Cannot ${verb} ${file}: ${causeOf(error)}`, remedy)
 }
 
-/** Runs work on a file. A failure of the system leaves as a `CapchainError` that says how to mend it. */
+/** Runs work on a file. A failure of the system leaves as a `CapchainError` that names a remedy. */
 export function onDisk<Result>(verb: Verb, file: string, work: () => Result): Result {
   try {
     return work()
@@ -97,10 +97,10 @@ export function onDisk<Result>(verb: Verb, file: string, work: () => Result): Re
   }
 }
 
-/** For a command's last catch: a failure of the system on a named file gets its mend. Any other error stays as it is. */
-export function withMend(error: unknown): unknown {
+/** For a command's last catch: a failure of the system on a named file gets its remedy. Any other error stays as it is. */
+export function withRemedy(error: unknown): unknown {
   const { syscall = '', path: file } = (error ?? {}) as NodeJS.ErrnoException
   if (file === undefined) return error
-  const mend = mendFor(error, /^(?:mkdir|rename|rm|rmdir|unlink)$/.test(syscall) ? path.dirname(file) : file)
-  return mend ? new CapchainError('internal_error', `Cannot use ${file}: ${causeOf(error)}`, mend) : error
+  const remedy = remedyFor(error, /^(?:mkdir|rename|rm|rmdir|unlink)$/.test(syscall) ? path.dirname(file) : file)
+  return remedy ? new CapchainError('internal_error', `Cannot use ${file}: ${causeOf(error)}`, remedy) : error
 }

@@ -4,7 +4,7 @@ import type { DecisionCode } from '../core/codes.js'
 import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
 import { parseJson } from '../core/json-limiter.js'
 import { decodeUtf8 } from '../core/utf8.js'
-import { causeOf, mendFor, onDisk } from './file-fault.js'
+import { causeOf, onDisk, remedyFor } from './file-fault.js'
 
 /** Far above any file of keys or settings. */
 const MOST_TEXT_BYTES = 4 * 1024 * 1024
@@ -50,7 +50,7 @@ function readOrExplain(file: string, code: DecisionCode, suggestion: string): st
     return readText(file)
   } catch (error) {
     if (error instanceof CapchainError) throw new CapchainError(code, error.message, error.suggestion ?? suggestion)
-    throw new CapchainError(code, `Cannot read ${file}: ${causeOf(error)}`, mendFor(error, file) ?? suggestion)
+    throw new CapchainError(code, `Cannot read ${file}: ${causeOf(error)}`, remedyFor(error, file) ?? suggestion)
   }
 }
 

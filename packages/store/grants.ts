@@ -26,17 +26,17 @@ export interface GrantTerms extends Pick<ParsedTerms, 'allow' | 'context' | 'aud
   readonly imported?: boolean | undefined
   /** Only passes through the agent, to one below that asked for it: its own link allows nothing. */
   readonly relay?: boolean | undefined
-  /** Set if the agent asked for this grant: tells a repeat of that request. */
+  /** Set if the agent requested this grant: the request's idempotency key. */
   readonly requested?: string | undefined
   readonly deny?: readonly Rule[] | undefined
 }
 
-/** The token that stands for a grant just now. */
+/** A grant's current token. */
 export interface Issued {
   readonly token: string
   /** Its last link's id. */
   readonly link: string
-  /** The link before the last is the agent's own upper link. */
+  /** The link before the last is the agent's own delegation link. */
   readonly hasUpper: boolean
   /** All that the token was made from. When that changes, it is issued again. */
   readonly stamp: string
@@ -44,13 +44,13 @@ export interface Issued {
   readonly expires: number
 }
 
-/** One lasting gift of rights. Its token is replaced as links lapse or the policy changes; the grant stays. */
+/** The record of rights that were given to an agent. Its token is replaced as links lapse or the policy changes; the grant stays. */
 export interface Grant {
   readonly id: number
   readonly agent: string
   /** The issuer's grant that this one narrows. Absent when the root gave it. */
   readonly under?: number | undefined
-  /** The agent's grant that this one is revoked with: the role that it repeats, or the one that it was asked for with. */
+  /** Another grant of the agent, whose revocation ends this one: the role that it derives from, or the request's basis. */
   readonly origin?: number | undefined
   readonly task?: string | undefined
   readonly deadline?: number | undefined
@@ -60,7 +60,7 @@ export interface Grant {
   readonly issued?: Issued | undefined
 }
 
-/** The role grant that this one is, or repeats. */
+/** The role's grant: this one, or the one that it derives from. */
 export const roleGrantOf = ({ id, origin, terms }: Grant): number | undefined =>
   terms.fromPolicy ? (origin ?? id) : undefined
 
@@ -86,7 +86,7 @@ const GRANT_COLUMNS =
   'id, agent, under, origin, task, deadline, revoked, terms, revoked_claims AS revokedClaims, issued'
 const LINK_COLUMNS = 'id, grant_id AS "grant", parent, expires, budgets, text'
 const UNEXPIRED = 'agent = ? AND (deadline IS NULL OR deadline > ?)'
-const GIVEN_BACK = "revoked AND coalesce(terms ->> 'requested', terms ->> 'relay') IS NOT NULL"
+const RELEASED = "revoked AND coalesce(terms ->> 'requested', terms ->> 'relay') IS NOT NULL"
 
 export class Grants {
   readonly #db: Database
@@ -117,14 +117,14 @@ export class Grants {
     return this.#select(`WHERE ${UNEXPIRED} ORDER BY id`, agent, now)
   }
 
-  /** As `unexpired`, without the leases that were revoked: a busy agent gives back thousands. */
+  /** As `unexpired`, without the leases that were revoked: a busy agent releases thousands. */
   live(agent: string, now: number): Grant[] {
-    return this.#select(`WHERE ${UNEXPIRED} AND NOT (${GIVEN_BACK}) ORDER BY id`, agent, now)
+    return this.#select(`WHERE ${UNEXPIRED} AND NOT (${RELEASED}) ORDER BY id`, agent, now)
   }
 
-  /** Those leases. */
+  /** The requested grants that were revoked, and are within their deadline. */
   released(agent: string, now: number): Grant[] {
-    return this.#select(`WHERE ${UNEXPIRED} AND ${GIVEN_BACK} ORDER BY id`, agent, now)
+    return this.#select(`WHERE ${UNEXPIRED} AND ${RELEASED} ORDER BY id`, agent, now)
   }
 
   /** The latest few that are past their deadline, to explain a refusal. */
@@ -147,7 +147,7 @@ export class Grants {
     return this.#select('WHERE task = ? ORDER BY id', task)
   }
 
-  /** The grant, its repeats, and all that was delegated from them. */
+  /** The grant, those derived from it, and all that was delegated from them. */
   subtree(id: number): Grant[] {
     const below = `WITH RECURSIVE below (id) AS (
       SELECT id FROM grants WHERE agent = (SELECT agent FROM grants WHERE id = ?) AND ? IN (id, origin)
@@ -164,7 +164,7 @@ export class Grants {
     this.#db.run('UPDATE grants SET task = ? WHERE agent = ? AND task IS NULL', task, agent)
   }
 
-  /** Moves the deadline of a grant, and of a role's repeats, no earlier. Their tokens are issued again when next read. */
+  /** Moves the deadline of a grant, and of those derived from it, no earlier. Their tokens are issued again when next read. */
   extend({ id, agent }: Grant, deadline: number): void {
     const sql = `UPDATE grants SET deadline = ?, issued = json_set(issued, '$.stamp', '')
       WHERE agent = ? AND deadline < ? AND (id = ? OR (origin = ? AND terms ->> 'fromPolicy'))`

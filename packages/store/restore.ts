@@ -7,13 +7,13 @@ import { CapchainError } from '../core/errors.js'
 import type { Database } from './database.js'
 import { onDisk } from './file-fault.js'
 
-export interface KeysStamp {
+export interface KeysFingerprint {
   /** Differs after a rotation, `chmod` or `chown`. */
   readonly file: string
   readonly changed: number | undefined
 }
 
-export function keysStampBeside(db: Database): KeysStamp {
+export function keysFingerprintBeside(db: Database): KeysFingerprint {
   const file = path.join(path.dirname(db.file), 'keys.json')
   const stats = onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false }))
   return {
@@ -22,15 +22,15 @@ export function keysStampBeside(db: Database): KeysStamp {
   }
 }
 
-export const wasCopiedOver = (before: KeysStamp | undefined, now: KeysStamp): boolean =>
+export const wasCopiedOver = (before: KeysFingerprint | undefined, now: KeysFingerprint): boolean =>
   before?.file === now.file && before.changed !== now.changed
 
 /** Returns a check that throws from the moment that the state is reset or restored, in either way. */
 export function watchForRestore(db: Database): () => void {
-  let last = keysStampBeside(db)
+  let last = keysFingerprintBeside(db)
   return () => {
     db.assertInPlace()
-    const now = keysStampBeside(db)
+    const now = keysFingerprintBeside(db)
     if (wasCopiedOver(last, now))
       throw new CapchainError('internal_error', 'The store was written over', 'Start this program again.')
     last = now

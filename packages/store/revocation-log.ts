@@ -1,9 +1,9 @@
 import { randomBytes, toHex } from '../core/bytes.js'
 import type { PublicKey } from '../core/crypto/keys.js'
-import type { ListMark } from '../core/format/list-cursor.js'
+import type { ListCursor } from '../core/format/list-cursor.js'
 import type { DeliveryState, RevocationEntry } from '../core/format/revocation-entry.js'
 import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
-import { keysStampBeside, wasCopiedOver, watchForRestore } from './restore.js'
+import { keysFingerprintBeside, wasCopiedOver, watchForRestore } from './restore.js'
 import type { Head, Logged, RevocationLog } from './service-store.js'
 import type { Store } from './store.js'
 
@@ -35,7 +35,7 @@ export class StoredLog implements RevocationLog {
     this.#assertNotRestored()
     this.#name ??= db.transaction(() => {
       // A file that was restored from a backup would use its sequence numbers twice, so it starts a new log.
-      const keys = keysStampBeside(db)
+      const keys = keysFingerprintBeside(db)
       const isSameFile =
         (settings.get('log-file') ?? db.fileId) === db.fileId && !wasCopiedOver(settings.get('log-keys'), keys)
       const name = (isSameFile && settings.get<string>('log')) || newLogName()
@@ -87,15 +87,15 @@ export class StoredLog implements RevocationLog {
     this.#store.db.run('UPDATE revocations SET delivery = ? WHERE sequence = ?', state, sequence)
   }
 
-  markOf(publisher: PublicKey): ListMark | undefined {
-    return this.#store.db.get<ListMark>(
+  cursorOf(publisher: PublicKey): ListCursor | undefined {
+    return this.#store.db.get<ListCursor>(
       'SELECT log, sequence, issued, expires FROM lists WHERE publisher = ?',
       publisher,
     )
   }
 
   /** Another process may have read further meanwhile, and then its cursor stays, unless that is from the future. */
-  setMark(publisher: PublicKey, { log, sequence, issued, expires }: ListMark, now: number): void {
+  setCursor(publisher: PublicKey, { log, sequence, issued, expires }: ListCursor, now: number): void {
     const sql = `INSERT INTO lists VALUES (?, ?, ?, ?, ?) ON CONFLICT (publisher) DO UPDATE
       SET log = excluded.log, sequence = excluded.sequence, issued = excluded.issued, expires = excluded.expires
       WHERE log != excluded.log OR (sequence, issued) <= (excluded.sequence, excluded.issued) OR issued > ?`

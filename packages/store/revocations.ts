@@ -1,5 +1,5 @@
 import type { PublicKey } from '../core/crypto/keys.js'
-import { assertCurrent, type ListMark } from '../core/format/list-cursor.js'
+import { assertCurrent, type ListCursor } from '../core/format/list-cursor.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import type { RevocationSource } from '../core/verify/revocations.js'
 import type { Database } from './database.js'
@@ -21,16 +21,16 @@ export const REVOCATION_TABLES = `
   );`
 
 /** The source that this workspace follows, and its last list from there. */
-export interface Followed extends Partial<ListMark> {
+export interface Followed extends Partial<ListCursor> {
   readonly source: string
   readonly publisher: PublicKey
   /** When a sync last began or made progress, in seconds since 1970. */
   readonly tried: number
   /** 1 if something was queued for the service since then. */
-  readonly hasNews: number
+  readonly hasUnsent: number
 }
 
-const MEND = 'Try again in a moment. If that fails, run in a terminal: capchain revocations sync'
+const REMEDY = 'Try again in a moment. If that fails, run in a terminal: capchain revocations sync'
 
 /** What is revoked, as this workspace knows it. */
 export class StoredRevocations implements RevocationSource {
@@ -87,12 +87,12 @@ export class StoredRevocations implements RevocationSource {
 
   assertFresh(now: number): void {
     const followed = this.followed()
-    if (followed) assertCurrent(followed, followed.source, now, MEND)
+    if (followed) assertCurrent(followed, followed.source, now, REMEDY)
   }
 
   followed(): Followed | undefined {
     const sql = `SELECT source, publisher, tried, log, sequence, issued, expires,
-      EXISTS (SELECT 1 FROM revocations WHERE delivery = 'queued' AND sequence > tried_with) AS hasNews
+      EXISTS (SELECT 1 FROM revocations WHERE delivery = 'queued' AND sequence > tried_with) AS hasUnsent
       FROM followed LEFT JOIN lists USING (publisher)`
     return this.#db.recall(sql, [], (row: Followed) => row)[0]
   }

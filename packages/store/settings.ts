@@ -17,10 +17,10 @@ export class Settings {
     return this.#db.recall('SELECT value FROM settings WHERE name = ?', [name], parse)[0]
   }
 
-  /** True if the chore of this name was last done an hour or more ago. It then counts as done. */
-  isHourlyTurn(chore: string, now: number): boolean {
-    const isDue = Math.abs(now - (this.get<number>(chore) ?? 0)) >= 3600
-    if (isDue) this.set(chore, now)
+  /** True if the task of this name was last done an hour or more ago. It then counts as done. */
+  isHourlyTurn(task: string, now: number): boolean {
+    const isDue = Math.abs(now - (this.get<number>(task) ?? 0)) >= 3600
+    if (isDue) this.set(task, now)
     return isDue
   }
 

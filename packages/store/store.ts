@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import { AGENT_TABLES, Agents } from './agents.js'
 import { AUDIT_TABLES, AuditLog } from './audit-log.js'
-import { PASS_TABLES } from './call-tickets.js'
+import { TICKET_TABLES } from './call-tickets.js'
 import { COMMAND_TABLES } from './commands.js'
 import { Database } from './database.js'
 import { GRANT_TABLES, Grants } from './grants.js'
@@ -24,7 +24,7 @@ const MIGRATIONS = [
     SETTING_TABLES,
     AUDIT_TABLES,
     REQUEST_TABLES,
-    PASS_TABLES,
+    TICKET_TABLES,
   ].join(''),
   COMMAND_TABLES,
   MCP_TASK_TABLES,

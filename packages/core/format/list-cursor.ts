@@ -3,7 +3,7 @@ import { CapchainError } from '../errors.js'
 import { CLOCK_SKEW_SECONDS } from '../limits.js'
 
 /** How far a verifier has read one publisher's list. */
-export interface ListMark {
+export interface ListCursor {
   readonly log: string
   /** It holds every live entry up to this one. */
   readonly sequence: number
@@ -16,8 +16,13 @@ export interface ListMark {
 export const withoutQuery = (source: string): string => source.replace(/\?.*/s, '')
 
 /** A list leaves out what had expired when it was issued, so it is no good to a clock that is behind it either. */
-export function assertCurrent(mark: Partial<ListMark> | undefined, source: string, now: number, mend: string): void {
-  const { issued = 0, expires = 0 } = mark ?? {}
+export function assertCurrent(
+  cursor: Partial<ListCursor> | undefined,
+  source: string,
+  now: number,
+  remedy: string,
+): void {
+  const { issued = 0, expires = 0 } = cursor ?? {}
   if (now < expires && issued <= now + CLOCK_SKEW_SECONDS) return
   const fault =
     expires === 0
@@ -25,5 +30,5 @@ export function assertCurrent(mark: Partial<ListMark> | undefined, source: strin
       : now < expires
         ? "is ahead of this machine's clock"
         : `expired at ${formatTime(expires)}`
-  throw new CapchainError('stale_revocations', `The revocation list from ${withoutQuery(source)} ${fault}`, mend)
+  throw new CapchainError('stale_revocations', `The revocation list from ${withoutQuery(source)} ${fault}`, remedy)
 }

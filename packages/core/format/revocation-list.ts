@@ -6,7 +6,7 @@ import { CLOCK_SKEW_SECONDS } from '../limits.js'
 import { isCount } from '../values.js'
 import { draftMessage } from './draft.js'
 import { count, hex, list, optional, plain, publicKey } from './fields.js'
-import type { ListMark } from './list-cursor.js'
+import type { ListCursor } from './list-cursor.js'
 import type { RevocationEntry } from './revocation-entry.js'
 import { defineSignedMessage, SIGNER_LABEL } from './signed-message.js'
 
@@ -85,7 +85,7 @@ export function verifyPage(line: string, isTrusted: (publisher: PublicKey) => bo
  * The mark once the page is taken in. Throws if the page is older than `seen`, or if entries before it are missing.
  * Replicas sign the same entries at different times, so an earlier page from one is accepted but extends no expiry.
  */
-export function advance(seen: ListMark | undefined, page: Page, now: number, mayBeReplica = false): ListMark {
+export function advance(seen: ListCursor | undefined, page: Page, now: number, mayBeReplica = false): ListCursor {
   const { log, after, through, latest } = page
   const { issued = 0, expires = 0 } = seen ?? {}
   const sequence = seen?.log === log ? seen.sequence : 0
@@ -108,7 +108,7 @@ export function advance(seen: ListMark | undefined, page: Page, now: number, may
 export const withheld = (after: number, through: number): CapchainError =>
   new CapchainError('list_gap', `Entries ${after + 1} to ${through} of the list are missing`, 'Get the whole list.')
 
-const timesOf = ({ issued, expires }: Page): Pick<ListMark, 'issued' | 'expires'> => ({ issued, expires })
+const timesOf = ({ issued, expires }: Page): Pick<ListCursor, 'issued' | 'expires'> => ({ issued, expires })
 
 const linkInHex = ({ target, expires = NEVER }: RevocationEntry): string =>
   target + expires.toString(16).padStart(8, '0')

@@ -39,7 +39,7 @@ export function deliverSoon(workspace: Workspace): void {
 
   function handOver(): void {
     stop()
-    attempt(() => workspace.store.revocations.followed()?.hasNews && startSyncProcess(workspace))
+    attempt(() => workspace.store.revocations.followed()?.hasUnsent && startSyncProcess(workspace))
   }
 
   function stop(): void {

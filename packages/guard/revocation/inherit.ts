@@ -37,11 +37,11 @@ export function inheritAll(workspace: Workspace, state: string): void {
   withStore(state, (other) => {
     const followed = other.revocations.followed()
     // The cursor is read before the entries, so it claims no more than is copied.
-    const cursor = followed && new StoredLog(other).markOf(followed.publisher)
+    const cursor = followed && new StoredLog(other).cursorOf(followed.publisher)
     readRevocations(workspace, other, { sequence: 0 })
     if (!followed || workspace.store.revocations.followed()) return
     log.follow(followed.source, followed.publisher)
-    if (cursor) log.setMark(followed.publisher, cursor, workspace.now())
+    if (cursor) log.setCursor(followed.publisher, cursor, workspace.now())
   })
 }
 

@@ -51,13 +51,13 @@ async function* queuedItems(workspace: Workspace): AsyncGenerator<OutboxItem> {
   let keys: Map<PublicKey, OwnKey> | undefined
   for (let entry = log.nextQueued(0); entry; entry = log.nextQueued(entry.sequence)) {
     const { sequence, expires = Number.POSITIVE_INFINITY } = entry
-    const settle: OutboxItem['settle'] = (state) => log.setDelivery(sequence, state)
+    const setDelivery: OutboxItem['setDelivery'] = (state) => log.setDelivery(sequence, state)
     keys ??= keysOf(workspace)
     // The clock may be ahead, and a lapsed link of another issuer may have been renewed.
     const isMoot = entry.proof === undefined && expires <= horizonOf(workspace.store)
     const statement = isMoot ? undefined : await statementOf(workspace, entry, keys).catch(unsignable)
-    if (statement) yield { statement, settle }
-    else settle(isMoot ? 'delivered' : 'local')
+    if (statement) yield { statement, setDelivery }
+    else setDelivery(isMoot ? 'delivered' : 'local')
   }
 }
 
@@ -84,8 +84,8 @@ function keysOf({ store, keyring, rootSigner }: Workspace): Map<PublicKey, OwnKe
 }
 
 /**
- * The operator's word counts only here. Elsewhere it takes a key with a right to the link, so a bare id from
- * another's chain, or a key that is kept elsewhere, does not travel.
+ * A service takes a revocation only if a key with a right to the link signs it. So there is no statement for a bare id
+ * from another's chain, or for a key that is kept elsewhere.
  */
 async function statementOf(
   workspace: Workspace,

@@ -15,7 +15,7 @@ export interface SignedPage {
   readonly through: number
 }
 
-/** The time is read first: all that was revoked by then is in the edition. */
+/** The time is read first: so the list holds all that was revoked by the time that it states. */
 export async function listHeader(log: RevocationLog, issued: number, ttl: number): Promise<ListHeader> {
   return { ...(await log.head()), issued, expires: issued + ttl }
 }

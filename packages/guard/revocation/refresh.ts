@@ -62,7 +62,7 @@ function takeTurn(workspace: Workspace): boolean {
 
 function isDue(followed: Followed | undefined, now: number): boolean {
   if (!followed) return false
-  const { tried, hasNews, issued = 0, expires = 0 } = followed
+  const { tried, hasUnsent, issued = 0, expires = 0 } = followed
   const interval = Math.max(1, Math.min(REFRESH_SECONDS, (expires - issued) / 4))
-  return Boolean(hasNews) || Math.abs(now - tried) >= interval
+  return Boolean(hasUnsent) || Math.abs(now - tried) >= interval
 }

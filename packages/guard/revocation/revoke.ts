@@ -45,20 +45,20 @@ export function revokeEntry(workspace: Workspace, entry: RevocationEntry, reason
   return workspace.store.db.transaction(() => {
     if (entry.kind === 'claim') return revokeClaimAt(workspace, entry, reason, proof)
     bindAnnounced(workspace)
-    const reach = entry.kind === 'key' ? scopeOfKey(workspace, entry.target) : scopeOfLink(workspace, entry)
-    return carryOut(workspace, { ...reach, proof }, reason)
+    const scope = entry.kind === 'key' ? scopeOfKey(workspace, entry.target) : scopeOfLink(workspace, entry)
+    return carryOut(workspace, { ...scope, proof }, reason)
   })
 }
 
-function carryOut(workspace: Workspace, reach: RevocationScope, reason: string | undefined, task?: string): Revoked {
+function carryOut(workspace: Workspace, scope: RevocationScope, reason: string | undefined, task?: string): Revoked {
   const { store } = workspace
-  const { entry, proof, agents = [] } = reach
-  const grants = grantsIn(workspace, reach)
-  const outcome = outcomeOf(workspace, reach, grants)
+  const { entry, proof, agents = [] } = scope
+  const grants = grantsIn(workspace, scope)
+  const outcome = outcomeOf(workspace, scope, grants)
   const auditKey = workspace.record({
     ...REVOCATION,
-    reason: reason ?? `Revoked ${reach.what}`,
-    resource: reach.what,
+    reason: reason ?? `Revoked ${scope.what}`,
+    resource: scope.what,
     agent: agents[0]?.id ?? grants[0]?.agent,
     task: task ?? grants[0]?.task,
     link: entry?.kind === 'link' ? entry.target : grants[0]?.issued?.link,
@@ -71,7 +71,7 @@ function carryOut(workspace: Workspace, reach: RevocationScope, reason: string |
   return { ...outcome, entries, named: listed, auditKey }
 }
 
-/** The claim leaves the link's grant and that grant's repeats, and so every link that is issued for them. */
+/** Revokes the claim from the link's grant and those derived from it, so that it is revoked from their renewals too. */
 function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: string, proof?: string): Revoked {
   const { store } = workspace
   const { target: link, claim = '' } = entry
@@ -105,8 +105,8 @@ function addToList(
 /** Whom `revoke` would reach. It changes nothing. */
 export function previewRevoke(workspace: Workspace, target: RevocationTarget): Outcome {
   return asIfBound(workspace, 'agent' in target ? target.agent : undefined, () => {
-    const reach = revocationScope(workspace, target)
-    return outcomeOf(workspace, reach, grantsIn(workspace, reach))
+    const scope = revocationScope(workspace, target)
+    return outcomeOf(workspace, scope, grantsIn(workspace, scope))
   })
 }
 

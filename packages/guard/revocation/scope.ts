@@ -41,11 +41,11 @@ export function grantsIn(workspace: Workspace, { agents = [], grants = [] }: Rev
   return [...reached.values()]
 }
 
-export function outcomeOf(workspace: Workspace, reach: RevocationScope, grants: readonly Grant[]): Outcome {
+export function outcomeOf(workspace: Workspace, scope: RevocationScope, grants: readonly Grant[]): Outcome {
   const lost = new Set(grants.map(({ id }) => id))
-  const cutOff = (reach.agents ?? []).filter(({ state }) => state !== 'revoked').map(({ id }) => id)
+  const cutOff = (scope.agents ?? []).filter(({ state }) => state !== 'revoked').map(({ id }) => id)
   const narrowed: string[] = []
-  const named = new Set(reach.agents?.map(({ id }) => id))
+  const named = new Set(scope.agents?.map(({ id }) => id))
   for (const agent of new Set(grants.map((grant) => grant.agent))) {
     const live = named.has(agent)
       ? []
@@ -57,14 +57,14 @@ export function outcomeOf(workspace: Workspace, reach: RevocationScope, grants: 
 
 export function revocationScope(workspace: Workspace, target: RevocationTarget): RevocationScope {
   bindAnnounced(workspace)
-  if ('token' in target) return reachOfToken(workspace, target.token.trim())
-  if ('task' in target) return reachOfTask(workspace, target.task)
+  if ('token' in target) return scopeOfToken(workspace, target.token.trim())
+  if ('task' in target) return scopeOfTask(workspace, target.task)
   if ('key' in target) return scopeOfKey(workspace, target.key)
   const { id } = agentNamed(workspace, target.agent)
   return { what: `agent ${id}`, agents: workspace.store.agents.subtree(id) }
 }
 
-function reachOfToken(workspace: Workspace, text: string): RevocationScope {
+function scopeOfToken(workspace: Workspace, text: string): RevocationScope {
   const chain = /^[0-9a-f]+$/i.test(text) ? undefined : inspect(text)
   const { id, expires } = chain?.leaf ?? linkNamed(workspace.store, text)
   // Only the chain is kept, as the text may be a credential.
@@ -90,7 +90,7 @@ function linkNamed(store: Workspace['store'], text: string): { readonly id: stri
 }
 
 /** A host's agent exists for its task alone, so it goes too. Any other agent may be given a new task. */
-function reachOfTask({ store }: Workspace, task: string): RevocationScope {
+function scopeOfTask({ store }: Workspace, task: string): RevocationScope {
   const grants = store.grants.ofTask(task)
   const hosted = store.agents.ofTask(task).filter(({ session }) => session !== undefined)
   if (grants.length === 0 && hosted.length === 0 && !store.spawns.hasTask(task)) {

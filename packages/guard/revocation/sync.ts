@@ -1,7 +1,7 @@
 import { type PublicKey, publicKeyBytes } from '../../core/crypto/keys.js'
 import { keysFor } from '../../core/crypto/trust.js'
 import { CapchainError } from '../../core/errors.js'
-import { type ListMark, withoutQuery } from '../../core/format/list-cursor.js'
+import { type ListCursor, withoutQuery } from '../../core/format/list-cursor.js'
 import type { Page } from '../../core/format/revocation-list.js'
 import { pull, repeat, type Subscriber, type Watching, watch } from '../../list-client/pull.js'
 import { isService, sourceOf } from '../../list-client/source.js'
@@ -67,7 +67,7 @@ const recordSource = (workspace: Workspace, action: string, source: string, reas
 
 /** Takes in each change as it is published, and sends each local one, until the signal aborts. */
 export function keepInSync(workspace: Workspace, options: SyncOptions & Watching): Promise<unknown> {
-  // A wrong source is the caller's to hear of, and is not tried again.
+  // This throws for a wrong source, which retrying would only hide.
   new WorkspaceCopy(workspace, options)
   const chores = [() => watchUntilMoved(workspace, options), () => flush(workspace)]
   return Promise.all(chores.map((chore) => repeat(options, QUEUE_POLL_MS, chore)))
@@ -118,15 +118,15 @@ class WorkspaceCopy implements Subscriber {
     return !revocations.hasKey(publisher) && (until === undefined ? isNamed : this.now() < until)
   }
 
-  markOf(publisher: PublicKey): ListMark | undefined {
-    return this.#log.markOf(publisher)
+  cursorOf(publisher: PublicKey): ListCursor | undefined {
+    return this.#log.cursorOf(publisher)
   }
 
   now(): number {
     return this.#workspace.now()
   }
 
-  take(page: Page, mark: ListMark): void {
+  take(page: Page, cursor: ListCursor): void {
     const { entries, publisher, latest } = page
     const workspace = this.#workspace
     const { store } = workspace
@@ -141,9 +141,9 @@ class WorkspaceCopy implements Subscriber {
           deliverSoon(workspace)
         }
       }
-      this.#log.setMark(publisher, mark, this.now())
+      this.#log.setCursor(publisher, cursor, this.now())
       // A long first sync must not look stalled to the hook, which would start another.
-      if (mark.sequence < latest) store.revocations.noteSync(this.now())
+      if (cursor.sequence < latest) store.revocations.noteSync(this.now())
       this.added += added
     })
     prune(store, this.now())

@@ -18,8 +18,8 @@ interface Compiled {
 interface Loaded {
   readonly policy: Policy
   readonly paths: readonly string[]
-  /** Set once it is known that the paths with this stamp give this policy. */
-  readonly stamp: string | undefined
+  /** Set once it is known that the paths with this fingerprint give this policy. */
+  readonly fingerprint: string | undefined
 }
 
 /** Keeps the policy in force in step with its files. YAML is parsed only after an edit. */
@@ -36,15 +36,15 @@ export class CurrentPolicy {
 
   async get(): Promise<Policy> {
     const last = this.#loaded
-    // What cannot be stamped cannot be read either, and reading says why.
-    const stamp = last && attempt(() => fingerprintOf(last.paths))
-    if (last && stamp && stamp.text === last.stamp) return last.policy
+    // A file that `stat` fails on cannot be read either, and reading it names the cause.
+    const fingerprint = last && attempt(() => fingerprintOf(last.paths))
+    if (last && fingerprint && fingerprint.text === last.fingerprint) return last.policy
     const layers = await this.layers()
     const fresh = await this.#combine(layers)
     const policy = last?.policy.hash === fresh.hash ? last.policy : fresh
     const paths = this.#pathsOf(layers)
-    const isConfirmed = stamp?.isSettled && policy === last?.policy && paths.join() === last.paths.join()
-    this.#loaded = { policy, paths, stamp: isConfirmed ? stamp.text : undefined }
+    const isConfirmed = fingerprint?.isSettled && policy === last?.policy && paths.join() === last.paths.join()
+    this.#loaded = { policy, paths, fingerprint: isConfirmed ? fingerprint.text : undefined }
     return policy
   }
 

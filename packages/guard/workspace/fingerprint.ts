@@ -4,7 +4,7 @@ import { onDisk } from '../../store/file-fault.js'
 /** Some disks keep times in steps this long. */
 const COARSEST_STEP_MS = 2000
 
-export interface Stamp {
+export interface Fingerprint {
   /** Changes when one of the files is written, replaced, made or deleted. No program can set a time of change. */
   readonly text: string
   /** Until then, a further edit in place might leave the text as it is. */
@@ -12,7 +12,7 @@ export interface Stamp {
 }
 
 /** Tells whether files have changed, without reading them. Take it before reading them. */
-export function fingerprintOf(files: readonly string[]): Stamp {
+export function fingerprintOf(files: readonly string[]): Fingerprint {
   const settledBy = Date.now() - COARSEST_STEP_MS
   const all = files.map((file) => onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false })))
   return {

@@ -19,12 +19,12 @@ export const mlDsaKeysIn = ({ keys }: Jwks): Map<PublicKey, string> =>
 export function readTrustFile(location: Pick<Location, 'root'>): TrustedKey[] {
   const file = trustFileOf(location)
   if (!fs.existsSync(file)) return []
-  const mend = 'Mend it, or delete it and run in a terminal: capchain init'
-  const jwks = readJson(file, 'invalid_trust', mend) as Jwks
+  const remedy = 'Mend it, or delete it and run in a terminal: capchain init'
+  const jwks = readJson(file, 'invalid_trust', remedy) as Jwks
   try {
     return trustedKeysOf(jwks)
   } catch (error) {
-    throw new CapchainError('invalid_trust', `${file}: ${messageOf(error)}`, mend)
+    throw new CapchainError('invalid_trust', `${file}: ${messageOf(error)}`, remedy)
   }
 }
 

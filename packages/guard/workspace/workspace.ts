@@ -23,9 +23,9 @@ export interface WorkspaceOptions extends LocationOptions {
   readonly clock?: Clock | undefined
 }
 
-/** What the key files said when they had this stamp. */
+/** What the key files said when they had this fingerprint. */
 interface Keys {
-  readonly stamp: string
+  readonly fingerprint: string
   readonly authenticator: Authenticator
   root?: PublicKey
   project?: PublicKey | undefined
@@ -122,11 +122,11 @@ export class Workspace {
   }
 
   #currentKeys(): Keys {
-    const stamp = fingerprintOf(this.#keyFiles).text
-    if (this.#keys?.stamp === stamp) return this.#keys
+    const fingerprint = fingerprintOf(this.#keyFiles).text
+    if (this.#keys?.fingerprint === fingerprint) return this.#keys
     // After `init --reset` the keys are new, and revocations go to a store that this process has not opened.
     this.store.db.assertInPlace()
-    this.#keys = { stamp, authenticator: new Authenticator(this.trust(), this.store.revocations) }
+    this.#keys = { fingerprint, authenticator: new Authenticator(this.trust(), this.store.revocations) }
     return this.#keys
   }
 

@@ -15,7 +15,7 @@ const APPARMOR_MEND =
   'AppArmor keeps bubblewrap from making namespaces. Allow that once: ' +
   `echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`
 
-function mendFor(level: ConfiningLevel): string {
+function remedyFor(level: ConfiningLevel): string {
   if (level === 'partial')
     return 'Landlock needs Linux 5.13, with it switched on. Or choose less: capchain init --host claude-code --sandbox none'
   if (process.platform !== 'linux') return 'Choose the parser alone: capchain init --host claude-code --sandbox none'
@@ -68,7 +68,7 @@ export async function selfTest(level: ConfiningLevel, stateHome: string, built: 
     ]
     const fault = faults.find(Boolean)
     if (fault)
-      throw new CapchainError('no_sandbox', `The ${level} sandbox does not work here: ${fault}`, mendFor(level))
+      throw new CapchainError('no_sandbox', `The ${level} sandbox does not work here: ${fault}`, remedyFor(level))
   } finally {
     fs.rmSync(cwd, { recursive: true, force: true })
   }
