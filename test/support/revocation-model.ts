@@ -30,6 +30,8 @@ import { clientOf, eventually, READ } from './service.js'
 const [HOUR, DAY] = [3600, 86_400]
 const START = Date.parse('2030-01-01T06:00:00Z') / 1000
 const WRONG_DATES = 3
+/** A connection that is kept open could fail after a restart, which the model would take for a partition. */
+const CLOSE = { connection: 'close' }
 
 function policyOf(workerDelegates) {
   const allow = ['read file:**', 'read memory:*']
@@ -83,7 +85,7 @@ class Machine {
 class Service extends Machine {
   async start() {
     this.running = await startService(this.workspace, { port: 0, log() {}, database: this.world.database })
-    this.api = clientOf(this.running.url)
+    this.api = clientOf(this.running.url, CLOSE)
   }
 
   async use({ holder }) {
@@ -107,8 +109,8 @@ class Service extends Machine {
 /** One machine's way to the service, which can be cut. */
 async function startLine(machine, service) {
   const server = http.createServer((request, response) => {
-    if (!machine.isConnected) return response.writeHead(502).end()
-    const { method, headers } = request
+    if (!machine.isConnected) return response.writeHead(502, CLOSE).end()
+    const [method, headers] = [request.method, { ...request.headers, ...CLOSE }]
     const onward = http.request(service.running.url + request.url, { method, headers, agent: false }, (answer) =>
       answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
     )

@@ -23,16 +23,16 @@ export async function family() {
   return { root, lead, coder, sibling, helper: await child(coder, 'helper'), child, trust, trustFile }
 }
 
-export function clientOf(url) {
+export function clientOf(url, headers = {}) {
   async function post(path, body) {
-    const response = await fetch(url + path, { method: 'POST', body: JSON.stringify(body) })
+    const response = await fetch(url + path, { method: 'POST', headers, body: JSON.stringify(body) })
     return { status: response.status, ...(await response.json()) }
   }
   const submit = (statement) => post('/v1/revocations', { statement })
   const present = (holder, request = READ) => holder.present({ audience: 'tool', request })
   const ask = (presentation, more) => post('/v1/authorize', { presentation, audience: 'tool', request: READ, ...more })
   async function pages(query = '') {
-    const text = await (await fetch(`${url}/v1/revocations${query}`)).text()
+    const text = await (await fetch(`${url}/v1/revocations${query}`, { headers })).text()
     return text.match(/.+/g).map((line) => verifyPage(line, () => true))
   }
   return {
