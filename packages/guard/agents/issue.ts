@@ -10,10 +10,10 @@ import { bindVariables, type Rule } from '../../core/rules/rule.js'
 import { formatRule } from '../../core/rules/rule-text.js'
 import type { Policy, Rights } from '../../policy/policy.js'
 import { withCapabilities } from '../../policy/rights.js'
-import { budgetAccount } from '../../store/agents.js'
-import { type Budget, type Issued, roleGrantOf } from '../../store/grants.js'
+import type { Issued } from '../../store/grants.js'
 import { auditChain } from '../audit/chain.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { budgetsOfGrant } from './budgets.js'
 import { listClaim } from './claim-entries.js'
 import { deniesOfGrant, sharedDenies } from './denies.js'
 import { firstLink } from './first-link.js'
@@ -105,7 +105,7 @@ function termsOf(
   const { terms } = grant
   const allow = [...rights.allow, ...withCapabilities(policy, terms.allow)]
   const isFirst = !parent || parent.grant.terms.imported
-  const budgets = budgetsOf(resolved)
+  const budgets = budgetsOfGrant(resolved)
   const left = budgets.map(({ account, limit }) => Math.max(0, limit - workspace.store.ledger.used(account)))
   return {
     agent: agent.id,
@@ -125,14 +125,6 @@ function termsOf(
   }
 }
 
-function budgetsOf({ agent, grant }: ResolvedGrant): Budget[] {
-  const budgets = [
-    { account: budgetAccount(agent), limit: agent.maxUses },
-    { account: `grant:${roleGrantOf(grant) ?? grant.id}`, limit: grant.terms.maxUses },
-  ]
-  return budgets.filter((budget): budget is Budget => budget.limit !== undefined)
-}
-
 function sign({ key, chain }: Issuer, terms: LinkTerms): Chain {
   const draft = draftLink(chain, key.publicKey, terms)
   return draft.seal(key.sign(draft.toBeSigned))
@@ -146,7 +138,7 @@ function keep(workspace: Workspace, resolved: ResolvedGrant, chain: Chain, issue
   for (const index of issued.hasUpper ? [-2, -1] : [-1]) {
     const { id, parent, expires } = chain.links.at(index) as Chain['leaf']
     const text = chain.texts.at(index) as string
-    store.grants.addLink({ id, grant: grant.id, parent, expires, budgets: budgetsOf(resolved), text })
+    store.grants.addLink({ id, grant: grant.id, parent, expires, budgets: budgetsOfGrant(resolved), text })
     for (const claim of grant.revokedClaims) listClaim(workspace, { id, expires }, claim)
   }
 }
