@@ -1,6 +1,8 @@
 import { styleText } from 'node:util'
 import type { Decision } from '../core/decision.js'
+import { labelOf } from '../guard/workspace/agent-label.js'
 import { printable } from '../guard/workspace/printable.js'
+import type { Workspace } from '../guard/workspace/workspace.js'
 import { explain } from '../hosts/common/reply.js'
 import type { GlobalOptions } from './command.js'
 
@@ -51,6 +53,10 @@ export function drawTree<Node extends { readonly children: readonly Node[] }>(
     return [branch + first, ...[...under, ...drawTree(node.children, linesOf)].map((line) => stem + line)]
   })
 }
+
+/** The agents as people know them, in the same order. */
+export const labelsIn = ({ store }: Workspace, ids: readonly string[]): string[] =>
+  ids.map((id) => labelOf(store.agents.get(id) ?? { id }))
 
 export const shortId = (id: string): string => id.slice(0, 12)
 

@@ -10,9 +10,10 @@ import {
   type PendingRequest,
 } from '../../guard/requests/approvals.js'
 import { printable } from '../../guard/workspace/printable.js'
+import type { Workspace } from '../../guard/workspace/workspace.js'
 import { textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
-import { counted, paint, print, table } from '../output.js'
+import { counted, labelsIn, paint, print, table } from '../output.js'
 import { keyContent } from './key-files.js'
 
 export function register(program: Command): void {
@@ -27,9 +28,7 @@ export function register(program: Command): void {
       inWorkspace<{ all?: boolean }>(async (workspace, options) => {
         const found = await listRequests(workspace, options)
         print(options, found, () =>
-          found.length === 0
-            ? ['No request waits.']
-            : found.flatMap((each) => [...describe(each, workspace.now()), '']),
+          found.length === 0 ? ['No request waits.'] : found.flatMap((each) => [...describe(workspace, each), '']),
         )
       }),
     )
@@ -54,7 +53,7 @@ export function register(program: Command): void {
           : acceptApproval(workspace, textOrFile(signed)))
         const next =
           request.state === 'approved' ? 'It is granted when the agent tries again.' : 'It needs more approvers.'
-        print(options, request, () => [...describe(request, workspace.now()), next])
+        print(options, request, () => [...describe(workspace, request), next])
       }),
     )
 
@@ -66,12 +65,12 @@ export function register(program: Command): void {
     .action(
       inWorkspace<{ reason?: string }>(async (workspace, options, id) => {
         const request = await denyRequest(workspace, id, options.reason)
-        print(options, request, () => describe(request, workspace.now()))
+        print(options, request, () => describe(workspace, request))
       }),
     )
 }
 
-function describe({ terms, state, approvedBy, note }: PendingRequest, now: number): string[] {
+function describe(workspace: Workspace, { terms, state, approvedBy, note }: PendingRequest): string[] {
   const { id, agent, through, tool, task, type, purpose, rights, ttl, maxUses, maxDepth, needed } = terms
   const limits = [
     formatDuration(ttl),
@@ -79,7 +78,7 @@ function describe({ terms, state, approvedBy, note }: PendingRequest, now: numbe
     maxDepth > 0 && `may be handed down ${maxDepth} more`,
   ]
   const rows = [
-    ['agent', [agent, ...through].join(' under ')],
+    ['agent', labelsIn(workspace, [agent, ...through]).join(' under ')],
     ...rights.map((right, index) => [index === 0 ? 'gets' : '', right]),
     ['for', limits.filter(Boolean).join(', ')],
     ['tool', tool],
@@ -89,6 +88,6 @@ function describe({ terms, state, approvedBy, note }: PendingRequest, now: numbe
     ['approvals', `${approvedBy.length} of ${needed}`],
     ['reason', note],
   ].flatMap(([name = '', value]) => (value ? [[`  ${name}`, value]] : []))
-  const lapse = state === 'pending' ? `, lapses in ${formatDuration(terms.expires - now)}` : ''
+  const lapse = state === 'pending' ? `, lapses in ${formatDuration(terms.expires - workspace.now())}` : ''
   return [`${paint('bold', id)}  ${printable(state + lapse)}`, ...table(rows)]
 }

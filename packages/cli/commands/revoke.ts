@@ -9,7 +9,7 @@ import type { Workspace } from '../../guard/workspace/workspace.js'
 import type { Delivery } from '../../list-client/delivery.js'
 import { textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
-import { print } from '../output.js'
+import { labelsIn, print } from '../output.js'
 import { keyContent } from './key-files.js'
 
 const TARGETS = ['agent', 'token', 'task', 'key'] as const
@@ -33,7 +33,9 @@ export function register(program: Command): void {
         const delivery = await deliver(workspace, revoked.named)
         const { cutOff, narrowed, entries, auditKey } = revoked
         print(options, { cutOff, narrowed, entries, auditKey, delivery }, () =>
-          [...describe(revoked), ...describeDelivery(delivery), ...rotationFor(workspace, target)].map(printable),
+          [...describe(workspace, revoked), ...describeDelivery(delivery), ...rotationFor(workspace, target)].map(
+            printable,
+          ),
         )
       }),
     )
@@ -49,10 +51,12 @@ function targetOf(options: Options): RevocationTarget {
   return { [name]: name === 'token' ? textOrFile(value) : value } as RevocationTarget
 }
 
-function describe({ cutOff, narrowed, entries }: Revoked): string[] {
+function describe(workspace: Workspace, { cutOff, narrowed, entries }: Revoked): string[] {
   const lines = [
-    ...(cutOff.length > 0 ? [`Revoked. Cut off: ${cutOff.join(', ')}`] : []),
-    ...(narrowed.length > 0 ? [`Revoked a token of these, who keep others: ${narrowed.join(', ')}`] : []),
+    ...(cutOff.length > 0 ? [`Revoked. Cut off: ${labelsIn(workspace, cutOff).join(', ')}`] : []),
+    ...(narrowed.length > 0
+      ? [`Revoked a token of these, who keep others: ${labelsIn(workspace, narrowed).join(', ')}`]
+      : []),
   ]
   if (lines.length > 0) return lines
   return [entries.length > 0 ? 'Revoked. No live agent in this workspace is affected.' : 'It was revoked already.']
