@@ -110,6 +110,20 @@ test('the pulse changes only with the workspace, and a broken policy does not st
   expect(await ask('revoke', { agent: 'lead' })).toEqual({ cutOff: ['lead'], narrowed: [] })
 })
 
+test('a remedy is applied only as it was shown', async () => {
+  const { ask, writes } = await running(
+    project({ policy: { main: 'coder', roles: { coder: { allow: ['read file:**'] } } } }),
+  )
+  expect(await writes({}, 'a.txt')).toBe('not_granted')
+  const key = String((await ask('pulse')).head)
+  const [remedy] = (await ask('entry', { key })).remedies.ways
+  expect(remedy).toEqual({ reach: 'agent', changes: ['allow: write file:a.txt'] })
+  expect((await ask('allow', { key, ...remedy, changes: ['allow: write file:b.txt'] })).reason).toContain('has changed')
+  expect(await writes({}, 'a.txt')).toBe('not_granted')
+  await ask('allow', { key, ...remedy })
+  expect([await writes({}, 'a.txt'), await writes({}, 'b.txt')]).toEqual(['allowed', 'not_granted'])
+})
+
 test('a revocation is delivered to the service that is followed', async () => {
   const { ask, workspace } = await running()
   const { url, publisher, home } = await service({ trust: workspace.trust() })

@@ -11,8 +11,9 @@ import { labelOf, labelsOf } from '../guard/workspace/agent-label.js'
 import type { Workspace } from '../guard/workspace/workspace.js'
 import { AUDIT_DECISIONS, AUDIT_EVENTS } from '../store/audit-entry.js'
 import { previewRevocation, revokeAgent, viewAgent } from './agent.js'
-import { grantMissing, viewEntry } from './entry.js'
+import { viewEntry } from './entry.js'
 import type { IntegrityWatch } from './integrity.js'
+import { applyRemedy, REACHES } from './remedies.js'
 import { inFull, search } from './search.js'
 
 /** Turns "would this be allowed?" into a call. The hosts know how, and this package may not import them. */
@@ -72,7 +73,9 @@ export function operationsOn(workspace: Workspace, integrity: IntegrityWatch, ca
     ),
     search: taking(Search, (filter) => search(workspace, filter)),
     entry: taking(Entry, ({ key }) => viewEntry(workspace, key)),
-    grant: taking(Entry, ({ key }) => grantMissing(workspace, key)),
+    allow: taking(Entry.extend({ reach: z.enum(REACHES), changes: z.array(z.string()) }), ({ key, ...remedy }) =>
+      applyRemedy(workspace, key, remedy),
+    ),
     integrity: taking(z.strictObject({ again: z.boolean().optional() }), ({ again }) => integrity.look(again)),
     ask: taking(Question, async (question) => {
       const resource = question.resource && inFull(workspace, question.resource)

@@ -40,6 +40,9 @@ test('a refusal shows its cause and its next step, and the step can be taken', a
   await go('Decisions')
   await rowsOf(page, /Refused.*\.env/).click()
   await textOf(panel).toMatch(/Denied by\s+The policy.*NEXT STEP.*Do the task without this/s)
+  await press('Add to the policy')
+  await textOf(panel).toContain('Added to the policy')
+  expect(await p.reads(mid, '.env')).toBe('allowed')
   await rowsOf(page, /Refused.*poor/).click()
   await textOf(panel).toMatch(/coder \(purse\)\s+decided here/)
   await rowsOf(page, /Refused.*src\/pay/).click()
@@ -50,7 +53,7 @@ test('a refusal shows its cause and its next step, and the step can be taken', a
 
   await rowsOf(page, /Refused.*swarm_init/).click()
   await textOf(panel).toMatch(/Missing\s+scope:admin\s+capability:swarm_create/)
-  await press('Grant it for 15m')
+  await press('Allow for this agent')
   await textOf(panel).toContain('The agent can try again')
   expect(await p.call(leaf, 'swarm_init', {})).toBe('allowed')
   expect(await page.evaluate(() => document.activeElement.role)).toBe('listbox')

@@ -1,38 +1,62 @@
-import { formatDuration } from '../../core/duration.js'
+import type { Remedy } from '../remedies.js'
 import { addressOf } from './address.js'
 import { api, type Output, useAction } from './api.js'
-import { Fault, Notice, Section } from './parts.js'
-import { useShow } from './text.js'
+import { Code, Fault, Notice, Section } from './parts.js'
+import { dayAndTime, useShow } from './text.js'
+
+const WORDS = {
+  agent: { action: 'Allow for this agent', done: 'Allowed for this agent', not: 'Not for this agent alone' },
+  policy: { action: 'Add to the policy', done: 'Added to the policy', not: 'Not in the policy' },
+}
 
 /** What the agent was told to do, and the person's ways to do it. */
-export function NextStep({ entry, grant, request }: Output<'entry'>) {
+export function NextStep({ entry: { key, suggestion }, remedies, request }: Output<'entry'>) {
   const show = useShow()
-  const taking = useAction<string>()
-  const { key, suggestion } = entry
-  if (!suggestion && !grant) return null
-  const life = grant && formatDuration(Number(grant.ttl))
-
-  async function grantIt(): Promise<string> {
-    await api('grant', { key })
-    return `Granted for ${life}. The agent can try again.`
-  }
-
+  if (!suggestion && !remedies) return null
   return (
     <Section title="Next step">
-      <p>{show(suggestion)}</p>
-      {taking.value ? (
-        <Notice look={['good', 'yes', taking.value]} />
-      ) : (
-        <div class="actions" aria-busy={taking.isBusy}>
-          {grant && (
-            <button type="button" class="solid" onClick={() => taking.run(grantIt)}>
-              Grant it for {life}
-            </button>
-          )}
-          {request && <a href={addressOf('Requests', { request })}>Go to the request</a>}
+      {suggestion && <blockquote class="told">{show(suggestion)}</blockquote>}
+      {request && (
+        <div class="actions">
+          <a href={addressOf('Requests', { request })}>Go to the request</a>
         </div>
       )}
-      <Fault fault={taking.fault} />
+      {remedies?.warnings.map((warning) => (
+        <Notice key={warning} look={['warn', 'warn', 'Broad']}>
+          {show(warning)}
+        </Notice>
+      ))}
+      {remedies?.ways.map((remedy) => (
+        <Way key={remedy.reach} entryKey={key} remedy={remedy} />
+      ))}
     </Section>
+  )
+}
+
+function Way({ entryKey, remedy: { reach, changes, why } }: { entryKey: string; remedy: Remedy }) {
+  const show = useShow()
+  const { value: applied, fault, isBusy, run } = useAction<Output<'allow'>>()
+  const { action, done, not } = WORDS[reach]
+  if (why) return <p class="quiet way">{`${not}: ${show(why)}`}</p>
+  if (applied) {
+    const until = applied.expires === undefined ? '' : ` until ${dayAndTime(applied.expires * 1000)}`
+    return <Notice look={['good', 'yes', `${done}${until}.`]}>The agent can try again.</Notice>
+  }
+  return (
+    <div class="card way">
+      {changes.map((change) => (
+        <p key={change}>
+          <Code text={change} />
+        </p>
+      ))}
+      <button
+        type="button"
+        aria-busy={isBusy}
+        onClick={() => run(() => api('allow', { key: entryKey, reach, changes: [...changes] }))}
+      >
+        {action}
+      </button>
+      <Fault fault={fault} />
+    </div>
   )
 }
