@@ -18,6 +18,7 @@ const COMMANDS = new Map<string, Loader>([
   ['accept', () => import('./commands/accept.js')],
   ['doctor', () => import('./commands/doctor.js')],
   ['tree', () => import('./commands/tree.js')],
+  ['report', () => import('./commands/report.js')],
   ['ui', () => import('./commands/ui.js')],
   ['token', () => import('./commands/token.js')],
   ['revoke', () => import('./commands/revoke.js')],
