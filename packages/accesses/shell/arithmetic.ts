@@ -1,7 +1,7 @@
 // Bash evaluates a variable in arithmetic as an expression, and runs any `$(…)` in a subscript that it finds there.
 import type { ArithmeticExpression } from 'unbash'
 import { mayAbort } from './aborts.js'
-import type { Shell } from './model/analysis.js'
+import { isZsh, type Shell } from './model/analysis.js'
 import { fillHoles, isVague, NUMBER, TEXT } from './model/holes.js'
 import { valuesOf } from './parameters.js'
 import { substitute } from './script.js'
@@ -55,6 +55,11 @@ export function checkArithmeticText(shell: Shell, text: string, isCommand = fals
       assignInteger(shell, name, mayKeepText ? [TEXT] : values.length > 1 ? values.map(() => NUMBER) : [NUMBER])
   }
   if (target) assignInteger(shell, target, [NUMBER])
+}
+
+/** Where Bash wants a number, zsh takes any arithmetic. */
+export function checkNumbers(shell: Shell, words: readonly string[]): void {
+  for (const word of words) if (!isNumeric(word) && isZsh(shell)) checkArithmeticText(shell, word)
 }
 
 function textOf(shell: Shell, node: ArithmeticExpression): string {

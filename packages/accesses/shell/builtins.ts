@@ -1,11 +1,11 @@
 // The builtins that change the shell itself. Those that only steer it need no grant, but can be denied.
 
-import { checkArithmeticText, isNumeric } from './arithmetic.js'
+import { checkArithmeticText, checkNumbers, isNumeric } from './arithmetic.js'
 import { dispatch } from './command.js'
 import { declare, read, readLines, unset } from './declarations.js'
 import { changeFolder, clearFolders, popFolder, pushFolder } from './folders.js'
 import { launch } from './launch.js'
-import { isZsh, type Run, type Shell } from './model/analysis.js'
+import { isZsh, type Run } from './model/analysis.js'
 import { mentionFiles, useFile } from './model/files.js'
 import { hasHole, isVague, mayBeFlag, mayBeSeveral, NAME, NUMBER, TEXT, WORDS } from './model/holes.js'
 import { parseOptions } from './model/options.js'
@@ -30,11 +30,6 @@ const opaque =
     if (args.some(isRisky)) analysis.found.unknownCode('what later commands mean once the shell is reconfigured')
   }
 const withFlag = (letter: string) => (arg: string) => mayBeFlag(arg) || (arg.startsWith('-') && arg.includes(letter))
-
-/** Where Bash wants a number, zsh takes any arithmetic. */
-function checkNumbers(shell: Shell, words: readonly string[]): void {
-  for (const word of words) if (!isNumeric(word) && isZsh(shell)) checkArithmeticText(shell, word)
-}
 
 const jump: Run = (shell, args, frame) => {
   checkNumbers(shell, args)

@@ -1,4 +1,5 @@
 // The builtins that set and unset variables.
+import { checkNumbers } from './arithmetic.js'
 import { type Frame, isZsh, type Run } from './model/analysis.js'
 import { isVague, listingIndex, mayBeSeveral, NUMBER, TEXT } from './model/holes.js'
 import { parseOptions } from './model/options.js'
@@ -52,6 +53,10 @@ export const read: Run = (shell, args, frame) => {
   const given = parseOptions(args, { '-a': 'text', '-d -i -n -N -p -t -u': 'text' }, { stopsAtOperand: true })
   const names = [...given.operands, ...given.values('-a')]
   const takesWholeLines = names.length === 1 && given.options.every(({ name, value }) => /^-[rd]$/.test(name) && !value)
+  checkNumbers(
+    shell,
+    given.options.filter(({ name }) => name === '-t').map(({ value }) => value),
+  )
   // To zsh, the word after most of these options is one more name.
   const extra = given.options.filter(
     ({ name, value }) => name !== '-d' && isVariableName(value.split('?')[0] as string),

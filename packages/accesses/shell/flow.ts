@@ -1,6 +1,6 @@
 // Follows the shell's control flow, carrying every state that it may be in.
 import type { AndOr, Case, CompoundList, For, If, Pipeline, Statement, TestExpression } from 'unbash'
-import { checkArithmeticCommand, checkArithmeticText } from './arithmetic.js'
+import { checkArithmeticCommand, checkArithmeticText, checkNumbers } from './arithmetic.js'
 import { runCommand } from './command.js'
 import { type Frame, isZsh, newFrame, type Shell } from './model/analysis.js'
 import { hasHole, listingIndex, NUMBER, TEXT, WORDS } from './model/holes.js'
@@ -138,6 +138,7 @@ function checkTest(shell: Shell, test: TestExpression): void {
     for (const word of test.type === 'TestUnary' ? [test.operand] : [test.left, test.right]) {
       const text = expandText(shell, word)
       const namesElement = test.operator === '-v' && !isVariableName(text)
+      if (test.operator === '-t') checkNumbers(shell, [text])
       if (namesElement || ARITHMETIC_TESTS.test(test.operator)) checkArithmeticText(shell, text)
     }
   }
