@@ -168,6 +168,8 @@ describe('an explorer', () => {
     f=a/b; cat $f:h
     printf %d "$(cat README.md)"
     functions[ls]=x; ls
+    x='a[$(id)]'; [[ -t $x ]]
+    x='a[$(id)]'; read -t "$x" y
     cat *(e.ls.)
   `,
   )
@@ -199,7 +201,7 @@ describe('a tester', () => {
     'allowed',
     `
     pnpm --filter web test; pnpm -r test; pnpm --filter=web run test:unit -- --bail; pnpm -C src exec vitest run
-    npm -w web test; npm --prefix src test; yarn workspace web test; bun --filter web test; ROOT/mvnw test
+    cargo +nightly test; npm -w web test; npm --prefix src test; yarn workspace web test; bun --filter web test; ROOT/mvnw test
   `,
   )
   answers(
@@ -362,6 +364,18 @@ describe('an agent that may write only src', () => {
   `,
   )
   answers(lead, 'denied_by_rule', 'find . -type f\n tree\n ls docs/a.md\n rg --files\n du -a')
+})
+
+test('git may not take back a change to a file that the agent may not write', async () => {
+  const { folder, ask } = agent({ allow: ['read,write file:**', 'execute cmd:*'], deny: ['write file:docs/**'] })
+  const lines = ['git stash', 'git reset --hard', 'git checkout -- .', 'git restore .', 'git switch -f main']
+  const codes = async () => [...new Set(await Promise.all(lines.map(async (line) => (await ask(line)).code)))]
+  execFileSync('git', ['add', 'docs', 'src', 'README.md'], { cwd: `${folder}/shop` })
+  fs.appendFileSync(`${folder}/shop/src/a.ts`, 'more')
+  expect(await codes()).toEqual(['allowed'])
+  fs.appendFileSync(`${folder}/shop/docs/a.md`, 'more')
+  expect(await codes()).toEqual(['denied_by_rule'])
+  expect((await ask('cd src && git restore .')).code).toBe('allowed')
 })
 
 describe('an agent with a script of the project', () => {

@@ -2,7 +2,7 @@
 
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
-import { exists, realPath } from '../../files/disk.js'
+import { exists, realPath, textIn } from '../../files/disk.js'
 import { statOf } from '../../files/real-path.js'
 import type { Selection } from '../../need.js'
 import { GIT_IGNORE_FILES, ignoreFiles } from '../../search/ignore-files.js'
@@ -12,6 +12,7 @@ import type { Call } from '../model/call.js'
 import { mentionFiles, reach, useFile } from '../model/files.js'
 import { hasHole } from '../model/holes.js'
 import { pathOf } from '../model/paths.js'
+import { changedFiles } from './git-index.js'
 import { ignoringSelection, search } from './searching.js'
 
 const leavesFolder = (spec: string): boolean => /^:[/(](?!exclude)|^:?\/|(?:^|[/:])\.\.(?:\/|$)/.test(spec)
@@ -78,6 +79,28 @@ export function searchFiles(call: Call, specs: readonly string[], heedsIgnores: 
   return search(call, [outside ? (topLevel(call) ?? '.') : '.'], (root) =>
     pathspecs(call, outside ? [] : narrowing, settings, root),
   )
+}
+
+/** In a worktree, `.git` is a file that says where git's own files are. */
+const gitFolder = (top: string): string =>
+  path.resolve(top, /^gitdir: (.*)/.exec(textIn(`${top}/.git`) ?? '')?.[1] ?? '.git')
+
+/** The text of one of the repository's own files. */
+export function gitFile(call: Call, name: string): string {
+  const top = topLevel(call)
+  if (!top) return ''
+  const folder = gitFolder(top)
+  const common = path.resolve(folder, textIn(`${folder}/commondir`)?.trim() ?? '.')
+  return textIn(`${folder}/${name}`) ?? textIn(`${common}/${name}`) ?? ''
+}
+
+/** It takes back the changes to tracked files, so a deny on one that has changed holds. */
+export function discardChanges(call: Call, folder = topLevel(call)): void {
+  const top = topLevel(call)
+  const files = top && folder ? changedFiles(top, `${gitFolder(top)}/index`).map((name) => `${top}/${name}`) : []
+  call.analysis.spend(files.length / 10)
+  for (const file of files.filter((each) => each.startsWith(`${folder}/`)))
+    call.analysis.found.add({ need: 'path', scope: 'write', path: file, denyOnly: true, noFollow: true })
 }
 
 export function topLevel(call: Call): string | undefined {

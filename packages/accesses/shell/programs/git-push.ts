@@ -1,9 +1,7 @@
-// The many ways to say which remote branch a push changes, and how.
-import path from 'node:path'
 import { textIn } from '../../files/disk.js'
 import { type Call, countsAs, takeOptions } from '../model/call.js'
 import { hasHole, NAME } from '../model/holes.js'
-import { topLevel } from './git-paths.js'
+import { gitFile } from './git-paths.js'
 
 /** No variable can have this name. */
 const SWITCHED = 'switched branch'
@@ -12,15 +10,6 @@ const SWITCHED = 'switched branch'
 export function noteBranch(call: Call, branch: string): void {
   call.analysis.branches.add(hasHole(branch) || /^-|@/.test(branch) ? NAME : branch)
   call.facts.push({ name: SWITCHED, value: '' })
-}
-
-/** A file of the repository's own. In a worktree, `.git` is a file that says where those are. */
-function gitFile(call: Call, name: string): string {
-  const top = topLevel(call)
-  if (!top) return ''
-  const folder = path.resolve(top, /^gitdir: (.*)/.exec(textIn(`${top}/.git`) ?? '')?.[1] ?? '.git')
-  const common = path.resolve(folder, textIn(`${folder}/commondir`)?.trim() ?? '.')
-  return textIn(`${folder}/${name}`) ?? textIn(`${common}/${name}`) ?? ''
 }
 
 export const isBranch = (call: Call, name: string): boolean =>

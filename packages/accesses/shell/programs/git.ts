@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { exists } from '../../files/disk.js'
+import { exists, realPath } from '../../files/disk.js'
 import { type Call, doubtReading, type Program, takeOptions, useAs } from '../model/call.js'
 import { mentionFiles, useFile } from '../model/files.js'
 import { hasHole, mayBeFlag, NAME, NUMBER, TEXT, WORDS } from '../model/holes.js'
@@ -11,6 +11,7 @@ import { blame, fastExport, formatPatch, history, shortlog } from './git-history
 import { branch, readsConfig, readsReflog, readsSymbolicRef, remote, tag } from './git-listings.js'
 import {
   changeTracked,
+  discardChanges,
   isPattern,
   mention,
   pathspecs,
@@ -72,6 +73,7 @@ const restore: Subcommand = (call, args) => {
     '--pathspec-from-file': 'names',
   })
   if (given.has('-S') && !given.has('-W')) return undefined
+  if (given.operands.some((word) => /^\.\/?$/.test(word))) discardChanges(call, realPath(call.state.cwd))
   const paths = new Set(call.args.includes('restore') ? given.operands : args.slice(args.concat('--').indexOf('--')))
   changeTracked(
     call,
@@ -102,6 +104,7 @@ function switchBranch(call: Call, args: readonly string[]): void {
     (args.slice(0, -1).includes('--') || (created === undefined && operands.slice(1).length > 0))
   const mayBeBranch = first !== undefined && (!isPath(first) || isBranch(call, first))
   if (namesPaths) return
+  if (options.some(({ name }) => /^(?:-f|--force|--discard-changes)$/.test(name))) discardChanges(call)
   if (
     mayBeBranch ||
     options.some(({ name }) => /^(?:-[fp]|--(?:force|discard-changes|patch|orphan))$/.test(name) && first === undefined)
@@ -165,6 +168,7 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
   },
   reset(call, args) {
     if (args.some((arg) => arg.startsWith('--pathspec-fr'))) take(call, args, PATHS_FILE)
+    if (args.some((arg) => arg.startsWith('--ha'))) discardChanges(call)
     if (args.some((arg) => /^--(?:ha|me|k)/.test(arg) || mayBeFlag(arg))) rewriteAll(call)
     return undefined
   },
@@ -189,6 +193,7 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     mention(call, operands)
     const specs = /^(?:push$|-)/.test(args[0] ?? '') ? operands.slice(args[0] === 'push' ? 1 : 0) : []
     changeTracked(call, specs)
+    if (specs.length === 0 && /^(?:push$|save$|-|$)/.test(args[0] ?? '')) discardChanges(call)
     if (specs.length === 0 && !/^(?:drop|clear|create|store)$/.test(args[0] ?? '')) rewriteAll(call)
     return undefined
   },

@@ -1,5 +1,5 @@
 // Package managers and their kin. Their own grant covers what they run, but a deny on that still holds.
-import { type Call, doubtReading, type Program, takeOptions } from '../model/call.js'
+import { type Call, doubtReading, otherProgram, type Program, takeOptions } from '../model/call.js'
 import { mentionFiles } from '../model/files.js'
 import type { OptionTable } from '../model/options.js'
 import { checkCapchainAmong, isCapchain } from './capchain.js'
@@ -99,6 +99,12 @@ const runner =
 const OWN = /^(?:|add|install|i|remove|rm|update|up|link|patch|test|init|create|publish|pack|list|ls|why|info|env)$/
 
 export const RUNNERS: Record<string, Program> = {
+  // `+nightly` only picks the toolchain.
+  cargo(call) {
+    if (/^\+[\w.-]+$/.test(call.args[0] ?? '')) call.equivalents.push(call.args.slice(1))
+    checkCapchainAmong(call)
+    return otherProgram(call)
+  },
   'npx pnpx bunx corepack': runner({ options: NODE_OPTIONS }),
   npm: runner({ options: { ...NODE_OPTIONS, '-w': 'text' }, verbs: /^(?:exec|exe|x)$/ }),
   'pnpm yarn': runner({ options: NODE_OPTIONS, verbs: /^(?:exec|dlx)$/, own: OWN }),
