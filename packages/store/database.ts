@@ -29,14 +29,15 @@ export class Database {
   #depth = 0
   #synchronous: Synchronous | undefined
 
-  /** `migrations[n]` takes the file from version n to n + 1. */
-  constructor(file: string, migrations: readonly string[]) {
+  /** `migrations[n]` takes the file from version n to n + 1. Unless it `upgrades`, an older file stays as it is. */
+  constructor(file: string, migrations: readonly string[], upgrades = true) {
     this.file = file
     const { DatabaseSync } = loadSqlite()
     this.#connection = this.#attempt(() => new DatabaseSync(file))
     this.fileId = fileIdOf(file)
     this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`)
-    if (this.#version() !== migrations.length) this.#migrate(migrations)
+    const version = this.#version()
+    if (version > migrations.length || (upgrades && version < migrations.length)) this.#migrate(migrations)
   }
 
   /** SQL's NULL is read as `undefined`. */

@@ -43,8 +43,9 @@ export class Store {
   readonly pins: Pins
   readonly audit: AuditLog
 
-  constructor(file: string) {
-    this.db = new Database(file, MIGRATIONS)
+  /** Without `upgrades`, only the tables of version 1 can be relied on. */
+  constructor(file: string, { upgrades = true } = {}) {
+    this.db = new Database(file, MIGRATIONS, upgrades)
     this.agents = new Agents(this.db)
     this.grants = new Grants(this.db)
     this.spawns = new Spawns(this.db)

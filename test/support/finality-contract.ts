@@ -3,6 +3,8 @@ import fs from 'node:fs'
 import { expect, test } from 'vitest'
 import { signRevocation } from '../../packages/core/format/signed-revocation.js'
 import { Holder } from '../../packages/core/index.js'
+import { parseRule } from '../../packages/core/rules/rule-text.js'
+import { grant } from '../../packages/guard/agents/grant.js'
 import { holdersOf } from '../../packages/guard/agents/tokens.js'
 import { initWorkspace } from '../../packages/guard/lifecycle/init.js'
 import { follow, sync } from '../../packages/guard/revocations.js'
@@ -122,6 +124,14 @@ export function finalityContract(newDatabase = async () => undefined) {
     shop.setPolicy(policyOf(after))
     await shop.start('h1', 'helper', { parentAgentId: 'c1' })
     expect([await api.authorize(await holderOf('h1')), await use()]).toEqual(['allowed', 'budget_spent'])
+  })
+
+  test("revoking a budgeted role's token reaches what it has delegated", async () => {
+    const { api, shop, holderOf } = await withCoder({ block: { max_uses: 3 } })
+    await grant(shop.workspace, { agent: 'below', from: 'c1', allow: [parseRule('read memory:notes')] })
+    const [coder, below] = [await holderOf('c1'), await holderOf('below')]
+    await api.revoke(coder.signer, coder)
+    expect(await api.authorize(below)).toBe('revoked')
   })
 
   test('a budget goes on however long its agent stays away', async () => {

@@ -77,8 +77,9 @@ export function issueToken(
 export function issuerUnder(policy: Policy, parent: ResolvedGrant, role: Rights | false | undefined): Issuer {
   const { token, hasUpper } = parent.issued as Issued
   const chain = inspect(token)
-  const delegated =
-    !role || rightsOfGrant(policy, parent.agent, parent.grant.terms).delegates.includes(role.role as string)
+  const { delegates } = rightsOfGrant(policy, parent.agent, parent.grant.terms)
+  // An upper link that only holds a budget has no more rights than the leaf, whose revocation should reach the child.
+  const delegated = role ? delegates.includes(role.role as string) : delegates.length > 0 || parent.grant.terms.relay
   if (hasUpper && delegated) {
     return {
       key: new PrivateKey(parent.agent.upperSeed),

@@ -88,6 +88,14 @@ test("a copy and a reset keep following, and keep what was revoked of others' to
   }
 })
 
+test("looking for copies upgrades no other project's store, which an older capchain may run", () => {
+  const { other, workspace, init } = setUp()
+  workspace.store.db.exec('PRAGMA user_version = 1')
+  fs.mkdirSync(other)
+  init(other)
+  expect(workspace.store.db.value('PRAGMA user_version')).toBe(1)
+})
+
 describe('the hook that a copy brings along', () => {
   const HOSTS = [
     ['claude-code', '.claude/settings.local.json', 'Read', 'file_path'],

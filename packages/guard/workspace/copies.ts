@@ -66,7 +66,8 @@ export const keysIn = (state: string): PublicKey[] =>
 export function withStore<Result>(state: string, work: (store: Store) => Result): Result | undefined {
   const file = storeFileOf({ state })
   if (!isWholeStore(file, fs.statSync(file, { throwIfNoEntry: false })?.size ?? 0)) return undefined
-  const store = new Store(file)
+  // That workspace may be run by an older capchain, which an upgrade would lock out.
+  const store = new Store(file, { upgrades: false })
   try {
     return work(store)
   } finally {
