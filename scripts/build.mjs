@@ -30,29 +30,6 @@ const SHARED = { name: 'shared', test: /dist[\\/]lib[\\/](?:core|store|guard)[\\
 /** What the shell analysis shares with the search and fetch tools. */
 const SEARCH = { name: 'search', test: /accesses[\\/](?:search[\\/](?:ripgrep|wildcard)|url)\.js$/ }
 
-/** `cli/chunk-loader.ts` runs each chunk as it stands, with no copy made to wrap it. */
-const AS_FUNCTION = { postBanner: '(function(exports,require,module,__filename,__dirname){', postFooter: '})' }
-
-/** A default import of one of Node's modules would make the bundle copy each of its exports at every start. */
-const plainBuiltins = {
-  name: 'plain-builtins',
-  transform: (code) => code.replace(/^import (\w+) from '(node:[\w/]+)'/gm, "import $1 from 'plain:$2'"),
-  resolveId: (id) => (id.startsWith('plain:') ? `\0${id}` : undefined),
-  load: (id) =>
-    id.startsWith('\0plain:')
-      ? `export default /* @__PURE__ */ process.getBuiltinModule('${id.replace('\0plain:', '')}')`
-      : undefined,
-}
-
-/** Commander needs it only for commands that are programs of their own, and we have none. */
-const lateChildProcess = {
-  name: 'late-child-process',
-  transform: {
-    filter: { id: /commander[\\/]lib[\\/]command\.js$/ },
-    handler: (code) => code.replace(/require\('node:child_process'\)/, '{ get spawn() { return $&.spawn } }'),
-  },
-}
-
 function compileLibrary() {
   const manifest = require.resolve('typescript/package.json')
   execFileSync(process.execPath, [path.join(path.dirname(manifest), require(manifest).bin.tsc)], { stdio: 'inherit' })
@@ -65,52 +42,49 @@ function compileLibrary() {
   )
 }
 
-/** Returns the entry file's name. Each dynamic import becomes a chunk, which is loaded only when it is needed. */
-async function bundle(
-  name,
-  entry,
-  { fileName = `${name}/[name]-[hash].cjs`, wrapper = AS_FUNCTION, define, groups = [] },
-) {
-  const { output } = await build({
-    input: { [name]: `dist/lib/${entry}` },
+/** `entries` maps names in `dist` to files in `dist/lib`. Each dynamic import becomes a chunk, loaded when it is needed. */
+async function bundle(entries, { groups = [], plugins = [] } = {}) {
+  const input = Object.fromEntries(
+    Object.entries(entries).map(([name, file]) => [name, path.resolve('dist/lib', file)]),
+  )
+  const folder = path.dirname(Object.keys(entries)[0])
+  // All that the entries need at once goes in one file.
+  const initial = { name: 'initial', tags: ['$initial'], test: (id) => !Object.values(input).includes(id) }
+  await build({
+    input,
     platform: 'node',
     preserveEntrySignatures: 'allow-extension',
     external: EXTERNAL,
-    plugins: [noting, plainBuiltins, lateChildProcess],
+    plugins: [noting, ...plugins],
     resolve: { alias: { ...CBOR_HALVES, ...JSONC_MODULE } },
-    transform: { define },
+    transform: { define: { VERSION: JSON.stringify(require('../package.json').version) } },
     output: {
-      ...wrapper,
       dir: 'dist',
       // CommonJS starts faster than an ES module.
       format: 'cjs',
       dynamicImportInCjs: false,
       externalLiveBindings: false,
       generatedCode: { symbols: false },
-      // ASCII, so that the loader need not decode it.
       minify: { compress: true, mangle: true, codegen: { asciiOnly: true } },
-      entryFileNames: fileName,
-      chunkFileNames: path.join(path.dirname(fileName), '[name]-[hash].cjs'),
-      // All that an entry needs at once goes in one file.
-      codeSplitting: { groups: [{ name, tags: ['$initial'] }, ...groups] },
+      entryFileNames: '[name].cjs',
+      chunkFileNames: path.posix.join(folder, '[name]-[hash].cjs'),
+      codeSplitting: { groups: groups.length > 0 ? [initial, ...groups] : [] },
     },
   })
-  return output.find((chunk) => chunk.isEntry).fileName
 }
 
+/** The command's first file holds neither of these, so that it can still say what is wrong if they are missing. */
+const BUNDLED_APART = { '../hosts/hook/process.js': './hook/one-shot.cjs', './program.js': './program/program.cjs' }
+const apart = { name: 'apart', resolveId: (id) => BUNDLED_APART[id] && { id: BUNDLED_APART[id], external: true } }
+
 async function bundleCommand() {
-  await bundle('thread', 'hosts/hook/thread.js', { fileName: 'hook/[name].cjs', wrapper: {}, groups: [SEARCH] })
-  await bundle('resident', 'hosts/hook/resident/resident.js', { fileName: 'hook/[name].cjs', wrapper: {} })
+  const deciding = { 'hook/one-shot': 'hosts/hook/process.js', 'hook/thread': 'hosts/hook/resident/thread.js' }
+  await bundle(deciding, { groups: [SEARCH] })
+  await bundle({ 'hook/watchdog': 'hosts/hook/watchdog.js' })
+  await bundle({ 'hook/resident': 'hosts/hook/resident/resident.js' })
+  await bundle({ 'program/program': 'cli/program.js' }, { groups: [SHARED] })
+  await bundle({ capchain: 'cli/bin.js' }, { plugins: [apart] })
   fs.copyFileSync('packages/hosts/hook/resident/client.pl', 'dist/hook/client.pl')
-  const program = await bundle('program', 'cli/program.js', {
-    groups: [SHARED],
-    define: { VERSION: JSON.stringify(require('../package.json').version) },
-  })
-  await bundle('capchain', 'cli/bin.js', {
-    fileName: 'capchain.cjs',
-    wrapper: {},
-    define: { PROGRAM: JSON.stringify(program) },
-  })
   fs.chmodSync('dist/capchain.cjs', 0o755)
   fs.rmSync('dist/lib/cli', { recursive: true })
 }

@@ -1,10 +1,8 @@
 #!/usr/bin/env node
+import fs from 'node:fs'
+import nodeModule from 'node:module'
 import path from 'node:path'
-import { runHook } from '../hosts/hook/process.js'
-import { loadChunk } from './chunk-loader.js'
-
-/** The build fills in the name of its bundle. */
-declare const PROGRAM: string
+import { stateHomeFor, userHome } from '../guard/workspace/state-home.js'
 
 /** Hosts let a call through when its hook fails with any status but 2. */
 function fail(error: unknown): void {
@@ -14,17 +12,20 @@ function fail(error: unknown): void {
   process.exit(2)
 }
 
+/** From Node 22. Compiled code is executable, so it lives with the keys, where no agent may write. */
+function keepCompiledCode(): void {
+  const { enableCompileCache } = nodeModule as { enableCompileCache?: (folder: string) => unknown }
+  const stateHome = stateHomeFor(userHome())
+  if (path.isAbsolute(stateHome) && fs.existsSync(stateHome)) enableCompileCache?.(path.join(stateHome, 'compiled'))
+}
+
+async function main(args: readonly string[]): Promise<void> {
+  keepCompiledCode()
+  const isEvent = args[0] === 'hook' && !args.some((word) => /^(?:install|uninstall|mend|help|--help|-h)$/.test(word))
+  if (isEvent) await (await import('../hosts/hook/process.js')).runHook(args.slice(1))
+  else await (await import('./program.js')).runProgram(args)
+}
+
 process.on('uncaughtException', fail)
 process.exitCode = 2
-
-const args = process.argv.slice(2)
-
-if (
-  args[0] === 'hook' &&
-  !args.some((word) => ['install', 'uninstall', 'mend', 'help', '--help', '-h'].includes(word))
-) {
-  runHook(args.slice(1)).catch(fail)
-} else {
-  const { runProgram } = loadChunk(path.join(__dirname, PROGRAM)) as typeof import('./program.js')
-  runProgram(args).catch(fail)
-}
+main(process.argv.slice(2)).catch(fail)

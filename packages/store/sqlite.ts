@@ -1,5 +1,4 @@
-import fs from 'node:fs'
-import path from 'node:path'
+import { createRequire } from 'node:module'
 
 export type SqlValue = string | number | Uint8Array | null
 
@@ -40,18 +39,4 @@ function builtIn(): Sqlite | undefined {
   }
 }
 
-function addon(): Sqlite {
-  // The package's wrapper, and resolving it, add a third of Node's start-up time to every hook.
-  const binary = `node_modules/@photostructure/sqlite/prebuilds/${process.platform}-${process.arch}/@photostructure+sqlite.glibc.node`
-  try {
-    for (let folder = import.meta.dirname; folder !== path.dirname(folder); folder = path.dirname(folder)) {
-      if (!fs.existsSync(`${folder}/${binary}`)) continue
-      const module = { exports: {} }
-      process.dlopen(module, `${folder}/${binary}`)
-      return module.exports as Sqlite
-    }
-  } catch {
-    // Another C library, for which the wrapper knows the build.
-  }
-  return process.getBuiltinModule('node:module').createRequire(import.meta.filename)('@photostructure/sqlite')
-}
+const addon = (): Sqlite => createRequire(import.meta.filename)('@photostructure/sqlite')

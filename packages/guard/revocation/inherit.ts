@@ -2,13 +2,14 @@
 
 import path from 'node:path'
 import type { PublicKey } from '../../core/crypto/keys.js'
-import { PAGE_ENTRIES } from '../../core/format/revocation-list.js'
 import { forgottenUntil } from '../../store/prune.js'
 import { type LogPosition, StoredLog } from '../../store/revocation-log.js'
 import type { Store } from '../../store/store.js'
 import { findCopies, PROJECTS, withStore } from '../workspace/copies.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { takeIn } from './take-in.js'
+
+const ENTRIES_AT_ONCE = 4096
 
 /** The setting that says, for the name of each copy's state folder, how far its revocations were read. */
 const COPIES = 'copies'
@@ -60,7 +61,7 @@ function register({ store, location }: Workspace, project: PublicKey): void {
 /** Returns the new position, or the same object if there was nothing to read. */
 function readRevocations(workspace: Workspace, other: Store, position: LogPosition): LogPosition {
   const { db, revocations } = workspace.store
-  const entries = new StoredLog(other).since(position, PAGE_ENTRIES)
+  const entries = new StoredLog(other).since(position, ENTRIES_AT_ONCE)
   const last = entries.at(-1)
   if (!last) return position
   db.transaction(() => {

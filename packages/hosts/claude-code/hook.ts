@@ -4,7 +4,6 @@ import { malformed } from '../../core/errors.js'
 import type { Call, GuardDecision } from '../../guard/decide/call.js'
 import { runsCommand } from '../../guard/decide/confinement.js'
 import { decide, recheck } from '../../guard/decide/decide.js'
-import { startCommand } from '../../guard/report/commands.js'
 import type { Adapter, HookRun } from '../common/host.js'
 import { isObject, objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
 import { explain, NO_OBJECTION, output, type Reply, refuse } from '../common/reply.js'
@@ -49,7 +48,8 @@ export const answer: Adapter = async (payload, run) => {
 
 /** The host tells of the end of a Bash call, and of no other command. */
 async function watchFiles({ open }: HookRun, event: string, call: Call, decision: GuardDecision): Promise<void> {
-  if (event === 'PreToolUse' && call.tool === 'Bash') await startCommand(open(), call, decision)
+  if (event !== 'PreToolUse' || call.tool !== 'Bash') return
+  await (await import('../../guard/report/commands.js')).startCommand(open(), call, decision)
 }
 
 const ENDS_TICKETS = ['PostToolBatch', 'Interrupt', 'Stop', 'SubagentStop', 'SessionEnd']

@@ -1,21 +1,36 @@
 import fs from 'node:fs'
+import { Worker } from 'node:worker_threads'
+import { setBackend } from '../../core/crypto/ed25519.js'
+import { refusalOf } from '../../core/decision.js'
 import { attempt } from '../../core/errors.js'
-import type { Reply } from '../common/reply.js'
-import { replyInTime } from './deadline.js'
-import { HookThread } from './hook-thread.js'
+import { nodeBackend } from '../../core/platform/node.js'
+import { builtFile } from '../../guard/workspace/built.js'
+import { type Reply, refuse } from '../common/reply.js'
+import { answerHook } from './answer.js'
+import { OVERDUE, overdueReply } from './deadline.js'
 import { readInput } from './input.js'
+import { parseHookOptions } from './options.js'
 
 /** The whole life of a one-shot hook. `args` are the words after `capchain hook`. */
 export async function runHook(args: readonly string[]): Promise<never> {
-  const thread = new HookThread('one-shot')
-  const { status, stdout, stderr } = await replyInTime(async () => {
-    const input = await readInput(process.stdin)
-    return (await thread.run({ args, input, env: { ...process.env }, cwd: workingFolder() })).reply as Reply
-  })
-  if (stdout) fs.writeFileSync(1, stdout)
-  if (stderr) fs.writeFileSync(2, stderr)
-  process.exit(status)
+  process.once(OVERDUE, () => finish(overdueReply()))
+  // If it cannot start, its error is uncaught, and that refuses the call.
+  new Worker(builtFile('hook/watchdog.cjs'), { env: {}, execArgv: [] })
+  // Loading libsodium takes longer than the few signatures of one call.
+  setBackend(nodeBackend)
+  try {
+    // An agent may have removed the folder that the host runs its hooks in.
+    const options = parseHookOptions(args, attempt(() => process.cwd()) ?? '/')
+    return finish(await answerHook(await readInput(process.stdin), { ...options, env: process.env }))
+  } catch (error) {
+    return finish(refuse(refusalOf(error)))
+  }
 }
 
-/** An agent may have removed the folder that the host runs its hooks in. */
-const workingFolder = (): string => attempt(() => process.cwd()) ?? '/'
+function finish({ status, stdout, stderr }: Reply): never {
+  if (stdout) fs.writeFileSync(1, stdout)
+  if (stderr) fs.writeFileSync(2, stderr)
+  // After the watchdog, Node would add a line about a debugger.
+  fs.closeSync(2)
+  process.exit(status)
+}

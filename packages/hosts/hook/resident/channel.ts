@@ -9,8 +9,8 @@
 import { timingSafeEqual } from 'node:crypto'
 import type { Socket } from 'node:net'
 import type { Reply } from '../../common/reply.js'
-import type { Invocation } from '../hook-thread.js'
 import { type Address, SECRET_LENGTH } from './address.js'
+import type { Invocation } from './hook-thread.js'
 
 /** Above what any system lets a process have in its arguments and variables. */
 const MOST_HEADER_BYTES = 8 * 1024 * 1024

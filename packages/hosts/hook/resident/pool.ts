@@ -1,4 +1,4 @@
-import { HookThread, type Result, type Task } from '../hook-thread.js'
+import { HookThread, type Result, type Task } from './hook-thread.js'
 
 /** A usual call takes about a millisecond. One that takes this long makes no other wait for it. */
 const SLOW_MS = 50

@@ -1,14 +1,16 @@
 // The process that answers installed hooks, so that a tool call starts no Node. The first hook starts it, in its folder.
 import fs from 'node:fs'
 import net from 'node:net'
+import { refusalOf } from '../../../core/decision.js'
 import { attempt } from '../../../core/errors.js'
 import { builtFile } from '../../../guard/workspace/built.js'
 import { fingerprintOf } from '../../../guard/workspace/fingerprint.js'
-import type { Reply } from '../../common/reply.js'
-import { replyInTime } from '../deadline.js'
+import { type Reply, refuse } from '../../common/reply.js'
+import { DEADLINE_MS, overdueReply } from '../deadline.js'
 import { readInput } from '../input.js'
 import { isPublished, newAddress, publishAddress, removeLeftovers, withdrawAddress } from './address.js'
 import { encodeReply, greet, readHeader } from './channel.js'
+import type { Invocation } from './hook-thread.js'
 import { Pool } from './pool.js'
 
 const IDLE_MS = 15 * 60_000
@@ -42,26 +44,36 @@ class Resident {
   /** A connection that ends with no reply sends its client to the one-shot hook. */
   async #accept(socket: net.Socket): Promise<void> {
     const timer = setTimeout(() => socket.destroy(), PATIENCE_MS)
-    const header = await greet(
-      socket.on('error', () => {}),
-      this.#address,
-    )
+    socket.on('error', () => {})
+    const header = await greet(socket, this.#address)
       .then(() => readHeader(socket))
       .catch(() => undefined)
     clearTimeout(timer)
     if (!header || this.#isLeaving) return void socket.destroy()
     this.#lastCall = performance.now()
-    let isDeciding = false
-    const answer = async (): Promise<Reply | undefined> => {
-      const input = await readInput(socket)
-      isDeciding = true
-      return (await this.#pool.run({ ...header, input }))?.reply
-    }
-    // A thread cannot always be stopped, but a process can.
-    const call = replyInTime(answer, () => isDeciding && this.#leave()).then((reply) => send(socket, reply))
+    const call = this.#answer(socket, header).then((reply) => send(socket, reply))
     this.#calls.add(call)
     await call
     this.#calls.delete(call)
+  }
+
+  #answer(socket: net.Socket, header: Omit<Invocation, 'input'>): Promise<Reply | undefined> {
+    return new Promise((resolve) => {
+      let isDeciding = false
+      const timer = setTimeout(() => {
+        resolve(overdueReply())
+        // A thread cannot always be stopped, but a process can.
+        if (isDeciding) void this.#leave()
+      }, DEADLINE_MS)
+      const decide = async (input: string): Promise<Reply | undefined> => {
+        isDeciding = true
+        return (await this.#pool.run({ ...header, input }))?.reply
+      }
+      readInput(socket)
+        .then(decide, (error) => refuse(refusalOf(error)))
+        .then(resolve)
+        .finally(() => clearTimeout(timer))
+    })
   }
 
   #check(): void {

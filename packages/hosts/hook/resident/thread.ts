@@ -1,18 +1,18 @@
-// What runs in a HookThread. The one-shot hook and the resident both answer from here.
+// What runs in a HookThread.
 import { parentPort, workerData } from 'node:worker_threads'
-import { setBackend } from '../../core/crypto/ed25519.js'
-import { refusalOf } from '../../core/decision.js'
-import { nodeBackend } from '../../core/platform/node.js'
-import { type Reply, refuse } from '../common/reply.js'
-import { answerHook } from './answer.js'
+import { setBackend } from '../../../core/crypto/ed25519.js'
+import { refusalOf } from '../../../core/decision.js'
+import { nodeBackend } from '../../../core/platform/node.js'
+import { type Reply, refuse } from '../../common/reply.js'
+import { answerHook } from '../answer.js'
+import { parseHookOptions } from '../options.js'
 import type { Invocation, Result, Task, ThreadRole } from './hook-thread.js'
 import { OpenWorkspaces } from './open-workspaces.js'
-import { parseHookOptions } from './options.js'
 
 const role = workerData as ThreadRole
 const workspaces = new OpenWorkspaces({ follows: role === 'first' })
 
-// Loading libsodium takes longer than the few signatures of one call, and a resident checks each link only once.
+// Each link is checked only once, so libsodium is not worth its memory.
 setBackend(nodeBackend)
 
 async function answer({ args, env, cwd, input, attempt }: Invocation): Promise<Reply> {

@@ -1,8 +1,8 @@
 import { type ResourceLimits, Worker } from 'node:worker_threads'
-import type { Environment } from '../../accesses/need.js'
-import type { Attempt } from '../../guard/decide/attempts.js'
-import { builtFile } from '../../guard/workspace/built.js'
-import type { Reply } from '../common/reply.js'
+import type { Environment } from '../../../accesses/need.js'
+import type { Attempt } from '../../../guard/decide/attempts.js'
+import { builtFile } from '../../../guard/workspace/built.js'
+import type { Reply } from '../../common/reply.js'
 
 /** One run of the hook, with all that it would have as a process of its own. */
 export interface Invocation {
@@ -23,20 +23,19 @@ export interface Result {
   readonly roots: readonly string[]
 }
 
-/** `first` and `spare` are a resident's threads. Only the first follows the revocation service. */
-export type ThreadRole = 'one-shot' | 'first' | 'spare'
+/** Only the first follows the revocation service. */
+export type ThreadRole = 'first' | 'spare'
 
 /** By default V8 lets each thread's newest objects take 48 MB. */
-const RESIDENT_LIMITS: ResourceLimits = { maxYoungGenerationSizeMb: 3 }
+const resourceLimits: ResourceLimits = { maxYoungGenerationSizeMb: 3 }
 
-/** A thread that answers one call at a time. No timer fires in a busy thread, so the deadline is kept outside it. */
+/** A thread that answers one call at a time. */
 export class HookThread {
   readonly #worker: Worker
   #task: { resolve(result: Result): void; reject(error: unknown): void } | undefined
   #failure: unknown
 
   constructor(role: ThreadRole) {
-    const resourceLimits = role === 'one-shot' ? {} : RESIDENT_LIMITS
     this.#worker = new Worker(builtFile('hook/thread.cjs'), { workerData: role, resourceLimits })
       .on('message', (result: Result) => this.#task?.resolve(result))
       .on('error', (error) => this.#fail(error))
