@@ -196,7 +196,7 @@ describe('policy suggest', () => {
       [[], ['--exact']].map((flags) => made.json(['policy', 'suggest', ...flags])),
     )
     expect(loose.varied).toContain('main: execute cmd')
-    expect([loose, exact].map(({ policy }) => policy.includes('execute cmd:*'))).toEqual([true, false])
+    expect([loose, exact].map(({ policy }) => policy.includes('capability:bash_execute'))).toEqual([true, false])
   })
 
   test('says how to get a log when there is none', async () => {

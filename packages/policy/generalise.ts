@@ -6,7 +6,7 @@ const MOST_ENTRIES = 3
 
 /** The names of temporary files differ on every run. The project or the home folder may be among them. */
 const TEMPORARY = /^(?:read|write) file:(?:\/private)?(\/tmp|\/var\/folders)\//
-export const isTemporary = (access: string): boolean => TEMPORARY.test(access)
+const isTemporary = (access: string): boolean => TEMPORARY.test(access)
 /** The host names these files anew for each session. */
 const HOSTS_OWN = /^(\w+ file:~\/\.claude\/)(?:(plans)|projects\/[^/]+\/(memory))\/.*/s
 

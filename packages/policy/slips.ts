@@ -75,7 +75,7 @@ const SLIPS: readonly Slip[] = [
     kinds: ['cmd'],
     shape: /(?:^|\s)~|\$[\w{(*@]|`/,
     why: 'the shell fills in ~ and $ before a command is judged',
-    hint: 'Name the command alone, or the files that it must not touch, as in "write file:~/Documents/**".',
+    hint: 'Remove the rule, or name the command alone, or the files that it must not touch, as in "write file:~/Documents/**".',
   },
   {
     kinds: ['cmd'],

@@ -2,10 +2,10 @@
 
 import { attempt } from '../core/errors.js'
 import { type Rule, scopesIn } from '../core/rules/rule.js'
-import { parseRule } from '../core/rules/rule-text.js'
+import { formatRule, parseRule } from '../core/rules/rule-text.js'
 import { grownBy, isFallbackRole, isPlainName, isSpellable, withTilde } from './addition.js'
 import { withRoles } from './edit.js'
-import { isTemporary, rulesFor, variedKinds } from './generalise.js'
+import { rulesFor, variedKinds } from './generalise.js'
 import type { Policy, PolicyFile, Rights, Role } from './policy.js'
 import { rightsOf } from './rights.js'
 import { lineageOf, roleOfType } from './roles.js'
@@ -107,24 +107,39 @@ class RoleWriter {
     // The log names `node --version` as `node`. A role that held only the former must not get the latter.
     const cutShort = permitted.filter(([access]) => access.startsWith('execute cmd:') && !gives(held, access, true))
     const done = [...permitted.filter((each) => !cutShort.includes(each)), ...this.#beyond(base, usage.refused, usage)]
-    const varied = this.#options.exact ? [] : variedKinds(done, usage.calls)
-    // Commands of every sort come with variables of every sort.
-    if (varied.includes('execute cmd') && !varied.includes('write env')) varied.push('write env')
+    const varied = this.#variedKinds(done, usage.calls, held)
     const isWanted = (rule: Rule): boolean =>
       varied.includes(headOf(rule)) ||
       (rule.kind === 'cmd' && cutShort.some(([access]) => covers(parseRule(access), rule)))
-    const isInBase = (rule: Rule): boolean =>
-      base.some((other) => JSON.stringify(inputsOf(other)) === JSON.stringify(inputsOf(rule)))
-    const kept = held.filter((rule) => isWanted(rule) && !isInBase(rule)).map((rule) => heldToProject(rule, done))
+    const shell = varied.includes('execute cmd') ? this.#shellCapability(held) : []
+    const kept = held.filter((rule) => isWanted(rule) && !hasRule(base, rule)).map(writingInProjectOnly)
     this.varied.push(
-      ...varied.filter((head) => kept.some((rule) => headOf(rule) === head)).map((head) => `${former.name}: ${head}`),
+      ...[...new Set(kept.map(headOf))].flatMap((head) => (varied.includes(head) ? `${former.name}: ${head}` : [])),
     )
-    const isKept = (access: string): boolean => gives(kept, access, !usage.refused.has(access))
+    const isKept = (access: string): boolean => gives([...kept, ...shell], access, !usage.refused.has(access))
     const rest = done.map(([access]) => access).filter((access) => !isKept(access))
     return {
-      claims: rest.filter(isPlainName).sort(),
-      allow: [...joinScopes(kept).flatMap(inputsOf), ...rulesFor(rest.filter(isRule))],
+      claims: [...(shell.length > 0 ? [`capability:${SHELL}`] : []), ...rest.filter(isPlainName).sort()],
+      allow: [
+        ...joinScopes(kept.filter((rule) => !hasRule(shell, rule))).flatMap(inputsOf),
+        ...rulesFor(rest.filter(isRule)),
+      ],
     }
+  }
+
+  /** A role that goes on running any command goes on needing any variable, and any page. */
+  #variedKinds(done: readonly (readonly [string, number])[], calls: number, held: readonly Rule[]): string[] {
+    const varied = this.#options.exact ? [] : variedKinds(done, calls)
+    const runsAny = varied.includes('execute cmd') && gives(held, 'execute cmd:*')
+    return runsAny ? [...varied, 'write env', 'read url'] : varied
+  }
+
+  /** The rules of the capability to run commands, if the role held all of them. */
+  #shellCapability(held: readonly Rule[]): Rule[] {
+    const rules = singleRules(this.#policy.capabilities.filter(({ capability }) => capability === SHELL))
+    const isHeld = (rule: Rule): boolean =>
+      hasRule(held, rule) || gives(held, formatRule({ ...rule, except: undefined }).join())
+    return rules.every(isHeld) ? rules : []
   }
 
   /** The accesses that neither these rules nor delegating give, with their counts. */
@@ -162,12 +177,14 @@ class RoleWriter {
   }
 }
 
-/** `file:/**` becomes `file:**` if nothing outside the project needed it, temporary files aside. */
-function heldToProject(rule: Rule, done: readonly [access: string, calls: number][]): Rule {
-  const isOutside = ([access]: readonly [string, number]): boolean =>
-    access.startsWith(headOf(rule)) && / file:[/~]/.test(access) && !isTemporary(access)
-  return rule.kind === 'file' && isEverything(rule) && !done.some(isOutside) ? { ...rule, patterns: ['**'] } : rule
-}
+const SHELL = 'bash_execute'
+
+/** However varied the work, what it wrote outside the project is listed. */
+const writingInProjectOnly = (rule: Rule): Rule =>
+  headOf(rule) === 'write file' && isEverything(rule) ? { ...rule, patterns: ['**'] } : rule
+
+const hasRule = (rules: readonly Rule[], rule: Rule): boolean =>
+  rules.some((other) => formatRule(other).join() === formatRule(rule).join())
 
 const isRule = (access: string): boolean => !isPlainName(access)
 const headOf = ({ scopes, kind }: Rule): string => `${scopesIn(scopes).join()} ${kind}`
