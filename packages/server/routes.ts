@@ -1,6 +1,5 @@
 import type { HttpBindings } from '@hono/node-server'
 import { type Context, Hono } from 'hono'
-import { bodyLimit } from 'hono/body-limit'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import type { ZodType } from 'zod'
 import { toJwks } from '../core/crypto/trust.js'
@@ -12,6 +11,7 @@ import { checkHttp } from '../guard/sdk/check-http.js'
 import { assertHealthy } from '../guard/workspace/health.js'
 import type { Workspace } from '../guard/workspace/workspace.js'
 import { LIST_PATH } from '../list-client/source.js'
+import { readText } from '../listener/body.js'
 import type { ServiceStore } from '../store/service-store.js'
 import { accept } from './accept.js'
 import { AuthorizeBody, openApi, Submission } from './api.js'
@@ -84,7 +84,6 @@ export function routes({
     admit(call)
     return next()
   })
-  app.post('*', bodyLimit({ maxSize: BODY_BYTES, onError: tooLarge }))
 
   app.post(LIST_PATH, async (call) => {
     const statement = verifyRevocation((await bodyOf(call, Submission)).statement, workspace.trust(), now())
@@ -187,8 +186,10 @@ async function stream(feed: Feed, range: Range, watch: boolean): Promise<Readabl
   })
 }
 
+/** Not Hono's body limit, which builds a Web `Request` that costs more than checking a signature. */
 async function bodyOf<Body>(call: Call, schema: ZodType<Body>): Promise<Body> {
-  const text = await call.req.text()
+  const text = await readText(call.env.incoming, BODY_BYTES)
+  if (text === undefined) throw new CapchainError('too_large', `A body is at most ${BODY_BYTES} bytes`)
   let json: unknown
   try {
     json = JSON.parse(text)
@@ -199,8 +200,4 @@ async function bodyOf<Body>(call: Call, schema: ZodType<Body>): Promise<Body> {
   if (!error) return data
   const [issue] = error.issues
   throw malformed(`${issue?.path.join('.') || 'The body'}: ${issue?.message}`.slice(0, 300))
-}
-
-function tooLarge(): never {
-  throw new CapchainError('too_large', `A body is at most ${BODY_BYTES} bytes`)
 }

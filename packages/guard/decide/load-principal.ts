@@ -61,6 +61,9 @@ export async function loadPrincipal(workspace: Workspace, query: PrincipalQuery)
   return principal.tokens.length > 0 ? principal : withEndedGrants(workspace, principal, query)
 }
 
+/** Every presented token needs it, and each `import()` resolves its name anew. */
+let loadingDenies: Promise<typeof import('../agents/denies.js')> | undefined
+
 /** The two modules are loaded only where they can add a deny, as most calls are of an agent whose tokens are current. */
 export async function localDeniesOf(
   workspace: Workspace,
@@ -77,7 +80,8 @@ export async function localDeniesOf(
     denies.push(...exclusiveDenies(workspace, policy, held))
   }
   if (!grants || grants.some(({ grant }) => grant.terms.imported)) {
-    const { currentDenies } = await import('../agents/denies.js')
+    loadingDenies ??= import('../agents/denies.js')
+    const { currentDenies } = await loadingDenies
     denies.push(...db.reading(() => currentDenies(workspace, policy, chains)))
   }
   return denies

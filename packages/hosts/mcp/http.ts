@@ -1,18 +1,28 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { refusalOf } from '../../core/decision.js'
-import { CapchainError, messageOf } from '../../core/errors.js'
+import { CapchainError } from '../../core/errors.js'
 import { assertHealthy } from '../../guard/workspace/health.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
 import { type Address, assertAddressed } from '../../listener/addressing.js'
+import { readText } from '../../listener/body.js'
 import { listen } from '../../listener/listen.js'
 import { type GuardOptions, holderOf } from './callers.js'
 import type { Connect } from './connection.js'
-import { readBody } from './http-body.js'
 import { respond } from './http-exchange.js'
 import { decodeHeader, routingOf, SESSION_HEADER, VERSION_HEADER } from './http-headers.js'
 import type { Session } from './http-session.js'
 import { Sessions } from './http-sessions.js'
-import { isModern, isRequest, type Message, type Request, RPC, RpcError, readClientMessage } from './message.js'
+import {
+  isModern,
+  isRequest,
+  MAX_MESSAGE_BYTES,
+  type Message,
+  type Request,
+  RPC,
+  RpcError,
+  readClientMessage,
+  tooLarge,
+} from './message.js'
 import { errorReply } from './replies.js'
 
 /** A guarded server that is listening. */
@@ -72,9 +82,8 @@ class Front {
       if (!/^application\/json\s*(?:;|$)/i.test(request.headers['content-type'] ?? '')) {
         throw new HttpError(415, 'The Content-Type must be application/json')
       }
-      const body = await readBody(request).catch((error) => {
-        throw new HttpError(413, messageOf(error))
-      })
+      const body = await readText(request, MAX_MESSAGE_BYTES)
+      if (body === undefined) throw new HttpError(413, tooLarge().message)
       message = readClientMessage(body)
       await this.#post(message, request, response)
     } catch (error) {

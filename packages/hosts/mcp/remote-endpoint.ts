@@ -2,7 +2,7 @@ import http, { type IncomingMessage } from 'node:http'
 import https from 'node:https'
 import { createParser } from 'eventsource-parser'
 import { CapchainError, messageOf } from '../../core/errors.js'
-import { readBody } from './http-body.js'
+import { readText } from '../../listener/body.js'
 import { encodeHeader, mirroredArguments, routingOf } from './http-headers.js'
 import {
   fieldsOf,
@@ -116,7 +116,12 @@ export async function readMessages(
     const message = readServerMessage(text)
     if (message) onMessage(message)
   }
-  if (!isStream(response)) return onText(await readBody(response).finally(() => response.destroy()))
+  if (!isStream(response)) {
+    const text = await readText(response, MAX_MESSAGE_BYTES)
+    if (text !== undefined) return onText(text)
+    response.destroy()
+    throw tooLarge()
+  }
   const parser = createParser({
     maxBufferSize: MAX_MESSAGE_BYTES,
     onError: ({ type }) => type === 'max-buffer-size-exceeded' && response.destroy(tooLarge()),
