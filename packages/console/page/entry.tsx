@@ -48,7 +48,8 @@ export function Entry(view: Output<'entry'>) {
       </Notice>
       <Facts
         facts={{
-          Missing: missing?.map((claim) => <Code key={claim} text={claim} />),
+          // No claim would beat a deny.
+          Missing: code !== 'denied_by_rule' && missing?.map((claim) => <Code key={claim} text={claim} />),
           Rule: rule && <Code text={rule} />,
           'Denied by': deniedBy && SOURCES[deniedBy],
           Revocation: revocation && (

@@ -29,6 +29,11 @@ export function NextStep({ entry: { key, suggestion }, remedies, request }: Outp
       {remedies?.ways.map((remedy) => (
         <Way key={remedy.reach} entryKey={key} remedy={remedy} />
       ))}
+      {remedies && (
+        <p class="quiet way">
+          In a terminal: <Code text={`capchain allow ${key}`} />
+        </p>
+      )}
     </Section>
   )
 }
