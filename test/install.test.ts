@@ -36,12 +36,12 @@ test('a project that becomes a repository later still keeps the file out', () =>
   expect(git('ls-files', '--others', '--exclude-standard')).not.toContain(LOCAL)
 })
 
-test('with capchain gone every event fails closed but SubagentStop, and init mends it', async () => {
+test('with capchain gone every event that can stop a call fails closed, and init mends it', async () => {
   const shop = project()
   const { copy, bin } = copyOfBuild(shop)
   await shop.run(['hook', 'install', '--auto-deny'], { bin })
   fs.rmSync(copy, { recursive: true })
-  const { SubagentStop, ...others } = JSON.parse(read(shop)).hooks
+  const { SubagentStop, Stop: _, Interrupt: __, PostToolBatch: ___, ...others } = JSON.parse(read(shop)).hooks
   expect(Object.keys(others)).toHaveLength(8)
   for (const [event, [{ hooks }]] of Object.entries(others)) {
     expect(hooks[0]).toMatchObject({ onFailure: 'block', timeout: 120 })
@@ -51,7 +51,7 @@ test('with capchain gone every event fails closed but SubagentStop, and init men
   expect(runInstalled(shop, LOCAL, 'SessionStart', {}).stderr).toContain('run: capchain hook mend')
   await shop.run(['init'])
   expect(reading(shop, 'a.ts').status).toBe(0)
-  expect(read(shop).match(/ --workspace \S+ --auto-deny/g)).toHaveLength(9)
+  expect(read(shop).match(/ --workspace \S+ --auto-deny/g)).toHaveLength(12)
 })
 
 test.each(HOST_NAMES)(

@@ -12,7 +12,7 @@ export function gitIn({ root, home, env, write }) {
 /** Another installation of the built package, which a test may move or break. */
 export function copyOfBuild({ base }) {
   const [checkout, copy] = [path.resolve(BIN, '../..'), path.join(base, "capchain's copy")]
-  for (const name of ['package.json', 'dist/capchain.cjs', 'dist/hook', 'dist/program']) {
+  for (const name of ['package.json', 'dist/capchain.cjs', 'dist/hook', 'dist/program', 'dist/perl']) {
     fs.cpSync(path.join(checkout, name), path.join(copy, name), { recursive: true })
   }
   fs.symlinkSync(path.join(checkout, 'node_modules'), path.join(copy, 'node_modules'))

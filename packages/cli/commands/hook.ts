@@ -2,13 +2,16 @@ import type { Command } from 'commander'
 import { locate } from '../../guard/workspace/location.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
+import type { SandboxLevel } from '../../policy/sandbox.js'
 import { action, define, openWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { locationOf } from './hook-location.js'
+import { levelToInstall, sandboxLines, sandboxOption } from './sandbox-level.js'
 
 interface Options {
   readonly host?: HostName
   readonly autoDeny?: boolean
+  readonly sandbox?: SandboxLevel
   readonly global?: boolean
   readonly managed?: boolean
 }
@@ -47,7 +50,7 @@ export function register(program: Command): void {
     define(hook, 'install', "add the hook to a host's settings in this project (default: claude-code)", [
       'hook install',
       'hook install --global --host gemini',
-    ]),
+    ]).addOption(sandboxOption()),
   ).action(
     action<Options>(async (options) => {
       const { host = 'claude-code', autoDeny } = options
@@ -57,9 +60,13 @@ export function register(program: Command): void {
       const workspace = openWorkspace(options)
       workspace.close()
       const { location } = workspace
-      const installed = (await installer()).installHook(location, host, autoDeny)
+      const level = await levelToInstall(location, host, options.sandbox)
+      const installed = (await installer()).installHook(location, host, autoDeny, level)
+      const sandbox = await sandboxLines(location, level)
       const { installedLine, nextSteps } = await report()
-      print(options, installed, () => [installedLine(location, installed), ...nextSteps([installed])].map(printable))
+      print(options, installed, () =>
+        [installedLine(location, installed), ...sandbox, ...nextSteps([installed])].map(printable),
+      )
     }),
   )
 

@@ -3,20 +3,27 @@ import { locate, organisationPolicyOf, userPolicyOf } from '../../guard/workspac
 import { printable } from '../../guard/workspace/printable.js'
 import { HOSTS, type HostName } from '../../hosts/hosts.js'
 import { hostsSharing, installShared, type SharedScope } from '../../hosts/install/shared-install.js'
+import type { SandboxLevel } from '../../policy/sandbox.js'
 import type { GlobalOptions } from '../command.js'
 import { print } from '../output.js'
+import { levelToInstall, sandboxLines } from './sandbox-level.js'
 
 /** Installs the hook for these hosts, and mends any that is there already. It touches no project. */
-export function installEverywhere(
-  options: GlobalOptions & { readonly autoDeny?: boolean },
+export async function installEverywhere(
+  options: GlobalOptions & { readonly autoDeny?: boolean; readonly sandbox?: SandboxLevel },
   named: readonly HostName[],
   scope: SharedScope,
-): void {
+): Promise<void> {
   const location = locate({ workspace: '.' })
   const wrote = scope === 'user' && initUserPolicy(location)
   const policy = scope === 'user' ? userPolicyOf(location) : organisationPolicyOf(location)
   const hosts = new Set([...named, ...hostsSharing(location, scope)])
-  const hooks = [...hosts].map((host) => installShared(location, host, scope, options.autoDeny && named.includes(host)))
+  // Managed settings cannot name each user's shell prefix, so there the sandbox is on only if asked for.
+  const level = scope === 'managed' ? options.sandbox : await levelToInstall(location, named[0], options.sandbox)
+  const hooks = [...hosts].map((host) =>
+    installShared(location, host, scope, options.autoDeny && named.includes(host), level),
+  )
+  const sandbox = await sandboxLines(location, level)
   const whom = scope === 'user' ? 'all your projects' : 'every user of this machine'
   const lines = [
     scope === 'user'
@@ -26,6 +33,7 @@ export function installEverywhere(
       ({ host, file, changed }) =>
         `${changed ? 'Installed' : 'Kept'} the hook for ${HOSTS[host].title} in ${file}, for ${whom}`,
     ),
+    ...sandbox,
     '',
     hooks.length > 0
       ? 'To prove that it blocks, run in any project: capchain doctor'

@@ -8,13 +8,16 @@ import { printable } from '../../guard/workspace/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
 import { DEFAULT_TEXT } from '../../policy/default-text.js'
 import { readPolicyFiles } from '../../policy/files.js'
+import type { SandboxLevel } from '../../policy/sandbox.js'
 import type { Problem } from '../../policy/source.js'
 import { action, define } from '../command.js'
 import { print } from '../output.js'
+import { levelToInstall, sandboxLines, sandboxOption } from './sandbox-level.js'
 
 interface Options {
   readonly host?: HostName
   readonly global?: boolean
+  readonly sandbox?: SandboxLevel
   readonly reset?: boolean
   readonly repin?: boolean
 }
@@ -40,6 +43,7 @@ export function register(program: Command): void {
         .createOption('--global', 'for all your projects, with no file added to any')
         .conflicts(['repin', 'reset']),
     )
+    .addOption(sandboxOption())
     .option('--repin', "accept where the rules' symlinked folders lead now")
     .option('--reset', 'set damaged keys and store aside and start again; every token so far stops working')
     .action(
@@ -64,10 +68,12 @@ export function register(program: Command): void {
           const rootKey = workspace.keyring.current('root').key
           const { installHook, refreshHooks } = await import('../../hosts/install/install.js')
           const { installedLine, nextSteps } = await import('./hook-report.js')
-          const named = options.host ? [installHook(location, options.host)] : []
+          const level = await levelToInstall(location, options.host, options.sandbox)
+          const named = options.host ? [installHook(location, options.host, undefined, level)] : []
           const hooks = [...named, ...refreshHooks(location).filter(({ host }) => host !== options.host)]
+          const sandbox = await sandboxLines(location, level)
           const report = { workspace: location.root, state: location.state, rootKey, newKeys, written, setAside }
-          print(options, { ...report, accepted, repinned, hooks, problems }, () => [
+          print(options, { ...report, accepted, repinned, hooks, sandbox: level, problems }, () => [
             ...[
               ...(setAside ? [`Set the old keys and store aside in ${setAside}`] : []),
               ...written.map((file) => `Wrote ${path.relative(location.root, file)} (commit it)`),
@@ -75,6 +81,7 @@ export function register(program: Command): void {
               ...(accepted ? [] : [`${NOT_ACCEPTED.reason}. ${NOT_ACCEPTED.suggestion}`]),
               ...repinned.map(({ folder, target }) => `${folder} may now lead to ${target}`),
               ...hooks.map((hook) => installedLine(location, hook)),
+              ...sandbox,
               ...nextSteps(hooks),
             ].map(printable),
             ...lines,

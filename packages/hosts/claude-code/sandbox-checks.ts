@@ -1,6 +1,5 @@
 // Whether Claude Code's commands are confined as the person chose.
 import { spawnSync } from 'node:child_process'
-import { quote } from '../../core/quote.js'
 import { testLevel } from '../../guard/sandbox/levels.js'
 import type { Location } from '../../guard/workspace/location.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
@@ -8,7 +7,7 @@ import { fail, ok, type Result, warn } from '../common/finding.js'
 import { isObject } from '../common/payload.js'
 import { readClaudeSettings } from './doctor.js'
 import { installedLevel, isPrefixCurrent, prefixInEffect } from './sandbox-setup.js'
-import { PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
+import { leadsToPrefix, PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
 
 const install = (level: SandboxLevel): string => `Run: capchain init --host claude-code --sandbox ${level}`
 
@@ -27,19 +26,18 @@ export async function checkSandbox(location: Location): Promise<Result[]> {
 function checkPrefix(location: Location, level: SandboxLevel): Result[] {
   const prefix = prefixFileOf(location.stateHome)
   if (!isPrefixCurrent(location)) return [fail(`The shell prefix ${prefix} is missing or out of date`, install(level))]
-  if (prefixInEffect(location, process.env) !== prefix) {
-    const mend = `${install(level)}. If git tracks the settings, start the host with: ${PREFIX_VARIABLE}=${quote(prefix)} claude`
-    return [fail(`${PREFIX_VARIABLE} does not name capchain's prefix, so sub-agents' commands are refused`, mend)]
-  }
+  if (
+    !leadsToPrefix(location.stateHome, {
+      HOME: location.home,
+      [PREFIX_VARIABLE]: prefixInEffect(location, process.env),
+    })
+  )
+    return [fail(`${PREFIX_VARIABLE} does not lead to ${prefix}, so sub-agents' commands are refused`, install(level))]
   // No ticket waits for a host with this number, so the line runs as the person's own would.
-  const env = { PATH: process.env.PATH, CLAUDE_PID: '0' }
-  const { stdout, stderr, error } = spawnSync(prefix, ['true && eval true && pwd -P >| /dev/null'], {
-    env,
-    encoding: 'utf8',
-  })
-  return error || stdout || stderr
-    ? [fail(`The shell prefix does not run: ${error?.message ?? stderr.trim()}`, install(level))]
-    : []
+  const env = { PATH: process.env.PATH, HOME: location.home, CLAUDE_PID: '0' }
+  const line = 'true && eval true && pwd -P >| /dev/null'
+  const { status, stderr, error } = spawnSync(prefix, [line], { env, encoding: 'utf8' })
+  return status === 0 ? [] : [fail(`The shell prefix does not run: ${error?.message ?? stderr.trim()}`, install(level))]
 }
 
 function checkHostsOwn(location: Location, level: SandboxLevel): Result[] {

@@ -1,5 +1,7 @@
 // What the sandbox adds to Claude Code's settings: the shell prefix, the level, and the events that end a ticket.
+
 import fs from 'node:fs'
+import path from 'node:path'
 import { parse } from 'jsonc-parser'
 import type { Environment } from '../../accesses/need.js'
 import { attempt } from '../../core/errors.js'
@@ -16,7 +18,16 @@ import { badSettings, type SettingsFile } from '../settings/settings-file.js'
 import { readClaudeSettings } from './doctor.js'
 import { claudeCode } from './host.js'
 import { LEVEL_VARIABLE, levelNamed } from './level.js'
-import { isOurPrefix, NEXT_PREFIX_VARIABLE, PREFIX_VARIABLE, prefixFileOf, prefixText } from './shell-prefix.js'
+import {
+  isOurPrefix,
+  NEXT_PREFIX_VARIABLE,
+  PORTABLE_PREFIX,
+  PREFIX_VARIABLE,
+  prefixFileOf,
+  prefixLinkOf,
+  prefixText,
+  TICKETS_VARIABLE,
+} from './shell-prefix.js'
 import { ticketFolderOf } from './tickets.js'
 
 const variablesIn = ({ env }: Payload): Payload => (isObject(env) ? env : {})
@@ -26,6 +37,10 @@ export function levelIn({ value }: SettingsFile): SandboxLevel | undefined {
   const inLine = ourHandlers(value).map(({ line }) => new RegExp(`${LEVEL_VARIABLE}=(\\w+) `).exec(line)?.[1])
   return inLine.length > 0 ? levelNamed(inLine.find(Boolean) ?? variablesIn(value)[LEVEL_VARIABLE]) : undefined
 }
+
+/** The level that an install keeps: that of the hook already there, or else the default. */
+export const levelToKeep = (settings: SettingsFile): SandboxLevel | undefined =>
+  ourHandlers(settings.value).length > 0 ? levelIn(settings) : 'full'
 
 export const installedLevel = (location: Location): SandboxLevel | undefined =>
   readClaudeSettings(location).all.map(levelIn).find(Boolean)
@@ -42,7 +57,7 @@ export function entriesWithSandbox(line: Line, level: SandboxLevel | undefined):
   const own = { ...line, command: `${LEVEL_VARIABLE}=${level} ${line.command}` }
   const entries = claudeCode.entries(own)
   // The prefix takes nearly every ticket, and Node need not start then.
-  const ending = group(`set -- "\${${PREFIX_VARIABLE}%/*}"/tickets/*; test -e "$1" || exit 0; ${quiet(own)}`)
+  const ending = group(`set -- "$${TICKETS_VARIABLE}"/*; test -e "$1" || exit 0; ${quiet(own)}`)
   const knowsNewEvents = 'PreSkillShellCommand' in entries
   return { ...entries, Stop: ending, ...(knowsNewEvents && { PostToolBatch: ending, Interrupt: ending }) }
 }
@@ -86,10 +101,7 @@ export function withoutSandbox(location: Location, file: string, text: string): 
   )
 }
 
-/**
- * The text with the sandbox's variables, once the prefix is in place. A file that other machines or users read cannot
- * name that, so with `isShared` each person sets the prefix in their own.
- */
+/** The text with the sandbox's variables, once the prefix is in place. With `isShared` it names nothing of this machine. */
 export function withSandbox(
   location: Location,
   file: string,
@@ -99,15 +111,13 @@ export function withSandbox(
 ): string {
   const settings: Payload = parse(given)
   if (settings.env !== undefined && !isObject(settings.env)) throw badSettings(`"env" in ${file} is not an object`)
-  const interpreter = level === 'none' ? undefined : attempt(perl)
-  if (interpreter) writePrefix(location, interpreter)
-  if (!interpreter || isShared)
-    return withVariable(level === 'none' ? withoutSandbox(location, file, given) : given, LEVEL_VARIABLE, level)
+  if (level === 'none' || !installPrefix(location, isShared))
+    return withVariable(withoutSandbox(location, file, given), LEVEL_VARIABLE, level)
   const variables = variablesIn(settings)
   const here = variables[isOurPrefix(variables[PREFIX_VARIABLE]) ? NEXT_PREFIX_VARIABLE : PREFIX_VARIABLE]
   const wanted = {
-    [PREFIX_VARIABLE]: prefixFileOf(location.stateHome),
-    [NEXT_PREFIX_VARIABLE]: typeof here === 'string' ? here : prefixBelow(location, file),
+    [PREFIX_VARIABLE]: isShared ? PORTABLE_PREFIX : prefixFileOf(location.stateHome),
+    [NEXT_PREFIX_VARIABLE]: typeof here === 'string' ? here : isShared ? undefined : prefixBelow(location, file),
     [LEVEL_VARIABLE]: level,
   }
   return Object.entries(wanted).reduce((text, [name, value]) => withVariable(text, name, value), given)
@@ -126,12 +136,22 @@ const holds = ([file, text]: [string, string]): boolean => attempt(() => fs.read
 export const isPrefixCurrent = (location: Location): boolean =>
   prefixFiles(location, perl()).every(holds) && fs.existsSync(ticketFolderOf(location.stateHome))
 
-function writePrefix(location: Location, interpreter: string): void {
+/** False where there is no Perl to run it. `isLinked` is for settings that hold the portable prefix. */
+export function installPrefix(location: Location, isLinked: boolean): boolean {
+  const interpreter = attempt(perl)
+  if (!interpreter) return false
   fs.mkdirSync(ticketFolderOf(location.stateHome), { recursive: true, mode: 0o700 })
   for (const [file, text] of prefixFiles(location, interpreter)) {
     if (!holds([file, text])) writeAtomically(file, text, 0o700)
     fs.chmodSync(file, 0o700)
   }
+  const [link, target] = [prefixLinkOf(location.home), prefixFileOf(location.stateHome)]
+  if (isLinked && attempt(() => fs.readlinkSync(link)) !== target) {
+    fs.mkdirSync(path.dirname(link), { recursive: true })
+    fs.rmSync(link, { force: true })
+    fs.symlinkSync(target, link)
+  }
+  return true
 }
 
 /** Whether a hook that is not ours may see a shell call, and so could rewrite it. A plugin may bring one. */

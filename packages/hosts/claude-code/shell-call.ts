@@ -1,5 +1,4 @@
 // Decides a shell command of Claude Code, and leaves the ticket by which its shell prefix confines it.
-import fs from 'node:fs'
 import { userPath } from '../../accesses/files/protected-files.js'
 import { existingRealPath } from '../../accesses/files/real-path.js'
 import type { Environment } from '../../accesses/need.js'
@@ -15,7 +14,7 @@ import type { Location } from '../../guard/workspace/location.js'
 import type { Workspace } from '../../guard/workspace/workspace.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import { ticketText } from '../../sandbox/run/ticket.js'
-import { PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
+import { leadsToPrefix, PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
 import { type Reservation, Tickets } from './tickets.js'
 
 /** With the wait between them, well within the hook's own deadline. */
@@ -34,7 +33,7 @@ async function sandboxOf(workspace: Workspace, { input, env }: Call, level: Sand
 /** Without the prefix the host would run the command bare, whatever ticket was left. */
 function faultOfPrefix({ stateHome }: Location, env: Environment): CapchainError | undefined {
   const prefix = prefixFileOf(stateHome)
-  if (env[PREFIX_VARIABLE] === prefix && fs.existsSync(prefix)) return undefined
+  if (leadsToPrefix(stateHome, env)) return undefined
   return new CapchainError(
     'no_sandbox',
     `Claude Code would run this command with no sandbox, as ${PREFIX_VARIABLE} does not lead to ${quote(prefix)}`,

@@ -1,6 +1,9 @@
 // The program that Claude Code passes every shell line to. It stays in the state folder when the hook is uninstalled or
 // the package removed, since a running session goes on calling it.
+import fs from 'node:fs'
 import path from 'node:path'
+import { existingRealPath } from '../../accesses/files/real-path.js'
+import type { Environment } from '../../accesses/need.js'
 import { quote } from '../../core/quote.js'
 import { ticketFolderOf } from './tickets.js'
 
@@ -12,8 +15,27 @@ const NAME = 'capchain-shell-prefix'
 
 export const prefixFileOf = (stateHome: string): string => path.join(stateHome, NAME)
 
+/** For a settings file that other machines read. It runs a link in the home folder, and without one the hook refuses. */
+export const PORTABLE_PREFIX = `/bin/sh -c 'own=$HOME/.claude/${NAME}; [ "-x" "$own" ] && exec "$own" "$0"; exec /bin/sh "-c" "$0"'`
+
+export const prefixLinkOf = (home: string): string => path.join(home, '.claude', NAME)
+
 /** From any state folder. */
-export const isOurPrefix = (prefix: unknown): boolean => typeof prefix === 'string' && path.basename(prefix) === NAME
+export const isOurPrefix = (prefix: unknown): boolean =>
+  prefix === PORTABLE_PREFIX || (typeof prefix === 'string' && path.basename(prefix) === NAME)
+
+/** The real path of the prefix that a host with these variables passes its commands to, if it is one of ours. */
+export function prefixIn(env: Environment): string | undefined {
+  const stated = env[PREFIX_VARIABLE]
+  if (!stated || !isOurPrefix(stated)) return undefined
+  const real = existingRealPath(stated === PORTABLE_PREFIX ? prefixLinkOf(env.HOME ?? '/') : stated)
+  return real && fs.statSync(real).mode & fs.constants.S_IXUSR ? real : undefined
+}
+
+export const leadsToPrefix = (stateHome: string, env: Environment): boolean => prefixIn(env) === prefixFileOf(stateHome)
+
+/** The prefix tells the hooks that it starts where the tickets are. */
+export const TICKETS_VARIABLE = 'CAPCHAIN_TICKETS'
 
 /** Hooks and MCP servers come this way too. Either of two undocumented marks tells a command from those. */
 export function prefixText(stateHome: string, perl: string): string {
@@ -28,6 +50,7 @@ else
     claude*_agent/* | *'&& eval '*' && pwd -P >| '*) PERL_BADLANG=0 exec ${matcher} "$1" ;;
   esac
 fi
+export ${TICKETS_VARIABLE}=${quote(ticketFolderOf(stateHome))}
 next=\${${NEXT_PREFIX_VARIABLE}-}
 case $next in
   '') exec /bin/sh -c "$1" ;;

@@ -2,12 +2,12 @@
 import path from 'node:path'
 import type { Environment } from '../../accesses/need.js'
 import { isObject, optionalTextIn, type Payload } from '../common/payload.js'
-import { isOurPrefix, PREFIX_VARIABLE } from './shell-prefix.js'
+import { prefixIn } from './shell-prefix.js'
 import { type TicketOwner, Tickets } from './tickets.js'
 
 export function endTickets(event: string, payload: Payload, env: Environment): void {
-  const prefix = env[PREFIX_VARIABLE]
-  if (prefix === undefined || !isOurPrefix(prefix)) return
+  const prefix = prefixIn(env)
+  if (prefix === undefined) return
   const tickets = new Tickets(path.dirname(prefix), env)
   const isOfSession = ({ session }: TicketOwner): boolean => session === payload.session_id
   if (event === 'SessionEnd') {

@@ -10,6 +10,7 @@ import {
   checkVersion,
   readClaudeSettings,
 } from '../claude-code/doctor.js'
+import { checkSandbox } from '../claude-code/sandbox-checks.js'
 import { examine, type Finding, type Result } from '../common/finding.js'
 import { HOSTS, type HostName } from '../hosts.js'
 import { checkHook, checkOwnFile, checkUnguarded, TRIAL_SESSION } from './hook-checks.js'
@@ -97,5 +98,7 @@ async function examineHooks(
     findings.push(...(await examine(host, () => checkHook(location, install))), ...(await examine(host, others)))
   }
   if (installs.length > 0) findings.push(...(await examine('resident', () => checkResident(location))))
+  if (installs.some(({ host }) => host === 'claude-code'))
+    findings.push(...(await examine('sandbox', () => checkSandbox(location))))
   return [...findings, ...(await examine('claude-code', () => checkOtherLines(claude)))]
 }

@@ -6,8 +6,16 @@ import { nativePath } from '../../accesses/files/real-path.js'
 import { copiesOf } from '../../accesses/files/worktrees.js'
 import { invalidInput } from '../../core/errors.js'
 import type { Location } from '../../guard/workspace/location.js'
+import type { SandboxLevel } from '../../policy/sandbox.js'
 import { readText, writeAtomically } from '../../store/files.js'
-import type { Entries } from '../common/host.js'
+import {
+  entriesWithSandbox,
+  installPrefix,
+  levelToKeep,
+  withoutSandbox,
+  withSandbox,
+} from '../claude-code/sandbox-setup.js'
+import type { Entries, Line } from '../common/host.js'
 import { HOST_NAMES, HOSTS, type HostName } from '../hosts.js'
 import { assertShape, LAUNCHER, ourHandlers, withOurs, withoutOurs } from '../settings/entries.js'
 import { readSettings, type SettingsFile, writeSettings } from '../settings/settings-file.js'
@@ -38,6 +46,10 @@ export const flagsFor = (host: HostName, autoDeny: boolean): string[] => [
   ...(autoDeny ? ['--auto-deny'] : []),
 ]
 
+/** Only Claude Code has a way to confine a command that leaves the person's own rules in force. */
+export const entriesFor = (host: HostName, line: Line, level: SandboxLevel | undefined): Entries =>
+  host === 'claude-code' ? entriesWithSandbox(line, level) : HOSTS[host].entries(line)
+
 export function assertSupported(host: HostName): void {
   if (process.platform !== 'win32' || host === 'claude-code') return
   const reason = `On Windows ${HOSTS[host].title} runs hooks with PowerShell, which cannot run this one`
@@ -45,23 +57,32 @@ export function assertSupported(host: HostName): void {
 }
 
 /** The entries that belong in the host's file. */
-export function planFor(location: Location, host: HostName, autoDeny = false): { entries: Entries; portable: boolean } {
+export function planFor(
+  location: Location,
+  host: HostName,
+  autoDeny = false,
+  level?: SandboxLevel,
+): { entries: Entries; portable: boolean } {
   const setup = HOSTS[host]
   const portable = !setup.isPersonal || !staysOnThisMachine(location.root, setup.file)
   const { check, command } = portable ? portableLine(setup.folder) : directLine(location)
   const flags = flagsFor(host, autoDeny || deniesByItself(settingsOf(location, host)))
-  return { entries: setup.entries({ check, command: [command, ...flags].join(' ') }), portable }
+  const line = { check, command: [command, ...flags].join(' ') }
+  return { entries: entriesFor(host, line, level ?? levelToKeep(settingsOf(location, host))), portable }
 }
 
-export function installHook(location: Location, host: HostName, autoDeny?: boolean): Installed {
+/** Without `chosen`, the sandbox stays as it was installed. */
+export function installHook(location: Location, host: HostName, autoDeny?: boolean, chosen?: SandboxLevel): Installed {
   const { file, isPersonal, required } = HOSTS[host]
   assertSupported(host)
   const settings = settingsOf(location, host)
   // Whatever can be wrong with the settings or the host shows here, before anything is written.
   assertShape(settings, planFor(location, host).entries)
   if (isPersonal) ignore(location.root, file)
-  const { entries, portable } = planFor(location, host, autoDeny)
-  const text = withOurs(settings, entries, required)
+  const { entries, portable } = planFor(location, host, autoDeny, chosen)
+  const level = host === 'claude-code' ? (chosen ?? levelToKeep(settings)) : undefined
+  const hooked = withOurs(settings, entries, required)
+  const text = level ? withSandbox(location, settings.file, hooked, level, portable) : hooked
   // A running host reloads its settings at once, so the launcher must be there first.
   const launcherChanged = portable ? writeLauncher(location) : writeLaunchers(location.stateHome).length > 0
   if (text !== settings.text) writeSettings(settings, text)
@@ -73,15 +94,17 @@ export function refreshHooks(location: Location): Installed[] {
   return hostsWithHook(location).flatMap((host) => {
     const { file, value } = settingsOf(location, host)
     if (!planFor(location, host).portable) return installHook(location, host)
+    if (host === 'claude-code' && (levelToKeep(settingsOf(location, host)) ?? 'none') !== 'none')
+      installPrefix(location, true)
     const usesLauncher = ourHandlers(value).some(({ line }) => line.includes(LAUNCHER))
     return usesLauncher ? { host, file, changed: writeLauncher(location), portable: true } : []
   })
 }
 
 /** With `mayDelete`, a file that held nothing else goes too. */
-export function removeFrom(settings: SettingsFile, host: HostName, mayDelete: boolean): Change {
+export function removeFrom(location: Location, settings: SettingsFile, host: HostName, mayDelete: boolean): Change {
   const { file } = settings
-  const text = withoutOurs(settings)
+  const text = withoutSandbox(location, file, withoutOurs(settings))
   if (text === settings.text) return { host, file, changed: false }
   const wasOnlyOurs = isDeepStrictEqual(parseJsonc(text), { ...HOSTS[host].required }) && !text.includes('/')
   if (wasOnlyOurs && mayDelete && !fs.lstatSync(file).isSymbolicLink()) fs.rmSync(file)
@@ -91,7 +114,12 @@ export function removeFrom(settings: SettingsFile, host: HostName, mayDelete: bo
 
 export function uninstallHook(location: Location, host: HostName): Change {
   const { file, isPersonal } = HOSTS[host]
-  const change = removeFrom(settingsOf(location, host), host, !isPersonal || staysOnThisMachine(location.root, file))
+  const change = removeFrom(
+    location,
+    settingsOf(location, host),
+    host,
+    !isPersonal || staysOnThisMachine(location.root, file),
+  )
   if (!change.changed) return change
   if (isPersonal) stopIgnoring(location.root, file)
   if (!HOST_NAMES.some((other) => mentionsUs(inProject(location, other)))) {

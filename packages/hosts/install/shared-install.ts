@@ -1,16 +1,27 @@
 // The installs that serve every project: a user's, and an organisation's.
+
 import fs from 'node:fs'
 import path from 'node:path'
 import { userPath } from '../../accesses/files/protected-files.js'
 import { invalidInput } from '../../core/errors.js'
 import type { Location } from '../../guard/workspace/location.js'
+import type { SandboxLevel } from '../../policy/sandbox.js'
 import { managedFolder } from '../claude-code/managed.js'
+import { levelIn, withSandbox } from '../claude-code/sandbox-setup.js'
 import type { Entries, Scope } from '../common/host.js'
 import { HOST_NAMES, HOSTS, type HostName } from '../hosts.js'
 import { assertShape, ourHandlers, withOurs } from '../settings/entries.js'
 import { readSettings, type SettingsFile, writeSettings } from '../settings/settings-file.js'
 import { sharedLine } from './hook-line.js'
-import { assertSupported, type Change, deniesByItself, flagsFor, mentionsUs, removeFrom } from './install.js'
+import {
+  assertSupported,
+  type Change,
+  deniesByItself,
+  entriesFor,
+  flagsFor,
+  mentionsUs,
+  removeFrom,
+} from './install.js'
 import { writeLaunchers } from './launcher.js'
 
 export type SharedScope = Extract<Scope, 'user' | 'managed'>
@@ -24,17 +35,32 @@ export function sharedFileOf({ home }: Location, host: HostName, scope: SharedSc
 const sharedSettingsOf = (location: Location, host: HostName, scope: SharedScope): SettingsFile =>
   readSettings(sharedFileOf(location, host, scope), HOSTS[host].allowsComments)
 
-export function sharedEntries(location: Location, host: HostName, scope: SharedScope, autoDeny: boolean): Entries {
+export function sharedEntries(
+  location: Location,
+  host: HostName,
+  scope: SharedScope,
+  autoDeny: boolean,
+  level?: SandboxLevel,
+): Entries {
   const { check, command } = sharedLine(location, scope)
-  return HOSTS[host].entries({ check, command: [command, ...flagsFor(host, autoDeny)].join(' ') })
+  const line = { check, command: [command, ...flagsFor(host, autoDeny)].join(' ') }
+  return entriesFor(host, line, level ?? levelIn(sharedSettingsOf(location, host, scope)))
 }
 
-export function installShared(location: Location, host: HostName, scope: SharedScope, autoDeny = false): Change {
+export function installShared(
+  location: Location,
+  host: HostName,
+  scope: SharedScope,
+  autoDeny = false,
+  chosen?: SandboxLevel,
+): Change {
   assertSupported(host)
   const settings = sharedSettingsOf(location, host, scope)
-  const entries = sharedEntries(location, host, scope, autoDeny || deniesByItself(settings))
+  const entries = sharedEntries(location, host, scope, autoDeny || deniesByItself(settings), chosen)
   assertShape(settings, entries)
-  const text = withOurs(settings, entries, HOSTS[host].required)
+  const level = host === 'claude-code' ? (chosen ?? levelIn(settings)) : undefined
+  const hooked = withOurs(settings, entries, HOSTS[host].required)
+  const text = level ? withSandbox(location, settings.file, hooked, level, scope === 'managed') : hooked
   const launchers = scope === 'user' ? writeLaunchers(location.stateHome) : []
   if (text !== settings.text) writeSettings(settings, text)
   // Whatever root's umask, every user's host must be able to read it.
@@ -43,7 +69,7 @@ export function installShared(location: Location, host: HostName, scope: SharedS
 }
 
 export const uninstallShared = (location: Location, host: HostName, scope: SharedScope): Change =>
-  removeFrom(sharedSettingsOf(location, host, scope), host, true)
+  removeFrom(location, sharedSettingsOf(location, host, scope), host, true)
 
 export const hostsSharing = (location: Location, scope: SharedScope): HostName[] =>
   HOST_NAMES.filter((host) => scope === 'user' || host === 'claude-code').filter(

@@ -26,7 +26,7 @@ sub waiting_tickets {
       -e "$folder/$name" ? refuse("Cannot read $folder/$name: $!") : return waiting_tickets();
     }
     local $/;
-    push @tickets, { split(/\0/, scalar <$handle>, -1), file => "$folder/$name" };
+    push @tickets, { <$handle> =~ /([^\0]*)\0/g, file => "$folder/$name" };
   }
   return @tickets;
 }
@@ -69,7 +69,7 @@ if ($is_confined && defined $cwd_file) {
 END { unlink $cwd_file if $cwd_handle && -z $cwd_handle }
 
 my ($shell) = grep { m{/(?:ba|z)sh$} && -x } $ENV{SHELL} // '', '/bin/bash', '/usr/bin/bash', '/run/current-system/sw/bin/bash';
-my @command = $has_next ? ($prefix, '--next', $line) : ($shell, '-c', $line);
+my @command = $has_next ? ($prefix, '--next', $line) : ($shell, $shell =~ /bash$/ ? '--norc' : (), '-c', $line);
 if (!$ticket) {
   exec { $command[0] } @command or refuse("Cannot run $command[0]: $!");
 }
