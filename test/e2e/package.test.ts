@@ -57,6 +57,15 @@ test.each([
   expect(capchain('demo')).toMatch(/revoked/)
 })
 
+test('installs globally from a git URL', { timeout: 600_000 }, () => {
+  const { base, root, env } = emptyProject()
+  const prefix = path.join(base, 'prefix')
+  run(root, 'npm', ['install', '--global', '--prefix', prefix, '--loglevel', 'error', `git+file://${REPOSITORY}`])
+  const capchain = (...args) => run(root, path.join(prefix, 'bin/capchain'), args, env)
+  capchain('init', '--global', '--host', 'claude-code')
+  expect(capchain('doctor')).toContain('is enforcing')
+})
+
 test('the package passes publint and attw', { timeout: 600_000 }, () => {
   const tarball = pack(emptyProject().base)
   expect(run(REPOSITORY, tool('publint', import.meta.dirname), ['--strict', tarball])).toMatch(/All good/)
