@@ -135,3 +135,12 @@ test('with both installs a call is decided once, and doctor --all lists each pro
     ['shop', 2, true],
   ])
 })
+
+test('init accepts nothing that a clone brought, even where that is no whole policy', async () => {
+  const { run, json, write } = emptyProject()
+  await run(['init', '--global'])
+  write('.capchain/policies/wide.yaml', 'role: wide\nallow: [write file:/**]\n')
+  expect(await json(['init'])).toMatchObject({ accepted: false })
+  await run(['accept'])
+  expect(await json(['init'])).toMatchObject({ accepted: true })
+})

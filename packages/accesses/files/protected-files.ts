@@ -55,6 +55,8 @@ const INSTRUCTIONS: Protected = {
   mainMay: true,
 }
 
+const STARTUP: Protected = { what: 'what git or a shell runs when the host starts it', promptable: true, mainMay: true }
+
 const each = (why: Protected, paths: readonly string[]): ProtectedPath[] => paths.map((path) => ({ path, why }))
 const under = (folder: string, names: string): string[] => names.split(' ').map((name) => `${folder}/${name}`)
 
@@ -109,6 +111,9 @@ const MANAGED = [
   'C:/Program Files/ClaudeCode',
 ]
 
+const STARTUP_FILES =
+  '.gitconfig .config/git/config .profile .bashrc .bash_profile .bash_login .zshenv .zprofile .zshrc .zlogin'
+
 /** The packages that the built command loads from outside its own folder. */
 const RUNTIME_PACKAGES = '@photostructure sodium-native node-gyp-build libpg-query @guanmingchiu .bin/capchain'
 
@@ -132,6 +137,7 @@ export function protectedPaths(folders: Folders, env: Environment, sideFolder?: 
     ...each(SIDE_FILES, sideFolder === undefined ? [] : [sideFolder]),
     ...each(CODE, ownCode()),
     ...each(INSTRUCTIONS, under(root, 'CLAUDE.md CLAUDE.local.md GEMINI.md')),
+    ...each(STARTUP, [...under(root, '.git/config .git/hooks'), ...under(home, STARTUP_FILES)]),
   ]
   const targets = [...own, ...named].flatMap((entry) => {
     const real = existingRealPath(entry.path)

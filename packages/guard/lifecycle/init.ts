@@ -66,10 +66,10 @@ export function initState(options: InitOptions): Omit<Initialised, 'written'> {
 export function initWorkspace(options: InitOptions): Initialised {
   const location = locate(options)
   const policyFile = path.join(location.root, POLICY_FILE)
-  const hasFiles = [policyFile, trustFileOf(location)].some((file) => fs.existsSync(file))
-  const isClone = hasFiles && !fs.existsSync(location.state)
+  // What is written here is the user's own, and what was there before may be anyone's.
+  const isClone = !fs.existsSync(location.state) && fs.existsSync(userPolicyOf(location))
   if (!fs.existsSync(path.dirname(policyFile))) writeAcceptance(location, undefined)
-  else if (isClone && fs.existsSync(userPolicyOf(location))) writeAcceptance(location, NOTHING_ACCEPTED)
+  else if (isClone) writeAcceptance(location, NOTHING_ACCEPTED)
   const { workspace, newKeys, setAside } = initState(options)
   const former = formerKeysOf(location)
   const own = workspace.keyring.all()

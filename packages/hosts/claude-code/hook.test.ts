@@ -26,8 +26,16 @@ test("a sub-agent may run a skill's scripts, and may change neither them nor the
   for (const program of ['python3', 'node', 'bash', 'uv run', 'npx tsx', 'uv run python', 'bun', 'ruby']) {
     expect.soft(await runs(coder, `${program} ${script} form.pdf`), program).toBe('allowed')
   }
-  for (const command of [`ed ${script}`, `python3 edit.py ${script}`, 'echo @.env >> CLAUDE.md']) {
+  for (const command of [
+    `ed ${script}`,
+    `python3 edit.py ${script}`,
+    'echo @.env >> CLAUDE.md',
+    'echo x >> .git/config',
+  ]) {
     expect.soft(await runs(coder, command), command).toBe('protected')
+  }
+  for (const command of ['git commit -m x', 'git init', 'git remote add up ../up', 'cat .git/config']) {
+    expect.soft(await runs(coder, command), command).toBe('allowed')
   }
   expect(await runs({}, 'echo Use tabs. >> CLAUDE.md')).toBe('allowed')
 })
