@@ -58,7 +58,9 @@ test('the demo needs no set-up, goes as expected and leaves nothing behind', asy
   const { ok, acts } = await json(['demo'], { extraEnv })
   const steps = acts.flatMap(({ scenes }) => scenes.flatMap((scene) => scene.steps))
   expect(ok).toBe(true)
-  expect(new Set(steps.map(({ code }) => code))).toEqual(new Set(['allowed', 'not_granted', 'expired', 'revoked']))
+  expect(new Set(steps.map(({ code }) => code))).toEqual(
+    new Set(['allowed', 'not_granted', 'expired', 'revoked', 'stopped by the kernel']),
+  )
   const scenes = [1, 2, 3, 4].map((row) => acts[1].scenes.find(({ title }) => title.startsWith(`${row}.`)))
   expect(scenes.map(({ tokens }) => tokens[0].seconds)).toEqual([60, 300, 120, 180])
   expect(scenes[1].steps[0].detail).toMatch(/^1000 rows/)
