@@ -34,7 +34,7 @@ export class Activity {
   calls = 0
   /** Some of its commands ran in a tree too large to look at whole. */
   isPartial = false
-  /** Each access of the calls that went ahead, with how many needed it. */
+  /** Each access of the calls that went ahead, and of their programs, with how many calls needed it. */
   readonly accesses = new Map<string, number>()
   readonly files = new Set<string>()
   /** Files that changed during its commands, each with the other agents that were at work on it then. */
@@ -52,8 +52,8 @@ export class Activities {
   readonly byAgent = new Map<string, Activity>()
   /** The hashes of the policies under which the calls were made. */
   readonly policies = new Set<string>()
-  /** For each file, the sequence number of each agent's latest call that named it for writing. */
-  readonly #writes = new Map<string, Map<string, number>>()
+  /** For each file, the latest call that named it for writing. */
+  readonly #writes = new Map<string, { agent: string; sequence: number }>()
 
   of(id: string, parent?: string): Activity {
     const activity = this.byAgent.get(id) ?? new Activity(id, parent)
@@ -96,7 +96,7 @@ export class Activities {
       if (!access.startsWith(WRITE)) continue
       const file = access.slice(WRITE.length)
       activity.files.add(file)
-      this.#writes.set(file, (this.#writes.get(file) ?? new Map()).set(activity.id, sequence))
+      this.#writes.set(file, { agent: activity.id, sequence })
     }
   }
 
@@ -104,8 +104,11 @@ export class Activities {
     const start = Number(call.split(':').at(-1))
     activity.isPartial ||= partial === true
     for (const file of accesses.map((access) => access.slice(WRITE.length))) {
-      const writers = [...(this.#writes.get(file) ?? [])].filter(([id, at]) => id !== activity.id && at > start)
-      const others = [...(alongside ?? []), ...writers.map(([id]) => id)]
+      const write = this.#writes.get(file)
+      const writer = write && write.agent !== activity.id && write.sequence > start ? [write.agent] : []
+      const others = [...(alongside ?? []), ...writer]
+      const use = WRITE + file
+      activity.accesses.set(use, activity.accesses.get(use) ?? 1)
       if (others.length === 0 && !alongside) activity.files.add(file)
       else activity.uncertainFiles.set(file, new Set([...(activity.uncertainFiles.get(file) ?? []), ...others]))
     }

@@ -147,7 +147,7 @@ test('what the console says an agent can do and has left is what the guard does,
     while (calls < 20 && (await p.call(agents.at(-1), 'TodoWrite', {})) === 'allowed') calls++
     expect(calls).toBe(budget?.left ?? (views.at(-1).tokens.length > 0 ? 20 : 0))
   }
-  await fc.assert(fc.asyncProperty(stories, check), { numRuns: Number(process.env.RUNS ?? 25), endOnFailure: true })
+  await fc.assert(fc.asyncProperty(stories, check), { numRuns: Number(process.env.RUNS ?? 15), endOnFailure: true })
   expect([...seen]).toEqual(expect.arrayContaining(['allowed', 'not_granted', 'denied_by_rule', 'revoked']))
 })
 

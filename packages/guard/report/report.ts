@@ -75,10 +75,7 @@ export async function report(workspace: Workspace, subject: ReportSubject = {}):
     const [record, node] = [agents.get(id), nodes.get(id)]
     // What an agent hands on by name is used by those below it. A host's agents have their own roles.
     const users = record?.session === undefined ? subtree(activity) : [activity]
-    const used = users.flatMap(({ accesses, files, uncertainFiles }) => [
-      ...accesses.keys(),
-      ...[...files, ...uncertainFiles.keys()].map((file) => `write file:${file}`),
-    ])
+    const used = users.flatMap(({ accesses }) => [...accesses.keys()])
     return {
       ...{ id, label: node?.label ?? latest?.label ?? id, type: record?.type, description: record?.description },
       ...{ role: latest?.role ?? node?.role, task: subject.task ?? record?.task ?? latest?.task, state: node?.state },

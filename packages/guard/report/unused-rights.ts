@@ -1,11 +1,10 @@
-import path from 'node:path'
 import { fileName } from '../../accesses/files/real-path.js'
-import type { Matcher } from '../../core/glob.js'
 import { kindOf } from '../../core/rules/kinds/index.js'
 import { bindVariables, isNameKind, type Rule, SCOPE_BITS, type Scope } from '../../core/rules/rule.js'
 import { formatRule, splitResource } from '../../core/rules/rule-text.js'
 import type { Policy } from '../../policy/policy.js'
 import { withCapabilities } from '../../policy/rights.js'
+import { singleRules } from '../../policy/rule-sets/algebra.js'
 import { intersection } from '../../policy/rule-sets/intersection.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { rightsOfGrant } from '../agents/grant-rights.js'
@@ -18,8 +17,8 @@ interface Given {
   readonly text: string
   /** Its scope and kind. */
   readonly sort: string
-  readonly pattern: string
-  readonly matches: Matcher
+  readonly gravity: number
+  readonly isUsedBy: (name: string) => boolean
 }
 
 /** Finds the rules that agents were given and that none of their calls needed. */
@@ -43,8 +42,8 @@ export class UnusedRights {
       const [sort, name] = this.#partsOf(access)
       if (!names.get(sort)?.push(name)) names.set(sort, [name])
     }
-    const unused = this.#givenTo(agent).filter((given) => !names.get(given.sort)?.some((name) => isUsedBy(given, name)))
-    return [...new Set(unused.map(({ text }) => text))].sort((a, b) => gravityOf(b) - gravityOf(a))
+    const unused = this.#givenTo(agent).filter(({ sort, isUsedBy }) => !names.get(sort)?.some(isUsedBy))
+    return [...new Set(unused.sort((a, b) => b.gravity - a.gravity).map(({ text }) => text))]
   }
 
   /** Its role's rules and its grants', as far as its task and those above it leave them. */
@@ -70,14 +69,14 @@ export class UnusedRights {
 
   #leftOf(allow: Rule, denies: readonly Rule[]): Given[] {
     const key = JSON.stringify([allow, denies])
+    const left = (): Rule[] =>
+      denies.length > 0 ? intersection([[allow]], denies).parts.map(({ rule }) => rule) : singleRules([allow])
     const given =
       this.#given.get(key) ??
-      intersection([[allow]], denies).parts.map(({ rule: { scopes, kind, patterns } }) => ({
-        text: formatRule({ scopes, kind, patterns }).join().replace(` file:${this.#root}/`, ' file:'),
-        sort: `${scopes} ${kind}`,
-        pattern: kindOf(kind).textOf(patterns.join()),
-        matches: kindOf(kind).matcher(patterns.join(), 'broad'),
-      }))
+      left().map(({ scopes, kind, patterns }) => {
+        const text = formatRule({ scopes, kind, patterns }).join().replace(` file:${this.#root}/`, ' file:')
+        return { text, sort: `${scopes} ${kind}`, gravity: gravityOf(text), isUsedBy: useOf(kind, patterns.join()) }
+      })
     this.#given.set(key, given)
     return given
   }
@@ -86,10 +85,24 @@ export class UnusedRights {
     const isName = isNameKind(splitResource(access)[0])
     const scope = isName ? 'hold' : (access.slice(0, access.indexOf(' ')) as Scope)
     const [kind, name] = splitResource(isName ? access : access.slice(scope.length + 1))
-    return [`${SCOPE_BITS[scope]} ${kind}`, kind === 'file' ? path.posix.resolve(this.#root, name) : name]
+    return [`${SCOPE_BITS[scope]} ${kind}`, kind === 'file' ? this.#absolute(name) : name]
+  }
+
+  #absolute(file: string): string {
+    if (file.startsWith('/')) return file
+    return file === '.' ? this.#root : `${this.#root}/${file}`
   }
 }
 
 /** The log has only a command's leading words, and only the top of a tree. A rule for anything in those may have been used. */
-const isUsedBy = ({ pattern, matches }: Given, name: string): boolean =>
-  matches(name) || pattern.startsWith(name.endsWith('/**') ? name.slice(0, -2) : `${name} `)
+function useOf(kind: string, pattern: string): (name: string) => boolean {
+  const [text, matches] = [kindOf(kind).textOf(pattern), kindOf(kind).matcher(pattern, 'broad')]
+  // Agents run the same few commands.
+  const known = new Map<string, boolean>()
+  return (name) => {
+    const isUsed =
+      known.get(name) ?? (matches(name) || text.startsWith(name.endsWith('/**') ? name.slice(0, -2) : `${name} `))
+    if (kind === 'cmd') known.set(name, isUsed)
+    return isUsed
+  }
+}
