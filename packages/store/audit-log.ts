@@ -1,5 +1,5 @@
 import { toSeconds } from '../core/duration.js'
-import { AUDIT_VERSION, type AuditEntry, type Checkpoint } from './audit-entry.js'
+import { AUDIT_VERSION, type AuditEntry, type AuditRecord, type Checkpoint } from './audit-entry.js'
 import { FIRST_PREVIOUS, hashOf, lineOf } from './audit-line.js'
 import type { Database } from './database.js'
 
@@ -69,6 +69,12 @@ export class AuditLog {
     return !!this.#db.value(
       "SELECT checkpoint ->> 'mlDsa' IS NULL FROM audit_checkpoints ORDER BY sequence DESC LIMIT 1",
     )
+  }
+
+  /** An entry that was just appended, by its key. Unlike a search, this loads no code for archives. */
+  appended(key: string): AuditRecord | undefined {
+    const line = this.#db.value<string>('SELECT entry FROM audit WHERE sequence = ?', Number(key.split(':').at(-1)))
+    return line === undefined ? undefined : JSON.parse(line)
   }
 
   setCheckpoint(sequence: number, checkpoint: Checkpoint): void {

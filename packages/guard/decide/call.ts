@@ -39,7 +39,7 @@ export interface Call extends Action {
   /** The door can put a doubtful call to the person. */
   readonly canAsk?: boolean | undefined
   /** Runs in the decision's transaction if the call is allowed or put to the person. */
-  readonly onProceed?: ((agent: string | undefined, accesses: readonly string[]) => void) | undefined
+  readonly onProceed?: ((agent: string | undefined) => void) | undefined
 }
 
 /** A call whose caller may not be known yet, as for a list that several agents will share. */

@@ -11,7 +11,7 @@ import { inTransaction } from './commit.js'
 import type { ConfinedCall } from './confinement.js'
 import { type CallEvaluation, evaluate } from './evaluate.js'
 import { explain } from './explain.js'
-import { accessesOf, recordDecision, refuseCall } from './record.js'
+import { recordDecision, refuseCall } from './record.js'
 
 /** Decides a call, spends what it costs, and records it. It never throws. */
 export function decide(workspace: Workspace, call: Call): Promise<GuardDecision> {
@@ -22,7 +22,7 @@ export function decide(workspace: Workspace, call: Call): Promise<GuardDecision>
       const decision = recordDecision(workspace, final, outcome, log)
       if (!call.dryRun && (outcome.authorized || outcome.ask)) {
         if (final.spawn) workspace.store.spawns.add(final.spawn)
-        call.onProceed?.(decision.agent, accessesOf(final.results))
+        call.onProceed?.(decision.agent)
       }
       return decision
     })
@@ -76,7 +76,7 @@ async function repeat(
     if (!outcome.authorized && !outcome.ask) return recordDecision(workspace, final, outcome, log)
     const decision = explain(workspace, final, outcome)
     // The door's answer can depend on what this does, and the first answer was lost.
-    if (isRetry) call.onProceed?.(decision.agent, accessesOf(final.results))
+    if (isRetry) call.onProceed?.(decision.agent)
     return Object.assign(decision, { audit_key: auditKey })
   })
 }

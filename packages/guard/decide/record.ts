@@ -66,7 +66,7 @@ function chainOf({ tokens, inactive }: Principal, deciding: ActiveToken | undefi
   return ended?.formerRights()?.chain ?? (deciding ?? tokens[0])?.rights.chain
 }
 
-export const accessesOf = (results: readonly Result[]): string[] => [...new Set(results.flatMap(grantsAskedFor))]
+const accessesOf = (results: readonly Result[]): string[] => [...new Set(results.flatMap(grantsAskedFor))]
 
 /** The accesses behind one result that needed a grant, spelled as rules. */
 function grantsAskedFor({ requirement: given }: Result): string[] {

@@ -1,7 +1,6 @@
 // What a host tells of a shell command's start and end. Most commands need no watching, and load no more than this.
 // None of it may stop a call, so a failure here only leaves a gap in the report.
 import { attempt } from '../../core/errors.js'
-import { auditRecord } from '../../store/audit-search.js'
 import { Commands, type WatchedCommand } from '../../store/commands.js'
 import { commandOf, onlyInspects } from '../audit/gravity.js'
 import type { Call, GuardDecision } from '../decide/call.js'
@@ -12,7 +11,7 @@ export async function startCommand(workspace: Workspace, { caller, cwd, input }:
   const { agent, audit_key: auditKey } = decision
   if (!(decision.authorized || decision.ask)) return
   if (!('host' in caller) || caller.host.call === undefined || agent === undefined || auditKey === undefined) return
-  const { code, accesses = [] } = attempt(() => auditRecord(workspace.store.db, auditKey)) ?? {}
+  const { code, accesses = [] } = attempt(() => workspace.store.audit.appended(auditKey)) ?? {}
   const programs = accesses.flatMap((access) => commandOf(access) ?? [])
   if (code === 'allowed' && programs.length > 0 && programs.every(onlyInspects)) return
   const { watchCommand } = await import('./changed-files.js')
