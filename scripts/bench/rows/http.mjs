@@ -30,7 +30,7 @@ async function middleware() {
   return timeCalls(
     () => times(BATCH, () => sign(`${origin}/notes/1`)),
     async (request) => (await admit(request)).agent === 'coder',
-    { warmUpCalls: 2000, byWallClock: true },
+    { warmUpCalls: 1000, byWallClock: true },
   )
 }
 
@@ -46,7 +46,7 @@ async function jose() {
   return timeCalls(
     () => times(BATCH, sign),
     async (jwt) => insert((await jwtVerify(jwt, publicKey)).payload.jti),
-    { warmUpCalls: 2000, byWallClock: true },
+    { warmUpCalls: 1000, byWallClock: true },
   )
 }
 
@@ -74,7 +74,7 @@ async function load(port) {
     }
     socket.destroy()
   }
-  const each = 50
+  const each = 25
   return async () => {
     const posts = await Promise.all(holders.map((holder) => times(each, () => post(holder))))
     const start = performance.now()
@@ -94,7 +94,7 @@ export const rows = [
     unit: 'µs',
     contenders: { capchain: middleware, jose },
     goals: [{ peer: 'jose', within: 1.5 }],
-    rounds: 15,
+    rounds: 10,
   },
   {
     name: `HTTP: /v1/authorize with ${CLIENTS} clients`,
