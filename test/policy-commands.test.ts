@@ -154,7 +154,7 @@ describe('policy suggest', () => {
 
     const { policy, problems, unspellable, inadmissible } = await made.json(['policy', 'suggest'])
     expect({ problems, unspellable, inadmissible }).toEqual({
-      problems: [expect.objectContaining({ severity: 'warning', message: 'No role can spawn "coordinator"' })],
+      problems: [],
       unspellable: ['write file:src/*'],
       inadmissible: { denied_by_rule: 2 },
     })

@@ -7,6 +7,7 @@ import { samplesOf } from '../core/rules/samples.js'
 import type { CanonicalAccess } from '../core/rules/target.js'
 import { checkConditions, checkNames } from './check-names.js'
 import { loadPolicy } from './compile.js'
+import { isPreset } from './includes.js'
 import type { Policy, PolicyFile, Rights, Role } from './policy.js'
 import { rightsOf } from './rights.js'
 import type { Problem, Site } from './source.js'
@@ -66,9 +67,12 @@ class RoleCheck {
     }
     for (const holder of this.#holders) {
       this.#checkSize(holder)
+      // To deny what a preset allows, or to leave one of its roles unused, is no mistake.
+      const isOwn = (part: object): boolean => !isPreset(this.#siteOf(part).fileName)
+      if (!isOwn(holder.role)) continue
       this.#checkTypes(holder.role)
       const spawners = this.#spawnersOf(holder.role)
-      for (const rule of holder.role.allow) this.#checkRule(rule, holder, spawners)
+      for (const rule of holder.role.allow.filter(isOwn)) this.#checkRule(rule, holder, spawners)
     }
   }
 

@@ -99,6 +99,7 @@ describe('policy check finds mistakes that still load', () => {
   test.each([
     DEFAULT_TEXT,
     `${HEAD}    delegates: [coder]${CODER}`,
+    'version: 1\ninclude: [roles]\ndeny: [execute cmd:sed]\nroles: { readonly: { allow: [read a:b] } }',
     `${HEAD}    allow: [write file:**, execute agents:*]${CODER}`,
     `${HEAD}    allow: [read file:**]\n    deny: [{ rule: read file:/**, except: [file:src/**] }]`,
     `${HEAD}    allow: [execute cmd:git push, read team:a]\n    deny: [execute cmd:git push -f]`,

@@ -1,8 +1,10 @@
 import fs from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { project } from '../../test/support/project.js'
+import { sha256Hex } from '../core/bytes.js'
 import { compilePolicy } from './compile.js'
 import { DEFAULT_TEXT } from './default-text.js'
+import { dataOf } from './edit.js'
 import { PRESET_VERSIONS } from './presets/index.js'
 
 const MAIN = {}
@@ -25,6 +27,19 @@ test('the default policy fits on a screen, and each of its examples works once u
 
 test.each([...PRESET_VERSIONS.at(-1).keys()])('the preset %s loads alone', (name) => {
   expect(compile(`version: 1\ninclude: [${name}]`).hash).not.toBe(compile('version: 1').hash)
+})
+
+// A policy names its version so that a release cannot change its rights. Once a version is released, add the next one
+// instead of updating its line here.
+test('the versions of the presets mean what they did', () => {
+  const digests = PRESET_VERSIONS.map((presets) =>
+    sha256Hex(JSON.stringify([...presets].map(([name, text]) => [name, dataOf(text)]))),
+  )
+  expect(digests).toMatchInlineSnapshot(`
+    [
+      "4f911081d379cd34fcdad1405d4d8bdec19fc5d6b38045acd961ee142382cb0b",
+    ]
+  `)
 })
 
 test.each([

@@ -56,6 +56,10 @@ export class Site {
     return new Site(this.#source, [...this.#path, ...keys])
   }
 
+  get fileName(): string {
+    return this.#source.name
+  }
+
   /** The line of the nearest key or item that is really in the file. */
   get location(): Location {
     const { name, document, lines } = this.#source

@@ -127,11 +127,11 @@ class RoleWriter {
     }
   }
 
-  /** A role that goes on running any command goes on needing any variable, and any page. */
+  /** A role that goes on running any command goes on needing any variable, any page, and all of the project. */
   #variedKinds(done: readonly (readonly [string, number])[], calls: number, held: readonly Rule[]): string[] {
     const varied = this.#options.exact ? [] : variedKinds(done, calls)
     const runsAny = varied.includes('execute cmd') && gives(held, 'execute cmd:*')
-    return runsAny ? [...varied, 'write env', 'read url'] : varied
+    return runsAny ? [...varied, 'write env', 'read url', 'write file'] : varied
   }
 
   /** The rules of the capability to run commands, if the role held all of them. */

@@ -13,14 +13,16 @@ const DEEPEST = 100
 /** YAML ends a line at a lone CR too. The parser does not, and would read what follows a comment as part of it. */
 export const yamlText = (text: string): string => text.replace(/^\uFEFF/, '').replace(/\r(?!\n)/g, '\n')
 
-/** Editing a policy reads it, and then its new text, several times in a row. */
-let latest: WeakRef<YamlDocument & { readonly text: string }> | undefined
+/** Editing a policy reads it, its presets and its new text several times in a row. */
+const recent = new Map<string, WeakRef<YamlDocument>>()
+const MOST_RECENT = 32
 
 export function readYaml(text: string): YamlDocument {
-  const known = latest?.deref()
-  if (known?.text === text) return known
-  const read = { ...parse(yamlText(text)), text }
-  latest = new WeakRef(read)
+  const known = recent.get(text)?.deref()
+  if (known) return known
+  const read = parse(yamlText(text))
+  if (recent.size >= MOST_RECENT) recent.clear()
+  recent.set(text, new WeakRef(read))
   return read
 }
 

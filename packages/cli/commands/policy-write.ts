@@ -82,7 +82,7 @@ export function upgrade(options: WriteFlags): void {
   const [old, ...further] = editablePolicy(location)
   const before = statementsOf(loadOrThrow([old, ...further]))
   const text = upgradedText(old)
-  const after = statementsOf(loadOrThrow([{ ...old, text }, ...further]))
+  const after = text === old.text ? before : statementsOf(loadOrThrow([{ ...old, text }, ...further]))
   const [added, removed] = [statementsOnlyIn(after, before), statementsOnlyIn(before, after)]
   const changes = [...removed.map((each) => ({ ...each, sign: '-' })), ...added.map((each) => ({ ...each, sign: '+' }))]
   const backup = options.write && text !== old.text ? saveWithBackup(location, old, text) : undefined
