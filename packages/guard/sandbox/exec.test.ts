@@ -94,6 +94,24 @@ test('no rename, link or closed folder frees a denied or protected file', async 
   expect(stdout).toBe('acrossPins\n')
 })
 
+test('a folder that is swapped for a symlink while the sandbox is made shows nothing else', async () => {
+  const shop = sandboxedProject({ name: 'z-shop' })
+  const swap = `const [a, b] = ['.gemini', 'spare']
+    fs.mkdirSync(a); fs.symlinkSync(process.env.CAPCHAIN_HOME, b)
+    for (;;) { fs.renameSync(a, 'was'); fs.renameSync(b, a); fs.renameSync('was', b); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2) }`
+  const coder = await shop.agent('coder')
+  const { status } = await coder.start(['node', '-e', swap], { stdio: 'ignore' })
+  await vi.waitFor(() => expect(shop.has('spare')).toBe(true), 20_000)
+  for (let tries = 0; tries < 25; tries++) {
+    const { stdout } = await coder.script(
+      'ls "$CAPCHAIN_HOME"/workspaces .gemini/workspaces spare/workspaces was/workspaces',
+    )
+    expect(stdout).toBe('')
+  }
+  revoke(shop.workspace, { agent: 'coder' })
+  await status
+})
+
 test('a denied file that appears or moves between commands is masked for the next', async () => {
   const shop = sandboxedProject()
   const coder = await shop.agent('coder')
@@ -111,7 +129,10 @@ test('a protected file that a program makes, or a protected symlink that it repl
   shop.write('../home/dotfiles/codex/config.toml')
   shop.link('.codex', path.join(shop.home, 'dotfiles/codex'))
   const coder = await shop.agent('coder')
-  const { status, stderr } = await coder.script('echo {} > .mcp.json; rm .codex; mkdir .codex')
+  const { status, stderr } = await coder.script(
+    'echo {} > .mcp.json; rm .codex; mkdir -p .codex other/hooks; ln -s other .github',
+  )
+  expect(shop.has('.github/hooks')).toBe(false)
   expect([status, shop.has('.mcp.json'), shop.has('.codex/config.toml')]).toEqual([1, false, true])
   expect(stderr).toContain('capchain: protected:')
 })

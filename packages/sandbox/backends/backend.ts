@@ -18,6 +18,8 @@ export interface Confinement {
   readonly grants?: readonly (readonly [string, string])[]
   /** Paths that must still be there, and go through no symlink. */
   readonly expect?: readonly string[]
+  /** The mounts that the launcher must see in the sandbox before it lets the command start. */
+  readonly mounts?: readonly (readonly ['read' | 'write' | 'cover', string])[]
   /** Makes the agent's namespaces if they are not there, and `enter` joins them. */
   readonly init?: readonly string[]
   readonly enter?: readonly string[]

@@ -47,9 +47,19 @@ export function bubblewrap(plan: Plan, site: Site): Confinement {
       '--chdir',
       site.cwd,
     ],
+    mounts: plannedMounts(plan),
     expect: plan.regions.slice(1).map((region) => region.path),
     ...(network.isShared ? {} : bridgeFor(network.origins, site, nsenter)),
   }
+}
+
+function plannedMounts({ regions, gitExclude }: Plan): NonNullable<Confinement['mounts']> {
+  const pins = pinsOf(regions)
+  return [
+    ...regions.map(({ path, permission }) => [permission === 'none' ? 'cover' : permission, path] as const),
+    ...[...new Set(pins.map(({ region }) => region))].map((path) => ['write', path] as const),
+    ...[...pins, ...(gitExclude ? [gitExclude] : [])].map(({ path }) => ['cover', path] as const),
+  ]
 }
 
 function excludeMount({ gitExclude }: Plan, { runFolder }: Site): string[] {

@@ -6,7 +6,7 @@ use strict;
 my $TICKET_VERSION = 1;
 my ($LOCK_SHARED, $LOCK_EXCLUSIVE) = (1, 2);
 
-require(__FILE__ =~ s{[^/]*$}{output.pl}r);
+require(__FILE__ =~ s{[^/]*$}{$_}r) for qw(mounts.pl output.pl);
 
 sub refuse {
   print STDERR "capchain: $_[0]\n";
@@ -102,7 +102,7 @@ sub move_scratch {
   s/^\Q$scratch\E/$other/ for @{ $ticket->{set} }, @{ $ticket->{grant} };
 }
 
-# The words that take a command into the agent's namespaces.
+# Sees to the agent's namespaces and their proxy, and returns their first process.
 sub namespaces {
   my ($ticket, $folder) = @_;
   values_of($ticket, 'init') or return;
@@ -116,8 +116,11 @@ sub namespaces {
   my $pid = init_process($ticket, $folder);
   my @ports = grep { !-e "$folder/port-$_" } values_of($ticket, 'port');
   start_detached($folder, values_of($ticket, 'proxy'), $pid, @ports) if @ports;
-  return values_of($ticket, 'enter'), '--target', $pid, '--';
+  return $pid;
 }
+
+# Enters a folder, and returns whether it got there by no symlink. What is done in it then cannot be led elsewhere.
+sub enter_exactly { chdir $_[0] && (readlink('/proc/self/cwd') // $_[0]) eq $_[0] }
 
 # No mount can stop a protected file from being made, or a symlink from being replaced. So that is undone afterwards.
 sub restore_watched {
@@ -125,10 +128,15 @@ sub restore_watched {
   for (pairs_of($_[0], 'watch')) {
     my ($path, $target) = @$_;
     next if $target eq '' ? !lstat $path : (readlink($path) // '') eq $target;
-    next if !is_as_planned($path =~ s{/[^/]*$}{}r || '/');
-    my $aside = "$path.refused-$$";
-    print STDERR "capchain: protected: No agent may write $path. It is now $aside.\n" if rename $path, $aside;
-    symlink $target, $path if $target ne '';
+    my ($folder, $name) = $path =~ m{^(.*)/([^/]+)\z}s;
+    # Where a symlink leads to it, that link is what must go.
+    until (enter_exactly($folder || '/')) {
+      ($folder, $name) = $folder =~ m{^(.*)/([^/]+)\z}s or return 1;
+      $target = '';
+    }
+    my $aside = "$name.refused-" . time . "-$$";
+    print STDERR "capchain: protected: No agent may write $path. It is now in $folder/$aside.\n" if rename $name, $aside;
+    symlink $target, $name if $target ne '';
     $restored = 1;
   }
   return $restored;
@@ -152,9 +160,17 @@ sub run {
   delete @ENV{ values_of($ticket, 'unset') };
   $ENV{ $_->[0] } = $_->[1] for pairs_of($ticket, 'set');
   my @grants = map { @$_ } grep { -e $_->[1] && !-l $_->[1] } pairs_of($ticket, 'grant');
-  my @wrapped = (namespaces($ticket, $folder), values_of($ticket, 'wrapper'), @grants, '--', @command);
+  my $init = namespaces($ticket, $folder);
+  my @enter = $init ? (values_of($ticket, 'enter'), '--target', $init, '--') : ();
+  my ($gate, $open_gate) = $init ? Mounts::gate($init, pairs_of($ticket, 'mount')) : ([], sub { 1 });
+  my @wrapped = (@enter, values_of($ticket, 'wrapper'), @$gate, @grants, '--', @command);
+  my $on_start = sub {
+    return if $open_gate->();
+    print STDERR "capchain: no_sandbox: The files changed while the sandbox was being made. Run the command again.\n";
+    kill 'KILL', -$$ or exit 126;
+  };
 
-  my $ended = Output::run(\@wrapped, \@secrets, sub { !-d $folder });
+  my $ended = Output::run(\@wrapped, \@secrets, { on_start => $on_start, is_revoked => sub { !-d $folder } });
   my $status = restore_watched($ticket) ? $ended->{status} || 1 : $ended->{status};
   if (!-d $folder) {
     print STDERR "capchain: revoked: The rights that allowed this command were taken back, so it was ended.\n";

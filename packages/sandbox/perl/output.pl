@@ -7,14 +7,16 @@ my $CHUNK_BYTES = 1 << 16;
 my $TAIL_BYTES = 1 << 14;
 my $POLL_SECONDS = 0.1;
 
-my ($secret, %starts, $longest);
+my $HOLD_SECONDS = 2;
+my $LONGEST_HELD = 4096;
+
+my ($secret, $most_held);
 my $tail = '';
 
 sub learn {
   my @values = sort { length $b <=> length $a } @_;
-  $longest = length($values[0] // '');
+  $most_held = @values ? $LONGEST_HELD : 0;
   $secret = @values ? qr/@{[ join '|', map { quotemeta } @values ]}/ : qr/(?!)/;
-  for my $value (@values) { $starts{ substr $value, 0, $_ } = 1 for 1 .. length($value) - 1 }
 }
 
 sub write_all {
@@ -29,13 +31,14 @@ sub write_all {
   }
 }
 
-# A value may be split between two reads, so an ending that could start one is held back.
+# A value may be split between two reads, so an unfinished line is held back for a while. How much is held must not depend
+# on the values, or a command that can watch its own output could guess them letter by letter.
 sub pass_on {
   my ($stream, $chunk) = @_;
   my $text = ($stream->{held} . $chunk) =~ s/$secret/$MASK/gr;
-  my $held = length $text < $longest ? length $text : $longest;
-  $held-- while $held > 0 && !$starts{ substr $text, -$held };
-  $stream->{held} = substr $text, length($text) - $held, $held, '';
+  my ($line_end) = sort { $b <=> $a } rindex($text, "\n"), rindex($text, "\r"), length($text) - $most_held - 1;
+  $stream->{held} = substr $text, $line_end + 1, length $text, '';
+  $stream->{release_at} = time + $HOLD_SECONDS;
   write_all($stream, $text);
 }
 
@@ -50,6 +53,7 @@ sub open_ones { grep { defined fileno $_->{from} } @_ }
 # Returns whether there was anything to copy.
 sub copy_once {
   my ($seconds, @streams) = @_;
+  release($_) for grep { length $_->{held} && time >= $_->{release_at} } @streams;
   my $ready = '';
   vec($ready, fileno $_->{from}, 1) = 1 for @streams;
   select($ready, undef, undef, $seconds) > 0 or return 0;
@@ -71,9 +75,10 @@ sub streams {
   } grep { $has_secrets || !-t $_->[0] } @groups;
 }
 
-# Returns the command's status and the end of its output. Once `$is_revoked` says so, its process group is killed.
+# Returns the command's status and the end of its output. Once `is_revoked` says so, its process group is killed.
 sub run {
-  my ($command, $secrets, $is_revoked) = @_;
+  my ($command, $secrets, $hooks) = @_;
+  my ($on_start, $is_revoked) = @{ $hooks // {} }{qw(on_start is_revoked)};
   learn(@$secrets);
   my @streams = streams(scalar @$secrets);
   my $group = $$;
@@ -85,12 +90,15 @@ sub run {
   }
   close $_->{into} for @streams;
   $SIG{PIPE} = 'IGNORE';
+  $on_start->() if $on_start;
   $SIG{CHLD} = sub { };    # Ends a wait in `select`.
   for my $name (qw(TERM INT HUP)) {
     $SIG{$name} = sub { local $SIG{$name} = 'IGNORE'; kill $name, -$group or kill $name, $child };
   }
+  # Where there is an init process, it has ended the command by then, and the reason can still be printed.
+  my $polls = 0;
   my $end_if_revoked = sub {
-    return if !$is_revoked || !$is_revoked->() || ++our $polls < 5;
+    return if !$is_revoked || !$is_revoked->() || ++$polls < 5;
     kill 'KILL', -$group or kill 'KILL', $child;
   };
 

@@ -31,7 +31,9 @@ sub waiting_tickets {
   return @tickets;
 }
 
-my ($before, $written, $input, $cwd_file) = $line =~ m{^(.*?&& eval )(.*?)( < /dev/null)? && pwd -P >\| ([^\n]+)\z}s;
+# The command is quoted within the line, and may itself hold these words. So the first `eval` and the last `pwd` count.
+my ($before, $written, $cwd_file) = $line =~ m{^(.*?&& eval )(.*) && pwd -P >\| ([^\n]+)\z}s;
+my $input = $written =~ s{ < /dev/null\z}{} ? ' < /dev/null' : '';
 my @waiting = waiting_tickets();
 my ($ticket) = grep { defined $written && (quoted($_->{command}) eq $written || $written =~ /^[^\s'"]+\z/ && $_->{command} eq $written) } @waiting;
 my $is_own = defined $ticket;

@@ -350,7 +350,9 @@ class Planner {
       this.#request.folders.home,
       ...(this.#repository ? [this.#repository.common] : []),
     ])
-    return [...new Set(files)].flatMap((file) => {
+    const named = [...new Set(files)].filter((file) => permissionAt(regions, path.dirname(file)) === 'write')
+    return named.flatMap((given) => {
+      const file = realPathOf(given, false).real
       if (!inProject(file) || permissionAt(regions, path.dirname(file)) !== 'write') return []
       const stats = statOf(file)
       if (stats && !stats.isSymbolicLink()) return []

@@ -45,6 +45,7 @@ export function ticketText({ confined, secrets }: Launch, more: Fields = {}): st
       port: confined.ports?.map(String),
       wrapper: confined.wrapper,
       grant: confined.grants?.flat(),
+      mount: confined.mounts?.flat(),
       expect: confined.expect,
       set: Object.entries(confined.env ?? {}).flat(),
       unset: confined.unset,
