@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import { invalidInput, malformed } from '../../core/errors.js'
+import { attempt, invalidInput, malformed } from '../../core/errors.js'
 import type { HttpRequest } from '../../core/format/http-request.js'
 import type { Context } from '../../core/rules/claim.js'
 import { holdersOf } from '../../guard/agents/tokens.js'
@@ -122,8 +122,8 @@ class Exchange {
   #forward(request: HttpRequest, body: Body['parts'], own: Record<string, string>): Promise<void> {
     const url = this.#upstreamOf(request)
     const relocate = (location: string): string => {
-      const { href } = URL.canParse(location, url) ? new URL(location, url) : { href: '' }
-      return href.startsWith(`${this.#base}/`) ? this.#origin + href.slice(this.#base.length) : href || location
+      const href = attempt(() => new URL(location, url).href) ?? location
+      return href.startsWith(`${this.#base}/`) ? this.#origin + href.slice(this.#base.length) : href
     }
     return forward(this.#request, this.#response, {
       url,

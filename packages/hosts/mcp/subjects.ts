@@ -1,6 +1,7 @@
 import querystring from 'node:querystring'
 import { fileURLToPath } from 'node:url'
 import type { Need, ResourceNeed } from '../../accesses/need.js'
+import { attempt } from '../../core/errors.js'
 import { foldJsonKey } from '../../core/rules/case-folding.js'
 import type { Call } from '../../guard/decide/call.js'
 import { fullNameOf, hostSpelling } from '../../policy/tools.js'
@@ -46,7 +47,7 @@ export const templateNeeds = (server: string | undefined, template: string): Nee
 
 /** A server may take a URI as it is, or tidy it, or decode it first. Each reading must be allowed. */
 export function mcpResourceNeeds(server: string | undefined, uri: string): Need[] {
-  const url = URL.canParse(uri) ? new URL(uri) : undefined
+  const url = attempt(() => new URL(uri))
   const decoded = querystring.unescape(uri)
   const climbs = /(?:^|[/\\:])\.\.(?:[/\\]|$)/.test(decoded)
   const tidied = [url?.href ?? uri, ...(climbs ? [tidy(decoded.replaceAll('\\', '/'))] : [])]
@@ -59,7 +60,7 @@ export function mcpResourceNeeds(server: string | undefined, uri: string): Need[
   return [...needs, ...(isUntidy ? [unknownRead('mcp')] : []), ...files]
 }
 
-const tidy = (uri: string): string => (URL.canParse(uri) ? new URL(uri).href : uri)
+const tidy = (uri: string): string => attempt(() => new URL(uri).href) ?? uri
 
 function fileNeed(url: URL): Need {
   try {
