@@ -2,7 +2,7 @@ import pg from 'pg'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { finalityContract } from '../support/finality-contract.js'
 import { project } from '../support/project.js'
-import { runModel } from '../support/revocation-model.js'
+import { randomSteps, runModel } from '../support/revocation-model.js'
 import { family, service } from '../support/service.js'
 import { startPostgres } from './support/postgres.js'
 
@@ -18,7 +18,7 @@ const { SEED = 101, MODEL_RUNS = 1 } = process.env
 const seeds = Array.from({ length: Number(MODEL_RUNS) }, (_, index) => Number(SEED) + index)
 
 test.each(seeds)('the model holds: seed %d', { timeout: 300_000 }, async (seed) => {
-  const { tokens } = await runModel({ seed, length: 60, database: await postgres.newDatabase() })
+  const { tokens } = await runModel(randomSteps(seed), await postgres.newDatabase())
   expect(tokens.length).toBeGreaterThan(1)
 })
 

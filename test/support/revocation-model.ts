@@ -448,9 +448,28 @@ const step = fc.tuple(
   fc.nat(839),
 )
 
-/** Runs the steps that a seed gives. A failure names the seed and the steps so far. */
-export async function runModel({ seed, length, database }) {
-  const steps = [...fc.sample(step, { seed, numRuns: length, unbiased: true }), ['heal']]
+export const randomSteps = (seed, length = 60) =>
+  fc
+    .sample(step, { seed, numRuns: length, unbiased: true })
+    .map((words) => words.join(' '))
+    .join(', ')
+
+/** Short runs that each once broke a promise, in the form that a failure prints. */
+export const KNOWN_RUNS = {
+  'a move': 'mint 2 2, revokeAtService 1, sync 1, move 1 1, move 0 2',
+  'a copy': 'mint 2 2, revoke 1, copy 0',
+  'a clock that is a year ahead': 'mint 2 2, revoke 1, sync 0, jump 1 4, jump 1 0',
+  'all clocks ahead': 'jump 3 3, sync 1, jump 3 0',
+  'clocks that go back': 'mint 2 1, revoke 1, age 1, jump 3 6',
+  'a restore': 'restore 0',
+  'an idle follower': 'mint 2 2, revokeAtService 1, wait 0',
+  'a lapsed link': 'wait 4, revokeAtService 0, sync 0',
+  'a first delegate': 'delegate 0 1, spend 1 0, editPolicy, spend 1 1',
+  'a budget that lay idle': 'delegate 0 1, spend 1 0, age 1, wait 0, spend 1 1',
+}
+
+/** Runs the steps, and then puts everything right. A failure names the steps so far. */
+export async function runModel(steps, database) {
   // A sync in another process would run by the real clock.
   const child = { on: () => child, unref() {} }
   const spawning = vi.spyOn(process.getBuiltinModule('node:child_process'), 'spawn').mockReturnValue(child)
@@ -458,13 +477,14 @@ export async function runModel({ seed, length, database }) {
   await world.start(database)
   const done = []
   try {
-    for (const [name, ...choices] of steps) {
-      done.push([name, ...choices].join(' '))
-      await world[name](...choices)
+    for (const text of [...steps.split(', '), 'heal']) {
+      const [name, ...choices] = text.split(' ')
+      done.push(text)
+      await world[name](...choices.map(Number))
       await world.check(name === 'heal' ? 50 : 2)
     }
   } catch (error) {
-    throw new Error(`Seed ${seed}: ${error.message}\nAfter: ${done.join(', ')}`, { cause: error })
+    throw new Error(`${error.message}\nAfter: ${done.join(', ')}`, { cause: error })
   } finally {
     await world.stop()
     spawning.mockRestore()
