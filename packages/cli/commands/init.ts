@@ -1,9 +1,10 @@
+import fs from 'node:fs'
 import path from 'node:path'
 import type { Command } from 'commander'
 import { confirmMovedFolders } from '../../guard/agents/rule-paths.js'
 import { finishRotation } from '../../guard/keys/keys.js'
 import { NOT_ACCEPTED } from '../../guard/workspace/acceptance.js'
-import { findWorkspace, type Location } from '../../guard/workspace/location.js'
+import { findWorkspace, type Location, userPolicyOf } from '../../guard/workspace/location.js'
 import { printable } from '../../guard/workspace/printable.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
 import { DEFAULT_TEXT } from '../../policy/default-text.js'
@@ -78,6 +79,9 @@ export function register(program: Command): void {
               ...(setAside ? [`Set the old keys and store aside in ${setAside}`] : []),
               ...written.map((file) => `Wrote ${path.relative(location.root, file)} (commit it)`),
               `${newKeys ? 'Made' : 'Kept'} the root key ${rootKey} in ${location.state}`,
+              ...(accepted && written.length > 0 && fs.existsSync(userPolicyOf(location))
+                ? ['Here that policy takes the place of your own, denies included']
+                : []),
               ...(accepted ? [] : [`${NOT_ACCEPTED.reason}. ${NOT_ACCEPTED.suggestion}`]),
               ...repinned.map(({ folder, target }) => `${folder} may now lead to ${target}`),
               ...hooks.map((hook) => installedLine(location, hook)),

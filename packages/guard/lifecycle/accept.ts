@@ -5,6 +5,7 @@ import { compilePolicy } from '../../policy/compile.js'
 import { readPolicyFiles } from '../../policy/files.js'
 import { entryOf, NOTHING_ACCEPTED, writeAcceptance } from '../workspace/acceptance.js'
 import { type Location, userPolicyOf } from '../workspace/location.js'
+import { policyFoldersOf } from '../workspace/policy-layers.js'
 import { readTrustFile } from '../workspace/trust-file.js'
 import { Workspace } from '../workspace/workspace.js'
 import { setUpOnFirstSight } from './first-sight.js'
@@ -23,6 +24,9 @@ export function acceptProject(location: Location, extent: Extent): { files: read
   if (!fs.existsSync(userPolicyOf(location))) {
     const reason = "You have no policy of your own, so each project's holds as it is written"
     throw invalidInput(reason, 'To have one, run: capchain init --global')
+  }
+  if (extent === 'current' && policyFoldersOf(location).project === undefined) {
+    throw invalidInput(`${location.root} has no policy to accept`, `It runs on your own, in ${userPolicyOf(location)}`)
   }
   const source = extent === 'current' ? compilePolicy(readPolicyFiles(location.root)).source : undefined
   const keys = source ? readTrustFile(location) : []

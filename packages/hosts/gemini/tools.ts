@@ -56,12 +56,17 @@ const replace: Translate = (input, place) => {
   return adding(onFiles('Edit', namesIn(input, 'file_path', place), place), doubts)
 }
 
-const grep: Translate = (input, place) => {
+const grep: Translate = async (input, place) => {
   const [include] = textsIn(input, 'include_pattern', 'include')
-  // `Glob` is the search that heeds no ignore file. It anchors a pattern with a folder in another way.
-  return input.no_ignore
-    ? search('Glob', { pattern: include && !include.includes('/') ? include : '**' }, foldersIn(input, place), place)
-    : search('Grep', { glob: oneGlob(include) }, foldersIn(input, place), place)
+  const folders = foldersIn(input, place)
+  if (!input.no_ignore) return search('Grep', { glob: oneGlob(include) }, folders, place)
+  // `Glob` selects with no ignore file, and anchors a pattern with a folder in another way. It needs only names.
+  const pattern = include && !include.includes('/') ? include : '**'
+  const { globNeeds } = await import('../../accesses/search/tools.js')
+  const contents = (folders.length > 0 ? folders : [place.cwd])
+    .flatMap((path) => globNeeds({ pattern, path }, place))
+    .map((need) => ({ ...need, namesOnly: false }))
+  return adding(await search('Grep', { glob: oneGlob(include) }, folders, place), contents)
 }
 
 /** Matches at least what the pattern does when case is ignored. */
@@ -82,7 +87,9 @@ const readMany: Translate = async (input, place) => {
   const { escapeWildcards } = await import('../../accesses/search/wildcard.js')
   const contents = (pattern: string, denyOnly: boolean): Need[] =>
     globNeeds({ pattern: path.isAbsolute(pattern) ? pattern : `./${pattern}` }, place).map((need) =>
-      need.need === 'tree' && need.selection ? { ...need, denyOnly, selection: withLinks(need.selection) } : need,
+      need.need === 'tree' && need.selection
+        ? { ...need, denyOnly, namesOnly: false, selection: withLinks(need.selection) }
+        : need,
     )
   const needs = textsIn(input, 'include', 'paths').flatMap((given) => {
     const item = given.replaceAll('\\', '/')
