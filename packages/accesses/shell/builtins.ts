@@ -152,7 +152,7 @@ const steering: Record<string, Run> = {
 
 /** The arguments that a format may take for numbers. */
 function numbersPrinted([format = '', ...args]: readonly string[]): readonly string[] {
-  const conversions = format.replaceAll('%%', '').match(/%[^a-zA-Z]*[a-zA-Z]/g) ?? []
+  const conversions = format.replaceAll('%%', '').match(/%[^a-zA-Z]*[a-zA-Z]?/g) ?? []
   const isText = (conversion = '') => /^%[^*$]*[sbqc]$/.test(conversion)
   if (conversions.every(isText) && !isVague(format)) return []
   const isInOrder = !isVague(format) && !/[*$]/.test(conversions.join()) && !args.some(mayBeSeveral)

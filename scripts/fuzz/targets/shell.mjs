@@ -21,6 +21,8 @@ export const seeds = [
   "find . -name '*.js' -exec mv {} ~/b \\; | xargs -I{} awk '{print > \"o\"}' {}",
   'case $1 in a|b) curl -o x -d @y https://a.example;; *) tar -xzf a.tgz -C b;; esac',
   'while read -r x; do printf "%s\\n" $x; done < in; ln -s ../a b; npx capchain tree; rg -g "!*.md" x',
+  'mkdir -p a; cd a; path=(x); echo $a[1] $b:h >! c; mise exec a -- git push o +a:b; ssh h "a; b"',
+  'gh api -X PUT a/b -F q=@c; git branch -a x; git stash; pnpm -F a publish; grep -3 -g x y z; yq .a b',
 ]
 export const words = [
   ...'"\'`\\;|&(){}[]<>$*?!#=~ \n',

@@ -64,7 +64,7 @@ export function push(call: Call, args: readonly string[]): undefined {
       : has('--tags')
         ? []
         : defaultRefspecs(call)
-  const flags = args.filter((arg) => arg.startsWith('-') && !hasHole(arg))
+  const flags = [...new Set(args)].filter((arg) => arg.startsWith('-') && !hasHole(arg))
   if (has('-f', '--force', '--mirror') || refspecs.some((refspec) => refspec.startsWith('+')))
     flags.push('-f', '--force')
   if (has('-d', '--delete', '--mirror', '--prune') || refspecs.some((refspec) => /^\+?:./.test(refspec)))

@@ -121,11 +121,13 @@ function checkSource(call: Call, source: string): void {
 
 /** A value that is one word cannot be a flag, however it starts. Only an option that we do not know could shift it. */
 function settleValues(call: Call, args: readonly string[], { options }: Arguments): void {
-  const offset = call.args.length - args.length
+  const words = [...call.args]
+  const offset = words.length - args.length
+  call.args = words
   for (const { isListed, role, at, value } of options) {
     if (!isListed) return
     if (role === 'text' && value === args[at] && value.startsWith(TEXT) && !value.includes(WORDS))
-      call.args = call.args.with(offset + at, NAME)
+      words[offset + at] = NAME
   }
 }
 

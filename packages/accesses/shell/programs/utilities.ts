@@ -219,7 +219,7 @@ export const UTILITIES: Record<string, Program> = {
   ps: (call) =>
     void (
       call.args.some(
-        (arg, at) => /^[A-Za-z]*e[A-Za-z]*$|^-\w*E/.test(arg) && !/^-\w*[oOpuUC]$|^--/.test(call.args[at - 1] ?? ''),
+        (arg, at) => /^(?=[A-Za-z]+$).*e|^-\w*E/.test(arg) && !/^-\w*[oOpuUC]$|^--/.test(call.args[at - 1] ?? ''),
       ) && doubtReading(call, 'e')
     ),
   lsof: (call) => void takeOptions(call, { '-i -s -p -c -u -d -F': 'attached' }),
