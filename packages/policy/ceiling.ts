@@ -7,6 +7,8 @@ import { roleNamed, roleOfType } from './roles.js'
 import { joinScopes, singleRules, within } from './rule-sets/algebra.js'
 import { covers, isEverything, isSame } from './rule-sets/relative.js'
 
+const GENERAL_TYPE = 'general-purpose'
+
 type RightsOf = (policy: Policy, subject: Subject) => Rights
 
 /** A policy that gives its main agent nothing is a list of denies, and sets no limit on what others allow. */
@@ -27,15 +29,14 @@ export function underCeiling(
   const isMain = subject.role === lower.main
   const type = subject.type ?? subject.role
   const named = upper.roles.find(({ name }) => name === subject.role && name !== upper.main)?.name
-  const role = isMain ? upper.main : (named ?? (type === undefined ? undefined : roleOfType(upper, type)))
-  const above = rightsOf(upper, { ...subject, role })
+  const matched = isMain ? upper.main : (named ?? (type === undefined ? undefined : roleOfType(upper, type)))
+  // A project's own type of agent is of no use as a mere reader. It may have what the project could get anyway.
+  const isProjectsOwn = ceiling.layer === 'user' && isFallback(upper, matched) && !isFallback(lower, rights.role)
+  const above = rightsOf(upper, { ...subject, role: isProjectsOwn ? roleOfType(upper, GENERAL_TYPE) : matched })
   const deny = [...rights.deny, ...above.deny]
   const limited = { ...rights, deny, context: { ...rights.context, ...above.context } }
   if (!givesRights(upper)) return limited
-  // A project's own type of agent is unknown to the user's policy, and is of no use as a mere reader.
-  const isProjectsOwn = ceiling.layer === 'user' && isFallback(upper, role) && !isFallback(lower, rights.role)
-  const most = isProjectsOwn ? rightsOf(upper, { ...subject, role: upper.main }).allow : above.allow
-  const { allow, boundaries } = common(rights.allow, most)
+  const { allow, boundaries } = common(rights.allow, above.allow)
   return { ...limited, allow, deny: [...deny, ...boundaries], ttl: Math.min(rights.ttl, above.ttl) }
 }
 

@@ -62,7 +62,9 @@ describe.each(['user', 'organisation'])("under the %s's policy", (layer) => {
     expect([await writes(MAIN, 'a'), await writes(coder, 'a'), await call(explorer, ...run('git log'))]).toEqual(
       Array(3).fill('allowed'),
     )
-    expect(await writes(await spawn(MAIN, 'a4', 'scribe'), 'a')).toBe(layer === 'user' ? 'allowed' : 'not_granted')
+    const scribe = await spawn(MAIN, 'a4', 'scribe')
+    expect(await writes(scribe, 'a')).toBe(layer === 'user' ? 'allowed' : 'not_granted')
+    expect(await writes(scribe, '~/.bashrc')).toBe('not_granted')
   })
 
   test('a folder that leads out of the project gives nothing', async () => {
