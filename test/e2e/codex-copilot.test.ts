@@ -133,3 +133,10 @@ test('Copilot CLI: a cd in an earlier command does not move a later one', async 
   expect(shop.filesIn('.github/hooks')).toEqual(['capchain.json'])
   expect(fs.existsSync(path.join(shop.root, 'moved.json'))).toBe(true)
 })
+
+test('under Codex, the report has a file that a program wrote', async () => {
+  const shop = await guardedProject({ host: 'codex' })
+  shop.write('codemod.cjs', "require('fs').writeFileSync('made.js', '')")
+  await runCodex(shop, { main: [codex.shell('node codemod.cjs')] })
+  expect(await shop.json(['report'])).toMatchObject({ agents: [{ files: ['made.js'] }], caveats: [] })
+})

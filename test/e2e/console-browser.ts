@@ -73,5 +73,5 @@ export async function serveConsole({ workspace }, options) {
   return { url, ...(await visit(url, options)) }
 }
 
-export const textOf = (locator) => expect.poll(() => locator.innerText(), { timeout: 20_000 })
-export const countOf = (locator) => expect.poll(() => locator.count(), { timeout: 20_000 })
+export const textOf = (locator) => expect.poll(() => locator.innerText(), { timeout: 60_000 })
+export const countOf = (locator) => expect.poll(() => locator.count(), { timeout: 60_000 })

@@ -81,6 +81,11 @@ export function summaryOf(
   const now = workspace.now()
   const held = workspace.store.grants.unexpired(id, now).map((grant) => resolver.ofGrant(grant))
   const live = held.filter(({ ended }) => !ended)
+  const leftOf = (grants: readonly ResolvedGrant[]): CallsLeft | undefined =>
+    callsLeft(
+      workspace,
+      grants.filter(({ grant, ended }) => !ended && !grant.terms.relay),
+    )
   const deadline = Math.max(...live.map(deadlineOf))
   const renews = deadline === Number.POSITIVE_INFINITY
   const ends = renews ? live.map(({ issued }) => issued?.expires ?? Number.NaN) : [deadline]
@@ -98,10 +103,8 @@ export function summaryOf(
     tokens: live.flatMap(({ issued }) => issued?.link ?? []),
     expires,
     renews,
-    budget: callsLeft(
-      workspace,
-      resolver.foreseen(id).filter(({ grant, ended }) => !ended && !grant.terms.relay),
-    ),
+    // Only an agent with a budget needs the longer walk.
+    budget: leftOf(held) && leftOf(resolver.foreseen(id)),
   }
 }
 
