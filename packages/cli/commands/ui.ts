@@ -21,6 +21,8 @@ export function register(program: Command): void {
       inWorkspace<Options>(async (workspace, options) => {
         setBackend(undefined)
         const stopping = stopSignal()
+        // A handler runs between transactions, so Ctrl-Z never leaves the store locked against the agents.
+        process.on('SIGTSTP', () => process.kill(process.pid, 'SIGSTOP'))
         const { startConsole } = await import('../../console/server.js')
         const { callOfQuestion } = await import('../../hosts/question.js')
         const { origin, url, close } = await startConsole(workspace, { port: options.port, callOfQuestion })

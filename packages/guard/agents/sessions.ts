@@ -29,14 +29,19 @@ export function identify(workspace: Workspace, caller: HostCaller, dryRun = fals
   return known && origin.spawn === undefined ? known : bind(workspace, caller.session, caller.agent, origin)
 }
 
-/** Lets the operator name the sub-agents that have started but made no call yet. */
-export function bindAnnounced(workspace: Workspace, named?: string): void {
-  const { spawns } = workspace.store
-  for (const { session, hostId, type, sideFolder } of spawns.unbound()) {
+/** The sub-agents that have started, have made no call yet, and can be bound now. */
+function bindable({ store: { spawns } }: Workspace, named: string | undefined) {
+  return spawns.unbound().flatMap(({ session, hostId, type, sideFolder }) => {
     const origin = readSpawnMetadata(sideFolder, hostId)
     // With no word of its origin and no spawn to guess from, binding now could choose the wrong parent for good.
     const isEarly = !origin.spawn && !origin.parent && !spawns.waiting(session).some((spawn) => isSameType(spawn, type))
-    if (isEarly && hostId !== named) continue
+    return isEarly && hostId !== named ? [] : [{ session, hostId, origin }]
+  })
+}
+
+/** Lets the operator name the sub-agents that have started but made no call yet. */
+export function bindAnnounced(workspace: Workspace, named?: string): void {
+  for (const { session, hostId, origin } of bindable(workspace, named)) {
     try {
       bind(workspace, session, hostId, origin)
     } catch (error) {
@@ -48,9 +53,8 @@ export function bindAnnounced(workspace: Workspace, named?: string): void {
 
 /** For looking: `look` sees the announced agents bound, and they are then unbound again, as binding may be a guess. */
 export function asIfBound<Result>(workspace: Workspace, named: string | undefined, look: () => Result): Result {
-  const { db, spawns } = workspace.store
-  if (spawns.unbound().length === 0) return look()
-  return rehearse(db, () => {
+  if (bindable(workspace, named).length === 0) return look()
+  return rehearse(workspace.store.db, () => {
     bindAnnounced(workspace, named)
     return look()
   })
