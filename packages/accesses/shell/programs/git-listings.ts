@@ -54,8 +54,7 @@ export function readsConfig(call: Call, args: Args): void {
     },
     { stopsAtOperand: true },
   )
-  const isOneKey =
-    operands.length === 1 && /^\w\S*\.\S+$/.test(operands[0] as string) && !hasHole(operands[0] as string)
+  const isOneKey = operands.length === 1 && /^\w+\.\S+$/.test(operands[0] as string) && !hasHole(operands[0] as string)
   if (
     !doubtful &&
     options.every(({ isListed }) => isListed) &&
