@@ -84,7 +84,8 @@ async function bundleCommand() {
   await bundle({ 'hook/resident': 'hosts/hook/resident/resident.js' })
   await bundle({ 'program/program': 'cli/program.js' }, { groups: [SHARED] })
   await bundle({ capchain: 'cli/bin.js' }, { plugins: [apart] })
-  fs.copyFileSync('packages/hosts/hook/resident/client.pl', 'dist/hook/client.pl')
+  for (const name of ['client.pl', 'starter.pl'])
+    fs.copyFileSync(`packages/hosts/hook/resident/${name}`, `dist/hook/${name}`)
   fs.chmodSync('dist/capchain.cjs', 0o755)
   fs.rmSync('dist/lib/cli', { recursive: true })
 }

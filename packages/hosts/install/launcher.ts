@@ -46,14 +46,13 @@ find_installation() {
 }
 [ -x "$node" ] && [ -f "$program" ] || find_installation
 
-# Hosts let a call through on any failure but status 2.
+# The line that runs this file turns any other failure into status 2, which alone stops a call.
 client=\${program%/*}/hook/client.pl
 if ${process.platform === 'win32' ? 'false' : '[ -x "$perl" ] && [ -s "$client" ]'}; then
   # With -t, no variable can make Perl load other code.
-  PERL_BADLANG=0 "$perl" -tX -C0 "$client" "$node" "$program" "$@" || exit 2
-else
-  "$node" "$program" hook "$@" || exit 2
+  PERL_BADLANG=0 exec "$perl" -tX -C0 "$client" "$node" "$program" "$@"
 fi
+exec "$node" "$program" hook "$@"
 `
 }
 

@@ -4,18 +4,17 @@
 #   perl client.pl NODE PROGRAM [the hook's options]
 use strict;
 
-my ($node, $program, @options) = @ARGV;
+our ($node, $program, @options) = @ARGV;
 
-# In seconds. A resident refuses a call by itself after 10, and so does the one-shot hook.
-my ($START_WAIT, $GREETING_WAIT, $ANSWER_WAIT, $ONE_SHOT_WAIT) = (3, 2, 12, 20);
-my $POLL = 0.005;
+# In seconds. A resident refuses a call by itself after 10.
+my ($GREETING_WAIT, $ANSWER_WAIT) = (2, 12);
 # Their names are in modules that take longer to load than a call takes.
-my ($AF_UNIX, $SOCK_STREAM, $SHUT_WR, $LOCK_EX_NB, $WNOHANG) = (1, 1, 1, 6, 1);
+my ($AF_UNIX, $SOCK_STREAM, $SHUT_WR) = (1, 1, 1);
 
 # The call's name, by which a second attempt knows what the first has done.
 my $id = join '-', time, $$, int rand 2**31;
-my $folder = folder_of_resident();
-my ($input, $input_ended, @retry) = ('', 0);
+our $folder = folder_of_resident();
+our ($input, $input_ended, @retry) = ('', 0);
 
 $SIG{PIPE} = 'IGNORE';
 $SIG{__DIE__} = sub { refuse($_[0] =~ s/\n.*//sr) unless $^S };
@@ -23,10 +22,15 @@ binmode $_ for \*STDIN, \*STDOUT, \*STDERR;
 
 # If a resident dies, a new one answers all who were waiting sooner than a process for each would.
 for (1 .. 2) {
-  my $resident = $folder && (connect_to_resident() || start_resident()) or last;
+  my $resident = $folder && (connect_to_resident() || load_starter() && start_resident()) or last;
   ask($resident);
 }
+load_starter();
 run_one_shot();
+
+sub load_starter {
+  require(__FILE__ =~ s{[^/]*$}{starter.pl}r);
+}
 
 sub refuse {
   print STDERR "capchain: internal_error: $_[0]\nIn a terminal, run: capchain doctor\n";
@@ -100,37 +104,6 @@ sub dismiss_resident {
   unlink "$folder/address", "$folder/lock";
 }
 
-# A resident holds the lock for its whole life, so of many hooks at once only one starts it, and the others wait.
-sub start_resident {
-  my $has_started;
-  mkdir $folder, 0700;
-  for (1 .. $START_WAIT / $POLL) {
-    open(my $lock, '+>>', "$folder/lock") or return;
-    if (flock $lock, $LOCK_EX_NB) {
-      return if $has_started++;
-      unlink "$folder/address";
-      become_resident($lock) unless fork // return;
-    }
-    close $lock;
-    select undef, undef, undef, $POLL;
-    my $socket = connect_to_resident();
-    return $socket if $socket;
-  }
-  dismiss_resident();
-  return;
-}
-
-# It must keep nothing of the host's open, or the host would wait for it.
-sub become_resident {
-  require POSIX;
-  POSIX::setsid();
-  if (open(STDIN, '<&', $_[0]) && open(STDOUT, '>', '/dev/null') && open(STDERR, '>', '/dev/null') && chdir $folder) {
-    POSIX::close($_) for 3 .. 255;
-    exec {$node} $node, $program =~ s{[^/]*$}{hook/resident.cjs}r;
-  }
-  POSIX::_exit(2);
-}
-
 sub working_folder {
   my $named = $ENV{PWD} // '';
   return $named if $named =~ m{^/} && "@{[(stat $named)[0, 1]]}" eq "@{[(stat '.')[0, 1]]}";
@@ -161,19 +134,4 @@ sub ask {
       }
     }
   }) or dismiss_resident();
-}
-
-sub run_one_shot {
-  my $pid = open(my $pipe, '|-:raw', $node, $program, 'hook', @options, @retry) or refuse("Cannot start $node: $!");
-  within($ONE_SHOT_WAIT, sub {
-    send_to($pipe, $input);
-    until ($input_ended) {
-      exit($? == 0 ? 0 : 2) if waitpid $pid, $WNOHANG;
-      pass_input_to($pipe) if readable($POLL, \*STDIN);
-    }
-    close $pipe;
-    exit($? == 0 ? 0 : 2);
-  });
-  kill 'KILL', $pid;
-  refuse("No answer within $ONE_SHOT_WAIT s");
 }

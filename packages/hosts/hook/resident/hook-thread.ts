@@ -1,4 +1,4 @@
-import { type ResourceLimits, Worker } from 'node:worker_threads'
+import { Worker } from 'node:worker_threads'
 import type { Environment } from '../../../accesses/need.js'
 import type { Attempt } from '../../../guard/decide/attempts.js'
 import { builtFile } from '../../../guard/workspace/built.js'
@@ -26,9 +26,6 @@ export interface Result {
 /** Only the first follows the revocation service. */
 export type ThreadRole = 'first' | 'spare'
 
-/** By default V8 lets each thread's newest objects take 48 MB. */
-const resourceLimits: ResourceLimits = { maxYoungGenerationSizeMb: 3 }
-
 /** A thread that answers one call at a time. */
 export class HookThread {
   readonly #worker: Worker
@@ -36,7 +33,7 @@ export class HookThread {
   #failure: unknown
 
   constructor(role: ThreadRole) {
-    this.#worker = new Worker(builtFile('hook/thread.cjs'), { workerData: role, resourceLimits })
+    this.#worker = new Worker(builtFile('hook/thread.cjs'), { workerData: role })
       .on('message', (result: Result) => this.#task?.resolve(result))
       .on('error', (error) => this.#fail(error))
       .on('exit', () => this.#fail(new Error("The hook's thread ended")))
