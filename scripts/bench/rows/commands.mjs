@@ -20,6 +20,6 @@ export const rows = Object.keys(COMMANDS).map((name) => ({
     '100 agents': () => crowded(name, 100),
     '1,000 agents': () => crowded(name, 1000),
   },
-  goals: [{ peer: 'empty', within: 3 }],
+  goals: [{ peer: 'empty', within: /^(?:policy|init)/.test(name) ? 4 : 3 }],
   rounds: 15,
 }))

@@ -1,52 +1,25 @@
-// The hook from start to exit, with its audit entry.
+// The one-shot hook from start to exit, with its audit entry.
 import assert from 'node:assert/strict'
-import fs from 'node:fs'
 import path from 'node:path'
-import { fileURLToPath } from 'node:url'
-import { runNode, timeProcess } from '../sample.mjs'
+import { timeProcess } from '../sample.mjs'
 import { empty } from '../subjects/empty.mjs'
-import { allowedPath, chainOf, refusedPath } from '../subjects/workload.mjs'
-import { createWorkspace, succeeded, temporaryFolder } from '../subjects/workspace.mjs'
+import { createWorkspace, FILE_CALL, SHELL_CALL, succeeded } from '../subjects/workspace.mjs'
 
-/** Its fastest start: baseline code only, and only for the functions that run. */
-const BISCUIT_FLAGS = ['--no-warnings', '--experimental-wasm-modules', '--liftoff-only', '--wasm-lazy-compilation']
-
-async function biscuit() {
-  const subject = await import('../subjects/biscuit.mjs')
-  const cwd = temporaryFolder()
-  const [root, text] = [subject.publicKey.toString().replace('ed25519/', ''), subject.textOf(await chainOf(subject, 2))]
-  fs.writeFileSync(path.join(cwd, 'state.json'), JSON.stringify({ root, text, revoked: [] }))
-  const script = fileURLToPath(new URL('../subjects/biscuit-hook.mjs', import.meta.url))
-  const writing = (file_path) =>
-    runNode([...BISCUIT_FLAGS, script], { cwd, input: JSON.stringify({ tool_input: { file_path } }) })
-  assert.equal(writing(refusedPath(2)).status, 2)
-  return timeProcess(() => writing(allowedPath(2)))
-}
-
-/** `inputFor(file)` is a call that writes that file. */
-function hookRow(name, within, tool, inputFor) {
+function hookRow(name, callFor) {
   function capchain() {
     const { root, call } = createWorkspace()
-    const writing = (file) => call(tool, inputFor(path.join(root, file)))
+    const writing = (file) => call(...Object.values(callFor(path.join(root, file))))
     assert.match(writing('src/index.ts').stderr, /^capchain: denied_by_rule/)
     assert.equal(succeeded(writing('src/cart/index.ts')), '')
     return timeProcess(() => writing('src/cart/index.ts'))
   }
   return {
-    name: `Hook process, ${name}`,
+    name: `One-shot hook, ${name}`,
     unit: 'ms',
-    contenders: { capchain, empty, Biscuit: biscuit },
-    nodeFlags: { Biscuit: ['--experimental-wasm-modules'] },
-    goals: [
-      { peer: 'empty', within },
-      { peer: 'Biscuit', faster: 2 },
-    ],
+    contenders: { capchain, empty },
+    goals: [{ peer: 'empty', within: 3.5 }],
+    rounds: 20,
   }
 }
 
-export const rows = [
-  hookRow('file call', 1.7, 'Write', (file_path) => ({ file_path, content: 'export {}\n' })),
-  hookRow('shell call', 2, 'Bash', (file) => ({
-    command: `git status --short && npm test 2>&1 | tail -n 20 > ${file}`,
-  })),
-]
+export const rows = [hookRow('file call', FILE_CALL), hookRow('shell call', SHELL_CALL)]

@@ -1,6 +1,13 @@
 // The SDK's entries in one process, at ten times the usual size beside the usual size.
 import { generateKey, Holder, inspect, issue, RevocationSet, Verifier } from '../../../dist/lib/core/index.js'
-import { exportAudit, exportJwt, fileTool, searchAudit, verifyStoredAudit } from '../../../dist/lib/guard/index.js'
+import {
+  exportAudit,
+  exportJwt,
+  fileTool,
+  scanAudit,
+  searchAudit,
+  verifyStoredAudit,
+} from '../../../dist/lib/guard/index.js'
 import { IN_STEP, timeCalls } from '../sample.mjs'
 import { createWorkspace, openGuard, populate } from '../subjects/workspace.mjs'
 
@@ -48,6 +55,8 @@ const LIBRARY = {
   'Holder.from': ({ holder }) => Holder.from(holder.credential),
   inspect: ({ holder }) => inspect(holder.token),
   'first check': ({ holder, verifier }) => verifier().check(holder.credential, REQUEST).authorized,
+  checkAsync: async ({ resident, holder }) => (await resident.checkAsync(holder.credential, REQUEST)).authorized,
+  verify: ({ resident, holder }) => resident.verify(holder.token).authorized,
   'check a presentation': [presenting, ({ resident }, text) => resident.check(text, REQUEST).authorized],
 }
 
@@ -58,7 +67,8 @@ async function hierarchy(agents) {
   guard.agent('giver').onRequest(() => true)
   const files = guard.register(fileTool({ base: guard.folder }))
   const user = await (await guard.spawn({ agent: 'user', allow: ['execute tool:files', 'read file:**'] })).holder()
-  return { guard, boss, asker, files, user, worker: guard.agent('worker-0') }
+  const runner = await guard.spawn({ agent: 'runner', role: 'coder' })
+  return { guard, boss, runner, asker, files, user, worker: guard.agent('worker-0') }
 }
 
 async function drain(pieces) {
@@ -75,6 +85,10 @@ const GUARD = {
   access: reading,
   check: async ({ worker }) => (await worker.check({ tool: 'Bash', input: { command: 'ls' } })).code === 'not_granted',
   holder: ({ worker }) => worker.holder(),
+  renew: ({ guard }) => guard.renew('worker-0'),
+  'check a credential': async ({ guard, user }) =>
+    (await guard.check({ caller: { proof: user.credential }, tool: 'files', input: LISTING })).authorized,
+  exec: async ({ runner }) => (await runner.exec(['ls'], { stdio: 'ignore' })).status === 0,
   tools: ({ worker }) => worker.tools(),
   'request and release': async ({ asker }) => {
     const lease = await asker.request({ allow: [`read memory:${fresh()}`] })
@@ -94,6 +108,7 @@ const GUARD = {
   pending: ({ guard }) => guard.pending(),
   exportJwt: ({ guard }) => exportJwt(guard.workspace, 'worker-0'),
   searchAudit: ({ guard }) => searchAudit(guard.workspace, { agent: 'worker-0' }).length,
+  scanAudit: ({ guard }) => [...scanAudit(guard.workspace, {})].length,
   verifyStoredAudit: ({ guard }) => verifyStoredAudit(guard.workspace).intact,
   exportAudit: ({ guard }) => drain(exportAudit(guard.workspace, {})),
 }

@@ -8,14 +8,25 @@ const LEAD = ['--agent', 'lead']
 const QUESTION = { agent: 'lead', action: 'read', resource: 'file:src/cart/index.ts' }
 const EXPECTATIONS = 'tests:\n  - type: coder\n    allow: [write file:src/a.ts]\n    deny: [read file:.env]\n'
 
+const following = ({ output }) => output('revocations publish --out list.txt') && output('revocations follow list.txt')
+
 /** Each gives one run's further arguments, and is not timed. `token` is lead's, and `fresh` is an unused name. */
 export const COMMANDS = {
   '--help': () => [],
   init: ({ write, fresh }) => ['--workspace', path.dirname(write(`../${fresh}/README.md`, ''))],
+  'init --global': () => ['--host', 'gemini'],
+  accept: ({ output }) => output('init --global') && [],
+  doctor: () => [],
+  report: () => [],
+  allow: ({ call }) => [/auth:\d+:\d+/.exec(call('Write', { file_path: 'docs/a.md', content: '' }).stderr)[0]],
+  exec: () => [...LEAD, '--', 'ls'],
+  'sandbox show': () => LEAD,
+  'sandbox approve': () => [...LEAD, 'npm test'],
   tree: () => [],
   pause: () => ['off'],
   revoke: ({ mint, fresh }) => ['--token', mint(fresh)],
   'token mint': ({ fresh }) => ['--agent', fresh, '--role', 'coder'],
+  'token renew': () => LEAD,
   'token inspect': ({ token }) => [token],
   'token verify': ({ token }) => [token],
   'token export': () => LEAD,
@@ -44,11 +55,21 @@ export const COMMANDS = {
   'key list': () => [],
   'key export': () => [],
   'key trust': ({ output, fresh }) => ['--purpose', 'approver', '--', output(`key new --output ../${fresh}.jwk`)],
+  'key untrust': ({ output, fresh }) => {
+    const key = output(`key new --output ../${fresh}.jwk`)
+    return output(`key trust --purpose approver -- ${key}`) && ['--', key]
+  },
+  'key import': ({ output, fresh }) =>
+    output(`key new --output ../${fresh}.jwk`) && [`../${fresh}.jwk`, '--purpose', 'jwt'],
   'key rotate': () => ['--purpose', 'jwt'],
   'hook install': () => [],
+  'hook mend': () => [],
   'hook uninstall': ({ output }) => output('hook install') && [],
   'revocations list': () => [],
   'revocations publish': () => ['--out', 'list.txt'],
+  'revocations follow': ({ output }) => output('revocations publish --out list.txt') && ['list.txt'],
+  'revocations sync': (given) => following(given) && [],
+  'revocations unfollow': (given) => following(given) && [],
 }
 
 /** Samples one of them in a workspace from `createWorkspace`. */
@@ -64,7 +85,7 @@ export function timeCommand(name, { root, run, call }) {
   succeeded(call('Read', { file_path: path.join(root, 'src/cart/index.ts') }))
   let runs = 0
   return () => {
-    const args = [...name.split(' '), ...COMMANDS[name]({ output, mint, write, token, fresh: `fresh-${++runs}` })]
+    const args = [...name.split(' '), ...COMMANDS[name]({ output, mint, write, call, token, fresh: `fresh-${++runs}` })]
     return timeProcess(() => run(args))()
   }
 }

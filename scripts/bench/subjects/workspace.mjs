@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url'
 import { Guard } from '../../../dist/lib/guard/index.js'
 import { runNode } from '../sample.mjs'
 
-const BIN = fileURLToPath(new URL('../../../dist/capchain.cjs', import.meta.url))
+export const BIN = fileURLToPath(new URL('../../../dist/capchain.cjs', import.meta.url))
 
 /** Removed when the process ends. */
 export function temporaryFolder() {
@@ -33,24 +33,40 @@ export function createWorkspace(base = temporaryFolder()) {
 
   let calls = 0
   const session = { session_id: 's1', transcript_path: path.join(home, '.claude/projects/shop/s1.jsonl'), cwd: root }
-  const hook = (event) =>
-    run(
-      ['hook', '--auto-deny', '--workspace', root],
-      JSON.stringify({ hook_event_name: 'PreToolUse', ...session, tool_use_id: `toolu_${++calls}`, ...event }),
+  const event = (fields) =>
+    JSON.stringify({ hook_event_name: 'PreToolUse', ...session, tool_use_id: `toolu_${++calls}`, ...fields })
+  const hook = (fields) => run(['hook', '--auto-deny', '--workspace', root], event(fields))
+
+  /** Starts a sub-agent that may write only under src/cart, and returns the fields that name it. */
+  function spawn(agent_id, send = hook) {
+    const [agent, toolUseId] = [{ agent_id, agent_type: 'coder' }, `spawn-${agent_id}`]
+    const prompt = 'Do the task.\n\n```capchain\nonly: ["write file:src/cart/**"]\n```'
+    succeeded(send({ tool_name: 'Agent', tool_use_id: toolUseId, tool_input: { subagent_type: 'coder', prompt } }))
+    succeeded(send({ hook_event_name: 'SubagentStart', ...agent }))
+    write(
+      path.join(home, `.claude/projects/shop/s1/subagents/agent-${agent_id}.meta.json`),
+      JSON.stringify({ toolUseId }),
     )
+    return agent
+  }
 
   write(path.join(root, 'src/cart/index.ts'), 'export {}\n')
   succeeded(run(['init']))
-  const coder = { agent_id: 'coder-1', agent_type: 'coder' }
-  const prompt = 'Do the task.\n\n```capchain\nonly: ["write file:src/cart/**"]\n```'
-  succeeded(hook({ tool_name: 'Agent', tool_use_id: 'spawn', tool_input: { subagent_type: 'coder', prompt } }))
-  succeeded(hook({ hook_event_name: 'SubagentStart', ...coder }))
-  write(path.join(home, '.claude/projects/shop/s1/subagents/agent-coder-1.meta.json'), '{"toolUseId":"spawn"}')
+  spawn(CODER.agent_id)
 
-  /** One tool call of the sub-agent, which may write only under src/cart. */
-  const call = (tool_name, tool_input) => hook({ ...coder, tool_name, tool_input })
-  return { root, env, run, call }
+  /** One tool call of the sub-agent, through the one-shot hook. */
+  const call = (tool_name, tool_input) => hook({ ...CODER, tool_name, tool_input })
+  return { root, env, run, call, event, spawn }
 }
+
+export const CODER = { agent_id: 'coder-1', agent_type: 'coder' }
+
+/** Each gives a call that writes the file. */
+export const FILE_CALL = (file_path) => ({ tool_name: 'Write', tool_input: { file_path, content: 'export {}\n' } })
+export const SHELL_CALL = (file) => ({
+  tool_name: 'Bash',
+  tool_input: { command: `git status --short && npm test 2>&1 | tail -n 20 > ${file}` },
+})
 
 export const openGuard = ({ root, env }) => new Guard({ workspace: root, stateHome: env.CAPCHAIN_HOME, home: env.HOME })
 
