@@ -256,6 +256,14 @@ test('git works beside denied files, shows no secret value, and cannot be made t
   )
 })
 
+test('a symlink under the name that stands for any other widens nothing', async () => {
+  const shop = sandboxedProject()
+  shop.write('src/cart/a.ts')
+  shop.link('src/\uE000', 'cart')
+  await (await shop.agent('coder', HELD)).script('touch src/planted')
+  expect(shop.has('src/planted')).toBe(false)
+})
+
 test('a forged .git makes no other folder writable', async () => {
   const shop = sandboxedProject()
   shop.write('.git', `gitdir: ${shop.home}\n`)

@@ -1,11 +1,15 @@
 // A caller's authority in the terms of a sandbox's plan. Every answer comes from the authorizer.
-import type { Need } from '../../accesses/need.js'
-import type { Rights } from '../../sandbox/plan/plan.js'
+import type { FileNames } from '../../accesses/files/file-names.js'
+import { attempt } from '../../core/errors.js'
+import { UNNAMED } from '../../core/glob.js'
+import type { FileScope, Rights } from '../../sandbox/plan/plan.js'
 import { checkEach } from '../authorize/authorize.js'
 import { type ActiveToken, deniesOn } from '../authorize/principal.js'
 import type { Requirement } from '../authorize/requirement.js'
 import { isDenial } from '../authorize/result.js'
 import type { CallState } from '../decide/evaluate.js'
+
+const asFile = (name: string): string => `file:${name}`
 
 /** `paidFor` are the tokens that the call is charged to. Another with a budget of its own is left out, as nothing counts its uses. */
 export function rightsOf(
@@ -17,11 +21,40 @@ export function rightsOf(
   const principal = { ...whole, tokens }
   const resolved = new Map<string, Requirement[]>()
 
-  function requirementsOf(scope: 'read' | 'write', resource: string): Requirement[] {
-    const need: Need = resource.startsWith('file:')
-      ? { need: 'path', scope, path: resource.slice('file:'.length) }
-      : { need: 'resource', scope, resource }
-    const known = resolved.get(scope + resource) ?? resolver.resolve(need)
+  const folders = new Map<string, FileNames | undefined>()
+
+  /** A name that stands for "any other" is never looked up on disk, where an agent could have put a symlink for it. */
+  function unnamedIn(scope: FileScope, folder: string, below: string): Requirement[] {
+    if (!folders.has(folder))
+      folders.set(
+        folder,
+        attempt(() => resolver.names.filesOf({ path: folder || '/' })[0]),
+      )
+    const names = folders.get(folder)
+    if (!names) return resolver.resolve({ need: 'path', scope, path: folder })
+    const extended = (name: string): string => name.replace(/\/$/, '') + below
+    const [real, aliases, equivalents] = [
+      extended(names.real),
+      names.aliases.map(extended),
+      names.equivalents.map(extended),
+    ]
+    const protection = [real, ...aliases].map((name) => resolver.protection.of(scope, name)).find(Boolean)
+    const others = { aliases: aliases.map(asFile), equivalents: equivalents.map(asFile), ignoreCase: names.ignoreCase }
+    return resolver
+      .resolve({ need: 'resource', scope, resource: asFile(real), ...others })
+      .map((each) => (each.type === 'access' ? { ...each, protection } : each))
+  }
+
+  function resolve(scope: FileScope, resource: string): Requirement[] {
+    if (!resource.startsWith('file:')) return resolver.resolve({ need: 'resource', scope, resource })
+    const path = resource.slice('file:'.length)
+    if (!path.includes(UNNAMED)) return resolver.resolve({ need: 'path', scope, path })
+    const end = path.lastIndexOf('/', path.indexOf(UNNAMED))
+    return unnamedIn(scope, path.slice(0, end), path.slice(end))
+  }
+
+  function requirementsOf(scope: FileScope, resource: string): Requirement[] {
+    const known = resolved.get(scope + resource) ?? resolve(scope, resource)
     resolved.set(scope + resource, known)
     return known
   }

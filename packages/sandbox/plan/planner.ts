@@ -77,12 +77,20 @@ class Planner {
     const { rights, policy, folders, env, scratch, hostPaths, cwd } = this.#request
     const granting = this.#inEachTree([...patternsOf(rights.allow, 'patterns'), ...patternsOf(rights.deny, 'except')])
     const denying = this.#inEachTree([...patternsOf(rights.deny, 'patterns'), ...patternsOf(rights.allow, 'except')])
-    const protecting = this.#protectedPatterns()
+    const { protecting, excepted } = this.#protectedPatterns()
     const controls = this.#trees.flatMap((tree) => repositoryOf(tree) ?? []).flatMap(gitControls)
     const credentials = this.#credentials()
     const exempt = this.#anchored([...policy.load, ...credentials])
     const extraRead = this.#anchored(policy.read)
-    const matches = this.#survey.expand([...granting, ...denying, ...protecting, ...controls, ...exempt, ...extraRead])
+    const matches = this.#survey.expand([
+      ...granting,
+      ...denying,
+      ...protecting,
+      ...excepted,
+      ...controls,
+      ...exempt,
+      ...extraRead,
+    ])
     const matchesOf = (patterns: readonly string[]): string[] => patterns.flatMap((each) => matches.get(each) ?? [])
 
     const system = [...systemPaths(folders.home, folders.root, env), ...hostPaths]
@@ -127,7 +135,7 @@ class Planner {
       regions,
       newFolders,
       links: linksFor(existing, regions),
-      watched: this.#watched([...matchesOf(protecting), ...matchesOf(controls)], regions, adjust),
+      watched: this.#watched([...matchesOf(protecting), ...matchesOf(controls)], regions),
       gitExclude: this.#gitExclude(regions),
       network: credentials.length > 0 ? { isShared: true } : network,
       allowance: { read: [...new Set([...read, ...realPathsOf(matchesOf(exempt))])], write: [scratch, ...write] },
@@ -152,26 +160,27 @@ class Planner {
     )
   }
 
-  #protectedPatterns(): string[] {
+  /** `excepted` are the folders within those that agents work in. */
+  #protectedPatterns(): { protecting: string[]; excepted: string[] } {
     const { folders, env } = this.#request
-    const withExceptions = (top: string, except: readonly string[] = []) => [
-      top,
-      ...except.map((name) => `${top}/${name}`),
-    ]
-    const paths = protectedPaths(folders, env).filter((entry) => path.isAbsolute(entry.path))
-    return [
-      ...PROTECTED_NAMES.flatMap((entry) => withExceptions(`/**/${entry.path}`, entry.except)),
+    const entries = [
+      ...PROTECTED_NAMES.map((entry) => ({ ...entry, path: `/**/${entry.path}` })),
+      // A name that is absent is found by no walk.
+      ...this.#trees
+        .slice(1)
+        .flatMap((tree) => PROTECTED_NAMES.map((entry) => ({ ...entry, path: `${escapeGlob(tree)}/${entry.path}` }))),
       // The host's folders for each project are many, and the agent reaches its own with the file tools.
-      ...paths.flatMap((entry) =>
-        withExceptions(
-          escapeGlob(entry.path),
-          entry.except?.filter((name) => !name.includes('*')),
-        ),
-      ),
-      ...this.#trees.flatMap((tree) =>
-        PROTECTED_NAMES.map((entry) => `${escapeGlob(tree)}/${entry.path.split('/')[0]}`),
-      ),
+      ...protectedPaths(folders, env)
+        .filter((entry) => path.isAbsolute(entry.path))
+        .map((entry) => ({
+          path: escapeGlob(entry.path),
+          except: entry.except?.filter((name) => !name.includes('*')),
+        })),
     ]
+    return {
+      protecting: entries.map((entry) => entry.path),
+      excepted: entries.flatMap((entry) => entry.except?.map((name) => `${entry.path}/${name}`) ?? []),
+    }
   }
 
   /** The files that are tied to all of this line's commands. */
@@ -343,20 +352,20 @@ class Planner {
     )
   }
 
-  #watched(files: readonly string[], regions: readonly Region[], adjust: Adjustments): Link[] {
-    const { rights } = this.#request
-    const inProject = isUnder([
+  #watched(files: readonly string[], regions: readonly Region[]): Link[] {
+    const isNear = isUnder([
       ...this.#trees,
       this.#request.folders.home,
       ...(this.#repository ? [this.#repository.common] : []),
     ])
-    const named = [...new Set(files)].filter((file) => permissionAt(regions, path.dirname(file)) === 'write')
-    return named.flatMap((given) => {
-      const file = realPathOf(given, false).real
-      if (!inProject(file) || permissionAt(regions, path.dirname(file)) !== 'write') return []
+    const isExposed = (file: string): boolean => isNear(file) && permissionAt(regions, path.dirname(file)) === 'write'
+    const realFolders = new Map<string, string>()
+    return [...new Set(files)].filter(isExposed).flatMap((given) => {
+      const folder = path.dirname(given)
+      realFolders.set(folder, realFolders.get(folder) ?? realPathOf(folder).real)
+      const file = path.join(realFolders.get(folder) ?? folder, path.basename(given))
       const stats = statOf(file)
-      if (stats && !stats.isSymbolicLink()) return []
-      if (!adjust.isReadOnly(file) && !rights.forbids('write', `file:${file}`)) return []
+      if (!isExposed(file) || (stats && !stats.isSymbolicLink())) return []
       return { path: file, target: stats ? fs.readlinkSync(file) : '' }
     })
   }

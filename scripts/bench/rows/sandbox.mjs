@@ -82,6 +82,6 @@ const row = (name, files, denied, goals, rounds) => ({
 })
 
 export const rows = [
-  row('small project', 900, 1, [], 100),
+  row('small project', 900, 1, [], 30),
   row('300,000 files, 50 denied', 300_000, 50, [{ atMost: 50 }], 20),
 ]
