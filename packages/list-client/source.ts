@@ -5,6 +5,7 @@ import type { DecisionCode } from '../core/codes.js'
 import { CapchainError, invalidInput, malformed, messageOf } from '../core/errors.js'
 import { withoutQuery } from '../core/format/list-cursor.js'
 import { PAGE_CHARACTERS } from '../core/format/revocation-list.js'
+import { parseUrl } from '../core/rules/kinds/url-name.js'
 
 export const LIST_PATH = '/v1/revocations'
 /** The service sends an empty line this often to those who watch it. */
@@ -16,7 +17,7 @@ const ANSWER_CHARACTERS = 16_384
 /** An absolute path, or the URL of a list. A URL that ends in `/` is a service's. */
 export function sourceOf(text: string): string {
   if (!/^[a-z][\w+.-]*:\/\//i.test(text)) return path.resolve(text)
-  const url = URL.canParse(text) ? new URL(text) : undefined
+  const url = parseUrl(text)
   if (url?.protocol === 'file:') return fileURLToPath(url)
   if (!url || !['http:', 'https:'].includes(url.protocol)) throw invalidInput('A source is a file or an https:// URL')
   if (url.username || url.password) throw invalidInput("A source's URL must not hold a user or a password")

@@ -117,8 +117,8 @@ function refusalFor(denial: Denial, results: readonly Result[]): Refusal {
 }
 
 function reasonFor({ code, token, link, rule }: Denial, access: NamedAccess): string {
-  if (token && link && (code === 'not_granted' || code === 'revoked')) {
-    return reasonOf({ code, link, rule }, access, token.rights.chain.leaf)
+  if (link && (code === 'not_granted' || code === 'revoked')) {
+    return reasonOf({ code, link, rule }, access, token?.rights.chain.leaf ?? link)
   }
   return code === 'denied_by_rule'
     ? `${formatAccess(access)} is denied by the rule "${rule}"`
