@@ -71,7 +71,7 @@ export class CommandSandbox implements Confinement {
   /** The agent whose approval lets this run outside. */
   #approved: string | undefined
   #launch: Launch | undefined
-  #isTiedToLine = false
+  #plan: Plan | undefined
 
   constructor(workspace: Workspace, options: CommandOptions) {
     this.#workspace = workspace
@@ -80,7 +80,7 @@ export class CommandSandbox implements Confinement {
 
   /** Its plan gives something that only this very line may have. */
   get isTiedToLine(): boolean {
-    return this.#isTiedToLine
+    return this.#plan?.showsCredentials === true
   }
 
   choose(needs: readonly Need[], state: CallState): Choice {
@@ -124,8 +124,10 @@ export class CommandSandbox implements Confinement {
     const used = results.filter(isPermit).map(({ token }) => token)
     const rights = rightsOf(evaluation, used.length > 0 ? used : principal.tokens.slice(0, 1))
     const confined = sandbox === 'none' ? undefined : await this.#confine(sandbox, evaluation, rights)
-    const { matches } = indexOf(this.#workspace).find(this.#workspace.location.root, ENV_FILE_NAMES)
-    const denied = matches.filter((file) => isEnvFile(file) && rights.forbids('read', `file:${file}`))
+    const envFiles =
+      (confined && this.#plan?.envFiles) ??
+      indexOf(this.#workspace).find(this.#workspace.location.root, ENV_FILE_NAMES).matches
+    const denied = envFiles.filter((file) => isEnvFile(file) && rights.forbids('read', `file:${file}`))
     this.#launch = { confined, secrets: secretValuesOf(denied) }
   }
 
@@ -150,7 +152,7 @@ export class CommandSandbox implements Confinement {
       line: this.#line,
       hostPaths: this.#options.hostPaths,
     })
-    this.#isTiedToLine = plan.showsCredentials === true
+    this.#plan = plan
     const [{ confine }, { notesFor }] = [
       await import('../../sandbox/run/confine.js'),
       await import('../../sandbox/run/notes.js'),

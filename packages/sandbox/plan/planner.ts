@@ -1,4 +1,5 @@
 // Gathers the places that an agent's rules speak of, and has `regionsOf` decide each.
+
 import fs from 'node:fs'
 import path from 'node:path'
 import { type Folders, PROTECTED_NAMES, protectedPaths } from '../../accesses/files/protected-files.js'
@@ -12,6 +13,7 @@ import { type Rule, SCOPE_BITS } from '../../core/rules/rule.js'
 import type { SandboxPolicy } from '../../policy/sandbox.js'
 import { type FileIndex, SKIPPED_FOLDERS } from '../disk/file-index.js'
 import { contentIsTracked, excludingAlso, gitControls, isGenuine, type Repository, repositoryOf } from '../disk/git.js'
+import { ENV_FILE_NAMES } from '../disk/secret-values.js'
 import { isFixed, linksOn, Survey, shapeOf } from '../disk/survey.js'
 import { outOfReach, systemPaths } from './fixed-places.js'
 import { type Line, runsGit, writesToGit } from './line.js'
@@ -82,7 +84,9 @@ class Planner {
     const credentials = this.#credentials()
     const exempt = this.#anchored([...policy.load, ...credentials])
     const extraRead = this.#anchored(policy.read)
+    const envNames = ENV_FILE_NAMES.map((name) => `/**/${name}`)
     const matches = this.#survey.expand([
+      ...envNames,
       ...granting,
       ...denying,
       ...protecting,
@@ -140,6 +144,7 @@ class Planner {
       network: credentials.length > 0 ? { isShared: true } : network,
       allowance: { read: [...new Set([...read, ...realPathsOf(matchesOf(exempt))])], write: [scratch, ...write] },
       rounding: [...this.#rounding, ...rounding],
+      envFiles: [...new Set(matchesOf(envNames))],
       showsCredentials: credentials.length > 0,
     }
   }
