@@ -50,7 +50,7 @@ const ROWS = {
   ],
   coder: [
     [write('src/a.ts'), run('CI=1 npm test > /tmp/out.log'), fetch('https://example.com/docs'), spawn('tester')],
-    [...PROTECTED, write('~/.bashrc'), run('LD_PRELOAD=x.so ls'), run('PATH=. ls'), spawn('coordinator')],
+    [...PROTECTED, write('~/notes.md'), run('LD_PRELOAD=x.so ls'), run('PATH=. ls'), spawn('coordinator')],
   ],
   tester: [[run('npm test'), run('python -m pytest -q'), run('go test ./...'), run('cargo test 2>&1 | tail')], CHANGES],
   reviewer: [

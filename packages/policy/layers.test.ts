@@ -56,7 +56,7 @@ describe.each(['user', 'organisation'])("under the %s's policy", (layer) => {
       await writes(explorer, 'a'),
       await call(explorer, ...run('make')),
       await call(explorer, 'mcp__db__drop', {}),
-      await writes(coder, '~/.bashrc'),
+      await writes(coder, '~/notes.md'),
       await writes(await spawn(MAIN, 'a3', 'unknown'), 'a'),
     ]).toEqual(Array(5).fill('not_granted'))
     expect([await writes(MAIN, 'a'), await writes(coder, 'a'), await call(explorer, ...run('git log'))]).toEqual(
@@ -64,7 +64,7 @@ describe.each(['user', 'organisation'])("under the %s's policy", (layer) => {
     )
     const scribe = await spawn(MAIN, 'a4', 'scribe')
     expect(await writes(scribe, 'a')).toBe(layer === 'user' ? 'allowed' : 'not_granted')
-    expect(await writes(scribe, '~/.bashrc')).toBe('not_granted')
+    expect(await writes(scribe, '~/notes.md')).toBe('not_granted')
   })
 
   test('a folder that leads out of the project gives nothing', async () => {
