@@ -460,7 +460,7 @@ export const KNOWN_RUNS = {
   'a copy': 'mint 2 2, revoke 1, copy 0',
   'a clock that is a year ahead': 'mint 2 2, revoke 1, sync 0, jump 1 4, jump 1 0',
   'all clocks ahead': 'jump 3 3, sync 1, jump 3 0',
-  'clocks that go back': 'mint 2 1, revoke 1, age 1, jump 3 6',
+  'clocks that go back': 'revoke 0, sync 0, sync 1, age 0, age 0, age 0, age 0, jump 3 6',
   'a restore': 'restore 0',
   'an idle follower': 'mint 2 2, revokeAtService 1, wait 0',
   'a lapsed link': 'wait 4, revokeAtService 0, sync 0',

@@ -48,11 +48,13 @@ export function flush(workspace: Workspace): Promise<void> {
 
 async function* queuedItems(workspace: Workspace): AsyncGenerator<OutboxItem> {
   const log = new StoredLog(workspace.store)
-  let keys: Map<PublicKey, OwnKey> | undefined
+  let keys = new Map<PublicKey, OwnKey>()
+  let keysReadAt = 0
   for (let entry = log.nextQueued(0); entry; entry = log.nextQueued(entry.sequence)) {
     const { sequence, expires = Number.POSITIVE_INFINITY } = entry
     const setDelivery: OutboxItem['setDelivery'] = (state) => log.setDelivery(sequence, state)
-    keys ??= keysOf(workspace)
+    // An entry that was queued while this runs may need a key that is newer too.
+    if (sequence > keysReadAt) [keysReadAt, keys] = [workspace.store.revocations.generation(), keysOf(workspace)]
     // The clock may be ahead, and a lapsed link of another issuer may have been renewed.
     const isMoot = entry.proof === undefined && expires <= horizonOf(workspace.store)
     const statement = isMoot ? undefined : await statementOf(workspace, entry, keys).catch(unsignable)

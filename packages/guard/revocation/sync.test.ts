@@ -8,6 +8,8 @@ import { generateKey, Holder, PrivateKey } from '../../core/index.js'
 import { parseRule } from '../../core/rules/rule-text.js'
 import { StoredLog } from '../../store/revocation-log.js'
 import { grant } from '../agents/grant.js'
+import { importToken } from '../agents/tokens.js'
+import { trustKeys } from '../keys/trust.js'
 import { deliver } from './outbox.js'
 import { listHeader, listOf } from './publish.js'
 import { revoke } from './revoke.js'
@@ -211,6 +213,18 @@ describe('through a service', () => {
     await eventually(() => [stale, fresh].map((id) => workspace.store.revocations.hasLink(id))).toEqual([false, true])
     stop.abort()
     await watching
+  })
+
+  test('what is revoked while the queue is being sent is signed too, with a key that is new', async () => {
+    const { workspace, api, revokeAndDeliver } = await setUp()
+    const sending = revokeAndDeliver({ agent: 'a1' })
+    const outside = await family()
+    trustKeys(api.home.workspace, outside.trustFile)
+    importToken(workspace, outside.coder, 'late')
+    revoke(workspace, { token: outside.coder.token })
+    await sending
+    await deliver(workspace)
+    expect(await api.listed()).toContain(outside.coder.id)
   })
 
   test('what the service refuses, or is down for, stays queued until it has it', async () => {
