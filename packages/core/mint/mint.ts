@@ -6,7 +6,7 @@ import { LINK, type Link, readLink } from '../format/link.js'
 import { LIMITS } from '../limits.js'
 import { joinRules, type Rule } from '../rules/rule.js'
 import { formatRule } from '../rules/rule-text.js'
-import { samplesOf } from '../rules/samples.js'
+import { type Sample, samplesOf, singleRules } from '../rules/samples.js'
 import type { UnverifiedRights } from '../verify/effective-rights.js'
 import type { LinkTerms } from './terms.js'
 
@@ -59,12 +59,21 @@ function readOwnLink(payload: Uint8Array, toBeSigned: Uint8Array): Link {
  * Conditions are not tested, as there are no arguments yet.
  */
 export function firstLacking(parent: UnverifiedRights, rules: readonly Rule[]): string | undefined {
+  // Trying every pattern of every link is slow for long lists, and most rules are handed on unchanged.
+  const heldByLink = parent.chain.links.map(({ allow }) => new Set(singleRules(allow.filter(isPlain)).map(keyOf)))
+  const isLacking = ({ part, target }: Sample): boolean =>
+    heldByLink.every((held) => held.has(keyOf(part)))
+      ? parent.forbid(target) !== undefined
+      : parent.evaluate(target).code !== 'allowed'
   for (const rule of rules) {
-    const lacking = samplesOf(rule).find(({ target }) => parent.evaluate(target).code !== 'allowed')
+    const lacking = samplesOf(rule).find(isLacking)
     if (lacking) return formatRule(lacking.part).join()
   }
   return undefined
 }
+
+const isPlain = ({ except, capability }: Rule): boolean => except === undefined && capability === undefined
+const keyOf = ({ scopes, kind, patterns }: Rule): string => `${scopes} ${kind}:${patterns[0]}`
 
 /** The error for delegating a rule that the agent does not hold. */
 export const lacks = (agent: string, rule: string): CapchainError =>
