@@ -161,7 +161,7 @@ test('a missing module blocks, and holds no agent back from stopping', async () 
     main: [spawn('coder', 'coder'), shop.writing('src/main.js')],
     coder: [shop.writing('src/before.js'), breakIt, removeIt],
   })
-  expect(outcomes(calls.coder)).toEqual(['ok', 'internal_error', expect.stringContaining('Cannot find module')])
+  expect(outcomes(calls.coder)).toEqual(['ok', 'internal_error', 'no_hook'])
   expect(requests).toHaveLength(7)
   await runClaude(shop, { main: [shop.writing('src/next-session.js')] })
   expect(shop.filesIn('src')).toEqual(['before.js'])

@@ -4,7 +4,12 @@ import { HookThread, type Result, type Task } from './hook-thread.js'
 const SLOW_MS = 50
 /** A thread's first call loads the code. */
 const SLOW_FIRST_MS = 400
-const MOST_THREADS = 4
+/**
+ * How much longer a call waits while one, two, three or four threads are all slow. On a busy machine every thread is
+ * slow, and more threads, or a process for each waiting call, would only make that worse.
+ */
+const FURTHER_WAIT_MS = [0, 300, 300, 2000]
+const MOST_THREADS = FURTHER_WAIT_MS.length
 const SPARE_UNUSED_MS = 10_000
 
 interface Member {
@@ -61,7 +66,7 @@ export class Pool {
     clearTimeout(this.#timer)
     for (let next = this.#queue[0]; next; next = this.#queue[0]) {
       const free = this.#members.find(({ slowAt }) => slowAt === undefined)
-      const patience = free ? 0 : Math.max(...this.#members.map(({ slowAt = 0 }) => slowAt)) - performance.now()
+      const patience = free ? 0 : this.#waitsUntil() - performance.now()
       if (patience > 0) {
         // An answer that is already on its way is taken in first.
         this.#timer = setTimeout(() => setImmediate(() => this.#dispatch()), patience)
@@ -72,6 +77,12 @@ export class Pool {
       if (member) void this.#assign(member, next)
       else next.resolve(undefined)
     }
+  }
+
+  /** While every thread has a task, a call waits for one of them until this time. */
+  #waitsUntil(): number {
+    const allSlowAt = Math.max(...this.#members.map(({ slowAt = 0 }) => slowAt))
+    return allSlowAt + (FURTHER_WAIT_MS[this.#members.length - 1] ?? 0)
   }
 
   #addSpare(): Member | undefined {
