@@ -23,7 +23,7 @@ const READ = `SELECT
 const WRITE = `WITH spent AS (
     INSERT INTO capchain_accounts AS a SELECT * FROM unnest($1::text[], $2::bigint[], $3::bigint[])
     ON CONFLICT (account) DO UPDATE SET used = a.used + excluded.used,
-      expires = CASE WHEN a.expires IS NOT NULL THEN greatest(a.expires, excluded.expires) END
+      expires = CASE WHEN a.expires IS NOT NULL AND excluded.expires IS NOT NULL THEN greatest(a.expires, excluded.expires) END
   ), logged AS (
     INSERT INTO capchain_audit SELECT $4 + place, entry FROM json_array_elements_text($5) WITH ORDINALITY AS e (entry, place)
   )
@@ -91,7 +91,10 @@ async function runAll(query: Query, jobs: readonly Job[]): Promise<unknown[]> {
     work(writer, { forgottenUntil, revoked: revoked.filter(({ target }) => targets.includes(target)) }),
   )
   const spent = [...writer.ledger.spent.values()]
-  const columns = (['account', 'uses', 'expires'] as const).map((name) => spent.map((each) => each[name]))
+  // An account that never expires has NULL for its expiry.
+  const columns = (['account', 'uses', 'expires'] as const).map((name) =>
+    spent.map((each) => (each[name] === Number.POSITIVE_INFINITY ? null : each[name])),
+  )
   const { lines, head: last } = writer.audit
   await query(WRITE, ...columns, head.sequence, JSON.stringify(lines), last.sequence, last.hash, last.due)
   return results
