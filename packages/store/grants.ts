@@ -112,6 +112,10 @@ export class Grants {
     return this.#select('WHERE id = ?', id)[0]
   }
 
+  imported(): Grant[] {
+    return this.#select("WHERE terms ->> 'imported'")
+  }
+
   /** Those within their deadline, revoked or not, oldest first. */
   unexpired(agent: string, now: number): Grant[] {
     return this.#select(`WHERE ${UNEXPIRED} ORDER BY id`, agent, now)

@@ -5,6 +5,7 @@ import { takeClaim } from '../agents/claim-entries.js'
 import { asIfBound, bindAnnounced } from '../agents/sessions.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { deliverSoon } from './background.js'
+import { endImportedCommands } from './imported-commands.js'
 import {
   grantsIn,
   type Outcome,
@@ -68,6 +69,7 @@ function carryOut(workspace: Workspace, scope: RevocationScope, reason: string |
   const listed = [...(entry ? [entry] : []), ...grants.flatMap((grant) => linkEntriesOf(workspace, grant))]
   const entries = addToList(workspace, listed, entry, proof)
   endCommands(workspace.location, [...agents.map(({ id }) => id), ...grants.map(({ agent }) => agent)])
+  if (entry) endImportedCommands(workspace, entries)
   return { ...outcome, entries, named: listed, auditKey }
 }
 
@@ -85,6 +87,7 @@ function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: str
       workspace.location,
       store.grants.subtree(grant.id).map(({ agent }) => agent),
     )
+  endImportedCommands(workspace, entries)
   return { cutOff: [], narrowed: grant ? [grant.agent] : [], entries, named: listed, auditKey }
 }
 

@@ -1,6 +1,7 @@
 import type { PublicKey } from '../../core/crypto/keys.js'
 import type { RevocationEntry } from '../../core/format/revocation-entry.js'
 import type { Workspace } from '../workspace/workspace.js'
+import { endImportedCommands } from './imported-commands.js'
 import { REVOCATION, revokeEntry } from './revoke.js'
 
 /** Stores revocations that were made elsewhere, and returns how many were new. Call it in a transaction. */
@@ -9,6 +10,7 @@ export function takeIn(workspace: Workspace, entries: readonly RevocationEntry[]
   if (added.length > 0) workspace.record({ ...REVOCATION, reason, resource: `${added.length} listed` })
   // The grant is marked too, or its next renewal would undo the revocation.
   for (const entry of issuedHere(workspace, added)) revokeEntry(workspace, entry, reason)
+  endImportedCommands(workspace, added)
   return added.length
 }
 
