@@ -34,8 +34,10 @@ export function chooseConfinement(call: ConfinedCall, needs: readonly Need[], st
   return { needs, sandbox: 'none' }
 }
 
+const COMMAND_TOOLS: readonly unknown[] = ['Bash', 'Monitor', 'PowerShell']
+
 export const runsCommand = ({ tool, server, input }: Call): boolean =>
-  server === undefined && (tool === 'Bash' || tool === 'Monitor') && typeof input?.command === 'string'
+  server === undefined && COMMAND_TOOLS.includes(tool) && typeof input?.command === 'string'
 
 export const belowMinimum = (minimum: SandboxLevel, level: SandboxLevel): CapchainError =>
   new CapchainError(

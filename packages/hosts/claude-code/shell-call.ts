@@ -1,7 +1,6 @@
 // Decides a shell command of Claude Code, and leaves the ticket by which its shell prefix confines it.
 import { userPath } from '../../accesses/files/protected-files.js'
 import { existingRealPath } from '../../accesses/files/real-path.js'
-import type { Environment } from '../../accesses/need.js'
 import { CapchainError } from '../../core/errors.js'
 import { quote } from '../../core/quote.js'
 import type { Call, GuardDecision } from '../../guard/decide/call.js'
@@ -21,17 +20,20 @@ import { type Reservation, Tickets } from './tickets.js'
 const MOST_TRIES = 200
 const POLL_MS = 30
 
-async function sandboxOf(workspace: Workspace, { input, env }: Call, level: SandboxLevel): Promise<CommandSandbox> {
+async function sandboxOf(workspace: Workspace, call: Call, level: SandboxLevel): Promise<CommandSandbox> {
   const { location } = workspace
+  const { input, env } = call
   // The shell's `grep` and `find` are functions that run the host's own program.
   const program = /^\d+$/.test(env.CLAUDE_PID ?? '') ? existingRealPath(`/proc/${env.CLAUDE_PID}/exe`) : undefined
   const hostPaths = [userPath('.claude/shell-snapshots', location.home, env), ...(program ? [program] : [])]
-  const fault = faultOfPrefix(location, env) ?? (await faultOfLevel(workspace, level))
+  const fault = faultOfPrefix(location, call) ?? (await faultOfLevel(workspace, level))
   return new CommandSandbox(workspace, { command: String(input?.command), level, hostPaths, fault })
 }
 
 /** Without the prefix the host would run the command bare, whatever ticket was left. */
-function faultOfPrefix({ stateHome }: Location, env: Environment): CapchainError | undefined {
+function faultOfPrefix({ stateHome }: Location, { tool, env }: Call): CapchainError | undefined {
+  if (tool === 'PowerShell')
+    return new CapchainError('no_sandbox', 'A PowerShell command would run with no sandbox', 'Use Bash.')
   const prefix = prefixFileOf(stateHome)
   if (leadsToPrefix(stateHome, env)) return undefined
   return new CapchainError(
@@ -78,7 +80,7 @@ export async function decideShellCall(
   const confinement = await sandboxOf(workspace, call, level)
   const confined = { ...call, confinement }
   // Only what needs no sandbox passes, and no prefix would take its ticket.
-  if (faultOfPrefix(workspace.location, call.env))
+  if (faultOfPrefix(workspace.location, call))
     return { decision: await decide(workspace, { ...confined, onProceed: () => confinement.commit() }) }
 
   const reservation = await reserveName(workspace.location, call, canRewrite)

@@ -31,12 +31,25 @@ sub waiting_tickets {
   return @tickets;
 }
 
+# Seconds since the host started this process, where the system tells.
+sub age {
+  open(my $own, '<', '/proc/self/stat') && open(my $uptime, '<', '/proc/uptime') or return 0;
+  my $TICKS_A_SECOND = 100;
+  return (split ' ', <$uptime>)[0] - (split ' ', <$own> =~ s/.*\)//sr)[19] / $TICKS_A_SECOND;
+}
+
 # The command is quoted within the line, and may itself hold these words. So the first `eval` and the last `pwd` count.
 my ($before, $written, $cwd_file) = $line =~ m{^(.*?&& eval )(.*) && pwd -P >\| ([^\n]+)\z}s;
 my $input = $written =~ s{ < /dev/null\z}{} ? ' < /dev/null' : '';
 my @waiting = waiting_tickets();
 my ($ticket) = grep { defined $written && (quoted($_->{command}) eq $written || $written =~ /^[^\s'"]+\z/ && $_->{command} eq $written) } @waiting;
 my $is_own = defined $ticket;
+
+# Its ticket may be gone by now, and it would pass for the person's command, or for that of a later ticket.
+my $age = age();
+if ($age > $GRACE_SECONDS - 1 && !($is_own && (stat $ticket->{file})[9] <= time - $age + 1)) {
+  refuse('This command took too long to start. Run it again.');
+}
 
 # With no ticket waiting, it is the person's own command. Otherwise another hook may have rewritten an agent's.
 if (!$is_own) {
@@ -57,8 +70,9 @@ if ($has_next && $is_confined) {
 }
 
 # The host reads the new working folder from a file that the sandbox may not write, so that is opened out here.
+# For a command with no sandbox, that keeps an agent from putting a symlink in the file's place.
 my $cwd_handle;
-if ($is_confined && defined $cwd_file) {
+if (defined $cwd_file && !$has_next) {
   $cwd_file = $1 =~ s/'"'"'/'/gr if $cwd_file =~ /^'(.*)'\z/s;
   my $CREATE_EXCLUSIVELY = 1 | ($^O eq 'darwin' ? 0xa00 : 0300);
   local $^F = 9;    # Keeps it open across `exec`.
@@ -67,6 +81,7 @@ if ($is_confined && defined $cwd_file) {
     my $number = fileno $cwd_handle;
     $line = "{ $before$written$input\n} $number>&- && pwd -P >&$number";
   }
+  else { $line = "$before$written$input" }
 }
 END { unlink $cwd_file if $cwd_handle && -z $cwd_handle }
 

@@ -1,0 +1,49 @@
+import { spawnSync } from 'node:child_process'
+import fs from 'node:fs'
+import path from 'node:path'
+import { expect, test } from 'vitest'
+import { codeOf, project } from '../../../test/support/project.js'
+import { answerHook } from '../hook/answer.js'
+import { LEVEL_VARIABLE } from './level.js'
+import { installPrefix } from './sandbox-setup.js'
+import { PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
+
+function prefixedProject() {
+  const shop = project()
+  installPrefix(shop.workspace.location, false)
+  const prefix = prefixFileOf(shop.stateHome)
+  const env = { ...shop.env, [PREFIX_VARIABLE]: prefix, [LEVEL_VARIABLE]: 'full' }
+  const cwdFile = path.join(shop.base, 'cwd')
+  /** Runs a command as the host does. `before` is what its process does first. */
+  const runLine = (command, before = 'true') =>
+    spawnSync('sh', ['-c', `${before}; exec "$0" "$1"`, prefix, `true && eval '${command}' && pwd -P >| ${cwdFile}`], {
+      cwd: shop.root,
+      env,
+      encoding: 'utf8',
+    })
+  const ask = async (event) => codeOf(await answerHook(JSON.stringify(shop.payload(event)), { ...shop.options, env }))
+  return { ...shop, cwdFile, runLine, ask }
+}
+
+test('a command that starts after its ticket may have ended is refused, and does not run bare', () => {
+  const shop = prefixedProject()
+  expect(shop.runLine('echo ran', 'sleep 4.1')).toMatchObject({ status: 126, stdout: '' })
+})
+
+test('a symlink in the place of the file for the working folder is not written through', () => {
+  const shop = prefixedProject()
+  const target = shop.write('target', 'kept\n')
+  expect(shop.runLine(`cd ..; ln -sf ${target} ${shop.cwdFile}`).status).toBe(0)
+  expect(fs.readFileSync(target, 'utf8')).toBe('kept\n')
+  shop.runLine('cd ..')
+  expect([target, shop.cwdFile].map((file) => fs.readFileSync(file, 'utf8'))).toEqual(['kept\n', `${shop.base}\n`])
+})
+
+test("a sub-agent's PowerShell command is refused, as no prefix confines it", async () => {
+  const shop = prefixedProject()
+  const role = { allow: ['execute cmd:*', 'execute agents:*'] }
+  shop.setPolicy({ main: 'main', roles: { main: role, coder: role } })
+  const coder = await shop.spawn({}, 'a1', 'coder')
+  const call = { tool_name: 'PowerShell', tool_input: { command: 'Get-Date' } }
+  expect([await shop.ask(call), await shop.ask({ ...coder, ...call })]).toEqual(['allowed', 'no_sandbox'])
+})
