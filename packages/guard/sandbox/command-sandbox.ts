@@ -1,7 +1,8 @@
 // Decides whether one command is confined, and makes what the launcher needs to run it.
 
 import path from 'node:path'
-import { realPathOf } from '../../accesses/files/real-path.js'
+import { isInside, realPathOf } from '../../accesses/files/real-path.js'
+import { copiesOf } from '../../accesses/files/worktrees.js'
 import type { Need } from '../../accesses/need.js'
 import { CapchainError } from '../../core/errors.js'
 import { quote } from '../../core/quote.js'
@@ -44,6 +45,12 @@ function indexOf(workspace: Workspace): FileIndex {
   const index = indexes.get(workspace) ?? new FileIndex(path.join(workspace.location.state, 'sandbox/index'))
   indexes.set(workspace, index)
   return index
+}
+
+function envFilesOf(workspace: Workspace): string[] {
+  const { root } = workspace.location
+  const trees = [root, ...copiesOf(root).filter((copy) => !isInside(copy, root))]
+  return trees.flatMap((tree) => indexOf(workspace).find(tree, ENV_FILE_NAMES).matches)
 }
 
 export async function planFor(
@@ -124,9 +131,7 @@ export class CommandSandbox implements Confinement {
     const used = results.filter(isPermit).map(({ token }) => token)
     const rights = rightsOf(evaluation, used.length > 0 ? used : principal.tokens.slice(0, 1))
     const confined = sandbox === 'none' ? undefined : await this.#confine(sandbox, evaluation, rights)
-    const envFiles =
-      (confined && this.#plan?.envFiles) ??
-      indexOf(this.#workspace).find(this.#workspace.location.root, ENV_FILE_NAMES).matches
+    const envFiles = (confined && this.#plan?.envFiles) ?? envFilesOf(this.#workspace)
     const denied = envFiles.filter((file) => isEnvFile(file) && rights.forbids('read', `file:${file}`))
     this.#launch = { confined, secrets: secretValuesOf(denied) }
   }

@@ -2,6 +2,8 @@
 import type { FileNames } from '../../accesses/files/file-names.js'
 import { attempt } from '../../core/errors.js'
 import { UNNAMED } from '../../core/glob.js'
+import type { Access, Rule } from '../../core/rules/rule.js'
+import type { Policy } from '../../policy/policy.js'
 import type { FileScope, Rights } from '../../sandbox/plan/plan.js'
 import { checkEach } from '../authorize/authorize.js'
 import { type ActiveToken, deniesOn } from '../authorize/principal.js'
@@ -11,9 +13,25 @@ import type { CallState } from '../decide/evaluate.js'
 
 const asFile = (name: string): string => `file:${name}`
 
+const asksAboutResource = ({ where = [] }: Rule): boolean => where.some(([name]) => name.startsWith('resource.'))
+
+/** A condition's answer can change, either way, wherever the policy states attributes. These rules say to look there. */
+const attributeBounds = ({ attributes }: Policy): Rule[] =>
+  attributes.resources.map(({ kind, pattern }) => ({ scopes: 0, kind, patterns: [pattern], except: [pattern] }))
+
+/** One answer holds for a whole folder or site, so a condition on the name gives nothing, and lifts no deny. */
+function withoutNameFacts(requirement: Requirement): Requirement {
+  if (requirement.type !== 'access') return requirement
+  const stated = requirement.access.access
+  const access: Access = Object.create(stated, {
+    facts: { get: () => ({ ...stated.facts, 'resource.id': undefined, 'resource.name': undefined }) },
+  })
+  return { ...requirement, access: { ...requirement.access, access } }
+}
+
 /** `paidFor` are the tokens that the call is charged to. Another with a budget of its own is left out, as nothing counts its uses. */
 export function rightsOf(
-  { principal: whole, resolver }: CallState,
+  { principal: whole, resolver, policy }: CallState,
   paidFor: readonly ActiveToken[] = whole.tokens,
 ): Rights {
   const accounts = new Set(paidFor.flatMap(({ charges }) => charges.map(({ account }) => account)))
@@ -54,7 +72,7 @@ export function rightsOf(
   }
 
   function requirementsOf(scope: FileScope, resource: string): Requirement[] {
-    const known = resolved.get(scope + resource) ?? resolve(scope, resource)
+    const known = resolved.get(scope + resource) ?? resolve(scope, resource).map(withoutNameFacts)
     resolved.set(scope + resource, known)
     return known
   }
@@ -65,8 +83,9 @@ export function rightsOf(
   const denies = (['read', 'write'] as const).flatMap((scope) =>
     ['file', 'url'].flatMap((kind) => deniesOn(whole, scope, kind)),
   )
+  const allow = tokens.flatMap(({ rights }) => rights.chain.links.flatMap(({ allow }) => allow))
   return {
-    allow: tokens.flatMap(({ rights }) => rights.chain.links.flatMap(({ allow }) => allow)),
+    allow: [...allow, ...([...allow, ...denies].some(asksAboutResource) ? attributeBounds(policy) : [])],
     deny: [...new Set(denies)],
     grants: (scope, resource) => !isRefused(requirementsOf(scope, resource)),
     forbids: (scope, resource) => isRefused(requirementsOf(scope, resource).map(asDenyOnly)),

@@ -85,18 +85,16 @@ export function mountsOf({ regions, links }: Plan, cwd: string): string[] {
   const hidden = regions.filter(({ isFolder, permission }) => isFolder && permission === 'none')
   const hasVisible = (folder: string): boolean =>
     isInside(cwd, folder) || [...regions, ...links].some((each) => each.path !== folder && isInside(each.path, folder))
+  // Closed, and not just empty, so that git does not take its files for deleted. A later `--chmod` would follow a
+  // symlink that had been swapped in, to any file outside.
+  const modeOf = (region: Region): string[] =>
+    hidden.includes(region) && region.path !== '/' ? ['--perms', hasVisible(region.path) ? '0111' : '0000'] : []
   return [
-    ...regions.flatMap((region) => [...pinMounts(region, pins), ...mountOf(region)]),
+    ...regions.flatMap((region) => [...pinMounts(region, pins), ...modeOf(region), ...mountOf(region)]),
     ...['--dev', '/dev', '--proc', '/proc'],
     ...links.flatMap(({ path, target }) => ['--symlink', target, path]),
     ...(permissionAt(regions, cwd) === 'none' ? ['--dir', cwd] : []),
-    // Closed, and not just empty, so that git does not take its files for deleted.
-    ...hidden
-      .toReversed()
-      .flatMap(({ path }) => [
-        ...(path === '/' ? [] : ['--chmod', hasVisible(path) ? '0111' : '0000', path]),
-        ...['--remount-ro', path],
-      ]),
+    ...hidden.toReversed().flatMap(({ path }) => ['--remount-ro', path]),
   ]
 }
 

@@ -25,19 +25,41 @@ export function repositoryOf(folder: string): Repository | undefined {
 export function isGenuine({ checkout, own, common }: Repository): boolean {
   if (own !== common)
     return path.dirname(own) === path.join(common, 'worktrees') && attempt(() => worktreeAt(own)) === checkout
-  const submodule = /^\s*worktree = (.+)$/m.exec(textIn(path.join(own, 'config')) ?? '')?.[1]
-  return own === path.join(checkout, '.git') || (submodule !== undefined && path.resolve(own, submodule) === checkout)
+  return own === path.join(checkout, '.git') || submoduleCheckoutOf(own) === checkout
+}
+
+function submoduleCheckoutOf(gitFolder: string): string | undefined {
+  const stated = /^\s*worktree = (.+)$/m.exec(textIn(path.join(gitFolder, 'config')) ?? '')?.[1]
+  return stated === undefined ? undefined : path.resolve(gitFolder, stated)
+}
+
+/** In a git folder these are large, and hold no submodule. */
+const STORAGE = ['objects', 'refs', 'logs', 'lfs', 'rr-cache']
+
+/** The git folders at or below this one. A submodule's name may hold slashes, and it may have submodules of its own. */
+function submodulesIn(folder: string): string[] {
+  if (!statOf(folder)?.isDirectory()) return []
+  const entries = attempt(() => fs.readdirSync(folder, { withFileTypes: true }))
+  // It may be hiding one. Whoever looks into it finds it closed.
+  if (!entries) return [folder]
+  const isGitFolder = entries.some(({ name }) => name === 'config')
+  const below = entries.filter((entry) => entry.isDirectory() && !(isGitFolder && STORAGE.includes(entry.name)))
+  return [...(isGitFolder ? [folder] : []), ...below.flatMap(({ name }) => submodulesIn(path.join(folder, name)))]
 }
 
 /** Patterns for what makes git run a program, or look elsewhere for its settings, when the person next uses it. */
-export function gitControls({ checkout, common }: Repository): string[] {
+export function gitControls({ checkout, own, common }: Repository): string[] {
   const inFolder = ['config', 'config.worktree', 'commondir', 'hooks']
-  const folders = ['', '/worktrees/*', '/modules/*'].map((below) => escapeGlob(common) + below)
-  const marker = path.join(checkout, '.git')
+  const submodules = submodulesIn(path.join(own, 'modules'))
+  const folders = [escapeGlob(common), `${escapeGlob(common)}/worktrees/*`, ...submodules.map(escapeGlob)]
+  const markers = [checkout, ...submodules.flatMap((folder) => submoduleCheckoutOf(folder) ?? [])]
+    .map((folder) => path.join(folder, '.git'))
+    .filter((marker) => statOf(marker)?.isFile())
   return [
     ...folders.flatMap((folder) => inFolder.map((name) => `${folder}/${name}`)),
     `${escapeGlob(common)}/worktrees/*/gitdir`,
-    ...(fs.statSync(marker).isFile() ? [escapeGlob(marker)] : []),
+    ...submodules.map((folder) => `${escapeGlob(folder)}/*/config`),
+    ...markers.map(escapeGlob),
   ]
 }
 

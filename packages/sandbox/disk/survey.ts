@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
 import { attempt } from '../../core/errors.js'
-import { globToText, literalsOf, nameMatcher, pathMatcher } from '../../core/glob.js'
+import { escapeGlob, globToText, literalsOf, nameMatcher, pathMatcher } from '../../core/glob.js'
 import type { Link } from '../plan/plan.js'
 import type { Place } from '../plan/regions.js'
 import { type FileIndex, isAbsence } from './file-index.js'
@@ -52,15 +52,26 @@ export class Survey {
     const indexed = found.flatMap(({ matches }) => matches).map((file) => [file, fold(file)] as const)
 
     const startsOf = ({ head, anywhere }: Shape): string[] => {
-      if (anywhere === undefined) return [head]
+      if (anywhere === undefined) return this.#spellingsOf(head)
       const matches = pathMatcher(fold(anywhere))
       return indexed.filter(([, folded]) => matches(folded)).map(([file]) => file)
     }
     const descend = (folders: string[], segment: string): string[] =>
       folders.flatMap((folder) =>
-        hasWildcard(segment) ? this.entriesOf(folder, segment) : path.join(folder, globToText(segment)),
+        hasWildcard(segment) ? this.entriesOf(folder, segment) : this.#named(folder, globToText(segment)),
       )
     return new Map([...shapes].map(([pattern, shape]) => [pattern, shape.rest.reduce(descend, startsOf(shape))]))
+  }
+
+  #spellingsOf(file: string): string[] {
+    if (isAscii(file)) return [file]
+    return this.#spellingsOf(path.dirname(file)).flatMap((folder) => this.#named(folder, path.basename(file)))
+  }
+
+  /** A rule holds for each Unicode form of a name, and the disk may have any of them. */
+  #named(folder: string, name: string): string[] {
+    const others = isAscii(name) ? [] : this.entriesOf(folder, escapeGlob(name))
+    return [...new Set([path.join(folder, name), ...others])]
   }
 
   entriesOf(folder: string, namePattern = '*'): string[] {
@@ -100,6 +111,7 @@ export class Survey {
   }
 }
 
+const isAscii = (text: string): boolean => /^\p{ASCII}*$/u.test(text)
 const fold = (text: string): string => text.normalize().toLowerCase()
 
 /** Each back end gives a command its own. */

@@ -182,5 +182,10 @@ sub run {
   exit $status;
 }
 
-run(read_ticket(shift @ARGV), @ARGV) unless caller;
+unless (caller) {
+  my $file = shift @ARGV;
+  my $ticket = read_ticket($file);
+  unlink $file;    # It holds secret values.
+  run($ticket, @ARGV);
+}
 1;

@@ -1,5 +1,6 @@
 // The places that every sandbox shows or hides, whatever the token says.
 import path from 'node:path'
+import { userPath } from '../../accesses/files/protected-files.js'
 import { existingRealPath, isInside } from '../../accesses/files/real-path.js'
 import type { Environment } from '../../accesses/need.js'
 
@@ -75,14 +76,11 @@ export function outOfReach(home: string, env: Environment): OutOfReach {
     (name) => /(?:^|unix:(?:\/\/|path=)?)(\/[^,;]+)/.exec(env[name] ?? '')?.[1] ?? [],
   )
   const temporary = new Set(['/tmp', ...absoluteIn(env, ['TMPDIR', 'CLAUDE_CODE_TMPDIR'])])
-  const movedCredentials = absoluteIn(env, ['CLAUDE_CONFIG_DIR']).map((folder) =>
-    path.join(folder, '.credentials.json'),
-  )
   return {
     paths: [
       ...SOCKETS,
       ...named,
-      ...movedCredentials,
+      ...HOST_CREDENTIALS.map((name) => userPath(name, home, env)),
       ...[...SOCKETS_IN_HOME, ...HOST_CREDENTIALS].map((name) => path.join(home, name)),
     ],
     names: [...temporary].flatMap((folder) => SOCKETS_IN_TEMPORARY.map((name) => ({ folder, name }))),

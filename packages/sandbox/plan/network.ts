@@ -1,4 +1,4 @@
-import { url } from '../../core/rules/kinds/url.js'
+import { UNNAMED_PART, url } from '../../core/rules/kinds/url.js'
 import { type Rule, SCOPE_BITS } from '../../core/rules/rule.js'
 import type { Network, Origin, Rights, Rounding } from './plan.js'
 
@@ -8,11 +8,15 @@ const urlRules = (rules: readonly Rule[]): Rule[] => rules.filter(({ kind }) => 
 /** Under TLS only the host and port can be seen, so paths, and reading against writing, stay with the parser. */
 export function planNetwork(rights: Rights): { network: Network; rounding: Rounding[] } {
   const [allow, deny] = [urlRules(rights.allow), urlRules(rights.deny)]
-  const grants = (pattern: string): boolean =>
-    (['read', 'write'] as const).some((scope) => rights.grants(scope, `url:${url.sample(pattern)}`))
+  // A rule could spell out the usual sample of a wildcard, and would then pass for a grant of all that it stands for.
+  const anyName = `x${crypto.randomUUID().replaceAll('-', '')}`
+  const grants = (pattern: string): boolean => {
+    const sample = url.sample(pattern).replaceAll(UNNAMED_PART, anyName)
+    return (['read', 'write'] as const).some((scope) => rights.grants(scope, `url:${sample}`))
+  }
   const stopsReading = ({ scopes }: Rule): boolean => (scopes & SCOPE_BITS.read) !== 0
   const holes = [
-    ...deny.filter(stopsReading).flatMap(({ patterns }) => patterns),
+    ...deny.flatMap((rule) => rule.patterns.filter((pattern) => stopsReading(rule) || !grants(pattern))),
     ...allow.flatMap(({ except = [] }) => except),
   ]
   const wider = (pattern: string, effect: string): Rounding => ({

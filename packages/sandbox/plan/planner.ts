@@ -6,7 +6,7 @@ import { type Folders, PROTECTED_NAMES, protectedPaths } from '../../accesses/fi
 import { existingRealPath, isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
 import { copiesOf } from '../../accesses/files/worktrees.js'
 import type { Environment } from '../../accesses/need.js'
-import { GIT_IGNORE_FILES, ignoreFiles } from '../../accesses/search/ignore-files.js'
+import { ignoreFiles } from '../../accesses/search/ignore-files.js'
 import { escapeGlob, globToText, pathMatcher, sampleOfGlob } from '../../core/glob.js'
 import { cmd } from '../../core/rules/kinds/cmd.js'
 import { type Rule, SCOPE_BITS } from '../../core/rules/rule.js'
@@ -100,7 +100,7 @@ class Planner {
     const system = [...systemPaths(folders.home, folders.root, env), ...hostPaths]
     const hidden = this.#hidden(system)
     const read = [
-      ...realPathsOf([...system, ...hidden.except, ...matchesOf(extraRead)]),
+      ...this.#targetsOf([...system, ...hidden.except, ...matchesOf(extraRead)]),
       ...this.#gitFolders('read', granting),
     ]
     const write = [
@@ -110,7 +110,8 @@ class Planner {
     ]
     const open = new Set<string>()
     const isTracked = this.#trackedTest()
-    const isExempt = matchesAny([...exempt, ...realPathsOf(matchesOf(exempt)).map(escapeGlob)])
+    const exemptFiles = this.#targetsOf(matchesOf(exempt))
+    const isExempt = matchesAny([...exempt, ...exemptFiles.map(escapeGlob)])
     const adjust: Adjustments = {
       addsRead: isUnder(read),
       addsWrite: isUnder(write),
@@ -142,7 +143,7 @@ class Planner {
       watched: this.#watched([...matchesOf(protecting), ...matchesOf(controls)], regions),
       gitExclude: this.#gitExclude(regions),
       network: credentials.length > 0 ? { isShared: true } : network,
-      allowance: { read: [...new Set([...read, ...realPathsOf(matchesOf(exempt))])], write: [scratch, ...write] },
+      allowance: { read: [...new Set([...read, ...exemptFiles])], write: [scratch, ...write] },
       rounding: [...this.#rounding, ...rounding],
       envFiles: [...new Set(matchesOf(envNames))],
       showsCredentials: credentials.length > 0,
@@ -155,6 +156,15 @@ class Planner {
     const copies = (pattern: string): string[] =>
       isInside(pattern, root) ? this.#trees.map((tree) => escapeGlob(tree) + pattern.slice(root.length)) : [pattern]
     return [...new Set(patterns)].flatMap(copies)
+  }
+
+  /** Where the paths of an allowance lead. A symlink in the project may be an agent's work, so it leads nowhere. */
+  #targetsOf(files: readonly string[]): string[] {
+    const isInProject = isUnder(this.#trees)
+    return files.flatMap((file) => {
+      const real = existingRealPath(file)
+      return real === undefined || (real !== file && linksOn(file).some((link) => isInProject(link.path))) ? [] : real
+    })
   }
 
   /** The policy's patterns are as typed. */
@@ -233,7 +243,8 @@ class Planner {
     const stated = inTree(policy.write)
     if (this.#grantsIn('write', [`${escapeGlob(this.#tree)}/*/*`])) return stated.filter(hasNoLinks)
     if (!this.#writesInProject(granting) && !this.#grantsIn('write', ['/tmp/*'])) return []
-    const askIgnoreFiles = ignoreFiles(this.#tree, GIT_IGNORE_FILES)
+    // Not `.git/info/exclude`, which any agent that may commit can write.
+    const askIgnoreFiles = ignoreFiles(this.#tree, ['.gitignore'])
     const isIgnored = (folder: string): boolean =>
       folder !== this.#tree &&
       isInside(folder, this.#tree) &&

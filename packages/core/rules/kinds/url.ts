@@ -13,7 +13,7 @@ const STORED =
 
 const LOOPBACK = /^(?:(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1?\])$/
 const IPV4_COMPATIBLE_OR_NAT64 = /^\[(?:64:ff9b)?::(\w+):(\w+)\]$/
-const UNNAMED_PART = 'x--unnamed'
+export const UNNAMED_PART = 'x--unnamed'
 
 /** `scheme://host[:port][/path]`, or `*`. Names are what `canonicalUrl` gives. */
 export const url: Kind = {

@@ -1,0 +1,150 @@
+// What an agent leaves on disk, or an unusual rule, must not make a later sandbox wider than the token.
+import { once } from 'node:events'
+import fs from 'node:fs'
+import path from 'node:path'
+import { expect, test } from 'vitest'
+import { heldTo, sandboxedProject } from '../../../test/support/sandbox.js'
+import { generateKey, issue } from '../../core/index.js'
+import { mayConnect } from '../../sandbox/plan/network.js'
+import { takeIn } from '../revocation/take-in.js'
+import { planOfAgent } from './show.js'
+
+const ANY_COMMAND = 'execute cmd:*'
+
+const networkOf = async (shop, agent) => (await planOfAgent(shop.workspace, agent, { env: shop.env })).network
+
+test('a symlink in the project does not lead the allowance to another file', async () => {
+  const shop = sandboxedProject({ more: 'sandbox: { load: [.env.test], read: [vendor] }\n' })
+  shop.link('.env.test', shop.write('../home/.ssh/id_ed25519', 'key\n'))
+  shop.link('vendor', path.dirname(shop.write('../home/notes/diary', 'diary\n')))
+  const reader = await shop.agent('reader', { allow: ['read file:**', ANY_COMMAND] })
+  expect((await reader.script('cat ~/.ssh/id_ed25519 ~/notes/diary')).stdout).toBe('')
+})
+
+test('an agent cannot turn a source folder into build output', async () => {
+  const shop = sandboxedProject()
+  shop.git('init', '-q')
+  shop.write('build/release.sh', 'old\n')
+  shop.write('.git/info/exclude', 'build\n')
+  await (await shop.agent('coder', { role: 'coder', deny: heldTo('src') })).script('echo new > build/release.sh')
+  expect(shop.read('build/release.sh')).toBe('old\n')
+})
+
+test("a submodule's settings and hooks are read-only, at any depth", async () => {
+  const shop = sandboxedProject()
+  shop.git('init', '-q')
+  const modules = { 'vendor/lib': 'vendor/lib', 'vendor/lib/modules/inner': 'vendor/lib/inner' }
+  const files = Object.entries(modules).flatMap(([name, checkout]) => [
+    shop.write(`.git/modules/${name}/config`, `[core]\n\tworktree = ${shop.root}/${checkout}\n`),
+    shop.write(`.git/modules/${name}/hooks/post-checkout`),
+    shop.write(`${checkout}/.git`, `gitdir: ${shop.root}/.git/modules/${name}\n`),
+  ])
+  const index = shop.write('.git/modules/vendor/lib/index')
+  const coder = await shop.agent('coder')
+  const { stdout } = await coder.script([...files, index].map((file) => `echo >> ${file} && echo ${file}`).join('\n'))
+  expect(stdout).toBe(`${index}\n`)
+})
+
+test('a deny holds for a name that the disk spells in another Unicode form', async () => {
+  const shop = sandboxedProject({ policy: { deny: ['read file:privé/**', 'read file:*/clé'] } })
+  for (const file of ['privé/a', 'keys/clé']) shop.write(file.normalize('NFD'))
+  const reader = await shop.agent('reader', { allow: ['read file:**', ANY_COMMAND] })
+  expect((await reader.script('cat priv*/a keys/*')).stdout).toBe('')
+})
+
+test("a rule's conditions on a resource hold for programs", async () => {
+  const tiers = { 'file:/**': 1, 'file:/**/payroll/**': 3, 'url:https://*': 1, 'url:https://hr.example.org': 3 }
+  const grant = (condition, ...allow) => ({ conditions: [condition], allow })
+  const shop = sandboxedProject({
+    policy: {
+      roles: { clerk: { allow: [ANY_COMMAND, 'read file:node_modules/**'] } },
+      attributes: { resources: Object.fromEntries(Object.entries(tiers).map(([name, tier]) => [name, { tier }])) },
+      grants: [
+        grant('resource.tier <= 2', 'read file:data/**', 'read url:https://*.example.org'),
+        grant('resource.name != "anything"', 'read file:named/**'),
+      ],
+    },
+  })
+  for (const file of ['data/open', 'data/payroll/wages', 'named/a']) shop.write(file, `${file}\n`)
+  const clerk = await shop.agent('clerk', { role: 'clerk' })
+  expect((await clerk.script('cat data/open data/payroll/wages named/a')).stdout).toBe('data/open\n')
+  const { origins } = await networkOf(shop, 'clerk')
+  expect(['www', 'hr'].map((name) => mayConnect(origins, `${name}.example.org`, 443))).toEqual([true, false])
+})
+
+test('a host that no scope is left for is not reached', async () => {
+  const shop = sandboxedProject()
+  const allow = ['write url:https://*.example.org']
+  await shop.agent('poster', { allow, deny: ['write url:https://admin.example.org'] })
+  const { origins } = await networkOf(shop, 'poster')
+  expect(['www', 'admin'].map((name) => mayConnect(origins, `${name}.example.org`, 443))).toEqual([true, false])
+})
+
+test('a grant of the host name that stands for any other opens no other', async () => {
+  const shop = sandboxedProject()
+  await shop.agent('lead', { allow: ['read url:https://*', 'read url:https://*.example.org'] })
+  const allow = ['read url:https://x--unnamed', 'read url:https://x--unnamed.example.org']
+  await shop.agent('reader', { from: 'lead', allow })
+  const { isShared, origins } = await networkOf(shop, 'reader')
+  expect(isShared || mayConnect(origins, 'www.example.org', 443)).toBe(false)
+})
+
+test('a line is still refused for what the kernel would not stop', async () => {
+  const shop = sandboxedProject()
+  shop.write('template/settings.json')
+  shop.write('docs/a.md', 'needle\n')
+  const coder = await shop.agent('coder')
+  shop.write('skeleton/.claude/settings.json')
+  expect((await coder.run('cp -r skeleton docs/new')).code).toBe('protected')
+  expect((await coder.run('cp -r template docs/new')).code).toBe('allowed')
+
+  expect(await coder.run('grep -Rl needle .')).toMatchObject({ code: 'allowed', stdout: './docs/a.md\n' })
+  shop.link('docs/other', path.dirname(shop.write('../home/other/.env')))
+  expect((await coder.run('grep -R sample .')).code).toBe('denied_by_rule')
+
+  const allow = ['read file:**', 'write file:docs/**', 'execute cmd:echo', 'execute cmd:cat']
+  const writer = await shop.agent('writer', { allow })
+  expect((await writer.run('echo {} > "$(cat name)"')).code).toBe('cannot_tell')
+  expect((await writer.run('cat "$(echo docs)/a.md"')).code).toBe('allowed')
+})
+
+test("the secret values of a worktree's own .env are masked, and no ticket keeps them", async () => {
+  const shop = sandboxedProject()
+  shop.git('init', '-q')
+  shop.git('commit', '-qm', 'Start', '--allow-empty')
+  shop.git('worktree', 'add', '-q', '../copy')
+  shop.write('../copy/.env', 'TOKEN=copy-1a2b3c4d\n')
+  const { child, status } = await (await shop.agent('coder')).start(['bash', '-c', 'echo copy-1a2b3c4d; cat'], {
+    stdio: 'pipe',
+  })
+  const printed = String(await once(child.stdout, 'data'))
+  const tickets = fs.readdirSync(path.join(shop.workspace.location.state, 'sandbox/tickets'))
+  child.stdin.end()
+  await status
+  expect([printed, tickets]).toEqual(['[masked by capchain]\n', []])
+})
+
+test('revoking a link above an imported token ends its commands', async () => {
+  const shop = sandboxedProject()
+  const root = generateKey()
+  const terms = { allow: ['read file:/**', ANY_COMMAND], ttl: '1h' }
+  const lead = await issue(root, { agent: 'lead', ...terms })
+  const { credential } = await lead.delegate({ agent: 'visitor', ...terms })
+  const visitor = await importedAgent(shop, root, credential)
+  const { child, status } = await visitor.exec(['bash', '-c', 'echo started; sleep 10'], {
+    env: shop.env,
+    stdio: 'pipe',
+  })
+  await once(child.stdout, 'data')
+  shop.workspace.store.db.transaction(() => takeIn(shop.workspace, [{ kind: 'link', target: lead.id }], 'Listed'))
+  expect(await status).toBe(137)
+})
+
+async function importedAgent(shop, root, credential) {
+  for (const args of [
+    ['key', 'trust', root.publicKey, '--purpose', 'root'],
+    ['token', 'import', credential],
+  ])
+    expect((await shop.run(args)).stderr).not.toContain('capchain:')
+  return shop.guard.agent('visitor')
+}
