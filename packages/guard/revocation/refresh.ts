@@ -1,4 +1,4 @@
-import { attempt } from '../../core/errors.js'
+import { attempt, messageOf } from '../../core/errors.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import type { Followed } from '../../store/revocations.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -18,9 +18,12 @@ const LONGEST_WAIT_MS = 2000
  */
 export async function refreshRevocations(workspace: Workspace, isPresented = false): Promise<void> {
   const { db, revocations } = workspace.store
-  // A damaged store of another copy must not stop this workspace's own agents.
-  if (isPresented) inheritRevocations(workspace)
-  else attempt(() => inheritRevocations(workspace))
+  try {
+    inheritRevocations(workspace)
+  } catch (error) {
+    // A damaged store of another copy must not stop this workspace's own agents. Its own, if locked, is waited for once.
+    if (isPresented || messageOf(error).includes(db.file)) throw error
+  }
   const followed = db.reading(() => revocations.followed())
   if (!followed) return
   // A failure is left alone: a list that is not renewed expires, and the refusal then says what to run.
