@@ -1,5 +1,8 @@
 // Whether Claude Code's commands are confined as the person chose.
 import { spawnSync } from 'node:child_process'
+import fs from 'node:fs'
+import path from 'node:path'
+import { quote } from '../../core/quote.js'
 import { testLevel } from '../../guard/sandbox/levels.js'
 import type { Location } from '../../guard/workspace/location.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
@@ -35,8 +38,10 @@ function checkPrefix(location: Location, level: SandboxLevel): Result[] {
     return [fail(`${PREFIX_VARIABLE} does not lead to ${prefix}, so sub-agents' commands are refused`, install(level))]
   // No ticket waits for a host with this number, so the line runs as the person's own would.
   const env = { PATH: process.env.PATH, HOME: location.home, CLAUDE_PID: '0' }
-  const line = 'true && eval true && pwd -P >| /dev/null'
+  const cwdFile = path.join(location.state, 'doctor-cwd')
+  const line = `true && eval true && pwd -P >| ${quote(cwdFile)}`
   const { status, stderr, error } = spawnSync(prefix, [line], { env, encoding: 'utf8' })
+  fs.rmSync(cwdFile, { force: true })
   return status === 0 ? [] : [fail(`The shell prefix does not run: ${error?.message ?? stderr.trim()}`, install(level))]
 }
 

@@ -47,3 +47,10 @@ test("a sub-agent's PowerShell command is refused, as no prefix confines it", as
   const call = { tool_name: 'PowerShell', tool_input: { command: 'Get-Date' } }
   expect([await shop.ask(call), await shop.ask({ ...coder, ...call })]).toEqual(['allowed', 'no_sandbox'])
 })
+
+test("a special file that is named for the host's working folder is left as it is", () => {
+  const shop = prefixedProject()
+  spawnSync('mkfifo', [shop.cwdFile])
+  expect(shop.runLine('echo ran')).toMatchObject({ status: 0, stdout: 'ran\n' })
+  expect(fs.lstatSync(shop.cwdFile).isFIFO()).toBe(true)
+})

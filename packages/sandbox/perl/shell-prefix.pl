@@ -76,7 +76,7 @@ if (defined $cwd_file && !$has_next) {
   $cwd_file = $1 =~ s/'"'"'/'/gr if $cwd_file =~ /^'(.*)'\z/s;
   my $CREATE_EXCLUSIVELY = 1 | ($^O eq 'darwin' ? 0xa00 : 0300);
   local $^F = 9;    # Keeps it open across `exec`.
-  unlink $cwd_file;
+  unlink $cwd_file if -l $cwd_file || -f _;    # Never a device.
   if (sysopen $cwd_handle, $cwd_file, $CREATE_EXCLUSIVELY, 0600) {
     my $number = fileno $cwd_handle;
     $line = "{ $before$written$input\n} $number>&- && pwd -P >&$number";
