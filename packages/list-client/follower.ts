@@ -11,6 +11,7 @@ import { type Delivery, NO_SERVICE, type OutboxItem, queuedBy, sendAll } from '.
 import { pull, repeat, type Subscriber, watch } from './pull.js'
 import { isService, isUnreachable, sourceOf } from './source.js'
 
+/** Whose list to trust, and how to follow it. */
 export interface FollowOptions {
   /** The key that signs the list. `capchain serve` prints it. */
   readonly publisher: PublicKey
@@ -27,6 +28,12 @@ const REMEDY = 'It is being fetched again. Check that its source can be reached.
 /**
  * Revocations for a `Verifier` that keep themselves up to date until `close`. If the source is down at the start,
  * calls are refused until it is back; any other fault, such as the wrong publisher, throws.
+ *
+ * @example
+ * ```js
+ * const revocations = await followRevocations('https://revocations.example', { publisher })
+ * const checker = new Verifier({ trust: [root.publicKey], revocations })
+ * ```
  */
 export async function followRevocations(source: string, options: FollowOptions): Promise<RevocationFollower> {
   const follower = new RevocationFollower(source, options)
@@ -34,6 +41,7 @@ export async function followRevocations(source: string, options: FollowOptions):
   return follower
 }
 
+/** A list that is kept current in memory. Give it to a `Verifier` as its `revocations`. */
 export class RevocationFollower extends RevocationIndex {
   readonly #source: string
   readonly #options: FollowOptions

@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http'
 import { CapchainError } from '../core/errors.js'
 import { DEFAULT_HOST, type ListenOptions } from './listen.js'
 
+/** Where a guard listens, and the names by which it may be reached. */
 export interface Address extends ListenOptions {
   /** Names beside loopback's that the Host header may have. */
   readonly allowedHosts?: readonly string[] | undefined

@@ -53,7 +53,16 @@ export function readKeptCheckpoints(text: string): KeptCheckpoint[] {
     })
 }
 
-/** The log as pieces of text, oldest first, in flat memory. */
+/**
+ * The log as pieces of text, oldest first, in flat memory.
+ *
+ * @example
+ * ```js
+ * let text = ''
+ * for await (const piece of exportAudit(guard.workspace)) text += piece
+ * assert.match(text, /"agent":"lead"/)
+ * ```
+ */
 export async function* exportAudit(workspace: Workspace, options: ExportOptions = {}): AsyncGenerator<string> {
   const { format = 'jsonl', filter = {}, shared, onProgress } = options
   const { after = 0, ...others } = filter

@@ -13,7 +13,14 @@ interface VerifyOptions extends CheckOptions {
   readonly onProgress?: ((sequence: number) => void) | undefined
 }
 
-/** Checks the workspace's own log, with its archives and all that a search relies on. It changes nothing. */
+/**
+ * Checks the workspace's own log, with its archives and all that a search relies on. It changes nothing.
+ *
+ * @example
+ * ```js
+ * assert.equal(verifyStoredAudit(guard.workspace).intact, true)
+ * ```
+ */
 export function verifyStoredAudit(
   workspace: Workspace,
   options: VerifyOptions = {},

@@ -40,7 +40,16 @@ export function ensureKey(workspace: Workspace, purpose: KeyPurpose): PrivateKey
   return keyring.signer(purpose)
 }
 
-/** Makes a key the one that signs for a purpose. Stored agents get tokens from a new root at their next call. */
+/**
+ * Makes a key the one that signs for a purpose. Stored agents get tokens from a new root at their next call.
+ *
+ * @example
+ * ```js
+ * const before = await lead.holder()
+ * await rotateKey(guard.workspace, 'root')
+ * assert.notEqual((await lead.holder()).chain.root.signer, before.chain.root.signer)
+ * ```
+ */
 export async function rotateKey(workspace: Workspace, purpose: KeyPurpose, rotation: Rotation = {}): Promise<Rotated> {
   const key = rotation.key ?? generateKey()
   // A stolen key must be replaceable while the policy is broken.

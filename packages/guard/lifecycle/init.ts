@@ -62,7 +62,15 @@ export function initState(options: InitOptions): Omit<Initialised, 'written'> {
   return { workspace, newKeys, setAside }
 }
 
-/** Makes what is missing and replaces nothing, so it can be run again, also after being killed half-way. */
+/**
+ * Makes what is missing and replaces nothing, so it can be run again, also after being killed half-way.
+ *
+ * @example
+ * ```js
+ * const { workspace } = initWorkspace({ workspace: '/srv/shop' })
+ * workspace.close()
+ * ```
+ */
 export function initWorkspace(options: InitOptions): Initialised {
   const location = locate(options)
   const policyFile = path.join(location.root, POLICY_FILE)

@@ -11,6 +11,7 @@ import { ensureKey } from '../keys/keys.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { readApproval, signApproval } from './approval-message.js'
 
+/** A request that needs approval, and how far it has come. */
 export interface PendingRequest {
   readonly terms: RequestTerms
   /** An `approved` request is granted when its agent asks again, and is then `used`. An `abandoned` one's agent has ended. */

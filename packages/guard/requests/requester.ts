@@ -17,6 +17,7 @@ export interface Callable<Input = never, Output = unknown> {
   call(presentation: string, input: Input): Promise<Output>
 }
 
+/** How long a request may wait for approval. */
 export interface RequestOptions {
   /** How long to keep asking while the request waits for approval. By default it throws `approval_pending` at once. */
   readonly wait?: Duration | undefined
@@ -33,7 +34,19 @@ const POLL_MS = 1000
 const MARGIN_MS = 1000
 const ENDED_CODES = ['expired', 'revoked', 'budget_spent', 'untrusted_root']
 
-/** Asks a superior for tokens. It needs no workspace: only a token, its key, and a way to reach the superior. */
+/**
+ * Asks a superior for tokens. It needs no workspace: only a token, its key, and a way to reach the superior.
+ *
+ * @example
+ * ```js
+ * const worker = await lead.spawn({ agent: 'worker' })
+ * lead.onRequest(() => ({ ttl: '1m' }))
+ * const requester = new Requester(await worker.holder(), (message) => guard.answer(message))
+ * const lease = await requester.request({ allow: ['read memory:notes'] })
+ * assert.deepEqual(lease.granted, ['read memory:notes'])
+ * await lease.release()
+ * ```
+ */
 export class Requester {
   readonly #channel: Channel
   readonly #entries = new Map<string, LeaseEntry>()

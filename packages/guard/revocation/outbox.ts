@@ -17,7 +17,15 @@ const CANNOT_SIGN: Delivery = {
   suggestion: "Give the whole token where one of its chain's keys is kept, or run this in the service's workspace.",
 }
 
-/** Sends the queue now, and says what became of it and of `entries`. Absent if no source is followed. */
+/**
+ * Sends the queue now, and says what became of it and of `entries`. Absent if no source is followed.
+ *
+ * @example
+ * ```js
+ * const delivery = await deliver(guard.workspace)
+ * console.log(delivery?.state ?? 'No list is followed')
+ * ```
+ */
 export async function deliver(
   workspace: Workspace,
   entries: readonly RevocationEntry[] = [],

@@ -17,6 +17,7 @@ import {
   scopeOfLink,
 } from './scope.js'
 
+/** What a revocation cut off. Give it to `guard.deliver` to learn whether the service has it. */
 export interface Revoked extends Outcome {
   /** What was added to the revocation list: nothing, if it was all there already. */
   readonly entries: readonly RevocationEntry[]

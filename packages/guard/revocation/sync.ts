@@ -13,6 +13,7 @@ import { revokeAfterMissedLists } from './missed.js'
 import { flush } from './outbox.js'
 import { takeIn } from './take-in.js'
 
+/** Which list to take in. By default, the one that the workspace follows. */
 export interface SyncOptions {
   /** A file or a URL. By default, the source that is followed. */
   readonly from?: string | undefined
@@ -21,6 +22,7 @@ export interface SyncOptions {
   readonly signal?: AbortSignal | undefined
 }
 
+/** What one sync took in. */
 export interface Synced {
   readonly source: string
   readonly publisher: PublicKey
@@ -32,14 +34,28 @@ export interface Synced {
 
 const QUEUE_POLL_MS = 200
 
-/** Takes in a list once. */
+/**
+ * Takes in a list once.
+ *
+ * @example
+ * ```js
+ * const { added } = await sync(guard.workspace, { from: 'list.txt', publisher })
+ * ```
+ */
 export async function sync(workspace: Workspace, options: SyncOptions = {}): Promise<Synced> {
   const copy = new WorkspaceCopy(workspace, options)
   const { publisher, latest, expires } = await pull(copy.source, copy, { signal: options.signal })
   return { source: copy.source, publisher, sequence: latest, expires, added: copy.added }
 }
 
-/** From now on the workspace refuses every call while its list from there is out of date. So the source must work. */
+/**
+ * From now on the workspace refuses every call while its list from there is out of date. So the source must work.
+ *
+ * @example
+ * ```js
+ * await follow(guard.workspace, { from: 'https://revocations.example', publisher })
+ * ```
+ */
 export async function follow(workspace: Workspace, options: SyncOptions & { readonly from: string }): Promise<Synced> {
   const synced = await sync(workspace, options)
   const { store } = workspace
@@ -65,7 +81,15 @@ export function unfollow(workspace: Workspace): string | undefined {
 const recordSource = (workspace: Workspace, action: string, source: string, reason: string): string =>
   workspace.record({ event: 'operator', decision: 'allow', action, resource: withoutQuery(source), reason })
 
-/** Takes in each change as it is published, and sends each local one, until the signal aborts. */
+/**
+ * Takes in each change as it is published, and sends each local one, until the signal aborts.
+ *
+ * @example
+ * ```js
+ * const stop = new AbortController()
+ * const syncing = keepInSync(guard.workspace, { signal: stop.signal, onError: console.error })
+ * ```
+ */
 export function keepInSync(workspace: Workspace, options: SyncOptions & Watching): Promise<unknown> {
   // This throws for a wrong source, which retrying would only hide.
   new WorkspaceCopy(workspace, options)

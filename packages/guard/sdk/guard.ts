@@ -37,6 +37,7 @@ import { GuardedTool, type ToolOptions } from './guarded-tool.js'
 import { type ToolDefinition, ToolWorkspace } from './registry.js'
 import { RequestRouter } from './request-router.js'
 
+/** Where a guard keeps its root key and its counts, if not in the workspace's own state. */
 export interface GuardSettings {
   /** Holds the root key, as a KMS does. The first time, its key replaces the project's root, as in a rotation. */
   readonly signer?: Signer | undefined
@@ -44,6 +45,7 @@ export interface GuardSettings {
   readonly database?: string | undefined
 }
 
+/** What `Guard.temporary` makes its project from. */
 export interface TemporaryOptions extends GuardSettings {
   /** YAML text, or the same as an object. By default, the policy that `capchain init` writes. */
   readonly policy?: string | object | undefined
@@ -52,7 +54,17 @@ export interface TemporaryOptions extends GuardSettings {
   readonly trust?: Trust | undefined
 }
 
-/** A workspace's policy, keys and store, with the operator's authority. Never hand one to an agent. */
+/**
+ * A workspace's policy, keys and store, with the operator's authority. Never hand one to an agent.
+ *
+ * @example
+ * ```js
+ * const coder = await guard.spawn({ agent: 'coder', allow: ['write file:src/**'], ttl: '10m' })
+ * assert.equal((await coder.access('write', 'file:src/a.ts')).authorized, true)
+ * guard.revoke({ agent: 'coder' })
+ * assert.equal((await coder.access('write', 'file:src/a.ts')).code, 'revoked')
+ * ```
+ */
 export class Guard {
   /** For `decide` and the other functions beneath this class. */
   readonly workspace: ToolWorkspace

@@ -32,7 +32,15 @@ const JWT_VERSION = 1
 const DEFAULT_SECONDS = 120
 const LONGEST_SECONDS = 300
 
-/** Trades one of an agent's chains for a JWT that is signed by this workspace's `jwt` key. */
+/**
+ * Trades one of an agent's chains for a JWT that is signed by this workspace's `jwt` key.
+ *
+ * @example
+ * ```js
+ * const jwt = await exportJwt(guard.workspace, 'lead', { audience: 'billing', ttl: '1m' })
+ * assert.equal(jwt.split('.').length, 3)
+ * ```
+ */
 export async function exportJwt(workspace: Workspace, name: string, options: JwtOptions = {}): Promise<string> {
   const ttl = Math.min(parseDuration(options.ttl ?? DEFAULT_SECONDS), LONGEST_SECONDS)
   const holder = (await holdersOf(workspace, name)).find(({ id }) => id.startsWith(options.id ?? ''))

@@ -19,6 +19,7 @@ import { fingerprintOf } from './fingerprint.js'
 import { keyringFileOf, type Location, type LocationOptions, locate, storeFileOf, trustFileOf } from './location.js'
 import { acceptedKeys } from './trust-file.js'
 
+/** Which project to open. By default, the one that the working folder is in. */
 export interface WorkspaceOptions extends LocationOptions {
   readonly clock?: Clock | undefined
 }
@@ -31,15 +32,26 @@ interface Keys {
   project?: PublicKey | undefined
 }
 
-/** A project's policy, keys and store. It notices edits to the files, so a resident process needs no restart. */
+/**
+ * A project's policy, keys and store. It notices edits to the files, so a resident process needs no restart.
+ *
+ * @example
+ * ```js
+ * const workspace = new Workspace({ workspace: '/srv/shop' })
+ * console.log(verifyStoredAudit(workspace).intact)
+ * workspace.close()
+ * ```
+ */
 export class Workspace {
   readonly location: Location
+  /** @internal */
   readonly store: Store
+  /** @internal */
   readonly keyring: Keyring
   readonly clock: Clock
-  /** Where replicas count budgets and nonces and record decisions, in place of the store. */
+  /** @internal Where replicas count budgets and nonces and record decisions, in place of the store. */
   shared: SharedDecisions | undefined
-  /** Signs for a root key that the keyring knows only the public half of. */
+  /** @internal Signs for a root key that the keyring knows only the public half of. */
   rootSigner: Signer | undefined
   #otherTrust: readonly TrustedKey[] = []
   readonly #keyFiles: readonly string[]
@@ -67,12 +79,12 @@ export class Workspace {
     return this.extend(await this.#policy.get())
   }
 
-  /** The policies that `policy` is made of. */
+  /** @internal The policies that `policy` is made of. */
   layers(): Promise<Layers> {
     return this.#policy.layers()
   }
 
-  /** For what must work while the policy is broken: pausing, seeing who is live, and taking rights back. */
+  /** @internal For what must work while the policy is broken: pausing, seeing who is live, and taking rights back. */
   async policyOrLastGood(): Promise<Policy> {
     try {
       return await this.policy()
@@ -97,24 +109,25 @@ export class Workspace {
     ]
   }
 
-  /** Trusts these keys too, in this process only. */
+  /** @internal Trusts these keys too, in this process only. */
   trustAlso(keys: readonly TrustedKey[]): void {
     this.#otherTrust = keys
     this.#keys = undefined
   }
 
+  /** @internal */
   authenticator(): Authenticator {
     return this.#currentKeys().authenticator
   }
 
-  /** The public half of the key that signs first links. */
+  /** @internal The public half of the key that signs first links. */
   rootKey(): PublicKey {
     const keys = this.#currentKeys()
     keys.root ??= this.keyring.current('root').key
     return keys.root
   }
 
-  /** What this project's copies have in common. Absent if it has no trust file. */
+  /** @internal What this project's copies have in common. Absent if it has no trust file. */
   projectKey(): PublicKey | undefined {
     const keys = this.#currentKeys()
     if (!('project' in keys)) keys.project = projectKeyAt(this.location.root)
@@ -130,13 +143,13 @@ export class Workspace {
     return this.#keys
   }
 
-  /** Writes to the audit log, and returns the entry's key. Call it in the transaction of what it records. */
+  /** @internal Writes to the audit log, and returns the entry's key. Call it in the transaction of what it records. */
   record(entry: Omit<AuditEntry, 'time'>, log?: AuditWriter): string {
     if (!log) return this.store.db.transaction(() => this.record(entry, this.store.audit))
     return recordEntry(this, log, entry, this.#policy.latest())
   }
 
-  /** `listener` runs while the store is still open. Returns a function that removes it. */
+  /** @internal `listener` runs while the store is still open. Returns a function that removes it. */
   onClose(listener: () => void): () => void {
     this.#closeListeners.add(listener)
     return () => this.#closeListeners.delete(listener)

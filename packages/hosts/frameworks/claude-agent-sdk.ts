@@ -5,6 +5,7 @@ import type { Payload } from '../common/payload.js'
 import { type Reply, refuse } from '../common/reply.js'
 import { hostFor } from '../hosts.js'
 
+/** How the hooks treat a call that cannot be judged. */
 export interface ClaudeAgentOptions {
   /** Puts a doubtful call to `canUseTool`. By default it is refused, as most programs have no person to ask. */
   readonly ask?: boolean | undefined
@@ -20,7 +21,14 @@ const GATES = ['PreToolUse', 'PreSkillShellCommand']
 const LIFE_EVENTS = ['UserPromptSubmit', 'Stop', 'SubagentStart', 'SubagentStop']
 const CALL_ENDS = ['PostToolUse', 'PostToolUseFailure', 'PermissionDenied']
 
-/** `options.hooks` for `query()`. The main agent and each sub-agent get the policy's roles, as under the installed hook. */
+/**
+ * `options.hooks` for `query()`. The main agent and each sub-agent get the policy's roles, as under the installed hook.
+ *
+ * @example
+ * ```js
+ * const run = query({ prompt: 'Fix the cart', options: { hooks: claudeAgentHooks(guard) } })
+ * ```
+ */
 export function claudeAgentHooks(guard: Guard, { ask = false }: ClaudeAgentOptions = {}): Record<string, Matcher[]> {
   const briefed = new Set<unknown>()
 

@@ -12,6 +12,7 @@ import { RESOURCE_TOOL } from './call-ticket.js'
 import { META, type Message, metaOf, type Request, signedPartOf } from './message.js'
 import { prefixedName, UNNAMED_SERVER } from './subjects.js'
 
+/** Which workspace guards an MCP server, and the name that its rules know the server by. */
 export interface GuardOptions {
   readonly workspace: Workspace
   /** The server's name in rules: `tool:mcp__NAME__…` and `mcp:NAME/…`. */
