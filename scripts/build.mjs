@@ -56,6 +56,8 @@ async function bundle(entries, { groups = [], plugins = [] } = {}) {
     preserveEntrySignatures: 'allow-extension',
     external: EXTERNAL,
     plugins: [noting, ...plugins],
+    // It mistakes a module that one of the guard's top files passes on for one that is loaded.
+    checks: { ineffectiveDynamicImport: false },
     resolve: { alias: { ...CBOR_HALVES, ...JSONC_MODULE } },
     transform: { define: { VERSION: JSON.stringify(require('../package.json').version) } },
     output: {

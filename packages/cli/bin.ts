@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import nodeModule from 'node:module'
 import path from 'node:path'
-import { stateHomeFor, userHome } from '../guard/workspace/state-home.js'
+import { stateHomeFor, userHome } from '../guard/doors.js'
 
 /** Hosts let a call through when its hook fails with any status but 2. */
 function fail(error: unknown): void {

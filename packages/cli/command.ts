@@ -1,6 +1,5 @@
 import type { Command } from 'commander'
-import { findWorkspace } from '../guard/workspace/location.js'
-import { Workspace } from '../guard/workspace/workspace.js'
+import { findWorkspace, Workspace } from '../guard/doors.js'
 
 export interface GlobalOptions {
   readonly workspace?: string

@@ -1,8 +1,8 @@
 import { styleText } from 'node:util'
 import type { Decision } from '../core/decision.js'
-import { labelOf } from '../guard/workspace/agent-label.js'
-import { printable } from '../guard/workspace/printable.js'
-import type { Workspace } from '../guard/workspace/workspace.js'
+import { printable } from '../guard/display.js'
+import type { Workspace } from '../guard/doors.js'
+import { labelOf } from '../guard/operator.js'
 import { explain } from '../hosts/common/reply.js'
 import type { GlobalOptions } from './command.js'
 

@@ -1,10 +1,6 @@
-import { flatten, hierarchy, isAtWork } from '../guard/agents/hierarchy.js'
-import { heldBy } from '../guard/report/held.js'
-import { deliver } from '../guard/revocation/outbox.js'
-import { previewRevoke, revoke } from '../guard/revocation/revoke.js'
-import type { Outcome } from '../guard/revocation/scope.js'
-import { labelsOf } from '../guard/workspace/agent-label.js'
-import type { Workspace } from '../guard/workspace/workspace.js'
+import type { Workspace } from '../guard/doors.js'
+import type { Outcome } from '../guard/operator.js'
+import { deliver, flatten, heldBy, hierarchy, isAtWork, labelsOf, previewRevoke, revoke } from '../guard/operator.js'
 import { viewOfLinks } from './chain-view.js'
 
 /** What the guard would let an agent do just now. */

@@ -1,6 +1,6 @@
 import { CapchainError } from '../core/errors.js'
-import { labelsOf } from '../guard/workspace/agent-label.js'
-import type { Workspace } from '../guard/workspace/workspace.js'
+import type { Workspace } from '../guard/doors.js'
+import { labelsOf } from '../guard/operator.js'
 import type { AuditRecord } from '../store/audit-entry.js'
 import { auditRecord, findAudit } from '../store/audit-search.js'
 import { remediesFor } from './remedies.js'

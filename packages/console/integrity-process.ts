@@ -1,7 +1,7 @@
 // The process that IntegrityWatch starts.
 import { messageOf } from '../core/errors.js'
-import { verifyStoredAudit } from '../guard/audit/verify.js'
-import { Workspace } from '../guard/workspace/workspace.js'
+import { Workspace } from '../guard/doors.js'
+import { verifyStoredAudit } from '../guard/operator.js'
 import { goneUntil } from '../store/audit-archive.js'
 import type { Integrity } from './integrity.js'
 

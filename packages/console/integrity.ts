@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process'
-import type { AuditReport } from '../guard/audit/checker.js'
-import { builtFile } from '../guard/workspace/built.js'
-import type { Workspace } from '../guard/workspace/workspace.js'
+import type { Workspace } from '../guard/doors.js'
+import { builtFile } from '../guard/doors.js'
+import type { AuditReport } from '../guard/operator.js'
 
 export interface Integrity {
   /** The entry that a check under way has reached. */

@@ -1,14 +1,19 @@
 import { z } from 'zod'
 import { toJwks } from '../core/crypto/trust.js'
 import { invalidInput, messageOf } from '../core/errors.js'
-import { hierarchy, liveOnly } from '../guard/agents/hierarchy.js'
-import type { Call } from '../guard/decide/call.js'
-import { pausedUntil } from '../guard/decide/pause.js'
-import { report } from '../guard/report/report.js'
-import { tryCall } from '../guard/report/trial.js'
-import { approveRequest, denyRequest, listRequests } from '../guard/requests/approvals.js'
-import { labelOf, labelsOf } from '../guard/workspace/agent-label.js'
-import type { Workspace } from '../guard/workspace/workspace.js'
+import type { Call, Workspace } from '../guard/doors.js'
+import {
+  approveRequest,
+  denyRequest,
+  hierarchy,
+  labelOf,
+  labelsOf,
+  listRequests,
+  liveOnly,
+  pausedUntil,
+  report,
+  tryCall,
+} from '../guard/operator.js'
 import { AUDIT_DECISIONS, AUDIT_EVENTS } from '../store/audit-entry.js'
 import { previewRevocation, revokeAgent, viewAgent } from './agent.js'
 import { viewEntry } from './entry.js'

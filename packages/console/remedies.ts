@@ -1,7 +1,6 @@
 import { invalidInput } from '../core/errors.js'
-import { allowForAgent, allowForGood } from '../guard/lifecycle/allow.js'
-import { type NarrowestChange, narrowestChange } from '../guard/lifecycle/narrowest-change.js'
-import type { Workspace } from '../guard/workspace/workspace.js'
+import type { Workspace } from '../guard/doors.js'
+import { allowForAgent, allowForGood, type NarrowestChange, narrowestChange } from '../guard/operator.js'
 
 export const REACHES = ['agent', 'policy'] as const
 type Reach = (typeof REACHES)[number]

@@ -1,5 +1,5 @@
-import { reportedAgent } from '../guard/report/report.js'
-import type { Workspace } from '../guard/workspace/workspace.js'
+import type { Workspace } from '../guard/doors.js'
+import { reportedAgent } from '../guard/operator.js'
 import { type AuditFilter, searchAudit } from '../store/audit-search.js'
 
 /** One search reads at most this many entries and says where to go on, so none holds up a revocation. */

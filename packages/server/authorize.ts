@@ -2,9 +2,8 @@ import type { Need } from '../accesses/need.js'
 import type { Decision } from '../core/decision.js'
 import { canonicalAccess } from '../core/rules/target.js'
 import { type AccessRequest, accessOf } from '../core/verify/verifier.js'
-import { decide } from '../guard/decide/decide.js'
-import { refuseCall } from '../guard/decide/record.js'
-import type { Workspace } from '../guard/workspace/workspace.js'
+import type { Workspace } from '../guard/doors.js'
+import { decide, refuseCall } from '../guard/doors.js'
 import type { AuthorizeBody } from './api.js'
 
 /** The service's door. */

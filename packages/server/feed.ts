@@ -1,7 +1,7 @@
 import type { PrivateKey } from '../core/crypto/keys.js'
 import { type Clock, toSeconds } from '../core/duration.js'
 import type { ListHeader } from '../core/format/revocation-list.js'
-import { listHeader, pageOf, type Range, type SignedPage } from '../guard/revocation/publish.js'
+import { listHeader, pageOf, type Range, type SignedPage } from '../guard/operator.js'
 import type { RevocationLog } from '../store/service-store.js'
 
 const CACHED_PAGES = 16

@@ -1,8 +1,8 @@
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import type { SignedRevocation } from '../core/format/signed-revocation.js'
 import { type Charge, usedUp } from '../core/verify/ledger.js'
-import { revokeEntry } from '../guard/revocation/revoke.js'
-import type { Workspace } from '../guard/workspace/workspace.js'
+import type { Workspace } from '../guard/doors.js'
+import { revokeEntry } from '../guard/operator.js'
 import { StoredLog } from '../store/revocation-log.js'
 import type { ServiceStore } from '../store/service-store.js'
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
-import { acceptProject, type Extent } from '../../guard/lifecycle/accept.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
+import { acceptProject, type Extent } from '../../guard/operator.js'
 import { action, define } from '../command.js'
 import { print } from '../output.js'
 import { locationOf } from './hook-location.js'

@@ -1,8 +1,9 @@
 import type { Command } from 'commander'
 import { formatTime, parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
-import type { NarrowestChange } from '../../guard/lifecycle/narrowest-change.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
+import { loadAllow, loadNarrowestChange } from '../../guard/lazy.js'
+import type { NarrowestChange } from '../../guard/operator.js'
 import { define, inWorkspace } from '../command.js'
 import { paint, print } from '../output.js'
 
@@ -26,8 +27,8 @@ export function register(program: Command): void {
       inWorkspace<Flags>(async (workspace, options, key) => {
         const { thisAgent, forGood, ttl } = options
         if (forGood && (thisAgent || ttl)) throw invalidInput('--for-good goes with neither --this-agent nor --ttl')
-        const change = await (await import('../../guard/lifecycle/narrowest-change.js')).narrowestChange(workspace, key)
-        const { allowForAgent, allowForGood } = await import('../../guard/lifecycle/allow.js')
+        const change = await (await loadNarrowestChange()).narrowestChange(workspace, key)
+        const { allowForAgent, allowForGood } = await loadAllow()
         const expires = thisAgent
           ? await allowForAgent(workspace, change, ttl === undefined ? undefined : parseDuration(ttl))
           : undefined

@@ -1,6 +1,6 @@
 import { formatTime, toSeconds } from '../../core/duration.js'
-import { gravityOf } from '../../guard/audit/gravity.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
+import { gravityOf } from '../../guard/operator.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { shortId, table } from '../output.js'
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { invalidInput } from '../../core/errors.js'
-import { SharedDatabase } from '../../guard/workspace/shared-database.js'
+import { SharedDatabase } from '../../guard/operator.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import type { AuditFilter } from '../../store/audit-search.js'
 import type { PostgresDecisions } from '../../store/postgres-decisions.js'

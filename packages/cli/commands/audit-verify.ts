@@ -1,14 +1,20 @@
 import fs from 'node:fs'
 import { type Jwks, trustedKeysOf } from '../../core/crypto/trust.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
-import type { AuditReport } from '../../guard/audit/checker.js'
-import { readKeptCheckpoints } from '../../guard/audit/export.js'
-import { AuditTrust } from '../../guard/audit/trust.js'
-import { verifyExportedAudit, verifySharedAudit, verifyStoredAudit } from '../../guard/audit/verify.js'
-import { ownJwks } from '../../guard/keys/keys.js'
-import { findWorkspace, locate } from '../../guard/workspace/location.js'
-import { mlDsaKeysIn, readTrustJwks, withKeys } from '../../guard/workspace/trust-file.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+import type { Workspace } from '../../guard/doors.js'
+import { findWorkspace, locate } from '../../guard/doors.js'
+import type { AuditReport } from '../../guard/operator.js'
+import {
+  AuditTrust,
+  mlDsaKeysIn,
+  ownJwks,
+  readKeptCheckpoints,
+  readTrustJwks,
+  verifyExportedAudit,
+  verifySharedAudit,
+  verifyStoredAudit,
+  withKeys,
+} from '../../guard/operator.js'
 import { explain } from '../../hosts/common/reply.js'
 import { readJson } from '../../store/files.js'
 import { textOrFile } from '../arguments.js'

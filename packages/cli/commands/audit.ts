@@ -4,10 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { type Command, Option } from 'commander'
 import { parseDuration } from '../../core/duration.js'
 import { CapchainError, invalidInput, messageOf } from '../../core/errors.js'
-import { type Archived, archiveOldest, KEEP, tidyAudit } from '../../guard/audit/archive.js'
-import { closingCheckpoint, exportAudit } from '../../guard/audit/export.js'
-import { printable } from '../../guard/workspace/printable.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+import { printable } from '../../guard/display.js'
+import type { Workspace } from '../../guard/doors.js'
+import { loadKeys } from '../../guard/lazy.js'
+import { type Archived, archiveOldest, closingCheckpoint, exportAudit, KEEP, tidyAudit } from '../../guard/operator.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { type AuditFilter, auditRecord, scanAudit, searchAudit } from '../../store/audit-search.js'
 import { count } from '../arguments.js'
@@ -153,7 +153,7 @@ async function writeWhole(file: string, pieces: AsyncIterable<string>): Promise<
 async function readyPostQuantum(workspace: Workspace): Promise<void> {
   const policy = await workspace.policyOrLastGood()
   if (policy.audit.postQuantum) await tidyAudit(workspace, policy)
-  const { publishMlDsaKey } = await import('../../guard/keys/keys.js')
+  const { publishMlDsaKey } = await loadKeys()
   if (await publishMlDsaKey(workspace, policy))
     console.error('Changed the ML-DSA key in .capchain/trust.json (commit it)')
 }

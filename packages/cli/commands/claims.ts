@@ -2,19 +2,17 @@ import type { Command } from 'commander'
 import { formatDuration, formatTime, parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { formatRule } from '../../core/rules/rule-text.js'
-import { decide } from '../../guard/decide/decide.js'
-import type { HeldToken } from '../../guard/report/held.js'
-import type { ClaimRevoked } from '../../guard/revocation/claims.js'
-import { refreshRevocations } from '../../guard/revocation/refresh.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
+import { decide } from '../../guard/doors.js'
+import { loadClaimGranting, loadClaimRevoking, loadHeldRights, loadOutbox } from '../../guard/lazy.js'
+import type { ClaimRevoked, HeldToken } from '../../guard/operator.js'
+import { refreshRevocations } from '../../guard/operator.js'
 import { HOOK_HINT } from '../../hosts/common/reply.js'
 import { callOfQuestion } from '../../hosts/question.js'
 import { attributesOf, collect, contextOf, jsonArgument } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
 import { timeLeft } from '../describe-chain.js'
 import { paint, print, printDecision, shortId } from '../output.js'
-
-const loadClaims = (): Promise<typeof import('../../guard/agents/claims.js')> => import('../../guard/agents/claims.js')
 
 export function register(program: Command): void {
   const claims = define(program, 'claims', 'check, grant, take back and list what an agent may do', [
@@ -110,7 +108,7 @@ function addGrant(claims: Command): void {
           attributes: attributesOf(options.attr),
         }
         await refreshRevocations(workspace)
-        const { chain, resolved } = await (await loadClaims()).grantClaims(workspace, request)
+        const { chain, resolved } = await (await loadClaimGranting()).grantClaims(workspace, request)
         const { leaf, expires } = chain
         const giver = resolved.parent?.agent.id
         const granted = leaf.allow.flatMap(formatRule)
@@ -139,14 +137,14 @@ function addRevoke(claims: Command): void {
     .action(
       inWorkspace<{ agent: string; claim: string[]; resource?: string; reason?: string }>(
         async (workspace, options) => {
-          const { revokeClaims } = await import('../../guard/revocation/claims.js')
+          const { revokeClaims } = await loadClaimRevoking()
           const revoked = await revokeClaims(
             workspace,
             options.agent,
             options.claim.map((claim) => boundTo(claim, options.resource)),
             options.reason,
           )
-          const delivery = await (await import('../../guard/revocation/outbox.js')).deliver(workspace)
+          const delivery = await (await loadOutbox()).deliver(workspace)
           const { describeDelivery } = await import('./revoke.js')
           const held = revoked.some(({ takenFrom }) => takenFrom.length > 0)
           print(options, { agent: options.agent, held, revoked, delivery }, () =>
@@ -173,7 +171,7 @@ function addList(claims: Command): void {
     .requiredOption('--agent <id>', 'whose; "main" is the main agent of the session at work')
     .action(
       inWorkspace<{ agent: string }>(async (workspace, options) => {
-        const held = await (await import('../../guard/report/held.js')).listClaims(workspace, options.agent)
+        const held = await (await loadHeldRights()).listClaims(workspace, options.agent)
         print(options, held, () => [
           paint('bold', held.ended === undefined ? held.label : `${held.label} holds nothing. ${held.ended}.`),
           ...held.tokens.flatMap(describeToken),

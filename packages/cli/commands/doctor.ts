@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
 import type { Finding } from '../../hosts/common/finding.js'
 import type { Diagnosis } from '../../hosts/doctor/doctor.js'
 import { action, define, type GlobalOptions } from '../command.js'

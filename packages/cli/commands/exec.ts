@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { isInside, realPathOf } from '../../accesses/files/real-path.js'
+import { loadExec } from '../../guard/lazy.js'
 import { explain } from '../../hosts/common/reply.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import { define, inWorkspace } from '../command.js'
@@ -23,7 +24,7 @@ export function register(program: Command): void {
     .action(
       inWorkspace<Options>(async (workspace, options, words) => {
         const { location } = workspace
-        const { exec } = await import('../../guard/sandbox/exec.js')
+        const { exec } = await loadExec()
         const here = realPathOf(process.cwd()).real
         const cwd = options.workspace === undefined || isInside(here, location.root) ? here : location.root
         const sandbox = options.sandbox ?? (await chosenLevel(location)) ?? 'full'

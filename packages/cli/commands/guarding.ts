@@ -1,9 +1,8 @@
 import { setBackend } from '../../core/crypto/ed25519.js'
 import { refusalOf } from '../../core/decision.js'
-import { runMaintenance } from '../../guard/agents/maintenance.js'
-import { agentNamed } from '../../guard/agents/sessions.js'
-import { SharedDatabase } from '../../guard/workspace/shared-database.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+import type { Workspace } from '../../guard/doors.js'
+import { loadSync } from '../../guard/lazy.js'
+import { agentNamed, runMaintenance, SharedDatabase } from '../../guard/operator.js'
 import { explain } from '../../hosts/common/reply.js'
 import { type GlobalOptions, openWorkspace } from '../command.js'
 
@@ -41,7 +40,7 @@ async function maintain(workspace: Workspace): Promise<() => Promise<unknown>> {
       .then((policy) => runMaintenance(workspace, policy))
       .catch(onError)
   await tidy()
-  const lists = workspace.store.revocations.followed() && (await import('../../guard/revocation/sync.js'))
+  const lists = workspace.store.revocations.followed() && (await loadSync())
   // After all that can throw: this timer would keep a guard that failed to start from ever exiting.
   const hourly = setInterval(tidy, 3_600_000)
   const syncing = lists?.keepInSync(workspace, { signal: stop.signal, onError }).catch(onError)

@@ -1,5 +1,5 @@
 import path from 'node:path'
-import type { Location } from '../../guard/workspace/location.js'
+import type { Location } from '../../guard/doors.js'
 import { HOSTS } from '../../hosts/hosts.js'
 import type { Installed } from '../../hosts/install/install.js'
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
-import { locate } from '../../guard/workspace/location.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
+import { locate } from '../../guard/doors.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import { action, define, openWorkspace } from '../command.js'

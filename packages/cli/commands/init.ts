@@ -1,11 +1,10 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import type { Command } from 'commander'
-import { confirmMovedFolders } from '../../guard/agents/rule-paths.js'
-import { finishRotation } from '../../guard/keys/keys.js'
-import { NOT_ACCEPTED } from '../../guard/workspace/acceptance.js'
-import { findWorkspace, type Location, userPolicyOf } from '../../guard/workspace/location.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
+import { findWorkspace, type Location, userPolicyOf } from '../../guard/doors.js'
+import { loadInit } from '../../guard/lazy.js'
+import { confirmMovedFolders, finishRotation, NOT_ACCEPTED } from '../../guard/operator.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
 import { DEFAULT_TEXT } from '../../policy/default-text.js'
 import { readPolicyFiles } from '../../policy/files.js'
@@ -57,7 +56,7 @@ export function register(program: Command): void {
           )
         }
         const root = options.workspace ?? findWorkspace(process.cwd()) ?? process.cwd()
-        const { initWorkspace } = await import('../../guard/lifecycle/init.js')
+        const { initWorkspace } = await loadInit()
         const { workspace, written, newKeys, setAside } = initWorkspace({ workspace: root, reset: options.reset })
         try {
           const { location } = workspace

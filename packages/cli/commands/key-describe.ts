@@ -1,7 +1,6 @@
 import type { PublicKey } from '../../core/crypto/keys.js'
 import { formatTime } from '../../core/duration.js'
-import type { Rotated } from '../../guard/keys/keys.js'
-import type { ListedKey } from '../../guard/keys/trust.js'
+import type { ListedKey, Rotated } from '../../guard/operator.js'
 import { table } from '../output.js'
 
 export function describeKeys(keys: readonly ListedKey[]): string[] {

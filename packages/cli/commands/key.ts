@@ -5,20 +5,27 @@ import { generateKey } from '../../core/crypto/keys.js'
 import { KEY_PURPOSES, type KeyPurpose, toJwks } from '../../core/crypto/trust.js'
 import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
-import { KEY_FORMATS, type KeyFormat, readPrivateKey, readPublicKey, writeKey } from '../../guard/keys/format.js'
+import { printable } from '../../guard/display.js'
+import type { Workspace } from '../../guard/doors.js'
+import { locate } from '../../guard/doors.js'
+import { loadOutbox } from '../../guard/lazy.js'
 import {
   ensureKey,
   finishRotation,
+  KEY_FORMATS,
+  type KeyFormat,
+  listKeys,
   ownJwks,
   type Rotated,
   type Rotation,
+  readPrivateKey,
+  readPublicKey,
   recordKey,
   rotateKey,
-} from '../../guard/keys/keys.js'
-import { listKeys, trustKeys, untrustKey } from '../../guard/keys/trust.js'
-import { locate } from '../../guard/workspace/location.js'
-import { printable } from '../../guard/workspace/printable.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+  trustKeys,
+  untrustKey,
+  writeKey,
+} from '../../guard/operator.js'
 import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { commandsElsewhere, describeKeys, describeRotation } from './key-describe.js'
@@ -140,10 +147,7 @@ async function rotate(workspace: Workspace, options: Options, rotation: Rotation
 
 /** A revocation service that this workspace follows must hear of a stolen key now, and not at the next sync. */
 async function sendRevocations(workspace: Workspace, { retired }: Rotated) {
-  const [{ deliver }, { describeDelivery }] = [
-    await import('../../guard/revocation/outbox.js'),
-    await import('./revoke.js'),
-  ]
+  const [{ deliver }, { describeDelivery }] = [await loadOutbox(), await import('./revoke.js')]
   const delivery = await deliver(
     workspace,
     retired.map(({ key }) => ({ kind: 'key', target: key })),

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { formatTime, parseDuration } from '../../core/duration.js'
-import { pause } from '../../guard/decide/pause.js'
+import { pause } from '../../guard/operator.js'
 import { define, inWorkspace } from '../command.js'
 import { print } from '../output.js'
 

@@ -1,6 +1,5 @@
-import { isAccepted } from '../../guard/workspace/acceptance.js'
-import { policyFoldersOf } from '../../guard/workspace/policy-layers.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
+import { isAccepted, policyFoldersOf } from '../../guard/operator.js'
 import { loadOrThrow } from '../../policy/compile.js'
 import { readPolicyFiles } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'

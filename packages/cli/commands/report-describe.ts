@@ -1,14 +1,14 @@
 import { formatTime, toSeconds } from '../../core/duration.js'
-import type { AgentReport, Report } from '../../guard/report/report.js'
 import {
   everyReport,
   type Item,
+  printable,
   type Section,
   sectionsOf,
   sharedSection,
   totalsOf,
-} from '../../guard/report/wording.js'
-import { printable } from '../../guard/workspace/printable.js'
+} from '../../guard/display.js'
+import type { AgentReport, Report } from '../../guard/operator.js'
 import { drawTree, paint } from '../output.js'
 
 const MOST_ITEMS = 20

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander'
-import { type ReportSubject, report } from '../../guard/report/report.js'
+import { type ReportSubject, report } from '../../guard/operator.js'
 import { define, inWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { asMarkdown, asText } from './report-describe.js'

@@ -1,16 +1,16 @@
 import type { Command } from 'commander'
 import { formatDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
-import { readPrivateKey } from '../../guard/keys/format.js'
+import { printable } from '../../guard/display.js'
+import type { Workspace } from '../../guard/doors.js'
 import {
   acceptApproval,
   approveRequest,
   denyRequest,
   listRequests,
   type PendingRequest,
-} from '../../guard/requests/approvals.js'
-import { printable } from '../../guard/workspace/printable.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+  readPrivateKey,
+} from '../../guard/operator.js'
 import { textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
 import { counted, labelsIn, paint, print, table } from '../output.js'

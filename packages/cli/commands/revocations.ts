@@ -4,11 +4,19 @@ import { refusalOf } from '../../core/decision.js'
 import { formatTime, parseDuration } from '../../core/duration.js'
 import { invalidInput, messageOf } from '../../core/errors.js'
 import { quote } from '../../core/quote.js'
-import { deliver } from '../../guard/revocation/outbox.js'
-import { listHeader, listOf } from '../../guard/revocation/publish.js'
-import { follow, keepInSync, type Synced, type SyncOptions, sync, unfollow } from '../../guard/revocation/sync.js'
-import { printable } from '../../guard/workspace/printable.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+import { printable } from '../../guard/display.js'
+import type { Workspace } from '../../guard/doors.js'
+import {
+  deliver,
+  follow,
+  keepInSync,
+  listHeader,
+  listOf,
+  type Synced,
+  type SyncOptions,
+  sync,
+  unfollow,
+} from '../../guard/operator.js'
 import { explain } from '../../hosts/common/reply.js'
 import { writeAtomically } from '../../store/files.js'
 import { StoredLog } from '../../store/revocation-log.js'

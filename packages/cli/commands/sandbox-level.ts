@@ -1,6 +1,6 @@
 import { Option } from 'commander'
 import { invalidInput } from '../../core/errors.js'
-import type { Location } from '../../guard/workspace/location.js'
+import type { Location } from '../../guard/doors.js'
 import { examine } from '../../hosts/common/finding.js'
 import type { HostName } from '../../hosts/hosts.js'
 import { SANDBOX_LEVELS, type SandboxLevel } from '../../policy/sandbox.js'

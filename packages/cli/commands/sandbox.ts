@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
 import { formatDuration } from '../../core/duration.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
+import { loadSandboxApprovals, loadSandboxShow } from '../../guard/lazy.js'
 import { define, inWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { chosenLevel } from './sandbox-level.js'
@@ -24,7 +25,7 @@ export function register(program: Command): void {
     .requiredOption('--agent <id>', 'the agent')
     .action(
       inWorkspace<Options>(async (workspace, options) => {
-        const { planOfAgent } = await import('../../guard/sandbox/show.js')
+        const { planOfAgent } = await loadSandboxShow()
         const { describePlan } = await import('../../sandbox/plan/describe.js')
         const level = (await chosenLevel(workspace.location)) ?? 'full'
         const plan = await planOfAgent(workspace, options.agent, { env: process.env })
@@ -40,7 +41,7 @@ export function register(program: Command): void {
     .argument('<command>', 'the whole line, exactly as the agent will write it')
     .action(
       inWorkspace<Options>(async (workspace, options, command) => {
-        const { APPROVAL_SECONDS, approveRunOutside } = await import('../../guard/sandbox/approvals.js')
+        const { APPROVAL_SECONDS, approveRunOutside } = await loadSandboxApprovals()
         const key = await approveRunOutside(workspace, options.agent, command)
         const line = `Within ${formatDuration(APPROVAL_SECONDS)}, ${options.agent} may run that line once with all of your rights (${key})`
         print(options, { agent: options.agent, audit_key: key }, () => [printable(line)])

@@ -3,7 +3,8 @@ import type { Command } from 'commander'
 import { setBackend } from '../../core/crypto/ed25519.js'
 import { type Jwks, type TrustedKey, trustedKeysOf } from '../../core/crypto/trust.js'
 import { formatDuration, parseDuration } from '../../core/duration.js'
-import { findWorkspace } from '../../guard/workspace/location.js'
+import { findWorkspace } from '../../guard/doors.js'
+import { loadInit } from '../../guard/lazy.js'
 import { DEFAULTS } from '../../server/defaults.js'
 import { readJson } from '../../store/files.js'
 import { collect, count } from '../arguments.js'
@@ -40,7 +41,7 @@ async function serve(options: Options & GlobalOptions): Promise<void> {
   const trust = options.trust?.flatMap(trustIn)
   const tls = tlsOf(options)
   const database = options.database ?? process.env.CAPCHAIN_DATABASE
-  const { initWorkspace } = await import('../../guard/lifecycle/init.js')
+  const { initWorkspace } = await loadInit()
   const { startService } = await import('../../server/service.js')
   const folder = options.workspace ?? process.cwd()
   const { workspace } = initWorkspace({ workspace: findWorkspace(folder) ?? folder })

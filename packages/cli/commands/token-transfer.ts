@@ -2,10 +2,9 @@ import { type Command, Option } from 'commander'
 import { formatTime } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { Holder } from '../../core/mint/holder.js'
-import { holdersOf, importToken } from '../../guard/agents/tokens.js'
-import { readPrivateKey } from '../../guard/keys/format.js'
-import { refreshRevocations } from '../../guard/revocation/refresh.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
+import { loadJwt } from '../../guard/lazy.js'
+import { holdersOf, importToken, readPrivateKey, refreshRevocations } from '../../guard/operator.js'
 import { jsonArgument, TOKEN_HELP, textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
 import { print, shortId } from '../output.js'
@@ -50,7 +49,7 @@ export function addExport(token: Command): void {
     .action(
       inWorkspace<ExportOptions>(async (workspace, options) => {
         if (options.jwt) {
-          const jwt = await (await import('../../guard/sdk/jwt.js')).exportJwt(workspace, options.agent, options)
+          const jwt = await (await loadJwt()).exportJwt(workspace, options.agent, options)
           return print(options, { jwt }, () => [jwt])
         }
         if (options.audience !== undefined || options.ttl !== undefined) {

@@ -3,10 +3,10 @@ import { type Decision, refusalOf } from '../../core/decision.js'
 import { formatDuration, formatTime, parseDuration } from '../../core/duration.js'
 import { inspect } from '../../core/format/chain.js'
 import { parseRule } from '../../core/rules/rule-text.js'
-import { verifyToken } from '../../guard/decide/verify-token.js'
-import { readPublicKey } from '../../guard/keys/format.js'
-import { refreshRevocations } from '../../guard/revocation/refresh.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
+import { verifyToken } from '../../guard/doors.js'
+import { loadGrant, loadRenew } from '../../guard/lazy.js'
+import { readPublicKey, refreshRevocations } from '../../guard/operator.js'
 import { attributesOf, collect, contextOf, count, TOKEN_HELP, textOrFile } from '../arguments.js'
 import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '../command.js'
 import { describeChain, drawChain } from '../describe-chain.js'
@@ -62,7 +62,7 @@ function addMint(token: Command): void {
     .option('--holder <key>', "the agent's own public key, or its file, so that no private key is made or kept here")
     .action(
       inWorkspace<MintOptions>(async (workspace, options) => {
-        const { grant } = await import('../../guard/agents/grant.js')
+        const { grant } = await loadGrant()
         await refreshRevocations(workspace)
         const { chain } = await grant(workspace, {
           ...options,
@@ -92,7 +92,7 @@ function addRenew(token: Command): void {
     )
     .action(
       inWorkspace<{ agent: string; ttl?: number }>(async (workspace, options) => {
-        const { renew } = await import('../../guard/agents/renew.js')
+        const { renew } = await loadRenew()
         await refreshRevocations(workspace)
         const { agent, id, token, chain } = await renew(workspace, options.agent, options.ttl)
         print(options, { agent, id, expires: formatTime(chain.expires), token }, () => [token])

@@ -1,4 +1,4 @@
-import type { AgentStatus } from '../../guard/agents/hierarchy.js'
+import type { AgentStatus } from '../../guard/operator.js'
 import { addressOf } from './address.js'
 import { api, useAction, useLoad, usePulse } from './api.js'
 import { Badge, Code, Facts, Fault, Icon, type Look, Section } from './parts.js'

@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'preact/hooks'
-import type { AgentNode } from '../../guard/agents/hierarchy.js'
+import type { AgentNode } from '../../guard/operator.js'
 import { parameter } from './address.js'
 import { Agent, callsLeft, STATES } from './agent.js'
 import { api, useLoad, usePulse } from './api.js'

@@ -8,7 +8,7 @@ import type { Context } from '../../core/rules/claim.js'
 import { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { RevocationSet } from '../../core/verify/revocations.js'
 import { type AccessRequest, Verifier } from '../../core/verify/verifier.js'
-import { type UsableRights, usableRights } from '../../guard/report/usable-rights.js'
+import { type UsableRights, usableRights } from '../../guard/display.js'
 import { type LinkView, viewOfLinks } from '../chain-view.js'
 import { objectIn } from './text.js'
 

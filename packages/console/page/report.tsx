@@ -1,6 +1,6 @@
 import { useMemo, useState } from 'preact/hooks'
-import type { AgentReport, Report as Found } from '../../guard/report/report.js'
-import { everyReport, type Section as Items, sectionsOf, sharedSection, totalsOf } from '../../guard/report/wording.js'
+import { everyReport, type Section as Items, sectionsOf, sharedSection, totalsOf } from '../../guard/display.js'
+import type { AgentReport, Report as Found } from '../../guard/operator.js'
 import { addressOf, parameter } from './address.js'
 import { STATES } from './agent.js'
 import { api, useLoad, usePulse } from './api.js'

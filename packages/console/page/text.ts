@@ -2,7 +2,7 @@ import { createContext } from 'preact'
 import { useContext } from 'preact/hooks'
 import { formatDuration } from '../../core/duration.js'
 import { attempt, invalidInput } from '../../core/errors.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
 
 /** The workspace's folder, where there is one. */
 export const Root = createContext<string | undefined>(undefined)

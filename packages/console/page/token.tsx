@@ -1,4 +1,4 @@
-import type { Limit, UsableRights } from '../../guard/report/usable-rights.js'
+import type { Limit, UsableRights } from '../../guard/display.js'
 import type { LinkView } from '../chain-view.js'
 import { Code, Facts, Icon, Section } from './parts.js'
 import { Rules } from './rules.js'

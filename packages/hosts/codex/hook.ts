@@ -1,5 +1,5 @@
-import { announceAgent, endSession, finishSpawn, markAgent } from '../../guard/lifecycle/session-events.js'
-import { endCommand } from '../../guard/report/commands.js'
+import { announceAgent, endSession, finishSpawn, markAgent } from '../../guard/doors.js'
+import { endCommand } from '../../guard/operator.js'
 import type { Adapter } from '../common/host.js'
 import { patchCall } from '../common/patch.js'
 import { objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'

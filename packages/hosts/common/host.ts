@@ -1,5 +1,5 @@
 import type { Environment } from '../../accesses/need.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+import type { Workspace } from '../../guard/doors.js'
 import type { Payload } from './payload.js'
 import type { Reply } from './reply.js'
 

@@ -1,5 +1,5 @@
 import type { Decision } from '../../core/decision.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
 
 export interface Reply {
   readonly status: 0 | 2

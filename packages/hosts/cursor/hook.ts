@@ -1,7 +1,7 @@
 import path from 'node:path'
 import type { Place } from '../../accesses/need.js'
 import { malformed } from '../../core/errors.js'
-import { endSession } from '../../guard/lifecycle/session-events.js'
+import { endSession } from '../../guard/doors.js'
 import type { Adapter } from '../common/host.js'
 import { type Payload, textIn } from '../common/payload.js'
 import { NO_OBJECTION, type Reply } from '../common/reply.js'

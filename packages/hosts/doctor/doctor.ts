@@ -1,8 +1,6 @@
-import { finishRotation } from '../../guard/keys/keys.js'
-import { setUpOnFirstSight } from '../../guard/lifecycle/first-sight.js'
-import { endSession } from '../../guard/lifecycle/session-events.js'
-import type { Location } from '../../guard/workspace/location.js'
-import { Workspace } from '../../guard/workspace/workspace.js'
+import type { Location } from '../../guard/doors.js'
+import { endSession, Workspace } from '../../guard/doors.js'
+import { finishRotation, setUpOnFirstSight } from '../../guard/operator.js'
 import {
   type ClaudeSettings,
   checkOtherLines,

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
-import { keyringFileOf, type Location } from '../../guard/workspace/location.js'
+import { keyringFileOf, type Location } from '../../guard/doors.js'
 import { PLUGIN_LINE } from '../claude-code/plugin.js'
 import { fail, ok, type Result, warn } from '../common/finding.js'
 import { closed } from '../common/host.js'

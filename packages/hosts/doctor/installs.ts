@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { attempt } from '../../core/errors.js'
-import type { Location } from '../../guard/workspace/location.js'
+import type { Location } from '../../guard/doors.js'
 import type { ClaudeSettings } from '../claude-code/doctor.js'
 import { pluginEnabledIn } from '../claude-code/plugin.js'
 import type { Scope } from '../common/host.js'

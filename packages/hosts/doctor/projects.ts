@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { attempt } from '../../core/errors.js'
-import { type Location, locate, rootNoteOf } from '../../guard/workspace/location.js'
+import { type Location, locate, rootNoteOf } from '../../guard/doors.js'
 import { readText } from '../../store/files.js'
 import { type Diagnosis, diagnose } from './doctor.js'
 

@@ -1,4 +1,4 @@
-import type { Location } from '../../guard/workspace/location.js'
+import type { Location } from '../../guard/doors.js'
 import { ok, type Result } from '../common/finding.js'
 import { runningResidents } from '../hook/resident/address.js'
 import { clientInterpreter } from '../install/launcher.js'

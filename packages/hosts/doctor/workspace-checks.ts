@@ -2,13 +2,17 @@ import fs from 'node:fs'
 import { PrivateKey } from '../../core/crypto/keys.js'
 import { formatTime } from '../../core/duration.js'
 import { quote } from '../../core/quote.js'
-import { movedFolders } from '../../guard/agents/rule-paths.js'
-import { pausedUntil } from '../../guard/decide/pause.js'
-import { isAccepted, NOT_ACCEPTED } from '../../guard/workspace/acceptance.js'
-import { keyringFileOf, type Location, storeFileOf } from '../../guard/workspace/location.js'
-import { policyFoldersOf } from '../../guard/workspace/policy-layers.js'
-import { acceptedKeys, readTrustFile } from '../../guard/workspace/trust-file.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+import type { Workspace } from '../../guard/doors.js'
+import { keyringFileOf, type Location, storeFileOf } from '../../guard/doors.js'
+import {
+  acceptedKeys,
+  isAccepted,
+  movedFolders,
+  NOT_ACCEPTED,
+  pausedUntil,
+  policyFoldersOf,
+  readTrustFile,
+} from '../../guard/operator.js'
 import { compilePolicy } from '../../policy/compile.js'
 import { readPolicyFiles } from '../../policy/files.js'
 import { combine } from '../../policy/layers.js'

@@ -1,5 +1,5 @@
 import { refusalOf } from '../../core/decision.js'
-import type { Guard } from '../../guard/sdk/guard.js'
+import type { Guard } from '../../guard/doors.js'
 import { BRIEFING } from '../claude-code/events.js'
 import type { Payload } from '../common/payload.js'
 import { type Reply, refuse } from '../common/reply.js'

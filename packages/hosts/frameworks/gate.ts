@@ -1,7 +1,6 @@
 import type { Need } from '../../accesses/need.js'
 import { BUILT_IN_TOOLS } from '../../accesses/tools/builtin-tools.js'
-import type { GuardDecision } from '../../guard/decide/call.js'
-import type { Agent, ToolUse } from '../../guard/sdk/agent.js'
+import type { Agent, GuardDecision, ToolUse } from '../../guard/doors.js'
 import { isObject } from '../common/payload.js'
 
 /** What the checking side states about every call. */

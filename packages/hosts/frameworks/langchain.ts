@@ -1,4 +1,4 @@
-import type { Agent } from '../../guard/sdk/agent.js'
+import type { Agent } from '../../guard/doors.js'
 import { explain } from '../common/reply.js'
 import { type AdapterOptions, decideUse } from './gate.js'
 

@@ -1,5 +1,5 @@
 import { invalidInput } from '../../core/errors.js'
-import type { Agent } from '../../guard/sdk/agent.js'
+import type { Agent } from '../../guard/doors.js'
 import { explain } from '../common/reply.js'
 import { type AdapterOptions, decideUse } from './gate.js'
 

@@ -1,4 +1,4 @@
-import { endSession } from '../../guard/lifecycle/session-events.js'
+import { endSession } from '../../guard/doors.js'
 import type { Adapter } from '../common/host.js'
 import { objectIn, optionalTextIn, textIn } from '../common/payload.js'
 import { NO_OBJECTION } from '../common/reply.js'

@@ -3,10 +3,20 @@ import type { Environment } from '../../accesses/need.js'
 import { refusalOf } from '../../core/decision.js'
 import { attempt, CapchainError, malformed } from '../../core/errors.js'
 import { parseJson } from '../../core/json-limiter.js'
-import { type Attempt, beginAttempt, endAttempt } from '../../guard/decide/attempts.js'
-import { copyAt } from '../../guard/workspace/copies.js'
-import { keyringFileOf, type Location, locate, projectAt, userPolicyOf } from '../../guard/workspace/location.js'
-import { Workspace, type WorkspaceOptions } from '../../guard/workspace/workspace.js'
+import {
+  type Attempt,
+  beginAttempt,
+  endAttempt,
+  keyringFileOf,
+  type Location,
+  locate,
+  projectAt,
+  userPolicyOf,
+  Workspace,
+  type WorkspaceOptions,
+} from '../../guard/doors.js'
+import { loadFirstSight } from '../../guard/lazy.js'
+import { copyAt } from '../../guard/operator.js'
 import type { Scope } from '../common/host.js'
 import { isObject, optionalTextIn, type Payload } from '../common/payload.js'
 import { NO_OBJECTION, type Reply, refuse } from '../common/reply.js'
@@ -81,6 +91,6 @@ function locationFor(project: string | undefined, options: HookOptions): Locatio
 
 async function setUp(location: Location, options: HookOptions): Promise<void> {
   if (fs.existsSync(keyringFileOf(location)) && fs.existsSync(userPolicyOf(location))) return
-  const { setUpOnFirstSight } = await import('../../guard/lifecycle/first-sight.js')
+  const { setUpOnFirstSight } = await loadFirstSight()
   setUpOnFirstSight(location, options)
 }

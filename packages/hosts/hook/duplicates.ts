@@ -1,8 +1,8 @@
 import fs from 'node:fs'
 import { sha256Hex } from '../../core/bytes.js'
 import type { Charge } from '../../core/verify/ledger.js'
-import { userPolicyOf } from '../../guard/workspace/location.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+import type { Workspace } from '../../guard/doors.js'
+import { userPolicyOf } from '../../guard/doors.js'
 import type { Scope } from '../common/host.js'
 
 const KEPT_SECONDS = 600

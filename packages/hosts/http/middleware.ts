@@ -4,7 +4,7 @@ import type { HttpRequest } from '../../core/format/http-request.js'
 import type { Context } from '../../core/rules/claim.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
 import { Verifier, type VerifierOptions } from '../../core/verify/verifier.js'
-import type { Guard } from '../../guard/sdk/guard.js'
+import type { Guard } from '../../guard/doors.js'
 import { type HttpCaller, presenterOf } from '../../listener/caller.js'
 import {
   digestOf,

@@ -1,7 +1,7 @@
 // The shell lines that a host runs.
 
-import { builtFile } from '../../guard/workspace/built.js'
-import type { Location } from '../../guard/workspace/location.js'
+import type { Location } from '../../guard/doors.js'
+import { builtFile } from '../../guard/doors.js'
 import type { Line } from '../common/host.js'
 import { LAUNCHER } from '../settings/entries.js'
 import { launcherFor, shellPath } from './launcher.js'

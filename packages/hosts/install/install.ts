@@ -5,7 +5,7 @@ import { parse as parseJsonc } from 'jsonc-parser'
 import { nativePath } from '../../accesses/files/real-path.js'
 import { copiesOf } from '../../accesses/files/worktrees.js'
 import { invalidInput } from '../../core/errors.js'
-import type { Location } from '../../guard/workspace/location.js'
+import type { Location } from '../../guard/doors.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import { readText, writeAtomically } from '../../store/files.js'
 import {

@@ -4,7 +4,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { attempt } from '../../core/errors.js'
 import { quote } from '../../core/quote.js'
-import { builtFile } from '../../guard/workspace/built.js'
+import { builtFile } from '../../guard/doors.js'
 import { perl } from '../../sandbox/backends/backend.js'
 import { readText, writeAtomically } from '../../store/files.js'
 

@@ -1,8 +1,7 @@
 import { hashRequest } from '../../core/format/proof.js'
-import type { HostCaller } from '../../guard/agents/sessions.js'
-import type { Call, GuardDecision } from '../../guard/decide/call.js'
-import { decide } from '../../guard/decide/decide.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+import type { Call, GuardDecision, Workspace } from '../../guard/doors.js'
+import { decide } from '../../guard/doors.js'
+import type { HostCaller } from '../../guard/operator.js'
 import { CallTickets } from '../../store/call-tickets.js'
 
 /** Claude Code's own tool for `resources/read`. */

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http'
 import { type Decision, refusalOf } from '../../core/decision.js'
-import { verifyToken } from '../../guard/decide/verify-token.js'
+import { verifyToken } from '../../guard/doors.js'
 import { type GuardOptions, hasPresentation, holderOf } from './callers.js'
 import { type Connect, Connection } from './connection.js'
 import { Gate } from './gate.js'

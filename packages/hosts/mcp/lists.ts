@@ -1,7 +1,6 @@
 import type { Action } from '../../accesses/tools/call-needs.js'
-import type { AnyCall } from '../../guard/decide/call.js'
-import { filter } from '../../guard/decide/filter.js'
-import type { Workspace } from '../../guard/workspace/workspace.js'
+import type { AnyCall, Workspace } from '../../guard/doors.js'
+import { filter } from '../../guard/doors.js'
 import { type Fields, fieldsOf, type Message, withResult } from './message.js'
 import { mcpResourceNeeds, promptNeeds, templateNeeds, toolSubject } from './subjects.js'
 

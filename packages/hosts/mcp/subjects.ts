@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url'
 import type { Need, ResourceNeed } from '../../accesses/need.js'
 import { attempt } from '../../core/errors.js'
 import { foldJsonKey } from '../../core/rules/case-folding.js'
-import type { Call } from '../../guard/decide/call.js'
+import type { Call } from '../../guard/doors.js'
 import { fullNameOf, hostSpelling } from '../../policy/tools.js'
 import { type Fields, isPlain, type Request, RPC, RpcError } from './message.js'
 

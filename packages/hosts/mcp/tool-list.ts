@@ -1,5 +1,5 @@
 import { CapchainError } from '../../core/errors.js'
-import { printable } from '../../guard/workspace/printable.js'
+import { printable } from '../../guard/display.js'
 import type { Connect } from './connection.js'
 import { type Fields, fieldsOf, isRequest, META, type Message, RPC, RpcError } from './message.js'
 import { errorReply } from './replies.js'

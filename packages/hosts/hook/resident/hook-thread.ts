@@ -1,7 +1,7 @@
 import { Worker } from 'node:worker_threads'
 import type { Environment } from '../../../accesses/need.js'
-import type { Attempt } from '../../../guard/decide/attempts.js'
-import { builtFile } from '../../../guard/workspace/built.js'
+import type { Attempt } from '../../../guard/doors.js'
+import { builtFile } from '../../../guard/doors.js'
 import type { Reply } from '../../common/reply.js'
 
 /** One run of the hook, with all that it would have as a process of its own. */

@@ -1,8 +1,8 @@
 import fs from 'node:fs'
 import { attempt } from '../../../core/errors.js'
-import { fingerprintOf } from '../../../guard/workspace/fingerprint.js'
-import { type Location, locate, storeFileOf } from '../../../guard/workspace/location.js'
-import { Workspace, type WorkspaceOptions } from '../../../guard/workspace/workspace.js'
+import { type Location, locate, storeFileOf, Workspace, type WorkspaceOptions } from '../../../guard/doors.js'
+import { loadMaintenance, loadSync } from '../../../guard/lazy.js'
+import { fingerprintOf } from '../../../guard/operator.js'
 
 const MOST_OPEN = 16
 const UNUSED_MS = 15 * 60_000
@@ -56,7 +56,7 @@ export class OpenWorkspaces {
 
   /** Closes those that are no longer used, and tidies the stores of the others. */
   async maintain(): Promise<void> {
-    const { runMaintenance } = await import('../../../guard/agents/maintenance.js')
+    const { runMaintenance } = await loadMaintenance()
     for (const [key, { workspace, usedAt, stamp }] of this.#entries) {
       if (performance.now() - usedAt > UNUSED_MS || stamp !== stampOf(workspace.location)) this.#drop(key)
       // A store that fails here fails the next call too, which says why.
@@ -89,7 +89,7 @@ function follow(entry: Entry): void {
   if (!db.reading(() => revocations.followed())) return
   entry.following = new AbortController()
   const { signal } = entry.following
-  import('../../../guard/revocation/sync.js')
+  loadSync()
     .then(({ keepInSync }) => keepInSync(workspace, { signal }))
     .catch(() => {})
 }
