@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { fileName } from '../../packages/accesses/files/real-path.js'
-import { absolutePath } from '../../packages/accesses/place.js'
-import { confirmMovedFolders } from '../../packages/guard/agents/rule-paths.js'
-import { project } from '../support/project.js'
+import { project } from '../../../test/support/project.js'
+import { fileName } from '../../accesses/files/real-path.js'
+import { absolutePath } from '../../accesses/place.js'
+import { confirmMovedFolders } from '../agents/rule-paths.js'
 
 const MAIN = {}
 const lead = (allow, deny = []) => ({ main: 'lead', roles: { lead: { allow, deny } } })

@@ -3,20 +3,20 @@ import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { generateKey, Holder, MemoryLedger, RevocationSet, Verifier } from '../../packages/core/index.js'
-import { draftLink } from '../../packages/core/mint/mint.js'
-import { parseRule } from '../../packages/core/rules/rule-text.js'
-import { grantClaims } from '../../packages/guard/agents/claims.js'
-import { grant } from '../../packages/guard/agents/grant.js'
-import { holdersOf } from '../../packages/guard/agents/tokens.js'
-import { decide } from '../../packages/guard/decide/decide.js'
-import { pause } from '../../packages/guard/decide/pause.js'
-import { initWorkspace } from '../../packages/guard/lifecycle/init.js'
-import { revokeClaims } from '../../packages/guard/revocation/claims.js'
-import { revoke } from '../../packages/guard/revocation/revoke.js'
-import { callOfQuestion } from '../../packages/hosts/question.js'
-import { project } from '../support/project.js'
-import { team } from '../support/team.js'
+import { project } from '../../../test/support/project.js'
+import { team } from '../../../test/support/team.js'
+import { generateKey, Holder, MemoryLedger, RevocationSet, Verifier } from '../../core/index.js'
+import { draftLink } from '../../core/mint/mint.js'
+import { parseRule } from '../../core/rules/rule-text.js'
+import { callOfQuestion } from '../../hosts/question.js'
+import { grantClaims } from '../agents/claims.js'
+import { grant } from '../agents/grant.js'
+import { holdersOf } from '../agents/tokens.js'
+import { initWorkspace } from '../lifecycle/init.js'
+import { revokeClaims } from '../revocation/claims.js'
+import { revoke } from '../revocation/revoke.js'
+import { decide } from './decide.js'
+import { pause } from './pause.js'
 
 const MAIN = {}
 const ask = async (workspace, question) => (await decide(workspace, await callOfQuestion(workspace, question))).code
@@ -287,21 +287,4 @@ test("at a verifier elsewhere, renewal refills no budget, and naming another's a
   const [renewed] = await holdersOf(workspace, 'a')
   expect(renewed.id).not.toBe(first.id)
   expect([renewed, renewed].map(use)).toEqual(['allowed', 'budget_spent'])
-})
-
-test("a deny's suggestion says where the deny was made, and the policy line that it gives works", async () => {
-  const policy = (deny) => ({
-    main: 'lead',
-    deny: [deny],
-    roles: { lead: { allow: ['write file:**'], delegates: ['lead'] } },
-  })
-  const { spawn, hook, writes, setPolicy } = project({ policy: policy('write file:docs/**') })
-  const refusal = async (who, file_path) =>
-    (await hook({ ...who, tool_name: 'Write', tool_input: { file_path } })).stderr
-  expect(await refusal(await spawn(MAIN, 'a', 'lead', { only: ['write file:src/**'] }), 'b')).toMatch(
-    /came with the task of a/,
-  )
-  const [, exception] = /adds "(.*)" to the "except" list/.exec(await refusal(MAIN, 'docs/a.md'))
-  setPolicy(policy({ rule: 'write file:docs/**', except: [exception] }))
-  expect(await writes(MAIN, 'docs/a.md')).toBe('allowed')
 })

@@ -3,8 +3,8 @@ import fs from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
 import { afterAll, describe, expect, test, vi } from 'vitest'
-import { initWorkspace } from '../packages/guard/lifecycle/init.js'
-import { decide } from '../packages/guard/sdk/check.js'
+import { initWorkspace } from '../../guard/lifecycle/init.js'
+import { decide } from '../../guard/sdk/check.js'
 
 const base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'capchain-shell-')))
 afterAll(() => fs.rmSync(base, { recursive: true }))

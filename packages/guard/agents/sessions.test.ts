@@ -1,14 +1,14 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { grantClaims } from '../../packages/guard/agents/claims.js'
-import { flatten, hierarchy } from '../../packages/guard/agents/hierarchy.js'
-import { holdersOf } from '../../packages/guard/agents/tokens.js'
-import { pause } from '../../packages/guard/decide/pause.js'
-import { verifyToken } from '../../packages/guard/decide/verify-token.js'
-import { revokeClaims } from '../../packages/guard/revocation/claims.js'
-import { revoke } from '../../packages/guard/revocation/revoke.js'
-import { passDays } from '../support/days.js'
-import { project } from '../support/project.js'
+import { passDays } from '../../../test/support/days.js'
+import { project } from '../../../test/support/project.js'
+import { pause } from '../decide/pause.js'
+import { verifyToken } from '../decide/verify-token.js'
+import { revokeClaims } from '../revocation/claims.js'
+import { revoke } from '../revocation/revoke.js'
+import { grantClaims } from './claims.js'
+import { flatten, hierarchy } from './hierarchy.js'
+import { holdersOf } from './tokens.js'
 
 const MAIN = {}
 const team = (coder = {}, rest = {}) => ({

@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest'
-import { parseRule } from '../../packages/core/rules/rule-text.js'
-import { grantClaims } from '../../packages/guard/agents/claims.js'
-import { grant } from '../../packages/guard/agents/grant.js'
-import { decide } from '../../packages/guard/decide/decide.js'
-import { listClaims } from '../../packages/guard/report/held.js'
-import { revokeClaims } from '../../packages/guard/revocation/claims.js'
-import { callOfQuestion } from '../../packages/hosts/question.js'
-import { project } from '../support/project.js'
+import { project } from '../../../test/support/project.js'
+import { parseRule } from '../../core/rules/rule-text.js'
+import { callOfQuestion } from '../../hosts/question.js'
+import { decide } from '../decide/decide.js'
+import { listClaims } from '../report/held.js'
+import { revokeClaims } from '../revocation/claims.js'
+import { grantClaims } from './claims.js'
+import { grant } from './grant.js'
 
 function operator() {
   const shop = project()
