@@ -14,7 +14,8 @@ import { type Pin, pinsOf } from './pins.js'
 /** bubblewrap takes 9,000 arguments. */
 const MOST_MOUNTS = 1700
 
-export function bubblewrap(plan: Plan, site: Site): Confinement {
+export function bubblewrap(given: Plan, site: Site): Confinement {
+  const plan = { ...given, regions: withTopFolders(given.regions) }
   const bwrap = systemProgram('bwrap', 'bubblewrap')
   const nsenter = systemProgram('nsenter', 'util-linux')
   const { network } = plan
@@ -51,6 +52,13 @@ export function bubblewrap(plan: Plan, site: Site): Confinement {
     expect: plan.regions.slice(1).map((region) => region.path),
     ...(network.isShared ? {} : bridgeFor(network.origins, site, nsenter)),
   }
+}
+
+/** A covered copy of `/` is left behind with the old root, and its pins with it. So they go on the top folders. */
+function withTopFolders(regions: readonly Region[]): Region[] {
+  const tops = pinsOf(regions).filter((pin) => pin.region === '/' && path.dirname(pin.path) === '/')
+  const added = tops.map(({ path }): Region => ({ path, isFolder: true, permission: 'write' }))
+  return [...regions, ...added].sort((a, b) => (a.path < b.path ? -1 : 1))
 }
 
 function plannedMounts({ regions, gitExclude }: Plan): NonNullable<Confinement['mounts']> {
