@@ -11,6 +11,8 @@ export interface Action {
   readonly input?: Readonly<Record<string, unknown>> | undefined
   /** Needs beside the tool's, or in place of a tool. */
   readonly needs?: readonly Need[] | undefined
+  /** What the host goes on to do by itself because of the tool's accesses. */
+  readonly implies?: ((accesses: readonly Need[], place: Place) => Need[]) | undefined
   /** The tool is the host's own. One of a program's that only has such a name is never free of every right. */
   readonly isHostsTool?: boolean | undefined
 }
@@ -32,5 +34,5 @@ export async function needsOf(policy: Policy, call: Action, place: Place): Promi
     needsGrant || policy.tools.some(({ name }) => name === tool)
       ? await (await import('./tool-needs.js')).toolNeeds(policy, { tool, server, input }, place, needsGrant)
       : [{ need: 'resource', scope: 'execute', resource: `tool:${tool}`, attributes: input, denyOnly: true }]
-  return [...own, ...accesses, ...(needs ?? [])]
+  return [...own, ...accesses, ...(call.implies?.(accesses, place) ?? []), ...(needs ?? [])]
 }

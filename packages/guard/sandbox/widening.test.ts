@@ -148,3 +148,19 @@ async function importedAgent(shop, root, credential) {
     expect((await shop.run(args)).stderr).not.toContain('capchain:')
   return shop.guard.agent('visitor')
 }
+
+test('an agent that may write everywhere cannot rename a folder above a denied file', async () => {
+  const shop = sandboxedProject()
+  shop.write('app/.env')
+  const admin = await shop.agent('admin', { allow: ['read,write file:/**', ANY_COMMAND] })
+  expect((await admin.script('mv app node_modules/app; echo x > made; ls -d app made')).stdout).toBe('app\nmade\n')
+})
+
+test("a program cannot leave a symlink among the host's memories", async () => {
+  const shop = sandboxedProject()
+  const folders = ['../home/.claude/projects/shop/memory', '.claude/agent-memory/coder']
+  for (const folder of folders) shop.write(`${folder}/note.md`)
+  const general = await shop.agent('general', { role: 'general' })
+  const lines = folders.map((folder) => `cat ${folder}/note.md; ln -s "$PWD/.env" ${folder}/MEMORY.md && echo linked`)
+  expect((await general.script(lines.join('\n'))).stdout).toBe('sample\nsample\n')
+})

@@ -1,5 +1,5 @@
 import path from 'node:path'
-import type { Environment } from '../../accesses/need.js'
+import type { Environment, Need } from '../../accesses/need.js'
 import { malformed } from '../../core/errors.js'
 import type { Call, GuardDecision } from '../../guard/decide/call.js'
 import { runsCommand } from '../../guard/decide/confinement.js'
@@ -7,6 +7,7 @@ import { decide, recheck } from '../../guard/decide/decide.js'
 import type { Adapter, HookRun } from '../common/host.js'
 import { isObject, objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
 import { explain, NO_OBJECTION, output, type Reply, refuse } from '../common/reply.js'
+import { instructionNeeds } from './instruction-files.js'
 import { levelOf } from './level.js'
 import { placeTeammates } from './teammates.js'
 
@@ -32,7 +33,12 @@ export const answer: Adapter = async (payload, run) => {
   }
   // Its only way to say that it was stopped.
   if (payload.tool_name === 'SubagentHandback') return NO_OBJECTION
-  const call = { ...callOf(payload, run.env), canAsk: canAsk && event === 'PreToolUse' }
+  const call: Call = {
+    ...callOf(payload, run.env),
+    canAsk: canAsk && event === 'PreToolUse',
+    implies: (accesses, place) =>
+      instructionNeeds(runsCommand(call) ? accesses.filter(isRead) : accesses, place, run.open().location.root),
+  }
   if (isConfinable(call)) {
     const { decideShellCall } = await import('./shell-call.js')
     const { decision, rewritten } = await decideShellCall(run.open(), call, level, event === 'PreToolUse')
@@ -51,6 +57,9 @@ async function watchFiles({ open }: HookRun, event: string, call: Call, decision
   if (event !== 'PreToolUse' || call.tool !== 'Bash') return
   await (await import('../../guard/report/commands.js')).startCommand(open(), call, decision)
 }
+
+/** Of a command's files the host notes only those, so a bad instruction file can still be removed. */
+const isRead = (need: Need): boolean => 'scope' in need && need.scope === 'read'
 
 const ENDS_TICKETS = ['PostToolBatch', 'Interrupt', 'Stop', 'SubagentStop', 'SessionEnd']
 

@@ -2,7 +2,7 @@
 
 import fs from 'node:fs'
 import path from 'node:path'
-import { type Folders, PROTECTED_NAMES, protectedPaths } from '../../accesses/files/protected-files.js'
+import { type Folders, PROTECTED_NAMES, protectedPaths, userPath } from '../../accesses/files/protected-files.js'
 import { existingRealPath, isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
 import { copiesOf } from '../../accesses/files/worktrees.js'
 import type { Environment } from '../../accesses/need.js'
@@ -118,7 +118,7 @@ class Planner {
       isOpen: (folder) => open.has(folder),
       isExempt: (file) => isExempt(file) || isTracked(file),
       isHidden: hidden.test,
-      isReadOnly: matchesAny(controls),
+      isReadOnly: matchesAny([...controls, ...hostMemories(folders.home, env)]),
       isScratch: isUnder([scratch]),
     }
     for (const folder of this.#openFolders(adjust)) open.add(folder)
@@ -421,6 +421,12 @@ class Planner {
     this.#rounding.push({ direction, resource: `file:${globToText(pattern)}`, effect })
   }
 }
+
+/** The host puts what is in these before the model, and follows a symlink there to any file. The file tools make none. */
+const hostMemories = (home: string, env: Environment): string[] => [
+  `${escapeGlob(realPathOf(userPath('.claude/projects', home, env)).real)}/*/memory`,
+  '/**/.claude/agent-memory*',
+]
 
 const hasNoLinks = (file: string): boolean => realPathOf(file).real === file
 
