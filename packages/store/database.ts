@@ -27,6 +27,8 @@ export class Database {
   readonly #cache = new ReadCache()
   #isReading = false
   #depth = 0
+  /** The running transaction has changed what `recall` reads, and that may yet be undone. */
+  #hasUncommitted = false
   #synchronous: Synchronous | undefined
 
   /** `migrations[n]` takes the file from version n to n + 1. Unless it `upgrades`, an older file stays as it is. */
@@ -58,14 +60,13 @@ export class Database {
   /** As `all`, with each row put through `parse`. Inside `reading` the values are shared, and may come from memory. */
   recall<Row, Value>(sql: string, parameters: readonly Parameter[], parse: (row: Row) => Value): Value[] {
     const read = (): Value[] => this.all<Row>(sql, ...parameters).map(parse)
-    // A transaction sees its own writes, which may yet be undone.
-    if (!this.#isReading || this.#depth > 0) return read()
+    if (!this.#isReading || this.#hasUncommitted) return read()
     return [...this.#cache.rows(sql, parameters, read)]
   }
 
   /** `work` sees all that any process committed before it began, and repeats no query needlessly. It must not await. */
   reading<Result>(work: () => Result): Result {
-    if (this.#isReading || this.#depth > 0) return work()
+    if (this.#isReading || this.#hasUncommitted) return work()
     this.#cache.keepIfAt(this.dataVersion())
     this.#isReading = true
     try {
@@ -76,7 +77,7 @@ export class Database {
   }
 
   run(sql: string, ...parameters: Parameter[]): { changes: number; rowId: number } {
-    if (!ROUTINE_WRITE.test(sql)) this.#cache.clear()
+    if (!ROUTINE_WRITE.test(sql)) this.#noteWrite()
     this.#commitWith('FULL')
     const { changes, lastInsertRowid } = this.#attempt(() => this.#prepare(sql).run(...parameters.map(toSql)))
     return { changes: Number(changes), rowId: Number(lastInsertRowid) }
@@ -91,7 +92,7 @@ export class Database {
   }
 
   exec(sql: string): void {
-    this.#cache.clear()
+    this.#noteWrite()
     this.#attempt(() => this.#connection.exec(sql))
   }
 
@@ -142,12 +143,21 @@ export class Database {
     }
   }
 
+  #noteWrite(): void {
+    this.#cache.clear()
+    this.#hasUncommitted = this.#depth > 0
+  }
+
   #transact<Result>(synchronous: Synchronous, work: () => Result): Result {
     const outermost = this.#depth === 0
     const step = (sql: string): unknown => this.#attempt(() => this.#prepare(sql).run())
     this.#commitWith(synchronous)
     step(outermost ? 'BEGIN IMMEDIATE' : 'SAVEPOINT nested')
     this.#depth++
+    // What was read before the lock was taken may be out of date, both in the transaction and after it.
+    const wasReading = this.#isReading
+    if (wasReading) this.#cache.clear()
+    this.#isReading = false
     try {
       const result = work()
       if (outermost && synchronous === 'FULL') this.assertInPlace()
@@ -162,6 +172,8 @@ export class Database {
       throw error
     } finally {
       this.#depth--
+      this.#isReading = wasReading
+      if (outermost) this.#hasUncommitted = false
     }
   }
 

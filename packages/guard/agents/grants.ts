@@ -27,14 +27,27 @@ export async function currentGrants(
   agents: string | readonly string[],
   now: number,
 ): Promise<ResolvedGrant[]> {
-  const readWith = (resolvedGrants: GrantResolver): ResolvedGrant[] =>
-    [agents].flat().flatMap((agent) => resolvedGrants.of(agent))
-  const reader = new GrantResolver(workspace, policy, now)
-  const found = workspace.store.db.reading(() => readWith(reader))
-  if (!reader.outdated) return found
+  const ids = [agents].flat()
+  const found = workspace.store.db.reading(() => grantsIfCurrent(workspace, policy, ids, now))
+  if (found) return found
   // Most calls need no new token, and so load no minting code and take no lock.
   const { issueToken, issuing } = await import('./issue.js')
-  return issuing(workspace, () => readWith(new GrantResolver(workspace, policy, now, issueToken)))
+  return issuing(workspace, () => {
+    const resolver = new GrantResolver(workspace, policy, now, issueToken)
+    return ids.flatMap((id) => resolver.of(id))
+  })
+}
+
+/** As `currentGrants`, but it gives nothing if a token needs renewing. */
+export function grantsIfCurrent(
+  workspace: Workspace,
+  policy: Policy,
+  agents: readonly string[],
+  now: number,
+): ResolvedGrant[] | undefined {
+  const resolver = new GrantResolver(workspace, policy, now)
+  const found = agents.flatMap((id) => resolver.of(id))
+  return resolver.outdated ? undefined : found
 }
 
 const NOT_STORED = -1

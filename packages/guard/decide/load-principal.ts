@@ -8,7 +8,7 @@ import { RevocationSet, type RevocationSource, type Revocations } from '../../co
 import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { chargesOf } from '../agents/budgets.js'
-import { currentGrants, firstEnded, GrantResolver, type ResolvedGrant } from '../agents/grants.js'
+import { currentGrants, firstEnded, GrantResolver, grantsIfCurrent, type ResolvedGrant } from '../agents/grants.js'
 import { isMain, revokedError } from '../agents/records.js'
 import { agentNamed, identify } from '../agents/sessions.js'
 import type { ActiveToken, InactiveToken, Principal } from '../authorize/principal.js'
@@ -38,19 +38,28 @@ type Tokens = Pick<Principal, 'tokens' | 'inactive'>
 /** Answers "who calls". Every door's principal comes from here, so none can miss a deny that binds the caller. */
 export async function loadPrincipal(workspace: Workspace, query: PrincipalQuery): Promise<LoadedPrincipal> {
   const { caller, policy, now } = query
-  const { db } = workspace.store
   let agent: AgentRecord | undefined
   let grants: ResolvedGrant[] = []
   let held: Tokens = { tokens: [], inactive: [] }
   try {
     if (caller && 'proof' in caller) {
-      held = { tokens: [db.reading(() => provenToken(workspace, caller, query))], inactive: [] }
+      held = { tokens: [workspace.reading(() => provenToken(workspace, caller, query))], inactive: [] }
     } else if (caller) {
-      agent = db.reading(() =>
-        'host' in caller ? identify(workspace, caller.host, query.dryRun) : agentNamed(workspace, caller.agent),
-      )
-      grants = await currentGrants(workspace, policy, agent.id, now)
-      held = db.reading(() => storedTokens(workspace, grants, query))
+      const hold = (current: ResolvedGrant[]): void => {
+        grants = current
+        held = storedTokens(workspace, current, query)
+      }
+      // Most calls need no new token, and so look at the store and the key files only once.
+      const outdated = workspace.reading(() => {
+        agent = 'host' in caller ? identify(workspace, caller.host, query.dryRun) : agentNamed(workspace, caller.agent)
+        const current = grantsIfCurrent(workspace, policy, [agent.id], now)
+        if (current) hold(current)
+        return current ? undefined : agent
+      })
+      if (outdated) {
+        const renewed = await currentGrants(workspace, policy, outdated.id, now)
+        workspace.reading(() => hold(renewed))
+      }
     }
   } catch (error) {
     if (!isAboutTheCall(error)) throw error

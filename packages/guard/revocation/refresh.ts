@@ -18,13 +18,15 @@ const LONGEST_WAIT_MS = 2000
  */
 export async function refreshRevocations(workspace: Workspace, isPresented = false): Promise<void> {
   const { db, revocations } = workspace.store
-  try {
-    inheritRevocations(workspace)
-  } catch (error) {
-    // A damaged store of another copy must not stop this workspace's own agents. Its own, if locked, is waited for once.
-    if (isPresented || messageOf(error).includes(db.file)) throw error
-  }
-  const followed = db.reading(() => revocations.followed())
+  const followed = db.reading(() => {
+    try {
+      inheritRevocations(workspace)
+    } catch (error) {
+      // A damaged store of another copy must not stop this workspace's own agents. Its own, if locked, is waited for once.
+      if (isPresented || messageOf(error).includes(db.file)) throw error
+    }
+    return revocations.followed()
+  })
   if (!followed) return
   // A failure is left alone: a list that is not renewed expires, and the refusal then says what to run.
   if (mustWait(followed, workspace.now())) await syncBriefly(workspace).catch(() => {})

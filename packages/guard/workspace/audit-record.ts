@@ -16,13 +16,10 @@ export function recordEntry(
   entry: Omit<AuditEntry, 'time'>,
   policy?: Policy,
 ): string {
-  const record = entry.agent === undefined ? undefined : workspace.store.agents.get(entry.agent)
+  const [record, ...superiors] = entry.agent === undefined ? [] : recordsUpFrom(workspace, entry.agent)
   const label = record && labelOf(record)
   const named = { ...entry, label: label === entry.agent ? undefined : label, description: record?.description }
-  const { key, head } = log.append(
-    { time: workspace.clock(), ...masked(named) },
-    masked(lineageOf(workspace, entry, record)),
-  )
+  const { key, head } = log.append({ time: workspace.clock(), ...masked(named) }, masked(lineageOf(entry, superiors)))
   const isDue = head.sequence >= head.due || head.sequence % intervalOf(policy) === 0
   if (isDue)
     log.setCheckpoint(head.sequence, checkpointOf(workspace.keyring.signer('audit'), head, nextDue(head, policy)))
@@ -56,13 +53,14 @@ export const checkpointOf = (signer: PrivateKey, entry: Signed, next: number): C
 
 const intervalOf = (policy: Policy | undefined): number => policy?.audit.checkpointEvery ?? DEFAULT_CHECKPOINT_EVERY
 
+const recordsUpFrom = ({ store: { db, agents } }: Workspace, id: string): AgentRecord[] =>
+  db.reading(() => {
+    const record = agents.get(id)
+    return record ? [record, ...agents.above(record)] : []
+  })
+
 /** Kept with the entry, as the agents' records are dropped in time, and an offline delegate never had one. */
-function lineageOf(
-  { store }: Workspace,
-  { agent, chain = [] }: Omit<AuditEntry, 'time'>,
-  record?: AgentRecord,
-): string[] {
+function lineageOf({ agent, chain = [] }: Omit<AuditEntry, 'time'>, superiors: readonly AgentRecord[]): string[] {
   if (agent === undefined) return []
-  const superiors = record ? store.agents.above(record).reverse() : []
-  return [...new Set([...superiors.map(({ id }) => id), ...chain.map((link) => link.agent), agent])]
+  return [...new Set([...superiors.map(({ id }) => id).reverse(), ...chain.map((link) => link.agent), agent])]
 }

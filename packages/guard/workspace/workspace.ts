@@ -29,7 +29,6 @@ interface Keys {
   readonly fingerprint: string
   readonly authenticator: Authenticator
   root?: PublicKey
-  project?: PublicKey | undefined
 }
 
 /**
@@ -54,16 +53,21 @@ export class Workspace {
   /** @internal Signs for a root key that the keyring knows only the public half of. */
   rootSigner: Signer | undefined
   #otherTrust: readonly TrustedKey[] = []
+  readonly #trustFile: string
   readonly #keyFiles: readonly string[]
   readonly #closeListeners = new Set<() => void>()
   readonly #policy: CurrentPolicy
   #keys: Keys | undefined
+  /** Present during `reading`. */
+  #reading: { keys?: Keys } | undefined
+  #project: { readonly fingerprint: string; readonly key: PublicKey | undefined } | undefined
 
   constructor(options: WorkspaceOptions = {}) {
     this.location = locate(options)
     this.clock = options.clock ?? Date.now
     this.keyring = new Keyring(keyringFileOf(this.location))
-    this.#keyFiles = [trustFileOf(this.location), acceptanceFileOf(this.location), this.keyring.file]
+    this.#trustFile = trustFileOf(this.location)
+    this.#keyFiles = [this.#trustFile, acceptanceFileOf(this.location), this.keyring.file]
     assertHasStore(this.location)
     this.store = new Store(storeFileOf(this.location))
     this.#policy = new CurrentPolicy(this.location, this.store.settings)
@@ -129,12 +133,29 @@ export class Workspace {
 
   /** @internal What this project's copies have in common. Absent if it has no trust file. */
   projectKey(): PublicKey | undefined {
-    const keys = this.#currentKeys()
-    if (!('project' in keys)) keys.project = projectKeyAt(this.location.root)
-    return keys.project
+    const fingerprint = fingerprintOf([this.#trustFile]).text
+    if (this.#project?.fingerprint !== fingerprint)
+      this.#project = { fingerprint, key: projectKeyAt(this.location.root) }
+    return this.#project.key
+  }
+
+  /** @internal As the store's `reading`, and the key files too are looked at only once. `work` must not change them. */
+  reading<Result>(work: () => Result): Result {
+    this.#reading = {}
+    try {
+      return this.store.db.reading(work)
+    } finally {
+      this.#reading = undefined
+    }
   }
 
   #currentKeys(): Keys {
+    if (!this.#reading) return this.#keysOnDisk()
+    this.#reading.keys ??= this.#keysOnDisk()
+    return this.#reading.keys
+  }
+
+  #keysOnDisk(): Keys {
     const fingerprint = fingerprintOf(this.#keyFiles).text
     if (this.#keys?.fingerprint === fingerprint) return this.#keys
     // After `init --reset` the keys are new, and revocations go to a store that this process has not opened.
