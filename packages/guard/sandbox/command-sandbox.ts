@@ -5,7 +5,9 @@ import { isInside, realPathOf } from '../../accesses/files/real-path.js'
 import { copiesOf } from '../../accesses/files/worktrees.js'
 import type { Need } from '../../accesses/need.js'
 import { CapchainError } from '../../core/errors.js'
+import { UNNAMED } from '../../core/glob.js'
 import { quote } from '../../core/quote.js'
+import type { Rule } from '../../core/rules/rule.js'
 import { DEFAULT_SANDBOX, SANDBOX_LEVELS, type SandboxLevel } from '../../policy/sandbox.js'
 import { FileIndex } from '../../sandbox/disk/file-index.js'
 import { ENV_FILE_NAMES, isEnvFile, secretValuesOf } from '../../sandbox/disk/secret-values.js'
@@ -14,8 +16,10 @@ import type { Plan, Rights } from '../../sandbox/plan/plan.js'
 import { AgentFolders, makeRunFolder } from '../../sandbox/run/agent-folders.js'
 import type { ConfiningLevel } from '../../sandbox/run/confine.js'
 import type { Confined, Launch } from '../../sandbox/run/ticket.js'
+import { chargesOf } from '../agents/budgets.js'
 import { authorize } from '../authorize/authorize.js'
 import { enforce } from '../authorize/outcome.js'
+import type { ActiveToken } from '../authorize/principal.js'
 import { isDenial, isPermit } from '../authorize/result.js'
 import { belowMinimum, type Choice, type Confinement } from '../decide/confinement.js'
 import type { CallEvaluation, CallState } from '../decide/evaluate.js'
@@ -53,6 +57,21 @@ function envFilesOf(workspace: Workspace): string[] {
   return trees.flatMap((tree) => indexOf(workspace).find(tree, ENV_FILE_NAMES).matches)
 }
 
+/** The rights of the tokens that this call pays for. A second attempt is evaluated without budgets, so they are put back. */
+function paidRights(workspace: Workspace, evaluation: CallEvaluation): Rights {
+  const { principal, results } = evaluation
+  const charged = (token: ActiveToken): ActiveToken => ({ ...token, charges: chargesOf(workspace, token.rights.chain) })
+  const tokens = principal.tokens.map(charged)
+  const used = [...new Set(results.filter(isPermit).map(({ token }) => token))].map(charged)
+  return rightsOf({ ...evaluation, principal: { ...principal, tokens } }, used.length > 0 ? used : tokens.slice(0, 1))
+}
+
+/** A plan takes the answer for that name to hold for every other in its folder. */
+function assertNoneSpellsUnnamed(rules: readonly Rule[]): void {
+  if (rules.some(({ patterns, except = [] }) => [...patterns, ...except].some((each) => each.includes(UNNAMED))))
+    throw new CapchainError('no_sandbox', 'A rule of this agent holds the character U+E000', 'Revoke that rule.')
+}
+
 export async function planFor(
   workspace: Workspace,
   state: CallState,
@@ -62,6 +81,7 @@ export async function planFor(
     hostPaths = [],
   }: { rights?: Rights; line?: Line; hostPaths?: readonly string[] | undefined },
 ): Promise<Plan> {
+  assertNoneSpellsUnnamed([...rights.allow, ...rights.deny])
   const { location } = workspace
   const { policy, place, principal } = state
   const { scratch } = new AgentFolders(location, principal.agent?.id ?? '')
@@ -125,11 +145,10 @@ export class CommandSandbox implements Confinement {
   }
 
   async prepare(evaluation: CallEvaluation): Promise<void> {
-    const { sandbox = 'none', results, principal, enforcement } = evaluation
+    const { sandbox = 'none', results, enforcement } = evaluation
     const { authorized, ask } = enforce(results.filter(isDenial), enforcement)
     if (!authorized && !ask) return
-    const used = results.filter(isPermit).map(({ token }) => token)
-    const rights = rightsOf(evaluation, used.length > 0 ? used : principal.tokens.slice(0, 1))
+    const rights = paidRights(this.#workspace, evaluation)
     const confined = sandbox === 'none' ? undefined : await this.#confine(sandbox, evaluation, rights)
     const envFiles = (confined && this.#plan?.envFiles) ?? envFilesOf(this.#workspace)
     const denied = envFiles.filter((file) => isEnvFile(file) && rights.forbids('read', `file:${file}`))

@@ -6,7 +6,9 @@ import { expect, test } from 'vitest'
 import { heldTo, sandboxedProject } from '../../../test/support/sandbox.js'
 import { generateKey, issue } from '../../core/index.js'
 import { mayConnect } from '../../sandbox/plan/network.js'
+import { beginAttempt } from '../decide/attempts.js'
 import { takeIn } from '../revocation/take-in.js'
+import { exec } from './exec.js'
 import { planOfAgent } from './show.js'
 
 const ANY_COMMAND = 'execute cmd:*'
@@ -163,4 +165,36 @@ test("a program cannot leave a symlink among the host's memories", async () => {
   const general = await shop.agent('general', { role: 'general' })
   const lines = folders.map((folder) => `cat ${folder}/note.md; ln -s "$PWD/.env" ${folder}/MEMORY.md && echo linked`)
   expect((await general.script(lines.join('\n'))).stdout).toBe('sample\nsample\n')
+})
+
+test('a call that is tried again gets nothing from a budget that it did not pay', async () => {
+  const shop = sandboxedProject()
+  shop.write('docs/a.md', 'old\n')
+  shop.write('edit.sh', 'echo new > docs/a.md')
+  await shop.agent('writer', { allow: ['read file:**', ANY_COMMAND] })
+  const minted = await shop.run([
+    'token',
+    'mint',
+    '--agent',
+    'writer',
+    '--allow',
+    'write file:docs/**',
+    '--max-uses',
+    '1',
+  ])
+  expect(minted.status).toBe(0)
+  const call = `${Math.floor(Date.now() / 1000)}-1-1`
+  for (const isRetry of [false, true]) {
+    beginAttempt(shop.workspace, { call, isRetry })
+    const { status } = await exec(shop.workspace, 'writer', ['bash', 'edit.sh'], { env: shop.env, stdio: 'ignore' })
+    expect([await status, shop.read('docs/a.md')]).toEqual([1, 'old\n'])
+  }
+})
+
+test('a grant of the file name that stands for any other opens no other', async () => {
+  const shop = sandboxedProject()
+  shop.write('src/a.ts', 'old\n')
+  const writer = await shop.agent('writer', { allow: ['read file:**', 'write file:\uE000/**', ANY_COMMAND] })
+  const { code } = await writer.script('echo new > src/a.ts')
+  expect([code, shop.read('src/a.ts')]).toEqual(['no_sandbox', 'old\n'])
 })
