@@ -3,6 +3,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { codeOf, project } from '../../../test/support/project.js'
+import { userPolicyOf } from '../../guard/workspace/location.js'
 import { answerHook } from '../hook/answer.js'
 import { LEVEL_VARIABLE } from './level.js'
 import { installPrefix } from './sandbox-setup.js'
@@ -53,4 +54,14 @@ test("a special file that is named for the host's working folder is left as it i
   spawnSync('mkfifo', [shop.cwdFile])
   expect(shop.runLine('echo ran')).toMatchObject({ status: 0, stdout: 'ran\n' })
   expect(fs.lstatSync(shop.cwdFile).isFIFO()).toBe(true)
+})
+
+test('a hook with no sandbox does not answer for one whose line asks for it', async () => {
+  const shop = project()
+  const coder = await shop.spawn({}, 'a1', 'coder')
+  shop.write(userPolicyOf(shop.workspace.location), 'version: 1\n')
+  const event = JSON.stringify(shop.payload({ ...coder, tool_name: 'Bash', tool_input: { command: 'make' } }))
+  const ask = async (scope, env) => codeOf(await answerHook(event, { ...shop.options, scope, env }))
+  expect(await ask('plugin', shop.env)).toBe('allowed')
+  expect(await ask('project', { ...shop.env, [LEVEL_VARIABLE]: 'full' })).toBe('no_sandbox')
 })

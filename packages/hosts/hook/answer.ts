@@ -17,6 +17,7 @@ import {
 } from '../../guard/doors.js'
 import { loadFirstSight } from '../../guard/lazy.js'
 import { copyAt } from '../../guard/operator.js'
+import { levelOf } from '../claude-code/level.js'
 import type { Scope } from '../common/host.js'
 import { isObject, optionalTextIn, type Payload } from '../common/payload.js'
 import { NO_OBJECTION, type Reply, refuse } from '../common/reply.js'
@@ -54,9 +55,9 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
       return workspace
     }
     if (scope !== 'project') await setUp(project(), options)
-    // A hook that refuses what another would put to the person must have its own say.
-    if (attempt(() => isAnsweredByAnother(open(), `${autoDeny} ${input}`, scope)))
-      return host.noObjection ?? NO_OBJECTION
+    // A hook that refuses what another would put to the person must have its own say. So must one with a sandbox.
+    const manner = `${autoDeny} ${levelOf(env) === 'none'}`
+    if (attempt(() => isAnsweredByAnother(open(), `${manner} ${input}`, scope))) return host.noObjection ?? NO_OBJECTION
     return await (await host.adapter())(payload, { open, env, autoDeny })
   } catch (error) {
     return refuse(refusalOf(error))
