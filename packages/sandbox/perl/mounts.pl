@@ -5,16 +5,19 @@ use strict;
 
 my $POLL_SECONDS = 0.0003;
 my $MOST_SECONDS = 30;
+my $CHUNK_BYTES = 1 << 14;
 
 sub text_of {
-  open(my $handle, '<', $_[0]) or return '';
-  local $/;
-  return <$handle> // '';
+  open(my $handle, '<:unix', $_[0]) or return '';
+  my $text = '';
+  1 while sysread $handle, $text, $CHUNK_BYTES, length $text;
+  return $text;
 }
 
 sub mounts_in {
   return map {
-    my (undef, undef, $device, $root, $point, $options) = map { s/\\([0-7]{3})/chr oct $1/ger } split / /, $_, 7;
+    my (undef, undef, $device, $root, $point, $options) = split / /, $_, 7;
+    s/\\([0-7]{3})/chr oct $1/ge for $root, $point;
     +{ source => "$device:" . $root =~ s{/$}{}r, point => $point =~ s{/$}{}r, is_read_only => scalar $options =~ /^ro/ };
   } split /\n/, $_[0];
 }

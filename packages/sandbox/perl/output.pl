@@ -6,6 +6,7 @@ my $MASK = '[masked by capchain]';
 my $CHUNK_BYTES = 1 << 16;
 my $TAIL_BYTES = 1 << 14;
 my $POLL_SECONDS = 0.1;
+my $SHORTEST_PAUSE = 0.0002;
 
 my $HOLD_SECONDS = 2;
 my $LONGEST_HELD = 4096;
@@ -102,10 +103,11 @@ sub run {
     kill 'KILL', -$group or kill 'KILL', $child;
   };
 
-  my $pause = 0.0002;
+  my $pause = $SHORTEST_PAUSE;
   while (waitpid($child, 1) == 0) {    # WNOHANG
     $pause = $pause * 2 < $POLL_SECONDS ? $pause * 2 : $POLL_SECONDS;
-    copy_once($pause, open_ones(@streams));
+    # The streams close just before the command can be waited for, and its signal may come before the next `select`.
+    $pause = $SHORTEST_PAUSE if copy_once($pause, open_ones(@streams));
     $end_if_revoked->();
   }
   my $status = $? & 127 ? 128 + ($? & 127) : $? >> 8;
