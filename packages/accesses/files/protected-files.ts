@@ -139,8 +139,11 @@ export function protectedPaths(folders: Folders, env: Environment, sideFolder?: 
     ...each(INSTRUCTIONS, under(root, 'CLAUDE.md CLAUDE.local.md GEMINI.md')),
     ...each(STARTUP, [...under(root, '.git/config .git/hooks'), ...under(home, STARTUP_FILES)]),
   ]
-  const targets = [...own, ...named].flatMap((entry) => {
-    const real = existingRealPath(entry.path)
+  const entries = [...own, ...named]
+  // Most are in the folders of hosts that are not installed.
+  const present = new Set([...new Set(entries.map((entry) => path.dirname(entry.path)))].filter(fs.existsSync))
+  const targets = entries.flatMap((entry) => {
+    const real = present.has(path.dirname(entry.path)) ? existingRealPath(entry.path) : undefined
     if (real === undefined) return [entry]
     // A skill that is linked to from the host's folder may be the very project that the agent is to work on.
     const linked = entry.why === EXTENSIONS ? linkTargetsIn(real, entry.except).filter((to) => !isInside(root, to)) : []

@@ -16,6 +16,7 @@ export class Protection {
   readonly #keys: string
   readonly #list: () => ProtectedPath[]
   #paths: ProtectedPath[] | undefined
+  #folded: ProtectedPath[] | undefined
 
   /** `sideFolder` is where the host keeps this session's side files. */
   constructor(folders: Folders, env: Environment, sideFolder: string | undefined) {
@@ -23,13 +24,19 @@ export class Protection {
     this.#list = () => protectedPaths(folders, env, sideFolder)
   }
 
+  /** As they were on disk when this was first asked. */
+  get paths(): readonly ProtectedPath[] {
+    this.#paths ??= this.#list()
+    return this.#paths
+  }
+
   /** Reads no disk after the first call, so a walk can ask about every file. */
   of(scope: Scope, name: string): Protected | undefined {
     const lower = foldFileName(name)
     if (isInside(lower, this.#keys)) return KEYS
     if (scope === 'read' || scope === 'execute') return undefined
-    this.#paths ??= this.#list().map((entry) => ({ ...entry, path: foldFileName(fileName(entry.path)) }))
-    const byPath = this.#paths.find(
+    this.#folded ??= this.paths.map((entry) => ({ ...entry, path: foldFileName(fileName(entry.path)) }))
+    const byPath = this.#folded.find(
       ({ path, except }) => isInside(lower, path) && !isExcepted(lower.slice(path.length + 1).split('/'), except),
     )?.why
     const byName = lower.includes('/.') ? protectedName(lower) : undefined

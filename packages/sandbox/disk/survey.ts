@@ -1,12 +1,15 @@
 // Turns the patterns of rules into the files and folders that they name on this disk, now.
 import fs from 'node:fs'
 import path from 'node:path'
+import { linkText } from '../../accesses/files/disk.js'
 import { isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
 import { attempt } from '../../core/errors.js'
 import { escapeGlob, globToText, literalsOf, nameMatcher, pathMatcher } from '../../core/glob.js'
 import type { Link } from '../plan/plan.js'
 import type { Place } from '../plan/regions.js'
 import { type FileIndex, isAbsence } from './file-index.js'
+
+const QUIET = { throwIfNoEntry: false }
 
 const hasWildcard = (pattern: string): boolean => literalsOf(pattern).length > 1
 
@@ -34,6 +37,8 @@ export class Survey {
   readonly #trees: readonly string[]
   readonly #index: FileIndex
   readonly #listings = new Map<string, string[]>()
+  readonly #places = new Map<string, Place | undefined>()
+  readonly #absent = new Map<string, boolean>()
   /** Folders that could not be looked into. */
   readonly closed = new Set<string>()
 
@@ -92,9 +97,21 @@ export class Survey {
 
   /** Nothing, if the path does not exist. */
   placeAt(file: string): Place | undefined {
-    if (isVirtual(file)) return undefined
+    if (!this.#places.has(file)) this.#places.set(file, this.#look(file))
+    return this.#places.get(file)
+  }
+
+  /** Most protected names share a few folders that are not there, and one look answers for all in such a folder. */
+  isAbsent(folder: string): boolean {
+    const isAbsent = this.#absent.get(folder) ?? attempt(() => !fs.statSync(folder, QUIET)) === true
+    this.#absent.set(folder, isAbsent)
+    return isAbsent
+  }
+
+  #look(file: string): Place | undefined {
+    if (isVirtual(file) || this.isAbsent(path.dirname(file))) return undefined
     try {
-      const stats = fs.statSync(file, { throwIfNoEntry: false })
+      const stats = fs.statSync(file, QUIET)
       const real = stats && fs.realpathSync.native(file)
       if (!stats || !real || isVirtual(real)) return undefined
       return { path: real, isFolder: stats.isDirectory(), alias: real === file ? undefined : file }
@@ -122,7 +139,7 @@ export function linksOn(file: string): Link[] {
   if (file === '/') return []
   const above = linksOn(path.dirname(file))
   const here = path.join(realPathOf(path.dirname(file)).real, path.basename(file))
-  const target = attempt(() => fs.readlinkSync(here))
+  const target = linkText(here)
   if (target === undefined) return above
   return [...above, { path: here, target }, ...linksOn(path.resolve(path.dirname(here), target))]
 }

@@ -31,7 +31,10 @@ export interface Adjustments {
 }
 
 /** Only a `**` covers both a name that no rule spells out and a name below that one. */
-const namesIn = (folder: string): string[] => [path.join(folder, UNNAMED), path.join(folder, UNNAMED, UNNAMED, UNNAMED)]
+function namesIn(folder: string): string[] {
+  const entry = `${folder === '/' ? '' : folder}/${UNNAMED}`
+  return [entry, `${entry}/${UNNAMED}/${UNNAMED}`]
+}
 
 /** For a folder, this is what holds for the things in it that no rule singles out. */
 export function permissionOf(place: Place, rights: Rights, adjust: Adjustments): Permission {
@@ -61,15 +64,26 @@ export function permissionOf(place: Place, rights: Rights, adjust: Adjustments):
   )
 }
 
-/** Keeps the places at which the permission changes. One that is listed twice gets the lesser of its two. */
-export function regionsOf(places: readonly Place[], rights: Rights, adjust: Adjustments): Region[] {
+/**
+ * Keeps the places at which the permission changes. One that is listed twice gets the lesser of its two.
+ * `system` are the places that only the allowance to read singles out, so none is asked about where all is readable.
+ */
+export function regionsOf(
+  places: readonly Place[],
+  rights: Rights,
+  adjust: Adjustments,
+  system: readonly Place[] = [],
+): Region[] {
   const all = new Map<string, Region>()
-  const distinct = new Map(places.map((place) => [`${place.path}\0${place.alias}\0${place.isClosed}`, place]))
-  for (const place of [{ path: '/', isFolder: true }, ...distinct.values()]) {
+  const at = (file: string): Region => all.get(file) ?? around(file)
+  const around = (file: string): Region => at(path.dirname(file))
+  function decide(place: Place): void {
     const permission = least(permissionOf(place, rights, adjust), all.get(place.path)?.permission ?? 'write')
     all.set(place.path, { path: place.path, isFolder: place.isFolder, permission })
   }
-  const around = (file: string): Region => all.get(path.dirname(file)) ?? around(path.dirname(file))
+
+  for (const place of [{ path: '/', isFolder: true }, ...new Set(places)]) decide(place)
+  for (const place of system) if (at(place.path).permission !== 'read') decide(place)
   return [...all.values()]
     .filter((region) => region.path === '/' || region.permission !== around(region.path).permission)
     .sort((a, b) => (a.path < b.path ? -1 : 1))
