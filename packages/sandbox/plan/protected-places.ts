@@ -1,0 +1,80 @@
+// What a command may not reach or change, whatever its token says.
+import fs from 'node:fs'
+import path from 'node:path'
+import { PROTECTED_NAMES, protectedPaths, userPath } from '../../accesses/files/protected-files.js'
+import { existingRealPath, isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
+import type { Environment } from '../../accesses/need.js'
+import { escapeGlob } from '../../core/glob.js'
+import { outOfReach } from './fixed-places.js'
+import { type Link, permissionAt, type Region } from './plan.js'
+import { isUnder, type Project } from './project.js'
+
+/** `excepted` are the folders within those that agents work in. */
+export function protectedPatterns(project: Project): { protecting: string[]; excepted: string[] } {
+  const { folders, env } = project.request
+  const entries = [
+    ...PROTECTED_NAMES.map((entry) => ({ ...entry, path: `/**/${entry.path}` })),
+    // A name that is absent is found by no walk.
+    ...project.trees
+      .slice(1)
+      .flatMap((tree) => PROTECTED_NAMES.map((entry) => ({ ...entry, path: `${escapeGlob(tree)}/${entry.path}` }))),
+    // The host's folders for each project are many, and the agent reaches its own with the file tools.
+    ...protectedPaths(folders, env)
+      .filter((entry) => path.isAbsolute(entry.path))
+      .map((entry) => ({
+        path: escapeGlob(entry.path),
+        except: entry.except?.filter((name) => !name.includes('*')),
+      })),
+  ]
+  return {
+    protecting: entries.map((entry) => entry.path),
+    excepted: entries.flatMap((entry) => entry.except?.map((name) => `${entry.path}/${name}`) ?? []),
+  }
+}
+
+/** The host puts what is in these before the model, and follows a symlink there to any file. The file tools make none. */
+export const hostMemories = (home: string, env: Environment): string[] => [
+  `${escapeGlob(realPathOf(userPath('.claude/projects', home, env)).real)}/*/memory`,
+  '/**/.claude/agent-memory*',
+]
+
+export function hiddenPlaces(
+  project: Project,
+  system: readonly string[],
+): { paths: string[]; except: string[]; test: (file: string) => boolean } {
+  const { folders, env } = project.request
+  const listed = outOfReach(folders.home, env)
+  const named = listed.names.flatMap(({ folder, name }) => project.survey.entriesOf(folder, name))
+  const kept = [...project.trees, folders.home]
+  // A folder that holds the project, such as /tmp/vscode-demo, is not the socket that its name suggests.
+  const paths = [...listed.paths, ...named]
+    .flatMap((file) => existingRealPath(file) ?? [])
+    .filter((file) => !kept.some((tree) => isInside(tree, file)) || file === '/run')
+  const except = [...listed.except, ...[...kept, ...system].filter((file) => isInside(file, '/run'))]
+  const isShown = (file: string, top: string): boolean =>
+    except.some((each) => each !== top && isInside(each, top) && isInside(file, each))
+  return {
+    paths: [folders.stateHome, ...paths],
+    except: except.filter((file) => !kept.includes(file)),
+    test: (file) =>
+      isInside(file, folders.stateHome) || paths.some((top) => isInside(file, top) && !isShown(file, top)),
+  }
+}
+
+export function watchedNames(project: Project, files: readonly string[], regions: readonly Region[]): Link[] {
+  const isNear = isUnder([
+    ...project.trees,
+    project.request.folders.home,
+    ...(project.repository ? [project.repository.common] : []),
+  ])
+  const isExposed = (file: string): boolean => isNear(file) && permissionAt(regions, path.dirname(file)) === 'write'
+  const realFolders = new Map<string, string>()
+  return [...new Set(files)].filter(isExposed).flatMap((given) => {
+    const folder = path.dirname(given)
+    realFolders.set(folder, realFolders.get(folder) ?? realPathOf(folder).real)
+    const file = path.join(realFolders.get(folder) ?? folder, path.basename(given))
+    const stats = statOf(file)
+    if (!isExposed(file) || (stats && !stats.isSymbolicLink())) return []
+    return { path: file, target: stats ? fs.readlinkSync(file) : '' }
+  })
+}
