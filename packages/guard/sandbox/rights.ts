@@ -87,6 +87,7 @@ export function rightsOf(
   return {
     allow: [...allow, ...([...allow, ...denies].some(asksAboutResource) ? attributeBounds(policy) : [])],
     deny: [...new Set(denies)],
+    protectedPaths: () => resolver.protection.paths,
     grants: (scope, resource) => !isRefused(requirementsOf(scope, resource)),
     forbids: (scope, resource) => isRefused(requirementsOf(scope, resource).map(asDenyOnly)),
   }

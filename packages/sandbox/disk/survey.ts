@@ -4,7 +4,8 @@ import path from 'node:path'
 import { linkText } from '../../accesses/files/disk.js'
 import { isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
 import { attempt } from '../../core/errors.js'
-import { escapeGlob, globToText, literalsOf, nameMatcher, pathMatcher } from '../../core/glob.js'
+import { compose, escapeGlob, globToText, literalsOf, nameMatcher, pathMatcher } from '../../core/glob.js'
+import { TextCache } from '../../core/verify/cache.js'
 import type { Link } from '../plan/plan.js'
 import type { Place } from '../plan/regions.js'
 import { type FileIndex, isAbsence } from './file-index.js'
@@ -22,7 +23,18 @@ export interface Shape {
   readonly rest: readonly string[]
 }
 
+/** Each command's plan has much the same patterns as the last one's. */
+const shapes = new TextCache<Shape>(1 << 18)
+
 export function shapeOf(pattern: string): Shape {
+  const known = shapes.get(pattern)
+  if (known) return known
+  const shape = parse(pattern)
+  shapes.set(pattern, shape)
+  return shape
+}
+
+function parse(pattern: string): Shape {
   const segments = pattern.replace(/(?:\/\*\*)+$/, '').split('/')
   const firstWild = [...segments, '*'].findIndex(hasWildcard)
   const head = globToText(segments.slice(0, firstWild).join('/')) || '/'
@@ -83,7 +95,7 @@ export class Survey {
     const names = this.#listings.get(folder) ?? this.#list(folder)
     this.#listings.set(folder, names)
     const matches = nameMatcher(namePattern)
-    return names.filter((name) => matches(name) || matches(name.normalize())).map((name) => path.join(folder, name))
+    return names.filter((name) => matches(name) || matches(compose(name))).map((name) => path.join(folder, name))
   }
 
   #list(folder: string): string[] {
@@ -106,6 +118,10 @@ export class Survey {
     const isAbsent = this.#absent.get(folder) ?? attempt(() => !fs.statSync(folder, QUIET)) === true
     this.#absent.set(folder, isAbsent)
     return isAbsent
+  }
+
+  placesAt(files: readonly string[]): Place[] {
+    return [...new Set(files)].flatMap((file) => this.placeAt(file) ?? [])
   }
 
   #look(file: string): Place | undefined {

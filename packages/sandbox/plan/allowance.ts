@@ -1,7 +1,7 @@
 // What a command gets beyond its token, so that ordinary programs run.
 import fs from 'node:fs'
 import path from 'node:path'
-import { existingRealPath, isInside } from '../../accesses/files/real-path.js'
+import { isInside } from '../../accesses/files/real-path.js'
 import { ignoreFiles } from '../../accesses/search/ignore-files.js'
 import { escapeGlob, sampleOfGlob } from '../../core/glob.js'
 import { cmd } from '../../core/rules/kinds/cmd.js'
@@ -14,7 +14,7 @@ import { hasNoLinks, isUnder, type Project } from './project.js'
 export function targetsOf(project: Project, files: readonly string[]): string[] {
   const isInProject = isUnder(project.trees)
   return files.flatMap((file) => {
-    const real = existingRealPath(file)
+    const real = project.survey.placeAt(file)?.path
     return real === undefined || (real !== file && linksOn(file).some((link) => isInProject(link.path))) ? [] : real
   })
 }

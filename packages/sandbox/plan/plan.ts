@@ -1,4 +1,5 @@
 // What a sandbox is to allow, whichever back end enforces it. All paths are absolute and real.
+import type { ProtectedPath } from '../../accesses/files/protected-files.js'
 import type { Rule } from '../../core/rules/rule.js'
 
 export type FileScope = 'read' | 'write'
@@ -11,6 +12,8 @@ export interface Rights {
   grants(scope: FileScope, resource: string): boolean
   /** Whether a deny names this resource, or it is protected. A deny of "everything except…" names nothing. */
   forbids(scope: FileScope, resource: string): boolean
+  /** Where the protected files are. */
+  protectedPaths(): readonly ProtectedPath[]
 }
 
 /** From least to most. */

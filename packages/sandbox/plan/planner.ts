@@ -45,10 +45,12 @@ export function planSandbox(request: PlanRequest): Plan {
 
   const system = [...systemPaths(folders.home, folders.root, env), ...hostPaths]
   const hidden = hiddenPlaces(project, system)
-  const read = [
-    ...targetsOf(project, [...system, ...hidden.except, ...matchesOf(extraRead)]),
+  const systemTargets = targetsOf(project, system)
+  const otherRead = [
+    ...targetsOf(project, [...hidden.except, ...matchesOf(extraRead)]),
     ...gitFolders(project, 'read', granting),
   ]
+  const read = [...systemTargets, ...otherRead]
   const write = [
     ...outputFolders(project, granting),
     ...gitFolders(project, 'write', granting),
@@ -71,12 +73,13 @@ export function planSandbox(request: PlanRequest): Plan {
 
   const named = [
     ...[...matches].flatMap(([pattern, files]) => [shapeOf(pattern).head, ...files]),
-    ...[...project.trees, cwd, ...system, ...read, ...write, ...hidden.paths, ...hidden.except],
+    ...[...project.trees, cwd, ...otherRead, ...write, ...hidden.paths, ...hidden.except],
     ...[...open].flatMap((folder) => [folder, ...project.survey.entriesOf(folder)]),
   ]
-  const existing = [...new Set(named)].flatMap((file) => project.survey.placeAt(file) ?? [])
+  const existing = project.survey.placesAt(named)
+  const systemPlaces = project.survey.placesAt([...system, ...systemTargets])
   const closed = [...project.survey.closed].map((folder) => ({ path: folder, isFolder: true, isClosed: true }))
-  const present = regionsOf([...existing, ...closed, { path: scratch, isFolder: true }], rights, adjust)
+  const present = regionsOf([...existing, ...closed, { path: scratch, isFolder: true }], rights, adjust, systemPlaces)
   const newFolders = foldersToMake(project, granting, write, present, adjust)
   const added = newFolders.map((folder): Region => ({ path: folder, isFolder: true, permission: 'write' }))
   const regions = [...present, ...added].sort((a, b) => (a.path < b.path ? -1 : 1))
@@ -85,7 +88,7 @@ export function planSandbox(request: PlanRequest): Plan {
   return {
     regions,
     newFolders,
-    links: linksFor(existing, regions),
+    links: linksFor([...existing, ...systemPlaces], regions),
     watched: watchedNames(project, [...matchesOf(protecting), ...matchesOf(controls)], regions),
     gitExclude: gitExclude(project, regions),
     network: credentials.length > 0 ? { isShared: true } : network,

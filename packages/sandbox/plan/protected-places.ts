@@ -1,7 +1,7 @@
 // What a command may not reach or change, whatever its token says.
 import fs from 'node:fs'
 import path from 'node:path'
-import { PROTECTED_NAMES, protectedPaths, userPath } from '../../accesses/files/protected-files.js'
+import { PROTECTED_NAMES, userPath } from '../../accesses/files/protected-files.js'
 import { existingRealPath, isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
 import type { Environment } from '../../accesses/need.js'
 import { escapeGlob } from '../../core/glob.js'
@@ -11,7 +11,6 @@ import { isUnder, type Project } from './project.js'
 
 /** `excepted` are the folders within those that agents work in. */
 export function protectedPatterns(project: Project): { protecting: string[]; excepted: string[] } {
-  const { folders, env } = project.request
   const entries = [
     ...PROTECTED_NAMES.map((entry) => ({ ...entry, path: `/**/${entry.path}` })),
     // A name that is absent is found by no walk.
@@ -19,7 +18,8 @@ export function protectedPatterns(project: Project): { protecting: string[]; exc
       .slice(1)
       .flatMap((tree) => PROTECTED_NAMES.map((entry) => ({ ...entry, path: `${escapeGlob(tree)}/${entry.path}` }))),
     // The host's folders for each project are many, and the agent reaches its own with the file tools.
-    ...protectedPaths(folders, env)
+    ...project.request.rights
+      .protectedPaths()
       .filter((entry) => path.isAbsolute(entry.path))
       .map((entry) => ({
         path: escapeGlob(entry.path),
@@ -73,7 +73,7 @@ export function watchedNames(project: Project, files: readonly string[], regions
     const folder = path.dirname(given)
     realFolders.set(folder, realFolders.get(folder) ?? realPathOf(folder).real)
     const file = path.join(realFolders.get(folder) ?? folder, path.basename(given))
-    const stats = statOf(file)
+    const stats = project.survey.isAbsent(folder) ? undefined : statOf(file)
     if (!isExposed(file) || (stats && !stats.isSymbolicLink())) return []
     return { path: file, target: stats ? fs.readlinkSync(file) : '' }
   })

@@ -72,7 +72,7 @@ export function regionsOf(
   places: readonly Place[],
   rights: Rights,
   adjust: Adjustments,
-  system: readonly Place[] = [],
+  system: readonly Place[],
 ): Region[] {
   const all = new Map<string, Region>()
   const at = (file: string): Region => all.get(file) ?? around(file)
@@ -82,7 +82,7 @@ export function regionsOf(
     all.set(place.path, { path: place.path, isFolder: place.isFolder, permission })
   }
 
-  for (const place of [{ path: '/', isFolder: true }, ...new Set(places)]) decide(place)
+  for (const place of [{ path: '/', isFolder: true }, ...places]) decide(place)
   for (const place of system) if (at(place.path).permission !== 'read') decide(place)
   return [...all.values()]
     .filter((region) => region.path === '/' || region.permission !== around(region.path).permission)
