@@ -72,9 +72,9 @@ export function rightsOf(
   }
 
   function requirementsOf(scope: FileScope, resource: string): Requirement[] {
-    const known = resolved.get(scope + resource) ?? resolve(scope, resource).map(withoutNameFacts)
+    const known = resolved.get(scope + resource) ?? resolve(scope, resource)
     resolved.set(scope + resource, known)
-    return known
+    return hasResourceConditions ? known.map(withoutNameFacts) : known
   }
 
   const isRefused = (requirements: readonly Requirement[]): boolean => checkEach(principal, requirements).some(isDenial)
@@ -84,8 +84,9 @@ export function rightsOf(
     ['file', 'url'].flatMap((kind) => deniesOn(whole, scope, kind)),
   )
   const allow = tokens.flatMap(({ rights }) => rights.chain.links.flatMap(({ allow }) => allow))
+  const hasResourceConditions = [...allow, ...denies].some(asksAboutResource)
   return {
-    allow: [...allow, ...([...allow, ...denies].some(asksAboutResource) ? attributeBounds(policy) : [])],
+    allow: [...allow, ...(hasResourceConditions ? attributeBounds(policy) : [])],
     deny: [...new Set(denies)],
     protectedPaths: () => resolver.protection.paths,
     grants: (scope, resource) => !isRefused(requirementsOf(scope, resource)),

@@ -153,8 +153,10 @@ const isVirtual = (file: string): boolean => isInside(file, '/proc') || isInside
 /** The symlinks that a path goes through. It must resolve, so they form no loop. */
 export function linksOn(file: string): Link[] {
   if (file === '/') return []
-  const above = linksOn(path.dirname(file))
-  const here = path.join(realPathOf(path.dirname(file)).real, path.basename(file))
+  const folder = path.dirname(file)
+  const { real } = realPathOf(folder)
+  const above = real === folder ? [] : linksOn(folder)
+  const here = path.join(real, path.basename(file))
   const target = linkText(here)
   if (target === undefined) return above
   return [...above, { path: here, target }, ...linksOn(path.resolve(path.dirname(here), target))]

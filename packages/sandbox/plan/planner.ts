@@ -110,7 +110,7 @@ function gitExclude(project: Project, regions: readonly Region[]): Plan['gitExcl
 }
 
 function linksFor(places: readonly Place[], regions: readonly Region[]): Link[] {
-  const links = places
+  const links = [...new Set(places)]
     .filter(({ path, alias }) => alias !== undefined && permissionAt(regions, path) !== 'none')
     .flatMap(({ alias }) => linksOn(alias as string))
     .filter((link) => permissionAt(regions, link.path) === 'none')

@@ -53,7 +53,12 @@ export function ticketText({ confined, secrets }: Launch, more: Fields = {}): st
       note: confined.notes.flatMap(({ when, text }) => [when, text]),
     }),
   }
-  const words = Object.entries(fields).flatMap(([key, values = []]) => [values].flat().flatMap((value) => [key, value]))
-  if (words.some((word) => word.includes('\0'))) throw new CapchainError('malformed', 'A command or a path holds a NUL')
-  return `${words.join('\0')}\0`
+  let text = ''
+  for (const [key, values = []] of Object.entries(fields)) {
+    for (const value of typeof values === 'string' ? [values] : values) {
+      if (value.includes('\0')) throw new CapchainError('malformed', 'A command or a path holds a NUL')
+      text += `${key}\0${value}\0`
+    }
+  }
+  return text
 }
