@@ -124,6 +124,28 @@ test('a denied file that appears or moves between commands is masked for the nex
   expect(shop.has('a')).toBe(false)
 })
 
+test('a new protected folder, a changed symlink and a new deny each hold for the next command', async () => {
+  const shop = sandboxedProject({ policy: {} })
+  for (const name of ['a', 'b', 'c']) shop.write(`${name}.txt`, name)
+  const link = path.join(shop.root, 'key')
+  const coder = await shop.agent('coder', {
+    allow: ['read,write file:**', 'execute cmd:*'],
+    deny: ['read file:key'],
+  })
+  const probe = async () => (await coder.script('cat a.txt b.txt c.txt; echo >> .vscode/tasks.json')).stdout
+  fs.symlinkSync('a.txt', link)
+  expect(await probe()).toBe('bc')
+
+  shop.write('.vscode/tasks.json', '{}')
+  fs.rmSync(link)
+  fs.symlinkSync('b.txt', link)
+  expect(await probe()).toBe('ac')
+  expect(shop.read('.vscode/tasks.json')).toBe('{}')
+
+  shop.setPolicy({ deny: ['read file:c.txt'] })
+  expect(await probe()).toBe('a')
+})
+
 test('a protected file that a program makes, or a protected symlink that it replaces, is undone', async () => {
   const shop = sandboxedProject()
   shop.write('../home/dotfiles/codex/config.toml')
