@@ -18,7 +18,7 @@ const GUARD_FOLDERS = 'authorize workspace audit agents revocation keys requests
   .split(' ')
   .map((name) => [name])
 
-/** What a door must leave to `decide`, `recheck` and `filter`. */
+/** What the files at the guard's top must not pass on: doors leave it to `decide`, `recheck` and `filter`. */
 const BENEATH_THE_DOORS = /^guard\/(?:authorize\/|decide\/(?:evaluate|explain|load-principal|resolve|tree)\.)/
 /** The rules and the effective rights of a chain. The authorizer may name core's other types, but run none of its code. */
 const PURE = /^guard\/authorize\/|^core\/rules\//
@@ -53,9 +53,10 @@ function faultOf(file, target, isType) {
   if (target.startsWith('node:') && own === 'core' && ownFolder !== 'platform') return 'core runs in browsers too'
   if (!/\.js$/.test(target) || !sources.has(target.replace(/\.js$/, ''))) return undefined
   if (!isBelow(PACKAGES, own, other)) return `${own} may not import ${other}`
-  if (own !== 'guard') return BENEATH_THE_DOORS.test(target) ? 'a door calls decide, recheck or filter' : undefined
-  const isInOrder = other !== 'guard' || inFolder.length === 0 || isBelow(GUARD_FOLDERS, ownFolder, otherFolder)
-  return isInOrder ? undefined : `guard/${ownFolder} may not import guard/${otherFolder}`
+  if (other !== 'guard') return undefined
+  if (own !== 'guard') return target.split('/').length > 2 ? "use the files at the guard's top" : undefined
+  if (inFolder.length === 0) return BENEATH_THE_DOORS.test(target) ? 'that is beneath the doors' : undefined
+  return isBelow(GUARD_FOLDERS, ownFolder, otherFolder) ? undefined : `guard/${ownFolder} may not import ${target}`
 }
 
 /** Each path of imports that leads from a folder back to it. */

@@ -1,7 +1,7 @@
 // What a door may use of the guard: a workspace, the three operations, and a session's events.
-
 export { type Attempt, beginAttempt, endAttempt } from './decide/attempts.js'
 export type { AnyCall, Call, GuardDecision } from './decide/call.js'
+export { runsCommand } from './decide/confinement.js'
 export { decide, recheck } from './decide/decide.js'
 export { filter } from './decide/filter.js'
 export { refuseCall } from './decide/record.js'

@@ -2,6 +2,7 @@
 export const loadAllow = () => import('./lifecycle/allow.js')
 export const loadClaimGranting = () => import('./agents/claims.js')
 export const loadClaimRevoking = () => import('./revocation/claims.js')
+export const loadCommandWatch = () => import('./report/commands.js')
 export const loadExec = () => import('./sandbox/exec.js')
 export const loadFirstSight = () => import('./lifecycle/first-sight.js')
 export const loadGrant = () => import('./agents/grant.js')

@@ -1,5 +1,4 @@
 // What commands, the console and set-up may use of the guard. These act with the authority of the person at this machine.
-
 export { grant } from './agents/grant.js'
 export { type AgentNode, type AgentStatus, flatten, hierarchy, isAtWork, liveOnly } from './agents/hierarchy.js'
 export { runMaintenance } from './agents/maintenance.js'

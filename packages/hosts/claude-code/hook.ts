@@ -1,9 +1,9 @@
 import path from 'node:path'
 import type { Environment, Need } from '../../accesses/need.js'
 import { malformed } from '../../core/errors.js'
-import type { Call, GuardDecision } from '../../guard/decide/call.js'
-import { runsCommand } from '../../guard/decide/confinement.js'
-import { decide, recheck } from '../../guard/decide/decide.js'
+import type { Call, GuardDecision } from '../../guard/doors.js'
+import { decide, recheck, runsCommand } from '../../guard/doors.js'
+import { loadCommandWatch } from '../../guard/lazy.js'
 import type { Adapter, HookRun } from '../common/host.js'
 import { isObject, objectIn, optionalTextIn, type Payload, textIn } from '../common/payload.js'
 import { explain, NO_OBJECTION, output, type Reply, refuse } from '../common/reply.js'
@@ -55,7 +55,7 @@ export const answer: Adapter = async (payload, run) => {
 /** The host tells of the end of a Bash call, and of no other command. */
 async function watchFiles({ open }: HookRun, event: string, call: Call, decision: GuardDecision): Promise<void> {
   if (event !== 'PreToolUse' || call.tool !== 'Bash') return
-  await (await import('../../guard/report/commands.js')).startCommand(open(), call, decision)
+  await (await loadCommandWatch()).startCommand(open(), call, decision)
 }
 
 /** Of a command's files the host notes only those, so a bad instruction file can still be removed. */
