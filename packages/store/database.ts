@@ -156,8 +156,8 @@ export class Database {
     this.#depth++
     // What was read before the lock was taken may be out of date, both in the transaction and after it.
     const wasReading = this.#isReading
-    if (wasReading) this.#cache.clear()
-    this.#isReading = false
+    if (outermost && wasReading) this.#cache.clear()
+    if (outermost) this.#isReading = false
     try {
       const result = work()
       if (outermost && synchronous === 'FULL') this.assertInPlace()

@@ -1,5 +1,5 @@
-/** Room for a deep chain's records many times over. */
-const MOST_ENTRIES = 1000
+/** Room for the records and grants of a few thousand agents. */
+const MOST_ENTRIES = 10_000
 
 /** What queries gave at one version of the store. */
 export class ReadCache {

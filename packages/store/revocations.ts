@@ -107,7 +107,8 @@ export class StoredRevocations implements RevocationSource {
 
   /** The latest sequence number. It rises whenever something is revoked, so a decision can tell that it was overtaken. */
   generation(): number {
-    return this.#db.get<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'revocations'")?.seq ?? 0
+    const sql = "SELECT seq FROM sqlite_sequence WHERE name = 'revocations'"
+    return this.#db.recall(sql, [], ({ seq }: { seq: number }) => seq)[0] ?? 0
   }
 
   /** Drops the entries whose links expired by `time`, unless their proof is yet to be sent. Returns the latest such expiry. */

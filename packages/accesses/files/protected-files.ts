@@ -93,14 +93,15 @@ export const PROTECTED_NAMES: readonly ProtectedPath[] = [
 /** Where a name such as `.codex/hooks.json` is for this user. Variables can move a host's folder out of their home. */
 export function userPath(name: string, home: string, env: Environment): string {
   const [folder = '', ...rest] = name.split('/')
-  const moved = {
-    '.claude': env.CLAUDE_CONFIG_DIR,
-    '.codex': env.CODEX_HOME,
-    '.gemini': env.GEMINI_CLI_HOME && `${env.GEMINI_CLI_HOME}/.gemini`,
-    '.copilot': env.COPILOT_HOME,
-  }[folder]
-  return path.resolve(home, moved || folder, ...rest)
+  return path.resolve(home, movedFolders(env)[folder] || folder, ...rest)
 }
+
+const movedFolders = (env: Environment): Record<string, string | undefined> => ({
+  '.claude': env.CLAUDE_CONFIG_DIR,
+  '.codex': env.CODEX_HOME,
+  '.gemini': env.GEMINI_CLI_HOME && `${env.GEMINI_CLI_HOME}/.gemini`,
+  '.copilot': env.COPILOT_HOME,
+})
 
 /** What an organisation manages. On macOS, /etc is a link. */
 const MANAGED = [
@@ -124,9 +125,7 @@ const RUNTIME_PACKAGES = '@photostructure sodium-native node-gyp-build libpg-que
  */
 export function protectedPaths(folders: Folders, env: Environment, sideFolder?: string): ProtectedPath[] {
   const { root, home, stateHome } = folders
-  const named = PROTECTED_NAMES.filter((entry) => !entry.path.includes('*')).flatMap((entry) =>
-    [path.join(root, entry.path), userPath(entry.path, home, env)].map((file) => ({ ...entry, path: file })),
-  )
+  const named = namedPaths(root, home, env)
   const own = [
     ...each(KEYS, [stateHome]),
     ...each(POLICY, under(stateHome, 'user user/policy.yaml')),
@@ -150,6 +149,19 @@ export function protectedPaths(folders: Folders, env: Environment, sideFolder?: 
     return [entry, ...(real === entry.path ? [] : [{ ...entry, path: real }]), ...each(EXTENSIONS, linked)]
   })
   return [...targets, ...each(SETTINGS, MANAGED)]
+}
+
+let lastNamed: { readonly key: string; readonly paths: readonly ProtectedPath[] } | undefined
+
+/** The protected names in two folders. It reads no disk, so the last answer serves the next write too. */
+function namedPaths(root: string, home: string, env: Environment): readonly ProtectedPath[] {
+  const key = JSON.stringify([root, path.resolve(home), movedFolders(env)])
+  if (lastNamed?.key === key) return lastNamed.paths
+  const paths = PROTECTED_NAMES.filter((entry) => !entry.path.includes('*')).flatMap((entry) =>
+    [path.join(root, entry.path), userPath(entry.path, home, env)].map((file) => ({ ...entry, path: file })),
+  )
+  lastNamed = { key, paths }
+  return paths
 }
 
 const HOLDS_LINKS = /^(?:skills|commands|agents|rules|hooks|extensions)$/

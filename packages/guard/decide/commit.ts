@@ -25,7 +25,7 @@ export async function inTransaction<Result>(
     const reads = { charges, targets: targetsOf(evaluation) }
     return shared.transaction(reads, (writer, news) => (learn(workspace, news) ? undefined : unlessOvertaken(writer)))
   }
-  const local = () => unlessOvertaken(store)
+  const local = () => store.db.reading(() => unlessOvertaken(store))
   // A spent budget or nonce must outlive a power cut. An audit entry alone need not wait for the disk.
   if (charges.length === 0) return store.db.quickTransaction(local)
   // Presentations come over a network, many at a time.

@@ -43,9 +43,11 @@ export async function loadState(workspace: Workspace, call: AnyCall, isPaid = fa
   const { caller, context, audience, dryRun, env } = call
   const { db, revocations } = workspace.store
   await refreshRevocations(workspace, caller !== undefined && 'proof' in caller)
-  const generation = revocations.generation()
   const now = workspace.now()
-  const paused = !dryRun && db.reading(() => pausedUntil(workspace, now)) !== undefined
+  const { generation, paused } = db.reading(() => ({
+    generation: revocations.generation(),
+    paused: !dryRun && pausedUntil(workspace, now) !== undefined,
+  }))
   const policy = await (paused ? workspace.policyOrLastGood() : workspace.policy())
   const query = { caller, context, audience, dryRun, policy, now, isPaid }
   const principal = await loadPrincipal(workspace, query)

@@ -110,9 +110,11 @@ export function withEndedGrants(
   if (!agent) return principal
   const { grants } = workspace.store
   const resolver = new GrantResolver(workspace, query.policy, query.now)
-  const [released = [], lapsed = []] = [grants.released(agent.id, query.now), grants.lapsed(agent.id, query.now)]
-    .map((ended) => ended.map((grant) => resolver.ofGrant(grant)))
-    .map((ended) => storedTokens(workspace, ended, query).inactive)
+  const [released = [], lapsed = []] = workspace.reading(() =>
+    [grants.released(agent.id, query.now), grants.lapsed(agent.id, query.now)]
+      .map((ended) => ended.map((grant) => resolver.ofGrant(grant)))
+      .map((ended) => storedTokens(workspace, ended, query).inactive),
+  )
   const inactive = tokens.length > 0 ? [...released, ...own, ...lapsed] : [...own, ...released, ...lapsed]
   if (tokens.length + inactive.length > 0) return { ...principal, inactive }
   return { ...principal, inactive: [noToken(new CapchainError('expired', `${agent.id} holds no token`))] }
