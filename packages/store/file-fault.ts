@@ -56,8 +56,12 @@ function remedyForStore(file: string, error: unknown): string {
     return 'Another process holds it. Try again; if that fails, run in a terminal: capchain doctor'
   if (isOnReadOnlyDisk(file)) return READ_ONLY_DISK
   if (/readonly|unable to open/.test(cause)) return remedyForStoreAccess(file)
+  // The addon for Node 20 gives no code when reading rows fails.
+  if (/I\/O/.test(cause) && sqliteExtendedCode === undefined && hasFreeSpace(file)) return RESTORE
   return /full|I\/O/.test(cause) ? FREE_SPACE : 'In a terminal, run: capchain doctor'
 }
+
+const hasFreeSpace = (file: string): boolean => (attempt(() => fs.statfsSync(file).bavail) ?? 0) > 256
 
 function isOnReadOnlyDisk(file: string): boolean {
   try {

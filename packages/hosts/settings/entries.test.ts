@@ -1,8 +1,7 @@
 import fc from 'fast-check'
 import { parse as parseJsonc } from 'jsonc-parser'
 import { expect, test } from 'vitest'
-import { isOurLine } from '../install/hook-line.js'
-import { handlersIn, withOurs, withoutOurs } from './entries.js'
+import { handlersIn, isOurLine, withOurs, withoutOurs } from './entries.js'
 
 const ours = (place = '/new') => ({ type: 'command', command: `node ${place}/dist/capchain.cjs hook || exit 2` })
 const theirs = { type: 'command', command: 'lint' }

@@ -6,7 +6,7 @@ import { assertFitsLink, unlessRefused } from '../expect.mjs'
 export const seeds = [
   'deny:\n  - rule: read file:/**/.env.*\n    except: ["file:/**/.env.example"]\nroles:\n  a: { delegates: [b] }\n  b: {}',
   'roles:\n  a:\n    match: [coder, x-*]\n    ttl: 1h\n    allow: ["execute cmd:npm test"]\n    claims: [scope:read]',
-  'roles: { a: { extends: [b] }, b: { deny: [write tool:x] } }\ntools:\n  t: { server: s, requires: [scope:admin] }',
+  'roles: { a: { extends: [b] }, b: { deny: [execute tool:x] } }\ntools:\n  t: { server: s, requires: [scope:admin] }',
   'roles: { a: {} }\ntools:\n  q: { sql: { argument: sql, dialect: postgres } }\n  m: { accesses: ["write file:{to}"] }',
 ].map((text) => `version: 1\nmain: a\n${text}`)
 export const words = [

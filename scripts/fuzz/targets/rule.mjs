@@ -1,9 +1,9 @@
 // Rules and claims as people type them. A rule that parses fits in a link, reads back the same, and can be handed on.
 import assert from 'node:assert/strict'
 import { LIMITS } from '../../../dist/lib/core/limits.js'
+import { effectOfRevoking } from '../../../dist/lib/core/rules/revoked-claim.js'
 import { formatRule, parseRule } from '../../../dist/lib/core/rules/rule-text.js'
-import { samplesOf } from '../../../dist/lib/core/verify/explain.js'
-import { effectOfRevoking } from '../../../dist/lib/core/verify/revocations.js'
+import { samplesOf } from '../../../dist/lib/core/rules/samples.js'
 import { assertFitsLink, unlessRefused } from '../expect.mjs'
 
 export const seeds = [
