@@ -24,8 +24,24 @@ const CBOR_HALVES = Object.fromEntries(
 /** Its CommonJS build loads its parts in a way that no bundler can follow. */
 const JSONC_MODULE = { 'jsonc-parser': require.resolve('jsonc-parser/lib/esm/main.js') }
 
-/** What most commands need, in one file in place of dozens. */
-const SHARED = { name: 'shared', test: /dist[\\/]lib[\\/](?:core|store|guard)[\\/]/, minShareCount: 8 }
+/** What most commands need, in a few files in place of dozens. Each takes all that its modules import, if no earlier one has. */
+const SHARED = Object.entries({
+  workspace: ['guard/workspace/workspace', 'guard/audit/chain', 'core/rules/samples'],
+  agents: [
+    'guard/agents/sessions',
+    'guard/agents/grants',
+    'guard/agents/budgets',
+    'guard/decide/pause',
+    'policy/roles',
+  ],
+  rights: ['guard/agents/grant-rights', 'guard/agents/rule-paths', 'guard/agents/claim-entries', 'policy/facts'],
+  refresh: ['guard/revocation/refresh', 'guard/decide/verify-token'],
+  protected: ['accesses/files/protected-files'],
+  decide: ['guard/decide/decide'],
+}).map(([name, modules]) => ({
+  name,
+  test: (id) => modules.some((each) => id === path.resolve(`dist/lib/${each}.js`)),
+}))
 
 /** What the shell analysis shares with the search and fetch tools. */
 const SEARCH = { name: 'search', test: /accesses[\\/](?:search[\\/](?:ripgrep|wildcard)|url)\.js$/ }
@@ -84,7 +100,7 @@ async function bundleCommand() {
   await bundle(deciding, { groups: [SEARCH] })
   await bundle({ 'hook/watchdog': 'hosts/hook/watchdog.js' })
   await bundle({ 'hook/resident': 'hosts/hook/resident/resident.js' })
-  await bundle({ 'program/program': 'cli/program.js' }, { groups: [SHARED] })
+  await bundle({ 'program/program': 'cli/program.js' }, { groups: SHARED })
   await bundle({ capchain: 'cli/bin.js' }, { plugins: [apart] })
   for (const name of ['client.pl', 'starter.pl'])
     fs.copyFileSync(`packages/hosts/hook/resident/${name}`, `dist/hook/${name}`)

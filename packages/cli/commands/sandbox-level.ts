@@ -12,7 +12,7 @@ export const sandboxOption = (): Option =>
 
 /** The level that the person chose when installing the hook for Claude Code, if they have. */
 export async function chosenLevel(location: Location): Promise<SandboxLevel | undefined> {
-  return (await import('../../hosts/claude-code/sandbox-setup.js')).installedLevel(location)
+  return (await import('../../hosts/claude-code/settings.js')).installedLevel(location)
 }
 
 /** What an install for this host is to have. Anything less than `full` is the person's stated choice. */

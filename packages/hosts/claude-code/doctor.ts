@@ -1,51 +1,13 @@
 // What keeps Claude Code from running a hook that is installed.
 
-import fs from 'node:fs'
-import path from 'node:path'
-import { userPath } from '../../accesses/files/protected-files.js'
-import { messageOf } from '../../core/errors.js'
-import type { Location } from '../../guard/doors.js'
 import { fail, ok, type Result, warn } from '../common/finding.js'
 import { isObject } from '../common/payload.js'
 import { handlersIn, ourHandlers } from '../settings/entries.js'
-import { readSettings, type SettingsFile } from '../settings/settings-file.js'
-import { claudeCode } from './host.js'
-import { managedFolder } from './managed.js'
+import type { SettingsFile } from '../settings/settings-file.js'
+import type { ClaudeSettings } from './settings.js'
 import { BLOCKS_ON_TIME_OUT, claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from './version.js'
 
 const VARIABLES = ['CLAUDE_CODE_SAFE_MODE', 'CLAUDE_CODE_SIMPLE']
-
-/** Highest precedence first. */
-export interface ClaudeSettings {
-  readonly managed: readonly SettingsFile[]
-  readonly all: readonly SettingsFile[]
-  readonly unreadable: readonly Result[]
-}
-
-export function readClaudeSettings({ root, home }: Location, folder = managedFolder()): ClaudeSettings {
-  const unreadable: Result[] = []
-  const read = (file: string): SettingsFile[] => {
-    try {
-      return [readSettings(file)]
-    } catch (error) {
-      unreadable.push(warn(messageOf(error), 'Mend it: Claude Code skips the whole file.'))
-      return []
-    }
-  }
-  const parts = path.join(folder, 'managed-settings.d')
-  const partNames = fs.existsSync(parts) ? fs.readdirSync(parts).filter((name) => name.endsWith('.json')) : []
-  const managedFiles = [
-    path.join(folder, 'managed-settings.json'),
-    ...partNames.sort().map((name) => path.join(parts, name)),
-  ]
-  const managed = managedFiles.reverse().flatMap(read)
-  const others = new Set([
-    path.join(root, claudeCode.file),
-    path.join(root, '.claude/settings.json'),
-    userPath(claudeCode.userFile, home, process.env),
-  ])
-  return { managed, all: [...managed, ...[...others].flatMap(read)], unreadable }
-}
 
 export function checkSwitches({ managed, all, unreadable }: ClaudeSettings): Result[] {
   // Only managed settings can switch a managed hook off.

@@ -1,5 +1,6 @@
 import { closed, type Entries, group, type Host, type Line, quiet } from '../common/host.js'
 import { answer } from './hook.js'
+import { LOCAL_SETTINGS, USER_SETTINGS } from './settings-names.js'
 import { claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from './version.js'
 
 function claudeEntries(line: Line): Entries {
@@ -22,8 +23,8 @@ function claudeEntries(line: Line): Entries {
 export const claudeCode: Host = {
   adapter: async () => answer,
   title: 'Claude Code',
-  file: '.claude/settings.local.json',
-  userFile: '.claude/settings.json',
+  file: LOCAL_SETTINGS,
+  userFile: USER_SETTINGS,
   isPersonal: true,
   isShared: true,
   folder: '"$CLAUDE_PROJECT_DIR"',

@@ -8,8 +8,8 @@ import { testLevel } from '../../guard/operator.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import { fail, ok, type Result, warn } from '../common/finding.js'
 import { isObject } from '../common/payload.js'
-import { readClaudeSettings } from './doctor.js'
-import { installedLevel, isPrefixCurrent, prefixInEffect } from './sandbox-setup.js'
+import { isPrefixCurrent, prefixInEffect } from './sandbox-setup.js'
+import { installedLevel, readClaudeSettings } from './settings.js'
 import { leadsToPrefix, PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
 
 const install = (level: SandboxLevel): string => `Run: capchain init --host claude-code --sandbox ${level}`

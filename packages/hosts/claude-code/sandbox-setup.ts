@@ -15,9 +15,9 @@ import { isObject, type Payload } from '../common/payload.js'
 import { handlersIn, ourHandlers } from '../settings/entries.js'
 import { appendItem, hasItem, isEmptyAt, removeItem, replaceItem } from '../settings/json-text.js'
 import { badSettings, type SettingsFile } from '../settings/settings-file.js'
-import { readClaudeSettings } from './doctor.js'
 import { claudeCode } from './host.js'
-import { LEVEL_VARIABLE, levelNamed } from './level.js'
+import { LEVEL_VARIABLE } from './level.js'
+import { levelIn, readClaudeSettings, variablesIn } from './settings.js'
 import {
   isOurPrefix,
   NEXT_PREFIX_VARIABLE,
@@ -30,20 +30,9 @@ import {
 } from './shell-prefix.js'
 import { ticketFolderOf } from './tickets.js'
 
-const variablesIn = ({ env }: Payload): Payload => (isObject(env) ? env : {})
-
-/** The level that one settings file was installed with. Nothing, if it has no hook or an older one. */
-export function levelIn({ value }: SettingsFile): SandboxLevel | undefined {
-  const inLine = ourHandlers(value).map(({ line }) => new RegExp(`${LEVEL_VARIABLE}=(\\w+) `).exec(line)?.[1])
-  return inLine.length > 0 ? levelNamed(inLine.find(Boolean) ?? variablesIn(value)[LEVEL_VARIABLE]) : undefined
-}
-
 /** The level that an install keeps: that of the hook already there, or else the default. */
 export const levelToKeep = (settings: SettingsFile): SandboxLevel | undefined =>
   ourHandlers(settings.value).length > 0 ? levelIn(settings) : 'full'
-
-export const installedLevel = (location: Location): SandboxLevel | undefined =>
-  readClaudeSettings(location).all.map(levelIn).find(Boolean)
 
 /** The prefix that a session in this project would get. */
 export function prefixInEffect(location: Location, env: Environment): string | undefined {

@@ -1,14 +1,9 @@
 import type { Location } from '../../guard/doors.js'
 import { endSession, Workspace } from '../../guard/doors.js'
 import { finishRotation, setUpOnFirstSight } from '../../guard/operator.js'
-import {
-  type ClaudeSettings,
-  checkOtherLines,
-  checkSwitches,
-  checkVersion,
-  readClaudeSettings,
-} from '../claude-code/doctor.js'
+import { checkOtherLines, checkSwitches, checkVersion } from '../claude-code/doctor.js'
 import { checkSandbox } from '../claude-code/sandbox-checks.js'
+import { type ClaudeSettings, readClaudeSettings } from '../claude-code/settings.js'
 import { examine, type Finding, type Result } from '../common/finding.js'
 import { HOSTS, type HostName } from '../hosts.js'
 import { checkHook, checkOwnFile, checkUnguarded, TRIAL_SESSION } from './hook-checks.js'

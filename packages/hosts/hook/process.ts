@@ -14,8 +14,8 @@ import { parseHookOptions } from './options.js'
 /** The whole life of a one-shot hook. `args` are the words after `capchain hook`. */
 export async function runHook(args: readonly string[]): Promise<never> {
   process.once(OVERDUE, () => finish(overdueReply()))
-  // If it cannot start, its error is uncaught, and that refuses the call.
-  new Worker(builtFile('hook/watchdog.cjs'), { env: {}, execArgv: [] })
+  // If it cannot start, its error is uncaught, and that refuses the call. It prints nothing, so it is piped nowhere.
+  new Worker(builtFile('hook/watchdog.cjs'), { env: {}, execArgv: [], stdout: true, stderr: true })
   // Loading libsodium takes longer than the few signatures of one call.
   setBackend(nodeBackend)
   try {
