@@ -26,7 +26,16 @@ const JSONC_MODULE = { 'jsonc-parser': require.resolve('jsonc-parser/lib/esm/mai
 
 /** What most commands need, in a few files in place of dozens. Each takes all that its modules import, if no earlier one has. */
 const SHARED = Object.entries({
-  workspace: ['guard/workspace/workspace', 'guard/audit/chain', 'core/rules/samples'],
+  command: [
+    ...['cli/command', 'cli/output', 'cli/arguments', 'cli/describe-chain', 'guard/lazy', 'guard/audit/chain'],
+    ...[
+      'core/rules/samples',
+      'policy/sandbox',
+      'hosts/common/payload',
+      'hosts/common/finding',
+      'hosts/claude-code/level',
+    ],
+  ],
   agents: [
     'guard/agents/sessions',
     'guard/agents/grants',

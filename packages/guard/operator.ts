@@ -4,7 +4,7 @@ export { type AgentNode, type AgentStatus, flatten, hierarchy, isAtWork, liveOnl
 export { runMaintenance } from './agents/maintenance.js'
 export { absoluteRules, confirmMovedFolders, movedFolders } from './agents/rule-paths.js'
 export { agentNamed, asIfBound, bind, findAgent, type HostCaller, hasBegun, joinSession } from './agents/sessions.js'
-export { holdersOf, importToken } from './agents/tokens.js'
+export { holdersOf } from './agents/tokens.js'
 export { type Archived, archiveOldest, KEEP, tidyAudit } from './audit/archive.js'
 export type { AuditReport } from './audit/checker.js'
 export { closingCheckpoint, exportAudit, readKeptCheckpoints } from './audit/export.js'

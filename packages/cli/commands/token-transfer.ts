@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander'
 import { formatTime } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
-import { Holder } from '../../core/mint/holder.js'
+import type { Holder } from '../../core/mint/holder.js'
 import { printable } from '../../guard/display.js'
-import { loadJwt } from '../../guard/lazy.js'
-import { holdersOf, importToken, readPrivateKey, refreshRevocations } from '../../guard/operator.js'
+import type { Workspace } from '../../guard/doors.js'
+import { loadJwt, loadTokens } from '../../guard/lazy.js'
+import { readPrivateKey, refreshRevocations } from '../../guard/operator.js'
 import { jsonArgument, TOKEN_HELP, textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
 import { print, shortId } from '../output.js'
@@ -20,7 +21,8 @@ const choosing = (command: Command): Command =>
     .requiredOption('--agent <id>', 'whose token')
     .option('--id <token id>', 'which one, if it holds several (default: its first)')
 
-function chosen(holders: readonly Holder[], { agent, id = '' }: Choice): Holder {
+async function chosenHolder(workspace: Workspace, { agent, id = '' }: Choice): Promise<Holder> {
+  const holders = await (await loadTokens()).holdersOf(workspace, agent)
   const holder = holders.find((each) => each.id.startsWith(id))
   if (holder) return holder
   throw invalidInput(`${agent} holds no live token ${id}`, 'See its tokens with: capchain claims list')
@@ -55,7 +57,7 @@ export function addExport(token: Command): void {
         if (options.audience !== undefined || options.ttl !== undefined) {
           throw invalidInput('--audience and --ttl go with --jwt', 'To narrow a token, mint one below it with --from.')
         }
-        const holder = chosen(await holdersOf(workspace, options.agent), options)
+        const holder = await chosenHolder(workspace, options)
         const { agent, id } = holder
         const [form, text] = options.credential ? ['credential', holder.credential] : ['token', holder.token]
         if (options.credential) {
@@ -84,10 +86,11 @@ export function addImport(token: Command): void {
     .action(
       inWorkspace<{ key?: string; agent?: string }>(async (workspace, options, argument) => {
         const key = options.key === undefined ? undefined : readPrivateKey(keyContent(options.key))
+        const { Holder } = await import('../../core/mint/holder.js')
         const holder = Holder.from(textOrFile(argument), { key })
         const { agent = holder.agent } = options
         await refreshRevocations(workspace)
-        const imported = importToken(workspace, holder, agent)
+        const imported = (await loadTokens()).importToken(workspace, holder, agent)
         const line = imported ? `Imported ${shortId(holder.id)} for ${agent}` : `${shortId(holder.id)} is here already`
         print(options, { agent, id: holder.id, imported }, () => [printable(line)])
       }),
@@ -105,7 +108,7 @@ export function addPresent(token: Command): void {
     .requiredOption('--request <json>', 'the call, exactly as the verifier will see it')
     .action(
       inWorkspace<Choice & { audience: string; request: string }>(async (workspace, options) => {
-        const holder = chosen(await holdersOf(workspace, options.agent), options)
+        const holder = await chosenHolder(workspace, options)
         const presentation = await holder.present({
           audience: options.audience,
           request: jsonArgument(options.request, '--request'),
