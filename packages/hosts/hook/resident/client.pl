@@ -39,7 +39,7 @@ sub refuse {
 
 # A resident serves only hooks that run its code, have its groups, and see the files and the network that it sees.
 sub folder_of_resident {
-  my @program = (stat $program)[1, 10];
+  my @program = (stat $program)[1, 7, 10];
   my @namespaces = map { (readlink("/proc/self/ns/$_") // '') =~ /(\d+)/ } qw(mnt net user);
   my $parent = "$ENV{CAPCHAIN_HOME}/resident";
   mkdir $parent, 0700;
