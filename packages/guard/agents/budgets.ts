@@ -6,7 +6,8 @@ import type { Workspace } from '../workspace/workspace.js'
 import type { ResolvedGrant } from './grants.js'
 
 /** What one use of a chain spends. In this workspace's own ledger, a link that was issued here spends from its record. */
-export function chargesOf({ store, shared }: Workspace, chain: Chain): Charge[] {
+export function chargesOf(workspace: Workspace, chain: Chain): Charge[] {
+  const { store, shared } = workspace
   if (shared) return budgetsOf(chain)
   return chain.links.flatMap((link) => {
     if (link.maxUses === undefined) return []

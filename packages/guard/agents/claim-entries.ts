@@ -8,7 +8,8 @@ import { resolveRulePaths } from './rule-paths.js'
 type Link = Pick<IssuedLink, 'id' | 'expires'>
 
 /** Takes a claim from the grant's future links. Returns the entries that would take it from those that it has had. */
-export function takeClaim({ store }: Workspace, { id }: Grant, claim: string, spellings = [claim]): RevocationEntry[] {
+export function takeClaim(workspace: Workspace, { id }: Grant, claim: string, spellings = [claim]): RevocationEntry[] {
+  const { store } = workspace
   store.grants.addRevokedClaim(id, claim)
   return store.grants.linksOf(id).flatMap((link) => entriesAt(link, spellings))
 }

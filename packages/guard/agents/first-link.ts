@@ -49,7 +49,8 @@ async function signLater({ signer, terms }: SignatureNeeded): Promise<Chain> {
 }
 
 /** A link from the root. If the root is a signer, call it inside `issuing`. */
-export function firstLink({ keyring, rootSigner }: Workspace, terms: LinkTerms): Chain {
+export function firstLink(workspace: Workspace, terms: LinkTerms): Chain {
+  const { keyring, rootSigner } = workspace
   const { key, seed } = keyring.current('root')
   if (seed !== undefined || rootSigner?.publicKey !== key) {
     const draft = draftLink(undefined, key, terms)

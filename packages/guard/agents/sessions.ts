@@ -117,8 +117,8 @@ export function mainAgent(workspace: Workspace, session: string, state: 'live' |
   })
 }
 
-export const hasBegun = ({ store }: Workspace, session: string): boolean =>
-  store.agents.inSession(session, MAIN) !== undefined
+export const hasBegun = (workspace: Workspace, session: string): boolean =>
+  workspace.store.agents.inSession(session, MAIN) !== undefined
 
 /** For a sub-agent that the host runs as a session of its own. That session's top agent descends from it, in its role. */
 export function joinSession(workspace: Workspace, session: string, as: { session: string; agent: string }): void {

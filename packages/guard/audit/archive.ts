@@ -30,7 +30,8 @@ export async function tidyAudit(workspace: Workspace, policy: Policy): Promise<v
 }
 
 /** Moves one file's worth of the entries up to the time `until`, if there are `fewest`. The newest always stays. */
-export function archiveOldest({ store }: Workspace, until: number, fewest = 1): Archived | undefined {
+export function archiveOldest(workspace: Workspace, until: number, fewest = 1): Archived | undefined {
+  const { store } = workspace
   const { db, audit } = store
   const [after, head] = [archivedUntil(db), audit.head().sequence]
   const isOld = ({ sequence, time }: AuditRecord): boolean => time <= until || sequence <= head - KEEP.entries

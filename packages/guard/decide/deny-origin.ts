@@ -11,11 +11,12 @@ const withoutExceptions = (text: string): string => text.replace(/ except .*/s, 
 
 /** Where a deny was made, which is where it must be lifted. A link does not say, so its rule is looked for. */
 export function originOfDeny(
-  { store, location }: Workspace,
+  workspace: Workspace,
   policy: Policy,
   link: string | undefined,
   rule: string,
 ): AuditEntry['deniedBy'] {
+  const { store, location } = workspace
   const grant = link === undefined ? undefined : store.grants.ofLink(link)
   const agent = grant && store.agents.get(grant.agent)
   const isAmong = (rules: readonly Rule[] = []): boolean =>

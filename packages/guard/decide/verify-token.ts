@@ -38,7 +38,8 @@ export function verifyProofOf(
  * What was revoked or spent is forgotten after it expires, so a clock that then goes back must not revive it. Nothing
  * has been forgotten of a chain whose links are all still on record.
  */
-export function assertRemembered({ store }: Workspace, { expires, links }: Chain, nonce?: Charge): void {
+export function assertRemembered(workspace: Workspace, { expires, links }: Chain, nonce?: Charge): void {
+  const { store } = workspace
   const forgotten = forgottenUntil(store)
   if (Math.min(expires, nonce?.expires ?? expires) > forgotten) return
   if (expires <= forgotten && links.every(({ id }) => store.grants.link(id))) return

@@ -44,7 +44,8 @@ export function announceAgent(workspace: Workspace, arrival: SubagentStart): voi
 }
 
 /** A stopped agent keeps its rights: it may be resumed, and its own children may still be at work. */
-export function markAgent({ store }: Workspace, session: string, hostId: string, state: 'live' | 'stopped'): void {
+export function markAgent(workspace: Workspace, session: string, hostId: string, state: 'live' | 'stopped'): void {
+  const { store } = workspace
   const agent = store.agents.inSession(session, hostId)
   if (agent) store.agents.setState(agent.id, state)
 }

@@ -22,7 +22,8 @@ interface Start extends Pick<WatchedCommand, 'session' | 'call' | 'agent' | 'aud
   readonly cwd: string | undefined
 }
 
-export function watchCommand({ store, location }: Workspace, { cwd, ...command }: Start): void {
+export function watchCommand(workspace: Workspace, { cwd, ...command }: Start): void {
+  const { store, location } = workspace
   const copies = copiesOf(location.root)
   const folder = copies.find((copy) => cwd !== undefined && isInside(fileName(cwd), copy)) ?? fileName(location.root)
   const { files } = listFiles(folder, copies)

@@ -99,7 +99,8 @@ function scopeOfTask({ store }: Workspace, task: string): RevocationScope {
   return { what: `task ${task}`, grants, agents: hosted.flatMap(({ id }) => store.agents.subtree(id)) }
 }
 
-export function scopeOfKey({ store, keyring }: Workspace, key: PublicKey): RevocationScope {
+export function scopeOfKey(workspace: Workspace, key: PublicKey): RevocationScope {
+  const { store, keyring } = workspace
   publicKeyBytes(key)
   const all = store.agents.all()
   const holders = all.filter(({ holder, upperSeed }) => holder === key || new PrivateKey(upperSeed).publicKey === key)

@@ -13,10 +13,8 @@ export async function testLevel({ stateHome }: Pick<Location, 'stateHome'>, leve
 }
 
 /** Why the level does not work here. Once it has passed, it is tested again only on another release of the system. */
-export async function faultOfLevel(
-  { store, location }: Workspace,
-  level: SandboxLevel,
-): Promise<CapchainError | undefined> {
+export async function faultOfLevel(workspace: Workspace, level: SandboxLevel): Promise<CapchainError | undefined> {
+  const { store, location } = workspace
   const [setting, system] = [`sandbox_tested_${level}`, process.getBuiltinModule('node:os').release()]
   if (level === 'none' || store.settings.get<string>(setting) === system) return undefined
   try {

@@ -27,12 +27,8 @@ export function recordEntry(
 }
 
 /** Call it in a transaction, with the head that was read in it. */
-export function signHead(
-  { store, keyring }: Workspace,
-  head: Head,
-  policy: Policy | undefined,
-  sign = checkpointOf,
-): void {
+export function signHead(workspace: Workspace, head: Head, policy: Policy | undefined, sign = checkpointOf): void {
+  const { store, keyring } = workspace
   store.audit.setCheckpoint(head.sequence, sign(keyring.signer('audit'), head, nextDue(head, policy)))
 }
 
