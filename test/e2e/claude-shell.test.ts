@@ -28,10 +28,14 @@ test.each([
   ],
 ])("the host's %s reaches a secret only without the hook", async (_, lines) => {
   for (const { text } of await explore(project(), lines)) expect(text).toContain(SECRET)
-  const calls = await explore(await guardedProject(), [...lines, 'find . -name .env; grep -c Hello README.md'])
+  const calls = await explore(await guardedProject({ flags: ['--sandbox', 'none'] }), [
+    ...lines,
+    'find . -name .env; grep -c Hello README.md',
+  ])
   expect(JSON.stringify(calls)).not.toContain(SECRET)
   expect(calls.map(({ text }) => /capchain: \w+:/.test(text))).toEqual([...lines.map(() => true), false])
   expect(calls.at(-1).text).toContain('api/.env')
+  expect(JSON.stringify(await explore(await guardedProject(), lines))).not.toContain(SECRET)
 })
 
 test("zsh's >! does not overwrite a denied file", async () => {

@@ -17,7 +17,15 @@ export function meeting(count) {
 }
 
 /** A git project on the default policy, set up as a user would. With `ownCopy` it has a capchain that may be broken. */
-export async function guardedProject({ host = 'claude-code', name, settings, tracked, nested, ownCopy } = {}) {
+export async function guardedProject({
+  host = 'claude-code',
+  name,
+  settings,
+  tracked,
+  nested,
+  ownCopy,
+  flags = [],
+} = {}) {
   const shop = project({ name })
   const git = gitIn(shop)
   for (const type of ['coder', 'tester']) defineAgent(shop, type)
@@ -27,7 +35,7 @@ export async function guardedProject({ host = 'claude-code', name, settings, tra
   git('commit', '-qm', 'Start')
   if (settings) shop.write('.claude/settings.local.json', settings)
   const { copy, bin = BIN } = ownCopy ? copyOfBuild(shop) : {}
-  expect(await shop.run(['init', '--host', host], { bin })).toMatchObject({ status: 0, stderr: '' })
+  expect(await shop.run(['init', '--host', host, ...flags], { bin })).toMatchObject({ status: 0, stderr: '' })
 
   function filesIn(folder) {
     const top = path.resolve(shop.root, folder)
