@@ -125,3 +125,30 @@ test('a search that meets a secret comes with the flags that leave it out', asyn
   const { stderr } = await hook({ tool_name: 'Bash', tool_input: { command: 'grep -r cart .' } })
   expect(await call(MAIN, ...run(`grep -r ${/--exclude=\S*[^\s.]/.exec(stderr)[0]} cart .`))).toBe('allowed')
 })
+
+test.each([
+  ['cannot_tell', run('cat "$(cat list)"'), /Write the path out/, run('cat src/a.ts')],
+  ['protected', read('/proc/self/cwd/src/a.ts'), /Use its real path/, read('src/a.ts')],
+])('a call that is refused as %s passes once it is rewritten as advised', async (code, call, advice, rewritten) => {
+  const made = shop()
+  const who = await made.agent(['coder'])
+  const [tool_name, tool_input] = call
+  expect(await made.hook({ ...who, tool_name, tool_input })).toMatchObject({
+    code,
+    stderr: expect.stringMatching(advice),
+  })
+  expect(await made.call(who, ...rewritten)).toBe('allowed')
+})
+
+test.each([
+  ['budget_spent', { max_uses: 1 }],
+  ['expired', { ttl: '1m' }],
+])('an agent refused as %s is told to report, and a new one can finish its work', async (code, block) => {
+  const made = shop()
+  const who = await made.agent(['coder'], block)
+  await made.call(who, ...read('src/a.ts'))
+  made.advance(100)
+  const refusal = await made.hook({ ...who, tool_name: 'Read', tool_input: { file_path: 'docs/a.md' } })
+  expect(refusal).toMatchObject({ code, stderr: expect.stringMatching(/Stop, and report what is left/) })
+  expect(await made.call(await made.agent(['coder'], block), ...read('docs/a.md'))).toBe('allowed')
+})
