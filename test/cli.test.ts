@@ -31,7 +31,9 @@ describe('init', () => {
     expect(snapshot(path.join(root, '.capchain'))).toEqual(files)
     expect(Object.keys(files).sort()).toEqual(['policy.yaml', 'trust.json'])
     expect(files['trust.json']).not.toMatch(/"d"|seed/)
-    for (const name of ['', ...fs.readdirSync(stateHome, { recursive: true })]) {
+    // Node chooses the modes within its own cache.
+    const names = fs.readdirSync(stateHome, { recursive: true }).filter((name) => !name.startsWith('compiled/'))
+    for (const name of ['', ...names]) {
       expect([name, fs.statSync(path.join(stateHome, name)).mode & 0o077]).toEqual([name, 0])
     }
   })

@@ -2,6 +2,7 @@
 import fs from 'node:fs'
 import nodeModule from 'node:module'
 import path from 'node:path'
+import { attempt } from '../core/errors.js'
 import { stateHomeFor, userHome } from '../guard/doors.js'
 
 /** Hosts let a call through when its hook fails with any status but 2. */
@@ -16,7 +17,11 @@ function fail(error: unknown): void {
 function keepCompiledCode(): void {
   const { enableCompileCache } = nodeModule as { enableCompileCache?: (folder: string) => unknown }
   const stateHome = stateHomeFor(userHome())
-  if (path.isAbsolute(stateHome) && fs.existsSync(stateHome)) enableCompileCache?.(path.join(stateHome, 'compiled'))
+  if (!enableCompileCache || !path.isAbsolute(stateHome)) return
+  const folder = path.join(stateHome, 'compiled')
+  // Node would make it open to all, and would make a CAPCHAIN_HOME that is not there yet.
+  attempt(() => fs.mkdirSync(folder, { mode: 0o700 }))
+  if (fs.existsSync(folder)) enableCompileCache(folder)
 }
 
 async function main(args: readonly string[]): Promise<void> {

@@ -3,6 +3,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { BIN, emptyProject } from '../../test/support/project.js'
+import { Store } from './store.js'
 
 /** A workspace that no process holds open, with a token that was revoked. */
 async function setUp() {
@@ -32,8 +33,11 @@ test('so is one whose log is still beside it', async () => {
     tool_name: 'Read',
     tool_input: { file_path: 'a' },
   }
+  // The last connection to close may fold the log into the store.
+  const other = new Store(store)
   await run(['hook', '--workspace', root], { input: JSON.stringify(read) })
   const files = [store, `${store}-wal`].map((file) => [file, fs.readFileSync(file)])
+  other.db.close()
   for (const share of [0.5, 0.68, 0.8]) {
     for (const [file, bytes] of files) fs.writeFileSync(file, bytes)
     fs.truncateSync(store, Math.floor(share * files[0][1].length))
