@@ -54,15 +54,21 @@ function readOwnLink(payload: Uint8Array, toBeSigned: Uint8Array): Link {
   }
 }
 
+/** Up to this many patterns, trying each costs less than indexing the parent's. */
+const SHORT_LIST = 32
+
 /**
  * The first part of `rules` that the parent plainly lacks. It may miss some, which the verifier then refuses.
  * Conditions are not tested, as there are no arguments yet.
  */
 export function firstLacking(parent: UnverifiedRights, rules: readonly Rule[]): string | undefined {
   // Trying every pattern of every link is slow for long lists, and most rules are handed on unchanged.
-  const heldByLink = parent.chain.links.map(({ allow }) => new Set(singleRules(allow.filter(isPlain)).map(keyOf)))
+  const isLong = rules.reduce((sum, { patterns }) => sum + patterns.length, 0) > SHORT_LIST
+  const heldByLink = isLong
+    ? parent.chain.links.map(({ allow }) => new Set(singleRules(allow.filter(isPlain)).map(keyOf)))
+    : undefined
   const isLacking = ({ part, target }: Sample): boolean =>
-    heldByLink.every((held) => held.has(keyOf(part)))
+    heldByLink?.every((held) => held.has(keyOf(part)))
       ? parent.forbid(target) !== undefined
       : parent.evaluate(target).code !== 'allowed'
   for (const rule of rules) {
