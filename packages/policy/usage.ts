@@ -17,7 +17,7 @@ interface Deed {
   /** Spelled as rules, or as plain names. */
   readonly accesses?: readonly string[] | undefined
   readonly refused?: readonly string[] | undefined
-  readonly secondLook?: boolean | undefined
+  readonly rechecked?: boolean | undefined
   readonly chain?: readonly { readonly agent: string }[] | undefined
 }
 
@@ -55,7 +55,7 @@ export class Usage {
     const parent = chain.findLast((link) => link.agent !== agent)?.agent
     if (parent !== undefined) this.#parents.set(agent, parent)
     if (event === 'grant' && role !== undefined && !this.#roleOfAgent.has(agent)) this.#roleOfAgent.set(agent, role)
-    if (event !== 'decision' || dryRun || deed.secondLook) return
+    if (event !== 'decision' || dryRun || deed.rechecked) return
     const ran = decision === 'allow'
     if (!ran && !(this.#countsRefusals && code === 'not_granted')) return
     if (code !== 'allowed' && code !== 'not_granted')

@@ -41,7 +41,7 @@ export interface AuditEntry {
   /** How the call's command was confined, if it was to run one. */
   readonly sandbox?: 'full' | 'partial' | 'none' | undefined
   /** The call was decided before, and this entry is a second check of it. */
-  readonly secondLook?: boolean | undefined
+  readonly rechecked?: boolean | undefined
   /** For a refusal: the claims that the agent lacked, and the next step that it was given. */
   readonly missing?: readonly string[] | undefined
   readonly suggestion?: string | undefined

@@ -49,7 +49,7 @@ export function recordDecision(
       policy: policy.hash,
       dryRun: call.dryRun,
       sandbox: evaluation.sandbox,
-      secondLook: evaluation.query.isPaid || undefined,
+      rechecked: evaluation.query.isPaid || undefined,
     },
     log,
   )

@@ -81,7 +81,7 @@ export class Activities {
     activity.latest = entry
     if (policy !== undefined) this.policies.add(policy)
     // The host asks again about a call that it puts to the person.
-    if (entry.secondLook && decision !== 'deny') return
+    if (entry.rechecked && decision !== 'deny') return
     activity.calls++
     if (decision === 'ask') activity.approvals.set(key, { outcome: 'asked', what: subjectOf(entry), key })
     if (decision === 'deny' || waived) {
