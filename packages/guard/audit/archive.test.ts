@@ -20,3 +20,17 @@ test.each([
   expect(fs.statSync(db.file).size).toBeLessThan(before / 4)
   expect(verifyStoredAudit(workspace)).toMatchObject({ intact: true })
 })
+
+test('archives are verified in a heap that could not hold their text', async () => {
+  const { workspace, run } = project()
+  const entry = {
+    event: 'operator',
+    decision: 'allow',
+    reason: 'x',
+    accesses: Array(5).fill('A long rule. '.repeat(150)),
+  }
+  workspace.store.db.transaction(() => Array.from({ length: 4000 }, () => workspace.record(entry)))
+  expect((await run(['audit', 'archive', '--keep', '0'])).status).toBe(0)
+  const verified = await run(['audit', 'verify'], { extraEnv: { NODE_OPTIONS: '--max-old-space-size=32' } })
+  expect(verified.status).toBe(0)
+})
