@@ -20,6 +20,13 @@ export interface Head {
   readonly due: number
 }
 
+const HEAD = `SELECT max(
+    ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'audit'), 0),
+    ifnull((SELECT max(sequence) FROM audit), 0),
+    ifnull((SELECT max(sequence) FROM audit_checkpoints), 0)) AS sequence,
+  ifnull((SELECT entry ->> 'hash' FROM audit ORDER BY sequence DESC LIMIT 1), '${FIRST_PREVIOUS}') AS hash,
+  ifnull((SELECT checkpoint ->> 'next' FROM audit_checkpoints ORDER BY sequence DESC LIMIT 1), 1) AS due`
+
 export type AuditWriter = Pick<AuditLog, 'append' | 'setCheckpoint'>
 
 /** The entry as the line that follows `head`, with its key and the new head. */
@@ -44,19 +51,14 @@ export class AuditLog {
   }
 
   head(): Head {
-    const row = this.#db.get<Partial<Head>>(`SELECT max(
-        ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'audit'), 0),
-        ifnull((SELECT max(sequence) FROM audit), 0),
-        ifnull((SELECT max(sequence) FROM audit_checkpoints), 0)) AS sequence,
-      (SELECT entry ->> 'hash' FROM audit ORDER BY sequence DESC LIMIT 1) AS hash,
-      (SELECT checkpoint ->> 'next' FROM audit_checkpoints ORDER BY sequence DESC LIMIT 1) AS due`)
-    return { sequence: row?.sequence ?? 0, hash: row?.hash ?? FIRST_PREVIOUS, due: row?.due ?? 1 }
+    return this.#db.recall(HEAD, [], (head: Head) => head)[0] as Head
   }
 
   /** Returns the entry's key and the new head. Call it in the transaction of what it records. */
   append(entry: AuditEntry, lineage: readonly string[]): { key: string; head: Head } {
     const { key, line, head } = chainEntry(this.head(), entry, lineage)
     this.#db.run('INSERT INTO audit VALUES (?, ?)', head.sequence, line)
+    this.#db.remember(HEAD, [head])
     return { key, head }
   }
 

@@ -48,3 +48,20 @@ describe('what a store remembers', () => {
     expect(read()).toBe('red')
   })
 })
+
+test("the log's head is right after an entry is undone, and after another connection adds one", () => {
+  const { own, other } = connections()
+  const entry = { time: 0, event: 'operator', decision: 'grant', reason: 'a test' }
+  const append = ({ db, audit }) => db.transaction(() => db.reading(() => audit.append(entry, []).head))
+  const undone = () =>
+    own.db.transaction(() => {
+      append(own)
+      throw new Error('undo')
+    })
+  append(own)
+  expect(undone).toThrow('undo')
+  const heads = [append(own), append(other), append(own), append(own)]
+  const lines = own.db.all('SELECT entry FROM audit').map(({ entry }) => JSON.parse(entry))
+  expect(heads.map(({ sequence }) => sequence)).toEqual([2, 3, 4, 5])
+  expect(lines.slice(1).map(({ previous }) => previous)).toEqual(lines.slice(0, -1).map(({ hash }) => hash))
+})

@@ -14,8 +14,9 @@ const BUSY_TIMEOUT_MS = 8000
 const FEWEST_PAGES_TO_FREE = 64
 const LONGEST_LOG_BYTES = 512 * 1024
 
-/** Calls write these tables all the time, so `recall` must never read them, and their writes leave its cache alone. */
-const ROUTINE_WRITE = /^(?:(?:INSERT INTO|UPDATE) (?:audit|accounts|passes)|(?:INSERT INTO|DELETE FROM) receipts) /
+/** Calls write these tables all the time, so their writes leave the cache of `recall` alone, and must `remember` instead. */
+const ROUTINE_WRITE =
+  /^(?:INSERT INTO audit|(?:INSERT INTO|UPDATE) (?:accounts|passes)|(?:INSERT INTO|DELETE FROM) receipts) /
 
 /** One SQLite file in WAL mode. Every failure leaves as a `CapchainError` that names a remedy. */
 export class Database {
@@ -62,6 +63,11 @@ export class Database {
     const read = (): Value[] => this.all<Row>(sql, ...parameters).map(parse)
     if (!this.#isReading || this.#hasUncommitted) return read()
     return [...this.#cache.rows(sql, parameters, read)]
+  }
+
+  /** Tells `recall` what a routine write has made of a query's answer. */
+  remember(sql: string, values: readonly unknown[]): void {
+    this.#cache.set(sql, [], values)
   }
 
   /** `work` sees all that any process committed before it began, and repeats no query needlessly. It must not await. */
@@ -164,6 +170,7 @@ export class Database {
       step(outermost ? 'COMMIT' : 'RELEASE nested')
       return result
     } catch (error) {
+      this.#cache.clear()
       try {
         this.#connection.exec(outermost ? 'ROLLBACK' : 'ROLLBACK TO nested; RELEASE nested')
       } catch {

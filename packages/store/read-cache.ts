@@ -1,10 +1,14 @@
 /** Room for the records and grants of a few thousand agents. */
 const MOST_ENTRIES = 10_000
 
+/** A statement always takes the same number of parameters. */
+const keyOf = (parameters: readonly unknown[]): unknown =>
+  parameters.length < 2 ? parameters[0] : JSON.stringify(parameters)
+
 /** What queries gave at one version of the store. */
 export class ReadCache {
   /** By statement, then by parameters. */
-  readonly #results = new Map<string, Map<string, readonly unknown[]>>()
+  readonly #results = new Map<string, Map<unknown, readonly unknown[]>>()
   #entries = 0
   #version: unknown
 
@@ -15,12 +19,14 @@ export class ReadCache {
   }
 
   rows<Row>(sql: string, parameters: readonly unknown[], read: () => readonly Row[]): readonly Row[] {
-    const key = JSON.stringify(parameters)
-    const known = this.#results.get(sql)?.get(key)
+    const known = this.#results.get(sql)?.get(keyOf(parameters))
     if (known) return known as readonly Row[]
     if (this.#entries++ >= MOST_ENTRIES) this.clear()
-    const rows = read()
-    this.#results.set(sql, (this.#results.get(sql) ?? new Map()).set(key, rows))
+    return this.set(sql, parameters, read())
+  }
+
+  set<Row>(sql: string, parameters: readonly unknown[], rows: readonly Row[]): readonly Row[] {
+    this.#results.set(sql, (this.#results.get(sql) ?? new Map()).set(keyOf(parameters), rows))
     return rows
   }
 

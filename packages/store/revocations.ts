@@ -117,7 +117,8 @@ export class StoredRevocations implements RevocationSource {
   }
 
   #claims(kind: RevocationEntry['kind'], target: string): string[] {
-    const sql = 'SELECT claim FROM revocations WHERE target = ? AND kind = ?'
-    return this.#db.recall(sql, [target, kind], ({ claim }: { claim: string }) => claim)
+    const sql = 'SELECT kind, claim FROM revocations WHERE target = ?'
+    const entries = this.#db.recall(sql, [target], (entry: { kind: string; claim: string }) => entry)
+    return entries.filter((entry) => entry.kind === kind).map(({ claim }) => claim)
   }
 }

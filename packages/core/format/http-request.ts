@@ -23,8 +23,11 @@ export function accessOfHttp({ method, url }: HttpRequest): { scope: Scope; reso
   if (typeof method !== 'string' || name === undefined) {
     throw malformed('An HTTP request has a "method", and a "url" that is whole and not too long')
   }
-  const parsed = new URL(url)
-  parsed.search = parsed.search.replaceAll(';', '&')
-  const isSafe = isSafeMethod(method) && ![...parsed.searchParams.keys()].some((key) => METHOD_PARAMETER.test(key))
+  const isSafe = isSafeMethod(method) && !(url.includes('?') && namesMethod(url))
   return { scope: isSafe ? 'read' : 'write', resource: `url:${name}` }
+}
+
+function namesMethod(url: string): boolean {
+  const query = new URLSearchParams(new URL(url).search.replaceAll(';', '&'))
+  return [...query.keys()].some((key) => METHOD_PARAMETER.test(key))
 }

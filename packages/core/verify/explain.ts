@@ -1,4 +1,5 @@
 import type { Decision } from '../decision.js'
+import type { Chain } from '../format/chain.js'
 import type { Link } from '../format/link.js'
 import { type Access, isNameKind } from '../rules/rule.js'
 import { formatRule } from '../rules/rule-text.js'
@@ -54,6 +55,16 @@ export function decisionOf(evaluation: Evaluation, access: Access, rights: Unver
 
 /** The holder's role, context, claims and rules, less what is revoked and the claims that a link above lacks. */
 export function claimsOf(rights: UnverifiedRights): string[] {
+  if (rights.hasRevokedClaims) return listClaims(rights)
+  const claims = listed.get(rights.chain) ?? listClaims(rights)
+  listed.set(rights.chain, claims)
+  return [...claims]
+}
+
+/** Listing them costs more than a decision. */
+const listed = new WeakMap<Chain, string[]>()
+
+function listClaims(rights: UnverifiedRights): string[] {
   const { leaf, links } = rights.chain
   const claims = new Set(leaf.role === undefined ? [] : [`role:${leaf.role}`])
   for (const link of links)

@@ -115,8 +115,9 @@ function commit(
   return inTransaction(workspace, evaluation, charges, ({ ledger, audit }) => {
     if (receipt?.find()) return undefined
     const spent = ledger.spend(charges)
-    const results = spent ? [deniedBy(refusalOf(usedUp(spent))), ...evaluation.results] : evaluation.results
-    const final = { ...evaluation, results }
+    const final = spent
+      ? { ...evaluation, results: [deniedBy(refusalOf(usedUp(spent))), ...evaluation.results] }
+      : evaluation
     const decision = finish(final, outcomeOf(final), audit)
     receipt?.keep(decision)
     return decision

@@ -42,12 +42,13 @@ export interface CallEvaluation extends CallState {
 export async function loadState(workspace: Workspace, call: AnyCall, isPaid = false): Promise<CallState> {
   const { caller, context, audience, dryRun, env } = call
   const { db, revocations } = workspace.store
-  await refreshRevocations(workspace, caller !== undefined && 'proof' in caller)
-  const now = workspace.now()
-  const { generation, paused } = db.reading(() => ({
+  const { generation, paused, refreshed } = db.reading(() => ({
     generation: revocations.generation(),
-    paused: !dryRun && pausedUntil(workspace, now) !== undefined,
+    paused: !dryRun && pausedUntil(workspace, workspace.now()) !== undefined,
+    refreshed: refreshRevocations(workspace, caller !== undefined && 'proof' in caller),
   }))
+  await refreshed
+  const now = workspace.now()
   const policy = await (paused ? workspace.policyOrLastGood() : workspace.policy())
   const query = { caller, context, audience, dryRun, policy, now, isPaid }
   const principal = await loadPrincipal(workspace, query)
@@ -93,7 +94,7 @@ export async function evaluate(workspace: Workspace, call: ConfinedCall, isPaid 
   const lacksGrant = principal.tokens.length > 0 && results.some((each) => !each.allowed && each.code === 'not_granted')
   // A grant that is missing may be one that has ended, which changes the code.
   const explained = lacksGrant ? authorize(withEndedGrants(workspace, principal, query), all) : results
-  const evaluation = { ...state, call, spawn, sandbox, results: explained }
+  const evaluation = { call, spawn, sandbox, results: explained, ...state }
   if (call.confinement && !isPaid) await call.confinement.prepare(evaluation)
   return evaluation
 }

@@ -8,8 +8,10 @@ import { RevocationSet, type RevocationSource, type Revocations } from '../../co
 import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { chargesOf } from '../agents/budgets.js'
+import { currentDenies } from '../agents/denies.js'
 import { currentGrants, firstEnded, GrantResolver, grantsIfCurrent, type ResolvedGrant } from '../agents/grants.js'
 import { isMain, revokedError } from '../agents/records.js'
+import { chainsBeside, chainsOf, exclusiveDenies } from '../agents/separation-of-duties.js'
 import { agentNamed, identify } from '../agents/sessions.js'
 import type { ActiveToken, InactiveToken, Principal } from '../authorize/principal.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -39,61 +41,52 @@ type Tokens = Pick<Principal, 'tokens' | 'inactive'>
 export async function loadPrincipal(workspace: Workspace, query: PrincipalQuery): Promise<LoadedPrincipal> {
   const { caller, policy, now } = query
   let agent: AgentRecord | undefined
-  let grants: ResolvedGrant[] = []
-  let held: Tokens = { tokens: [], inactive: [] }
-  try {
-    if (caller && 'proof' in caller) {
-      held = { tokens: [workspace.reading(() => provenToken(workspace, caller, query))], inactive: [] }
-    } else if (caller) {
-      const hold = (current: ResolvedGrant[]): void => {
-        grants = current
-        held = storedTokens(workspace, current, query)
-      }
-      // Most calls need no new token, and so look at the store and the key files only once.
-      const outdated = workspace.reading(() => {
-        agent = 'host' in caller ? identify(workspace, caller.host, query.dryRun) : agentNamed(workspace, caller.agent)
-        const current = grantsIfCurrent(workspace, policy, [agent.id], now)
-        if (current) hold(current)
-        return current ? undefined : agent
-      })
-      if (outdated) {
-        const renewed = await currentGrants(workspace, policy, outdated.id, now)
-        workspace.reading(() => hold(renewed))
-      }
+  /** A fault of the caller's leaves it with no token. Gives nothing if its tokens need renewing. */
+  const find = (): Tokens | ResolvedGrant[] | undefined => {
+    try {
+      if (!caller) return { tokens: [], inactive: [] }
+      if ('proof' in caller) return { tokens: [provenToken(workspace, caller, query)], inactive: [] }
+      agent = 'host' in caller ? identify(workspace, caller.host, query.dryRun) : agentNamed(workspace, caller.agent)
+      return grantsIfCurrent(workspace, policy, [agent.id], now)
+    } catch (error) {
+      return noTokens(error)
     }
-  } catch (error) {
-    if (!isAboutTheCall(error)) throw error
-    held = { tokens: [], inactive: [noToken(error)] }
   }
-  const localDenies = await localDeniesOf(workspace, query, held.tokens, agent && grants)
-  const principal = { ...held, localDenies, isMain: isMain(agent), agent, grants }
-  return principal.tokens.length > 0 ? principal : withEndedGrants(workspace, principal, query)
+  const principalOf = (found: Tokens | ResolvedGrant[]): LoadedPrincipal => {
+    const grants = Array.isArray(found) ? found : []
+    const { tokens, inactive } = Array.isArray(found) ? storedTokens(workspace, found, query) : found
+    const localDenies = localDeniesOf(workspace, query, tokens, agent && grants)
+    const principal = { tokens, inactive, localDenies, isMain: isMain(agent), agent, grants }
+    return tokens.length > 0 ? principal : withEndedGrants(workspace, principal, query)
+  }
+  // Most calls need no new token, and so look at the store and the key files only once.
+  const current = workspace.reading(() => {
+    const found = find()
+    return found && principalOf(found)
+  })
+  if (current) return current
+  const renewed = await currentGrants(workspace, policy, (agent as AgentRecord).id, now).catch(noTokens)
+  return workspace.reading(() => principalOf(renewed))
 }
 
-/** Every presented token needs it, and each `import()` resolves its name anew. */
-let loadingDenies: Promise<typeof import('../agents/denies.js')> | undefined
+function noTokens(error: unknown): Tokens {
+  if (!isAboutTheCall(error)) throw error
+  return { tokens: [], inactive: [noToken(error)] }
+}
 
-/** The two modules are loaded only where they can add a deny, as most calls are of an agent whose tokens are current. */
-export async function localDeniesOf(
+/** An agent's own tokens are current, and so carry the policy's denies already. */
+export function localDeniesOf(
   workspace: Workspace,
   { policy, now }: PrincipalQuery,
   tokens: readonly ActiveToken[],
   grants: readonly ResolvedGrant[] | undefined,
-): Promise<LinkRule[]> {
-  const { db } = workspace.store
+): LinkRule[] {
   const chains = tokens.map(({ rights }) => rights.chain)
-  const denies: LinkRule[] = []
-  if (policy.exclusive) {
-    const { chainsBeside, chainsOf, exclusiveDenies } = await import('../agents/separation-of-duties.js')
-    const held = grants ? chainsOf(grants) : chains.flatMap((chain) => chainsBeside(workspace, policy, chain, now))
-    denies.push(...exclusiveDenies(workspace, policy, held))
-  }
-  if (!grants || grants.some(({ grant }) => grant.terms.imported)) {
-    loadingDenies ??= import('../agents/denies.js')
-    const { currentDenies } = await loadingDenies
-    denies.push(...db.reading(() => currentDenies(workspace, policy, chains)))
-  }
-  return denies
+  const held = () =>
+    grants ? chainsOf(grants) : chains.flatMap((chain) => chainsBeside(workspace, policy, chain, now))
+  const exclusive = policy.exclusive ? exclusiveDenies(workspace, policy, held()) : []
+  const mayBeOutdated = !grants || grants.some(({ grant }) => grant.terms.imported)
+  return mayBeOutdated ? exclusive.concat(currentDenies(workspace, policy, chains)) : exclusive
 }
 
 /**

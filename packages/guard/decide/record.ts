@@ -31,7 +31,12 @@ export function recordDecision(
   const access = deciding && accessOf(deciding)
   const auditKey = workspace.record(
     {
-      ...{ reason, link, rule, waived, agent, suggestion },
+      reason,
+      link,
+      rule,
+      waived,
+      agent,
+      suggestion,
       refused: denial && refusedAccesses(results, evaluation.place.cwd),
       missing: missing?.length ? missing : undefined,
       deniedBy: denial?.code === 'denied_by_rule' && rule ? originOfDeny(workspace, policy, link, rule) : undefined,

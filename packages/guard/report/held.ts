@@ -52,7 +52,7 @@ export async function heldBy(workspace: Workspace, id: string): Promise<Held> {
     }
   })
   const [active, grants] = [found.flatMap(({ tokens }) => tokens), found.map(({ grant }) => grant)]
-  const denies = await localDeniesOf(workspace, query, active, grants)
+  const denies = localDeniesOf(workspace, query, active, grants)
   const tokens = (fault ? [] : found).flatMap(({ grant, tokens }) =>
     tokens.map(({ rights }) => ({
       ...{ grant, chain: rights.chain, claims: claimsOf(rights) },

@@ -6,11 +6,14 @@ const MAX_ITEMS = 1024
 /** How the keys of well-known services start. */
 const SERVICE_KEYS = 'ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ hf_ pypi- xox sk- sk_ rk_ whsec_ SG.'
 
-/** Most text has none of these, and the hook then compiles no pattern: that takes longer than all the rest. */
-const SIGNS = (
-  `=|@|://|.com/|/bot| -|\t-|\n-|--|":|':|: |key:|token:|secret:|authorization:|cookie:|bearer |basic |set |password |` +
-  `identified by|capsecret1|capproof1|eyj|aiza|akia|asia|${SERVICE_KEYS.toLowerCase().replaceAll(' ', '|')}`
-).split('|')
+const SERVICE_KEY = SERVICE_KEYS.replaceAll(' ', '|').replace('.', '\\.')
+
+/** Each pattern below needs one of these, and most text has none. */
+const SIGNS = new RegExp(
+  `[=@]|slack\\.com|/webhooks/|/bot|(?:^|\\s)-|--|["']:|: |(?:key|token|secret|authorization|cookie):|` +
+    `(?:bearer|basic|set|password) |identified by|cap(?:secret|proof)|eyj|aiza|a[ks]ia|${SERVICE_KEY}`,
+  'i',
+)
 
 const SECRET_WORD = 'token|secret|passw(?:or)?d|passphrase|credential|api[_-]?key|private[_-]?key|access[_-]?key'
 /** Short words count only when they stand alone in a name: not in `author` or `--passWithNoTests`. */
@@ -36,10 +39,7 @@ const secretPatterns = (): RegExp[] => [
     'g',
   ),
   /([?&#](?:code=|[\w.-]{1,40}=(?=[\w%.~+/=-]{20})))[^\s&"']+/g,
-  new RegExp(
-    `(\\b(?:${SERVICE_KEYS.replaceAll(' ', '|').replace('.', '\\.')}))(?=[\\w.-]{0,40}[A-Z\\d])[\\w.-]{16,}`,
-    'g',
-  ),
+  new RegExp(`(\\b(?:${SERVICE_KEY}))(?=[\\w.-]{0,40}[A-Z\\d])[\\w.-]{16,}`, 'g'),
   /(\bA[KS]IA)[A-Z\d]{16}/g,
   /(\bAIza)[\w-]{30,}/g,
   /((?<![\w-])eyJ)[\w-]{8,}\.[\w.-]+/g,
@@ -50,8 +50,7 @@ let patterns: RegExp[] | undefined
 export function maskSecrets(text: string): string {
   // What is cut off is masked with the rest, so that a secret which straddles the cut is still known for one.
   let safe = text.slice(0, 2 * MAX_CHARACTERS)
-  const lower = ` ${safe.toLowerCase()}`
-  if (SIGNS.some((sign) => lower.includes(sign))) {
+  if (SIGNS.test(safe)) {
     patterns ??= secretPatterns()
     for (const pattern of patterns) safe = safe.replace(pattern, `$1${MASK}`)
   }
@@ -59,14 +58,15 @@ export function maskSecrets(text: string): string {
 }
 
 /** Random by nature, so they may look like a secret. */
-const IDS = ['id', 'holder', 'signer', 'link', 'policy']
+const IDS = new Set(['id', 'holder', 'signer', 'link', 'policy'])
 
 /** A copy with every text in it masked, and bounded in size. */
 export function masked<Value>(value: Value): Value {
   if (typeof value === 'string') return maskSecrets(value) as Value
   if (Array.isArray(value)) return value.slice(0, MAX_ITEMS).map(masked) as Value
   if (typeof value !== 'object' || value === null) return value
-  const copy: Record<string, unknown> = { ...(value as object) }
-  for (const name in copy) if (copy[name] !== undefined && !IDS.includes(name)) copy[name] = masked(copy[name])
+  const copy: Record<string, unknown> = {}
+  for (const name in value)
+    if (value[name] !== undefined) copy[name] = IDS.has(name) ? value[name] : masked(value[name])
   return copy as Value
 }

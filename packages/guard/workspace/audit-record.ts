@@ -18,8 +18,9 @@ export function recordEntry(
 ): string {
   const [record, ...superiors] = entry.agent === undefined ? [] : recordsUpFrom(workspace, entry.agent)
   const label = record && labelOf(record)
-  const named = { ...entry, label: label === entry.agent ? undefined : label, description: record?.description }
-  const { key, head } = log.append({ time: workspace.clock(), ...masked(named) }, masked(lineageOf(entry, superiors)))
+  const names = { label: label === entry.agent ? undefined : label, description: record?.description }
+  const timed = { time: workspace.clock(), ...masked(entry), ...masked(names) }
+  const { key, head } = log.append(timed, masked(lineageOf(entry, superiors)))
   const isDue = head.sequence >= head.due || head.sequence % intervalOf(policy) === 0
   if (isDue)
     log.setCheckpoint(head.sequence, checkpointOf(workspace.keyring.signer('audit'), head, nextDue(head, policy)))

@@ -141,6 +141,7 @@ export class Workspace {
 
   /** @internal As the store's `reading`, and the key files too are looked at only once. `work` must not change them. */
   reading<Result>(work: () => Result): Result {
+    if (this.#reading) return work()
     this.#reading = {}
     try {
       return this.store.db.reading(work)

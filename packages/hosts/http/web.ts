@@ -51,8 +51,9 @@ export function honoGuard(
 async function copyOfBody(request: Request, mostBytes: number): Promise<Uint8Array | undefined> {
   const hasBody = request.method !== 'GET' && request.method !== 'HEAD' && request.body
   const reader = hasBody ? request.clone().body?.getReader() : undefined
+  if (!reader) return new Uint8Array()
   const parts: Uint8Array[] = []
-  for (let length = 0; reader; ) {
+  for (let length = 0; ; ) {
     const { done, value } = await reader.read()
     if (done) break
     length += value.length

@@ -16,6 +16,7 @@ class LongNumber {
 const MARK = crypto.randomUUID()
 const MARKED = new RegExp(`"${MARK}([^"]+)"`, 'g')
 const MAY_BE_LONG = /[:,[]\s*-?(?:\d[\d.]{15}|[\d.]{1,15}[eE][+-]?\d{3})/
+const MAY_HAVE_BEEN_LONG = /"-?\d[\d.eE+-]*"/
 const TOKENS = /\\.|"|-?\d[\d.eE+-]*/g
 const NUMBER = /^-?(0|[1-9]\d*)(?:\.(\d+))?(?:[eE][+-]?\d+)?$/
 
@@ -34,13 +35,12 @@ export function parseExactly(text: string): unknown {
 }
 
 export function stringifyExactly(value: object): string {
-  let marked = false
-  const text = JSON.stringify(value, function (this: Record<string, unknown>, key, item) {
-    if (!(this[key] instanceof LongNumber)) return item
-    marked = true
-    return MARK + item
+  const plain = JSON.stringify(value)
+  if (!MAY_HAVE_BEEN_LONG.test(plain)) return plain
+  const marked = JSON.stringify(value, function (this: Record<string, unknown>, key, item) {
+    return this[key] instanceof LongNumber ? MARK + item : item
   })
-  return marked ? text.replace(MARKED, '$1') : text
+  return marked.replace(MARKED, '$1')
 }
 
 const survivesRounding = (token: string): boolean => digitsOf(token) === digitsOf(String(Number(token)))

@@ -9,12 +9,15 @@ const TOKEN = new RegExp(`(?:${Object.values(PREFIXES).join('|')})\\.[\\w-]{64}`
 export function withoutSecrets(message: Message): Message {
   const entries = Object.entries(metaOf(message))
   const kept = entries.filter(([key]) => !key.startsWith('capchain/'))
-  const { _meta, ...rest } = message.params ?? {}
-  const params = kept.length > 0 ? { ...rest, _meta: Object.fromEntries(kept) } : rest
-  const clean = kept.length === entries.length ? message : { ...message, params }
+  const clean = kept.length === entries.length ? message : withMeta(message, kept)
   if (!TOKEN.test(textOf(clean))) return clean
   const reason = 'The message holds a capchain token, credential or presentation, which no server may see'
   throw new CapchainError('protected', reason, 'Leave it out.')
+}
+
+function withMeta(message: Message, entries: [string, unknown][]): Message {
+  const { _meta, ...rest } = message.params ?? {}
+  return { ...message, params: entries.length > 0 ? { ...rest, _meta: Object.fromEntries(entries) } : rest }
 }
 
 export const environmentWithoutSecrets = (environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
