@@ -80,6 +80,7 @@ export class AuditLog {
   }
 
   setCheckpoint(sequence: number, checkpoint: Checkpoint): void {
-    this.#db.run('INSERT OR REPLACE INTO audit_checkpoints VALUES (?, ?)', sequence, JSON.stringify(checkpoint))
+    this.#db.run('REPLACE INTO audit_checkpoints VALUES (?, ?)', sequence, JSON.stringify(checkpoint))
+    this.#db.remember(HEAD, this.#db.all(HEAD))
   }
 }

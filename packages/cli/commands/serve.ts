@@ -58,8 +58,13 @@ async function serve(options: Options & GlobalOptions): Promise<void> {
   }
 }
 
-const log = (event: string, details: object): void =>
-  console.error(JSON.stringify({ time: new Date().toISOString(), event, ...details }))
+const unwritten: string[] = []
+
+/** Calls that are committed together are logged in one write. */
+function log(event: string, details: object): void {
+  if (unwritten.length === 0) process.nextTick(() => console.error(unwritten.splice(0).join('\n')))
+  unwritten.push(JSON.stringify({ time: new Date().toISOString(), event, ...details }))
+}
 
 function trustIn(file: string): TrustedKey[] {
   const jwks = readJson(file, 'invalid_trust', "Give a workspace's .capchain/trust.json.") as Jwks

@@ -5,7 +5,7 @@ import net from 'node:net'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { generateKeyPair, jwtVerify, SignJWT } from 'jose'
-import { generateKey, issue } from '../../../dist/lib/core/index.js'
+import { generateKey, issue, RevocationSet } from '../../../dist/lib/core/index.js'
 import { Guard } from '../../../dist/lib/guard/index.js'
 import { guardRequests, signedFetch } from '../../../dist/lib/hosts/http/index.js'
 import { timeCalls } from '../sample.mjs'
@@ -18,20 +18,27 @@ const BATCH = 200
 const CLIENTS = 64
 const times = (count, make) => Promise.all(Array.from({ length: count }, make))
 
-/** On the default policy, two levels below the top agent. Each call has its nonce and its audit entry on the disk. */
-async function middleware() {
+/** On the default policy, two levels below the top agent. Each call has its nonce on the disk. */
+const middleware = (optionsOf) => async () => {
   const guard = Guard.temporary()
   process.on('exit', () => guard.close())
   const allow = [`read url:${origin}/notes/**`]
   const lead = await guard.spawn({ agent: 'lead', role: 'main', allow })
   const holder = await (await lead.spawn({ agent: 'coder', role: 'coder', allow })).holder()
-  const [admit, sign] = [guardRequests({ guard, origin }), signedFetch(holder, (request) => request)]
+  const [admit, sign] = [guardRequests({ ...optionsOf(guard), origin }), signedFetch(holder, (request) => request)]
   assert.equal((await admit(await sign(`${origin}/notes/1`, { method: 'PUT' }))).status, 403)
   return timeCalls(
     () => times(BATCH, () => sign(`${origin}/notes/1`)),
     async (request) => (await admit(request)).agent === 'coder',
     { warmUpCalls: 1000, byWallClock: true },
   )
+}
+
+/** The same work as jose's contender does: no policy and no audit log, and the same write. */
+function withLedger(guard) {
+  const insert = bareTable(path.join(temporaryFolder(), 'ledger.db'), 'FULL')
+  const spend = (charges) => charges.find(({ account }) => !insert(account))
+  return { trust: guard.workspace.trust(), revocations: new RevocationSet(), ledger: { spend } }
 }
 
 async function jose() {
@@ -89,13 +96,15 @@ const bare = async () =>
 const { BENCH_DATABASE } = process.env
 
 export const rows = [
-  {
-    name: 'HTTP: a repeat caller through the middleware',
-    unit: 'µs',
-    contenders: { capchain: middleware, jose },
-    goals: [{ peer: 'jose', within: 1.5 }],
-    rounds: 10,
-  },
+  ...Object.entries({ 'a ledger': withLedger, 'a guard and its audit log': (guard) => ({ guard }) }).map(
+    ([name, optionsOf]) => ({
+      name: `HTTP: a repeat caller through the middleware, with ${name}`,
+      unit: 'µs',
+      contenders: { capchain: middleware(optionsOf), jose },
+      goals: [{ peer: 'jose', within: 1.5 }],
+      rounds: 10,
+    }),
+  ),
   {
     name: `HTTP: /v1/authorize with ${CLIENTS} clients`,
     unit: 'µs',
