@@ -1,5 +1,6 @@
 import type { DecisionCode } from './codes.js'
 import { CapchainError, messageOf } from './errors.js'
+import type { Person } from './format/link.js'
 
 export type { DecisionCode }
 
@@ -20,6 +21,8 @@ export interface Decision {
   /** For people. Its wording may change, so test `code`. */
   readonly reason: string
   readonly agent?: string | undefined
+  /** On whose behalf the agent acts, if its chain says. */
+  readonly person?: Person | undefined
   /** The id of the link that decided, and its rule. */
   readonly link?: string | undefined
   readonly rule?: string | undefined

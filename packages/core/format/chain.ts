@@ -1,6 +1,6 @@
 import { LinkError } from '../decision.js'
 import { attempt, CapchainError, malformed } from '../errors.js'
-import { decodeLink, type Link } from './link.js'
+import { decodeLink, type Link, type Person } from './link.js'
 import { joinToken, splitToken } from './token-text.js'
 
 /** Links, root first, each naming the one before. Its signatures are unchecked, unless it is a `VerifiedChain`. */
@@ -35,6 +35,11 @@ export class Chain {
   /** The last link: the holder's own. */
   get leaf(): Link {
     return this.links[this.links.length - 1] as Link
+  }
+
+  /** On whose behalf every agent in the chain acts, if its root link says. */
+  get person(): Person | undefined {
+    return this.root.person
   }
 
   get token(): string {

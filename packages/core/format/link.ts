@@ -9,6 +9,17 @@ import { isFilledList, isLabelText } from '../values.js'
 import { bytesIn, count, hex, list, nonce, optional, publicKey, text } from './fields.js'
 import { defineSignedMessage, SIGNER_LABEL } from './signed-message.js'
 
+/** Whom a chain acts for: the `iss` and `sub` of their OpenID Connect token. Only the two together name a person. */
+export interface Person {
+  readonly issuer: string
+  readonly subject: string
+}
+
+export function isPerson(value: unknown): value is Person {
+  const { issuer, subject, ...unknown } = (value ?? {}) as Partial<Person>
+  return isLabelText(issuer) && isLabelText(subject) && Object.keys(unknown).length === 0
+}
+
 /** One signed step of delegation. `agent`, `role` and `task` are labels chosen by its issuer, and give no rights. */
 export interface Link {
   /** SHA-256 of the signed content, in hex. */
@@ -32,6 +43,8 @@ export interface Link {
   readonly maxUses: number | undefined
   /** In hex. The links of one holder that name one account count their uses together, so a renewal refills nothing. */
   readonly account: string | undefined
+  /** Only a root link may have one. It holds for the whole chain. */
+  readonly person: Person | undefined
 }
 
 const NONCE_BYTES = 12
@@ -56,6 +69,7 @@ export const LINK = defineSignedMessage('link', {
   context: optional({ label: -10, read: readContext, write: writeContext }),
   maxUses: optional(count(-11)),
   account: optional(hex(-12, ACCOUNT_BYTES)),
+  person: optional({ label: -13, read: readPerson, write: ({ issuer, subject }: Person) => [issuer, subject] }),
 })
 
 /** Reads a link without checking its signature: for showing it, never for deciding. */
@@ -74,6 +88,7 @@ export const readLink = (payload: Uint8Array, signed: Uint8Array): Link => toLin
 
 function toLink(fields: Omit<Link, 'id'> & { id?: string }, signed: Uint8Array): Link {
   if (fields.account !== undefined && fields.maxUses === undefined) throw malformed('An account needs "maxUses"')
+  if (fields.person && fields.parent !== undefined) throw malformed('Only a root link may name a person')
   if (countPatterns(fields.allow) + countPatterns(fields.deny) > LIMITS.patterns) {
     throw malformed(`A link holds at most ${LIMITS.patterns} patterns`)
   }
@@ -86,6 +101,13 @@ function readHolder(packed: unknown, name: string): PublicKey {
   const key = bytesIn(packed, name, 32)
   if (isWeakPoint(key)) throw malformed('The holder key has small order, so anyone could sign for it')
   return toBase64Url(key)
+}
+
+/** Frozen, since decisions hand it out of the cache. */
+function readPerson(pair: unknown): Person {
+  const [issuer, subject] = Array.isArray(pair) && pair.length === 2 ? pair : []
+  if (isLabelText(issuer) && isLabelText(subject)) return Object.freeze({ issuer, subject })
+  throw malformed('A person is an issuer and a subject, each text of 1 to 256 characters, on one line')
 }
 
 const countPatterns = (rules: readonly LinkRule[]): number =>

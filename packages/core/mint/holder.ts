@@ -10,7 +10,7 @@ import { isLabelText } from '../values.js'
 import { EffectiveRights, type UnverifiedRights } from '../verify/effective-rights.js'
 import { RevocationSet } from '../verify/revocations.js'
 import { draftLink, firstLacking, lacks } from './mint.js'
-import { type LinkTerms, linkTermsOf, parseTerms, type Terms } from './terms.js'
+import { type LinkTerms, linkTermsOf, type RootTerms, type Terms } from './terms.js'
 
 /** Options of `issue` and `Holder.from`. Tokens delegated from the holder use its clock too. */
 export interface HolderOptions {
@@ -136,14 +136,14 @@ export class Holder {
  * assert.ok(lead.token.startsWith('cap1.'))
  * ```
  */
-export function issue(root: Signer, terms: Terms, { clock = Date.now }: HolderOptions = {}): Promise<Holder> {
+export function issue(root: Signer, terms: RootTerms, { clock = Date.now }: HolderOptions = {}): Promise<Holder> {
   return mint(root, undefined, terms, clock)
 }
 
-async function mint(signer: Signer, parent: Chain | undefined, terms: Terms, clock: Clock): Promise<Holder> {
+async function mint(signer: Signer, parent: Chain | undefined, terms: RootTerms, clock: Clock): Promise<Holder> {
   const { holder = generateKey() } = terms
   const now = toSeconds(clock())
-  const linkTerms = linkTermsOf(parseTerms(terms), typeof holder === 'string' ? holder : holder?.publicKey, now)
+  const linkTerms = linkTermsOf(terms, typeof holder === 'string' ? holder : holder?.publicKey, now)
   if (linkTerms.holder === signer.publicKey || parent?.links.some((link) => link.signer === linkTerms.holder)) {
     throw invalidInput('The holder needs a key of its own: with a key from above, it could use the wider token')
   }

@@ -1,6 +1,7 @@
 import type { PublicKey, Signer } from '../crypto/keys.js'
 import { type Duration, parseDuration } from '../duration.js'
 import { invalidInput } from '../errors.js'
+import { isPerson, type Person } from '../format/link.js'
 import { type Context, joinContexts, rightsOfClaims } from '../rules/claim.js'
 import { bindVariables, type Rule } from '../rules/rule.js'
 import { formatRule, parseRule, type RuleInput, refuseUnknownKeys } from '../rules/rule-text.js'
@@ -32,6 +33,12 @@ export interface Terms {
   readonly holder?: PublicKey | Signer | undefined
 }
 
+/** The terms of a chain's first link. */
+export interface RootTerms extends Terms {
+  /** On whose behalf the agent and all its delegates act. No delegate can add, drop or change this. */
+  readonly person?: Person | undefined
+}
+
 /** `Terms`, checked, with the claims turned into rules. Paths may still be relative, and `memory:own` unbound. */
 export interface ParsedTerms extends Omit<Terms, 'allow' | 'deny' | 'claims' | 'ttl' | 'holder'> {
   readonly allow: readonly Rule[]
@@ -46,6 +53,7 @@ export interface LinkTerms extends Omit<ParsedTerms, 'ttl'> {
   readonly notBefore: number
   readonly expires: number
   readonly account?: string | undefined
+  readonly person?: Person | undefined
 }
 
 const DEFAULT_TTL_SECONDS = 3600
@@ -79,10 +87,12 @@ export function parseTerms(terms: Terms, ...otherKeys: string[]): ParsedTerms {
 }
 
 /** For a token minted outside a workspace, where there is no policy and no folder for a relative path to start from. */
-export function linkTermsOf(terms: ParsedTerms, holder: PublicKey, now: number): LinkTerms {
+export function linkTermsOf({ person, ...given }: RootTerms, holder: PublicKey, now: number): LinkTerms {
+  const terms = parseTerms(given, 'person')
+  assertEach({ person }, isPerson, '{ issuer, subject }, each text of 1 to 256 characters, on one line')
   const bound = (rules: readonly Rule[]): Rule[] => bindVariables(rules, terms.agent, terms.task).map(absolute)
   const expires = now + (terms.ttl ?? DEFAULT_TTL_SECONDS)
-  return { holder, notBefore: now, expires, ...terms, allow: bound(terms.allow), deny: bound(terms.deny) }
+  return { holder, notBefore: now, expires, person, ...terms, allow: bound(terms.allow), deny: bound(terms.deny) }
 }
 
 function assertEach(values: Record<string, unknown>, isValid: (value: unknown) => boolean, expected: string): void {

@@ -1,7 +1,7 @@
 import { LinkError } from '../decision.js'
 import { formatTime } from '../duration.js'
 import type { Chain } from '../format/chain.js'
-import type { Link } from '../format/link.js'
+import type { Link, Person } from '../format/link.js'
 import { CLOCK_SKEW_SECONDS } from '../limits.js'
 import type { Context } from '../rules/claim.js'
 import { kindOf } from '../rules/kinds/index.js'
@@ -63,6 +63,10 @@ export class EffectiveRights<Links extends Chain = VerifiedChain> {
     revocations.assertFresh(now)
     for (const link of chain.links) assertInTime(link, now)
     return new EffectiveRights<Chain>(chain, claims)
+  }
+
+  get person(): Person | undefined {
+    return this.chain.person
   }
 
   get hasRevokedClaims(): boolean {

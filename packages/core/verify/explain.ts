@@ -31,15 +31,16 @@ export function reasonOf({ code, link, rule }: Evaluation, access: Access, calle
 
 export function decisionOf(evaluation: Evaluation, access: Access, rights: UnverifiedRights): Decision {
   const { code, link, rule } = evaluation
-  const { leaf } = rights.chain
+  const { leaf, person } = rights.chain
   const reason = reasonOf(evaluation, access, leaf)
-  if (code === 'allowed') return { authorized: true, code, reason, agent: leaf.agent, link: link.id, rule }
+  if (code === 'allowed') return { authorized: true, code, reason, agent: leaf.agent, person, link: link.id, rule }
   const claims = claimsOfAccess(access)
   return {
     authorized: false,
     code,
     reason,
     agent: leaf.agent,
+    person,
     link: link.id,
     rule,
     required_claims: claims,

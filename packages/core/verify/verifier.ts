@@ -133,8 +133,15 @@ export class Verifier {
    */
   verify(token: string): Decision {
     return orRefusal(() => {
-      const { agent, id } = this.#authenticator.verifyChain(token, this.#now()).chain.leaf
-      return { authorized: true, code: 'allowed', reason: 'The chain is valid', agent, link: id }
+      const { leaf, person } = this.#authenticator.verifyChain(token, this.#now()).chain
+      return {
+        authorized: true,
+        code: 'allowed',
+        reason: 'The chain is valid',
+        agent: leaf.agent,
+        person,
+        link: leaf.id,
+      }
     })
   }
 
