@@ -5,7 +5,7 @@ import { FIRST_PREVIOUS, withField } from './audit-line.js'
 import { type AuditWriter, chainEntry, type Head } from './audit-log.js'
 import { type Line, type Page, type Range, recordOf } from './audit-read.js'
 import { type AuditFilter, matcherOf } from './audit-search.js'
-import { GroupCommit } from './group-commit.js'
+import { Batcher } from './batcher.js'
 import type { PostgresConnection, Query } from './postgres-connection.js'
 import type { DecisionReads, DecisionWork, SharedDecisions } from './shared-decisions.js'
 
@@ -45,7 +45,7 @@ type Order = 'oldest first' | 'newest first'
 /** Replicas take turns on the head of the log, which makes its chain whole and every budget exact. */
 export class PostgresDecisions implements SharedDecisions {
   readonly #db: PostgresConnection
-  readonly #commits = new GroupCommit<Job>((jobs) => this.#db.transaction((query) => runAll(query, jobs)))
+  readonly #commits = new Batcher<Job>((jobs) => this.#db.transaction((query) => runAll(query, jobs)))
 
   constructor(db: PostgresConnection) {
     this.#db = db

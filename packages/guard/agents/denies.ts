@@ -1,5 +1,6 @@
 import type { Chain } from '../../core/format/chain.js'
 import type { Link } from '../../core/format/link.js'
+import { oncePer } from '../../core/once-per.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import { bindVariables, type Rule } from '../../core/rules/rule.js'
 import type { Policy } from '../../policy/policy.js'
@@ -29,7 +30,7 @@ export function deniesOfGrant(workspace: Workspace, policy: Policy, agent: Agent
 }
 
 const MOST_CACHED = 1024
-const caches = new WeakMap<Policy, Map<string, LinkRule[]>>()
+const cacheOf = oncePer((_: Policy) => new Map<string, LinkRule[]>())
 
 /**
  * The denies that these chains would carry if they were issued here and now. A presented or imported chain may be
@@ -37,8 +38,7 @@ const caches = new WeakMap<Policy, Map<string, LinkRule[]>>()
  */
 export function currentDenies(workspace: Workspace, policy: Policy, chains: readonly Chain[]): LinkRule[] {
   const { agents, grants } = workspace.store
-  const cache = caches.get(policy) ?? new Map<string, LinkRule[]>()
-  caches.set(policy, cache)
+  const cache = cacheOf(policy)
   if (cache.size > MOST_CACHED) cache.clear()
   const cached = (key: string, rules: () => readonly Rule[]): LinkRule[] => {
     const known = cache.get(key) ?? rules().map((rule) => new LinkRule(rule))

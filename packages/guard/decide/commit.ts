@@ -1,5 +1,6 @@
+import { oncePer } from '../../core/once-per.js'
 import type { Charge } from '../../core/verify/ledger.js'
-import { GroupCommit } from '../../store/group-commit.js'
+import { Batcher } from '../../store/batcher.js'
 import { forgottenUntil, noteForgotten } from '../../store/prune.js'
 import { StoredLog } from '../../store/revocation-log.js'
 import type { DecisionWriter, SharedNews } from '../../store/shared-decisions.js'
@@ -7,7 +8,10 @@ import { takeIn } from '../revocation/take-in.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { CallEvaluation } from './evaluate.js'
 
-const groups = new WeakMap<Workspace, GroupCommit<() => unknown>>()
+const commitsOf = oncePer(
+  ({ store: { db } }: Workspace) =>
+    new Batcher<() => unknown>((jobs) => db.transaction(() => jobs.map((job) => job()))),
+)
 
 /**
  * Runs `work` in a transaction of whichever store counts the workspace's calls. It does not run, and gives nothing,
@@ -29,7 +33,7 @@ export async function inTransaction<Result>(
   // A spent budget or nonce must outlive a power cut. An audit entry alone need not wait for the disk.
   if (charges.length === 0) return store.db.quickTransaction(local)
   // Presentations come over a network, many at a time.
-  return charges.some(({ kind }) => kind === 'nonce') ? groupOf(workspace).add(local) : store.db.transaction(local)
+  return charges.some(({ kind }) => kind === 'nonce') ? commitsOf(workspace).add(local) : store.db.transaction(local)
 }
 
 /** Returns whether anything was new, and so could change the evaluation. */
@@ -42,13 +46,6 @@ function learn(workspace: Workspace, news: SharedNews): boolean {
     noteForgotten(store, news.forgottenUntil)
   })
   return true
-}
-
-function groupOf(workspace: Workspace): GroupCommit<() => unknown> {
-  const { db } = workspace.store
-  const group = groups.get(workspace) ?? new GroupCommit((jobs) => db.transaction(() => jobs.map((job) => job())))
-  groups.set(workspace, group)
-  return group
 }
 
 /** All by which the caller's tokens could be revoked. */

@@ -3,7 +3,8 @@ import type { Need } from '../../accesses/need.js'
 import { CapchainError } from '../../core/errors.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import type { Call } from './call.js'
-import type { CallEvaluation, CallState } from './evaluate.js'
+import type { CallState } from './call-state.js'
+import type { CallEvaluation } from './evaluate.js'
 
 export interface Choice {
   /** What is left for the authorizer to check, given what the kernel holds. */

@@ -1,33 +1,18 @@
-import type { Need, Place } from '../../accesses/need.js'
+import type { Need } from '../../accesses/need.js'
 import { needsOf } from '../../accesses/tools/call-needs.js'
 import { isAboutTheCall } from '../../core/errors.js'
-import type { Policy } from '../../policy/policy.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import type { Spawn } from '../../store/spawns.js'
 import { authorize } from '../authorize/authorize.js'
-import type { Enforcement } from '../authorize/outcome.js'
 import type { Requirement } from '../authorize/requirement.js'
 import type { Result } from '../authorize/result.js'
-import { refreshRevocations } from '../revocation/refresh.js'
 import type { Workspace } from '../workspace/workspace.js'
-import type { AnyCall, Call } from './call.js'
+import type { Call } from './call.js'
+import { type CallState, loadState } from './call-state.js'
 import { type ConfinedCall, chooseConfinement } from './confinement.js'
-import { type LoadedPrincipal, loadPrincipal, type PrincipalQuery, withEndedGrants } from './load-principal.js'
-import { pausedUntil } from './pause.js'
-import { NeedResolver, unmeetable } from './resolve.js'
+import { withEndedGrants } from './load-principal.js'
+import { unmeetable } from './resolve.js'
 import { bareSpawn, narrowed } from './spawning.js'
-
-/** All that is loaded for one caller, before anything is asked about it. */
-export interface CallState {
-  readonly policy: Policy
-  readonly principal: LoadedPrincipal
-  readonly enforcement: Enforcement
-  readonly place: Place
-  readonly resolver: NeedResolver
-  /** The latest revocation's number before anything was read, so that a later one can be noticed. */
-  readonly generation: number
-  readonly query: PrincipalQuery
-}
 
 /** What the authorizer made of a call. Nothing has been spent or recorded yet. */
 export interface CallEvaluation extends CallState {
@@ -37,30 +22,6 @@ export interface CallEvaluation extends CallState {
   readonly spawn: Spawn | undefined
   /** How its command is confined, if it runs one. */
   readonly sandbox?: SandboxLevel | undefined
-}
-
-export async function loadState(workspace: Workspace, call: AnyCall, isPaid = false): Promise<CallState> {
-  const { caller, context, audience, dryRun, env } = call
-  const { db, revocations } = workspace.store
-  const { generation, paused, refreshed } = db.reading(() => ({
-    generation: revocations.generation(),
-    paused: !dryRun && pausedUntil(workspace, workspace.now()) !== undefined,
-    refreshed: refreshRevocations(workspace, caller !== undefined && 'proof' in caller),
-  }))
-  await refreshed
-  const now = workspace.now()
-  const policy = await (paused ? workspace.policyOrLastGood() : workspace.policy())
-  const query = { caller, context, audience, dryRun, policy, now, isPaid }
-  const principal = await loadPrincipal(workspace, query)
-  const enforcement: Enforcement = {
-    waiver: paused ? 'pause' : policy.mode === 'observe' && !dryRun ? 'observe' : undefined,
-    isHosted: caller !== undefined && 'host' in caller,
-    canAsk: call.canAsk === true,
-  }
-  const { root, home } = workspace.location
-  const place = { cwd: call.cwd ?? root, home, env }
-  const resolver = new NeedResolver(workspace, policy, call, principal)
-  return { policy, principal, enforcement, place, resolver, generation, query }
 }
 
 /** Who calls, what it does, and whether it may. This can walk a large tree, so it holds no lock. */

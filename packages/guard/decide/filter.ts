@@ -6,7 +6,7 @@ import type { Requirement } from '../authorize/requirement.js'
 import { type Denial, isDenial } from '../authorize/result.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { AnyCall } from './call.js'
-import { type CallState, loadState } from './evaluate.js'
+import { type CallState, loadState } from './call-state.js'
 
 export interface Filtered<Item> {
   /** What the caller could use, given the right arguments. */

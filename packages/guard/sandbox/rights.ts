@@ -9,7 +9,7 @@ import { checkEach } from '../authorize/authorize.js'
 import { type ActiveToken, deniesOn } from '../authorize/principal.js'
 import type { Requirement } from '../authorize/requirement.js'
 import { isDenial } from '../authorize/result.js'
-import type { CallState } from '../decide/evaluate.js'
+import type { CallState } from '../decide/call-state.js'
 
 const asFile = (name: string): string => `file:${name}`
 

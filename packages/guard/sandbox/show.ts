@@ -1,7 +1,7 @@
 import type { Environment } from '../../accesses/need.js'
 import { CapchainError } from '../../core/errors.js'
 import type { Plan } from '../../sandbox/plan/plan.js'
-import { loadState } from '../decide/evaluate.js'
+import { loadState } from '../decide/call-state.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { planFor } from './command-sandbox.js'
 

@@ -1,3 +1,5 @@
+import fs from 'node:fs'
+import path from 'node:path'
 import { getRequestListener } from '@hono/node-server'
 import express from 'express'
 import Fastify from 'fastify'
@@ -170,4 +172,22 @@ test.each([
   [{ origin: 'https://api.example.com', contxt: {} }, /contxt/],
 ])('the options %j are refused', (options, cause) => {
   expect(() => guardRequests({ guard: temporaryGuard(), ...options })).toThrow(cause)
+})
+
+test('requests that arrive together are judged apart, and each by what stood when it came', async () => {
+  const guard = temporaryGuard()
+  const origin = 'https://api.example.com'
+  const admit = guardRequests({ guard, origin })
+  const holderOf = async (agent) => (await guard.spawn({ agent, allow: [`read url:${origin}/${agent}`] })).holder()
+  const [a, b] = [await holderOf('a'), await holderOf('b')]
+  const request = (holder, target) => signedFetch(holder, (made) => made)(origin + target)
+  const requests = [await request(a, '/a'), await request(a, '/b'), await request(b, '/b'), await request(a, '/a')]
+  const first = [requests[0], requests[0], requests[1], requests[2]].map((each) => admit(each))
+  const outcomes = (await Promise.all(first)).map((each) => each.agent ?? each.status)
+  expect(outcomes).toEqual(['a', 403, 403, 'b'])
+
+  const earlier = admit(await request(b, '/b'))
+  fs.writeFileSync(path.join(guard.folder, '.capchain/policy.yaml'), `version: 1\ndeny: ["read url:${origin}/a"]\n`)
+  expect(await (await admit(requests[3])).json()).toMatchObject({ code: 'denied_by_rule' })
+  expect((await earlier).agent).toBe('b')
 })
