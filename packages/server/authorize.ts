@@ -10,11 +10,12 @@ import type { AuthorizeBody } from './api.js'
 export async function authorize(
   workspace: Workspace,
   { presentation, audience, request, context, facts }: AuthorizeBody,
+  traceparent?: string,
 ): Promise<Decision> {
   try {
     const needs = [needOf(request as AccessRequest)]
     const caller = { proof: presentation, request, requirePresentation: true }
-    return await decide(workspace, { caller, needs, audience, context, facts, env: {} })
+    return await decide(workspace, { caller, needs, audience, context, facts, traceparent, env: {} })
   } catch (error) {
     return refuseCall(workspace, error, {})
   }

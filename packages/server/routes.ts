@@ -96,7 +96,7 @@ export function routes({
 
   app.post('/v1/authorize', async (call) => {
     const question = await bodyOf(call, AuthorizeBody)
-    const decision = await authorize(workspace, question)
+    const decision = await authorize(workspace, question, call.req.header('traceparent'))
     report(decision, question.audience)
     // A client that looks only at the status must not take a refusal for a yes.
     return call.json(decision, decision.authorized ? 200 : 403)
@@ -107,7 +107,11 @@ export function routes({
       req.query('origin'),
       (name) => req.header(name),
       async (presentation, request) => {
-        const decision = await checkHttp(workspace, { caller: { presentation }, request })
+        const decision = await checkHttp(workspace, {
+          caller: { presentation },
+          request,
+          traceparent: req.header('traceparent'),
+        })
         report(decision, new URL(request.url).origin)
         return decision
       },

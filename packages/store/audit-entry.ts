@@ -34,6 +34,8 @@ export interface AuditEntry {
   readonly link?: string | undefined
   readonly rule?: string | undefined
   readonly policy?: string | undefined
+  /** The decision's span, or with no tracer the caller's, as W3C Trace Context writes it. */
+  readonly traceparent?: string | undefined
   /** Only asked about: nothing ran or was spent. */
   readonly dryRun?: boolean | undefined
   /** The call would have been refused with `code`, and went ahead for this reason. */

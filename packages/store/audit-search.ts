@@ -1,4 +1,5 @@
 import { globFromText, nameMatcher } from '../core/glob.js'
+import { traceIdOf } from '../core/traceparent.js'
 import type { AuditRecord } from './audit-entry.js'
 import { newestFirst, oldestFirst, type Page, type Prefilter, type Range, recordOf } from './audit-read.js'
 import type { Database } from './database.js'
@@ -17,6 +18,8 @@ export interface AuditFilter extends Pick<Prefilter, 'onMissing'> {
   readonly token?: string | undefined
   /** A public key that holds or signed a link in the entry's chain, or that the entry is about. Or its own key. */
   readonly key?: string | undefined
+  /** The id of a trace: 32 digits of lower-case hex. */
+  readonly trace?: string | undefined
   readonly event?: AuditRecord['event'] | undefined
   readonly decision?: AuditRecord['decision'] | undefined
   readonly waived?: boolean | undefined
@@ -77,7 +80,9 @@ const rangeOf = ({ after = 0, before = Number.MAX_SAFE_INTEGER }: AuditFilter): 
 function prefilterOf(filter: AuditFilter): Prefilter {
   const { pattern, ignoreCase, agent, task, token, key, event, decision, waived, since, until, onMissing } = filter
   const fields = Object.entries({ task, event, decision }).filter(([, value]) => value !== undefined)
-  const parts = [token, key, waived && 'waived', ...(pattern?.split('*').slice(0, 8) ?? [])].filter(Boolean)
+  const parts = [token, key, filter.trace, waived && 'waived', ...(pattern?.split('*').slice(0, 8) ?? [])].filter(
+    Boolean,
+  )
   const values = [...fields.map(([name, value]) => ({ [name]: value })), ...parts]
   const texts = values.map((value) => JSON.stringify(value).slice(1, -1))
   // SQLite folds only ASCII.
@@ -104,6 +109,7 @@ export function matcherOf(filter: AuditFilter): (record: AuditRecord) => boolean
     (agent === undefined || (exact ? record.agent === agent : record.lineage.includes(agent))) &&
     (token === undefined || hasLink(record, token)) &&
     (waived === undefined || waived === (record.waived !== undefined)) &&
+    (filter.trace === undefined || filter.trace === traceIdOf(record.traceparent ?? '')) &&
     (key === undefined || namesKey(record, key)) &&
     (!fits || fits(record))
 }

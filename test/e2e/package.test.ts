@@ -57,6 +57,34 @@ test.each([
   expect(capchain('demo')).toMatch(/revoked/)
 })
 
+const TRACING = `
+import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node'
+const onEnd = ({ name }) => console.log(name)
+new NodeTracerProvider({ spanProcessors: [{ onStart() {}, onEnd }] }).register()
+`
+const DECIDING = `
+import { Guard } from 'capchain/guard'
+const agent = await new Guard().spawn({ agent: process.argv[2], allow: ['read memory:*'] })
+console.log((await agent.access('read', 'memory:a')).code)
+`
+
+test('decisions are spans, even if the application has an older OpenTelemetry API', { timeout: 600_000 }, () => {
+  const { base, root, env, write } = emptyProject()
+  write('package.json', '{ "type": "module" }')
+  write('decide.js', DECIDING)
+  run(root, 'npm', ['install', pack(base)])
+  const bin = tool('capchain', root)
+  run(root, bin, ['init'], env)
+  expect(run(root, process.execPath, ['decide.js', 'a'], env)).toBe('allowed\n')
+
+  write('app/package.json', '{ "type": "module" }')
+  run(path.join(root, 'app'), 'npm', ['install', '@opentelemetry/api@1.3', '@opentelemetry/sdk-trace-node@2'])
+  const traced = { ...env, NODE_OPTIONS: `--import=${write('app/tracing.js', TRACING)}` }
+  expect(run(root, process.execPath, ['decide.js', 'b'], traced)).toBe('capchain.decide\nallowed\n')
+  const check = ['claims', 'check', '--agent', 'a', '--action', 'read', '--resource', 'memory:a']
+  expect(run(root, bin, check, traced)).toContain('capchain.decide')
+})
+
 test('installs globally from a git URL', { timeout: 600_000 }, () => {
   const { base, root, env } = emptyProject()
   const prefix = path.join(base, 'prefix')

@@ -57,6 +57,7 @@ export function explainRecord(record: AuditRecord, policy: string | undefined): 
     Resource: record.resource,
     Accesses: accesses,
     Rule: record.rule && record.rule + (record.deniedBy ? ` (from the ${record.deniedBy})` : ''),
+    Trace: record.traceparent,
     Call: record.call,
     Alongside: record.alongside,
     Link: link,

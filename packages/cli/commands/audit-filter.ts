@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander'
 import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
+import { parseTraceparent, traceIdOf } from '../../core/traceparent.js'
 import type { Workspace } from '../../guard/doors.js'
 import { asIfBound, findAgent } from '../../guard/operator.js'
 import { AUDIT_DECISIONS, AUDIT_EVENTS } from '../../store/audit-entry.js'
@@ -24,6 +25,7 @@ export const filtering = (command: Command): Command =>
     .option('--task <id>', 'one task')
     .option('--token <token>', 'a token, a file of one, or the start of its id, and all delegated from it')
     .option('--key <key>', "a public key that holds or signed a link of the chain, or an entry's own key")
+    .option('--trace <id>', 'one trace, by its id or a traceparent', traceOf)
     .addOption(new Option('--decision <decision>', 'one outcome').choices(AUDIT_DECISIONS))
     .addOption(new Option('--event <event>', 'one kind of entry').choices(AUDIT_EVENTS))
     .option('--since <time>', 'a time such as 2027-01-31T09:00Z, or a time ago such as 2h')
@@ -36,10 +38,17 @@ export function filterOf(workspace: Workspace, options: FilterOptions, pattern: 
   return {
     ...{ pattern, exact, task, key, decision, event, after, before },
     agent: agent && (asIfBound(workspace, agent, () => findAgent(workspace, agent))?.id ?? agent),
+    trace: options.trace,
     token: token && linkIdOf(textOrFile(token).trim()),
     since: since === undefined ? undefined : timeOf(since, workspace.clock(), 'start'),
     until: until === undefined ? undefined : timeOf(until, workspace.clock(), 'end'),
   }
+}
+
+function traceOf(text: string): string {
+  const traceparent = parseTraceparent(text.includes('-') ? text : `00-${text.toLowerCase()}-${'1'.repeat(16)}-00`)
+  if (traceparent) return traceIdOf(traceparent)
+  throw invalidInput('--trace takes the 32 hex digits of a trace id, or a whole traceparent')
 }
 
 const linkIdOf = (text: string): string => (/^[0-9a-f]+$/i.test(text) ? text.toLowerCase() : inspect(text).leaf.id)

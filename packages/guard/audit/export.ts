@@ -111,6 +111,7 @@ const CSV_COLUMNS = [
   ...['key', 'sequence', 'time', 'event', 'decision', 'code', 'agent', 'role', 'type', 'task', 'tool', 'action'],
   ...['resource', 'reason', 'rule', 'accesses', 'chain', 'link', 'policy', 'dryRun', 'waived', 'hash', 'version'],
   'sandbox',
+  'traceparent',
 ] as const satisfies readonly (keyof AuditRecord)[]
 
 function csvRowOf(record: AuditRecord): string {

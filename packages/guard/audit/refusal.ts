@@ -2,7 +2,7 @@ import type { Decision } from '../../core/decision.js'
 import type { AuditEntry } from '../../store/audit-entry.js'
 import type { Workspace } from '../workspace/workspace.js'
 
-type Subject = Pick<AuditEntry, 'event' | 'tool' | 'task' | 'accesses' | 'dryRun'>
+type Subject = Pick<AuditEntry, 'event' | 'tool' | 'task' | 'accesses' | 'dryRun' | 'traceparent'>
 
 /** Records a refusal that came from a failure. If the store fails too, the refusal stands without its audit key. */
 export function recordRefusal(workspace: Workspace, refusal: Decision, subject: Subject): Decision {

@@ -38,6 +38,8 @@ export interface Call extends Action {
   readonly dryRun?: boolean | undefined
   /** The door can put a doubtful call to the person. */
   readonly canAsk?: boolean | undefined
+  /** The caller's word on its W3C trace. It decides nothing, and one that is not valid is left out. */
+  readonly traceparent?: string | undefined
   /** Runs in the decision's transaction if the call is allowed or put to the person. */
   readonly onProceed?: ((agent: string | undefined) => void) | undefined
 }

@@ -12,9 +12,13 @@ import type { ConfinedCall } from './confinement.js'
 import { type CallEvaluation, evaluate } from './evaluate.js'
 import { explain } from './explain.js'
 import { recordDecision, refuseCall } from './record.js'
+import { traced } from './trace.js'
 
 /** Decides a call, spends what it costs, and records it. It never throws. */
-export function decide(workspace: Workspace, call: Call): Promise<GuardDecision> {
+export const decide = (workspace: Workspace, call: Call): Promise<GuardDecision> =>
+  traced(call, (inTrace) => decideNew(workspace, inTrace))
+
+function decideNew(workspace: Workspace, call: Call): Promise<GuardDecision> {
   return failClosed(workspace, call, async (receipt) => {
     const evaluation = await withJustInTimeGrant(workspace, await evaluate(workspace, call))
     const charges = call.dryRun ? [] : chargesDue(evaluation)
@@ -34,6 +38,10 @@ export function decide(workspace: Workspace, call: Call): Promise<GuardDecision>
  * no grant, but a new presentation still works only once. It never throws.
  */
 export function recheck(workspace: Workspace, call: Call, { record = true } = {}): Promise<GuardDecision> {
+  return record ? traced(call, (inTrace) => decideAgain(workspace, inTrace, true)) : decideAgain(workspace, call, false)
+}
+
+function decideAgain(workspace: Workspace, call: Call, record: boolean): Promise<GuardDecision> {
   return failClosed(workspace, call, async (receipt) => {
     const evaluation = await evaluate(workspace, call, true)
     const nonces = chargesDue(evaluation)

@@ -53,6 +53,7 @@ export function recordDecision(
       chain: chain && auditChain(chain),
       policy: policy.hash,
       dryRun: call.dryRun,
+      traceparent: call.traceparent,
       sandbox: evaluation.sandbox,
       rechecked: evaluation.query.isPaid || undefined,
     },
@@ -87,5 +88,6 @@ export function refuseCall(workspace: Workspace, error: unknown, call: Partial<C
   const refusal = { ...refusalOf(error), agent: claimedName(call) }
   // A fault that comes with a remedy is the store's, and trying the store again could wait as long once more.
   if (refusal.code === 'internal_error' && refusal.suggestion !== undefined) return refusal
-  return recordRefusal(workspace, refusal, { event: 'decision', tool: call.tool, dryRun: call.dryRun })
+  const { tool, dryRun, traceparent } = call
+  return recordRefusal(workspace, refusal, { event: 'decision', tool, dryRun, traceparent })
 }

@@ -33,7 +33,10 @@ export interface AgentTerms extends Terms {
 }
 
 /** A call of a tool by name. `dryRun` only asks, and spends nothing. */
-export type ToolUse = Pick<Call, 'server' | 'input' | 'needs' | 'cwd' | 'env' | 'context' | 'audience' | 'dryRun'> & {
+export type ToolUse = Pick<
+  Call,
+  'server' | 'input' | 'needs' | 'cwd' | 'env' | 'context' | 'audience' | 'dryRun' | 'traceparent'
+> & {
   readonly tool: string
 }
 

@@ -13,11 +13,13 @@ export interface HttpCall {
   /** Where a proxy will send it. Rules are then about this URL. */
   readonly upstream?: string | undefined
   readonly context?: Context | undefined
+  /** The header of that name. */
+  readonly traceparent?: string | undefined
 }
 
 /** Decides and records an HTTP request. It never throws. */
 export async function checkHttp(workspace: Workspace, call: HttpCall): Promise<GuardDecision> {
-  const { caller, request, upstream = request.url, context } = call
+  const { caller, request, upstream = request.url, context, traceparent } = call
   try {
     return await decide(workspace, {
       caller:
@@ -27,6 +29,7 @@ export async function checkHttp(workspace: Workspace, call: HttpCall): Promise<G
       needs: [{ need: 'resource', ...accessOfHttp({ ...request, url: upstream }) }],
       audience: new URL(request.url).origin,
       context,
+      traceparent,
       env: {},
     })
   } catch (error) {

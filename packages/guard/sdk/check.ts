@@ -44,6 +44,8 @@ export interface Call {
   readonly dryRun?: boolean | undefined
   /** You can put a doubtful call to a person. The decision then has `ask`, and the call counts as a use. */
   readonly canAsk?: boolean | undefined
+  /** The W3C trace that the call is part of, for its audit entry and its span. One that is not valid is left out. */
+  readonly traceparent?: string | undefined
 }
 
 /**
@@ -69,8 +71,11 @@ const isObject = (value: unknown): value is object =>
 function checked(call: Call): DoorCall {
   if (!isObject(call)) throw malformed('A call is an object, such as { caller, tool, input }')
   const { caller, tool, server, input, needs, cwd, env = process.env, context, audience, ...flags } = call
-  const { dryRun, canAsk, ...unknown } = flags
-  refuseUnknownKeys(unknown, 'caller, tool, server, input, needs, cwd, env, context, audience, dryRun and canAsk')
+  const { dryRun, canAsk, traceparent: _, ...unknown } = flags
+  refuseUnknownKeys(
+    unknown,
+    'caller, tool, server, input, needs, cwd, env, context, audience, dryRun, canAsk and traceparent',
+  )
   assertEach({ tool, server, cwd, audience }, 'text', (value) => typeof value === 'string')
   assertEach({ input, env, context }, 'an object', isObject)
   assertEach({ dryRun, canAsk }, 'true or false', (value) => typeof value === 'boolean')

@@ -180,8 +180,13 @@ export class Guard {
   }
 
   /** Decides and records an HTTP request, as the middleware of `capchain/http` does. It never throws. */
-  checkHttp(presentation: string, request: HttpRequest, context?: Context): Promise<GuardDecision> {
-    return checkHttp(this.workspace, { caller: { presentation }, request, context })
+  checkHttp(
+    presentation: string,
+    request: HttpRequest,
+    context?: Context,
+    traceparent?: string,
+  ): Promise<GuardDecision> {
+    return checkHttp(this.workspace, { caller: { presentation }, request, context, traceparent })
   }
 
   /** Cuts off an agent, token, task or key, with everything below it. Nothing undoes this. */

@@ -40,7 +40,7 @@ export interface Incoming {
   body(mostBytes: number): Promise<Uint8Array | undefined>
 }
 
-type Decide = (presentation: string, request: HttpRequest) => Promise<Decision>
+type Decide = (presentation: string, request: HttpRequest, traceparent?: string) => Promise<Decision>
 
 const MOST_BODY_BYTES = 16 * 1024 * 1024
 
@@ -56,7 +56,11 @@ export function admitting(options: MiddlewareOptions): (incoming: Incoming) => P
       const request = requestAt(origin, method, target, header)
       const bytes = await body(maxBodyBytes)
       if (!bytes) throw new CapchainError('too_large', `A body is at most ${maxBodyBytes} bytes`)
-      const decision = await decide(presentation, { ...request, digest: digestOf(bytes) })
+      const decision = await decide(
+        presentation,
+        { ...request, digest: digestOf(bytes) },
+        header('traceparent') ?? undefined,
+      )
       return decision.authorized ? presenterOf(presentation) : refusalReply(decision)
     } catch (error) {
       return errorReply(error)
@@ -68,7 +72,7 @@ function deciderOf({ origin: _, maxBodyBytes, context, ...rest }: MiddlewareOpti
   if ('guard' in rest) {
     const { guard, ...unknown } = rest
     refuseUnknownKeys(unknown, 'origin, guard, context and maxBodyBytes')
-    return (presentation, request) => guard.checkHttp(presentation, request, context)
+    return (presentation, request, traceparent) => guard.checkHttp(presentation, request, context, traceparent)
   }
   const verifier = new Verifier({ ...rest, audience, requirePresentation: true })
   return (presentation, request) => verifier.checkAsync(presentation, request, { context })

@@ -113,7 +113,8 @@ class Exchange {
   /** A refusal is sent. */
   async #isAllowed(caller: HttpCall['caller'], request: HttpRequest): Promise<boolean> {
     const { workspace, context } = this.#options
-    const decision = await checkHttp(workspace, { caller, request, upstream: this.#upstreamOf(request), context })
+    const [upstream, traceparent] = [this.#upstreamOf(request), headerIn(this.#request)('traceparent') ?? undefined]
+    const decision = await checkHttp(workspace, { caller, request, upstream, context, traceparent })
     if (!decision.authorized) sendReply(this.#response, refusalReply(decision))
     return decision.authorized
   }

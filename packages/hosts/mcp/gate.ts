@@ -1,5 +1,6 @@
 import type { Decision } from '../../core/decision.js'
 import { CapchainError } from '../../core/errors.js'
+import { parseTraceparent } from '../../core/traceparent.js'
 import type { AnyCall, Call, Workspace } from '../../guard/doors.js'
 import { decide, recheck, refuseCall } from '../../guard/doors.js'
 import { Callers, type GuardOptions, type Identity } from './callers.js'
@@ -110,7 +111,12 @@ export class Gate {
       return { toServer }
     } catch (error) {
       if (error instanceof RpcError) return { toClient: errorReply(request.id, error) }
-      return { toClient: refusalReply(request, refuseCall(this.#workspace, error, { tool: toolOf(request) })) }
+      return {
+        toClient: refusalReply(
+          request,
+          refuseCall(this.#workspace, error, { tool: toolOf(request), traceparent: traceOf(request) }),
+        ),
+      }
     }
   }
 
@@ -132,7 +138,7 @@ export class Gate {
     if (isFree) return undefined
     const { isPaid, ...identity } = this.#identify(request)
     const action = identity.server === this.#options.name ? subject : subjectOf?.(identity.server, params)
-    const call = { ...identity, ...action }
+    const call = { ...identity, ...action, traceparent: traceOf(request) }
     const time = this.#workspace.now()
     const decision = await (isPaid ? recheck : decide)(this.#workspace, call)
     if (!decision.authorized && !decision.ask) return decision
@@ -212,6 +218,8 @@ export class Gate {
 /** The call as it is checked again later, when its presentation is spent and may be too old. */
 const accepted = (call: Call, acceptedAt: number): Call =>
   'proof' in call.caller ? { ...call, caller: { ...call.caller, acceptedAt } } : call
+
+const traceOf = (request: Request): string | undefined => parseTraceparent(metaOf(request).traceparent)
 
 const toolOf = ({ method, params }: Request): string | undefined =>
   method === 'tools/call' && typeof params?.name === 'string' && params.name.length <= 128 ? params.name : undefined
