@@ -6,14 +6,13 @@ import { verifyRevocation } from '../packages/core/format/signed-revocation.js'
 import { CapchainError } from '../packages/core/index.js'
 import { readApproval } from '../packages/guard/requests/approval-message.js'
 import { readRequest } from '../packages/guard/requests/message.js'
-import { readJson } from './support/replay.js'
+import { casesOf, readJson } from './support/replay.js'
 
 const trust = readJson('keys/trust.json')
-const { now, cases } = readJson('docs/vectors/messages.json')
 const isPublisher = (key) => trust.keys.some(({ x, purpose }) => x === key && purpose === 'publisher')
 
 const READERS = {
-  revocation: ({ message }) => verifyRevocation(message, trust, now),
+  revocation: ({ message, now }) => verifyRevocation(message, trust, now),
   list: ({ message }) => verifyPage(message, isPublisher),
   approval: ({ message }) => readApproval(message),
   request({ message, key }) {
@@ -31,7 +30,7 @@ function read(vector) {
   }
 }
 
-test.each(cases)('$type, $name: $code', (vector) => {
+test.each(casesOf('messages'))('version $version, $type, $name: $code', (vector) => {
   const { code, reads } = vector
   expect(read(vector)).toMatchObject(code === 'valid' ? { code, reads } : { code })
 })

@@ -1,7 +1,7 @@
 import { NOW, testKey } from '../../test/support/forge.mjs'
-import { example, presentations, tokens } from './chains.mjs'
+import { chainVectors } from './chains.mjs'
 import { matching } from './matching.mjs'
-import { messages } from './messages.mjs'
+import { messageVectors } from './messages.mjs'
 import { signatures } from './signatures.mjs'
 
 const trusted = (label, purpose, exp) => {
@@ -9,15 +9,23 @@ const trusted = (label, purpose, exp) => {
   return { kty: 'OKP', crv: 'Ed25519', x, kid: label, alg: 'EdDSA', use: 'sig', purpose, ...(exp && { exp }) }
 }
 
+function signedIn(folder, version) {
+  const { example, tokens, presentations } = chainVectors(version)
+  return {
+    [`${folder}/example.json`]: { version, ...example },
+    [`${folder}/tokens.json`]: { version, cases: tokens },
+    [`${folder}/presentations.json`]: { version, cases: presentations },
+    [`${folder}/messages.json`]: { version, ...messageVectors(version) },
+  }
+}
+
 export const files = {
   'keys/trust.json': {
     capchain_version: 1,
     keys: [trusted('root', 'root'), trusted('retired root', 'root', NOW + 60), trusted('publisher', 'publisher')],
   },
-  'docs/vectors/example.json': { version: 1, ...example },
-  'docs/vectors/tokens.json': { version: 1, cases: tokens },
-  'docs/vectors/presentations.json': { version: 1, cases: presentations },
-  'docs/vectors/messages.json': { version: 1, ...messages },
+  ...signedIn('docs/vectors', 1),
+  ...signedIn('docs/vectors/v2', 2),
   'docs/vectors/matching.json': { version: 1, cases: matching },
   'docs/vectors/signatures.json': { version: 1, cases: signatures },
 }

@@ -27,16 +27,20 @@ export function testKey(label) {
 }
 
 /** A map of the values that are given, with its keys in encoded order. */
-export function payloadOf(entries) {
-  const rank = ([label]) => (label < 0 ? 23 - label : label)
-  return cbor(new Map(entries.filter(([, value]) => value !== undefined).sort((a, b) => rank(a) - rank(b))))
+function mapOf(entries) {
+  const inOrder = ([a], [b]) => Buffer.compare(cbor(a), cbor(b))
+  return new Map(entries.filter(([, value]) => value !== undefined).sort(inOrder))
 }
 
-export function seal(type, payload, key) {
-  const header = payloadOf([
-    [1, -8],
-    [16, `cap/${type}`],
-  ])
+/** `format`, here and below, is the version whose layout and algorithm are used. */
+export function payloadOf(entries, format = 2) {
+  if (format === 1) return cbor(mapOf(entries))
+  const own = mapOf(entries.filter(([label]) => label < 0))
+  return cbor(mapOf([...entries.filter(([label]) => label >= 0), [-65_537, own]]))
+}
+
+export function seal(type, payload, key, format = 2) {
+  const header = cbor(new Map().set(1, format === 1 ? -8 : -19).set(16, `cap/${type}`))
   const signed = cbor(['Signature1', header, Buffer.alloc(0), payload])
   const bytes = Buffer.concat([hex('d2'), cbor([header, new Map(), payload, key.sign(signed)])])
   return { payload, signed, bytes, id: sha256(signed).toString('hex'), text: bytes.toString('base64url') }
@@ -44,24 +48,31 @@ export function seal(type, payload, key) {
 
 const LINK_LABELS = {
   ...{ agent: 2, audience: 3, expires: 4, notBefore: 5, nonce: 7, version: -1, signer: -2, holder: -3, parent: -4 },
-  ...{ maxDepth: -5, allow: -6, deny: -7, role: -8, task: -9, context: -10, maxUses: -11, account: -12, unknown: -20 },
+  ...{ maxDepth: -5, allow: -6, deny: -7, role: -8, task: -9, context: -10, maxUses: -11, account: -12, person: -13 },
+  ...{ unknownClaim: 1, unknown: -20 },
 }
 
 /**
  * Appends a link to a list of links. `fields` go on the wire as they are, over sound defaults.
- * `signedBy`, `key` (the holder's) and `type` replace the right ones, and `edit` rewrites the payload before signing.
+ * `signedBy`, `key` (the holder's), `type` and `algorithmOf` (a version) replace the right ones,
+ * and `edit` rewrites the payload before signing.
  */
-export function append(chain, { signedBy, key, type = 'link', edit = (payload) => payload, ...fields } = {}) {
+export function append(chain, { format = 2, algorithmOf = format, ...changes } = {}) {
+  const { signedBy, key, type = 'link', edit = (payload) => payload, ...fields } = changes
   const parent = chain.at(-1)
   const agent = `agent-${chain.length}`
   const signer = signedBy ?? parent?.key ?? testKey('root')
   const holder = key ?? testKey(typeof fields.agent === 'string' ? fields.agent : agent)
   const values = {
-    ...{ version: 1, agent, notBefore: NOW, expires: NOW + 3600, maxDepth: 31, nonce: Buffer.alloc(12, 7) },
-    ...{ signer: signer.bytes, holder: holder.bytes, parent: parent && hex(parent.id), ...fields },
+    ...{ version: format, agent, notBefore: NOW, expires: NOW + 3600, maxDepth: 31 },
+    ...{ nonce: Buffer.alloc(format === 1 ? 12 : 8, 7), signer: format === 1 || !parent ? signer.bytes : undefined },
+    ...{ holder: holder.bytes, parent: parent && hex(parent.id), ...fields },
   }
-  const payload = payloadOf(Object.entries(values).map(([name, value]) => [LINK_LABELS[name], value]))
-  return [...chain, { ...seal(type, edit(payload), signer), key: holder }]
+  const payload = payloadOf(
+    Object.entries(values).map(([name, value]) => [LINK_LABELS[name], value]),
+    format,
+  )
+  return [...chain, { ...seal(type, edit(payload), signer, algorithmOf), key: holder }]
 }
 
 export const forge = (...links) => links.reduce((chain, fields) => append(chain, fields), [])
@@ -79,11 +90,20 @@ const canonicalJson = (request) =>
   )
 
 export function proofOf(chain, request, changes = {}) {
-  const { audience = 'files.example', issuedAt = NOW, nonce = Buffer.alloc(16, 9), version = 1 } = changes
+  const { audience = 'files.example', issuedAt = NOW, nonce = Buffer.alloc(16, 9) } = changes
+  const { format = 2, version = format, algorithmOf = format } = changes
   const { link = chain.at(-1).id, signedBy = chain.at(-1).key, type = 'proof', unknown } = changes
   const labels = [3, 6, 7, -1, -2, -3, -20]
   const values = [audience, issuedAt, nonce, version, hex(link), sha256(canonicalJson(request)), unknown]
-  return seal(type, payloadOf(labels.map((label, index) => [label, values[index]])), signedBy)
+  return seal(
+    type,
+    payloadOf(
+      labels.map((label, index) => [label, values[index]]),
+      format,
+    ),
+    signedBy,
+    algorithmOf,
+  )
 }
 
 export const presentationOf = (chain, request, changes) =>

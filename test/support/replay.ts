@@ -4,7 +4,15 @@ import { testKey } from './forge.mjs'
 export const readJson = (path) => JSON.parse(readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8'))
 
 const trust = readJson('keys/trust.json')
-export const chainVectors = ['tokens', 'presentations'].flatMap((name) => readJson(`docs/vectors/${name}.json`).cases)
+export const VECTOR_FOLDERS = ['docs/vectors', 'docs/vectors/v2']
+
+/** The cases of one file in every version, each with its file's other members. */
+export const casesOf = (name) =>
+  VECTOR_FOLDERS.flatMap((folder) => {
+    const { cases, ...shared } = readJson(`${folder}/${name}.json`)
+    return cases.map((each) => ({ ...shared, ...each }))
+  })
+export const chainVectors = ['tokens', 'presentations'].flatMap(casesOf)
 
 /** Runs one vector as docs/format.md says to, through any build of the library, and gives the code. */
 export function replay({ RevocationSet, Verifier }, vector) {

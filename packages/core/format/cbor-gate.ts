@@ -31,9 +31,12 @@ function skipValue(bytes: Uint8Array, at: number, nesting: number): number {
   if (nesting === MAX_NESTING) throw malformed('CBOR: nested too deeply')
   for (let index = 0, lastKey = -1; index < argument; index++) {
     if (major !== ARRAY) {
-      const key = bytes[next++] ?? -1
-      if (key > 0x37 || (key & 0x1f) > 23 || key <= lastKey) throw malformed('CBOR: keys must be small and ascend')
+      const sign = (bytes[next] ?? 0xff) >> 5
+      // In the order of their bytes: 0 and up, then -1 and down.
+      const key = sign > NEGATIVE ? -1 : sign * 2 ** 32 + readArgument(bytes, next)
+      if (key <= lastKey) throw malformed('CBOR: keys must be integers, and ascend')
       lastKey = key
+      next = skipValue(bytes, next, nesting)
     }
     next = skipValue(bytes, next, nesting + 1)
   }

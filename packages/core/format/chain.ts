@@ -58,14 +58,15 @@ function assertFollows(link: Link, links: readonly Link[], index: number): void 
 }
 
 /** Reads each link with `read`. It stops at the first fault, so a stranger's long chain costs one signature check. */
-export function readLinks(texts: readonly string[], read: (text: string, index: number) => Link): Link[] {
+export function readLinks(texts: readonly string[], read: (text: string, above: Link | undefined) => Link): Link[] {
   const links: Link[] = []
   for (const [index, text] of texts.entries()) {
+    const above = links.at(-1)
     try {
-      links.push(read(text, index))
+      links.push(read(text, above))
     } catch (error) {
       if (!(error instanceof CapchainError)) throw error
-      const id = attempt(() => decodeLink(text).id)
+      const id = attempt(() => decodeLink(text, above).id)
       throw new LinkError(error.code, `Link ${index + 1}: ${error.message}`, id, error.suggestion)
     }
     assertFollows(links[index] as Link, links, index)

@@ -2,7 +2,8 @@
 import { Encoder } from 'cbor-x/encode'
 import { toBase64Url } from '../bytes.js'
 import { type Signer, signWith } from '../crypto/keys.js'
-import { type FieldTable, FORMAT_VERSION, type MessageType, VERSION_LABEL } from './signed-message.js'
+import { type Content, FORMAT_VERSION } from './envelope.js'
+import { type FieldTable, type MessageType, PRIVATE_CLAIM, VERSION_LABEL } from './signed-message.js'
 
 /** A message that lacks only its signature, so that one piece of code serves signers that wait and those that do not. */
 export interface Draft<Result> {
@@ -12,26 +13,27 @@ export interface Draft<Result> {
 
 const encoder = new Encoder({ useRecords: false, mapsAsObjects: false, tagUint8Array: false, variableMapSize: true })
 
-/** In encoded order: 0 to 23, then -1 to -24. */
-const rank = (label: number): number => (label < 0 ? 23 - label : label)
-
 type Inputs<Of extends FieldTable> = { readonly [Name in keyof Of]?: Parameters<Of[Name]['write']>[0] }
 
 /** Absent values and empty lists are left out. The sealed message is in base64url. */
 export function draftMessage<Of extends FieldTable>(
   { envelope, fields }: MessageType<Of>,
   values: NoInfer<Inputs<Of>>,
-): Draft<string> & { readonly payload: Uint8Array } {
-  const entries: [number, unknown][] = [[VERSION_LABEL, FORMAT_VERSION]]
+): Draft<string> & { readonly content: Content } {
+  const claims = new Map<number, unknown>()
+  const own = new Map<number, unknown>().set(VERSION_LABEL, FORMAT_VERSION)
   for (const { name, label, write } of fields) {
     const value = write(values[name] as never)
-    if (value !== undefined && !(Array.isArray(value) && value.length === 0)) entries.push([label, value])
+    if (value === undefined || (Array.isArray(value) && value.length === 0)) continue
+    if (label < 0) own.set(label, value)
+    else claims.set(label, value)
   }
-  const payload: Uint8Array = encoder.encode(new Map(entries.sort(([a], [b]) => rank(a) - rank(b))))
+  const payload: Uint8Array = encoder.encode(claims.set(PRIVATE_CLAIM, own))
   const body: Uint8Array = encoder.encode(payload)
+  const signed = envelope.toBeSigned(body)
   return {
-    payload,
-    toBeSigned: envelope.toBeSigned(body),
+    content: { version: FORMAT_VERSION, payload, signed },
+    toBeSigned: signed,
     seal: (signature) => toBase64Url(envelope.seal(body, signature)),
   }
 }

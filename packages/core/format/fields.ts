@@ -4,6 +4,7 @@ import { type PublicKey, publicKeyBytes } from '../crypto/keys.js'
 import { malformed } from '../errors.js'
 import { isCount, isFilledList, isLabelText } from '../values.js'
 import { admitCbor } from './cbor-gate.js'
+import type { Version } from './envelope.js'
 
 const decoder = new Decoder({ useRecords: false, mapsAsObjects: false })
 
@@ -16,7 +17,7 @@ export function decodeCbor(bytes: Uint8Array): unknown {
 export interface Field<Value, Input = Value> {
   readonly label: number
   /** Throws `malformed`, naming the field. */
-  read(packed: unknown, name: string): Value
+  read(packed: unknown, name: string, version: Version): Value
   write(value: Input): unknown
 }
 
@@ -66,7 +67,7 @@ export const optional = <Value, Input>({
   write,
 }: Field<Value, Input>): Field<Value | undefined, Input | undefined> => ({
   label,
-  read: (packed, name) => (packed === undefined ? undefined : read(packed, name)),
+  read: (packed, name, version) => (packed === undefined ? undefined : read(packed, name, version)),
   write: (value) => (value === undefined ? undefined : write(value)),
 })
 

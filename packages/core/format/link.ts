@@ -6,6 +6,7 @@ import { LIMITS } from '../limits.js'
 import type { Context } from '../rules/claim.js'
 import { type LinkRule, packRule, unpackRule } from '../rules/link-rule.js'
 import { isFilledList, isLabelText } from '../values.js'
+import { type Content, FORMAT_VERSION, type Version } from './envelope.js'
 import { bytesIn, count, hex, list, nonce, optional, publicKey, text } from './fields.js'
 import { defineSignedMessage, SIGNER_LABEL } from './signed-message.js'
 
@@ -47,18 +48,21 @@ export interface Link {
   readonly person: Person | undefined
 }
 
-const NONCE_BYTES = 12
+const NONCE_BYTES = { 1: 12, 2: 8 }
 export const ACCOUNT_BYTES = 12
 
-/** The positive labels are CWT's (RFC 8392). */
 export const LINK = defineSignedMessage('link', {
   agent: text(2),
   audience: optional(text(3)),
   expires: count(4),
   notBefore: count(5),
   // It only makes the id unique, so it is not kept.
-  nonce: { ...nonce(7, NONCE_BYTES), read: (packed: unknown, name: string) => void bytesIn(packed, name, NONCE_BYTES) },
-  signer: publicKey(SIGNER_LABEL),
+  nonce: {
+    ...nonce(7, NONCE_BYTES[FORMAT_VERSION]),
+    read: (packed: unknown, name: string, version: Version) => void bytesIn(packed, name, NONCE_BYTES[version]),
+  },
+  // Below the root it is left out, as the parent's id fixes the parent's holder.
+  signer: optional(publicKey(SIGNER_LABEL)),
   holder: { ...publicKey(-3), read: readHolder },
   parent: optional(hex(-4)),
   maxDepth: count(-5),
@@ -72,28 +76,34 @@ export const LINK = defineSignedMessage('link', {
   person: optional({ label: -13, read: readPerson, write: ({ issuer, subject }: Person) => [issuer, subject] }),
 })
 
-/** Reads a link without checking its signature: for showing it, never for deciding. */
-export function decodeLink(text: string): Link {
-  const { payload, signed } = LINK.envelope.open(text)
-  return readLink(payload, signed)
-}
+/** Reads the link that follows `above`, without checking its signature: for showing it, never for deciding. */
+export const decodeLink = (text: string, above: Link | undefined): Link => readLink(LINK.envelope.open(text), above)
 
-/** Reads a link and checks that the key which it names signed it. The chain checks that this key may sign. */
-export function verifyLink(text: string): Link {
+/** Reads a link and checks that its signer signed it. The chain checks that this key may sign. */
+export function verifyLink(text: string, above: Link | undefined): Link {
   const opened = LINK.envelope.open(text)
-  return toLink(LINK.verify(opened), opened.signed)
+  const link = readLink(opened, above)
+  LINK.assertSignedBy(opened, link.signer)
+  return link
 }
 
-export const readLink = (payload: Uint8Array, signed: Uint8Array): Link => toLink(LINK.read(payload), signed)
-
-function toLink(fields: Omit<Link, 'id'> & { id?: string }, signed: Uint8Array): Link {
+export function readLink(content: Content, above: Link | undefined): Link {
+  const fields: Omit<Link, 'id' | 'signer'> & { id?: string; signer: PublicKey | undefined } = LINK.read(content)
+  const isVersion1 = content.version === 1
+  if (isVersion1 && fields.person) throw malformed('A link of version 1 cannot name a person')
+  if ((fields.signer !== undefined) !== (isVersion1 || fields.parent === undefined)) {
+    throw malformed('Only a root link, or one of version 1, names its signer; and it must')
+  }
+  // Before the signature is checked, since only its own parent tells who signed a link.
+  if (fields.parent !== above?.id) throw malformed(`It does not follow from ${above ? 'the one before' : 'a root'}`)
   if (fields.account !== undefined && fields.maxUses === undefined) throw malformed('An account needs "maxUses"')
   if (fields.person && fields.parent !== undefined) throw malformed('Only a root link may name a person')
   if (countPatterns(fields.allow) + countPatterns(fields.deny) > LIMITS.patterns) {
     throw malformed(`A link holds at most ${LIMITS.patterns} patterns`)
   }
   // Set in place: copying the fields would add a tenth to the cost of reading a link.
-  fields.id = sha256Hex(signed)
+  fields.id = sha256Hex(content.signed)
+  fields.signer ??= above?.holder
   return fields as Link
 }
 

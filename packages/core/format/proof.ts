@@ -39,7 +39,7 @@ export function verifyProof(
   const opened = PROOF.envelope.open(text)
   const { id, holder, agent } = chain.leaf
   if (!isSignedBy(opened, holder)) throw badProof("The proof is not by the token's holder")
-  const { audience: to, issuedAt, nonce, link, request: digest } = PROOF.read(opened.payload)
+  const { audience: to, issuedAt, nonce, link, request: digest } = PROOF.read(opened)
   if (link !== id) throw badProof('The proof is for another token')
   if (to !== audience) throw badProof(`The proof is for the audience ${to}, and this is ${audience ?? 'none'}`)
   if (digest !== hashRequest(request)) throw badProof('The proof is for another request')

@@ -6,7 +6,7 @@ import { rolldown } from 'rolldown'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { files } from '../../../scripts/vectors/files.mjs'
 import { credentialOf, forge, hex, READ, sha256, testKey } from '../../../test/support/forge.mjs'
-import { chainVectors, readJson, replay } from '../../../test/support/replay.js'
+import { chainVectors, readJson, replay, VECTOR_FOLDERS } from '../../../test/support/replay.js'
 import { testVerifier } from '../../../test/support/verifier.js'
 import { setBackend, verifySignature } from '../crypto/ed25519.js'
 import * as capchain from '../index.js'
@@ -22,7 +22,7 @@ test.each(Object.keys(files))('%s is what scripts/vectors/make.mjs writes', (pat
 describe.each(BACKENDS)('on %s', (backend) => {
   beforeAll(() => capchain.useBackend(backend))
 
-  test.each(chainVectors)('$name: $code', (vector) => {
+  test.each(chainVectors)('version $version, $name: $code', (vector) => {
     expect(capchain.backendInUse()).toBe(backend)
     expect(replay(capchain, vector)).toBe(vector.code)
   })
@@ -65,8 +65,8 @@ test.each(readJson('docs/vectors/matching.json').cases)('$kind:$pattern', ({ kin
   for (const name of misses) expect(codes(name), name).toEqual(['not_granted', 'allowed'])
 })
 
-test('the worked example has the ids that it states', () => {
-  const { token, links } = readJson('docs/vectors/example.json')
+test.each(VECTOR_FOLDERS)('the worked example in %s has the ids that it states', (folder) => {
+  const { token, links } = readJson(`${folder}/example.json`)
   expect(capchain.inspect(token).links.map(({ id }) => id)).toEqual(links.map(({ id }) => id))
   for (const { id, sig_structure } of links) expect(sha256(hex(sig_structure)).toString('hex')).toBe(id)
 })
@@ -82,6 +82,9 @@ test('an independent COSE library verifies minted links and proofs', async () =>
   for (const [index, type] of ['cap/link', 'cap/link', 'cap/proof'].entries()) {
     const message = Sign1.decode(Buffer.from(messages[index], 'base64url'))
     expect(message.protectedHeaders.get(16)).toBe(type)
+    expect(message.alg).toBe(-19)
+    // The library predates RFC 9864, so it is told the algorithm's older number. The signed header is untouched.
+    Object.defineProperty(message, 'alg', { value: -8 })
     await expect(message.verify(keys[index])).resolves.toBeUndefined()
     await expect(message.verify(keys[(index + 1) % 3])).rejects.toThrow(/signature/i)
   }
@@ -96,7 +99,7 @@ test('the browser build runs with web globals alone, and gives the same verdicts
   const [{ code, imports }] = (await bundle.generate({ format: 'iife', name: 'capchain' })).output
   expect(imports).toEqual([])
   // TextEncoder gives arrays of this realm, as a browser's gives arrays of the page's.
-  const globals = { crypto, TextEncoder, TextDecoder, URL, atob, btoa, Uint8Array }
+  const globals = { crypto, TextEncoder, TextDecoder, URL, URLSearchParams, atob, btoa, Uint8Array }
   const browser = runInNewContext(`${code}; capchain`, globals)
   expect(browser.backendInUse()).toBe('noble')
   expect(chainVectors.map((vector) => [vector.name, replay(browser, vector)])).toEqual(

@@ -2,6 +2,7 @@ import type { PublicKey } from '../crypto/keys.js'
 import { CapchainError, invalidInput } from '../errors.js'
 import { Chain } from '../format/chain.js'
 import { type Draft, draftMessage } from '../format/draft.js'
+import type { Content } from '../format/envelope.js'
 import { LINK, type Link, readLink } from '../format/link.js'
 import { LIMITS } from '../limits.js'
 import { joinRules, type Rule } from '../rules/rule.js'
@@ -21,18 +22,21 @@ export function draftLink(parent: Chain | undefined, signer: PublicKey, terms: L
     ...above.map((link, index) => link.maxDepth - (above.length - index)),
   )
   if (room < 0) throw new CapchainError('too_deep', `${parent?.leaf.agent} may not delegate any further`)
-  const { payload, toBeSigned, seal } = draftMessage(LINK, {
+  if (parent && signer !== parent.leaf.holder) {
+    throw new CapchainError('bad_signature', `Only the holder of ${parent.leaf.agent}'s token can sign a link under it`)
+  }
+  const { content, toBeSigned, seal } = draftMessage(LINK, {
     // Drawn at random when written. It stands first because V8 is slow to add keys to a literal that opens with a spread.
     nonce: undefined,
     ...terms,
-    signer,
+    signer: parent ? undefined : signer,
     parent: parent?.leaf.id,
     expires: Math.min(terms.expires, parent?.expires ?? terms.expires),
     maxDepth: Math.min(terms.maxDepth ?? room, room),
     allow: joinRules(terms.allow),
     deny: joinRules(terms.deny),
   })
-  const link = readOwnLink(payload, toBeSigned)
+  const link = readOwnLink(content, parent?.leaf)
   return {
     toBeSigned,
     seal(signature) {
@@ -46,9 +50,9 @@ export function draftLink(parent: Chain | undefined, signer: PublicKey, terms: L
 }
 
 /** The verifier's own reader checks the terms, so nothing is signed that it would refuse. */
-function readOwnLink(payload: Uint8Array, toBeSigned: Uint8Array): Link {
+function readOwnLink(content: Content, above: Link | undefined): Link {
   try {
-    return readLink(payload, toBeSigned)
+    return readLink(content, above)
   } catch (error) {
     throw error instanceof CapchainError ? invalidInput(`Cannot mint this token. ${error.message}`) : error
   }

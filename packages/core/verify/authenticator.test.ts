@@ -75,7 +75,7 @@ describe('the cache', () => {
 
   test.each([
     ['its own root', { signedBy: testKey('stranger') }, [], 'untrusted_root', 1],
-    ['no root', { signedBy: testKey('stranger'), parent: Buffer.alloc(32) }, [], 'malformed', 1],
+    ['no root', { signedBy: testKey('stranger'), parent: Buffer.alloc(32) }, [], 'malformed', 0],
     ['a real root', { signedBy: testKey('stranger') }, chain.slice(0, 1), 'bad_signature', 2],
   ])("a stranger's long chain under %s costs little, and is not kept", (_, first, above, code, checks) => {
     const long = Array(30)

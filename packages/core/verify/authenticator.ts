@@ -106,18 +106,18 @@ export class Authenticator {
   }
 
   #read(texts: readonly string[]): VerifiedChain {
-    const fresh: number[] = []
-    const links = readLinks(texts, (text, index) => {
+    const fresh: [string, Link][] = []
+    const links = readLinks(texts, (text, above) => {
       const known = this.#links.get(text)
       if (known) return known
-      fresh.push(index)
-      const link = verifyLink(text)
-      if (index === 0 && link.parent === undefined && !this.#roots.has(link.signer)) throw untrusted(link)
+      const link = verifyLink(text, above)
+      fresh.push([text, link])
+      if (!above && !this.#roots.has(link.signer)) throw untrusted(link)
       return link
     })
     const chain = new VerifiedChain(links, texts)
     // Only now, so that nobody without a valid chain can push others out of the cache.
-    for (const index of fresh) this.#links.set(texts[index] as string, links[index] as Link)
+    for (const [text, link] of fresh) this.#links.set(text, link)
     return chain
   }
 

@@ -81,7 +81,8 @@ describe('a refusal explains itself', () => {
   test('a broken chain, by the link at fault', () => {
     const reasonFor = (links) => verifier.verify(tokenOf(links)).reason
     expect(reasonFor([chain[0], chain[0]])).toBe('Link 2 does not follow from the one before')
-    expect(reasonFor(append(chain, { signedBy: testKey('stranger') }))).toBe(
+    expect(reasonFor(append(chain, { signedBy: testKey('stranger') }))).toBe("Link 3: The link's signature is wrong")
+    expect(reasonFor(append(chain, { signedBy: testKey('stranger'), format: 1 }))).toBe(
       'Link 3 is not signed by the holder of the one before',
     )
     expect(reasonFor(append(chain, { unknown: 1 }))).toBe('Link 3: The payload has an unknown field')

@@ -78,7 +78,7 @@ export async function signAccessRequest(holder: Holder, ask: Ask, now: number, r
 /** Checks the shape alone. The caller looks up the holder of `link`, and checks the signature with `isSignedBy`. */
 export function readRequest(text: string): RequestMessage {
   const opened = REQUEST.envelope.open(afterPrefix(text, PREFIX, MOST_CHARACTERS, 'A request'))
-  const message = REQUEST.read(opened.payload)
+  const message = REQUEST.read(opened)
   if (asksForNothing(message) && message.renews !== message.link)
     throw malformed('A request names a tool, rules or claims')
   if (message.ttl === 0 || message.maxUses === 0) throw malformed('A request is for at least one second and one use')

@@ -1,6 +1,6 @@
 // A delegate signs whatever payload it likes. It gets no more than its parent has, and crashes nothing.
 import assert from 'node:assert/strict'
-import { readLink } from '../../../dist/lib/core/format/link.js'
+import { decodeLink } from '../../../dist/lib/core/format/link.js'
 import { RevocationSet, Verifier } from '../../../dist/lib/core/index.js'
 import { append, credentialOf, EXECUTE, forge, HOLD, NOW, READ, testKey } from '../../../test/support/forge.mjs'
 import { unlessRefused } from '../expect.mjs'
@@ -13,6 +13,7 @@ function rule(resource) {
 }
 
 const parent = forge({ allow: [...INSIDE, 'file:/srv/**'].map(rule), deny: [rule('file:/**/.env')] })
+const above = decodeLink(parent[0].text)
 const verifier = new Verifier({
   trust: [testKey('root').publicKey],
   revocations: new RevocationSet(),
@@ -73,8 +74,9 @@ export const words = [
 
 export function check(input) {
   const payload = Buffer.from(input, 'latin1')
-  if (!unlessRefused('malformed', () => readLink(payload, payload))) return false
-  const credential = credentialOf(append(parent, { edit: () => payload }))
+  const chain = append(parent, { edit: () => payload })
+  if (!unlessRefused('malformed', () => decodeLink(chain[1].text, above))) return false
+  const credential = credentialOf(chain)
   const ask = (resource) => verifier.check(credential, { scope: 'read', resource, attributes: { n: 1, to: 'a' } })
   const refusal = ask('memory:a')
   JSON.stringify(refusal)
