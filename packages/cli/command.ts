@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { findWorkspace, Workspace } from '../guard/doors.js'
+import { findWorkspace, type Location, locate, Workspace } from '../guard/doors.js'
 
 export interface GlobalOptions {
   readonly workspace?: string
@@ -33,5 +33,9 @@ export function inWorkspace<Options>(
   })
 }
 
-export const openWorkspace = ({ workspace }: GlobalOptions): Workspace =>
-  new Workspace({ workspace: workspace === undefined ? undefined : (findWorkspace(workspace) ?? workspace) })
+const named = ({ workspace }: GlobalOptions) => ({
+  workspace: workspace === undefined ? undefined : (findWorkspace(workspace) ?? workspace),
+})
+
+export const openWorkspace = (options: GlobalOptions): Workspace => new Workspace(named(options))
+export const locationOf = (options: GlobalOptions): Location => locate(named(options))

@@ -43,6 +43,8 @@ export type DecisionCode =
   | 'request_refused'
   | 'revoked'
   | 'server_failed'
+  | 'sign_in_failed'
+  | 'sign_in_needed'
   | 'stale_revocations'
   | 'store_too_new'
   | 'too_deep'

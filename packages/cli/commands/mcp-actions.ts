@@ -1,4 +1,4 @@
-import { invalidInput } from '../../core/errors.js'
+import { attempt, invalidInput } from '../../core/errors.js'
 import type { Holder } from '../../core/mint/holder.js'
 import { printable } from '../../guard/display.js'
 import { holdersOf } from '../../guard/operator.js'
@@ -11,7 +11,7 @@ import type { RemoteOptions } from '../../hosts/mcp/remote-endpoint.js'
 import { serveStdio } from '../../hosts/mcp/stdio.js'
 import type { Address } from '../../listener/addressing.js'
 import { contextOf } from '../arguments.js'
-import type { GlobalOptions } from '../command.js'
+import { type GlobalOptions, locationOf } from '../command.js'
 import { print } from '../output.js'
 import { whileGuarding } from './guarding.js'
 import { addressOf, databaseOf, headersOf, type ListenFlags, webAddress } from './listening.js'
@@ -90,10 +90,11 @@ function nameOf({ name }: McpOptions): string | undefined {
 }
 
 async function upstreamOf(
-  { url, header = [] }: McpOptions,
+  options: McpOptions,
   [command, ...args]: readonly string[],
   sign?: RemoteOptions['sign'],
 ): Promise<Connect> {
+  const { url, header = [] } = options
   if (command && url === undefined && header.length === 0) {
     return (await import('../../hosts/mcp/child-server.js')).childServer(command, args)
   }
@@ -101,7 +102,16 @@ async function upstreamOf(
     throw invalidInput('Name one server: a command after --, or --url with any --header', 'See: capchain mcp --help')
   }
   const remote = { url: webAddress('--url', url), headers: headersOf(header), sign }
-  return (await import('../../hosts/mcp/remote-server.js')).remoteServer(remote)
+  const tokens = 'authorization' in remote.headers ? undefined : await tokensFor(options, remote.url)
+  return (await import('../../hosts/mcp/remote-server.js')).remoteServer({ ...remote, tokens })
+}
+
+async function tokensFor(options: McpOptions, url: URL): Promise<RemoteOptions['tokens']> {
+  // `draft` works outside a project too.
+  const location = attempt(() => locationOf(options))
+  const { AccessTokens } = await import('../../hosts/mcp/oauth/access-tokens.js')
+  const { SignInFile } = await import('../../hosts/mcp/oauth/sign-in-file.js')
+  return location && new AccessTokens(new SignInFile(location, url))
 }
 
 function listenAddressOf(options: McpOptions): Address | undefined {

@@ -1,12 +1,16 @@
 import type { Command } from 'commander'
-import { collect } from '../arguments.js'
+import { collect, count } from '../arguments.js'
 import { action, define } from '../command.js'
 import { withListenFlags } from './listening.js'
 import type { McpOptions } from './mcp-actions.js'
+import type { SignInOptions } from './mcp-sign-in.js'
 
 /** Commander gives a variadic argument as one list. */
 const lazily = (name: 'guard' | 'draft') =>
   action<McpOptions>(async (options, ...words) => (await import('./mcp-actions.js'))[name](options, words.flat()))
+
+const signingIn = (name: 'login' | 'logout') =>
+  action<SignInOptions>(async (options) => (await import('./mcp-sign-in.js'))[name](options))
 
 export function register(program: Command): void {
   const mcp = define(program, 'mcp', 'put an MCP server behind capchain', [
@@ -31,4 +35,18 @@ export function register(program: Command): void {
   ])
     .argument('[server...]', 'the command of a stdio server, after --')
     .action(lazily('draft'))
+  define(mcp, 'login', 'sign this project in to the OAuth-protected server at --url', [
+    'mcp login --url https://tracker.example.com/mcp',
+    'mcp login --url https://tracker.example.com/mcp --client-id my-app --port 8932',
+    'mcp login --url https://tracker.example.com/mcp --client-id ci --client-credentials --issuer https://id.example.com',
+  ])
+    .option('--scope <scopes>', 'what to ask for, with spaces between (default: what the server names)')
+    .option('--client-id <id>', 'a client that you registered; set CAPCHAIN_CLIENT_SECRET if it has a secret')
+    .option('--client-credentials', 'sign in as that client, with no person and no browser')
+    .option('--issuer <url>', 'the authorization server to expect; needed with a secret')
+    .option('--port <n>', 'of the redirect address, http://127.0.0.1:PORT/callback; 0 takes a free one', count, 0)
+    .action(signingIn('login'))
+  define(mcp, 'logout', "delete this project's tokens for --url, and have them revoked", [
+    'mcp logout --url https://tracker.example.com/mcp',
+  ]).action(signingIn('logout'))
 }

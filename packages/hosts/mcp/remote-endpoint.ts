@@ -18,12 +18,15 @@ import {
   textOf,
   tooLarge,
 } from './message.js'
+import type { AccessTokens } from './oauth/access-tokens.js'
 
 export type Headers = Readonly<Record<string, string>>
 
 export interface RemoteOptions {
   readonly url: URL
   readonly headers?: Headers | undefined
+  /** Of the person's sign-in to this server, if they have made one. */
+  readonly tokens?: AccessTokens | undefined
   /** Adds a presentation, for a server that is behind another guard. */
   readonly sign?: ((request: Request) => Promise<Request>) | undefined
 }
@@ -61,21 +64,65 @@ export class RemoteEndpoint {
     const repeated = [...routingOf(message), ...mirroredArguments(schema, params?.arguments)]
     const headers = Object.fromEntries(repeated.map(([name, value]) => [name, encodeHeader(value)]))
     const signed = (isRequest(message) && (await this.#options.sign?.(message))) || message
-    return this.send('POST', { ...session, ...headers, 'content-type': 'application/json' }, signal, textOf(signed))
+    const all = { ...session, ...headers, 'content-type': 'application/json' }
+    const response = await this.#sendWithToken('POST', all, signal, textOf(signed))
+    const refusal = this.#options.tokens?.refusalOf(response)
+    if (!refusal) return response
+    response.resume()
+    throw refusal
   }
 
   resume({ lastEvent }: Cursor, session: Headers, signal: AbortSignal): Promise<IncomingMessage> {
-    return this.send('GET', { ...session, ...(lastEvent && { 'last-event-id': lastEvent }) }, signal)
+    return this.#sendWithToken('GET', { ...session, ...(lastEvent && { 'last-event-id': lastEvent }) }, signal)
+  }
+
+  /** It renews no token: a guard that is killed as it ends would lose a refresh token that had just rotated. */
+  async endSession(session: Headers, signal: AbortSignal): Promise<IncomingMessage> {
+    return this.#send('DELETE', withToken(session, this.#options.tokens?.stored()), signal)
+  }
+
+  /** After a 401 nothing has run, so the request is sent once more with a new token. */
+  async #sendWithToken(method: string, own: Headers, signal: AbortSignal, body?: string): Promise<IncomingMessage> {
+    const { tokens } = this.#options
+    const token = await tokens?.current()
+    const response = await this.#send(method, withToken(own, token), signal, body)
+    if (response.statusCode !== 401 || token === undefined) return response
+    response.resume()
+    return this.#send(method, withToken(own, await tokens?.replace(token)), signal, body)
   }
 
   /** Not `fetch`, which gives up on a stream that is quiet for five minutes. Redirects are not followed. */
-  send(method: string, own: Headers, signal: AbortSignal, body?: string): Promise<IncomingMessage> {
+  #send(method: string, own: Headers, signal: AbortSignal, body?: string): Promise<IncomingMessage> {
     const { url } = this.#options
     const headers = { ...this.#options.headers, accept: 'application/json, text/event-stream', ...own }
     const { request } = url.protocol === 'https:' ? https : http
     return new Promise((resolve, reject) =>
       request(url, { method, headers, signal }, resolve).on('error', reject).end(body),
     )
+  }
+
+  /** The messages of a response, whether it is one JSON value or a stream of events. */
+  async readMessages(response: IncomingMessage, cursor: Cursor, onMessage: (message: Message) => void): Promise<void> {
+    const onText = (text: string): void => {
+      const message = readServerMessage(this.#options.tokens?.hideIn(text) ?? text)
+      if (message) onMessage(message)
+    }
+    if (!isStream(response)) {
+      const text = await readText(response, MAX_MESSAGE_BYTES)
+      if (text !== undefined) return onText(text)
+      response.destroy()
+      throw tooLarge()
+    }
+    const parser = createParser({
+      maxBufferSize: MAX_MESSAGE_BYTES,
+      onError: ({ type }) => type === 'max-buffer-size-exceeded' && response.destroy(tooLarge()),
+      onRetry: (milliseconds) => Object.assign(cursor, { retryMs: Math.min(milliseconds, LONGEST_RETRY_MS) }),
+      onEvent: ({ id, event = 'message', data }) => {
+        if (id !== undefined) cursor.lastEvent = id
+        if (event === 'message') onText(data)
+      },
+    })
+    for await (const text of response.setEncoding('utf8')) parser.feed(text)
   }
 
   /** Why a POST with this status brought no answer. */
@@ -106,33 +153,8 @@ export class RemoteEndpoint {
   }
 }
 
-/** The messages of a response, whether it is one JSON value or a stream of events. */
-export async function readMessages(
-  response: IncomingMessage,
-  cursor: Cursor,
-  onMessage: (message: Message) => void,
-): Promise<void> {
-  const onText = (text: string): void => {
-    const message = readServerMessage(text)
-    if (message) onMessage(message)
-  }
-  if (!isStream(response)) {
-    const text = await readText(response, MAX_MESSAGE_BYTES)
-    if (text !== undefined) return onText(text)
-    response.destroy()
-    throw tooLarge()
-  }
-  const parser = createParser({
-    maxBufferSize: MAX_MESSAGE_BYTES,
-    onError: ({ type }) => type === 'max-buffer-size-exceeded' && response.destroy(tooLarge()),
-    onRetry: (milliseconds) => Object.assign(cursor, { retryMs: Math.min(milliseconds, LONGEST_RETRY_MS) }),
-    onEvent: ({ id, event = 'message', data }) => {
-      if (id !== undefined) cursor.lastEvent = id
-      if (event === 'message') onText(data)
-    },
-  })
-  for await (const text of response.setEncoding('utf8')) parser.feed(text)
-}
+const withToken = (headers: Headers, token: string | undefined): Headers =>
+  token === undefined ? headers : { ...headers, authorization: `Bearer ${token}` }
 
 export const isStream = ({ statusCode, headers }: IncomingMessage): boolean =>
   statusCode === 200 && /^text\/event-stream/i.test(headers['content-type'] ?? '')

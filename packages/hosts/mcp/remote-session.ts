@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { SESSION_HEADER, VERSION_HEADER } from './http-headers.js'
 import { isResponse, keyOf, type Message, type Request, RpcError } from './message.js'
-import { type Cursor, isStream, isTemporary, type RemoteEndpoint, readMessages } from './remote-endpoint.js'
+import { type Cursor, isStream, isTemporary, type RemoteEndpoint } from './remote-endpoint.js'
 
 const RETRY_MS = 1000
 const BACK_OFF_MS = { first: 50, last: 30_000 }
@@ -53,7 +53,7 @@ export class RemoteSession {
   async close(): Promise<void> {
     this.#listening.abort()
     if (!this.#headers[SESSION_HEADER]) return
-    await this.#endpoint.send('DELETE', this.#headers, AbortSignal.timeout(GOODBYE_MS)).then(discard, () => {})
+    await this.#endpoint.endSession(this.#headers, AbortSignal.timeout(GOODBYE_MS)).then(discard, () => {})
   }
 
   /** Reads up to the answer. A stream that ends or breaks first is resumed, if its events have ids. */
@@ -69,7 +69,7 @@ export class RemoteSession {
       } else this.#pass(message)
     }
     const read = (response: IncomingMessage): Promise<void> =>
-      readMessages(response, cursor, onMessage).catch((error) => {
+      this.#endpoint.readMessages(response, cursor, onMessage).catch((error) => {
         if (!cursor.lastEvent || error instanceof RpcError) throw error
       })
     await read(first)
@@ -95,7 +95,7 @@ export class RemoteSession {
       if (response && isStream(response)) {
         failures = 0
         hasOpened = true
-        await readMessages(response, cursor, (message) => this.#pass(message)).catch(() => {})
+        await this.#endpoint.readMessages(response, cursor, (message) => this.#pass(message)).catch(() => {})
       } else if (!response || isTemporary(response.resume())) failures++
       // Some servers have no route for GET, so a 404 means more only where the stream once opened.
       else if (hasOpened && this.#isForgotten(response)) return this.#events.expired()

@@ -1,0 +1,42 @@
+import { printable } from '../../guard/display.js'
+import * as signIns from '../../hosts/mcp/oauth/login.js'
+import { SignInFile } from '../../hosts/mcp/oauth/sign-in-file.js'
+import { type GlobalOptions, openWorkspace } from '../command.js'
+import { print } from '../output.js'
+import { webAddress } from './listening.js'
+
+export interface SignInOptions extends GlobalOptions, Omit<signIns.LoginOptions, 'clientSecret' | 'onLink'> {
+  readonly url?: string
+}
+
+export async function login(options: SignInOptions): Promise<void> {
+  const { file, url } = subjectOf(options)
+  const { server, authorizationServer, scope, grant, tokens } = await signIns.login(file, url, {
+    ...options,
+    clientSecret: process.env.CAPCHAIN_CLIENT_SECRET,
+    // It is not passed to a browser, whose command line any process can read.
+    onLink: (link) => console.error(`To sign in, open this link in a browser on this machine:\n\n  ${link}\n`),
+  })
+  const renews = grant === 'client_credentials' || tokens?.refresh !== undefined
+  print(options, { server, issuer: authorizationServer.issuer, scope, renews }, () => [
+    printable(`This project is signed in to ${server}${scope ? `, for: ${scope}` : ''}`),
+    ...(renews ? [] : ['No refresh token came, so you will have to sign in again when the token ends.']),
+  ])
+}
+
+export async function logout(options: SignInOptions): Promise<void> {
+  const { file } = subjectOf(options)
+  const { wasSignedIn, revoked } = await signIns.logout(file)
+  print(options, { server: file.server, wasSignedIn, revoked }, () => [
+    printable(`This project ${wasSignedIn ? 'is signed out of' : 'was not signed in to'} ${file.server}`),
+    ...(wasSignedIn && !revoked ? ['The server did not confirm the revocation. End its access in your account.'] : []),
+  ])
+}
+
+function subjectOf(options: SignInOptions): { file: SignInFile; url: URL } {
+  const url = webAddress('--url', options.url ?? '')
+  // Opening it shows that the project is set up here.
+  const workspace = openWorkspace(options)
+  workspace.close()
+  return { file: new SignInFile(workspace.location, url), url }
+}
