@@ -17,6 +17,10 @@ export const GRANT_TABLES = `
   );
   CREATE INDEX links_by_grant ON links (grant_id, expires);`
 
+export const GRANT_INDEXES = `
+  CREATE INDEX grants_by_task ON grants (task) WHERE task IS NOT NULL;
+  CREATE INDEX imported_grants ON grants (id) WHERE terms ->> 'imported';`
+
 export interface GrantTerms extends Pick<ParsedTerms, 'allow' | 'context' | 'audience' | 'maxUses' | 'maxDepth'> {
   /** Carries whatever the policy gives the agent at the time. */
   readonly fromPolicy?: boolean | undefined

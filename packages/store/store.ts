@@ -4,7 +4,7 @@ import { AUDIT_TABLES, AuditLog } from './audit-log.js'
 import { TICKET_TABLES } from './call-tickets.js'
 import { COMMAND_TABLES } from './commands.js'
 import { Database } from './database.js'
-import { GRANT_TABLES, Grants } from './grants.js'
+import { GRANT_INDEXES, GRANT_TABLES, Grants } from './grants.js'
 import { LEDGER_TABLES, StoredLedger } from './ledger.js'
 import { MCP_TASK_TABLES } from './mcp-tasks.js'
 import { RECEIPT_TABLES } from './receipts.js'
@@ -29,6 +29,7 @@ const MIGRATIONS = [
   COMMAND_TABLES,
   MCP_TASK_TABLES,
   RECEIPT_TABLES,
+  GRANT_INDEXES,
 ]
 
 /** One workspace's state. One file, so that a decision, its spending and its record commit together. */

@@ -1,9 +1,9 @@
-import { type Chain, inspect } from '../../core/format/chain.js'
+import type { Chain } from '../../core/format/chain.js'
 import { budgetOf, budgetsOf, type Charge } from '../../core/verify/ledger.js'
 import { budgetAccount } from '../../store/agents.js'
 import { type Budget, roleGrantOf } from '../../store/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
-import type { ResolvedGrant } from './grants.js'
+import { issuedChain, type ResolvedGrant } from './grants.js'
 
 /** What one use of a chain spends. In this workspace's own ledger, a link that was issued here spends from its record. */
 export function chargesOf(workspace: Workspace, chain: Chain): Charge[] {
@@ -37,7 +37,7 @@ export interface CallsLeft {
 export function callsLeft(workspace: Workspace, grants: readonly ResolvedGrant[]): CallsLeft | undefined {
   const budgetsUpFrom = (resolved: ResolvedGrant): Budget[] =>
     resolved.grant.terms.imported
-      ? chargesOf(workspace, inspect(resolved.issued?.token as string))
+      ? chargesOf(workspace, issuedChain(resolved.issued))
       : [...budgetsOfGrant(resolved), ...(resolved.parent ? budgetsUpFrom(resolved.parent) : [])]
   const tokens = grants.map(budgetsUpFrom)
   if (tokens.length === 0 || tokens.some(({ length }) => length === 0)) return undefined

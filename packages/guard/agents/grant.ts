@@ -1,6 +1,6 @@
 import type { PublicKey } from '../../core/crypto/keys.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
-import { type Chain, inspect } from '../../core/format/chain.js'
+import type { Chain } from '../../core/format/chain.js'
 import { firstLacking, lacks } from '../../core/mint/mint.js'
 import type { ParsedTerms } from '../../core/mint/terms.js'
 import type { Value } from '../../core/rules/condition.js'
@@ -13,7 +13,7 @@ import type { Grants } from '../../store/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { issuing } from './first-link.js'
 import { rightsOfGrant } from './grant-rights.js'
-import { GrantResolver, type ResolvedGrant } from './grants.js'
+import { GrantResolver, issuedChain, type ResolvedGrant } from './grants.js'
 import { issuerUnder, issueToken } from './issue.js'
 import { runMaintenance } from './maintenance.js'
 import { newAgent } from './records.js'
@@ -116,7 +116,7 @@ export function addGrant(
   const resolved = new GrantResolver(workspace, policy, now, issueToken).ofGrant(workspace.store.grants.add(added))
   if (resolved.ended) throw resolved.ended
   // A revoked key, or root, shows only in the chain.
-  const chain = inspect(resolved.issued?.token as string)
+  const chain = issuedChain(resolved.issued)
   EffectiveRights.ofUnverified(chain, workspace.store.revocations, now)
   return { resolved, chain }
 }
@@ -141,7 +141,7 @@ function nearestGiver(
 ): ResolvedGrant | undefined {
   for (const superior of workspace.store.agents.above(agent).filter(({ seed }) => seed !== undefined)) {
     const mayDelegate = ({ ended, issued, grant }: ResolvedGrant): boolean =>
-      !ended && !grant.terms.relay && inspect(issued?.token as string).leaf.maxDepth > 0
+      !ended && !grant.terms.relay && issuedChain(issued).leaf.maxDepth > 0
     const giving = resolvedGrants
       .of(superior.id)
       .find((resolved) => mayDelegate(resolved) && missingAccess(resolved) === undefined)

@@ -1,6 +1,8 @@
 import { formatTime } from '../../core/duration.js'
 import { CapchainError, isAboutTheCall } from '../../core/errors.js'
+import { type Chain, inspect } from '../../core/format/chain.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
+import { oncePer } from '../../core/once-per.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { type Grant, type Issued, roleGrantOf } from '../../store/grants.js'
@@ -17,6 +19,11 @@ export interface ResolvedGrant {
   readonly issued: Issued | undefined
   readonly ended?: CapchainError | undefined
 }
+
+const inspectOnce = oncePer(({ token }: Issued) => inspect(token))
+
+/** The chain of a grant that has a token. Its signatures are not checked. */
+export const issuedChain = (issued: Issued | undefined): Chain => inspectOnce(issued as Issued)
 
 type Issue = (workspace: Workspace, policy: Policy, resolved: ResolvedGrant, stamp: string, now: number) => Issued
 

@@ -1,7 +1,7 @@
 import { sha256Hex } from '../../core/bytes.js'
 import { PrivateKey } from '../../core/crypto/keys.js'
 import { CapchainError } from '../../core/errors.js'
-import { Chain, inspect } from '../../core/format/chain.js'
+import { Chain } from '../../core/format/chain.js'
 import { ACCOUNT_BYTES } from '../../core/format/link.js'
 import { draftLink } from '../../core/mint/mint.js'
 import type { LinkTerms } from '../../core/mint/terms.js'
@@ -18,7 +18,7 @@ import { listClaim } from './claim-entries.js'
 import { deniesOfGrant, sharedDenies } from './denies.js'
 import { firstLink } from './first-link.js'
 import { assignedTask, rightsOfGrant } from './grant-rights.js'
-import type { ResolvedGrant } from './grants.js'
+import { issuedChain, type ResolvedGrant } from './grants.js'
 import { resolveRulePaths } from './rule-paths.js'
 
 export { issuing } from './first-link.js'
@@ -75,12 +75,11 @@ export function issueToken(
 
 /** The upper link serves stated rules and the roles in `delegates`. Any other role gets no more than the issuer may use. */
 export function issuerUnder(policy: Policy, parent: ResolvedGrant, role: Rights | false | undefined): Issuer {
-  const { token, hasUpper } = parent.issued as Issued
-  const chain = inspect(token)
+  const chain = issuedChain(parent.issued)
   const { delegates } = rightsOfGrant(policy, parent.agent, parent.grant.terms)
   // An upper link that only holds a budget has no more rights than the leaf, whose revocation should reach the child.
   const delegated = role ? delegates.includes(role.role as string) : delegates.length > 0 || parent.grant.terms.relay
-  if (hasUpper && delegated) {
+  if (parent.issued?.hasUpper && delegated) {
     return {
       key: new PrivateKey(parent.agent.upperSeed),
       chain: new Chain(chain.links.slice(0, -1), chain.texts.slice(0, -1)),

@@ -1,5 +1,5 @@
 import { CapchainError } from '../../core/errors.js'
-import { type Chain, inspect } from '../../core/format/chain.js'
+import type { Chain } from '../../core/format/chain.js'
 import type { Link } from '../../core/format/link.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import type { Rule } from '../../core/rules/rule.js'
@@ -8,14 +8,14 @@ import { POLICY_FILE } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
 import { mayOverlap, sampleOf, singleRules } from '../../policy/rule-sets/algebra.js'
 import type { Workspace } from '../workspace/workspace.js'
-import { GrantResolver, type ResolvedGrant } from './grants.js'
+import { GrantResolver, issuedChain, type ResolvedGrant } from './grants.js'
 import { resolveRulePaths } from './rule-paths.js'
 
 /** Enough of a chain to tell what it gives. */
 type Links = readonly Pick<Link, 'allow' | 'deny'>[]
 
 export const chainsOf = (resolvedGrants: readonly ResolvedGrant[]): Chain[] =>
-  resolvedGrants.flatMap(({ ended, issued }) => (ended || !issued ? [] : inspect(issued.token)))
+  resolvedGrants.flatMap(({ ended, issued }) => (ended || !issued ? [] : issuedChain(issued)))
 
 function holdsPartOf(links: Links, right: Rule): boolean {
   const outright = links.flatMap(({ deny }) => deny).filter(({ except, where }) => !except && !where)

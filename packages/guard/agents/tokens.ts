@@ -1,12 +1,11 @@
 import { PrivateKey } from '../../core/crypto/keys.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
-import { inspect } from '../../core/format/chain.js'
 import { Holder } from '../../core/mint/holder.js'
 import { Authenticator } from '../../core/verify/authenticator.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { auditChain } from '../audit/chain.js'
 import type { Workspace } from '../workspace/workspace.js'
-import { currentGrants } from './grants.js'
+import { currentGrants, issuedChain } from './grants.js'
 import { newAgent, revokedError } from './records.js'
 import { agentNamed } from './sessions.js'
 
@@ -17,7 +16,7 @@ export async function holdersOf(workspace: Workspace, id: string): Promise<[Hold
   const key = agent.seed === undefined ? undefined : new PrivateKey(agent.seed)
   const [first, ...others] = resolvedGrants
     .filter(({ ended }) => !ended)
-    .map(({ issued }) => new Holder(inspect(issued?.token as string), key, { clock: workspace.clock }))
+    .map(({ issued }) => new Holder(issuedChain(issued), key, { clock: workspace.clock }))
   if (first) return [first, ...others]
   throw (
     resolvedGrants[0]?.ended ??
@@ -53,7 +52,7 @@ function recordHolding(workspace: Workspace, id: string, { signer }: Holder): Ag
   const { agents, grants } = workspace.store
   const existing = agents.get(id)
   if (existing?.state === 'revoked') throw revokedError(id)
-  const isLive = grants.unexpired(id, workspace.now()).some(({ revoked }) => !revoked)
+  const isLive = grants.live(id, workspace.now()).some(({ revoked }) => !revoked)
   if (existing && existing.holder !== signer.publicKey && (isLive || existing.session !== undefined)) {
     throw invalidInput(`${id} is live here with another key`, 'Keep this token under another name: --agent NAME')
   }

@@ -1,10 +1,9 @@
 import { isSpawn, spawnedType, toolsKeptBy } from '../../accesses/tools/builtin-tools.js'
 import { CapchainError, messageOf } from '../../core/errors.js'
-import { inspect } from '../../core/format/chain.js'
 import { joinContexts } from '../../core/rules/claim.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Spawn } from '../../store/spawns.js'
-import type { ResolvedGrant } from '../agents/grants.js'
+import { issuedChain, type ResolvedGrant } from '../agents/grants.js'
 import { maskSecrets } from '../workspace/audit-mask.js'
 import type { Call } from './call.js'
 
@@ -38,7 +37,7 @@ export async function narrowed(
   const block = (await import('../../policy/task-block.js')).parseTaskBlock(prompt, toolsKeptBy)
   if (!block) return spawn
   const { ttl, ...narrowing } = block
-  const above = narrowing.context && parent?.issued?.token ? inspect(parent.issued.token).links : []
+  const above = narrowing.context && parent?.issued?.token ? issuedChain(parent.issued).links : []
   try {
     joinContexts(...above.map(({ context }) => context), narrowing.context)
   } catch (error) {

@@ -1,11 +1,11 @@
 // What an agent holds, as the guard would find it at the agent's next call. Nothing that this issues or binds is kept.
 import { refusalOf } from '../../core/decision.js'
-import { type Chain, inspect } from '../../core/format/chain.js'
+import type { Chain } from '../../core/format/chain.js'
 import { formatRule } from '../../core/rules/rule-text.js'
 import { claimsOf } from '../../core/verify/explain.js'
 import { rehearse } from '../../store/rehearse.js'
 import { type CallsLeft, callsLeft } from '../agents/budgets.js'
-import { GrantResolver, type ResolvedGrant } from '../agents/grants.js'
+import { GrantResolver, issuedChain, type ResolvedGrant } from '../agents/grants.js'
 import { type AgentSummary, summaryOf } from '../agents/hierarchy.js'
 import { issueToken } from '../agents/issue.js'
 import { agentNamed, asIfBound } from '../agents/sessions.js'
@@ -37,7 +37,7 @@ export async function heldBy(workspace: Workspace, id: string): Promise<Held> {
   /** Each token is taken in its own context, and for its own audience. */
   const verified = (grants: readonly ResolvedGrant[]) =>
     grants.map((grant) => {
-      const own = grant.ended ? {} : ownCircumstances(inspect(grant.issued?.token as string))
+      const own = grant.ended ? {} : ownCircumstances(issuedChain(grant.issued))
       return { grant, ...storedTokens(workspace, [grant], { ...query, ...own }) }
     })
 

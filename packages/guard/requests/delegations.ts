@@ -1,11 +1,10 @@
 import { PrivateKey } from '../../core/crypto/keys.js'
 import { CapchainError } from '../../core/errors.js'
-import { inspect } from '../../core/format/chain.js'
 import { signRevocation } from '../../core/format/signed-revocation.js'
 import { formatRules } from '../../policy/rule-sets/algebra.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Grant } from '../../store/grants.js'
-import { currentGrants, type ResolvedGrant } from '../agents/grants.js'
+import { currentGrants, issuedChain, type ResolvedGrant } from '../agents/grants.js'
 import { agentNamed } from '../agents/sessions.js'
 import { acceptRevocation } from '../revocation/accept.js'
 import { deliver } from '../revocation/outbox.js'
@@ -42,7 +41,7 @@ export async function delegationsOf(workspace: Workspace, id: string): Promise<D
   const below = workspace.store.agents.subtree(id).map((member) => member.id)
   const given = (await liveGrantsOf(workspace, below)).filter((each) => comesFrom(each, id) && !each.grant.terms.relay)
   return given.map(({ agent, grant, issued }) => {
-    const { leaf, expires } = inspect(issued?.token as string)
+    const { leaf, expires } = issuedChain(issued)
     const requested = grant.terms.requested !== undefined
     return {
       id: leaf.id,
@@ -91,7 +90,7 @@ async function revokeAll(
 }
 
 async function signAs({ id, seed, upperSeed }: AgentRecord, { issued }: ResolvedGrant): Promise<string> {
-  const { links, token } = inspect(issued?.token as string)
+  const { links, token } = issuedChain(issued)
   const keys = [upperSeed, seed].flatMap((each) => (each === undefined ? [] : new PrivateKey(each)))
   const key = keys.find(({ publicKey }) => links.some(({ holder }) => holder === publicKey))
   if (!key)

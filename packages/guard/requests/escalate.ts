@@ -1,10 +1,9 @@
 import { CapchainError } from '../../core/errors.js'
-import { inspect } from '../../core/format/chain.js'
 import { firstLacking } from '../../core/mint/mint.js'
 import type { Rule } from '../../core/rules/rule.js'
 import { EffectiveRights, type UnverifiedRights } from '../../core/verify/effective-rights.js'
 import { formatRules, narrow, sampleOf, singleRules } from '../../policy/rule-sets/algebra.js'
-import { currentGrants, type ResolvedGrant } from '../agents/grants.js'
+import { currentGrants, issuedChain, type ResolvedGrant } from '../agents/grants.js'
 import { issuerUnder } from '../agents/issue.js'
 import { type Decider, effectiveRightsOf, refused, type VerifiedRequest } from './request.js'
 import { applyDecider, applyPerAccess, applyPolicy, type GrantedTerms, isUsable, type RequestContext } from './terms.js'
@@ -61,7 +60,7 @@ export async function escalate(context: RequestContext, superiors?: Superiors): 
 
 /** Drops the rules that the requester's own chain denies, since no superior or approval can lift a deny. */
 function withoutDenied({ workspace, policy, request }: RequestContext, rules: readonly Rule[]): Rule[] {
-  const chain = inspect(request.base.issued?.token as string)
+  const chain = issuedChain(request.base.issued)
   const rights = EffectiveRights.ofUnverified(chain, workspace.store.revocations, workspace.now())
   const evaluated = singleRules(rules).map((single) => ({ single, evaluation: rights.forbid(sampleOf(single)) }))
   const left = evaluated.filter(({ evaluation }) => !evaluation).map(({ single }) => single)

@@ -1,6 +1,5 @@
 import { formatDuration } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
-import { inspect } from '../../core/format/chain.js'
 import { hashRequest } from '../../core/format/proof.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import type { Rule } from '../../core/rules/rule.js'
@@ -8,7 +7,7 @@ import { withCapabilities } from '../../policy/rights.js'
 import { cutFrom, formatRules, joinScopes } from '../../policy/rule-sets/algebra.js'
 import type { Grant, GrantTerms } from '../../store/grants.js'
 import { addGrant } from '../agents/grant.js'
-import { GrantResolver, type ResolvedGrant } from '../agents/grants.js'
+import { GrantResolver, issuedChain, type ResolvedGrant } from '../agents/grants.js'
 import { issueToken } from '../agents/issue.js'
 import { resolveRulePaths } from '../agents/rule-paths.js'
 import { assertNoConflict, chainsOf } from '../agents/separation-of-duties.js'
@@ -28,7 +27,7 @@ export function issueRequested(context: RequestContext, path: DelegationPath): A
   const { boundaries, ttl, maxUses, approvals } = granted
   // Symlinks are resolved, as they will be in the token.
   const allow = resolveRulePaths(workspace, rightsIn(context, granted), 'allow')
-  const maxDepth = Math.min(request.maxDepth ?? 0, inspect(issued?.token as string).leaf.maxDepth)
+  const maxDepth = Math.min(request.maxDepth ?? 0, issuedChain(issued).leaf.maxDepth)
   const idempotencyKey = hashRequest([agent.life, request.task, allow, boundaries, ttl, maxUses, maxDepth, approvals])
 
   const { kept, renewed } = heldBy(context)
@@ -165,7 +164,7 @@ function issueAlongPath(
 }
 
 function answerWith({ workspace, request }: RequestContext, granted: GrantedTerms, { issued }: ResolvedGrant): Answer {
-  const { leaf, token, expires } = inspect(issued?.token as string)
+  const { leaf, token, expires } = issuedChain(issued)
   const cut = formatRules(cutFrom(request.wanted, granted.allow))
   const life = expires - leaf.notBefore
   if (life < (request.ttl ?? 0)) cut.push(`ttl ${formatDuration(request.ttl as number)}`)

@@ -1,4 +1,3 @@
-import { inspect } from '../../core/format/chain.js'
 import { joinContexts } from '../../core/rules/claim.js'
 import { effectOfRevoking } from '../../core/rules/revoked-claim.js'
 import { bindVariables, type Rule } from '../../core/rules/rule.js'
@@ -11,6 +10,7 @@ import type { AgentRecord } from '../../store/agents.js'
 import type { Grant } from '../../store/grants.js'
 import { spellingsOf, takeClaim } from '../agents/claim-entries.js'
 import { rightsOfGrant } from '../agents/grant-rights.js'
+import { issuedChain } from '../agents/grants.js'
 import { absoluteRules } from '../agents/rule-paths.js'
 import { agentNamed, bindAnnounced } from '../agents/sessions.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -85,7 +85,7 @@ function revokeClaim(
 function holds(workspace: Workspace, policy: Policy, agent: AgentRecord, grant: Grant, claim: string): boolean {
   const { terms, task, revoked, revokedClaims, deadline = Number.POSITIVE_INFINITY } = grant
   if (revoked || revokedClaims.includes(claim) || deadline <= workspace.now()) return false
-  const imported = terms.imported ? inspect(grant.issued?.token as string).leaf : undefined
+  const imported = terms.imported ? issuedChain(grant.issued).leaf : undefined
   const rights = rightsOfGrant(policy, agent, terms)
   const { deny, wholeLink } = effectOfRevoking(claim)
   if (wholeLink) {

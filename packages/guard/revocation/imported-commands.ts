@@ -1,7 +1,7 @@
-import { inspect } from '../../core/format/chain.js'
 import { endCommands } from '../../sandbox/run/agent-folders.js'
 import type { Grant } from '../../store/grants.js'
 import type { RevocationEntry } from '../../store/revocations.js'
+import { issuedChain } from '../agents/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
 
 /** Ends the running commands under imported tokens that these entries reach. Their upper links have no records here. */
@@ -11,7 +11,7 @@ export function endImportedCommands(workspace: Workspace, entries: readonly Revo
   const targets = new Set(entries.map(({ target }) => target))
   const isReached = ({ issued }: Grant): boolean =>
     !!issued?.token &&
-    inspect(issued.token).links.some(({ id, signer, holder }) =>
+    issuedChain(issued).links.some(({ id, signer, holder }) =>
       [id, signer, holder].some((target) => targets.has(target)),
     )
   const reached = grants.imported().filter(isReached)

@@ -9,6 +9,7 @@ import { isService } from '../../list-client/source.js'
 import type { Grant } from '../../store/grants.js'
 import { horizonOf } from '../../store/prune.js'
 import { type Outgoing, StoredLog } from '../../store/revocation-log.js'
+import { issuedChain } from '../agents/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
 
 const CANNOT_SIGN: Delivery = {
@@ -132,7 +133,7 @@ function chainOf({ store }: Workspace, id: string): Chain | undefined {
   }
   if (missing === undefined) return inspect(joinToken('token', texts))
   const imported = grant?.under === undefined ? grant : store.grants.get(grant.under)
-  const above = imported?.issued?.token ? inspect(imported.issued.token) : undefined
+  const above = imported?.issued?.token ? issuedChain(imported.issued) : undefined
   const length = (above?.links.findIndex((link) => link.id === missing) ?? -1) + 1
   return above && length > 0 ? inspect(joinToken('token', [...above.texts.slice(0, length), ...texts])) : undefined
 }

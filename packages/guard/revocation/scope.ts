@@ -49,7 +49,7 @@ export function outcomeOf(workspace: Workspace, scope: RevocationScope, grants: 
   for (const agent of new Set(grants.map((grant) => grant.agent))) {
     const live = named.has(agent)
       ? []
-      : workspace.store.grants.unexpired(agent, workspace.now()).filter(({ revoked }) => !revoked)
+      : workspace.store.grants.live(agent, workspace.now()).filter(({ revoked }) => !revoked)
     if (live.some(({ id }) => lost.has(id))) (live.every(({ id }) => lost.has(id)) ? cutOff : narrowed).push(agent)
   }
   return { cutOff, narrowed }

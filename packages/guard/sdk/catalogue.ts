@@ -1,7 +1,6 @@
 import { z } from 'zod'
 import { isAboutTheCall } from '../../core/errors.js'
-import { inspect } from '../../core/format/chain.js'
-import { currentGrants } from '../agents/grants.js'
+import { currentGrants, issuedChain } from '../agents/grants.js'
 import { filter } from '../decide/filter.js'
 import { ownCircumstances } from '../decide/load-principal.js'
 import { escalate } from '../requests/escalate.js'
@@ -24,7 +23,7 @@ export interface ListedTool {
 export async function toolsFor(workspace: ToolWorkspace, agent: string, type?: string): Promise<ListedTool[]> {
   const policy = await workspace.policy()
   const base = (await currentGrants(workspace, policy, agent, workspace.now())).find(isBase)
-  const call = { caller: { agent }, env: {}, ...(base?.issued && ownCircumstances(inspect(base.issued.token))) }
+  const call = { caller: { agent }, env: {}, ...(base?.issued && ownCircumstances(issuedChain(base.issued))) }
   const tools = [...workspace.definitions.values()]
   const { usable, ungranted } = await filter(workspace, call, tools, ({ name }) => ({ tool: name }))
 
