@@ -91,4 +91,5 @@ function matchSegments(steps: readonly (Matcher | undefined)[], segments: readon
 export const UNNAMED = '\uE000'
 
 /** One name that the pattern matches and that only a wildcard in another pattern could match. */
-export const sampleOfGlob = (pattern: string): string => literalsOf(pattern).join(UNNAMED)
+export const sampleOfGlob = (pattern: string): string =>
+  pattern.includes('\\') ? literalsOf(pattern).join(UNNAMED) : pattern.replaceAll('*', UNNAMED)

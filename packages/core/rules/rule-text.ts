@@ -70,6 +70,7 @@ export function splitResource(resource: string): [kind: string, name: string] {
 }
 
 function parseScopes(text: string): number {
+  if (isScope(text)) return SCOPE_BITS[text]
   let mask = 0
   for (const word of text.split(',')) {
     const scope = word.trim()

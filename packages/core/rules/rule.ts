@@ -79,9 +79,11 @@ function groupByShape(rules: readonly Rule[]): Map<string, { rule: Rule; pattern
 /** Joins rules that differ only in their patterns, leaving out what `beside` has word for word. The rights are unchanged. */
 export function joinRules(rules: readonly Rule[], beside: readonly Rule[] = []): Rule[] {
   const known = groupByShape(beside)
-  return [...groupByShape(rules)].flatMap(([shape, { rule, patterns }]) => {
+  const joined: Rule[] = []
+  for (const [shape, { rule, patterns }] of groupByShape(rules)) {
     const alike = known.size > 0 ? [known.get(shape), known.get(shapeOf({ ...rule, capability: undefined }))] : []
     const fresh = [...patterns].filter((pattern) => !alike.some((group) => group?.patterns.has(pattern)))
-    return fresh.length > 0 ? { ...rule, patterns: fresh } : []
-  })
+    if (fresh.length > 0) joined.push({ ...rule, patterns: fresh })
+  }
+  return joined
 }

@@ -6,7 +6,7 @@ import { LinkError } from '../decision.js'
 import { Chain, readLinks } from '../format/chain.js'
 import { type Link, verifyLink } from '../format/link.js'
 import { badProof, verifyProof } from '../format/proof.js'
-import { splitToken } from '../format/token-text.js'
+import { PREFIXES, splitToken } from '../format/token-text.js'
 import { TextCache } from './cache.js'
 import { EffectiveRights, revoked } from './effective-rights.js'
 import type { Charge } from './ledger.js'
@@ -136,9 +136,9 @@ const sizeOf = (key: string, { texts }: VerifiedChain): number =>
     texts.reduce((sum, text) => sum + text.length, 0),
   )
 
-/** A text up to its last part, and that part. Both are empty unless the part could be a proof as it stands. */
+/** A text up to its last part, and that part. Both are empty unless it is a presentation with a tidy proof. */
 function splitProof(text: string): [head: string, proof: string] {
-  const cut = typeof text === 'string' ? text.lastIndexOf('.') + 1 : 0
+  const cut = typeof text === 'string' && text.startsWith(PREFIXES.presentation) ? text.lastIndexOf('.') + 1 : 0
   const proof = cut > 0 ? text.slice(cut) : ''
   return /^[\w-]{1,2048}$/.test(proof) ? [text.slice(0, cut), proof] : ['', '']
 }
