@@ -1,9 +1,10 @@
-// Reads docs/vectors/messages.json as docs/format.md says to.
+// Reads docs/vectors/messages.json and checkpoints.json as docs/format.md says to.
 import { expect, test } from 'vitest'
 import { refusalOf } from '../packages/core/decision.js'
 import { verifyPage } from '../packages/core/format/revocation-list.js'
 import { verifyRevocation } from '../packages/core/format/signed-revocation.js'
 import { CapchainError } from '../packages/core/index.js'
+import { AuditTrust } from '../packages/guard/audit/trust.js'
 import { readApproval } from '../packages/guard/requests/approval-message.js'
 import { readRequest } from '../packages/guard/requests/message.js'
 import { casesOf, readJson } from './support/replay.js'
@@ -33,4 +34,10 @@ function read(vector) {
 test.each(casesOf('messages'))('version $version, $type, $name: $code', (vector) => {
   const { code, reads } = vector
   expect(read(vector)).toMatchObject(code === 'valid' ? { code, reads } : { code })
+})
+
+const checkpoints = readJson('docs/vectors/checkpoints.json')
+
+test.each(checkpoints.cases)('audit checkpoint, $name: $result', ({ checkpoint, result }) => {
+  expect(AuditTrust.of(checkpoints.trust).check(checkpoint, checkpoint)).toBe(result)
 })

@@ -3,6 +3,9 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { gunzipSync } from 'node:zlib'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { FORMAT_VERSION } from '../packages/core/format/envelope.js'
+import { LINK } from '../packages/core/format/link.js'
+import { Holder, inspect } from '../packages/core/index.js'
 import { verifyToken } from '../packages/guard/decide/verify-token.js'
 import { searchAudit, verifyStoredAudit, Workspace } from '../packages/guard/index.js'
 import { initWorkspace } from '../packages/guard/lifecycle/init.js'
@@ -77,6 +80,30 @@ describe.each(fs.readdirSync(STORED))('a workspace stored by %s', (release) => {
     expect(await memory({ proof: text('worker.credential') }, 'read', 'a')).toBe('allowed')
     acceptRevocation(workspace, text('worker.revocation'))
     expect(await memory({ proof: text('worker.credential') }, 'read', 'a')).toBe('revoked')
+  })
+
+  test('has a credential that can be delegated, and whose revocation reaches the delegate', async () => {
+    const { workspace, memory } = open()
+    const worker = Holder.from(text('worker.credential'), { clock: workspace.clock })
+    const helper = await worker.delegate({ agent: 'helper', allow: ['read memory:a'] })
+    const request = { scope: 'read', resource: 'memory:a' }
+    const presented = { proof: await helper.present({ audience: 'db', request }), request }
+    expect(helper.token.startsWith(`${worker.token}.`)).toBe(true)
+    expect(await memory(presented, 'read', 'a', { audience: 'db' })).toBe('allowed')
+    expect(await memory({ proof: helper.credential }, 'read', 'b')).toBe('not_granted')
+    acceptRevocation(workspace, text('worker.revocation'))
+    expect(await memory({ proof: helper.credential }, 'read', 'a')).toBe('revoked')
+  })
+
+  test('has tokens that are renewed in the current version, which undoes no revocation', async () => {
+    const { root, workspace, memory } = open()
+    fs.appendFileSync(path.join(root, '.capchain/policy.yaml'), 'audit: { checkpoint_every: 50 }\n')
+    const worker = { agent: 'worker' }
+    expect([await memory(worker, 'read', 'a'), await memory(worker, 'write', 'a')]).toEqual(['allowed', 'revoked'])
+    const [{ issued }] = workspace.store.grants.live('worker', workspace.now())
+    const { leaf, texts } = inspect(issued.token)
+    expect(leaf.id).not.toBe(inspect(text('worker.credential')).leaf.id)
+    expect(new Set(texts.map((link) => LINK.envelope.open(link).version))).toEqual(new Set([FORMAT_VERSION]))
   })
 
   test('has a whole audit log, in the store, the archive and an export', async () => {

@@ -1,5 +1,6 @@
 import { NOW, testKey } from '../../test/support/forge.mjs'
 import { chainVectors } from './chains.mjs'
+import { checkpoints } from './checkpoints.mjs'
 import { matching } from './matching.mjs'
 import { messageVectors } from './messages.mjs'
 import { signatures } from './signatures.mjs'
@@ -26,6 +27,7 @@ export const files = {
   },
   ...signedIn('docs/vectors', 1),
   ...signedIn('docs/vectors/v2', 2),
+  'docs/vectors/checkpoints.json': { version: 1, ...checkpoints },
   'docs/vectors/matching.json': { version: 1, cases: matching },
   'docs/vectors/signatures.json': { version: 1, cases: signatures },
 }

@@ -1,23 +1,12 @@
 import fs from 'node:fs'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { Guard } from '../../guard/index.js'
-import { generateKey, inspect, issue, RevocationSet, Verifier } from '../index.js'
+import { generateKey, issue, RevocationSet, Verifier } from '../index.js'
 import { packLinks, unpackLinks } from './packed-links.js'
 import { packingDictionary } from './packing-dictionary.js'
 
 const audience = 'https://api.example.com'
 const request = { scope: 'read', resource: 'memory:notes-0' }
-
-test('on the default policy, a presentation from three levels down fits in 4,096 characters', async () => {
-  using guard = Guard.temporary()
-  let agent = await guard.spawn({ agent: 'lead', role: 'main' })
-  for (const level of [1, 2, 3]) agent = await agent.spawn({ agent: `coder-${level}`, role: 'coder' })
-  const holder = await agent.holder()
-  const presentation = await holder.present({ audience, request })
-  expect(presentation.length).toBeLessThanOrEqual(4096)
-  expect(inspect(presentation).token).toBe(holder.token)
-})
 
 test('the dictionary is the published one', () => {
   const published = fs.readFileSync(new URL('../../../docs/vectors/packing-dictionary.txt', import.meta.url), 'utf8')

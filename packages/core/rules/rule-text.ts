@@ -31,7 +31,7 @@ const EXAMPLE = 'A rule is "<scopes> <kind>:<name>", like "read,write file:src/*
 const CLAIM_KINDS = ['scope', 'capability', 'role', 'context', 'resource']
 
 export function parseRule(input: RuleInput): Rule {
-  const { rule: text, except, where, ...unknown } = typeof input === 'string' ? { rule: input } : { ...input }
+  const { rule: text, except, where, unknown } = partsOf(input)
   if (typeof text !== 'string') throw invalidInput(`${JSON.stringify(input)} is not a rule`, EXAMPLE)
   try {
     refuseUnknownKeys(unknown, 'rule, except and where')
@@ -49,6 +49,12 @@ export function parseRule(input: RuleInput): Rule {
     if (!(error instanceof CapchainError)) throw error
     throw invalidInput(`Bad rule "${text.slice(0, 200)}": ${error.message}`, error.suggestion ?? EXAMPLE)
   }
+}
+
+function partsOf(input: RuleInput): Exclude<RuleInput, string> & { readonly unknown: object } {
+  if (typeof input === 'string') return { rule: input, unknown: {} }
+  const { rule, except, where, ...unknown } = { ...input }
+  return { rule, except, where, unknown }
 }
 
 /** Splits `file:src/**` into its kind and its stored pattern. */

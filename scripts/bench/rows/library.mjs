@@ -1,7 +1,7 @@
 // The library in one process: checking, delegating, size and memory.
 import assert from 'node:assert/strict'
 import { timeCalls } from '../sample.mjs'
-import { allowedPath, chainOf, linkAt, received, refusedPath } from '../subjects/workload.mjs'
+import { allowedPath, chainOf, linkAt, received, refusedPath, smallLinkAt } from '../subjects/workload.mjs'
 
 const DEPTHS = [1, 3, 8]
 const BATCH = 100
@@ -26,17 +26,20 @@ async function prove(subject, depth) {
   }
 }
 
+const bothSystems = (contender) => ({
+  contenders: { capchain: contender('capchain'), Biscuit: contender('biscuit') },
+  nodeFlags: { Biscuit: ['--experimental-wasm-modules'] },
+})
+
 /** The same work for both systems. */
 function versusBiscuit(depth, sampler) {
   const contender = (name) => async () => {
     const subject = await import(`../subjects/${name}.mjs`)
+    subject.growHeap?.()
     await prove(subject, depth)
     return sampler(subject, depth, `file:${allowedPath(depth)}`)
   }
-  return {
-    contenders: { capchain: contender('capchain'), Biscuit: contender('biscuit') },
-    nodeFlags: { Biscuit: ['--experimental-wasm-modules'] },
-  }
+  return bothSystems(contender)
 }
 
 /** Each batch meets a new checker, which has seen only `known`. */
@@ -87,6 +90,14 @@ async function delegate(subject, depth) {
 }
 
 const size = (subject, depth) => async () => subject.textOf(await chainOf(subject, depth)).length
+
+const smallSize = (depth) => (name) => async () => {
+  const subject = await import(`../subjects/${name}.mjs`)
+  const text = subject.textOf(await chainOf(subject, depth, smallLinkAt))
+  const mayWrite = (path) => subject.createChecker().first(text, 'write', `file:${path}`)
+  assert.deepEqual([allowedPath(depth), refusedPath(depth)].map(mayWrite), [true, false])
+  return () => text.length
+}
 
 const floor = (depth) => async () => {
   const { bareChain, checkBareChain } = await import('../subjects/floor.mjs')
@@ -154,6 +165,13 @@ export const rows = [
     name: `Credential size, depth ${depth}`,
     unit: 'characters',
     ...versusBiscuit(depth, size),
+    goals: [{ peer: 'Biscuit', within: 1 }],
+    rounds: 1,
+  })),
+  ...DEPTHS.map((depth) => ({
+    name: `Credential size, one rule a link, depth ${depth}`,
+    unit: 'characters',
+    ...bothSystems(smallSize(depth)),
     goals: [{ peer: 'Biscuit', within: 1 }],
     rounds: 1,
   })),

@@ -6,17 +6,20 @@ const root = new KeyPair(SignatureAlgorithm.Ed25519)
 export const publicKey = root.getPublicKey()
 
 /** It leaks, and growing its heap page by page is slow. An input that it refuses grows the heap once, up front. */
-try {
-  Biscuit.fromBytes(new Uint8Array(2 ** 30), publicKey)
-} catch {}
+export function growHeap() {
+  try {
+    Biscuit.fromBytes(new Uint8Array(2 ** 30), publicKey)
+  } catch {}
+}
 
 /** One fact for the request, and only names from its built-in table: its smallest and fastest spelling. */
 export function prepare({ agent, tools, folder, ttl }) {
   const expiry = new Date(Date.now() + ttl * 1000).toISOString().replace(/\.\d+/, '')
+  const names = JSON.stringify(tools.map((tool) => `tool:${tool}`))
+  const orTools = tools.length > 0 ? ` or operation("execute", $resource), ${names}.contains($resource)` : ''
   return `user("${agent}");
     check if time($time), $time < ${expiry};
-    check if operation("write", $resource), $resource.starts_with("file:${folder}")
-      or operation("execute", $resource), ${JSON.stringify(tools.map((tool) => `tool:${tool}`))}.contains($resource);`
+    check if operation("write", $resource), $resource.starts_with("file:${folder}")${orTools};`
 }
 
 export function mint(parent, code) {

@@ -11,6 +11,9 @@ export const linkAt = (level) => ({
   ttl: 3600 - 60 * level,
 })
 
+/** The same with one rule a link, where a token's fixed costs weigh most. */
+export const smallLinkAt = (level) => ({ ...linkAt(level), tools: [] })
+
 export const allowedPath = (depth) => `${folderAt(depth - 1)}index.ts`
 
 /** The link above the leaf allows this, so only the leaf refuses it. */
@@ -20,8 +23,8 @@ export const refusedPath = (depth) => (depth === 1 ? '/srv/index.ts' : allowedPa
 export const received = (text) => Buffer.from(text, 'latin1').toString('latin1')
 
 /** `subject` is capchain.mjs or biscuit.mjs. */
-export async function chainOf(subject, depth) {
+export async function chainOf(subject, depth, termsAt = linkAt) {
   let token
-  for (let level = 0; level < depth; level++) token = await subject.mint(token, subject.prepare(linkAt(level)))
+  for (let level = 0; level < depth; level++) token = await subject.mint(token, subject.prepare(termsAt(level)))
   return token
 }
