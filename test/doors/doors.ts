@@ -3,6 +3,7 @@ import path from 'node:path'
 import { onTestFinished } from 'vitest'
 import { decide } from '../../packages/guard/decide/decide.js'
 import { Guard } from '../../packages/guard/index.js'
+import { guardLangChainTools } from '../../packages/hosts/frameworks/index.js'
 import { guardRequests, signedFetch } from '../../packages/hosts/http/index.js'
 import { serveProxy } from '../../packages/hosts/http/proxy.js'
 import { signRequest } from '../../packages/hosts/mcp/client.js'
@@ -144,6 +145,11 @@ export const DOORS = {
   'SDK by presentation': (w, access) => async () => {
     const proof = await w.holder.present({ audience: 'a', request: useOf(access) })
     return (await w.guard.check({ caller: { proof }, audience: 'a', ...useOf(access) })).code
+  },
+  // Every adapter but Claude's asks as this one does. test/e2e has them in their real frameworks.
+  framework(w, access) {
+    const [tool] = guardLangChainTools(w.agent, [{ name: useOf(access).tool, invoke: () => 'allowed' }])
+    return () => tool.invoke(access.input).catch(({ cause }) => cause.code)
   },
   ...mcpDoors('by id', { signs: false }),
   ...mcpDoors('by presentation', { signs: true }),

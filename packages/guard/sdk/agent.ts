@@ -58,7 +58,11 @@ export class Agent {
   }
 
   /** Decides one access, such as `('write', 'file:src/a.ts')`, and records it. An allowed one counts as a use. */
-  async access(scope: Scope, resource: string, options: Pick<Call, 'context' | 'dryRun'> = {}): Promise<GuardDecision> {
+  async access(
+    scope: Scope,
+    resource: string,
+    options: Pick<Call, 'context' | 'audience' | 'dryRun'> = {},
+  ): Promise<GuardDecision> {
     const { root: cwd, home } = this.#workspace.location
     const needs = await resourceNeeds(scope, resource, { cwd, home, env: process.env })
     return decide(this.#workspace, { ...options, caller: { agent: this.id }, needs })

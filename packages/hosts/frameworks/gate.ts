@@ -2,6 +2,7 @@ import type { Need } from '../../accesses/need.js'
 import { BUILT_IN_TOOLS } from '../../accesses/tools/builtin-tools.js'
 import type { Agent, GuardDecision, ToolUse } from '../../guard/doors.js'
 import { isObject } from '../common/payload.js'
+import { explain } from '../common/reply.js'
 
 /** What the checking side states about every call. */
 export type AdapterOptions = Pick<ToolUse, 'cwd' | 'context' | 'audience'>
@@ -13,3 +14,11 @@ export function decideUse(agent: Agent, tool: string, given: unknown, options: A
   const calling: Need = { need: 'resource', scope: 'execute', resource: `tool:${tool}`, attributes: input }
   return agent.check({ ...options, tool, input, needs: BUILT_IN_TOOLS.has(tool) ? [calling] : [], dryRun: false })
 }
+
+/** For a framework that shows a tool's error to the model. */
+export function assertAllowed(decision: GuardDecision): void {
+  if (!decision.authorized) throw new Error(explain(decision), { cause: decision })
+}
+
+export const RUN_ELSEWHERE =
+  'The provider or your own code runs it. If that is meant, list it beside the guarded tools.'

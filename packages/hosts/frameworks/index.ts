@@ -1,4 +1,7 @@
 export { type ClaudeAgentOptions, claudeAgentHooks } from './claude-agent-sdk.js'
 export type { AdapterOptions } from './gate.js'
-export { guardMiddleware } from './langchain.js'
+export { guardLangChainTools, guardMiddleware } from './langchain.js'
+export { guardOpenAiAgent, guardOpenAiTool, type OpenAiAgentOptions } from './openai-agents.js'
+export { openAiSession } from './openai-session.js'
+export { subAgent } from './sub-agent.js'
 export { guardTools } from './vercel-ai.js'

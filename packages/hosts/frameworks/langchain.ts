@@ -1,6 +1,9 @@
+import { type Decision, refusalOf } from '../../core/decision.js'
+import { invalidInput } from '../../core/errors.js'
 import type { Agent } from '../../guard/doors.js'
+import { isObject } from '../common/payload.js'
 import { explain } from '../common/reply.js'
-import { type AdapterOptions, decideUse } from './gate.js'
+import { type AdapterOptions, assertAllowed, decideUse, RUN_ELSEWHERE } from './gate.js'
 
 interface ToolCallRequest {
   readonly toolCall: { readonly name: string; readonly args: unknown; readonly id?: string | undefined }
@@ -14,9 +17,21 @@ interface Schema {
 type Validated = { readonly value?: unknown; readonly issues?: unknown }
 
 /** A schema may trim, coerce or fill in arguments, and the tool gets the result. If it rejects them, the tool does not run. */
-async function argumentsOf({ toolCall: { args }, tool }: ToolCallRequest): Promise<unknown> {
+async function argumentsOf(tool: object | undefined, args: unknown): Promise<unknown> {
   const parsed = await (tool as { schema?: Schema } | undefined)?.schema?.['~standard']?.validate(args)
   return !parsed || parsed.issues ? args : parsed.value
+}
+
+const isToolCall = (value: unknown): value is { args: unknown } => isObject(value) && value.type === 'tool_call'
+
+async function decideCall(
+  agent: Agent,
+  { toolCall: { name, args }, tool }: ToolCallRequest,
+  options: AdapterOptions,
+): Promise<Decision> {
+  // LangChain would unwrap these once more, and run the tool with their `args`.
+  if (isToolCall(args)) return refusalOf(invalidInput('Arguments cannot have the type "tool_call"'))
+  return decideUse(agent, name, await argumentsOf(tool, args), options)
 }
 
 type MessageClass<Message> = new (fields: {
@@ -47,9 +62,42 @@ export function guardMiddleware<Message>(
       handler: (request: Request) => Result,
     ): Promise<Awaited<Result> | Message> {
       const { name, id = '' } = request.toolCall
-      const decision = await decideUse(agent, name, await argumentsOf(request), options)
+      const decision = await decideCall(agent, request, options)
       if (decision.authorized) return await handler(request)
       return new ToolMessage({ content: explain(decision), tool_call_id: id, name, status: 'error' })
     },
   }
+}
+
+interface Tool {
+  readonly name: string
+  invoke?(input: unknown, config?: unknown): unknown
+}
+
+/**
+ * The same tools, each decided for `agent` when it is invoked: for LangGraph's `ToolNode`, which takes no middleware.
+ * A refusal is thrown, and `ToolNode` hands that to the model.
+ *
+ * @example
+ * ```js
+ * graph.addNode('tools', new ToolNode(guardLangChainTools(lead, [search])))
+ * ```
+ */
+export function guardLangChainTools<Given extends { readonly name: string }>(
+  agent: Agent,
+  tools: readonly Given[],
+  options: AdapterOptions = {},
+): Given[] {
+  return tools.map((tool: Tool) => {
+    if (typeof tool.invoke !== 'function') {
+      throw invalidInput(`The tool ${tool.name} has no "invoke", so it cannot be guarded`, RUN_ELSEWHERE)
+    }
+    async function invoke(input: unknown, config?: unknown): Promise<unknown> {
+      const toolCall = { name: tool.name, args: isToolCall(input) ? input.args : input }
+      assertAllowed(await decideCall(agent, { toolCall, tool }, options))
+      return tool.invoke?.(input, config)
+    }
+    // `call` is the older name of `invoke`.
+    return Object.assign(Object.create(tool), { invoke, call: invoke })
+  })
 }

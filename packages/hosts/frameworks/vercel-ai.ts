@@ -1,7 +1,6 @@
 import { invalidInput } from '../../core/errors.js'
 import type { Agent } from '../../guard/doors.js'
-import { explain } from '../common/reply.js'
-import { type AdapterOptions, decideUse } from './gate.js'
+import { type AdapterOptions, assertAllowed, decideUse, RUN_ELSEWHERE } from './gate.js'
 
 type Execute = (input: unknown, options: unknown) => unknown
 
@@ -21,12 +20,10 @@ export function guardTools<Tools extends Record<string, object>>(
   const guarded = Object.entries(tools).map(([name, tool]) => {
     const { execute } = tool as { execute?: Execute }
     if (typeof execute !== 'function') {
-      const suggestion = 'The provider or your own code runs it. If that is meant, list it beside the guarded tools.'
-      throw invalidInput(`The tool ${name} has no "execute", so it cannot be guarded`, suggestion)
+      throw invalidInput(`The tool ${name} has no "execute", so it cannot be guarded`, RUN_ELSEWHERE)
     }
     const run: Execute = async (input, callOptions) => {
-      const decision = await decideUse(agent, name, input, options)
-      if (!decision.authorized) throw new Error(explain(decision), { cause: decision })
+      assertAllowed(await decideUse(agent, name, input, options))
       return execute.call(tool, input, callOptions)
     }
     const streams = Object.prototype.toString.call(execute) === '[object AsyncGeneratorFunction]'
