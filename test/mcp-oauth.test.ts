@@ -3,8 +3,9 @@ import path from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { bearerChallenge } from '../packages/hosts/mcp/oauth/challenge.js'
 import { safeAddress } from '../packages/hosts/mcp/oauth/requests.js'
+import { serve } from './support/loopback.js'
 import { connect, guarded, outcome, projectWith, start } from './support/mcp.js'
-import { browse, protectedServer, SECRET, serve } from './support/oauth.js'
+import { browse, protectedServer, SECRET } from './support/oauth.js'
 import { BIN, project } from './support/project.js'
 
 vi.setConfig({ testTimeout: 60_000 })

@@ -3,7 +3,7 @@ import type { PublicKey } from '../core/crypto/keys.js'
 import type { TrustedKey } from '../core/crypto/trust.js'
 import { messageOf } from '../core/errors.js'
 import type { Workspace } from '../guard/doors.js'
-import { runMaintenance } from '../guard/operator.js'
+import { notifySoon, runMaintenance } from '../guard/operator.js'
 import { repeat } from '../list-client/pull.js'
 import { HEARTBEAT_MS } from '../list-client/source.js'
 import { type ListenOptions, listen } from '../listener/listen.js'
@@ -32,6 +32,8 @@ interface Service {
 
 /** How soon a revocation by another process, or at another replica, is noticed. */
 const POLL_MS = 50
+/** How soon a webhook's sender that died is started again. */
+const NOTIFY_MS = 60_000
 const PRUNE_MS = 3_600_000
 /** Silence is limited so that a watcher which has stopped reading is dropped. */
 const LIMITS = { requestMs: 10_000, silenceMs: 4 * HEARTBEAT_MS }
@@ -83,6 +85,7 @@ export async function startService(workspace: Workspace, given: ServiceOptions):
   const chores = [
     repeat(watching, POLL_MS, catchUp),
     repeat(watching, HEARTBEAT_MS, async () => feed.wake()),
+    repeat(watching, NOTIFY_MS, async () => notifySoon(workspace)),
     repeat(watching, PRUNE_MS, maintain),
     ...(shared ? [repeat(watching, POLL_MS, () => shared.takeInOwn(feed.current.header.latest))] : []),
   ]

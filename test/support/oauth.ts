@@ -1,16 +1,8 @@
 // A real authorization server, a real MCP server that asks it about each token, and a person with a browser.
-import http from 'node:http'
 import { Readable } from 'node:stream'
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server'
 import Provider from 'oidc-provider'
-import { onTestFinished } from 'vitest'
-
-export async function serve(handle) {
-  const server = http.createServer(handle)
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve))
-  onTestFinished(() => server.close().closeAllConnections())
-  return `http://127.0.0.1:${server.address().port}`
-}
+import { serve } from './loopback.js'
 
 export const SECRET = 'a-secret-of-the-client'
 

@@ -10,11 +10,13 @@ import {
   listRequests,
   type PendingRequest,
   readPrivateKey,
+  rowsOf,
 } from '../../guard/operator.js'
 import { textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
-import { counted, labelsIn, paint, print, table } from '../output.js'
+import { paint, print, table } from '../output.js'
 import { keyContent } from './key-files.js'
+import { registerWebhook } from './requests-webhook.js'
 
 export function register(program: Command): void {
   const requests = define(program, 'requests', 'see, approve or deny what agents have asked for', [
@@ -68,26 +70,13 @@ export function register(program: Command): void {
         print(options, request, () => describe(workspace, request))
       }),
     )
+
+  registerWebhook(requests)
 }
 
-function describe(workspace: Workspace, { terms, state, approvedBy, note }: PendingRequest): string[] {
-  const { id, agent, through, tool, task, type, purpose, rights, ttl, maxUses, maxDepth, needed } = terms
-  const limits = [
-    formatDuration(ttl),
-    maxUses !== undefined && counted(maxUses, 'call'),
-    maxDepth > 0 && `may be handed down ${maxDepth} more`,
-  ]
-  const rows = [
-    ['agent', labelsIn(workspace, [agent, ...through]).join(' under ')],
-    ...rights.map((right, index) => [index === 0 ? 'gets' : '', right]),
-    ['for', limits.filter(Boolean).join(', ')],
-    ['tool', tool],
-    ['task', [task, type].filter(Boolean).join(', ')],
-    ['it says', purpose && JSON.stringify(purpose)],
-    ['sensitivity', String(terms.sensitivity)],
-    ['approvals', `${approvedBy.length} of ${needed}`],
-    ['reason', note],
-  ].flatMap(([name = '', value]) => (value ? [[`  ${name}`, value]] : []))
+function describe(workspace: Workspace, request: PendingRequest): string[] {
+  const { terms, state } = request
+  const rows = rowsOf(workspace, request).map(([name, value]) => [`  ${name}`, value])
   const lapse = state === 'pending' ? `, lapses in ${formatDuration(terms.expires - workspace.now())}` : ''
-  return [`${paint('bold', id)}  ${printable(state + lapse)}`, ...table(rows)]
+  return [`${paint('bold', terms.id)}  ${printable(state + lapse)}`, ...table(rows)]
 }

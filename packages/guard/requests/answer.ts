@@ -16,6 +16,7 @@ import { issueRequested } from './issue.js'
 import { asksForNothing, type RequestMessage, readRequest } from './message.js'
 import { type Answer, isBase, readyFor, refused, wantedBy } from './request.js'
 import type { RequestContext } from './terms.js'
+import { notifySoon } from './webhook-queue.js'
 
 const REQUEST_LIFE_SECONDS = 60
 
@@ -63,6 +64,7 @@ export async function consider(context: RequestContext, superiors?: Superiors): 
     const route = await escalate(context, superiors)
     return await issuing(workspace, () => {
       const answer = issueRequested(context, route)
+      if (answer.code === 'approval_pending') notifySoon(workspace)
       if (!answer.authorized) return { ...answer, agent: about.agent }
       const reason = [answer.reason, type, purpose].filter(Boolean).join(': ')
       const entry = { ...about, reason, accesses: answer.granted, link: answer.link }

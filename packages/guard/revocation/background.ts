@@ -1,7 +1,7 @@
 // Work on the followed list that no caller waits for.
 
 import { attempt } from '../../core/errors.js'
-import { builtFile } from '../workspace/built.js'
+import { startDetached } from '../workspace/detached.js'
 import type { Workspace } from '../workspace/workspace.js'
 
 const FIRST_RETRY_MS = 100
@@ -50,16 +50,4 @@ export function deliverSoon(workspace: Workspace): void {
   }
 }
 
-/** Starts `capchain revocations sync`, which outlives this process. */
-export function startSyncProcess({ location }: Workspace): void {
-  process
-    .getBuiltinModule('node:child_process')
-    .spawn(process.execPath, [builtFile('capchain.cjs'), 'revocations', 'sync', '--workspace', location.root], {
-      env: { ...process.env, CAPCHAIN_HOME: location.stateHome },
-      detached: true,
-      stdio: 'ignore',
-      windowsHide: true,
-    })
-    .on('error', () => {})
-    .unref()
-}
+export const startSyncProcess = ({ location }: Workspace): void => startDetached(location, ['revocations', 'sync'])

@@ -24,6 +24,7 @@ import {
 } from '../requests/approvals.js'
 import type { Answer } from '../requests/request.js'
 import type { Transport } from '../requests/requester.js'
+import { watchRequests } from '../requests/watch.js'
 import { deliver } from '../revocation/outbox.js'
 import { type Revoked, revoke } from '../revocation/revoke.js'
 import type { RevocationTarget } from '../revocation/scope.js'
@@ -158,6 +159,20 @@ export class Guard {
   /** The requests that wait for approval. */
   pending(): Promise<PendingRequest[]> {
     return listRequests(this.workspace)
+  }
+
+  /**
+   * Calls `listener` once for each request that waits for approval, now or later, whichever process opened it. That keeps
+   * this process alive until the guard is closed, or the returned function is called.
+   *
+   * @example
+   * ```js
+   * const stop = guard.onPending(({ terms }) => console.log(terms.id, terms.rights))
+   * stop()
+   * ```
+   */
+  onPending(listener: (request: PendingRequest) => unknown): () => void {
+    return watchRequests(this.workspace, listener)
   }
 
   /** Approves with an approver's key, or else as the person at this machine. */

@@ -17,6 +17,7 @@ import {
   checkPolicy,
   checkStore,
   checkTrust,
+  checkWebhook,
 } from './workspace-checks.js'
 
 export interface Diagnosis {
@@ -67,6 +68,7 @@ async function examineStore(location: Location): Promise<Result[]> {
       ...(await examine('clock', () => checkClock(workspace))),
       ...(await examine('symlinks', () => checkPins(workspace))),
       ...(await examine('pause', () => checkPause(workspace))),
+      ...(await examine('webhook', () => checkWebhook(workspace))),
     ]
   } finally {
     workspace.close()

@@ -1,6 +1,7 @@
 import fs from 'node:fs'
 import { PrivateKey } from '../../core/crypto/keys.js'
-import { formatTime } from '../../core/duration.js'
+import { refusalOf } from '../../core/decision.js'
+import { formatTime, toSeconds } from '../../core/duration.js'
 import { quote } from '../../core/quote.js'
 import type { Workspace } from '../../guard/doors.js'
 import { keyringFileOf, type Location, storeFileOf } from '../../guard/doors.js'
@@ -11,7 +12,10 @@ import {
   NOT_ACCEPTED,
   pausedUntil,
   policyFoldersOf,
+  progressOf,
   readTrustFile,
+  readWebhook,
+  unsentIds,
 } from '../../guard/operator.js'
 import { compilePolicy } from '../../policy/compile.js'
 import { readPolicyFiles } from '../../policy/files.js'
@@ -94,4 +98,23 @@ export function checkPause(workspace: Workspace): Result[] {
   if (until === undefined) return []
   const message = `NOT ENFORCING: paused until ${formatTime(until)}`
   return [{ status: 'off', message, suggestion: 'To end the pause, run: capchain pause off' }]
+}
+
+/** No decision rests on the webhook, so its faults are warnings. */
+export function checkWebhook(workspace: Workspace): Result[] {
+  try {
+    if (!readWebhook(workspace.location)) return []
+  } catch (error) {
+    const { reason, suggestion } = refusalOf(error)
+    return [warn(reason, suggestion)]
+  }
+  const { failure } = progressOf(workspace)
+  const unsent = unsentIds(workspace).length
+  const waiting = unsent > 0 ? `. Requests not yet sent: ${unsent}` : ''
+  if (failure) {
+    const message = `The webhook failed at ${formatTime(toSeconds(failure.at))}: ${failure.reason}${waiting}`
+    return [warn(message, 'To try it, run: capchain requests webhook test')]
+  }
+  const message = `A webhook is set for requests that wait${waiting}`
+  return [unsent > 0 ? warn(message, 'If that stays so, run: capchain requests webhook send') : ok(message)]
 }

@@ -2,7 +2,7 @@ import fs from 'node:fs'
 import { attempt } from '../../../core/errors.js'
 import { type Location, locate, storeFileOf, Workspace, type WorkspaceOptions } from '../../../guard/doors.js'
 import { loadMaintenance, loadSync } from '../../../guard/lazy.js'
-import { fingerprintOf } from '../../../guard/operator.js'
+import { fingerprintOf, notifySoon } from '../../../guard/operator.js'
 
 const MOST_OPEN = 16
 const UNUSED_MS = 15 * 60_000
@@ -54,13 +54,16 @@ export class OpenWorkspaces {
     if (this.#follows && !entry.following) attempt(() => follow(entry))
   }
 
-  /** Closes those that are no longer used, and tidies the stores of the others. */
+  /** Closes those that are no longer used, and does the standing jobs of the others. */
   async maintain(): Promise<void> {
     const { runMaintenance } = await loadMaintenance()
     for (const [key, { workspace, usedAt, stamp }] of this.#entries) {
       if (performance.now() - usedAt > UNUSED_MS || stamp !== stampOf(workspace.location)) this.#drop(key)
       // A store that fails here fails the next call too, which says why.
-      else await runMaintenance(workspace).catch(() => {})
+      else {
+        await runMaintenance(workspace).catch(() => {})
+        notifySoon(workspace)
+      }
     }
   }
 
