@@ -7,6 +7,7 @@ import { parseRule } from '../../packages/core/rules/rule-text.js'
 import { grant } from '../../packages/guard/agents/grant.js'
 import { holdersOf } from '../../packages/guard/agents/tokens.js'
 import { initWorkspace } from '../../packages/guard/lifecycle/init.js'
+import { endSession } from '../../packages/guard/lifecycle/session-events.js'
 import { follow, sync } from '../../packages/guard/revocations.js'
 import { DAY, passDays } from './days.js'
 import { project } from './project.js'
@@ -105,6 +106,24 @@ export function finalityContract(newDatabase = async () => undefined) {
     await eventually(() => shop.reads(coder, 'a')).toBe('revoked')
     await eventually(() => world.api.listed()).toContain(renewed.id)
   })
+
+  test.each(['follows', 'runs'])(
+    'revoking a link of an ended session keeps its agent from resuming, whose workspace %s the service',
+    async (how) => {
+      const { shop, coder, holderOf, api } = await withCoder({ isOwn: how === 'runs' })
+      const other = await shop.spawn({}, 'c2', 'coder')
+      const ended = await holderOf('c1')
+      endSession(shop.workspace, shop.workspace.store.agents.get('c1').session)
+      if (how === 'follows') await sync(shop.workspace)
+      await eventually(() => api.authorize(ended)).toBe('revoked')
+      await eventually(() => api.listed()).toContain(ended.id)
+      expect(await api.revoke(ended.signer, ended)).toEqual({ status: 200, added: true })
+      if (how === 'follows') await sync(shop.workspace)
+      expect(await shop.reads({}, 'a')).toBe('allowed')
+      await eventually(() => shop.reads(coder, 'a')).toBe('revoked')
+      expect(await shop.reads(other, 'a')).toBe('allowed')
+    },
+  )
 
   test('a key can be revoked with a token that has lapsed', async () => {
     const { api, home, holderOf } = await withCoder()

@@ -1,11 +1,12 @@
 import { endCommands, removeScratch } from '../../sandbox/run/agent-folders.js'
 import type { SubagentStart } from '../../store/spawns.js'
+import { listClaim } from '../agents/claim-entries.js'
 import { currentGrants } from '../agents/grants.js'
 import { runMaintenance } from '../agents/maintenance.js'
 import { MAIN } from '../agents/records.js'
 import { bind, mainAgent } from '../agents/sessions.js'
+import { deliverSoon } from '../revocation/background.js'
 import { refreshRevocations } from '../revocation/refresh.js'
-import { revokeLinksOf } from '../revocation/revoke.js'
 import type { Workspace } from '../workspace/workspace.js'
 
 // What a host tells us besides its calls. Each may come twice, late or never.
@@ -18,6 +19,12 @@ export async function startSession(workspace: Workspace, session: string): Promi
   await runMaintenance(workspace, policy)
 }
 
+/**
+ * Revoking a context claim ends its whole link. A session's links end in that way, so that if one of them is revoked
+ * later, that is a new entry on every list, and keeps the session from resuming.
+ */
+const OPEN_SESSION = 'context:session:open'
+
 /** Ends the session's tokens and keeps its records, from which a resumed session gets new ones. */
 export function endSession(workspace: Workspace, session: string): void {
   const { agents, grants, spawns, db } = workspace.store
@@ -25,15 +32,17 @@ export function endSession(workspace: Workspace, session: string): void {
     const main = agents.inSession(session, MAIN)
     if (main?.state !== 'live') return
     workspace.record({ event: 'release', decision: 'revoke', reason: 'The session ended', agent: main.id })
-    const held = agents.subtree(main.id).flatMap(({ id }) => grants.unexpired(id, workspace.now()))
-    for (const grant of held.filter(({ terms }) => !terms.imported)) {
-      revokeLinksOf(workspace, grant)
-      grants.setIssued(grant.id, undefined)
-    }
-    for (const { id } of agents.subtree(main.id)) agents.setState(id, id === main.id ? 'released' : 'stopped')
-    const subAgents = agents.subtree(main.id).flatMap(({ id }) => (id === main.id ? [] : id))
+    const members = agents.subtree(main.id).map(({ id }) => id)
+    const held = members.flatMap((id) => grants.unexpired(id, workspace.now())).filter(({ terms }) => !terms.imported)
+    // They are sent in this order, so the links that are still live go first.
+    const links = held.flatMap(({ id }) => grants.linksOf(id)).sort((a, b) => b.expires - a.expires)
+    for (const link of links) listClaim(workspace, link, OPEN_SESSION)
+    deliverSoon(workspace)
+    for (const { id } of held) grants.setIssued(id, undefined)
+    for (const id of members) agents.setState(id, id === main.id ? 'released' : 'stopped')
+    const subAgents = members.filter((id) => id !== main.id)
     endCommands(workspace.location, subAgents)
-    removeScratch(workspace.location, [main.id, ...subAgents])
+    removeScratch(workspace.location, members)
     for (const spawn of spawns.waiting(session)) spawns.setState(spawn, 'closed')
   })
 }
