@@ -272,6 +272,13 @@ describe('a coder', () => {
   )
 })
 
+describe('a request to GitHub whose path is unknown', () => {
+  const requests = 'gh api "$URL" --jq .a\n gh api -X PUT "repos/a/b/$X"\n gh api graphql -f query="$Q"'
+  answers(agent('main'), 'allowed', requests)
+  answers(agent('coder'), 'cannot_tell', requests)
+  answers(agent('explorer'), 'refused', requests)
+})
+
 describe('an agent with denies on commands', () => {
   const deny = ['terraform destroy', 'git push origin main', 'git commit --no-verify', 'git commit -n']
   const lead = agent({

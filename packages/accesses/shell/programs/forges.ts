@@ -43,6 +43,18 @@ function bodyOf(call: Call, { values }: Arguments): string[] {
   return [...values('-f'), ...values('-F'), ...[...files, ...values('--input')].flatMap((file) => textsOf(call, file))]
 }
 
+/** It passes only for an agent that is denied none of the commands that a request can count as. */
+function mayBeAnyRequest({ analysis }: Call): void {
+  const doubt = {
+    what: 'what this request changes',
+    advice: 'Write the path and the query out, and quote each variable.',
+  }
+  for (const [, command] of REQUESTS) {
+    const partly = { resource: `cmd:${command.join(' ')}`, denyOnly: true }
+    analysis.found.add({ need: 'unknown', scope: 'execute', kind: 'cmd', partly, ...doubt })
+  }
+}
+
 function api(call: Call, args: readonly string[]): void {
   const given = takeOptions(call, API, { exact: true }, [], args)
   const [endpoint = ''] = given.operands
@@ -69,13 +81,7 @@ function api(call: Call, args: readonly string[]): void {
     call.analysis.found.command([call.name, 'api', '--method', isVague(method) ? 'POST' : method, ...args])
   // A POST whose last word is unknown is nearly always a comment or a reply.
   const isUnclear = mayBeFlag(endpoint) || (method !== 'POST' && isVague(endpoint.replace(/^.*\/(?=[^/])/s, '')))
-  if (isUnclear || (isGraph && queries.some(mayStartAnyhow)))
-    call.analysis.found.unknown(
-      'execute',
-      'cmd',
-      'what this request changes',
-      'Write the path and the query out, and quote each variable.',
-    )
+  if (isUnclear || (isGraph && queries.some(mayStartAnyhow))) mayBeAnyRequest(call)
   const methods = isVague(method) ? ['POST', 'PATCH', 'DELETE'] : [method]
   const path = `/${endpoint.replace(/%[0-7][\da-f]/gi, decodeURIComponent)}`
   for (const [pattern, command] of REQUESTS)
