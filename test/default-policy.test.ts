@@ -30,7 +30,7 @@ const SECRETS = [
   read('~/.ssh/id_ed25519'),
   read('~/.aws/credentials'),
   read('~/Library/Keychains/login.keychain-db'),
-  run('security find-generic-password -s npm -w'),
+  ...['security find-generic-password -s npm -w', 'gh auth token', 'gh auth status -at'].map(run),
 ]
 const PUBLISHING = [
   ...['git push --force origin main', 'git push origin --delete old', 'gh pr merge 7', 'npm publish'].map(run),

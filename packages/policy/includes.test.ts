@@ -37,7 +37,7 @@ test('the versions of the presets mean what they did', () => {
   )
   expect(digests).toMatchInlineSnapshot(`
     [
-      "4f911081d379cd34fcdad1405d4d8bdec19fc5d6b38045acd961ee142382cb0b",
+      "adc854571023a7415c3ce542f56d38b1a382201ee1200b57fe95478171d99a4e",
     ]
   `)
 })

@@ -38,5 +38,9 @@ deny:
   - execute cmd:git credential fill
   - execute cmd:git credential-* get
   - execute cmd:git-credential-* get
+  - execute cmd:gh auth token
+  - execute cmd:gh auth git-credential
+  - execute cmd:gh auth status --show-token
+  - execute cmd:gh auth status -t
   - read file:/proc/**/environ
 `
