@@ -6,7 +6,7 @@ import { hasHole, WORDS } from '../model/holes.js'
 const READ_ONLY =
   /^(?:|help(?: .*)?|tree(?: .*)?|(?:token (?:inspect|verify)|claims (?:check|list)|policy (?:check|test|show)|requests list)(?: .*)?|(?:allow|audit show) auth:[\d:]+)$/s
 const COMMANDS =
-  /^(?:init|accept|allow|demo|doctor|ui|token|revoke|claims|hook|pause|requests|audit|policy|key|mcp|serve|revocations)$/
+  /^(?:init|accept|allow|demo|doctor|ui|token|revoke|claims|hook|pause|requests|audit|policy|key|mcp|http|serve|revocations|exec|sandbox|report)$/
 
 /** Its command, its package, or a file of its code. */
 export const isCapchain = (word: string): boolean =>
