@@ -6,7 +6,7 @@ export type Matcher = (name: string) => boolean
 export const escapeGlob = (text: string): string => text.replace(/[\\*]/g, '\\$&')
 
 /** People type no escapes: their `*` is a wildcard and their backslash is a backslash. */
-export const globFromText = (text: string): string => text.replaceAll('\\', '\\\\')
+export const globFromText = (text: string): string => (text.includes('\\') ? text.replaceAll('\\', '\\\\') : text)
 export const globToText = (pattern: string): string =>
   pattern.includes('\\') ? pattern.replace(/\\(.)/gs, '$1') : pattern
 
@@ -19,7 +19,7 @@ export const compose = (text: string): string => (/[^ -~]/.test(text) ? text.nor
 
 /** The literal text before, between and after the wildcards. */
 export function literalsOf(pattern: string): string[] {
-  if (!pattern.includes('\\')) return pattern.split('*')
+  if (!pattern.includes('\\')) return pattern.includes('*') ? pattern.split('*') : [pattern]
   const literals: string[] = []
   let literal = ''
   for (let at = 0; at < pattern.length; at++) {
@@ -91,5 +91,4 @@ function matchSegments(steps: readonly (Matcher | undefined)[], segments: readon
 export const UNNAMED = '\uE000'
 
 /** One name that the pattern matches and that only a wildcard in another pattern could match. */
-export const sampleOfGlob = (pattern: string): string =>
-  pattern.includes('\\') ? literalsOf(pattern).join(UNNAMED) : pattern.replaceAll('*', UNNAMED)
+export const sampleOfGlob = (pattern: string): string => literalsOf(pattern).join(UNNAMED)

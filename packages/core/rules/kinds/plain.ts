@@ -5,7 +5,7 @@ import type { Kind } from './kind.js'
 /** Names in a namespace: `tool:`, `agents:`, `env:`, `memory:` and any other. */
 export const plain: Kind = {
   everything: '*',
-  patternOf: (text) => globFromText(compose(text)).replace(/\*+/g, '*'),
+  patternOf: (text) => globFromText(compose(text)).replace(/\*{2,}/g, '*'),
   textOf: globToText,
   isPattern: (pattern) => pattern !== '' && isGlob(pattern),
   isCanonical: (name) => name !== '' && name.length <= LIMITS.pathCharacters,
