@@ -7,7 +7,7 @@ import { invalidInput } from '../../core/errors.js'
 import { quote } from '../../core/quote.js'
 import type { Context } from '../../core/rules/claim.js'
 import { SANDBOX_LEVELS, type SandboxLevel } from '../../policy/sandbox.js'
-import { LAUNCHER_VARIABLES, launcherCommand } from '../../sandbox/run/confine.js'
+import { launcherCommand, launcherVariables } from '../../sandbox/run/confine.js'
 import { ticketText } from '../../sandbox/run/ticket.js'
 import type { GuardDecision } from '../decide/call.js'
 import type { ConfinedCall } from '../decide/confinement.js'
@@ -82,7 +82,7 @@ export async function exec(
   // In a session of its own, a command cannot type into the terminal or signal this process.
   const child = spawn(program, [...args, ...words], {
     cwd,
-    env: { ...env, ...LAUNCHER_VARIABLES },
+    env: launcherVariables(env),
     stdio,
     detached: true,
   })

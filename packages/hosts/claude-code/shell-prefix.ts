@@ -40,7 +40,8 @@ export const TICKETS_VARIABLE = 'CAPCHAIN_TICKETS'
 /** Hooks and MCP servers come this way too. Either of two undocumented marks tells a command from those. */
 export function prefixText(stateHome: string, perl: string): string {
   const prefix = prefixFileOf(stateHome)
-  const matcher = [perl, `${prefix}.pl`, 'first', ticketFolderOf(stateHome), prefix].map(quote).join(' ')
+  // With -t, no variable can make Perl load other code.
+  const matcher = [perl, '-tX', '-C0', `${prefix}.pl`, 'first', ticketFolderOf(stateHome), prefix].map(quote).join(' ')
   return `#!/bin/sh
 # Written by capchain init for this machine (version 1).
 if [ "$1" = --next ]; then

@@ -11,18 +11,32 @@ export interface Site {
   readonly built: string
 }
 
-/** How the launcher starts a command under a plan. The command follows `wrapper`, `grants` and `--`. */
+/** What the launcher needs to join namespaces that outlast a command, and to make them where they are not there. */
+export interface Namespaces {
+  /** Makes the agent's own. */
+  readonly init: readonly string[]
+  /** Commands with the same name share one set of mounts. */
+  readonly name: string
+  /** What the kernel must show before any command joins those. */
+  readonly mounts: readonly (readonly ['read' | 'write' | 'cover', string])[]
+  /** The numbers of `setns` and `prctl`. */
+  readonly syscalls: readonly number[]
+  /** A program that only starts the words after it. */
+  readonly through: readonly string[]
+  readonly cwd: string
+}
+
+/**
+ * How the launcher starts a command under a plan. The command follows `wrapper`, `grants` and `--`.
+ * With `namespaces`, the wrapper only makes the mounts.
+ */
 export interface Confinement {
   readonly wrapper: readonly string[]
-  /** An option and a path each. One whose path has gone by then is left out. */
+  /** An option and a path each. One whose path has gone by then, or has a symlink on it, is left out. */
   readonly grants?: readonly (readonly [string, string])[]
   /** Paths that must still be there, and go through no symlink. */
   readonly expect?: readonly string[]
-  /** The mounts that the launcher must see in the sandbox before it lets the command start. */
-  readonly mounts?: readonly (readonly ['read' | 'write' | 'cover', string])[]
-  /** Makes the agent's namespaces if they are not there, and `enter` joins them. */
-  readonly init?: readonly string[]
-  readonly enter?: readonly string[]
+  readonly namespaces?: Namespaces
   /** Listens on `ports` in the agent's network namespace. */
   readonly proxy?: readonly string[]
   readonly ports?: readonly number[]

@@ -1,4 +1,4 @@
-// The full level on Linux. Each agent has process and network namespaces that last, and each command mounts of its own.
+// The full level on Linux. Each agent has process and network namespaces that last, and mounts for each of its plans.
 
 import fs from 'node:fs'
 import path from 'node:path'
@@ -8,49 +8,59 @@ import { CapchainError } from '../../core/errors.js'
 import { writeAtomically } from '../../store/files.js'
 import { type Plan, permissionAt, type Region } from '../plan/plan.js'
 import { bridgeFor } from '../proxy/bridge.js'
-import { type Confinement, perl, type Site, systemProgram } from './backend.js'
+import { CHOOSE_LESS, type Confinement, type Namespaces, perl, type Site, systemProgram } from './backend.js'
 import { type Pin, pinsOf } from './pins.js'
 
 /** bubblewrap takes 9,000 arguments. */
 const MOST_MOUNTS = 1700
 
+/** `setns` and `prctl`, by `process.arch`. */
+const SYSCALLS: Readonly<Record<string, readonly number[]>> = {
+  x64: [308, 157],
+  ia32: [346, 172],
+  arm: [375, 172],
+  arm64: [268, 167],
+  riscv64: [268, 167],
+  loong64: [268, 167],
+  ppc64: [350, 171],
+  s390x: [339, 172],
+}
+
 export function bubblewrap(given: Plan, site: Site): Confinement {
   const plan = { ...given, regions: withTopFolders(given.regions) }
   const bwrap = systemProgram('bwrap', 'bubblewrap')
-  const nsenter = systemProgram('nsenter', 'util-linux')
+  const syscalls = SYSCALLS[process.arch]
+  if (!syscalls) throw new CapchainError('no_sandbox', `There is no full sandbox for ${process.arch}`, CHOOSE_LESS)
   const { network } = plan
-  const hasOwnNetwork = !network.isShared
+  const pins = pinsOf(plan.regions)
+  // A user namespace of their own keeps these commands out of the agent's others, which may have other mounts.
+  const wrapper = [
+    bwrap,
+    '--unshare-user',
+    '--cap-drop',
+    'ALL',
+    ...mountsOf(plan, pins, site.cwd),
+    ...excludeMount(plan, site),
+  ]
+  const init = [
+    // bubblewrap closes the descriptor on which it names the process, so that cannot be the output itself.
+    ...['/bin/sh', '-c', 'exec "$@" 3>&1', 'sh'],
+    ...[bwrap, '--unshare-user', '--unshare-pid', '--unshare-ipc', ...(network.isShared ? [] : ['--unshare-net'])],
+    ...['--dev-bind', '/', '/', '--proc', '/proc', '--new-session', '--as-pid-1', '--info-fd', '3'],
+    ...['--chdir', site.runFolder, '--', perl(), path.join(site.built, 'perl/init.pl'), site.runFolder],
+  ]
   return {
-    init: [
-      // bubblewrap closes the descriptor on which it names the process, so that cannot be the output itself.
-      ...['/bin/sh', '-c', 'exec "$@" 3>&1', 'sh'],
-      ...[bwrap, '--unshare-user', '--unshare-pid', '--unshare-ipc', ...(hasOwnNetwork ? ['--unshare-net'] : [])],
-      ...['--dev-bind', '/', '/', '--proc', '/proc', '--new-session', '--as-pid-1', '--info-fd', '3'],
-      ...['--chdir', site.runFolder, '--', perl(), path.join(site.built, 'perl/init.pl'), site.runFolder],
-    ],
-    enter: [
-      nsenter,
-      '--preserve-credentials',
-      '--user',
-      '--mount',
-      '--pid',
-      '--ipc',
-      ...(hasOwnNetwork ? ['--net'] : []),
-    ],
-    // A user namespace of its own keeps a command out of the other processes there, which may have other mounts.
-    wrapper: [
-      bwrap,
-      '--unshare-user',
-      '--cap-drop',
-      'ALL',
-      ...mountsOf(plan, site.cwd),
-      ...excludeMount(plan, site),
-      '--chdir',
-      site.cwd,
-    ],
-    mounts: plannedMounts(plan),
+    wrapper,
+    namespaces: {
+      init,
+      name: sha256Hex(wrapper.join('\0')),
+      mounts: plannedMounts(plan, pins),
+      syscalls,
+      through: [systemProgram('nice', 'coreutils'), '-n', '0', '--'],
+      cwd: site.cwd,
+    },
     expect: plan.regions.slice(1).map((region) => region.path),
-    ...(network.isShared ? {} : bridgeFor(network.origins, site, nsenter)),
+    ...(network.isShared ? {} : bridgeFor(network.origins, site)),
   }
 }
 
@@ -61,8 +71,7 @@ function withTopFolders(regions: readonly Region[]): Region[] {
   return [...regions, ...added].sort((a, b) => (a.path < b.path ? -1 : 1))
 }
 
-function plannedMounts({ regions, gitExclude }: Plan): NonNullable<Confinement['mounts']> {
-  const pins = pinsOf(regions)
+function plannedMounts({ regions, gitExclude }: Plan, pins: readonly Pin[]): Namespaces['mounts'] {
   return [
     ...regions.map(({ path, permission }) => [permission === 'none' ? 'cover' : permission, path] as const),
     ...[...new Set(pins.map(({ region }) => region))].map((path) => ['write', path] as const),
@@ -80,8 +89,7 @@ function excludeMount({ gitExclude }: Plan, { runFolder }: Site): string[] {
   return ['--ro-bind', copy, gitExclude.path]
 }
 
-export function mountsOf({ regions, links }: Plan, cwd: string): string[] {
-  const pins = pinsOf(regions)
+function mountsOf({ regions, links }: Plan, pins: readonly Pin[], cwd: string): string[] {
   if (regions.length + pins.length > MOST_MOUNTS) {
     const reason = `The rules single out ${regions.length} files and folders, more than a sandbox can hold`
     throw new CapchainError(

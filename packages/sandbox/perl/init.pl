@@ -4,7 +4,7 @@ use strict;
 
 my ($folder) = @ARGV;
 my $POLL_SECONDS = 0.2;
-my $IDLE_POLLS = 50;
+my $IDLE_POLLS = 600;
 my $LOCK_EXCLUSIVE_OR_FAIL = 2 | 4;
 
 sub is_alone {

@@ -76,22 +76,29 @@ sub streams {
   } grep { $has_secrets || !-t $_->[0] } @groups;
 }
 
-# Returns the command's status and the end of its output. Once `is_revoked` says so, its process group is killed.
+sub become {
+  exec { $_[0] } @_ or print STDERR "capchain: Cannot run $_[0]: $!\n";
+  exit 127;
+}
+
+sub status_of { $_[0] & 127 ? 128 + ($_[0] & 127) : $_[0] >> 8 }
+
+# `start` turns a child process into the command. Returns the command's status and the end of its output.
+# Once `is_revoked` says so, its process group is killed.
 sub run {
-  my ($command, $secrets, $hooks) = @_;
-  my ($on_start, $is_revoked) = @{ $hooks // {} }{qw(on_start is_revoked)};
+  my ($start, $secrets, $is_revoked) = @_;
   learn(@$secrets);
   my @streams = streams(scalar @$secrets);
   my $group = $$;
   my $child = fork // die "capchain: Cannot start a process: $!\n";
   if ($child == 0) {
     for my $stream (@streams) { open($_, '>&', $stream->{into}) or exit 126 for @{ $stream->{handles} } }
-    exec { $command->[0] } @$command or print STDERR "capchain: Cannot run $command->[0]: $!\n";
-    exit 127;
+    eval { $start->() };
+    print STDERR "capchain: no_sandbox: $@";
+    exit 126;
   }
   close $_->{into} for @streams;
   $SIG{PIPE} = 'IGNORE';
-  $on_start->() if $on_start;
   $SIG{CHLD} = sub { };    # Ends a wait in `select`.
   for my $name (qw(TERM INT HUP)) {
     $SIG{$name} = sub { local $SIG{$name} = 'IGNORE'; kill $name, -$group or kill $name, $child };
@@ -110,7 +117,7 @@ sub run {
     $pause = $SHORTEST_PAUSE if copy_once($pause, open_ones(@streams));
     $end_if_revoked->();
   }
-  my $status = $? & 127 ? 128 + ($? & 127) : $? >> 8;
+  my $status = status_of($?);
   for (1 .. 32) { open_ones(@streams) && copy_once(0, open_ones(@streams)) or last }
   release($_) for @streams;
 

@@ -65,7 +65,7 @@ my $is_confined = $ticket && defined $ticket->{folder};
 # A prefix that the person already had runs outside the sandbox, as it did before.
 my $has_next = length($ENV{CAPCHAIN_NEXT_PREFIX} // '') && $stage eq 'first';
 if ($has_next && $is_confined) {
-  exec $prefix, '--next', join ' ', 'exec', map { quoted($_) } $^X, $0, 'again', $folder, $prefix, $line;
+  exec $prefix, '--next', join ' ', 'exec', map { quoted($_) } $^X, '-tX', '-C0', $0, 'again', $folder, $prefix, $line;
   refuse("Cannot run $prefix: $!");
 }
 
@@ -83,7 +83,8 @@ if (defined $cwd_file && !$has_next) {
   }
   else { $line = "$before$written$input" }
 }
-END { unlink $cwd_file if $cwd_handle && -z $cwd_handle }
+my $prefix_process = $$;
+END { unlink $cwd_file if $$ == $prefix_process && $cwd_handle && -z $cwd_handle }
 
 my ($shell) = grep { m{/(?:ba|z)sh$} && -x } $ENV{SHELL} // '', '/bin/bash', '/usr/bin/bash', '/run/current-system/sw/bin/bash';
 my @command = $has_next ? ($prefix, '--next', $line) : ($shell, $shell =~ /bash$/ ? '--norc' : (), '-c', $line);

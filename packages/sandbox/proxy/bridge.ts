@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { attempt } from '../../core/errors.js'
-import type { Confinement, Site } from '../backends/backend.js'
+import { type Confinement, type Site, systemProgram } from '../backends/backend.js'
 import { mayConnect } from '../plan/network.js'
 import type { Origin } from '../plan/plan.js'
 
@@ -32,14 +32,10 @@ function listeningPorts(): number[] {
   return [...new Set(ports)]
 }
 
-export function bridgeFor(
-  origins: readonly Origin[],
-  { runFolder, built }: Site,
-  nsenter: string,
-): Partial<Confinement> {
+export function bridgeFor(origins: readonly Origin[], { runFolder, built }: Site): Partial<Confinement> {
   if (origins.length === 0) return {}
   const forwarded = listeningPorts().filter((port) => LOOPBACK_NAMES.some((host) => mayConnect(origins, host, port)))
-  const settings: ProxySettings = { origins, runFolder, nsenter }
+  const settings: ProxySettings = { origins, runFolder, nsenter: systemProgram('nsenter', 'util-linux') }
   const [address, direct] = [`http://127.0.0.1:${PROXY_PORT}`, 'localhost,127.0.0.1,::1']
   const variables = { HTTP_PROXY: address, HTTPS_PROXY: address, ALL_PROXY: address, NO_PROXY: direct }
   return {

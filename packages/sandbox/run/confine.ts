@@ -79,5 +79,9 @@ export const launcherCommand = (built: string, ticketFile: string): [string, ...
   ticketFile,
 ]
 
-/** Keeps Perl from complaining of a locale that is not installed. */
-export const LAUNCHER_VARIABLES = { PERL_BADLANG: '0' } as const
+/**
+ * The launcher runs outside the sandbox, where `PERL5LIB` or `LD_PRELOAD` could have it load an agent's code. So it gets
+ * the command's variables under other names.
+ */
+export const launcherVariables = (env: Environment): Environment =>
+  Object.fromEntries(Object.entries(env).map(([name, value]) => [`FOR_COMMAND_${name}`, value]))

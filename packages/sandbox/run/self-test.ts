@@ -4,7 +4,7 @@ import path from 'node:path'
 import { CapchainError } from '../../core/errors.js'
 import { CHOOSE_LESS } from '../backends/backend.js'
 import type { Plan } from '../plan/plan.js'
-import { type ConfiningLevel, confine, LAUNCHER_VARIABLES, launcherCommand } from './confine.js'
+import { type ConfiningLevel, confine, launcherCommand, launcherVariables } from './confine.js'
 import { ticketText } from './ticket.js'
 
 const SCRIPT = 'echo x > open/file; echo x > closed; cat secret; echo finished'
@@ -51,7 +51,7 @@ export async function selfTest(level: ConfiningLevel, stateHome: string, built: 
     const confined = await confine(level, plan, { cwd, runFolder, built, env: {}, scratch: open, notes: [] })
     fs.writeFileSync(ticket, ticketText({ confined, secrets: [] }))
     const [program, ...args] = launcherCommand(built, ticket)
-    const env = { ...LAUNCHER_VARIABLES, PATH: '/usr/bin:/bin:/run/current-system/sw/bin' }
+    const env = launcherVariables({ PATH: '/usr/bin:/bin:/run/current-system/sw/bin' })
     const { spawnSync } = process.getBuiltinModule('node:child_process')
     const { stdout, stderr, error } = spawnSync(program, [...args, '/bin/sh', '-c', SCRIPT], {
       cwd,

@@ -4,7 +4,7 @@ import { CapchainError } from '../../core/errors.js'
 import type { Confinement } from '../backends/backend.js'
 import type { Link } from '../plan/plan.js'
 
-const VERSION = '1'
+const VERSION = '2'
 
 /** Shown after a failed command whose output matches. */
 export interface Note {
@@ -32,6 +32,7 @@ type Fields = Readonly<Record<string, string | readonly string[] | undefined>>
 
 /** `more` is for whoever picks the ticket. */
 export function ticketText({ confined, secrets }: Launch, more: Fields = {}): string {
+  const namespaces = confined?.namespaces
   const fields: Fields = {
     version: VERSION,
     ...more,
@@ -39,18 +40,23 @@ export function ticketText({ confined, secrets }: Launch, more: Fields = {}): st
     ...(confined && {
       folder: confined.runFolder,
       scratch: confined.scratch,
-      init: confined.init,
-      enter: confined.enter,
       proxy: confined.proxy,
       port: confined.ports?.map(String),
       wrapper: confined.wrapper,
       grant: confined.grants?.flat(),
-      mount: confined.mounts?.flat(),
       expect: confined.expect,
       set: Object.entries(confined.env ?? {}).flat(),
       unset: confined.unset,
       watch: confined.watched.flatMap(({ path, target }) => [path, target]),
       note: confined.notes.flatMap(({ when, text }) => [when, text]),
+    }),
+    ...(namespaces && {
+      init: namespaces.init,
+      name: namespaces.name,
+      mount: namespaces.mounts.flat(),
+      syscall: namespaces.syscalls.map(String),
+      through: namespaces.through,
+      cwd: namespaces.cwd,
     }),
   }
   let text = ''
