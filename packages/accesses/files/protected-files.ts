@@ -1,8 +1,10 @@
 // What is out of every agent's reach, whatever the policy says. The guard and the sandbox both work from these lists.
-import fs from 'node:fs'
+
 import path from 'node:path'
 import { attempt } from '../../core/errors.js'
 import type { Environment } from '../need.js'
+import { loadedByShell } from './loaded-code.js'
+import { disk } from './observed.js'
 import { existingRealPath, isInside } from './real-path.js'
 
 /** The workspace, the user's home, and the folder of capchain's keys and stores. */
@@ -126,6 +128,7 @@ const RUNTIME_PACKAGES = '@photostructure sodium-native node-gyp-build libpg-que
 export function protectedPaths(folders: Folders, env: Environment, sideFolder?: string): ProtectedPath[] {
   const { root, home, stateHome } = folders
   const named = namedPaths(root, home, env)
+  const loaded = env.CLAUDE_CODE_SHELL_PREFIX ? loadedByShell(env, home).map(({ file }) => file) : []
   const own = [
     ...each(KEYS, [stateHome]),
     ...each(POLICY, under(stateHome, 'user user/policy.yaml')),
@@ -137,10 +140,14 @@ export function protectedPaths(folders: Folders, env: Environment, sideFolder?: 
     ...each(CODE, ownCode()),
     ...each(INSTRUCTIONS, under(root, 'CLAUDE.md CLAUDE.local.md GEMINI.md')),
     ...each(STARTUP, [...under(root, '.git/config .git/hooks'), ...under(home, STARTUP_FILES)]),
+    ...each(
+      STARTUP,
+      loaded.filter((file) => path.isAbsolute(file)).map((file) => path.resolve(file)),
+    ),
   ]
   const entries = [...own, ...named]
   // Most are in the folders of hosts that are not installed.
-  const present = new Set([...new Set(entries.map((entry) => path.dirname(entry.path)))].filter(fs.existsSync))
+  const present = new Set([...new Set(entries.map((entry) => path.dirname(entry.path)))].filter(disk.exists))
   const targets = entries.flatMap((entry) => {
     const real = present.has(path.dirname(entry.path)) ? existingRealPath(entry.path) : undefined
     if (real === undefined) return [entry]
@@ -168,7 +175,7 @@ const HOLDS_LINKS = /^(?:skills|commands|agents|rules|hooks|extensions)$/
 
 /** Where the links in a host's folder lead, and those in the folders that people link single items into. */
 function linkTargetsIn(folder: string, except: readonly string[] = []): string[] {
-  return (attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
+  return (attempt(() => disk.entries(folder)) ?? []).flatMap((entry) => {
     if (except.some((name) => isInside(name, entry.name))) return []
     const file = path.join(folder, entry.name)
     if (entry.isSymbolicLink()) return existingRealPath(file) ?? []

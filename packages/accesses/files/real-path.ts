@@ -1,6 +1,7 @@
-import fs from 'node:fs'
+import type { Stats } from 'node:fs'
 import path from 'node:path'
 import { attempt, CapchainError } from '../../core/errors.js'
+import { disk } from './observed.js'
 
 interface RealPath {
   /** Where the call would land. The file, and folders above it, need not exist. */
@@ -55,16 +56,15 @@ function split(text: string): { root: string; rest: string[] } {
 }
 
 function linkTarget(file: string): string | undefined {
-  return statOf(file)?.isSymbolicLink() ? fs.readlinkSync(file) : undefined
+  return statOf(file)?.isSymbolicLink() ? disk.readLink(file) : undefined
 }
 
 /** Of a link itself, not its target. With a file in place of a folder, or no permission, the call itself would fail too. */
-export const statOf = (file: string): fs.Stats | undefined =>
-  attempt(() => fs.lstatSync(file, { throwIfNoEntry: false }))
+export const statOf = (file: string): Stats | undefined => attempt(() => disk.lstat(file))
 
 /** A link to a pipe or a socket exists, but has none. */
 export const existingRealPath = (file: string): string | undefined =>
-  fs.existsSync(file) ? attempt(() => fs.realpathSync.native(file)) : undefined
+  disk.exists(file) ? attempt(() => disk.realPath(file)) : undefined
 
 /** On disks that ignore case, and for Windows' short names, the part that exists takes its stored spelling. */
 function spelledAsOnDisk(file: string, includingLast: boolean): string {
@@ -78,7 +78,7 @@ function spelledAsOnDisk(file: string, includingLast: boolean): string {
 
 /** The path with each missing name replaced by one in its folder that Unicode holds to be the same. */
 export function withEquivalentNames(absolute: string): string {
-  if (fs.existsSync(absolute)) return absolute
+  if (disk.exists(absolute)) return absolute
   const { root, rest } = split(absolute)
   let reached = root
   for (let name = rest.pop(); name !== undefined; name = rest.pop()) {
@@ -91,7 +91,7 @@ export function withEquivalentNames(absolute: string): string {
 
 /** A folder that cannot be listed has none, as the tool could not list it either. */
 const equivalentIn = (folder: string, normal: string): string | undefined =>
-  attempt(() => fs.readdirSync(folder))?.find((name) => name.normalize() === normal)
+  attempt(() => disk.entries(folder))?.find(({ name }) => name.normalize() === normal)?.name
 
 /** Whether the disk under this real path takes `A` and `a` for one name. */
 export function ignoresCase(real: string): boolean {

@@ -1,18 +1,18 @@
-import fs from 'node:fs'
 import path from 'node:path'
 import { attempt } from '../../core/errors.js'
 import { textIn } from './disk.js'
+import { disk } from './observed.js'
 import { fileName, isInside } from './real-path.js'
 
 /** The project's folder in each other git worktree of its repository, spelled as rules spell paths. */
 export function copiesOf(root: string): string[] {
   const top = checkoutOf(root)
   const registry = top && attempt(() => path.join(gitFoldersOf(top).common, 'worktrees'))
-  if (!top || !registry || !fs.existsSync(registry)) return []
+  if (!top || !registry || !disk.exists(registry)) return []
   // Git keeps the entry of a deleted worktree until it is pruned.
-  return fs
-    .readdirSync(registry)
-    .flatMap((name) => attempt(() => worktreeAt(path.join(registry, name))) ?? [])
+  return disk
+    .entries(registry)
+    .flatMap(({ name }) => attempt(() => worktreeAt(path.join(registry, name))) ?? [])
     .map((worktree) => fileName(path.join(worktree, path.relative(top, root))))
     .filter((copy) => !isInside(fileName(root), copy))
 }
@@ -24,11 +24,11 @@ export function inMainCheckout(folder: string): string | undefined {
   const { common } = gitFoldersOf(top)
   // A bare repository has no main checkout.
   const main = path.basename(common) === '.git' ? path.join(common, '..', path.relative(top, folder)) : undefined
-  return main !== undefined && fs.existsSync(main) ? main : undefined
+  return main !== undefined && disk.exists(main) ? main : undefined
 }
 
 export function checkoutOf(folder: string): string | undefined {
-  if (fs.existsSync(`${folder}/.git`)) return folder
+  if (disk.exists(`${folder}/.git`)) return folder
   return path.dirname(folder) === folder ? undefined : checkoutOf(path.dirname(folder))
 }
 
@@ -36,14 +36,14 @@ export function checkoutOf(folder: string): string | undefined {
 function named(file: string): string {
   const text = textIn(file)
   if (text === undefined) throw new Error(`${file} is no small file`)
-  return fs.realpathSync.native(path.resolve(path.dirname(file), text.replace(/^gitdir:/, '').trim()))
+  return disk.realPath(path.resolve(path.dirname(file), text.replace(/^gitdir:/, '').trim()))
 }
 
 /** In a worktree or a submodule, `.git` is a file that says where the repository is. */
 export function gitFoldersOf(checkout: string): { own: string; common: string } {
   const marker = path.join(checkout, '.git')
-  const own = fs.statSync(marker).isDirectory() ? fs.realpathSync.native(marker) : named(marker)
-  return { own, common: fs.existsSync(`${own}/commondir`) ? named(`${own}/commondir`) : own }
+  const own = disk.stat(marker)?.isDirectory() ? disk.realPath(marker) : named(marker)
+  return { own, common: disk.exists(`${own}/commondir`) ? named(`${own}/commondir`) : own }
 }
 
 /** Git and the worktree must name each other, so that writing in `.git` alone cannot make one of any folder. */

@@ -24,6 +24,8 @@ export class NeedResolver {
   readonly protection: Protection
   /** A walk keeps only the entries that could change this principal's answer. */
   readonly principal: Principal
+  /** Another for the same call, which has read nothing of the disk yet. */
+  readonly afresh: () => NeedResolver
   readonly #root: string
   readonly #policy: Policy
   readonly #statedFacts: AnyCall['facts']
@@ -39,6 +41,7 @@ export class NeedResolver {
       caller && 'host' in caller ? caller.host.sideFolder : undefined,
     )
     this.principal = principal
+    this.afresh = () => new NeedResolver(workspace, policy, call, principal)
     this.#root = location.root
     this.#policy = policy
     this.#statedFacts = call.facts

@@ -11,7 +11,7 @@ import type { Rule } from '../../core/rules/rule.js'
 import { DEFAULT_SANDBOX, SANDBOX_LEVELS, type SandboxLevel } from '../../policy/sandbox.js'
 import { FileIndex } from '../../sandbox/disk/file-index.js'
 import { ENV_FILE_NAMES, isEnvFile, secretValuesOf } from '../../sandbox/disk/secret-values.js'
-import { hasInlineCode, type Line, lineOf, NO_LINE } from '../../sandbox/plan/line.js'
+import { hasInlineCode, type Line, lineOf, NO_LINE, traitsOf } from '../../sandbox/plan/line.js'
 import type { Plan, Rights } from '../../sandbox/plan/plan.js'
 import { AgentFolders, makeRunFolder } from '../../sandbox/run/agent-folders.js'
 import type { ConfiningLevel } from '../../sandbox/run/confine.js'
@@ -86,10 +86,11 @@ export async function planFor(
   const { location } = workspace
   const { policy, place, principal } = state
   const { scratch } = new AgentFolders(location, principal.agent?.id ?? '')
-  const { planSandbox } = await import('../../sandbox/plan/planner.js')
+  const { currentPlan } = await import('../../sandbox/plan/plan-cache.js')
   const folders = { ...location, policyFiles: policy.source?.files }
-  const own = { rights, line, hostPaths, scratch, folders, index: indexOf(workspace) }
-  return planSandbox({ ...own, policy: policy.sandbox ?? DEFAULT_SANDBOX, cwd: place.cwd, env: place.env })
+  const sandbox = policy.sandbox ?? DEFAULT_SANDBOX
+  const own = { rights, line: traitsOf(line, sandbox), hostPaths, scratch, folders, index: indexOf(workspace) }
+  return currentPlan({ ...own, policy: sandbox, cwd: place.cwd, env: place.env })
 }
 
 export class CommandSandbox implements Confinement {

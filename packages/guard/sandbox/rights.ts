@@ -2,6 +2,7 @@
 import type { FileNames } from '../../accesses/files/file-names.js'
 import { attempt } from '../../core/errors.js'
 import { UNNAMED } from '../../core/glob.js'
+import { packRule } from '../../core/rules/link-rule.js'
 import type { Access, Rule } from '../../core/rules/rule.js'
 import type { Policy } from '../../policy/policy.js'
 import type { FileScope, Rights } from '../../sandbox/plan/plan.js'
@@ -29,11 +30,23 @@ function withoutNameFacts(requirement: Requirement): Requirement {
   return { ...requirement, access: { ...requirement.access, access } }
 }
 
+/** A link's id is the hash of its rules. Conditions and revoked claims change the answers without changing that. */
+function identityOf(
+  { principal, query }: CallState,
+  used: readonly ActiveToken[],
+  rules: readonly Rule[],
+): string | undefined {
+  const hasCondition = ({ kind, where }: Rule): boolean => where !== undefined && (kind === 'file' || kind === 'url')
+  if (rules.some(hasCondition) || principal.tokens.some(({ rights }) => rights.hasRevokedClaims)) return undefined
+  const tokens = principal.tokens.map((token) => [used.includes(token), token.rights.chain.links.map(({ id }) => id)])
+  const sideFolder = query.caller && 'host' in query.caller ? query.caller.host.sideFolder : undefined
+  return JSON.stringify([tokens, principal.localDenies.map(packRule), principal.isMain, sideFolder])
+}
+
 /** `paidFor` are the tokens that the call is charged to. Another with a budget of its own is left out, as nothing counts its uses. */
-export function rightsOf(
-  { principal: whole, resolver, policy }: CallState,
-  paidFor: readonly ActiveToken[] = whole.tokens,
-): Rights {
+export function rightsOf(state: CallState, paidFor: readonly ActiveToken[] = state.principal.tokens): Rights {
+  const { principal: whole, policy } = state
+  const resolver = state.resolver.afresh()
   const accounts = new Set(paidFor.flatMap(({ charges }) => charges.map(({ account }) => account)))
   const tokens = whole.tokens.filter(({ charges }) => charges.every(({ account }) => accounts.has(account)))
   const principal = { ...whole, tokens }
@@ -88,6 +101,7 @@ export function rightsOf(
   return {
     allow: [...allow, ...(hasResourceConditions ? attributeBounds(policy) : [])],
     deny: [...new Set(denies)],
+    identity: identityOf(state, tokens, [...allow, ...denies]),
     protectedPaths: () => resolver.protection.paths,
     grants: (scope, resource) => !isRefused(requirementsOf(scope, resource)),
     forbids: (scope, resource) => isRefused(requirementsOf(scope, resource).map(asDenyOnly)),

@@ -10,7 +10,7 @@ import { fail, ok, type Result, warn } from '../common/finding.js'
 import { isObject } from '../common/payload.js'
 import { isPrefixCurrent, prefixInEffect } from './sandbox-setup.js'
 import { installedLevel, readClaudeSettings } from './settings.js'
-import { leadsToPrefix, PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
+import { faultOfVariables, leadsToPrefix, PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
 
 const install = (level: SandboxLevel): string => `Run: capchain init --host claude-code --sandbox ${level}`
 
@@ -36,6 +36,8 @@ function checkPrefix(location: Location, level: SandboxLevel): Result[] {
     })
   )
     return [fail(`${PREFIX_VARIABLE} does not lead to ${prefix}, so sub-agents' commands are refused`, install(level))]
+  const fault = faultOfVariables(process.env, location.home)
+  if (fault) return [fail(fault.message, fault.suggestion ?? install(level))]
   // No ticket waits for a host with this number, so the line runs as the person's own would.
   const env = { PATH: process.env.PATH, HOME: location.home, CLAUDE_PID: '0' }
   const cwdFile = path.join(location.state, 'doctor-cwd')

@@ -8,7 +8,7 @@ import { builtFile, CommandSandbox, decide, recheck, refuseCall } from '../../gu
 import { faultOfLevel } from '../../guard/operator.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import { ticketText } from '../../sandbox/run/ticket.js'
-import { leadsToPrefix, PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
+import { faultOfVariables, leadsToPrefix, PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
 import { type Reservation, Tickets } from './tickets.js'
 
 /** With the wait between them, well within the hook's own deadline. */
@@ -21,7 +21,8 @@ async function sandboxOf(workspace: Workspace, call: Call, level: SandboxLevel):
   // The shell's `grep` and `find` are functions that run the host's own program.
   const program = /^\d+$/.test(env.CLAUDE_PID ?? '') ? existingRealPath(`/proc/${env.CLAUDE_PID}/exe`) : undefined
   const hostPaths = [userPath('.claude/shell-snapshots', location.home, env), ...(program ? [program] : [])]
-  const fault = faultOfPrefix(location, call) ?? (await faultOfLevel(workspace, level))
+  const fault =
+    faultOfPrefix(location, call) ?? faultOfVariables(env, location.home) ?? (await faultOfLevel(workspace, level))
   return new CommandSandbox(workspace, { command: String(input?.command), level, hostPaths, fault })
 }
 

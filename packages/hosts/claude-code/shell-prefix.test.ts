@@ -22,7 +22,8 @@ function prefixedProject() {
       env,
       encoding: 'utf8',
     })
-  const ask = async (event) => codeOf(await answerHook(JSON.stringify(shop.payload(event)), { ...shop.options, env }))
+  const ask = async (event, more) =>
+    codeOf(await answerHook(JSON.stringify(shop.payload(event)), { ...shop.options, env: { ...env, ...more } }))
   return { ...shop, cwdFile, runLine, ask }
 }
 
@@ -64,4 +65,29 @@ test('a hook with no sandbox does not answer for one whose line asks for it', as
   const ask = async (scope, env) => codeOf(await answerHook(event, { ...shop.options, scope, env }))
   expect(await ask('plugin', shop.env)).toBe('allowed')
   expect(await ask('project', { ...shop.env, [LEVEL_VARIABLE]: 'full' })).toBe('no_sandbox')
+})
+
+test("Perl's variables reach the command, and load nothing into the prefix", () => {
+  const shop = prefixedProject()
+  shop.write('lib/strict.pm', 'print "loaded\\n"; 1')
+  const before = `export PERL5LIB=${shop.root}/lib PERLLIB=${shop.root}/lib PERL5OPT=-Mstrict`
+  expect(shop.runLine('echo $PERL5OPT', before)).toMatchObject({ status: 0, stdout: '-Mstrict\n', stderr: '' })
+})
+
+test("a sub-agent cannot write what the host's shell loads as it starts", async () => {
+  const shop = prefixedProject()
+  const coder = await shop.spawn({}, 'a1', 'coder')
+  const write = (file) => ({ ...coder, tool_name: 'Write', tool_input: { file_path: path.join(shop.root, file) } })
+  const env = {
+    BASH_ENV: `${shop.root}/env.sh`,
+    LD_LIBRARY_PATH: `/usr/lib:${shop.root}/lib/`,
+    LD_PRELOAD: `a.so ${shop.root}/b.so`,
+  }
+  for (const file of ['env.sh', 'lib/libc.so.6', 'b.so'])
+    expect([await shop.ask(write(file)), await shop.ask(write(file), env)]).toEqual(['allowed', 'protected'])
+
+  const run = { ...coder, tool_name: 'Bash', tool_input: { command: 'make' } }
+  for (const relative of [{ LD_LIBRARY_PATH: '/usr/lib:' }, { BASH_ENV: 'env.sh' }, { LD_PRELOAD: './b.so' }])
+    expect(await shop.ask(run, relative)).toBe('no_sandbox')
+  expect(await shop.ask(run, { ...env, BASH_ENV: '~/.bashrc' })).toBe('allowed')
 })

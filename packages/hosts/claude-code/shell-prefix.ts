@@ -2,8 +2,10 @@
 // the package removed, since a running session goes on calling it.
 import fs from 'node:fs'
 import path from 'node:path'
+import { loadedByShell } from '../../accesses/files/loaded-code.js'
 import { existingRealPath } from '../../accesses/files/real-path.js'
 import type { Environment } from '../../accesses/need.js'
+import { CapchainError } from '../../core/errors.js'
 import { quote } from '../../core/quote.js'
 import { ticketFolderOf } from './tickets.js'
 
@@ -33,6 +35,17 @@ export function prefixIn(env: Environment): string | undefined {
 }
 
 export const leadsToPrefix = (stateHome: string, env: Environment): boolean => prefixIn(env) === prefixFileOf(stateHome)
+
+/** A fixed place from which the host's shell loads code is protected. One in the working folder cannot be. */
+export function faultOfVariables(env: Environment, home: string): CapchainError | undefined {
+  const { variable } = loadedByShell(env, home).find(({ file }) => !path.isAbsolute(file)) ?? {}
+  if (!variable) return undefined
+  return new CapchainError(
+    'no_sandbox',
+    `${variable} has an empty or relative entry, so Claude Code's shell could load an agent's code with no sandbox`,
+    `The person can start Claude Code with only absolute paths in ${variable}, and no colon at either end.`,
+  )
+}
 
 /** The prefix tells the hooks that it starts where the tickets are. */
 export const TICKETS_VARIABLE = 'CAPCHAIN_TICKETS'

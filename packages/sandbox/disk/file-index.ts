@@ -1,6 +1,7 @@
 // Finds the files of certain names in a large tree before each command, by reading only the folders that have changed.
 import fs from 'node:fs'
 import path from 'node:path'
+import { observe } from '../../accesses/files/observed.js'
 import { sha256Hex } from '../../core/bytes.js'
 import { attempt, CapchainError } from '../../core/errors.js'
 import { nameMatcher } from '../../core/glob.js'
@@ -37,13 +38,17 @@ export class FileIndex {
   find(root: string, namePatterns: readonly string[]): Found {
     const patterns = [...new Set(namePatterns)].sort()
     const file = path.join(this.#folder, `${sha256Hex(JSON.stringify([VERSION, root, patterns])).slice(0, 24)}.json`)
+    return observe(file, () => this.#walk(root, patterns, file))
+  }
+
+  #walk(root: string, patterns: readonly string[], file: string): Found {
     const saved = this.#trees.get(file) ?? attempt(() => JSON.parse(fs.readFileSync(file, 'utf8')) as Listing)
     const walk = new Walk(patterns)
     const tree = walk.visit(root, saved)
     if (this.#trees.size >= MOST_TREES) this.#trees.clear()
     this.#trees.set(file, tree)
     if (walk.isWorthSaving) attempt(() => save(file, tree))
-    return walk
+    return { matches: walk.matches, closed: walk.closed }
   }
 }
 

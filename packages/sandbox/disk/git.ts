@@ -3,6 +3,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { textIn } from '../../accesses/files/disk.js'
+import { disk, observe } from '../../accesses/files/observed.js'
 import { existingRealPath, isInside, statOf } from '../../accesses/files/real-path.js'
 import { checkoutOf, gitFoldersOf, worktreeAt } from '../../accesses/files/worktrees.js'
 import { attempt } from '../../core/errors.js'
@@ -39,7 +40,7 @@ const STORAGE = ['objects', 'refs', 'logs', 'lfs', 'rr-cache']
 /** The git folders at or below this one. A submodule's name may hold slashes, and it may have submodules of its own. */
 function submodulesIn(folder: string): string[] {
   if (!statOf(folder)?.isDirectory()) return []
-  const entries = attempt(() => fs.readdirSync(folder, { withFileTypes: true }))
+  const entries = attempt(() => disk.entries(folder))
   // It may be hiding one. Whoever looks into it finds it closed.
   if (!entries) return [folder]
   const isGitFolder = entries.some(({ name }) => name === 'config')
@@ -73,13 +74,25 @@ export function contentIsTracked({ own }: Repository): (file: string) => boolean
   let index: Buffer | undefined
   return (file) =>
     attempt(() => {
-      const stats = fs.statSync(file)
-      if (!stats.isFile() || stats.size > LARGEST_FILE || !fs.statSync(`${own}/index`).isFile()) return false
+      const id = observe(`blob ${file}`, () => blobIdOf(file))
+      if (!id || !observe(`stamp ${own}/index`, () => stampOf(`${own}/index`))) return false
       index ??= fs.readFileSync(`${own}/index`)
-      const content = fs.readFileSync(file)
-      const { createHash } = process.getBuiltinModule('node:crypto')
-      return index.includes(createHash('sha1').update(`blob ${content.length}\0`).update(content).digest())
+      return index.includes(id, 0, 'hex')
     }) === true
+}
+
+function blobIdOf(file: string): string | undefined {
+  const stats = fs.statSync(file, { throwIfNoEntry: false })
+  if (!stats?.isFile() || stats.size > LARGEST_FILE) return undefined
+  const content = fs.readFileSync(file)
+  const { createHash } = process.getBuiltinModule('node:crypto')
+  return createHash('sha1').update(`blob ${content.length}\0`).update(content).digest('hex')
+}
+
+/** It stands for the content of a file that is too large to read before each command. */
+function stampOf(file: string): string | undefined {
+  const stats = fs.statSync(file)
+  return stats.isFile() ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : undefined
 }
 
 /** The repository's own list of ignored files, with these added. Nothing, if it has no plain file for that. */
@@ -92,10 +105,14 @@ export function excludingAlso(
     .filter((file) => isInside(file, checkout) && !file.includes('\n'))
     .map((file) => file.slice(checkout.length).replace(/[\\*?[ ]/g, '\\$&'))
   if (lines.length === 0 || existingRealPath(list) !== list || !statOf(list)?.isFile()) return undefined
-  // Were it swapped for a symlink just now, this would copy a denied file into the sandbox.
-  const descriptor = fs.openSync(list, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK)
+  return { path: list, text: [observe(`plain ${list}`, () => textOfPlainFile(list)), ...lines, ''].join('\n') }
+}
+
+/** Were it swapped for a symlink just now, a denied file would be copied into the sandbox. */
+function textOfPlainFile(file: string): string {
+  const descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK)
   try {
-    return { path: list, text: [fs.readFileSync(descriptor, 'utf8'), ...lines, ''].join('\n') }
+    return fs.readFileSync(descriptor, 'utf8')
   } finally {
     fs.closeSync(descriptor)
   }

@@ -2,6 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { linkText } from '../../accesses/files/disk.js'
+import { disk, observe } from '../../accesses/files/observed.js'
 import { isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
 import { attempt } from '../../core/errors.js'
 import { compose, escapeGlob, globToText, literalsOf, nameMatcher, pathMatcher } from '../../core/glob.js'
@@ -9,8 +10,6 @@ import { TextCache } from '../../core/verify/cache.js'
 import type { Link } from '../plan/plan.js'
 import type { Place } from '../plan/regions.js'
 import { type FileIndex, isAbsence } from './file-index.js'
-
-const QUIET = { throwIfNoEntry: false }
 
 const hasWildcard = (pattern: string): boolean => literalsOf(pattern).length > 1
 
@@ -48,7 +47,6 @@ export const isFixed = ({ anywhere, rest }: Shape): boolean => anywhere === unde
 export class Survey {
   readonly #trees: readonly string[]
   readonly #index: FileIndex
-  readonly #listings = new Map<string, string[]>()
   readonly #places = new Map<string, Place | undefined>()
   readonly #absent = new Map<string, boolean>()
   /** Folders that could not be looked into. */
@@ -75,7 +73,7 @@ export class Survey {
     }
     const descend = (folders: string[], segment: string): string[] =>
       folders.flatMap((folder) =>
-        hasWildcard(segment) ? this.entriesOf(folder, segment) : this.#named(folder, globToText(segment)),
+        hasWildcard(segment) ? this.entriesOf(folder, [segment]) : this.#named(folder, globToText(segment)),
       )
     return new Map([...shapes].map(([pattern, shape]) => [pattern, shape.rest.reduce(descend, startsOf(shape))]))
   }
@@ -87,20 +85,13 @@ export class Survey {
 
   /** A rule holds for each Unicode form of a name, and the disk may have any of them. */
   #named(folder: string, name: string): string[] {
-    const others = isAscii(name) ? [] : this.entriesOf(folder, escapeGlob(name))
+    const others = isAscii(name) ? [] : this.entriesOf(folder, [escapeGlob(name)])
     return [...new Set([path.join(folder, name), ...others])]
   }
 
-  entriesOf(folder: string, namePattern = '*'): string[] {
-    const names = this.#listings.get(folder) ?? this.#list(folder)
-    this.#listings.set(folder, names)
-    const matches = nameMatcher(namePattern)
-    return names.filter((name) => matches(name) || matches(compose(name))).map((name) => path.join(folder, name))
-  }
-
-  #list(folder: string): string[] {
+  entriesOf(folder: string, namePatterns: readonly string[] = ['*']): string[] {
     try {
-      return fs.readdirSync(folder)
+      return namesMatching(folder, namePatterns).map((name) => path.join(folder, name))
     } catch (error) {
       if (!isAbsence(error)) this.#close(folder)
       return []
@@ -115,7 +106,7 @@ export class Survey {
 
   /** Most protected names share a few folders that are not there, and one look answers for all in such a folder. */
   isAbsent(folder: string): boolean {
-    const isAbsent = this.#absent.get(folder) ?? attempt(() => !fs.statSync(folder, QUIET)) === true
+    const isAbsent = this.#absent.get(folder) ?? attempt(() => !disk.stat(folder)) === true
     this.#absent.set(folder, isAbsent)
     return isAbsent
   }
@@ -127,8 +118,8 @@ export class Survey {
   #look(file: string): Place | undefined {
     if (isVirtual(file) || this.isAbsent(path.dirname(file))) return undefined
     try {
-      const stats = fs.statSync(file, QUIET)
-      const real = stats && fs.realpathSync.native(file)
+      const stats = disk.stat(file)
+      const real = stats && disk.realPath(file)
       if (!stats || !real || isVirtual(real)) return undefined
       return { path: real, isFolder: stats.isDirectory(), alias: real === file ? undefined : file }
     } catch (error) {
@@ -142,6 +133,15 @@ export class Survey {
     if (statOf(real)) this.closed.add(real)
     else this.#close(path.dirname(real))
   }
+}
+
+/** Only the matches are observed, as other names come and go all the time in a folder such as /tmp. */
+function namesMatching(folder: string, patterns: readonly string[]): string[] {
+  const matchers = patterns.map((pattern) => nameMatcher(pattern))
+  const matches = (name: string): boolean => matchers.some((each) => each(name))
+  return observe(JSON.stringify([folder, patterns]), () =>
+    fs.readdirSync(folder).filter((name) => matches(name) || (!isAscii(name) && matches(compose(name)))),
+  )
 }
 
 const isAscii = (text: string): boolean => /^\p{ASCII}*$/u.test(text)

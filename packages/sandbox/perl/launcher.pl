@@ -54,6 +54,8 @@ sub restore_watched {
       ($folder, $name) = $folder =~ m{^(.*)/([^/]+)\z}s or return 1;
       $target = '';
     }
+    # The command may have taken away the right to change the folder.
+    chmod((stat '.')[2] & 07777 | 0200, '.') if !-w '.';
     my $aside = "$name.refused-" . time . "-$$";
     print STDERR "capchain: protected: No agent may write $path. It is now in $folder/$aside.\n" if rename $name, $aside;
     symlink $target, $name if $target ne '';

@@ -1,13 +1,12 @@
 // What a command gets beyond its token, so that ordinary programs run.
-import fs from 'node:fs'
+
 import path from 'node:path'
+import { disk } from '../../accesses/files/observed.js'
 import { isInside } from '../../accesses/files/real-path.js'
 import { ignoreFiles } from '../../accesses/search/ignore-files.js'
 import { escapeGlob, sampleOfGlob } from '../../core/glob.js'
-import { cmd } from '../../core/rules/kinds/cmd.js'
 import { contentIsTracked, isGenuine } from '../disk/git.js'
 import { linksOn, shapeOf } from '../disk/survey.js'
-import { runsGit, writesToGit } from './line.js'
 import { hasNoLinks, isUnder, type Project } from './project.js'
 
 /** Where the paths of an allowance lead. A symlink in the project may be an agent's work, so it leads nowhere. */
@@ -17,15 +16,6 @@ export function targetsOf(project: Project, files: readonly string[]): string[] 
     const real = project.survey.placeAt(file)?.path
     return real === undefined || (real !== file && linksOn(file).some((link) => isInProject(link.path))) ? [] : real
   })
-}
-
-/** The files that are tied to all of this line's commands. */
-export function credentialsOf(project: Project): string[] {
-  const { policy, line } = project.request
-  if (!line.isPlain || line.commands.length === 0) return []
-  const isAmong = (patterns: readonly string[]) => (command: string) =>
-    patterns.some((pattern) => cmd.matcher(pattern, 'narrow')(command.slice('cmd:'.length)))
-  return policy.credentials.flatMap(({ files, commands }) => (line.commands.every(isAmong(commands)) ? files : []))
 }
 
 function writesInProject(project: Project, granting: readonly string[]): boolean {
@@ -47,7 +37,7 @@ export function outputFolders(project: Project, granting: readonly string[]): st
     isInside(folder, project.tree) &&
     (askIgnoreFiles({ path: path.relative(project.tree, folder), name: path.basename(folder), type: 'folder' }) ??
       isIgnored(path.dirname(folder)))
-  const outputs = inTree(policy.outputs).filter((folder) => fs.existsSync(path.dirname(folder)) && isIgnored(folder))
+  const outputs = inTree(policy.outputs).filter((folder) => disk.exists(path.dirname(folder)) && isIgnored(folder))
   return [...outputs, ...stated].filter(hasNoLinks)
 }
 
@@ -56,8 +46,8 @@ export function gitFolders(project: Project, scope: 'read' | 'write', granting: 
   const { line } = project.request
   const isNeeded =
     scope === 'write'
-      ? writesToGit(line) && writesInProject(project, granting)
-      : runsGit(line) && project.grantsIn('read', [`${escapeGlob(project.tree)}/*/*`])
+      ? line.writesToGit && writesInProject(project, granting)
+      : line.runsGit && project.grantsIn('read', [`${escapeGlob(project.tree)}/*/*`])
   return isNeeded && project.repository && isGenuine(project.repository) ? [project.repository.common] : []
 }
 
@@ -67,7 +57,7 @@ export function trackedTest(project: Project): (file: string) => boolean {
   const repository = project.repository
   if (
     !repository ||
-    !runsGit(line) ||
+    !line.runsGit ||
     !rights.grants('read', `file:${sampleOfGlob(`${escapeGlob(project.tree)}/.git/objects/*`)}`)
   )
     return () => false

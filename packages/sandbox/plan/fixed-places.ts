@@ -65,8 +65,9 @@ export const WITHHELD_VARIABLES: readonly string[] = [
 
 export interface OutOfReach {
   readonly paths: readonly string[]
-  /** Names with wildcards, each in one folder. */
-  readonly names: readonly { readonly folder: string; readonly name: string }[]
+  /** Names with wildcards, which count in each of the `temporary` folders. */
+  readonly names: readonly string[]
+  readonly temporary: readonly string[]
   readonly except: readonly string[]
 }
 
@@ -83,7 +84,8 @@ export function outOfReach(home: string, env: Environment): OutOfReach {
       ...HOST_CREDENTIALS.map((name) => userPath(name, home, env)),
       ...[...SOCKETS_IN_HOME, ...HOST_CREDENTIALS].map((name) => path.join(home, name)),
     ],
-    names: [...temporary].flatMap((folder) => SOCKETS_IN_TEMPORARY.map((name) => ({ folder, name }))),
+    names: SOCKETS_IN_TEMPORARY,
+    temporary: [...temporary],
     except: [...SHOWN_IN_RUN, existingRealPath('/etc/resolv.conf') ?? '/etc/resolv.conf'],
   }
 }

@@ -1,5 +1,7 @@
 // What the parser saw on a command line, as far as its sandbox depends on that.
 import type { Need } from '../../accesses/need.js'
+import { cmd } from '../../core/rules/kinds/cmd.js'
+import type { SandboxPolicy } from '../../policy/sandbox.js'
 
 export interface Line {
   /** The resource of each command that needs a grant, such as `cmd:git add .`. */
@@ -37,6 +39,23 @@ const GIT_WRITING =
 export const runsGit = ({ commands }: Line): boolean => commands.some((command) => GIT.test(command))
 export const writesToGit = ({ commands }: Line): boolean =>
   commands.some((command) => GIT.test(command) && GIT_WRITING.test(command))
+
+/** All that a plan knows of a line, so that lines which agree in it can share one. */
+export interface LineTraits {
+  readonly runsGit: boolean
+  readonly writesToGit: boolean
+  readonly writes: readonly string[]
+  /** The files that are tied to all of its commands. */
+  readonly credentials: readonly string[]
+}
+
+export function traitsOf(line: Line, policy: SandboxPolicy): LineTraits {
+  const isAmong = (patterns: readonly string[]) => (command: string) =>
+    patterns.some((pattern) => cmd.matcher(pattern, 'narrow')(command.slice('cmd:'.length)))
+  const tied = line.isPlain && line.commands.length > 0 ? policy.credentials : []
+  const credentials = tied.flatMap(({ files, commands }) => (line.commands.every(isAmong(commands)) ? files : []))
+  return { runsGit: runsGit(line), writesToGit: writesToGit(line), writes: line.writes, credentials }
+}
 
 const INTERPRETER = /^cmd:(?:\S*\/)?(?:node|nodejs|tsx|ts-node|bun|deno|python|pypy|ruby|perl|php)[\d.]*(?= |$)/
 /** An option that holds code, before any script's name. */

@@ -8,6 +8,8 @@ export type FileScope = 'read' | 'write'
 export interface Rights {
   readonly allow: readonly Rule[]
   readonly deny: readonly Rule[]
+  /** Rights with the same identity give the same answers on the same disk. Absent where that cannot be promised. */
+  readonly identity?: string | undefined
   /** Whether the guard would allow this access. */
   grants(scope: FileScope, resource: string): boolean
   /** Whether a deny names this resource, or it is protected. A deny of "everything except…" names nothing. */

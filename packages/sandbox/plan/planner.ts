@@ -4,10 +4,9 @@ import { escapeGlob, pathMatcher } from '../../core/glob.js'
 import { excludingAlso, gitControls, repositoryOf } from '../disk/git.js'
 import { ENV_FILE_NAMES } from '../disk/secret-values.js'
 import { linksOn, shapeOf } from '../disk/survey.js'
-import { credentialsOf, gitFolders, outputFolders, targetsOf, trackedTest } from './allowance.js'
+import { gitFolders, outputFolders, targetsOf, trackedTest } from './allowance.js'
 import { systemPaths } from './fixed-places.js'
 import { foldersToMake, openFolders, roundedOutward } from './folders.js'
-import { runsGit } from './line.js'
 import { planNetwork } from './network.js'
 import { type Link, type Plan, permissionAt, type Region } from './plan.js'
 import { isUnder, type PlanRequest, Project, patternsOf } from './project.js'
@@ -27,7 +26,7 @@ export function planSandbox(request: PlanRequest): Plan {
   const denying = project.inEachTree([...patternsOf(rights.deny, 'patterns'), ...patternsOf(rights.allow, 'except')])
   const { protecting, excepted } = protectedPatterns(project)
   const controls = project.trees.flatMap((tree) => repositoryOf(tree) ?? []).flatMap(gitControls)
-  const credentials = credentialsOf(project)
+  const { credentials } = request.line
   const exempt = project.anchored([...policy.load, ...credentials])
   const extraRead = project.anchored(policy.read)
   const envNames = ENV_FILE_NAMES.map((name) => `/**/${name}`)
@@ -101,7 +100,7 @@ export function planSandbox(request: PlanRequest): Plan {
 
 function gitExclude(project: Project, regions: readonly Region[]): Plan['gitExclude'] {
   const repository = project.repository
-  if (!repository || !runsGit(project.request.line)) return undefined
+  if (!repository || !project.request.line.runsGit) return undefined
   if (permissionAt(regions, path.join(repository.common, 'info/exclude')) === 'none') return undefined
   return excludingAlso(
     repository,

@@ -10,7 +10,7 @@ import type { SandboxPolicy } from '../../policy/sandbox.js'
 import type { FileIndex } from '../disk/file-index.js'
 import { type Repository, repositoryOf } from '../disk/git.js'
 import { Survey } from '../disk/survey.js'
-import type { Line } from './line.js'
+import type { LineTraits } from './line.js'
 import type { Rights, Rounding } from './plan.js'
 
 export interface PlanRequest {
@@ -19,7 +19,7 @@ export interface PlanRequest {
   readonly folders: Folders
   readonly cwd: string
   readonly env: Environment
-  readonly line: Line
+  readonly line: LineTraits
   /** The agent's own folder for temporary files and caches. */
   readonly scratch: string
   /** What the host needs readable, such as its snapshot of the user's shell. */

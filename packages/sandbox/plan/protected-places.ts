@@ -1,6 +1,7 @@
 // What a command may not reach or change, whatever its token says.
-import fs from 'node:fs'
+
 import path from 'node:path'
+import { disk } from '../../accesses/files/observed.js'
 import { PROTECTED_NAMES, userPath } from '../../accesses/files/protected-files.js'
 import { existingRealPath, isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
 import type { Environment } from '../../accesses/need.js'
@@ -44,7 +45,7 @@ export function hiddenPlaces(
 ): { paths: string[]; except: string[]; test: (file: string) => boolean } {
   const { folders, env } = project.request
   const listed = outOfReach(folders.home, env)
-  const named = listed.names.flatMap(({ folder, name }) => project.survey.entriesOf(folder, name))
+  const named = listed.temporary.flatMap((folder) => project.survey.entriesOf(folder, listed.names))
   const kept = [...project.trees, folders.home]
   // A folder that holds the project, such as /tmp/vscode-demo, is not the socket that its name suggests.
   const paths = [...listed.paths, ...named]
@@ -75,6 +76,6 @@ export function watchedNames(project: Project, files: readonly string[], regions
     const file = path.join(realFolders.get(folder) ?? folder, path.basename(given))
     const stats = project.survey.isAbsent(folder) ? undefined : statOf(file)
     if (!isExposed(file) || (stats && !stats.isSymbolicLink())) return []
-    return { path: file, target: stats ? fs.readlinkSync(file) : '' }
+    return { path: file, target: stats ? disk.readLink(file) : '' }
   })
 }

@@ -1,0 +1,23 @@
+// A plan follows from its request and from what the disk answered. So it holds for as long as both are the same.
+import { type Observed, observing } from '../../accesses/files/observed.js'
+import { sha256Hex } from '../../core/bytes.js'
+import { TextCache } from '../../core/verify/cache.js'
+import type { Plan } from './plan.js'
+import { planSandbox } from './planner.js'
+import type { PlanRequest } from './project.js'
+
+const MOST_PLANS = 128
+
+const plans = new TextCache<Observed<Plan>>(MOST_PLANS, () => 1)
+
+/** The rights must not have been asked anything yet, as they remember what the disk said. */
+export function currentPlan(request: PlanRequest): Plan {
+  const { rights, index: _, ...stated } = request
+  if (rights.identity === undefined) return planSandbox(request)
+  const key = sha256Hex(JSON.stringify([rights.identity, stated]))
+  const known = plans.get(key)
+  if (known?.isCurrent()) return known.value
+  const made = observing(() => planSandbox(request))
+  plans.set(key, made)
+  return made.value
+}
