@@ -60,7 +60,9 @@ export function bubblewrap(given: Plan, site: Site): Confinement {
       cwd: site.cwd,
     },
     expect: plan.regions.slice(1).map((region) => region.path),
-    ...(network.isShared ? {} : bridgeFor(network.origins, site)),
+    ...(network.isShared || network.origins.length === 0
+      ? {}
+      : bridgeFor(network.origins, site, systemProgram('nsenter', 'util-linux'))),
   }
 }
 

@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { attempt } from '../../core/errors.js'
-import { type Confinement, type Site, systemProgram } from '../backends/backend.js'
+import type { Confinement, Site } from '../backends/backend.js'
 import { mayConnect } from '../plan/network.js'
 import type { Origin } from '../plan/plan.js'
 
@@ -32,10 +32,13 @@ function listeningPorts(): number[] {
   return [...new Set(ports)]
 }
 
-export function bridgeFor(origins: readonly Origin[], { runFolder, built }: Site): Partial<Confinement> {
-  if (origins.length === 0) return {}
+export function bridgeFor(
+  origins: readonly Origin[],
+  { runFolder, built }: Site,
+  nsenter: string,
+): Partial<Confinement> {
   const forwarded = listeningPorts().filter((port) => LOOPBACK_NAMES.some((host) => mayConnect(origins, host, port)))
-  const settings: ProxySettings = { origins, runFolder, nsenter: systemProgram('nsenter', 'util-linux') }
+  const settings: ProxySettings = { origins, runFolder, nsenter }
   const [address, direct] = [`http://127.0.0.1:${PROXY_PORT}`, 'localhost,127.0.0.1,::1']
   const variables = { HTTP_PROXY: address, HTTPS_PROXY: address, ALL_PROXY: address, NO_PROXY: direct }
   return {
