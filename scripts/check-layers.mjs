@@ -14,9 +14,10 @@ const PACKAGES = [
   ['hosts', 'server', 'console'],
   ['cli'],
 ]
-const GUARD_FOLDERS = 'authorize workspace audit agents revocation keys requests decide lifecycle sandbox report sdk'
-  .split(' ')
-  .map((name) => [name])
+const GUARD_FOLDERS =
+  'authorize workspace audit agents revocation keys requests decide people lifecycle sandbox report sdk'
+    .split(' ')
+    .map((name) => [name])
 
 /** What the files at the guard's top must not pass on: doors leave it to `decide`, `recheck` and `filter`. */
 const BENEATH_THE_DOORS = /^guard\/(?:authorize\/|decide\/(?:evaluate|explain|load-principal|resolve|tree)\.)/

@@ -3,6 +3,7 @@ import type { Chain } from '../core/format/chain.js'
 import type { Link } from '../core/format/link.js'
 import { LIMITS } from '../core/limits.js'
 import { formatRule } from '../core/rules/rule-text.js'
+import { formatPerson } from '../core/verify/person.js'
 import { paint, table } from './output.js'
 
 const issuerOf = ({ links }: Chain, index: number): string => links[index - 1]?.agent ?? 'root'
@@ -21,6 +22,7 @@ export function describeChain(chain: Chain): object {
     agent: chain.leaf.agent,
     id: chain.leaf.id,
     root: chain.root.signer,
+    person: chain.person,
     expires: formatTime(chain.expires),
     links,
   }
@@ -48,6 +50,7 @@ function rowsOf(link: Link, index: number): string[][] {
     'signed by': [link.signer],
     'held by': [link.holder],
     expires: [formatTime(link.expires)],
+    person: [link.person && formatPerson(link.person)],
     role: [link.role],
     task: [link.task],
     audience: [link.audience],

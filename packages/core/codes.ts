@@ -56,6 +56,7 @@ export type DecisionCode =
   | 'unknown_request'
   | 'unknown_task'
   | 'unreachable'
+  | 'untrusted_issuer'
   | 'untrusted_publisher'
   | 'untrusted_root'
   | 'wrong_audience'

@@ -1,10 +1,12 @@
 import { type PublicKey, publicKeyBytes, type Signer } from '../core/crypto/keys.js'
 import { type Clock, toSeconds } from '../core/duration.js'
+import type { Person } from '../core/format/link.js'
 import { assertCurrent, type ListCursor } from '../core/format/list-cursor.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import { advance } from '../core/format/revocation-list.js'
 import { type RevocationRequest, readRevocation, signRevocation } from '../core/format/signed-revocation.js'
 import { CLOCK_SKEW_SECONDS } from '../core/limits.js'
+import { signPersonRevocation, withPersonEntry } from '../core/mint/person-revocation.js'
 import { LinkTable } from '../core/verify/link-table.js'
 import { RevocationIndex } from '../core/verify/revocations.js'
 import { type Delivery, NO_SERVICE, type OutboxItem, queuedBy, sendAll } from './delivery.js'
@@ -71,9 +73,12 @@ export class RevocationFollower extends RevocationIndex {
   }
 
   /** Holds here at once, and is sent until the service has it. Throws if the signer has no right to it. */
-  async revoke(signer: Signer, request: RevocationRequest): Promise<Delivery> {
-    const statement = await signRevocation(signer, request)
-    this.#add(readRevocation(statement).entry)
+  async revoke(signer: Signer, request: RevocationRequest | { readonly person: Person }): Promise<Delivery> {
+    const { clock = Date.now } = this.#options
+    const statement = await ('person' in request
+      ? signPersonRevocation(signer, request.person, { clock })
+      : signRevocation(signer, request))
+    this.#add(withPersonEntry(readRevocation(statement), toSeconds(clock())).entry)
     if (!isService(this.#source)) return NO_SERVICE
     let delivery: Delivery | undefined
     const item: OutboxItem = {

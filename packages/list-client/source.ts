@@ -5,14 +5,16 @@ import type { DecisionCode } from '../core/codes.js'
 import { CapchainError, invalidInput, malformed, messageOf } from '../core/errors.js'
 import { withoutQuery } from '../core/format/list-cursor.js'
 import { PAGE_CHARACTERS } from '../core/format/revocation-list.js'
+import { LIMITS } from '../core/limits.js'
 import { parseUrl } from '../core/rules/kinds/url-name.js'
+import { secureUrl } from '../core/secure-url.js'
 
 export const LIST_PATH = '/v1/revocations'
 /** The service sends an empty line this often to those who watch it. */
 export const HEARTBEAT_MS = 15_000
 const SILENCE_MS = 10_000
 const SEND_MS = 5000
-const ANSWER_CHARACTERS = 16_384
+const ANSWER_CHARACTERS = 2 * LIMITS.tokenCharacters
 
 /** An absolute path, or the URL of a list. A URL that ends in `/` is a service's. */
 export function sourceOf(text: string): string {
@@ -20,10 +22,7 @@ export function sourceOf(text: string): string {
   const url = parseUrl(text)
   if (url?.protocol === 'file:') return fileURLToPath(url)
   if (!url || !['http:', 'https:'].includes(url.protocol)) throw invalidInput('A source is a file or an https:// URL')
-  if (url.username || url.password) throw invalidInput("A source's URL must not hold a user or a password")
-  if (url.protocol === 'http:' && !/^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(url.hostname)) {
-    throw invalidInput(`Plain HTTP is only for this machine, and ${url.hostname} is another`, 'Use https://.')
-  }
+  secureUrl(text)
   return url.pathname.endsWith('/') ? new URL(`.${LIST_PATH}`, url).href : url.href
 }
 
@@ -80,11 +79,13 @@ export async function send(source: string, statement: string): Promise<void> {
   )
 }
 
-async function post(url: string, body: unknown): Promise<{ status: number; answer?: Record<string, unknown> }> {
+/** Sends a form, or else JSON. */
+export async function post(url: string, body: unknown): Promise<{ status: number; answer?: Record<string, unknown> }> {
   const response = await fetch(url, {
     method: 'POST',
-    headers: { 'content-type': 'application/json' },
-    body: JSON.stringify(body),
+    ...(body instanceof URLSearchParams
+      ? { body }
+      : { headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) }),
     redirect: 'manual',
     signal: AbortSignal.timeout(SEND_MS),
   })
@@ -123,7 +124,7 @@ async function* split(
   if (rest.trim() !== '') yield rest.trim()
 }
 
-function unreachable(source: string, error: unknown): CapchainError {
+export function unreachable(source: string, error: unknown): CapchainError {
   const cause = messageOf((error as Error).cause ?? error) || 'no connection'
   const suggestion = isUrl(source) ? 'Check the URL, and that the service runs.' : 'Check the path.'
   return new CapchainError('unreachable', `Cannot reach ${withoutQuery(source)}: ${cause}`, suggestion)

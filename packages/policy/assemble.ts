@@ -3,6 +3,7 @@
 import { plain } from '../core/rules/kinds/plain.js'
 import type { Rule } from '../core/rules/rule.js'
 import { compileAttributes } from './compile-attributes.js'
+import { compilePeople } from './compile-people.js'
 import { compileRequests } from './compile-requests.js'
 import { type Origins, RightsCompiler } from './compile-rights.js'
 import { compileSandbox } from './compile-sandbox.js'
@@ -77,6 +78,7 @@ export function assemble(files: readonly PolicyFile[], documents: readonly Polic
     ].flat(),
     tools: [...new Map(documents.flatMap((document) => compileTools(document, compiler))).values()],
     ...compileRequests(documents, compiler),
+    people: compilePeople(documents, [...roles.keys()]),
     attributes: compileAttributes(documents),
     sandbox: compileSandbox(documents),
   }

@@ -48,6 +48,8 @@ function limit(lower: Policy, ceiling: Ceiling): Policy {
     // Facts and requests both lead to rights that no role lists.
     attributes: isCapped ? { ...upper.attributes, types: lower.attributes.types } : lower.attributes,
     requests: isCapped ? upper.requests : (upper.requests ?? lower.requests),
+    // Whoever names an issuer can be anyone there, so a project that is not accepted names none.
+    people: isCapped || ceiling.layer === 'user' ? upper.people : (upper.people ?? lower.people),
     exclusive:
       upper.exclusive || lower.exclusive ? [...(upper.exclusive ?? []), ...(lower.exclusive ?? [])] : undefined,
   }

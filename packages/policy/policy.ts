@@ -1,6 +1,7 @@
 import type { Context } from '../core/rules/claim.js'
 import type { Condition, Value } from '../core/rules/condition.js'
 import type { Rule, Scope } from '../core/rules/rule.js'
+import type { IdentityProvider } from './people.js'
 import type { Exclusion, RequestPolicy } from './request-policy.js'
 import type { SandboxPolicy } from './sandbox.js'
 
@@ -34,6 +35,7 @@ export interface Policy {
   readonly ceilings?: readonly Ceiling[] | undefined
   readonly requests?: RequestPolicy | undefined
   readonly exclusive?: readonly Exclusion[] | undefined
+  readonly people?: readonly IdentityProvider[] | undefined
 }
 
 export interface Ceiling {

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { peopleKey } from './compile-people.js'
 import { sandboxKeys } from './compile-sandbox.js'
 import { requestKeys } from './request-schema.js'
 import { duration, keys, list, named, names, rule, value } from './shapes.js'
@@ -78,6 +79,7 @@ const policyKeys = {
   capabilities: named(list(rule)).nullish().describe('The rules that each capability brings.'),
   tools: named(tool).nullish().describe('What tools require and do, by full or bare name.'),
   ...requestKeys,
+  people: peopleKey,
   sandbox: sandboxKeys.nullish().describe('What commands get beyond their token, and how they are confined.'),
   attributes: keys({
     types: named(values).nullish().describe('Attributes of agents, by type.'),

@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { EXCHANGE } from '../list-client/exchange.js'
 import { LIST_PATH } from '../list-client/source.js'
 
 const value = z.union([z.string(), z.number(), z.boolean()])
@@ -21,6 +22,17 @@ const Refusal = z.looseObject({
   reason: z.string(),
   suggestion: z.string().optional(),
 })
+
+const ExchangeForm = z.object({
+  grant_type: z.literal(EXCHANGE.grantType),
+  subject_token_type: z.literal(EXCHANGE.subjectType),
+  subject_token: z.string().describe('An OpenID Connect ID token. It is taken once'),
+  req_cnf: z.string().describe('JSON with the public Ed25519 key that is to hold the token, under "jwk"'),
+  scope: z.string().optional().describe("One of the person's roles"),
+  audience: z.string().optional().describe('The only verifier at which the token holds'),
+})
+const Exchanged = z.looseObject({ access_token: z.string(), expires_in: z.int(), scope: z.string() })
+const OAuthError = z.looseObject({ error: z.string(), error_description: z.string(), code: z.string() })
 
 const json = (schema: z.ZodType): object => ({ 'application/json': { schema: z.toJSONSchema(schema) } })
 const text = { 'text/plain': { schema: { type: 'string' } } }
@@ -61,7 +73,7 @@ export function openApi(): object {
           ],
           responses: { ...faults, 200: answer('One signed page a line', text), 304: { description: 'Unchanged' } },
         },
-        post: post('Revoke a link, a claim or a key', Submission, {
+        post: post('Revoke a link, a claim, a key or a person', Submission, {
           200: answer('The revocation is durable', json(z.object({ added: z.boolean() }))),
           403: answer('The signer may not revoke this'),
         }),
@@ -71,6 +83,21 @@ export function openApi(): object {
           200: answer('The Decision: allowed'),
           403: answer('The Decision: refused'),
         }),
+      },
+      [EXCHANGE.path]: {
+        post: {
+          summary: "Trade a person's ID token for a token (RFC 8693)",
+          requestBody: {
+            required: true,
+            content: { 'application/x-www-form-urlencoded': { schema: z.toJSONSchema(ExchangeForm) } },
+          },
+          responses: {
+            200: answer('The token', json(Exchanged)),
+            400: answer('Refused', json(OAuthError)),
+            429: faults[429],
+            503: answer('The service or the issuer failed', json(OAuthError)),
+          },
+        },
       },
       '/v1/forward-auth': {
         get: {

@@ -10,6 +10,7 @@ import type { Workspace } from '../guard/doors.js'
 import { checkHttp } from '../guard/doors.js'
 import type { Range } from '../guard/operator.js'
 import { assertHealthy } from '../guard/operator.js'
+import { EXCHANGE } from '../list-client/exchange.js'
 import { LIST_PATH } from '../list-client/source.js'
 import { readText } from '../listener/body.js'
 import type { ServiceStore } from '../store/service-store.js'
@@ -20,6 +21,7 @@ import type { Feed } from './feed.js'
 import { FORWARD_AUTH_PATH, forwardAuth } from './forward-auth.js'
 import { Metrics } from './metrics.js'
 import { RateLimit } from './rate.js'
+import { exchangeToken } from './token-exchange.js'
 
 export type Log = (event: string, details: object) => void
 
@@ -100,6 +102,13 @@ export function routes({
     report(decision, question.audience)
     // A client that looks only at the status must not take a refusal for a yes.
     return call.json(decision, decision.authorized ? 200 : 403)
+  })
+
+  app.post(EXCHANGE.path, async (call) => {
+    const text = await readText(call.env.incoming, BODY_BYTES)
+    const { status, body, logged } = await exchangeToken(workspace, call.req.header('content-type'), text)
+    log('exchange', logged)
+    return call.json(body, status, { 'cache-control': 'no-store' })
   })
 
   app.all(FORWARD_AUTH_PATH, async ({ req }) => {

@@ -1,7 +1,9 @@
 import type { PublicKey } from '../core/crypto/keys.js'
+import type { Person } from '../core/format/link.js'
 import type { Context } from '../core/rules/claim.js'
 import type { Value } from '../core/rules/condition.js'
 import type { Rule } from '../core/rules/rule.js'
+import { personAccount } from '../core/verify/ledger.js'
 import type { Database } from './database.js'
 
 export const AGENT_TABLES = `
@@ -26,6 +28,15 @@ export interface Attenuation {
   readonly maxUses?: number | undefined
 }
 
+/** On whose behalf an agent acts. */
+export interface SignIn {
+  readonly person: Person
+  /** When they signed in, in seconds since 1970, or 0 if their issuer did not say. */
+  readonly time: number
+  /** For an agent from an exchange: its `maxUses` are the person's, and are counted under this name. */
+  readonly account?: string | undefined
+}
+
 /** The truth about an agent. Its tokens derive from this, and are issued again when it changes. */
 export interface AgentRecord extends Attenuation {
   readonly id: string
@@ -39,6 +50,8 @@ export interface AgentRecord extends Attenuation {
   readonly type?: string | undefined
   readonly role?: string | undefined
   readonly attributes: Readonly<Record<string, Value>>
+  /** Every token that it holds names this person, or with none nobody. */
+  readonly signIn?: SignIn | undefined
   readonly holder: PublicKey
   /** Absent when the agent keeps its own key. */
   readonly seed?: string | undefined
@@ -56,7 +69,8 @@ export interface AgentRecord extends Attenuation {
 }
 
 /** Where an agent's uses are counted, whichever of its tokens they were made with. */
-export const budgetAccount = ({ life }: AgentRecord): string => `agent:${life}`
+export const budgetAccount = ({ life, signIn }: AgentRecord): string =>
+  signIn?.account === undefined ? `agent:${life}` : personAccount(signIn.person, signIn.account)
 
 interface Row {
   readonly state: AgentState

@@ -1,3 +1,5 @@
+import type { Person } from '../core/format/link.js'
+
 export const AUDIT_VERSION = 1
 export const AUDIT_EVENTS = ['decision', 'grant', 'revocation', 'release', 'request', 'operator', 'change'] as const
 export const AUDIT_DECISIONS = ['allow', 'deny', 'ask', 'grant', 'revoke', 'pending'] as const
@@ -21,6 +23,8 @@ export interface AuditEntry {
   /** How people know the agent, where its id does not say; and the description of its task alone. */
   readonly label?: string | undefined
   readonly description?: string | undefined
+  /** On whose behalf the agent acts. */
+  readonly person?: Person | undefined
   readonly role?: string | undefined
   readonly type?: string | undefined
   readonly task?: string | undefined

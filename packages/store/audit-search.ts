@@ -14,6 +14,8 @@ export interface AuditFilter extends Pick<Prefilter, 'onMissing'> {
   /** Leaves out those below `agent`. */
   readonly exact?: boolean | undefined
   readonly task?: string | undefined
+  /** The subject of the person whom the agent acts for. */
+  readonly person?: string | undefined
   /** The id of any link in the entry's chain, or the start of one. */
   readonly token?: string | undefined
   /** A public key that holds or signed a link in the entry's chain, or that the entry is about. Or its own key. */
@@ -80,9 +82,14 @@ const rangeOf = ({ after = 0, before = Number.MAX_SAFE_INTEGER }: AuditFilter): 
 function prefilterOf(filter: AuditFilter): Prefilter {
   const { pattern, ignoreCase, agent, task, token, key, event, decision, waived, since, until, onMissing } = filter
   const fields = Object.entries({ task, event, decision }).filter(([, value]) => value !== undefined)
-  const parts = [token, key, filter.trace, waived && 'waived', ...(pattern?.split('*').slice(0, 8) ?? [])].filter(
-    Boolean,
-  )
+  const parts = [
+    filter.person,
+    token,
+    key,
+    filter.trace,
+    waived && 'waived',
+    ...(pattern?.split('*').slice(0, 8) ?? []),
+  ].filter(Boolean)
   const values = [...fields.map(([name, value]) => ({ [name]: value })), ...parts]
   const texts = values.map((value) => JSON.stringify(value).slice(1, -1))
   // SQLite folds only ASCII.
@@ -107,6 +114,7 @@ export function matcherOf(filter: AuditFilter): (record: AuditRecord) => boolean
     record.time <= until &&
     (['task', 'event', 'decision'] as const).every((name) => (filter[name] ?? record[name]) === record[name]) &&
     (agent === undefined || (exact ? record.agent === agent : record.lineage.includes(agent))) &&
+    (filter.person === undefined || record.person?.subject === filter.person) &&
     (token === undefined || hasLink(record, token)) &&
     (waived === undefined || waived === (record.waived !== undefined)) &&
     (filter.trace === undefined || filter.trace === traceIdOf(record.traceparent ?? '')) &&
@@ -122,5 +130,5 @@ const namesKey = ({ key: own, resource, chain = [] }: AuditRecord, key: string):
 
 function textsOf(record: AuditRecord): (string | undefined)[] {
   const { key, agent, label, role, task, tool, resource, rule, code, reason, accesses = [] } = record
-  return [key, agent, label, role, task, tool, resource, rule, code, reason, ...accesses]
+  return [key, agent, label, role, task, tool, resource, rule, code, reason, record.person?.subject, ...accesses]
 }

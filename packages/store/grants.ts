@@ -28,6 +28,8 @@ export interface GrantTerms extends Pick<ParsedTerms, 'allow' | 'context' | 'aud
   readonly stated?: Partial<Pick<AgentRecord, 'role' | 'type' | 'attributes'>> | undefined
   /** Minted elsewhere: it cannot be issued again here. */
   readonly imported?: boolean | undefined
+  /** Given in return for an ID token. Only another exchange makes it last longer. */
+  readonly exchanged?: boolean | undefined
   /** Only passes through the agent, to one below that asked for it: its own link allows nothing. */
   readonly relay?: boolean | undefined
   /** Set if the agent requested this grant: the request's idempotency key. */

@@ -72,7 +72,8 @@ function dropIdle({ db, agents }: Store, since: number): void {
     for (const agent of family) {
       db.run('DELETE FROM agents WHERE id = ?', agent.id)
       db.run('DELETE FROM grants WHERE agent = ?', agent.id)
-      db.run('DELETE FROM accounts WHERE account = ?', budgetAccount(agent))
+      // A person's budget outlasts their agents.
+      if (!agent.signIn?.account) db.run('DELETE FROM accounts WHERE account = ?', budgetAccount(agent))
     }
     for (const table of ['spawns', 'arrivals']) db.run(`DELETE FROM ${table} WHERE session = ?`, family[0]?.session)
   }

@@ -1,6 +1,7 @@
 // Real proxies, set up with the samples in docs/http.md, ask the service about each request.
 import fs from 'node:fs'
 import { describe, expect, test } from 'vitest'
+import { issue } from '../../packages/core/index.js'
 import { Guard } from '../../packages/guard/index.js'
 import { signedFetch } from '../../packages/hosts/http/index.js'
 import { recordingApi, send, signed } from '../support/http.js'
@@ -38,12 +39,19 @@ describe.each(Object.entries(PROXIES))('%s', (_, start) => {
       await lead.spawn({ agent: 'coder é', role: 'coder', allow, deny: [`write url:${origin}/notes/2`], maxUses: 3 })
     ).holder()
     const status = async (path, init) => (await signedFetch(holder)(origin + path, init)).status
-    const posing = { 'capchain-agent': 'admin', 'capchain-task': 'T-1' }
+    const posing = {
+      'capchain-agent': 'admin',
+      'capchain-task': 'T-1',
+      'capchain-person': 'bob',
+      capchain_person: 'bob',
+      'capchain-person-issuer': 'bob',
+    }
     expect(await status('/notes/1?q=a%20b&r', { method: 'PUT', body: 'text', headers: posing })).toBe(200)
     expect(api.seen).toMatchObject([
       { method: 'PUT', url: '/notes/1?q=a%20b&r', headers: { 'capchain-agent': 'coder%20%C3%A9' } },
     ])
     expect(api.seen[0].headers['capchain-task'] ?? '').toBe('')
+    expect(Object.values(api.seen[0].headers)).not.toContain('bob')
     expect(await status('/notes/2', { method: 'DELETE' })).toBe(403)
     const bare = await fetch(`${origin}/notes/1`)
     expect([bare.status, bare.headers.get('www-authenticate')]).toEqual([401, 'Capchain'])
@@ -58,5 +66,13 @@ describe.each(Object.entries(PROXIES))('%s', (_, start) => {
     expect([await statusOf('/notes/2'), await statusOf('/notes/2')]).toEqual([200, 403])
     expect([await status('/notes/2'), await status('/notes/2')]).toEqual([200, 403])
     expect(api.seen).toHaveLength(3)
+
+    const person = { issuer: 'https://id.example', subject: 'auth0|ada' }
+    const adas = await issue(guard.workspace.keyring.signer('root'), { agent: 'lead', allow, person })
+    await signedFetch(adas)(`${origin}/notes/1`, { headers: posing })
+    expect(api.seen[3].headers).toMatchObject({
+      'capchain-person': 'auth0%7Cada',
+      'capchain-person-issuer': 'https%3A%2F%2Fid.example',
+    })
   })
 })

@@ -1,11 +1,12 @@
 // Every kind of guard, as replicas of one another on a real PostgreSQL.
 import { spawnSync } from 'node:child_process'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
-import { generateKey, issue, toJwks } from '../../packages/core/index.js'
+import { generateKey, issue, signPersonRevocation, toJwks } from '../../packages/core/index.js'
 import { Guard } from '../../packages/guard/index.js'
 import { guardRequests, signedFetch } from '../../packages/hosts/http/index.js'
 import { signRequest } from '../../packages/hosts/mcp/index.js'
 import { httpCommand, outcomeOf, recordingApi, send, signed } from '../support/http.js'
+import { identityProvider, policyFor } from '../support/identity-provider.js'
 import { listening, NOTES } from '../support/mcp.js'
 import { project } from '../support/project.js'
 import { eventually, service } from '../support/service.js'
@@ -119,6 +120,25 @@ test('the proxy, the middleware and the service share nonces, budgets and revoca
   const other = await worker()
   await api.revoke(root, other)
   expect(await atEach(other)).toEqual({ '403 revoked': 4 })
+})
+
+test("replicas with roots of their own take an ID token once, and share a person's budget and revocation", async () => {
+  const [database, provider] = [await postgres.newDatabase(), await identityProvider()]
+  const guards = [1, 2].map(() => Guard.temporary({ policy: policyFor(provider, { max_uses: 3 }), database }))
+  onTestFinished(() => void guards.map((guard) => guard.close()))
+  const exchange = (guard, idToken) =>
+    guard.exchange(idToken).then(
+      () => 'allowed',
+      ({ code }) => code,
+    )
+  const once = await provider.signIn('ada')
+  expect(tally(await Promise.all(guards.map((guard) => exchange(guard, once))))).toEqual({ allowed: 1, replayed: 1 })
+  const agents = await Promise.all(guards.map(async (guard) => guard.exchange(await provider.signIn('ada'))))
+  const reads = (all) => Promise.all(all.map(async (agent) => (await agent.access('read', 'memory:notes')).code))
+  expect(tally(await reads([...agents, ...agents]))).toEqual({ allowed: 3, budget_spent: 1 })
+  const [unused, api] = [await provider.signIn('ada'), await service({ trust, database })]
+  await api.submit(await signPersonRevocation(root, provider.person('ada')))
+  expect([await exchange(guards[0], unused), ...(await reads(agents))]).toEqual(Array(3).fill('revoked'))
 })
 
 test('a one-use token runs once on two MCP guards', async () => {

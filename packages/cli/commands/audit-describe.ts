@@ -1,4 +1,5 @@
 import { formatTime, toSeconds } from '../../core/duration.js'
+import { formatPerson } from '../../core/verify/person.js'
 import { printable } from '../../guard/display.js'
 import { gravityOf } from '../../guard/operator.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
@@ -51,6 +52,7 @@ export function explainRecord(record: AuditRecord, policy: string | undefined): 
     Under: record.lineage.filter((id) => id !== record.agent).join(' > ') || undefined,
     Role: record.role,
     Type: record.type,
+    Person: record.person && formatPerson(record.person),
     Task: record.task,
     Tool: record.tool,
     Action: record.action,

@@ -22,6 +22,7 @@ export const filtering = (command: Command): Command =>
     )
     .option('--agent <id>', 'an agent and all below it')
     .option('--exact', 'leave out those below the agent')
+    .option('--person <subject>', 'all agents that act for one person')
     .option('--task <id>', 'one task')
     .option('--token <token>', 'a token, a file of one, or the start of its id, and all delegated from it')
     .option('--key <key>', "a public key that holds or signed a link of the chain, or an entry's own key")
@@ -34,9 +35,9 @@ export const filtering = (command: Command): Command =>
     .option('--before <sequence>', 'only entries before this one', count)
 
 export function filterOf(workspace: Workspace, options: FilterOptions, pattern: string | undefined): AuditFilter {
-  const { agent, exact, task, token, key, decision, event, since, until, after, before } = options
+  const { agent, exact, task, person, token, key, decision, event, since, until, after, before } = options
   return {
-    ...{ pattern, exact, task, key, decision, event, after, before },
+    ...{ pattern, exact, task, person, key, decision, event, after, before },
     agent: agent && (asIfBound(workspace, agent, () => findAgent(workspace, agent))?.id ?? agent),
     trace: options.trace,
     token: token && linkIdOf(textOrFile(token).trim()),

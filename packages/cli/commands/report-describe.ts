@@ -28,8 +28,13 @@ function summaryOf(agents: readonly AgentReport[]): string {
   return [...(Number.isFinite(start) ? [formatTime(toSeconds(start))] : []), ...totalsOf(agents)].join(' · ')
 }
 
-const detailsOf = (agent: AgentReport): string =>
-  [agent.task && `task ${agent.task}`, summaryOf([agent]), agent.state === 'revoked' && 'revoked']
+const detailsOf = (agent: AgentReport, write: (text: string) => string): string =>
+  [
+    agent.person && `for ${write(agent.person.subject)}`,
+    agent.task && `task ${write(agent.task)}`,
+    summaryOf([agent]),
+    agent.state === 'revoked' && 'revoked',
+  ]
     .filter(Boolean)
     .join(' · ')
 
@@ -37,7 +42,7 @@ export function asText(report: Report, isWhole: boolean): string[] {
   if (report.agents.length === 0) return [report.title]
   const plain = ({ name, note }: Item): string => printable(note ? `${name} (${note})` : name)
   const linesOf = (agent: AgentReport): string[] => [
-    `${paint('bold', agent.label)}  ${paint('dim', detailsOf(agent))}`,
+    `${paint('bold', agent.label)}  ${paint('dim', detailsOf(agent, printable))}`,
     ...sectionsOf(agent, report).flatMap((section) =>
       filled(itemsOf(section, isWhole, plain)).map(
         (line, index) => (index === 0 ? section.title : '').padEnd(TITLE_WIDTH) + line,
@@ -77,7 +82,7 @@ export function asMarkdown(report: Report, isWhole: boolean): string[] {
   const quoted = ({ name, note }: Item): string =>
     note ? `${code(name)} (${/^[\w ,]+$/.test(note) ? note : code(note)})` : code(name)
   const linesOf = (agent: AgentReport): string[] => [
-    `- **${code(agent.label)}** ${[agent.task && `task ${code(agent.task)}`, detailsOf({ ...agent, task: undefined })].filter(Boolean).join(' · ')}`,
+    `- **${code(agent.label)}** ${detailsOf(agent, code)}`,
     ...sectionsOf(agent, report).map(
       (section) => `  - ${section.title}: ${itemsOf(section, isWhole, quoted).join(', ')}`,
     ),

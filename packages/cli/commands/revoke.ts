@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { invalidInput } from '../../core/errors.js'
+import { formatPerson } from '../../core/verify/person.js'
 import { printable } from '../../guard/display.js'
 import type { Workspace } from '../../guard/doors.js'
 import type { RevocationTarget } from '../../guard/operator.js'
@@ -10,44 +11,63 @@ import { define, inWorkspace } from '../command.js'
 import { labelsIn, print } from '../output.js'
 import { keyContent } from './key-files.js'
 
-const TARGETS = ['agent', 'token', 'task', 'key'] as const
-type Options = Partial<Readonly<Record<(typeof TARGETS)[number] | 'reason', string>>>
+const TARGETS = ['agent', 'token', 'task', 'key', 'person'] as const
+type Options = Partial<Readonly<Record<(typeof TARGETS)[number] | 'issuer' | 'reason', string>>>
 
 export function register(program: Command): void {
-  define(program, 'revoke', 'cut off an agent, token, task or key, and all below it; this is final', [
+  define(program, 'revoke', 'cut off an agent, token, task, key or person, and all below it; this is final', [
     'revoke --agent coder-1 --reason "went off task"',
     'revoke --token coder.token',
     'revoke --task T-7',
+    'revoke --person 248289761001',
   ])
     .option('--agent <id>', 'an agent, with every token that it holds')
     .option('--token <token>', "a token's text or id, a file, or - for standard input")
     .option('--task <id>', 'every token that was given for a task')
     .option('--key <key>', 'a key, or a file of one, with every token that it signed or holds')
+    .option('--person <subject>', 'every agent that acts for a person, until they sign in again')
+    .option('--issuer <url>', "that person's issuer (default: the policy's only one)")
     .option('--reason <text>', 'for the audit log')
     .action(
       inWorkspace<Options>(async (workspace, options) => {
-        const target = targetOf(options)
+        const target = await targetOf(workspace, options)
         const revoked = revoke(workspace, target, options.reason)
         const delivery = await deliver(workspace, revoked.named)
         const { cutOff, narrowed, entries, auditKey } = revoked
         print(options, { cutOff, narrowed, entries, auditKey, delivery }, () =>
-          [...describe(workspace, revoked), ...describeDelivery(delivery), ...rotationFor(workspace, target)].map(
-            printable,
-          ),
+          [
+            ...describe(workspace, revoked),
+            ...personNote(target),
+            ...describeDelivery(delivery),
+            ...rotationFor(workspace, target),
+          ].map(printable),
         )
       }),
     )
 }
 
-function targetOf(options: Options): RevocationTarget {
+async function targetOf(workspace: Workspace, options: Options): Promise<RevocationTarget> {
   const [name, another] = TARGETS.filter((target) => options[target] !== undefined)
   if (!name || another) {
-    throw invalidInput('Give one of --agent, --token, --task and --key', 'See: capchain revoke --help')
+    throw invalidInput('Give one of --agent, --token, --task, --key and --person', 'See: capchain revoke --help')
   }
   const value = options[name] as string
+  if (name === 'person') return { person: { issuer: await issuerOf(workspace, options), subject: value } }
+  if (options.issuer !== undefined) throw invalidInput('--issuer goes with --person')
   if (name === 'key') return { key: readPublicKey(keyContent(value)) }
   return { [name]: name === 'token' ? textOrFile(value) : value } as RevocationTarget
 }
+
+async function issuerOf(workspace: Workspace, { issuer }: Options): Promise<string> {
+  if (issuer !== undefined) return issuer
+  const [only, another] = (await workspace.policyOrLastGood()).people ?? []
+  if (only && !another) return only.issuer
+  throw invalidInput('The policy does not name exactly one issuer', 'Add --issuer URL, exactly as in the ID token.')
+}
+
+/** A mistyped person is revoked like any other, so this says who it was. */
+const personNote = (target: RevocationTarget): string[] =>
+  'person' in target ? [`That is whoever has the "sub" ${formatPerson(target.person)}. They can sign in again.`] : []
 
 function describe(workspace: Workspace, { cutOff, narrowed, entries }: Revoked): string[] {
   const lines = [

@@ -12,6 +12,7 @@ import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '
 import { describeChain, drawChain } from '../describe-chain.js'
 import { paint, print, printDecision, shortId } from '../output.js'
 import { keyContent } from './key-files.js'
+import { addExchange } from './token-exchange.js'
 import { addExport, addImport, addPresent } from './token-transfer.js'
 
 const NO_PROOF = 'This proves nothing about who presents it.'
@@ -21,7 +22,8 @@ export function register(program: Command): void {
     'token mint --agent lead --role main',
     'token inspect lead.token',
   ])
-  for (const add of [addMint, addRenew, addInspect, addVerify, addExport, addImport, addPresent]) add(token)
+  for (const add of [addMint, addExchange, addRenew, addInspect, addVerify, addExport, addImport, addPresent])
+    add(token)
 }
 
 interface MintOptions {
@@ -105,12 +107,14 @@ async function verdictOn(options: GlobalOptions, text: string): Promise<Decision
     const workspace = openWorkspace(options)
     try {
       await refreshRevocations(workspace)
-      const { agent, id } = verifyToken(workspace, text).chain.leaf
+      const { leaf, person } = verifyToken(workspace, text).chain
+      const { agent, id } = leaf
       return {
         authorized: true,
         code: 'allowed',
         reason: `The token of ${agent} is valid. ${NO_PROOF}`,
         agent,
+        person,
         link: id,
       }
     } finally {

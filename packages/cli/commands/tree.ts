@@ -35,10 +35,14 @@ export function register(program: Command): void {
 const NOBODY = 'No agent is live. Start a guarded host, or run: capchain token mint --agent ID --role ROLE'
 
 /** The label has the type, so a role of the same name is not repeated. */
-function detailsOf({ role, type, task, state, expires, renews, budget, tokens }: AgentNode, now: number): string {
+function detailsOf(
+  { role, type, task, person, state, expires, renews, budget, tokens }: AgentNode,
+  now: number,
+): string {
   const left = expires !== undefined && expires > now ? `${formatDuration(expires - now)} left` : undefined
   const details = [
     type === undefined ? role : type !== role && (role ?? 'no role'),
+    person && `for ${person.subject}`,
     task && `task ${task}`,
     left && renews ? `${left}, renews` : left,
     budget && `${budget.left} of ${budget.limit} uses left`,

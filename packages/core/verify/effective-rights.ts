@@ -10,6 +10,7 @@ import { effectOfRevoking } from '../rules/revoked-claim.js'
 import { bindVariables, type Rule, SCOPE_BITS, type Scope } from '../rules/rule.js'
 import type { CanonicalAccess } from '../rules/target.js'
 import type { VerifiedChain } from './authenticator.js'
+import { revokedUntil } from './person.js'
 import type { RevocationSource } from './revocations.js'
 
 /** What one chain says of one access, and which link and rule said so. */
@@ -48,6 +49,10 @@ export class EffectiveRights<Links extends Chain = VerifiedChain> {
   /** For issuing under a chain, or explaining one. Never for deciding whether its holder may do something. */
   static ofUnverified(chain: Chain, revocations: RevocationSource, now: number): UnverifiedRights {
     if (revocations.hasKey(chain.root.signer)) throw revoked(chain.root, 'The root key')
+    const { person, notBefore: signedIn } = chain.root
+    if (person && signedIn <= (revokedUntil(revocations, person) ?? -1)) {
+      throw revoked(chain.root, `The person ${person.subject}`)
+    }
     const claims: RevokedClaim[] = []
     for (const link of chain.links) {
       if (revocations.hasLink(link.id)) throw revoked(link, `The token of ${link.agent}`)

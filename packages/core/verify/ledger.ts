@@ -1,6 +1,7 @@
 import { CapchainError } from '../errors.js'
 import type { Chain } from '../format/chain.js'
-import type { Link } from '../format/link.js'
+import type { Link, Person } from '../format/link.js'
+import { personId } from './person.js'
 
 /** One use of something that may be used `limit` times: a link's budget, or a presentation's nonce. */
 export interface Charge {
@@ -36,10 +37,14 @@ export function budgetsOf(chain: Chain): Charge[] {
  * A named account is keyed by the holder's key too, so that nobody can spend another holder's budget by naming it.
  * It never expires, as its link may be renewed at any time.
  */
-export const budgetOf = ({ id, holder, account, expires, agent }: Link, limit: number): Charge =>
-  account === undefined
-    ? { kind: 'budget', account: id, limit, expires, agent }
-    : { kind: 'budget', account: `${holder}:${account}`, limit, expires: Number.POSITIVE_INFINITY, agent }
+export function budgetOf({ id, holder, account, person, expires, agent }: Link, limit: number): Charge {
+  if (account === undefined) return { kind: 'budget', account: id, limit, expires, agent }
+  const named = person ? personAccount(person, account) : `${holder}:${account}`
+  return { kind: 'budget', account: named, limit, expires: Number.POSITIVE_INFINITY, agent }
+}
+
+/** Only a root can name a person, so their account needs no holder's key, and a new key refills nothing. */
+export const personAccount = (person: Person, account: string): string => `${personId(person)}:${account}`
 
 export const usedUp = ({ kind, agent, limit }: Charge): CapchainError =>
   kind === 'nonce'

@@ -7,7 +7,7 @@ import { assertRevocable } from '../rules/revoked-claim.js'
 export interface Revocations {
   hasLink(id: string): boolean
   hasKey(key: PublicKey): boolean
-  /** The claims, or rules, that were revoked at this link. */
+  /** The claims, or rules, that were revoked at this link. It is also asked with the id of a chain's person. */
   claimsAt(id: string): readonly string[] | undefined
   /** Throws `stale_revocations` if the answers are too old to rely on at `now` (seconds). */
   assertFresh?(now: number): void

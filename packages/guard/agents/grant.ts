@@ -8,7 +8,7 @@ import { bindVariables } from '../../core/rules/rule.js'
 import { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { likelyRule } from '../../policy/parse.js'
 import type { Policy } from '../../policy/policy.js'
-import { type AgentRecord, budgetAccount } from '../../store/agents.js'
+import { type AgentRecord, budgetAccount, type SignIn } from '../../store/agents.js'
 import type { Grants } from '../../store/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { issuing } from './first-link.js'
@@ -38,6 +38,8 @@ export interface GrantRequest extends Partial<ParsedTerms> {
    * agent's budget. Otherwise the limits are this token's alone, and nothing about the agent starts afresh.
    */
   readonly isNew?: boolean | undefined
+  /** For an exchange: the new agent acts for this person, and nothing of it outlasts `ttl`. */
+  readonly signIn?: SignIn | undefined
 }
 
 export interface Granted {
@@ -68,6 +70,7 @@ export async function grant(workspace: Workspace, request: GrantRequest): Promis
     const stated = fromPolicy && { role, type, attributes }
     const terms = {
       fromPolicy,
+      exchanged: request.signIn && true,
       stated,
       allow,
       context,
@@ -172,6 +175,7 @@ function recordFor(
   const isOver = (agent: AgentRecord): boolean =>
     agent.session === undefined && resolvedGrants.of(agent.id).every(({ ended }) => ended)
   if (existing && !(request.isNew && isOver(existing))) {
+    if (request.signIn) throw invalidInput(`There is a live agent ${existing.id} already`, 'Give this one another id.')
     if (workspace.store.ledger.used(budgetAccount(existing)) < (existing.maxUses ?? Number.POSITIVE_INFINITY)) {
       return { agent: amended(existing, request), created: false }
     }
@@ -185,7 +189,11 @@ function recordFor(
   for (const { id } of existing ? grants.unexpired(existing.id, workspace.now()) : []) grants.setRevoked(id)
   const { agent: id, role, type, attributes = {}, deny = [], isNew = false, task, maxUses } = request
   const limits = isNew ? { task, maxUses } : {}
-  const agent = make({ id, parent: from?.id, role, type, attributes, deny, ...limits })
+  const { signIn, ttl = 0 } = request
+  const onBehalf = signIn
+    ? { signIn, deadline: workspace.now() + ttl }
+    : { signIn: from?.signIn && { ...from.signIn, account: undefined } }
+  const agent = make({ id, parent: from?.id, role, type, attributes, deny, ...limits, ...onBehalf })
   return { agent, created: isNew }
 }
 

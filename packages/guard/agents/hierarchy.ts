@@ -1,3 +1,4 @@
+import type { Person } from '../../core/format/link.js'
 import type { Policy } from '../../policy/policy.js'
 import { roleOfType } from '../../policy/roles.js'
 import type { AgentRecord } from '../../store/agents.js'
@@ -22,6 +23,7 @@ export interface AgentSummary {
   readonly type: string | undefined
   readonly task: string | undefined
   readonly session: string | undefined
+  readonly person: Person | undefined
   /** The ids of its live tokens. */
   readonly tokens: readonly string[]
   /** When its last token ends, in seconds since 1970. With `renews`, it is then given another. */
@@ -100,6 +102,7 @@ export function summaryOf(
     type,
     task: agent.task ?? live.find(({ grant }) => grant.task !== undefined)?.grant.task,
     session,
+    person: agent.signIn?.person,
     tokens: live.flatMap(({ issued }) => issued?.link ?? []),
     expires,
     renews,

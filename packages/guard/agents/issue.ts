@@ -10,6 +10,7 @@ import { bindVariables, type Rule } from '../../core/rules/rule.js'
 import { formatRule } from '../../core/rules/rule-text.js'
 import type { Policy, Rights } from '../../policy/policy.js'
 import { withCapabilities } from '../../policy/rights.js'
+import { type AgentRecord, budgetAccount } from '../../store/agents.js'
 import type { Issued } from '../../store/grants.js'
 import { auditChain } from '../audit/chain.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -19,6 +20,7 @@ import { deniesOfGrant, sharedDenies } from './denies.js'
 import { firstLink } from './first-link.js'
 import { assignedTask, rightsOfGrant } from './grant-rights.js'
 import { issuedChain, type ResolvedGrant } from './grants.js'
+import { assertActsFor } from './records.js'
 import { resolveRulePaths } from './rule-paths.js'
 
 export { issuing } from './first-link.js'
@@ -40,22 +42,29 @@ export function issueToken(
   const { agent, grant, parent } = resolved
   const rights = rightsOfGrant(policy, agent, grant.terms)
   const issuer = parent && issuerUnder(policy, parent, grant.terms.fromPolicy && rights)
-  const signTop = (terms: LinkTerms): Chain => (issuer ? sign(issuer, terms) : firstLink(workspace, terms))
+  // Verifiers tell by a root link's start whether its person has been revoked since they signed in.
+  const onBehalf = agent.signIn && { person: agent.signIn.person, notBefore: Math.min(agent.signIn.time, now) }
+  const signTop = (terms: LinkTerms): Chain =>
+    issuer ? sign(issuer, terms) : firstLink(workspace, { ...terms, ...onBehalf })
   const terms = termsOf(workspace, policy, resolved, rights, now)
   const { relay } = grant.terms
   const delegates = relay || rights.delegates.length > 0
   // Other verifiers count a budget by its link's holder, which must not change when the role gains a delegate.
   const holdsBudget = grant.terms.fromPolicy && terms.maxUses !== undefined && terms.maxDepth !== 0
-  const upperKey = delegates || holdsBudget ? new PrivateKey(agent.upperSeed) : undefined
+  // A link has one budget, so a person's goes on an upper link if the grant has another.
+  const personal = !issuer && personsBudget(agent)
+  const holdsPersonal = personal && personal.account !== terms.account
+  const upperKey = delegates || holdsBudget || holdsPersonal ? new PrivateKey(agent.upperSeed) : undefined
   const handsOn = (): Rule[] => [...terms.allow, ...resolveRulePaths(workspace, rights.handsOn, 'allow')]
-  const maxDepth = delegates ? terms.maxDepth : terms.maxDepth && terms.maxDepth + 1
-  const upper = upperKey && signTop({ ...terms, holder: upperKey.publicKey, allow: handsOn(), maxDepth })
+  const maxDepth = delegates || terms.maxDepth === undefined ? terms.maxDepth : terms.maxDepth + 1
+  const upper = upperKey && signTop({ ...terms, ...personal, holder: upperKey.publicKey, allow: handsOn(), maxDepth })
   // A "may only hand on" flag would not do, as the holder could hand on to itself. So it never gets the upper key.
   const hasUpper = upperKey !== undefined && upper !== undefined && upper.leaf.maxDepth > 0
   const own = relay ? { ...terms, allow: [] } : terms
   const chain = hasUpper
     ? sign({ key: upperKey, chain: upper }, { ...own, deny: [], context: undefined })
     : signTop(own)
+  assertActsFor(agent, chain.person)
   const issued = { token: chain.token, link: chain.leaf.id, hasUpper, stamp, notBefore: now, expires: chain.expires }
   keep(workspace, resolved, chain, issued)
   workspace.record({
@@ -105,8 +114,6 @@ function termsOf(
   const { terms } = grant
   const allow = [...rights.allow, ...withCapabilities(policy, terms.allow)]
   const isFirst = !parent || parent.grant.terms.imported
-  const budgets = budgetsOfGrant(resolved)
-  const left = budgets.map(({ account, limit }) => Math.max(0, limit - workspace.store.ledger.used(account)))
   return {
     agent: agent.id,
     holder: agent.holder,
@@ -119,11 +126,27 @@ function termsOf(
     audience: terms.audience,
     context: joinContexts(rights.context, agent.context, terms.context),
     maxDepth: terms.maxDepth,
-    maxUses: left.length > 0 ? Math.min(...left) : undefined,
-    // For verifiers elsewhere, which do not know this link's earlier issues.
-    account: budgets[0] && sha256Hex(`${agent.life} ${budgets.at(-1)?.account}`).slice(0, 2 * ACCOUNT_BYTES),
+    ...budgetTermsOf(workspace, resolved),
   }
 }
+
+/** The account is for verifiers elsewhere, which do not know this link's earlier issues. */
+function budgetTermsOf({ store }: Workspace, resolved: ResolvedGrant): Pick<LinkTerms, 'maxUses' | 'account'> {
+  const { agent } = resolved
+  const budgets = budgetsOfGrant(resolved)
+  const last = budgets.at(-1)
+  if (!last) return {}
+  const personal = last.account === budgetAccount(agent) && personsBudget(agent)
+  if (personal) return personal
+  return {
+    maxUses: Math.min(...budgets.map(({ account, limit }) => Math.max(0, limit - store.ledger.used(account)))),
+    account: sha256Hex(`${agent.life} ${last.account}`).slice(0, 2 * ACCOUNT_BYTES),
+  }
+}
+
+/** It has one name everywhere, so what was spent here is not taken off as well. */
+const personsBudget = ({ signIn, maxUses }: AgentRecord) =>
+  signIn?.account === undefined ? undefined : { maxUses, account: signIn.account }
 
 function sign({ key, chain }: Issuer, terms: LinkTerms): Chain {
   const draft = draftLink(chain, key.publicKey, terms)

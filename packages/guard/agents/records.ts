@@ -1,7 +1,9 @@
 import { randomBytes, toHex } from '../../core/bytes.js'
 import { generateKey, type PublicKey, publicKeyBytes } from '../../core/crypto/keys.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
+import type { Person } from '../../core/format/link.js'
 import { isLabelText } from '../../core/values.js'
+import { formatPerson, isSamePerson } from '../../core/verify/person.js'
 import type { Policy, Subject } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 
@@ -33,6 +35,13 @@ export function newAgent(fields: NewAgent, now: number, holder?: PublicKey): Age
     revision: 0,
     created: now,
   }
+}
+
+/** An agent with tokens for two people, or with one for nobody, could choose in whose name it acts. */
+export function assertActsFor({ id, signIn }: AgentRecord, person: Person | undefined): void {
+  if (isSamePerson(signIn?.person, person)) return
+  const [own, other] = [signIn?.person, person].map((each) => (each ? formatPerson(each) : 'no person'))
+  throw invalidInput(`${id} acts for ${own}, and that token is for ${other}`, 'Give it to an agent with another id.')
 }
 
 export const revokedError = (agent: string): CapchainError =>

@@ -21,6 +21,9 @@ export async function renew(workspace: Workspace, id: string, ttl?: number): Pro
     const grant = resolve().find(({ ended }) => !ended)?.grant
     if (grant?.deadline === undefined) return
     const { imported, requested, relay } = grant.terms
+    if (grant.terms.exchanged) {
+      throw invalidInput(`The token of ${id} is from an exchange`, 'Exchange a new ID token for this agent.')
+    }
     if (imported || requested || relay) {
       throw invalidInput(`The token of ${id} was imported or asked for`, 'Whoever gave it can renew it.')
     }

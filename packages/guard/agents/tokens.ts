@@ -6,7 +6,7 @@ import type { AgentRecord } from '../../store/agents.js'
 import { auditChain } from '../audit/chain.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { currentGrants, issuedChain } from './grants.js'
-import { newAgent, revokedError } from './records.js'
+import { assertActsFor, newAgent, revokedError } from './records.js'
 import { agentNamed } from './sessions.js'
 
 /** An agent's live tokens, oldest first, with its key if the store has that. Throws why if it has none. */
@@ -48,15 +48,29 @@ export function importToken(workspace: Workspace, holder: Holder, id = holder.ag
 }
 
 /** An agent has one key, which may change only once its tokens under the old one have ended. */
-function recordHolding(workspace: Workspace, id: string, { signer }: Holder): AgentRecord {
-  const { agents, grants } = workspace.store
-  const existing = agents.get(id)
+function recordHolding(workspace: Workspace, id: string, { signer, chain }: Holder): AgentRecord {
+  const existing = workspace.store.agents.get(id)
   if (existing?.state === 'revoked') throw revokedError(id)
-  const isLive = grants.live(id, workspace.now()).some(({ revoked }) => !revoked)
+  const isLive = holdsLiveGrant(workspace, id)
   if (existing && existing.holder !== signer.publicKey && (isLive || existing.session !== undefined)) {
     throw invalidInput(`${id} is live here with another key`, 'Keep this token under another name: --agent NAME')
   }
   if (!(signer instanceof PrivateKey)) throw invalidInput('Only a key that can be exported can be imported')
   const agent = existing ?? newAgent({ id, attributes: {}, deny: [] }, workspace.now())
-  return { ...agent, holder: signer.publicKey, seed: signer.exportSeed() }
+  const { person, notBefore: time } = chain.root
+  const goesOn = isLive || agent.session !== undefined
+  if (goesOn) assertActsFor(agent, person)
+  // The limits of an earlier exchange end with it.
+  const limits = agent.signIn && { deadline: undefined, maxUses: undefined }
+  const afresh = !goesOn && { ...limits, signIn: person && { person, time } }
+  return { ...agent, ...afresh, holder: signer.publicKey, seed: signer.exportSeed() }
 }
+
+/** The key with which an agent holds its live tokens, if the store has it. */
+export function ownKeyOf(workspace: Workspace, id: string): PrivateKey | undefined {
+  const seed = holdsLiveGrant(workspace, id) ? workspace.store.agents.get(id)?.seed : undefined
+  return seed === undefined ? undefined : new PrivateKey(seed)
+}
+
+const holdsLiveGrant = (workspace: Workspace, id: string): boolean =>
+  workspace.store.grants.live(id, workspace.now()).some(({ revoked }) => !revoked)

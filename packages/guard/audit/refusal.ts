@@ -6,8 +6,8 @@ type Subject = Pick<AuditEntry, 'event' | 'tool' | 'task' | 'accesses' | 'dryRun
 
 /** Records a refusal that came from a failure. If the store fails too, the refusal stands without its audit key. */
 export function recordRefusal(workspace: Workspace, refusal: Decision, subject: Subject): Decision {
-  const { code, reason, agent } = refusal
-  const entry = { ...subject, decision: 'deny', code, reason, agent } as const
+  const { code, reason, agent, person } = refusal
+  const entry = { ...subject, decision: 'deny', code, reason, agent, person } as const
   try {
     return { ...refusal, audit_key: workspace.store.db.quickTransaction(() => workspace.record(entry)) }
   } catch {

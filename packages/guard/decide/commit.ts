@@ -1,5 +1,6 @@
 import { oncePer } from '../../core/once-per.js'
 import type { Charge } from '../../core/verify/ledger.js'
+import { targetsIn } from '../../core/verify/person.js'
 import { Batcher } from '../../store/batcher.js'
 import { forgottenUntil, noteForgotten } from '../../store/prune.js'
 import { StoredLog } from '../../store/revocation-log.js'
@@ -37,7 +38,7 @@ export async function inTransaction<Result>(
 }
 
 /** Returns whether anything was new, and so could change the evaluation. */
-function learn(workspace: Workspace, news: SharedNews): boolean {
+export function learn(workspace: Workspace, news: SharedNews): boolean {
   const { store } = workspace
   const unknown = news.revoked.filter((entry) => !new StoredLog(store).find(entry))
   if (unknown.length === 0 && news.forgottenUntil <= store.db.reading(() => forgottenUntil(store))) return false
@@ -50,9 +51,9 @@ function learn(workspace: Workspace, news: SharedNews): boolean {
 
 /** All by which the caller's tokens could be revoked. */
 const targetsOf = ({ principal }: CallEvaluation): string[] =>
-  principal.tokens.flatMap(({ rights }) => rights.chain.links.flatMap(({ id, signer, holder }) => [id, signer, holder]))
+  principal.tokens.flatMap(({ rights }) => targetsIn(rights.chain))
 
-/** Whether a link, a claim or a key of the caller's tokens was revoked after the evaluation began. */
+/** Whether a link, a claim, a key or the person of the caller's tokens was revoked after the evaluation began. */
 function isOvertaken({ store }: Workspace, evaluation: CallEvaluation): boolean {
   const { generation } = evaluation
   if (store.revocations.generation() === generation) return false

@@ -60,6 +60,7 @@ export function explain(workspace: Workspace, evaluation: CallEvaluation, outcom
     rule,
     waived,
     agent: agent?.id ?? chain?.leaf.agent ?? claimedName(call),
+    person: principal.person,
     required_claims: refusal ? (refusal.required_claims ?? claims) : required,
     get agent_claims() {
       // Listing them costs more than the decision, and a hook never looks.

@@ -1,6 +1,7 @@
 import { LinkError, refusalOf } from '../../core/decision.js'
 import { attempt, CapchainError, isAboutTheCall } from '../../core/errors.js'
 import { type Chain, inspect } from '../../core/format/chain.js'
+import type { Person } from '../../core/format/link.js'
 import type { LinkRule } from '../../core/rules/link-rule.js'
 import { EffectiveRights, type UnverifiedRights } from '../../core/verify/effective-rights.js'
 import { type Charge, usedUp } from '../../core/verify/ledger.js'
@@ -23,6 +24,7 @@ export interface LoadedPrincipal extends Principal {
   /** Absent for a caller with a proof, and for one that is unknown. */
   readonly agent: AgentRecord | undefined
   readonly grants: readonly ResolvedGrant[]
+  readonly person: Person | undefined
 }
 
 export interface PrincipalQuery extends Pick<Call, 'context' | 'audience' | 'dryRun'> {
@@ -56,7 +58,8 @@ export async function loadPrincipal(workspace: Workspace, query: PrincipalQuery)
     const grants = Array.isArray(found) ? found : []
     const { tokens, inactive } = Array.isArray(found) ? storedTokens(workspace, found, query) : found
     const localDenies = localDeniesOf(workspace, query, tokens, agent && grants)
-    const principal = { tokens, inactive, localDenies, isMain: isMain(agent), agent, grants }
+    const person = agent ? agent.signIn?.person : presentersPerson(caller, { tokens, inactive })
+    const principal = { tokens, inactive, localDenies, isMain: isMain(agent), agent, grants, person }
     return tokens.length > 0 ? principal : withEndedGrants(workspace, principal, query)
   }
   // Most calls need no new token, and so look at the store and the key files only once.
@@ -67,6 +70,17 @@ export async function loadPrincipal(workspace: Workspace, query: PrincipalQuery)
   if (current) return current
   const renewed = await currentGrants(workspace, policy, (agent as AgentRecord).id, now).catch(noTokens)
   return workspace.reading(() => principalOf(renewed))
+}
+
+/** These refusals come only once the chain's signatures and the caller's proof have been checked. */
+const AFTER_PROOF = new Set(
+  'revoked expired not_yet_valid stale_revocations budget_spent replayed wrong_audience wrong_context'.split(' '),
+)
+
+function presentersPerson(caller: PrincipalQuery['caller'], { tokens, inactive }: Tokens): Person | undefined {
+  if (tokens[0]) return tokens[0].rights.person
+  const isProven = caller && 'proof' in caller && AFTER_PROOF.has(inactive[0]?.cause.code ?? '')
+  return isProven ? attempt(() => inspect(caller.proof).person) : undefined
 }
 
 function noTokens(error: unknown): Tokens {

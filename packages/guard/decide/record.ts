@@ -36,6 +36,7 @@ export function recordDecision(
       rule,
       waived,
       agent,
+      person: decision.person,
       suggestion,
       refused: denial && refusedAccesses(results, evaluation.place.cwd),
       missing: missing?.length ? missing : undefined,

@@ -1,6 +1,7 @@
 import path from 'node:path'
 import { statOf } from '../../accesses/files/real-path.js'
 import { CapchainError } from '../../core/errors.js'
+import type { Person } from '../../core/format/link.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { findAudit, scanHierarchy } from '../../store/audit-search.js'
 import { type AgentStatus, flatten, hierarchy } from '../agents/hierarchy.js'
@@ -28,6 +29,7 @@ export interface AgentReport {
   readonly description: string | undefined
   readonly role: string | undefined
   readonly task: string | undefined
+  readonly person: Person | undefined
   /** Absent for an agent that has no record here. */
   readonly state: AgentStatus | undefined
   /** Its first and last entry, in milliseconds since 1970. */
@@ -79,6 +81,7 @@ export async function report(workspace: Workspace, subject: ReportSubject = {}):
     return {
       ...{ id, label: node?.label ?? latest?.label ?? id, type: record?.type, description: record?.description },
       ...{ role: latest?.role ?? node?.role, task: subject.task ?? record?.task ?? latest?.task, state: node?.state },
+      person: latest?.person ?? node?.person,
       ...{ started, ended, calls, files: [...files].sort() },
       uncertainFiles: [...activity.uncertainFiles]
         .filter(([file]) => !files.has(file))

@@ -1,4 +1,5 @@
 import { verifyRevocation } from '../../core/format/signed-revocation.js'
+import { withPersonEntry } from '../../core/mint/person-revocation.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { type Revoked, revokeEntry } from './revoke.js'
 
@@ -13,6 +14,7 @@ import { type Revoked, revokeEntry } from './revoke.js'
  * ```
  */
 export function acceptRevocation(workspace: Workspace, statement: string): Revoked {
-  const { entry, signer } = verifyRevocation(statement, workspace.trust(), workspace.now())
+  const now = workspace.now()
+  const { entry, signer } = withPersonEntry(verifyRevocation(statement, workspace.trust(), now), now)
   return revokeEntry(workspace, entry, `Revoked by the key ${signer}`, statement)
 }

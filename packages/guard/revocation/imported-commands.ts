@@ -1,3 +1,4 @@
+import { targetsIn } from '../../core/verify/person.js'
 import { endCommands } from '../../sandbox/run/agent-folders.js'
 import type { Grant } from '../../store/grants.js'
 import type { RevocationEntry } from '../../store/revocations.js'
@@ -10,10 +11,7 @@ export function endImportedCommands(workspace: Workspace, entries: readonly Revo
   const { grants } = workspace.store
   const targets = new Set(entries.map(({ target }) => target))
   const isReached = ({ issued }: Grant): boolean =>
-    !!issued?.token &&
-    issuedChain(issued).links.some(({ id, signer, holder }) =>
-      [id, signer, holder].some((target) => targets.has(target)),
-    )
+    !!issued?.token && targetsIn(issuedChain(issued)).some((target) => targets.has(target))
   const reached = grants.imported().filter(isReached)
   endCommands(
     workspace.location,

@@ -4,6 +4,8 @@ import { type Chain, inspect } from '../../core/format/chain.js'
 import type { RevocationEntry } from '../../core/format/revocation-entry.js'
 import { isStatement, signRevocation } from '../../core/format/signed-revocation.js'
 import { joinToken } from '../../core/format/token-text.js'
+import { signPersonEntry } from '../../core/mint/person-revocation.js'
+import { cutoffOf } from '../../core/verify/person.js'
 import { type Delivery, NO_SERVICE, type OutboxItem, queuedBy, sendAll } from '../../list-client/delivery.js'
 import { isService } from '../../list-client/source.js'
 import type { Grant } from '../../store/grants.js'
@@ -104,6 +106,10 @@ async function statementOf(
   keys: ReadonlyMap<PublicKey, OwnKey>,
 ): Promise<string | undefined> {
   if (proof !== undefined && isStatement(proof)) return proof
+  if (cutoffOf({ claim }) !== undefined) {
+    const root = keys.get(workspace.rootKey())
+    return root && signPersonEntry(root.signer(), { kind, target, claim })
+  }
   if (kind === 'key') {
     const own = keys.get(target)
     const token = own?.agent === undefined ? undefined : latestToken(workspace, own.agent)

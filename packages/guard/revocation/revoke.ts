@@ -1,3 +1,4 @@
+import { cutoffOf } from '../../core/verify/person.js'
 import { endCommands } from '../../sandbox/run/agent-folders.js'
 import type { Grant } from '../../store/grants.js'
 import type { RevocationEntry } from '../../store/revocations.js'
@@ -15,6 +16,7 @@ import {
   revocationScope,
   scopeOfKey,
   scopeOfLink,
+  scopeOfPerson,
 } from './scope.js'
 
 /** What a revocation cut off. Give it to `guard.deliver` to learn whether the service has it. */
@@ -45,6 +47,7 @@ export function revoke(workspace: Workspace, target: RevocationTarget, reason?: 
 /** As `revoke`, for an entry from a list or a statement. The caller has checked that its maker may revoke it. */
 export function revokeEntry(workspace: Workspace, entry: RevocationEntry, reason: string, proof?: string): Revoked {
   return workspace.store.db.transaction(() => {
+    if (cutoffOf(entry) !== undefined) return carryOut(workspace, scopeOfPerson(workspace, entry), reason)
     if (entry.kind === 'claim') return revokeClaimAt(workspace, entry, reason, proof)
     bindAnnounced(workspace)
     const scope = entry.kind === 'key' ? scopeOfKey(workspace, entry.target) : scopeOfLink(workspace, entry)
@@ -62,6 +65,7 @@ function carryOut(workspace: Workspace, scope: RevocationScope, reason: string |
     reason: reason ?? `Revoked ${scope.what}`,
     resource: scope.what,
     agent: agents[0]?.id ?? grants[0]?.agent,
+    person: scope.person,
     task: task ?? grants[0]?.task,
     link: entry?.kind === 'link' ? entry.target : grants[0]?.issued?.link,
   })

@@ -3,6 +3,9 @@
 import { PrivateKey, type PublicKey, publicKeyBytes } from '../../core/crypto/keys.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
+import type { Person } from '../../core/format/link.js'
+import { entryForPerson } from '../../core/mint/person-revocation.js'
+import { cutoffOf, formatPerson, personId } from '../../core/verify/person.js'
 import { isLinkId } from '../../core/verify/revocations.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Grant } from '../../store/grants.js'
@@ -12,7 +15,11 @@ import type { Workspace } from '../workspace/workspace.js'
 
 /** `token` is a token's text, a link's id, or the start of the id of a link that was issued here. */
 export type RevocationTarget =
-  { readonly agent: string } | { readonly token: string } | { readonly task: string } | { readonly key: PublicKey }
+  | { readonly agent: string }
+  | { readonly token: string }
+  | { readonly task: string }
+  | { readonly key: PublicKey }
+  | { readonly person: Person }
 
 /** All that one revocation reaches. */
 export interface RevocationScope {
@@ -23,6 +30,7 @@ export interface RevocationScope {
   readonly entry?: RevocationEntry
   /** The token or statement that names it, which a service will ask for. */
   readonly proof?: string | undefined
+  readonly person?: Person | undefined
 }
 
 export interface Outcome {
@@ -60,6 +68,7 @@ export function revocationScope(workspace: Workspace, target: RevocationTarget):
   if ('token' in target) return scopeOfToken(workspace, target.token.trim())
   if ('task' in target) return scopeOfTask(workspace, target.task)
   if ('key' in target) return scopeOfKey(workspace, target.key)
+  if ('person' in target) return scopeOfPerson(workspace, entryForPerson(target.person, workspace.now()), target.person)
   const { id } = agentNamed(workspace, target.agent)
   return { what: `agent ${id}`, agents: workspace.store.agents.subtree(id) }
 }
@@ -116,4 +125,17 @@ export function scopeOfKey(workspace: Workspace, key: PublicKey): RevocationScop
         : [],
     entry: { kind: 'key', target: key },
   }
+}
+
+/** Their agents' names stay free, for when they sign in again. An entry from elsewhere has only the person's id. */
+export function scopeOfPerson({ store }: Workspace, entry: RevocationEntry, named?: Person): RevocationScope {
+  const theirs = store.agents.all().filter(({ signIn }) => signIn && personId(signIn.person) === entry.target)
+  const grants = theirs.flatMap(({ id, signIn }) =>
+    store.grants.unexpired(id, 0).filter(({ under, terms, issued }) => {
+      const time = terms.imported && issued?.token ? inspect(issued.token).root.notBefore : signIn?.time
+      return under === undefined && (time as number) <= (cutoffOf(entry) as number)
+    }),
+  )
+  const person = named ?? theirs[0]?.signIn?.person
+  return { what: `person ${person ? formatPerson(person) : entry.target}`, grants, entry, person }
 }

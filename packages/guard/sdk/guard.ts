@@ -15,6 +15,7 @@ import { agentNamed } from '../agents/sessions.js'
 import type { GuardDecision } from '../decide/call.js'
 import { useRootSigner } from '../keys/keys.js'
 import { initWorkspace } from '../lifecycle/init.js'
+import type { ExchangeOptions } from '../people/exchange.js'
 import {
   acceptApproval,
   approveRequest,
@@ -120,6 +121,18 @@ export class Guard {
     return new Agent(this.#router, await createAgent(this.workspace, terms))
   }
 
+  /**
+   * Trades a person's OpenID Connect ID token for a top-level agent that acts for them, with the role that the policy's
+   * `people` give their claims. Each ID token is taken once. Throws the refusal.
+   *
+   * @example
+   * const lead = await guard.exchange(tokens.id_token, { agent: 'lead' })
+   */
+  async exchange(idToken: string, options?: ExchangeOptions): Promise<Agent> {
+    const { exchange } = await import('../people/exchange.js')
+    return this.agent((await exchange(this.workspace, idToken, options)).agent)
+  }
+
   /** An agent that exists already, whichever process or command made it. */
   agent(id: string): Agent {
     return new Agent(this.#router, agentNamed(this.workspace, id).id)
@@ -204,7 +217,7 @@ export class Guard {
     return checkHttp(this.workspace, { caller: { presentation }, request, context, traceparent })
   }
 
-  /** Cuts off an agent, token, task or key, with everything below it. Nothing undoes this. */
+  /** Cuts off an agent, token, task, key or person, with everything below it. Nothing undoes this. */
   revoke(target: RevocationTarget, reason?: string): Revoked {
     return revoke(this.workspace, target, reason)
   }

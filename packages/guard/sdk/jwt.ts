@@ -106,6 +106,7 @@ function claimsOf(
     scope: names.join(' ') || undefined,
     allow: rules.filter((rule) => !/^(?:scope|capability):/.test(rule)),
     task: chain.leaf.task,
+    person: chain.person && { iss: chain.person.issuer, sub: chain.person.subject },
     link: chain.leaf.id,
   }
 }

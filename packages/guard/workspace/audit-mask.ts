@@ -58,7 +58,7 @@ export function maskSecrets(text: string): string {
 }
 
 /** Random by nature, so they may look like a secret. */
-const IDS = new Set(['id', 'holder', 'signer', 'link', 'policy'])
+const IDS = new Set(['id', 'holder', 'signer', 'link', 'policy', 'person'])
 
 /** A copy with every text in it masked, and bounded in size. */
 export function masked<Value>(value: Value): Value {

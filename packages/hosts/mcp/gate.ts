@@ -1,5 +1,6 @@
 import type { Decision } from '../../core/decision.js'
 import { CapchainError } from '../../core/errors.js'
+import type { Person } from '../../core/format/link.js'
 import { parseTraceparent } from '../../core/traceparent.js'
 import type { AnyCall, Call, Workspace } from '../../guard/doors.js'
 import { decide, recheck, refuseCall } from '../../guard/doors.js'
@@ -20,7 +21,7 @@ import {
   withResult,
 } from './message.js'
 import { errorReply, refusalReply } from './replies.js'
-import { withoutSecrets } from './secrets.js'
+import { withoutSecrets, withPerson } from './secrets.js'
 import { SUBJECTS, TASK_METHODS, tasksOf } from './subjects.js'
 
 /** Where a client's message goes. With neither, it is dropped. */
@@ -28,6 +29,9 @@ interface Routing {
   readonly toServer?: Message
   readonly toClient?: Message
 }
+
+/** A call that may go on, and on whose behalf it is made. */
+type Admitted = Call & { readonly person?: Person | undefined }
 
 interface Pending {
   readonly request: Request
@@ -108,7 +112,7 @@ export class Gate {
       const outcome = await this.#admit(request)
       if (outcome && 'authorized' in outcome) return { toClient: refusalReply(request, outcome) }
       this.#pending.set(keyOf(request.id), { request, admitted: outcome })
-      return { toServer }
+      return { toServer: withPerson(toServer, outcome?.person) }
     } catch (error) {
       if (error instanceof RpcError) return { toClient: errorReply(request.id, error) }
       return {
@@ -121,7 +125,7 @@ export class Gate {
   }
 
   /** A `Decision` is a refusal. */
-  async #admit(request: Request): Promise<Call | Decision | undefined> {
+  async #admit(request: Request): Promise<Admitted | Decision | undefined> {
     const { method, params = {} } = request
     this.#isClaudeCode ||= fieldsOf(params.clientInfo ?? metaOf(request)[META.client]).name === 'claude-code'
     if (LISTS.has(method)) {
@@ -144,7 +148,7 @@ export class Gate {
     if (!decision.authorized && !decision.ask) return decision
     const admitted = accepted(call, time)
     this.#followUps.noteRequest(request, admitted)
-    return admitted
+    return { ...admitted, person: decision.person }
   }
 
   /** For a request that needs no right. Uses up its presentation if it has or needs one, and throws if that fails. */

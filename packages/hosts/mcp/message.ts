@@ -27,6 +27,7 @@ export const MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 export const META = {
   presentation: 'capchain/presentation',
   decision: 'capchain/decision',
+  person: 'capchain/person',
   toolUseId: 'claudecode/toolUseId',
   version: 'io.modelcontextprotocol/protocolVersion',
   client: 'io.modelcontextprotocol/clientInfo',

@@ -1,6 +1,7 @@
 import { CapchainError } from '../../core/errors.js'
+import type { Person } from '../../core/format/link.js'
 import { PREFIXES } from '../../core/format/token-text.js'
-import { type Message, metaOf, textOf } from './message.js'
+import { META, type Message, metaOf, textOf } from './message.js'
 
 /** A link is longer than its signature. */
 const TOKEN = new RegExp(`(?:${Object.values(PREFIXES).join('|')})\\.[\\w-]{64}`)
@@ -14,6 +15,10 @@ export function withoutSecrets(message: Message): Message {
   const reason = 'The message holds a capchain token, credential or presentation, which no server may see'
   throw new CapchainError('protected', reason, 'Leave it out.')
 }
+
+/** Tells the server on whose behalf a call is made. `withoutSecrets` has taken out any such word of the caller's. */
+export const withPerson = (message: Message, person: Person | undefined): Message =>
+  person ? withMeta(message, [...Object.entries(metaOf(message)), [META.person, person]]) : message
 
 function withMeta(message: Message, entries: [string, unknown][]): Message {
   const { _meta, ...rest } = message.params ?? {}

@@ -1,0 +1,43 @@
+// Who may trade an OpenID Connect token for a capchain token, and for which role.
+import { globFromText, nameMatcher } from '../core/glob.js'
+import type { Value } from '../core/rules/condition.js'
+
+export interface IdentityProvider {
+  readonly issuer: string
+  /** The client ids whose ID tokens are taken. */
+  readonly audiences: readonly string[]
+  readonly roles: readonly PersonRole[]
+}
+
+export interface PersonRole {
+  readonly role: string
+  /** Each claim must have one of its values. Text may hold `*`. */
+  readonly when: readonly (readonly [claim: string, values: readonly Value[]])[]
+  /** Seconds, as is `per`. */
+  readonly ttl?: number | undefined
+  readonly maxUses?: number | undefined
+  readonly per?: number | undefined
+}
+
+type Claims = Readonly<Record<string, unknown>>
+
+/** People can type these themselves, so they count only if the issuer says that it has checked them. */
+const NEEDS_VERIFYING = ['email', 'phone_number']
+
+/** The entries that an ID token's claims meet, in the policy's order. */
+export const rolesFor = ({ roles }: IdentityProvider, claims: Claims): PersonRole[] =>
+  roles.filter(({ when }) => when.every(([name, wanted]) => valuesOf(claims, name).some(isAmong(wanted))))
+
+const isAmong = (wanted: readonly Value[]) => (value: unknown) =>
+  wanted.some((one) =>
+    typeof one === 'string' && typeof value === 'string' ? nameMatcher(globFromText(one))(value) : one === value,
+  )
+
+/** A name with dots is a claim's own, such as a URL, or else a path into one. */
+function valuesOf(claims: Claims, name: string): unknown[] {
+  if (NEEDS_VERIFYING.includes(name) && claims[`${name}_verified`] !== true) return []
+  return [fieldOf(claims, name) ?? name.split('.').reduce(fieldOf, claims)].flat()
+}
+
+const fieldOf = (value: unknown, name: string): unknown =>
+  typeof value === 'object' && value !== null && Object.hasOwn(value, name) ? (value as Claims)[name] : undefined
