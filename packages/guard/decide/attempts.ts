@@ -1,5 +1,6 @@
 // A hook tries a call again if the process that got it gives no answer. That process may have decided it already, or
 // may still do so. A receipt, written with the decision, lets only one of the attempts spend and record.
+// Several hooks that get one event make their attempts under one name too.
 import { Receipts } from '../../store/receipts.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { GuardDecision } from './call.js'
@@ -8,10 +9,13 @@ export interface Attempt {
   /** The same in each attempt. It begins with the time of the first, in seconds. */
   readonly call: string
   readonly isRetry: boolean
+  /** Which hook makes it, where several may. */
+  readonly hook?: string | undefined
 }
 
 export interface Receipt {
   readonly auditKey: string | undefined
+  readonly hook?: string | undefined
   /** Absent if the call was allowed, or put to the person. */
   readonly refusal?: Pick<GuardDecision, 'code' | 'reason' | 'suggestion' | 'agent'> | undefined
 }
@@ -26,7 +30,8 @@ export const endAttempt = (workspace: Workspace): void => void attempts.delete(w
 
 /** The receipt for one decision. */
 export interface ReceiptSlot {
-  readonly isRetry: boolean
+  /** Whether the host gets this attempt's answer, though another has left that receipt. */
+  isAwaited(earlier: Receipt): boolean
   /** What another attempt has decided. */
   find(): Receipt | undefined
   /** Call it in the decision's transaction. */
@@ -40,9 +45,13 @@ export function nextReceipt(workspace: Workspace): ReceiptSlot | undefined {
   const receipts = new Receipts<Receipt>(workspace.store.db)
   const id = `${attempt.call}:${attempt.decided++}`
   return {
-    isRetry: attempt.isRetry,
+    isAwaited: ({ hook }) => attempt.isRetry || hook !== attempt.hook,
     find: () => receipts.find(id),
     keep: ({ authorized, ask, code, reason, suggestion, agent, audit_key: auditKey }) =>
-      receipts.keep(id, { auditKey, refusal: authorized || ask ? undefined : { code, reason, suggestion, agent } }),
+      receipts.keep(id, {
+        auditKey,
+        hook: attempt.hook,
+        refusal: authorized || ask ? undefined : { code, reason, suggestion, agent },
+      }),
   }
 }

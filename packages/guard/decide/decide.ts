@@ -62,7 +62,7 @@ async function failClosed(
     const receipt = nextReceipt(workspace)
     for (;;) {
       const earlier = receipt?.find()
-      const decision = await (earlier ? repeat(workspace, call, earlier, receipt?.isRetry) : work(receipt))
+      const decision = await (earlier ? repeat(workspace, call, earlier, receipt?.isAwaited(earlier)) : work(receipt))
       if (decision) return decision
     }
   } catch (error) {
@@ -75,7 +75,7 @@ async function repeat(
   workspace: Workspace,
   call: ConfinedCall,
   { refusal, auditKey }: Receipt,
-  isRetry = false,
+  isAwaited = false,
 ): Promise<GuardDecision | undefined> {
   if (refusal) return { ...refusal, authorized: false, audit_key: auditKey }
   const evaluation = await evaluate(workspace, call, true)
@@ -83,8 +83,8 @@ async function repeat(
   return commit(workspace, evaluation, [], undefined, (final, outcome, log) => {
     if (!outcome.authorized && !outcome.ask) return recordDecision(workspace, final, outcome, log)
     const decision = explain(workspace, final, outcome)
-    // The door's answer can depend on what this does, and the first answer was lost.
-    if (isRetry) call.onProceed?.(decision.agent)
+    // The door's answer can depend on what this does.
+    if (isAwaited) call.onProceed?.(decision.agent)
     return Object.assign(decision, { audit_key: auditKey })
   })
 }

@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import type { Environment } from '../../accesses/need.js'
 import { refusalOf } from '../../core/decision.js'
-import { attempt, CapchainError, malformed } from '../../core/errors.js'
+import { CapchainError, malformed } from '../../core/errors.js'
 import { parseJson } from '../../core/json-limiter.js'
 import {
   type Attempt,
@@ -22,7 +22,7 @@ import type { Scope } from '../common/host.js'
 import { isObject, optionalTextIn, type Payload } from '../common/payload.js'
 import { NO_OBJECTION, type Reply, refuse } from '../common/reply.js'
 import { hostFor, projectFolder } from '../hosts.js'
-import { isAnsweredByAnother } from './duplicates.js'
+import { shareEvent } from './duplicates.js'
 
 export interface HookOptions extends WorkspaceOptions {
   /** The variables that the host gave its hook. */
@@ -48,16 +48,23 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
         scope !== 'project' && host.namesProjectAsCwd ? optionalTextIn(payload, 'cwd') : projectFolder(payload, env),
         options,
       )
-    const open = (): Workspace => {
-      if (workspace) return workspace
-      workspace = openWorkspace({ ...options, workspace: project().root })
-      if (options.attempt) beginAttempt(workspace, options.attempt)
-      return workspace
-    }
     if (scope !== 'project') await setUp(project(), options)
-    // A hook that refuses what another would put to the person must have its own say. So must one with a sandbox.
-    const manner = `${autoDeny} ${levelOf(env) === 'none'}`
-    if (attempt(() => isAnsweredByAnother(open(), `${manner} ${input}`, scope))) return host.noObjection ?? NO_OBJECTION
+    let open: () => Workspace
+    try {
+      const opened = openWorkspace({ ...options, workspace: project().root })
+      workspace = opened
+      // A hook that refuses what another would put to the person must have its own say. So must one with a sandbox.
+      const manner = `${autoDeny} ${levelOf(env) === 'none'}`
+      const { isAnswered, attempt } = shareEvent(opened, input, { scope, manner }, options.attempt)
+      if (isAnswered) return host.noObjection ?? NO_OBJECTION
+      if (attempt) beginAttempt(opened, attempt)
+      open = () => opened
+    } catch (error) {
+      // Some events need no workspace, and each host has its own way to refuse.
+      open = () => {
+        throw error
+      }
+    }
     return await (await host.adapter())(payload, { open, env, autoDeny })
   } catch (error) {
     return refuse(refusalOf(error))

@@ -13,3 +13,38 @@ test('of the hooks that get one event, the first answers it, and does so again i
   }
   expect(statuses).toEqual([2, 0, 0, 2, 0, 0, 2])
 })
+
+/** Gives the codes of a sub-agent's calls, each of which goes to all of `hooks`, until well past its budget of two. */
+async function spendThrough(hooks) {
+  const shop = project()
+  const who = await shop.spawn({}, 'w', 'coder', { max_uses: 2 })
+  initUserPolicy(shop.workspace.location)
+  const [began, codes] = [shop.workspace.now(), []]
+  for (const call of ['a', 'b', 'c']) {
+    const fields = { ...who, tool_use_id: call, tool_name: 'Read', tool_input: { file_path: 'src/a.ts' } }
+    const event = JSON.stringify(shop.payload(fields))
+    const replies = await hooks((options, name, isRetry = false) => {
+      const attempt = name && { call: `${began}-${call}-${name}`, isRetry }
+      return answerHook(event, { ...shop.options, ...options, attempt })
+    })
+    codes.push(replies.find(({ status }) => status !== 0)?.stderr.split(': ')[1] ?? 'allowed')
+  }
+  return codes
+}
+
+const [PROJECT, USER] = [{ scope: 'project' }, { scope: 'user' }]
+
+const WAYS = {
+  'at once': (ask) => Promise.all([ask(PROJECT, 'p'), ask(USER, 'u')]),
+  'one of which asks nobody': (ask) => Promise.all([ask({ ...PROJECT, autoDeny: true }, 'p'), ask(USER, 'u')]),
+  'with no resident': async (ask) => [await ask({ ...PROJECT, autoDeny: true }), await ask({ scope: 'plugin' })],
+  'each of which tries again': async (ask) => {
+    await ask(PROJECT, 'p')
+    await ask(USER, 'u')
+    return [await ask(USER, 'u', true), await ask(PROJECT, 'p', true)]
+  },
+}
+
+test.each(Object.keys(WAYS))('a budget is charged once by two hooks, %s', async (way) => {
+  expect(await spendThrough(WAYS[way])).toEqual(['allowed', 'allowed', 'budget_spent'])
+})

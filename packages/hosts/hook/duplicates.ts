@@ -1,28 +1,38 @@
+// With the hook installed in several places, a host sends the same event to each and heeds any one's refusal. Settings
+// cannot tell this beforehand, as a session may load only some of them.
+import { randomUUID } from 'node:crypto'
 import fs from 'node:fs'
 import { sha256Hex } from '../../core/bytes.js'
-import type { Charge } from '../../core/verify/ledger.js'
-import type { Workspace } from '../../guard/doors.js'
-import { userPolicyOf } from '../../guard/doors.js'
-import type { Scope } from '../common/host.js'
+import { type Attempt, userPolicyOf, type Workspace } from '../../guard/doors.js'
+import { Deliveries, type Delivery } from '../../store/receipts.js'
 
-const KEPT_SECONDS = 600
+export interface Share {
+  /** A hook that would give the same answer got here first. */
+  readonly isAnswered: boolean
+  /** It has one name in all the hooks that got the event, so only one of them spends. */
+  readonly attempt: Attempt | undefined
+}
 
-/**
- * With the hook installed in several places, a host sends the same event to each and heeds any one's refusal. The first
- * to get here answers it. Settings cannot tell this beforehand, as a session may load only some of them.
- */
-export function isAnsweredByAnother(workspace: Workspace, event: string, scope: Scope): boolean {
+export function shareEvent(
+  workspace: Workspace,
+  input: string,
+  { scope, manner }: Pick<Delivery, 'scope' | 'manner'>,
+  attempt: Attempt | undefined,
+): Share {
   // Every hook but a project's own sees to it that the user has a policy.
-  if (!fs.existsSync(userPolicyOf(workspace.location))) return false
-  const { db, ledger } = workspace.store
-  const answered = `event:${sha256Hex(event)}`
-  const seenHere = `${answered}:${scope}`
-  const expires = workspace.now() + KEPT_SECONDS
-  const count = (account: string): Charge => ({ kind: 'nonce', account, limit: Infinity, expires, agent: '' })
+  if (!fs.existsSync(userPolicyOf(workspace.location))) return { isAnswered: false, attempt }
+  const { db } = workspace.store
+  const deliveries = new Deliveries(db)
+  const event = sha256Hex(input)
+  const id = attempt?.call ?? `${workspace.now()}-${randomUUID()}`
   return db.quickTransaction(() => {
-    // An event that comes again is answered again.
-    const isAnswered = ledger.used(answered) > ledger.used(seenHere)
-    ledger.spend((isAnswered ? [seenHere] : [seenHere, answered]).map(count))
-    return isAnswered
+    deliveries.forgetLongBefore(id)
+    const earlier = deliveries.of(event)
+    // An event that comes to one hook again is a new call, unless that is a second attempt.
+    const isNewHere = ({ call }: Delivery): boolean => !earlier.some((one) => one.call === call && one.scope === scope)
+    const call = (earlier.find((one) => one.id === id) ?? earlier.find(isNewHere))?.call ?? id
+    deliveries.add({ id, event, call, scope, manner })
+    const answerer = earlier.find((one) => one.call === call && one.manner === manner)?.id ?? id
+    return { isAnswered: answerer !== id, attempt: { call, isRetry: attempt?.isRetry ?? false, hook: id } }
   })
 }
