@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto'
 import fs from 'node:fs'
 import { createRequire } from 'node:module'
 import path from 'node:path'
+import { pathToFileURL } from 'node:url'
 import { build } from 'rolldown'
 import { buildConsole } from './build-console.mjs'
 import { noting, writeNotices } from './notices.mjs'
@@ -23,6 +24,18 @@ const CBOR_HALVES = Object.fromEntries(
 
 /** Its CommonJS build loads its parts in a way that no bundler can follow. */
 const JSONC_MODULE = { 'jsonc-parser': require.resolve('jsonc-parser/lib/esm/main.js') }
+
+/** Its build for Node is CommonJS, of which no part can be left out, and reads a variable for each token. */
+const YAML_MODULE = { yaml: path.join(require.resolve('yaml/package.json'), '../browser/index.js') }
+
+/** For `import fs from 'node:fs'`, each chunk would make its own copy of the module, with a getter for every export. */
+const plainBuiltins = {
+  name: 'plain-builtins',
+  transform: {
+    filter: { id: /dist[\\/]lib[\\/]/ },
+    handler: (code) => code.replace(/^import (\w+) from ('node:\w+');$/gm, 'const $1 = /* @__PURE__ */ require($2);'),
+  },
+}
 
 /** What most commands need, in a few files in place of dozens. Each takes all that its modules import, if no earlier one has. */
 const SHARED = Object.entries({
@@ -61,10 +74,22 @@ function compileLibrary() {
   const hash = createHash('sha256')
   const files = fs.readdirSync('dist/lib', { recursive: true }).filter((file) => file.endsWith('.js'))
   for (const file of files.sort()) hash.update(fs.readFileSync(path.join('dist/lib', file)))
-  fs.writeFileSync(
-    'dist/lib/guard/workspace/build-id.js',
-    `export const BUILD_ID = '${hash.digest('hex').slice(0, 16)}'\n`,
+  writeConstant('guard/workspace/build-id.js', 'BUILD_ID', hash.digest('hex').slice(0, 16))
+}
+
+const writeConstant = (file, name, value) =>
+  fs.writeFileSync(path.join('dist/lib', file), `export const ${name} = ${JSON.stringify(value)}\n`)
+
+/** Does once what each command would otherwise do at its start. */
+async function prebuildPolicies() {
+  const load = (name) => import(pathToFileURL(path.resolve(`dist/lib/policy/${name}.js`)))
+  const modules = await Promise.all(['compile', 'default-text', 'edit', 'presets/index'].map(load))
+  const { compilePolicy, DEFAULT_FILE, dataOf, PRESET_VERSIONS } = Object.assign({}, ...modules)
+  const presets = PRESET_VERSIONS.map((version) =>
+    Object.fromEntries([...version].map(([name, text]) => [name, JSON.stringify(dataOf(text))])),
   )
+  writeConstant('policy/prebuilt-presets.js', 'PREBUILT_PRESETS', presets)
+  writeConstant('policy/prebuilt-default.js', 'PREBUILT_DEFAULT', JSON.stringify(compilePolicy([DEFAULT_FILE])))
 }
 
 /** `entries` maps names in `dist` to files in `dist/lib`. Each dynamic import becomes a chunk, loaded when it is needed. */
@@ -80,10 +105,12 @@ async function bundle(entries, { groups = [], plugins = [] } = {}) {
     platform: 'node',
     preserveEntrySignatures: 'allow-extension',
     external: EXTERNAL,
-    plugins: [noting, ...plugins],
+    plugins: [noting, plainBuiltins, ...plugins],
     // It mistakes a module that one of the guard's top files passes on for one that is loaded.
     checks: { ineffectiveDynamicImport: false },
-    resolve: { alias: { ...CBOR_HALVES, ...JSONC_MODULE } },
+    resolve: { alias: { ...CBOR_HALVES, ...JSONC_MODULE, ...YAML_MODULE } },
+    // Or the engine reads each CommonJS library twice: once to skip it, and once to run it.
+    optimization: { pifeForModuleWrappers: true },
     transform: { define: { VERSION: JSON.stringify(require('../package.json').version) } },
     output: {
       dir: 'dist',
@@ -119,6 +146,7 @@ async function bundleCommand() {
 
 fs.rmSync('dist', { recursive: true, force: true })
 compileLibrary()
+await prebuildPolicies()
 await bundleCommand()
 fs.cpSync('packages/sandbox/perl', 'dist/perl', { recursive: true })
 await buildConsole()

@@ -1,9 +1,9 @@
 import { readAgentDefinitions } from './claude/agent-files.js'
 import { agentRoles } from './claude/agent-roles.js'
 import { compilePolicy } from './compile.js'
-import { DEFAULT_TEXT } from './default-text.js'
+import { DEFAULT_FILE, DEFAULT_TEXT } from './default-text.js'
 import { dataOf, toYaml, withRoles } from './edit.js'
-import { POLICY_FILE, PROJECT_FOLDER } from './files.js'
+import { PROJECT_FOLDER } from './files.js'
 import type { PolicyFile } from './policy.js'
 import { writtenRoles } from './written-roles.js'
 
@@ -15,7 +15,7 @@ const HEADING = '# A role for each agent in .claude/agents, made from its tools.
  * file of their own.
  */
 export function defaultPolicyFiles(workspaceRoot: string): PolicyFile[] {
-  const file = { name: POLICY_FILE, text: DEFAULT_TEXT }
+  const file = DEFAULT_FILE
   const agents = readAgentDefinitions(workspaceRoot)
   if (agents.length === 0) return [file]
   const { roles } = dataOf(withRoles(file, agentRoles(agents, compilePolicy([file]), writtenRoles(file).whole, [])))

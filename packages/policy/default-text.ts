@@ -1,3 +1,5 @@
+import { POLICY_FILE } from './files.js'
+import type { PolicyFile } from './policy.js'
 import { LATEST_PRESETS } from './presets/index.js'
 
 /** The presets that `DEFAULT_TEXT` includes. */
@@ -39,3 +41,5 @@ roles:
   #   extends: readonly
   #   allow: [write file:docs/**]
 `
+
+export const DEFAULT_FILE: PolicyFile = { name: POLICY_FILE, text: DEFAULT_TEXT }

@@ -8,6 +8,8 @@ import type { PolicyFile, PolicySource } from './policy.js'
 
 export const POLICY_FILE = '.capchain/policy.yaml'
 export const PROJECT_FOLDER = '.capchain'
+/** Where Claude Code's sub-agents are defined. */
+export const AGENTS_FOLDER = '.claude/agents'
 
 const MOST_FILES = 1000
 const MOST_BYTES = 1024 * 1024

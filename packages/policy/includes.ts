@@ -3,6 +3,7 @@ import { invalidInput } from '../core/errors.js'
 import { readIncluded } from './files.js'
 import { hintFor } from './likely.js'
 import type { PolicyFile } from './policy.js'
+import { PREBUILT_PRESETS } from './prebuilt-presets.js'
 import { LATEST_PRESETS, PRESET_VERSIONS, type Presets } from './presets/index.js'
 import { includedFile, type PolicyData, policyFile } from './schema.js'
 import { type Problem, Site } from './source.js'
@@ -23,7 +24,8 @@ export const isPreset = (fileName: string): boolean => fileName.startsWith(PRESE
 /** The policy and all that it includes, each once, and each after what it includes itself. */
 export function readDocuments(first: PolicyFile, problems: Problem[]): PolicyDocument[] {
   const top = open(first, policyFile, problems)
-  const presets = top?.site.at('presets_version').attempt(() => presetsOf(top.data.presets_version ?? 1))
+  const version = top?.data.presets_version ?? 1
+  const presets = top?.site.at('presets_version').attempt(() => presetsOf(version))
   if (!top || !presets) return []
   const documents: PolicyDocument[] = []
   const files = [first]
@@ -33,7 +35,8 @@ export function readDocuments(first: PolicyFile, problems: Problem[]): PolicyDoc
       if (files.some((file) => file.name === name)) return
       const file = isPreset(name) ? { name, text: presetText(text, presets) } : readIncluded(name, files)
       files.push(file)
-      const included = open(file, includedFile, problems)
+      const json = isPreset(name) ? PREBUILT_PRESETS[version - 1]?.[text] : undefined
+      const included = open(file, includedFile, problems, json)
       if (included) follow(included)
     })
     documents.push(document)
@@ -46,8 +49,11 @@ function open(
   file: PolicyFile,
   shape: typeof policyFile | typeof includedFile,
   problems: Problem[],
+  json?: string,
 ): PolicyDocument | undefined {
-  const { site, data } = Site.open(file, problems)
+  const { site, data } = json
+    ? { site: Site.unread(file, problems), data: JSON.parse(json) }
+    : Site.open(file, problems)
   const checked = data === undefined ? undefined : site.check<PolicyData>(shape, data)
   return checked && { file, data: checked, written: data, site }
 }

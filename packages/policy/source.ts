@@ -1,9 +1,9 @@
-import { type Document, isMap, isNode, isScalar, isSeq, type LineCounter } from 'yaml'
+import { isMap, isNode, isScalar, isSeq } from 'yaml'
 import type { z } from 'zod'
 import { CapchainError, messageOf } from '../core/errors.js'
 import { hintFor } from './likely.js'
 import type { PolicyFile } from './policy.js'
-import { readYaml } from './yaml-document.js'
+import { readYaml, type YamlDocument } from './yaml-document.js'
 
 export interface Location {
   readonly file: string
@@ -21,8 +21,8 @@ type Key = PropertyKey
 
 interface Source {
   readonly name: string
-  readonly document: Document
-  readonly lines: LineCounter
+  readonly text: string
+  yaml?: YamlDocument
   readonly problems: Problem[]
 }
 
@@ -40,8 +40,9 @@ export class Site {
 
   /** The file's data and its top. After a syntax error, which goes into `problems`, there is no data. */
   static open({ name, text }: PolicyFile, problems: Problem[]): { site: Site; data: unknown } {
-    const { document, lines, fault } = readYaml(text)
-    const site = new Site({ name, document, lines, problems }, [])
+    const yaml = readYaml(text)
+    const { document, fault } = yaml
+    const site = new Site({ name, text, yaml, problems }, [])
     try {
       if (!fault) return { site, data: document.toJS() }
       const { line, message, isSyntax } = fault
@@ -50,6 +51,11 @@ export class Site {
       site.error(messageOf(error), SYNTAX)
     }
     return { site, data: undefined }
+  }
+
+  /** The top of a file whose data is known. It is parsed only if a line is asked for. */
+  static unread({ name, text }: PolicyFile, problems: Problem[]): Site {
+    return new Site({ name, text, problems }, [])
   }
 
   at(...keys: Key[]): Site {
@@ -62,7 +68,9 @@ export class Site {
 
   /** The line of the nearest key or item that is really in the file. */
   get location(): Location {
-    const { name, document, lines } = this.#source
+    const { name, text } = this.#source
+    this.#source.yaml ??= readYaml(text)
+    const { document, lines } = this.#source.yaml
     let node: unknown = document.contents
     let marked = node
     for (const key of this.#path) {

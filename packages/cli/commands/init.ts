@@ -2,12 +2,12 @@ import fs from 'node:fs'
 import path from 'node:path'
 import type { Command } from 'commander'
 import { printable } from '../../guard/display.js'
-import { findWorkspace, type Location, userPolicyOf } from '../../guard/doors.js'
-import { loadInit } from '../../guard/lazy.js'
-import { confirmMovedFolders, finishRotation, NOT_ACCEPTED } from '../../guard/operator.js'
+import { findWorkspace, type Location, locate, userPolicyOf } from '../../guard/doors.js'
+import { confirmMovedFolders, finishRotation, NOT_ACCEPTED, setUpProject } from '../../guard/operator.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
-import { DEFAULT_TEXT } from '../../policy/default-text.js'
-import { readPolicyFiles } from '../../policy/files.js'
+import { DEFAULT_FILE, DEFAULT_TEXT } from '../../policy/default-text.js'
+import { AGENTS_FOLDER, readPolicyFiles } from '../../policy/files.js'
+import type { PolicyFile } from '../../policy/policy.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import type { Problem } from '../../policy/source.js'
 import { action, define } from '../command.js'
@@ -29,6 +29,12 @@ async function errorsIn(location: Location): Promise<{ problems: Problem[]; line
   const { problemLines, problemsIn } = await import('./policy-check.js')
   const problems = problemsIn(files, location).filter(({ severity }) => severity !== 'warning')
   return { problems, lines: problems.flatMap(problemLines) }
+}
+
+/** Only a project with agents of its own needs the YAML parser. */
+async function loadDefaults({ root }: Location): Promise<(root: string) => PolicyFile[]> {
+  if (!fs.existsSync(path.join(root, AGENTS_FOLDER))) return () => [DEFAULT_FILE]
+  return (await import('../../policy/default-policy.js')).defaultPolicyFiles
 }
 
 export function register(program: Command): void {
@@ -56,8 +62,8 @@ export function register(program: Command): void {
           )
         }
         const root = options.workspace ?? findWorkspace(process.cwd()) ?? process.cwd()
-        const { initWorkspace } = await loadInit()
-        const { workspace, written, newKeys, setAside } = initWorkspace({ workspace: root, reset: options.reset })
+        const project = { workspace: root, reset: options.reset }
+        const { workspace, written, newKeys, setAside } = setUpProject(project, await loadDefaults(locate(project)))
         try {
           const { location } = workspace
           finishRotation(workspace)

@@ -7,7 +7,7 @@ import { writeAtomically } from '../../store/files.js'
 import { NOTHING_ACCEPTED, writeAcceptance } from '../workspace/acceptance.js'
 import { keyringFileOf, type Location, userPolicyOf } from '../workspace/location.js'
 import type { WorkspaceOptions } from '../workspace/workspace.js'
-import { initState } from './init.js'
+import { initState } from './set-up.js'
 
 const HEADING =
   '# Who may do what in each project that has no policy of its own. An edit holds from the next tool call.'

@@ -67,6 +67,9 @@ export class CurrentPolicy {
     }
     const compile = async (): Promise<Policy> => {
       const files = readPolicyFiles(root, [], folder)
+      const { PREBUILT_DEFAULT } = await import('../../policy/prebuilt-default.js')
+      const prebuilt: Policy | undefined = PREBUILT_DEFAULT && JSON.parse(PREBUILT_DEFAULT)
+      if (prebuilt?.source.hash === hashPolicyFiles(files)) return this.#keep(layer, prebuilt)
       return this.#keep(layer, (await import('../../policy/compile.js')).compilePolicy(files))
     }
     this.#compiled[layer] = ifCurrent(this.#compiled[layer]) ?? ifCurrent(this.#kept(layer)) ?? (await compile())

@@ -1,8 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import path from 'node:path'
 import { parseDocument } from 'yaml'
-
-export const AGENTS_FOLDER = '.claude/agents'
+import { AGENTS_FOLDER } from '../files.js'
 
 /** A sub-agent that the project defines. */
 export interface AgentDefinition {
