@@ -33,7 +33,7 @@ export interface HookOptions extends WorkspaceOptions {
   readonly autoDeny?: boolean | undefined
   readonly attempt?: Attempt | undefined
   /** Lends a workspace that stays open. Without it, one is opened and closed for this event. */
-  readonly openWorkspace?: ((options: WorkspaceOptions) => Workspace) | undefined
+  readonly openWorkspace?: ((location: Location, options: WorkspaceOptions) => Workspace) | undefined
 }
 
 /** Answers one event of a host. It never throws: any fault is a refusal. */
@@ -41,7 +41,7 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
   let workspace: Workspace | undefined
   try {
     const payload = parsePayload(input)
-    const { env, scope = 'project', autoDeny = false, openWorkspace = (given) => new Workspace(given) } = options
+    const { env, scope = 'project', autoDeny = false, openWorkspace } = options
     const host = hostFor(options.host, payload)
     const project = (): Location =>
       locationFor(
@@ -51,7 +51,8 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
     if (scope !== 'project') await setUp(project(), options)
     let open: () => Workspace
     try {
-      const opened = openWorkspace({ ...options, workspace: project().root })
+      const location = project()
+      const opened = openWorkspace?.(location, options) ?? new Workspace({ ...options, workspace: location.root })
       workspace = opened
       // A hook that refuses what another would put to the person must have its own say. So must one with a sandbox.
       const manner = `${autoDeny} ${levelOf(env) === 'none'}`

@@ -2,7 +2,8 @@
 # It is Perl, which starts in a millisecond and, unlike a shell, can use a Unix socket. See channel.ts for the other end.
 #
 #   perl client.pl NODE PROGRAM [the hook's options]
-use strict;
+#
+# Loading `strict` would add a twentieth to each call, so a test checks this file with it instead.
 
 our ($node, $program, @options) = @ARGV;
 
@@ -63,12 +64,12 @@ sub send_to {
   }
 }
 
-# Passes on what the host has just written, and keeps it for a second attempt. Some hosts never end their input.
-sub pass_input_to {
+# What the host has just written, which is also kept for a second attempt. Some hosts never end their input.
+sub take_input {
   my $length = sysread STDIN, my $bytes, 65536;
   $input_ended = !$length;
   $input .= $bytes;
-  send_to($_[0], $bytes);
+  return $bytes;
 }
 
 # Returns a socket whose other end has proved to be the resident. It has been told nothing about the call.
@@ -85,6 +86,8 @@ sub connect_to_resident {
   chdir $here or die "Cannot return to the working folder: $!\n";
   return unless $is_connected;
   send_to($socket, $password);
+  # Meanwhile, so that the whole call can go in one write.
+  take_input() if !$input_ended && readable(0, \*STDIN);
   my $greeting = '';
   sysread $socket, $greeting, length $proof if readable($GREETING_WAIT, $socket);
   return $socket if $greeting eq $proof;
@@ -129,7 +132,7 @@ sub ask {
         send_to(\*STDERR, $stderr);
         exit $status;
       } elsif ($ready) {
-        pass_input_to($socket);
+        send_to($socket, take_input());
         shutdown $socket, $SHUT_WR if $input_ended;
       }
     }

@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { attempt } from '../../../core/errors.js'
-import { type Location, locate, storeFileOf, Workspace, type WorkspaceOptions } from '../../../guard/doors.js'
+import { type Location, storeFileOf, Workspace, type WorkspaceOptions } from '../../../guard/doors.js'
 import { loadMaintenance, loadSync } from '../../../guard/lazy.js'
 import { fingerprintOf, notifySoon } from '../../../guard/operator.js'
 
@@ -31,12 +31,14 @@ export class OpenWorkspaces {
   }
 
   /** For one call, until `release`. A workspace notices edits by itself, but not a store that was put in its place. */
-  readonly open = (options: WorkspaceOptions): Workspace => {
-    const location = locate(options)
+  readonly open = (location: Location, options: WorkspaceOptions): Workspace => {
     const key = `${location.state}\0${location.home}`
     const known = this.#entries.get(key)
     if (known && !(known.stamp && known.stamp === stampOf(location))) this.#drop(key)
-    const entry = this.#entries.get(key) ?? { workspace: new Workspace(options), usedAt: 0 }
+    const entry = this.#entries.get(key) ?? {
+      workspace: new Workspace({ ...options, workspace: location.root }),
+      usedAt: 0,
+    }
     // The map stays in order of use.
     this.#entries.delete(key)
     this.#entries.set(key, entry)

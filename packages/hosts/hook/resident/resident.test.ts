@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import fs from 'node:fs'
 import net from 'node:net'
@@ -83,6 +84,11 @@ describe('it answers as the one-shot hook does', () => {
     expect(await codeOf(read('b'))).toBe('internal_error')
     expect(resident().pid).toBe(first.pid)
   })
+})
+
+test('the client is strict Perl', () => {
+  const client = path.join(import.meta.dirname, 'client.pl')
+  expect(spawnSync('perl', ['-Mstrict', '-c', client], { encoding: 'utf8' }).stderr).toContain('syntax OK')
 })
 
 describe('the channel', () => {

@@ -45,7 +45,7 @@ sub run_one_shot {
     send_to($pipe, $input);
     until ($input_ended) {
       exit($? == 0 ? 0 : 2) if waitpid $pid, $WNOHANG;
-      pass_input_to($pipe) if readable($POLL, \*STDIN);
+      send_to($pipe, take_input()) if readable($POLL, \*STDIN);
     }
     close $pipe;
     exit($? == 0 ? 0 : 2);
