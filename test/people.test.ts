@@ -82,6 +82,8 @@ test('the commands exchange, show, search and revoke', async () => {
   expect((await p.run(['token', 'inspect', token])).stdout).toContain(`ada at ${provider.issuer}`)
   expect(await p.json(['audit', 'search', '--person', 'ada'])).toMatchObject([{ person }, { person }])
   expect(await p.json(['audit', 'search', '--person', 'bob'])).toEqual([])
+  expect((await p.run(['policy', 'show'])).stdout).toContain(provider.issuer)
+  expect((await p.run(['policy', 'check'])).stdout).not.toContain('No role can spawn')
   const onTheLine = await p.run(['token', 'exchange', await provider.sign(), '--agent', 'lead'])
   expect(onTheLine.stderr).toContain('give a file')
 
@@ -98,6 +100,7 @@ test('the commands exchange, show, search and revoke', async () => {
     '--request',
     JSON.stringify(READ),
   ])
+  expect((await p.run(['revoke', '--person', 'ada', '--issuer', `${provider.issuer}/`])).stderr).toContain('spells it')
   expect((await p.json(['revoke', '--person', 'ada'])).cutOff).toHaveLength(3)
   expect(await api.ask(presentation)).toMatchObject({ code: 'revoked', person })
   expect(await exchange(laptop, '--url', api.url)).toMatchObject({ code: 'revoked' })
@@ -136,11 +139,12 @@ test('every guarded server is told the person, whatever the caller says', async 
     const received = new Promise((resolve) => {
       guardTransport(wire, { workspace: guard.workspace, name: 'notes' }).onmessage = resolve
     })
-    const params = { name: 'list', _meta: { 'capchain/person': provider.person('bob') } }
+    const claimed = { 'capchain/person': provider.person('bob'), 'Capchain/Person': provider.person('bob') }
+    const params = { name: 'list', _meta: claimed, _META: claimed }
     wire.onmessage(
       await signRequest({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }, { holder, audience: 'notes' }),
     )
-    expect((await received).params._meta?.['capchain/person']).toEqual(told)
+    expect((await received).params).toEqual({ name: 'list', _meta: told && { 'capchain/person': told } })
   }
 })
 

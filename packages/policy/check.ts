@@ -104,7 +104,12 @@ class RoleCheck {
     const spawners = this.#holders.filter(
       (holder) => holder.role !== role && types.some(({ target }) => allows(holder, target) && !denyOf(holder, target)),
     )
-    if (spawners.length === 0 && !this.#policy.roles.some((other) => other.extends.includes(role.name))) {
+    const isForPeople = this.#policy.people?.some(({ roles }) => roles.some((entry) => entry.role === role.name))
+    if (
+      spawners.length === 0 &&
+      !isForPeople &&
+      !this.#policy.roles.some((other) => other.extends.includes(role.name))
+    ) {
       const hint = `To use it under a host, add it to the "delegates" of "${this.#policy.main}".`
       this.#siteOf(role).warn(`No role can spawn "${role.name}"`, hint)
     }

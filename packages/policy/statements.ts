@@ -19,7 +19,7 @@ export interface Statement {
 }
 
 /** Printed as they are written. */
-const FURTHER_KEYS = ['sandbox', 'requests', 'exclusive', 'attributes', 'audit'] as const
+const FURTHER_KEYS = ['sandbox', 'requests', 'exclusive', 'people', 'attributes', 'audit'] as const
 
 export function statementsOf({ policy, origins, documents }: Loaded): Statement[] {
   const at = (section: string, text: string, site: Site | undefined): Statement => ({

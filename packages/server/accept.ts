@@ -1,8 +1,8 @@
 import { CapchainError } from '../core/errors.js'
 import { rootOf, type SignedRevocation } from '../core/format/signed-revocation.js'
 import { LIMITS } from '../core/limits.js'
-import { withPersonEntry } from '../core/mint/person-revocation.js'
 import type { Charge } from '../core/verify/ledger.js'
+import { cutoffOf } from '../core/verify/person.js'
 import { LOG_MEMORY_SECONDS, type ServiceStore } from '../store/service-store.js'
 
 /** A revoked key stays on the list for ever, so a holder may add fewer of those. */
@@ -11,11 +11,10 @@ const KEYS_SHARE = 1 / 40
 /** Lists a verified statement. Returns false if that changes nothing. */
 export async function accept(
   store: ServiceStore,
-  signed: SignedRevocation,
+  statement: SignedRevocation,
   quota: number,
   now: number,
 ): Promise<boolean> {
-  const statement = withPersonEntry(signed, now)
   const { entry } = statement
   const root = rootOf(statement)
   const known = await store.lookUp([root, entry.target])
@@ -23,7 +22,7 @@ export async function accept(
     return false
   // A revoked root ends every chain under it for good, and is under no quota.
   if (known.some(({ target }) => target === root)) {
-    if (statement !== signed) throw new CapchainError('revoked', 'The root that signed this was revoked')
+    if (cutoffOf(entry) !== undefined) throw new CapchainError('revoked', 'The root that signed this was revoked')
     if (entry.kind !== 'key') return false
     throw new CapchainError('revoked', 'The token that shows the key is no longer valid')
   }

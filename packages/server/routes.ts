@@ -6,6 +6,7 @@ import { toJwks } from '../core/crypto/trust.js'
 import { type Decision, refusalOf } from '../core/decision.js'
 import { CapchainError, malformed } from '../core/errors.js'
 import { STATEMENT_CHARACTERS, verifyRevocation } from '../core/format/signed-revocation.js'
+import { withPersonEntry } from '../core/mint/person-revocation.js'
 import type { Workspace } from '../guard/doors.js'
 import { checkHttp } from '../guard/doors.js'
 import type { Range } from '../guard/operator.js'
@@ -88,7 +89,8 @@ export function routes({
   })
 
   app.post(LIST_PATH, async (call) => {
-    const statement = verifyRevocation((await bodyOf(call, Submission)).statement, workspace.trust(), now())
+    const signed = verifyRevocation((await bodyOf(call, Submission)).statement, workspace.trust(), now())
+    const statement = withPersonEntry(signed, now())
     const added = await accept(store, statement, quota, now())
     await feed.refresh()
     if (added) metrics.revocations.inc()

@@ -59,9 +59,17 @@ async function targetOf(workspace: Workspace, options: Options): Promise<Revocat
 }
 
 async function issuerOf(workspace: Workspace, { issuer }: Options): Promise<string> {
-  if (issuer !== undefined) return issuer
-  const [only, another] = (await workspace.policyOrLastGood()).people ?? []
-  if (only && !another) return only.issuer
+  const named = ((await workspace.policyOrLastGood().catch(() => undefined))?.people ?? []).map(
+    (provider) => provider.issuer,
+  )
+  if (issuer !== undefined) {
+    const plain = (url: string): string => url.replace(/\/$/, '').toLowerCase()
+    const meant = named.includes(issuer) ? undefined : named.find((each) => plain(each) === plain(issuer))
+    if (meant) throw invalidInput('That issuer would match nobody', `The policy spells it ${meant}`)
+    return issuer
+  }
+  const [only, another] = named
+  if (only && !another) return only
   throw invalidInput('The policy does not name exactly one issuer', 'Add --issuer URL, exactly as in the ID token.')
 }
 

@@ -36,7 +36,7 @@ export function Agent({ id, preview, onPreview, onUndelivered }: Props) {
   const revoking = useAction<Revoked>()
   if (!value) return <Fault {...{ fault, retry }} />
   const { agent, tokens, ended, labels } = value
-  const { label, role, task, parent, budget, expires, renews, state } = agent
+  const { label, role, task, person, parent, budget, expires, renews, state } = agent
 
   const revoke = (reason: string) =>
     revoking.run(async () => {
@@ -58,6 +58,7 @@ export function Agent({ id, preview, onPreview, onUndelivered }: Props) {
           Id: label !== id && <Code text={id} />,
           Role: role,
           Task: task,
+          Person: person && `${person.subject} at ${person.issuer}`,
           Superior: parent && (labels[parent] ?? parent),
           Time: renews ? 'Renewed while it works' : expires && timeLeft(expires, now),
           Budget: budget && callsLeft(budget),

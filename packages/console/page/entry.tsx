@@ -59,6 +59,7 @@ export function Entry(view: Output<'entry'>) {
           Agent: entry.label ?? entry.agent,
           Role: entry.role,
           Task: entry.task,
+          Person: entry.person && `${entry.person.subject} at ${entry.person.issuer}`,
           Tool: entry.tool,
           Time: dayAndTime(entry.time),
           Link: link && !chain.some(({ id }) => id === link) && <Code text={shortId(link)} />,

@@ -106,7 +106,7 @@ function Findings({ report }: { report: Found }) {
 }
 
 function AgentDetail({ agent, report }: { agent: AgentReport; report: Found }) {
-  const { id, label, role, task, started } = agent
+  const { id, label, role, task, person, started } = agent
   const shared = sharedSection({
     ...report,
     sharedFiles: report.sharedFiles.filter(({ agents }) => agents.includes(id)),
@@ -117,7 +117,13 @@ function AgentDetail({ agent, report }: { agent: AgentReport; report: Found }) {
         <h2>{useShow()(label)}</h2>
       </header>
       <Facts
-        facts={{ Role: role, Task: task, Started: started && dayAndTime(started), Work: joined(totalsOf([agent])) }}
+        facts={{
+          Role: role,
+          Task: task,
+          Person: person?.subject,
+          Started: started && dayAndTime(started),
+          Work: joined(totalsOf([agent])),
+        }}
       />
       <div class="actions">
         <a href={addressOf('Decisions', { agent: id })}>Its decisions</a>

@@ -1,21 +1,15 @@
 // A statement revokes a link. For a person, the root makes a link to itself that stands for their sign-ins, and revokes that.
 import { type Signer, signWith } from '../crypto/keys.js'
 import { type Clock, toSeconds } from '../duration.js'
-import { CapchainError, invalidInput } from '../errors.js'
-import { isPerson, type Person } from '../format/link.js'
+import { CapchainError } from '../errors.js'
+import type { Person } from '../format/link.js'
 import type { RevocationEntry } from '../format/revocation-entry.js'
 import { type SignedRevocation, signRevocation } from '../format/signed-revocation.js'
 import { CLOCK_SKEW_SECONDS } from '../limits.js'
-import { cutoffOf, personEntry, personId } from '../verify/person.js'
+import { cutoffOf, entryForPerson, personEntry } from '../verify/person.js'
 import { draftLink } from './mint.js'
 
 const STAND_IN = /^person:([0-9a-f]{64})$/
-
-/** Revokes all of a person's sign-ins so far, and those at an issuer whose clock is a little ahead. */
-export function entryForPerson(person: Person, now: number): RevocationEntry {
-  if (isPerson(person)) return personEntry(personId(person), now + CLOCK_SKEW_SECONDS)
-  throw invalidInput('A person is { issuer, subject }, each text of 1 to 256 characters, on one line')
-}
 
 /**
  * Signs the revocation of every token that acts for a person, whichever root issued it. Send it to a guard or a

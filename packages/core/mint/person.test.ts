@@ -17,6 +17,20 @@ test("the root link's person holds for every delegate", async () => {
   expect(() => Object.assign(check('read').person, { subject: 'another' })).toThrow(TypeError)
 })
 
+test('revoking a person ends their chains so far, and no later one, nor one for the same subject elsewhere', async () => {
+  const revocations = new RevocationSet().addPerson(person, new Date(Date.now() - 100_000))
+  const checker = new Verifier({ trust: [root.publicKey], revocations })
+  async function codeOf(whom, ago) {
+    const lead = await issue(root, { agent: 'lead', person: whom }, { clock: () => Date.now() - ago })
+    return checker.verify((await lead.delegate({ agent: 'reader' })).token).code
+  }
+  expect([await codeOf(person, 200_000), await codeOf(person, 80_000)]).toEqual(['revoked', 'revoked'])
+  expect([await codeOf(person, 0), await codeOf({ ...person, issuer: 'https://other.example' }, 200_000)]).toEqual([
+    'allowed',
+    'allowed',
+  ])
+})
+
 test.each([person, undefined])('a delegate cannot name a person', async (above) => {
   const lead = await issue(root, { agent: 'lead', person: above })
   await expect(lead.delegate({ agent: 'reader', person })).rejects.toThrow('Only a root link may name a person')

@@ -1,9 +1,11 @@
 // A person's root link is valid from their sign-in. Revoking them ends every chain from a sign-in up to some time, and is
 // listed as a claim at the person's id, so that every store, list and follower carries it as it does any other.
 import { sha256Hex } from '../bytes.js'
+import { invalidInput } from '../errors.js'
 import type { Chain } from '../format/chain.js'
-import type { Person } from '../format/link.js'
+import { isPerson, type Person } from '../format/link.js'
 import type { RevocationEntry } from '../format/revocation-entry.js'
+import { CLOCK_SKEW_SECONDS } from '../limits.js'
 import { oncePer } from '../once-per.js'
 import type { Revocations } from './revocations.js'
 
@@ -24,6 +26,12 @@ export const personEntry = (id: string, time: number): RevocationEntry => ({
   target: id,
   claim: `signed-in-by=${time}`,
 })
+
+/** Revokes all of a person's sign-ins so far, and those at an issuer whose clock is a little ahead. */
+export function entryForPerson(person: Person, now: number): RevocationEntry {
+  if (isPerson(person)) return personEntry(personId(person), now + CLOCK_SKEW_SECONDS)
+  throw invalidInput('A person is { issuer, subject }, each text of 1 to 256 characters, on one line')
+}
 
 /** The time in a person's entry. Any other entry has none. */
 export function cutoffOf({ claim = '' }: Pick<RevocationEntry, 'claim'>): number | undefined {

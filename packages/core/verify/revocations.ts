@@ -1,7 +1,10 @@
 import { type PublicKey, publicKeyBytes } from '../crypto/keys.js'
+import { toSeconds } from '../duration.js'
 import { invalidInput } from '../errors.js'
+import type { Person } from '../format/link.js'
 import type { RevocationEntry } from '../format/revocation-entry.js'
 import { assertRevocable } from '../rules/revoked-claim.js'
+import { entryForPerson } from './person.js'
 
 /** What the verifier asks on every call. The answers are local: a decision never waits on the network. */
 export interface Revocations {
@@ -99,6 +102,12 @@ export class RevocationSet extends RevocationIndex {
   addKey(key: PublicKey): this {
     publicKeyBytes(key)
     return this.apply({ kind: 'key', target: key })
+  }
+
+  /** Revokes every chain that acts for a person, from a sign-in up to 30 s after `time`. */
+  addPerson(person: Person, time = new Date()): this {
+    if (!(time instanceof Date && time.getTime() >= 0)) throw invalidInput('"time" must be a Date')
+    return this.apply(entryForPerson(person, toSeconds(time.getTime())))
   }
 
   /** It follows no list, so it is never out of date. */

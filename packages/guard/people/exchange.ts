@@ -91,7 +91,7 @@ function roleFor({ provider, claims }: IdToken, wanted: string | undefined): Per
 }
 
 function assertMayHold(workspace: Workspace, { claims: { nonce } }: IdToken, holder: PublicKey | undefined): void {
-  if (typeof nonce === 'string' && nonce.startsWith(BOUND_TO) && nonce.split(':')[1] !== (holder ?? null)) {
+  if (typeof nonce === 'string' && nonce.startsWith(BOUND_TO) && nonce.split(':')[1] !== holder) {
     throw badProof("The ID token's nonce binds it to another key")
   }
   if (workspace.trust().some(({ key }) => key === holder)) throw invalidInput('The holder needs a key of its own')

@@ -19,8 +19,8 @@ export function recordEntry(
   const [record, ...superiors] = entry.agent === undefined ? [] : recordsUpFrom(workspace, entry.agent)
   const label = record && labelOf(record)
   const names = { label: label === entry.agent ? undefined : label, description: record?.description }
-  // A presented chain may use the name of an agent here, so a decision states its own person.
-  const person = entry.person ?? (entry.event === 'decision' ? undefined : record?.signIn?.person)
+  // A presented chain may use the name of an agent here, so an entry with a chain has no other person than its own.
+  const person = entry.person ?? (entry.event === 'decision' && entry.chain ? undefined : record?.signIn?.person)
   const timed = { time: workspace.clock(), ...masked(person ? { ...entry, person } : entry), ...masked(names) }
   const { key, head } = log.append(timed, masked(lineageOf(entry, superiors)))
   const isDue = head.sequence >= head.due || head.sequence % intervalOf(policy) === 0
