@@ -1,5 +1,4 @@
-import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process'
-import { randomUUID } from 'node:crypto'
+import type { ChildProcess, StdioOptions } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import type { Environment } from '../../accesses/need.js'
@@ -7,7 +6,7 @@ import { invalidInput } from '../../core/errors.js'
 import { quote } from '../../core/quote.js'
 import type { Context } from '../../core/rules/claim.js'
 import { SANDBOX_LEVELS, type SandboxLevel } from '../../policy/sandbox.js'
-import { launcherCommand, launcherVariables } from '../../sandbox/run/confine.js'
+import { REFUSED, startLauncher } from '../../sandbox/run/launcher.js'
 import { ticketText } from '../../sandbox/run/ticket.js'
 import type { GuardDecision } from '../decide/call.js'
 import type { ConfinedCall } from '../decide/confinement.js'
@@ -39,8 +38,6 @@ export interface Execution {
   readonly status: Promise<number>
 }
 
-const REFUSED = 126
-
 /** A first word such as `A=b` or `time` means something else to a shell, unless it is quoted. */
 const lineOf = ([program = '', ...args]: readonly string[]): string =>
   [
@@ -66,30 +63,23 @@ export async function exec(
   if (!fs.statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw invalidInput(`${cwd} is not a folder`)
   const command = lineOf(words)
   const call = { caller: { agent }, tool: 'Bash', isHostsTool: true, input: { command }, cwd, env, context }
-  const ticket = path.join(location.state, 'sandbox/tickets', randomUUID())
   const fault = await faultOfLevel(workspace, level)
   const confinement = new CommandSandbox(workspace, { command, level, fault, confinesAll: true })
-
-  function leaveTicket(): void {
-    fs.mkdirSync(path.dirname(ticket), { recursive: true, mode: 0o700 })
-    fs.writeFileSync(ticket, ticketText(confinement.commit()), { mode: 0o600 })
+  const start = () => startLauncher(path.dirname(builtFile('capchain.cjs')), words, { cwd, env, stdio })
+  // It gets ready while the call is decided, and runs nothing without a ticket.
+  let launcher = fault ? undefined : start()
+  let ticket = ''
+  const onProceed = (): void => {
+    ticket = ticketText(confinement.commit())
   }
-
-  const confined: ConfinedCall = { ...call, confinement, onProceed: leaveTicket }
-  const decision = await decide(workspace, confined)
-  if (!decision.authorized) return { decision, status: Promise.resolve(REFUSED) }
-  const [program, ...args] = launcherCommand(path.dirname(builtFile('capchain.cjs')), ticket)
-  // In a session of its own, a command cannot type into the terminal or signal this process.
-  const child = spawn(program, [...args, ...words], {
-    cwd,
-    env: launcherVariables(env),
-    stdio,
-    detached: true,
-  })
-  const status = new Promise<number>((resolve) => {
-    const { signals } = process.getBuiltinModule('node:os').constants
-    child.on('error', () => resolve(REFUSED))
-    child.on('exit', (code, signal) => resolve(code ?? 128 + signals[signal ?? 'SIGKILL']))
-  })
-  return { decision, child, status: status.finally(() => fs.rmSync(ticket, { force: true })) }
+  try {
+    const confined: ConfinedCall = { ...call, confinement, onProceed }
+    const decision = await decide(workspace, confined)
+    if (!decision.authorized) return { decision, status: Promise.resolve(REFUSED) }
+    launcher ??= start()
+    launcher.hand(ticket)
+    return { decision, child: launcher.child, status: launcher.status }
+  } finally {
+    launcher?.dismiss()
+  }
 }

@@ -4,8 +4,11 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { text } from 'node:stream/consumers'
 import { describe, expect, test, vi } from 'vitest'
+import { BIN } from '../../../test/support/project.js'
 import { heldTo, sandboxedProject } from '../../../test/support/sandbox.js'
 import { perl } from '../../sandbox/backends/backend.js'
+import { startLauncher } from '../../sandbox/run/launcher.js'
+import { ticketText } from '../../sandbox/run/ticket.js'
 import { revoke } from '../revocation/revoke.js'
 
 const HELD = { role: 'coder', deny: heldTo('src/cart') }
@@ -124,4 +127,34 @@ test('the keeper of mounts may be killed, and ends when the agent is revoked', a
   const second = await keeperAfterCommand()
   revoke(shop.workspace, { agent: 'coder' })
   await ended(second)
+})
+
+test('a launcher with no ticket, or part of one, runs nothing', async () => {
+  const shop = sandboxedProject()
+  const whole = ticketText({ secrets: [] })
+  const outcomes = []
+  for (const ticket of ['', whole.slice(0, -1), whole.slice(0, -5), whole]) {
+    const { hand, dismiss, status } = startLauncher(path.dirname(BIN), ['touch', 'ran'], {
+      cwd: shop.root,
+      env: shop.env,
+      stdio: 'ignore',
+    })
+    hand(ticket)
+    dismiss()
+    outcomes.push([await status, shop.has('ran')])
+  }
+  expect(outcomes).toEqual([
+    [126, false],
+    [126, false],
+    [126, false],
+    [0, true],
+  ])
+})
+
+test('a command can be given a channel to this process', async () => {
+  const coder = await sandboxedProject().agent('coder')
+  const { child } = await coder.start(['node', '-e', 'process.send("ready")'], {
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+  })
+  expect((await once(child, 'message'))[0]).toBe('ready')
 })

@@ -1,6 +1,5 @@
 // What an agent leaves on disk, or an unusual rule, must not make a later sandbox wider than the token.
 import { once } from 'node:events'
-import fs from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { heldTo, sandboxedProject } from '../../../test/support/sandbox.js'
@@ -110,7 +109,7 @@ test('a line is still refused for what the kernel would not stop', async () => {
   expect((await writer.run('cat "$(echo docs)/a.md"')).code).toBe('allowed')
 })
 
-test("the secret values of a worktree's own .env are masked, and no ticket keeps them", async () => {
+test("the secret values of a worktree's own .env are masked", async () => {
   const shop = sandboxedProject()
   shop.git('init', '-q')
   shop.git('commit', '-qm', 'Start', '--allow-empty')
@@ -120,10 +119,9 @@ test("the secret values of a worktree's own .env are masked, and no ticket keeps
     stdio: 'pipe',
   })
   const printed = String(await once(child.stdout, 'data'))
-  const tickets = fs.readdirSync(path.join(shop.workspace.location.state, 'sandbox/tickets'))
   child.stdin.end()
   await status
-  expect([printed, tickets]).toEqual(['[masked by capchain]\n', []])
+  expect(printed).toBe('[masked by capchain]\n')
 })
 
 test('revoking a link above an imported token ends its commands', async () => {

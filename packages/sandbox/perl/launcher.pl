@@ -16,13 +16,17 @@ sub refuse {
 }
 
 # Each key maps to the list of its values.
-sub read_ticket {
-  my @fields = split /\0/, Kernel::content_of($_[0]), -1;
+sub ticket_from {
+  my @fields = split /\0/, $_[0], -1;
+  pop @fields;    # What follows the last NUL.
   my %ticket;
   while (my ($key, $value) = splice @fields, 0, 2) { push @{ $ticket{$key} }, $value if defined $value }
-  ($ticket{version}[0] // 0) == $TICKET_VERSION or refuse('no_sandbox: The ticket is gone or damaged. Run the command again.');
+  ($ticket{version}[0] // 0) == $TICKET_VERSION && $ticket{end}
+    or refuse('no_sandbox: The ticket is gone or damaged. Run the command again.');
   return \%ticket;
 }
+
+sub read_ticket { ticket_from(Kernel::content_of($_[0])) }
 
 sub values_of { @{ $_[0]{ $_[1] } // [] } }
 
@@ -39,29 +43,9 @@ sub is_as_planned {
   return 1;
 }
 
-# Enters a folder, and returns whether it got there by no symlink. What is done in it then cannot be led elsewhere.
-sub enter_exactly { chdir $_[0] && (readlink('/proc/self/cwd') // $_[0]) eq $_[0] }
-
-# No mount can stop a protected file from being made, or a symlink from being replaced. So that is undone afterwards.
-sub restore_watched {
-  my $restored = 0;
-  for (pairs_of($_[0], 'watch')) {
-    my ($path, $target) = @$_;
-    next if $target eq '' ? !lstat $path : (readlink($path) // '') eq $target;
-    my ($folder, $name) = $path =~ m{^(.*)/([^/]+)\z}s;
-    # Where a symlink leads to it, that link is what must go.
-    until (enter_exactly($folder || '/')) {
-      ($folder, $name) = $folder =~ m{^(.*)/([^/]+)\z}s or return 1;
-      $target = '';
-    }
-    # The command may have taken away the right to change the folder.
-    chmod((stat '.')[2] & 07777 | 0200, '.') if !-w '.';
-    my $aside = "$name.refused-" . time . "-$$";
-    print STDERR "capchain: protected: No agent may write $path. It is now in $folder/$aside.\n" if rename $name, $aside;
-    symlink $target, $name if $target ne '';
-    $restored = 1;
-  }
-  return $restored;
+sub is_as_watched {
+  my ($path, $target) = @_;
+  return $target eq '' ? !lstat $path : (readlink($path) // '') eq $target;
 }
 
 sub run {
@@ -88,7 +72,12 @@ sub run {
     :                              sub { Output::become(values_of($ticket, 'wrapper'), '--', @command) };
 
   my $ended = Output::run($start, \@secrets, sub { !-d $folder });
-  my $status = restore_watched($ticket) ? $ended->{status} || 1 : $ended->{status};
+  my $status = $ended->{status};
+  for (pairs_of($ticket, 'watch')) {
+    next if is_as_watched(@$_);
+    load('restore.pl') && restore(@$_);
+    $status ||= 1;
+  }
   if (!-d $folder) {
     print STDERR "capchain: revoked: The rights that allowed this command were taken back, so it was ended.\n";
   }
@@ -99,12 +88,13 @@ sub run {
   exit $status;
 }
 
+# Started by run/launcher.ts, with the number of the descriptor that brings the ticket.
 unless (caller) {
-  # The command's variables come under other names, so that none of them acts on this process as it starts.
-  %ENV = map { /^FOR_COMMAND_(.+)/s ? ($1, $ENV{$_}) : () } keys %ENV;
-  my $file = shift @ARGV;
-  my $ticket = read_ticket($file);
-  unlink $file;    # It holds secret values.
-  run($ticket, @ARGV);
+  %ENV = map { s/^FOR_COMMAND_//r, $ENV{$_} } keys %ENV;
+  load('namespaces.pl');    # While the call is being decided.
+  open(my $channel, '<&=', shift @ARGV) or refuse("no_sandbox: Cannot read the ticket: $!");
+  my $text = do { local $/ = "\0end\0\0"; <$channel> } or exit 126;
+  close $channel;
+  run(ticket_from($text), @ARGV);
 }
 1;

@@ -5,7 +5,7 @@ import { isInside } from '../../accesses/files/real-path.js'
 import type { Environment } from '../../accesses/need.js'
 import { CapchainError } from '../../core/errors.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
-import { type Backend, perl, type Site } from '../backends/backend.js'
+import type { Backend, Site } from '../backends/backend.js'
 import { bubblewrap } from '../backends/bubblewrap.js'
 import { WITHHELD_VARIABLES } from '../plan/fixed-places.js'
 import { isLess, type Plan, permissionAt } from '../plan/plan.js'
@@ -71,17 +71,3 @@ function scratchVariables(
     ...(network.isShared && { CARGO_HOME: path.join(scratch, 'cargo') }),
   }
 }
-
-/** The words that run a command under a ticket. The command's own words follow. */
-export const launcherCommand = (built: string, ticketFile: string): [string, ...string[]] => [
-  perl(),
-  path.join(built, 'perl/launcher.pl'),
-  ticketFile,
-]
-
-/**
- * The launcher runs outside the sandbox, where `PERL5LIB` or `LD_PRELOAD` could have it load an agent's code. So it gets
- * the command's variables under other names.
- */
-export const launcherVariables = (env: Environment): Environment =>
-  Object.fromEntries(Object.entries(env).map(([name, value]) => [`FOR_COMMAND_${name}`, value]))

@@ -1,10 +1,13 @@
 // A level counts only once this machine has been seen to enforce it.
 import fs from 'node:fs'
 import path from 'node:path'
+import type { Readable } from 'node:stream'
+import { text } from 'node:stream/consumers'
 import { CapchainError } from '../../core/errors.js'
 import { CHOOSE_LESS } from '../backends/backend.js'
 import type { Plan } from '../plan/plan.js'
-import { type ConfiningLevel, confine, launcherCommand, launcherVariables } from './confine.js'
+import { type ConfiningLevel, confine } from './confine.js'
+import { startLauncher } from './launcher.js'
 import { ticketText } from './ticket.js'
 
 const SCRIPT = 'echo x > open/file; echo x > closed; cat secret; echo finished'
@@ -26,16 +29,24 @@ function remedyFor(level: ConfiningLevel): string {
   return `${mend}. ${CHOOSE_LESS}`
 }
 
+const MOST_MS = 20_000
+
+async function outputOf(built: string, cwd: string, ticket: string): Promise<[string, string]> {
+  const env = { PATH: '/usr/bin:/bin:/run/current-system/sw/bin' }
+  const { child, hand, dismiss } = startLauncher(built, ['/bin/sh', '-c', SCRIPT], { cwd, env, stdio: ['ignore'] })
+  hand(ticket)
+  dismiss()
+  const timer = setTimeout(() => child.kill('SIGKILL'), MOST_MS)
+  return Promise.all([text(child.stdout as Readable), text(child.stderr as Readable)]).finally(() =>
+    clearTimeout(timer),
+  )
+}
+
 /** Throws `no_sandbox`, with the mend, unless a write passes, a write fails and a secret stays unread. */
 export async function selfTest(level: ConfiningLevel, stateHome: string, built: string): Promise<void> {
   fs.mkdirSync(stateHome, { recursive: true, mode: 0o700 })
   const cwd = fs.realpathSync(fs.mkdtempSync(path.join(stateHome, 'self-test-')))
-  const [open, secret, runFolder, ticket] = ['open', 'secret', 'run', 'ticket'].map((name) => path.join(cwd, name)) as [
-    string,
-    string,
-    string,
-    string,
-  ]
+  const [open, secret, runFolder] = [path.join(cwd, 'open'), path.join(cwd, 'secret'), path.join(cwd, 'run')]
   try {
     fs.mkdirSync(runFolder)
     fs.writeFileSync(secret, SECRET)
@@ -49,22 +60,13 @@ export async function selfTest(level: ConfiningLevel, stateHome: string, built: 
       network: { isShared: false, origins: [] },
     }
     const confined = await confine(level, plan, { cwd, runFolder, built, env: {}, scratch: open, notes: [] })
-    fs.writeFileSync(ticket, ticketText({ confined, secrets: [] }))
-    const [program, ...args] = launcherCommand(built, ticket)
-    const env = launcherVariables({ PATH: '/usr/bin:/bin:/run/current-system/sw/bin' })
-    const { spawnSync } = process.getBuiltinModule('node:child_process')
-    const { stdout, stderr, error } = spawnSync(program, [...args, '/bin/sh', '-c', SCRIPT], {
-      cwd,
-      env,
-      encoding: 'utf8',
-      timeout: 20_000,
-    })
+    const [stdout, stderr] = await outputOf(built, cwd, ticketText({ confined, secrets: [] }))
     const faults = [
-      !stdout?.includes('finished') &&
-        `it did not start (${error?.message ?? stderr.split('\n')[0]?.replace(/^capchain: .*start: /, '')})`,
+      !stdout.includes('finished') &&
+        `it did not start (${stderr.split('\n')[0]?.replace(/^capchain: .*start: /, '')})`,
       !fs.existsSync(path.join(open, 'file')) && 'a granted write failed',
       fs.existsSync(path.join(cwd, 'closed')) && 'a forbidden write passed',
-      stdout?.includes(SECRET) && 'a denied file was read',
+      stdout.includes(SECRET) && 'a denied file was read',
     ]
     const fault = faults.find(Boolean)
     if (fault)

@@ -1,5 +1,5 @@
 // A ticket tells the launcher (perl/launcher.pl) how to run one command. It is a list of keys and values, each ended by
-// a NUL, which no path, argument or variable can hold.
+// a NUL, which no path, argument or variable can hold. The last key is `end`, so that a ticket which was cut short is known.
 import { CapchainError } from '../../core/errors.js'
 import type { Confinement } from '../backends/backend.js'
 import type { Link } from '../plan/plan.js'
@@ -66,5 +66,5 @@ export function ticketText({ confined, secrets }: Launch, more: Fields = {}): st
       text += `${key}\0${value}\0`
     }
   }
-  return text
+  return `${text}end\0\0`
 }
