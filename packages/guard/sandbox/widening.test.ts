@@ -1,5 +1,6 @@
 // What an agent leaves on disk, or an unusual rule, must not make a later sandbox wider than the token.
 import { once } from 'node:events'
+import fs from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { heldTo, sandboxedProject } from '../../../test/support/sandbox.js'
@@ -195,4 +196,36 @@ test('a grant of the file name that stands for any other opens no other', async 
   const writer = await shop.agent('writer', { allow: ['read file:**', 'write file:\uE000/**', ANY_COMMAND] })
   const { code } = await writer.script('echo new > src/a.ts')
   expect([code, shop.read('src/a.ts')]).toEqual(['no_sandbox', 'old\n'])
+})
+
+test.each(['full', 'partial'])(
+  'at the %s level, a deny holds at the top of the folders around the project',
+  async (sandbox) => {
+    const shop = sandboxedProject()
+    const coder = await shop.agent('coder', undefined, { sandbox })
+    await coder.script('true')
+    const files = ['../.env', '../home/.env.local', '../other/.env', '../other/.env.example', '../other/a.ts']
+    for (const file of files) shop.write(file, `${file}\n`)
+    expect((await coder.script(`cat ${files.join(' ')}`)).stdout).toBe('../other/.env.example\n../other/a.ts\n')
+  },
+)
+
+test('a protected name is undone in a granted folder and in the working folder, also if that is then closed', async () => {
+  const shop = sandboxedProject()
+  shop.write('app/a.ts')
+  const held = await shop.agent('held', { role: 'coder', deny: heldTo('src/cart') })
+  await held.script('mkdir -p src/cart/.claude/skills; chmod 555 src/cart')
+  await (await shop.agent('coder')).script('echo {} > .mcp.json', { cwd: 'app' })
+  expect([shop.has('src/cart/.claude'), shop.has('app/.mcp.json')]).toEqual([false, false])
+  expect(fs.readdirSync(path.join(shop.root, 'app')).join()).toContain('.mcp.json.refused-')
+})
+
+test('a deny keeps the settings of nested repositories as they are', async () => {
+  const shop = sandboxedProject({ policy: { deny: ['write file:**/.git/config', 'write file:**/.git/hooks/**'] } })
+  shop.git('init', '-q', 'vendor/lib')
+  const coder = await shop.agent('coder', { allow: ['read,write file:**', ANY_COMMAND] })
+  const lines = ['config', 'hooks/pre-commit', 'description'].map(
+    (name) => `echo >> vendor/lib/.git/${name} && echo ${name}`,
+  )
+  expect((await coder.script(lines.join('\n'))).stdout).toBe('description\n')
 })

@@ -60,12 +60,27 @@ export class Survey {
 
   /** For each pattern, the paths that match it. One whose last names hold no wildcard need not exist. */
   expand(patterns: readonly string[]): Map<string, string[]> {
-    const shapes = new Map(patterns.map((pattern) => [pattern, shapeOf(pattern)]))
-    const names = [...shapes.values()].flatMap(({ anywhere }) => (anywhere ? path.basename(anywhere) : []))
+    const names = namesOf(patterns)
     const found = names.length > 0 ? this.#trees.map((tree) => this.#index.find(tree, names)) : []
     for (const folder of found.flatMap(({ closed }) => closed)) this.closed.add(folder)
-    const indexed = found.flatMap(({ matches }) => matches).map((file) => [file, fold(file)] as const)
+    return this.#expandAmong(
+      found.flatMap(({ matches }) => matches),
+      patterns,
+    )
+  }
 
+  /** The paths that match these patterns, where a `**` stands for one of these folders. One that is closed has none. */
+  matchesIn(folders: readonly string[], patterns: readonly string[]): string[] {
+    const names = namesOf(patterns)
+    if (names.length === 0) return []
+    const files = folders.flatMap((folder) =>
+      (attempt(() => namesMatching(folder, names)) ?? []).map((name) => path.join(folder, name)),
+    )
+    return [...this.#expandAmong(files, patterns).values()].flat()
+  }
+
+  #expandAmong(files: readonly string[], patterns: readonly string[]): Map<string, string[]> {
+    const indexed = files.map((file) => [file, fold(file)] as const)
     const startsOf = ({ head, anywhere }: Shape): string[] => {
       if (anywhere === undefined) return this.#spellingsOf(head)
       const matches = pathMatcher(fold(anywhere))
@@ -75,7 +90,8 @@ export class Survey {
       folders.flatMap((folder) =>
         hasWildcard(segment) ? this.entriesOf(folder, [segment]) : this.#named(folder, globToText(segment)),
       )
-    return new Map([...shapes].map(([pattern, shape]) => [pattern, shape.rest.reduce(descend, startsOf(shape))]))
+    const matchesOf = (shape: Shape): string[] => shape.rest.reduce(descend, startsOf(shape))
+    return new Map(patterns.map((pattern) => [pattern, matchesOf(shapeOf(pattern))]))
   }
 
   #spellingsOf(file: string): string[] {
@@ -134,6 +150,10 @@ export class Survey {
     else this.#close(path.dirname(real))
   }
 }
+
+/** The name that follows the last `**` of each. */
+const namesOf = (patterns: readonly string[]): string[] =>
+  patterns.map(shapeOf).flatMap(({ anywhere }) => (anywhere ? path.basename(anywhere) : []))
 
 /** Only the matches are observed, as other names come and go all the time in a folder such as /tmp. */
 function namesMatching(folder: string, patterns: readonly string[]): string[] {

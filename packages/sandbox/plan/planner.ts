@@ -2,6 +2,7 @@
 import path from 'node:path'
 import { escapeGlob, pathMatcher } from '../../core/glob.js'
 import { excludingAlso, gitControls, repositoryOf } from '../disk/git.js'
+import { neighboursOf } from '../disk/neighbours.js'
 import { ENV_FILE_NAMES } from '../disk/secret-values.js'
 import { linksOn, shapeOf } from '../disk/survey.js'
 import { gitFolders, outputFolders, targetsOf, trackedTest } from './allowance.js'
@@ -10,7 +11,7 @@ import { foldersToMake, openFolders, roundedOutward } from './folders.js'
 import { planNetwork } from './network.js'
 import { type Link, type Plan, permissionAt, type Region } from './plan.js'
 import { isUnder, type PlanRequest, Project, patternsOf } from './project.js'
-import { hiddenPlaces, hostMemories, protectedPatterns, watchedNames } from './protected-places.js'
+import { hiddenPlaces, hostMemories, namesInWorkFolders, protectedPatterns, watchedNames } from './protected-places.js'
 import { type Adjustments, type Place, regionsOf } from './regions.js'
 import { noteRounding } from './rounding.js'
 
@@ -72,6 +73,7 @@ export function planSandbox(request: PlanRequest): Plan {
 
   const named = [
     ...[...matches].flatMap(([pattern, files]) => [shapeOf(pattern).head, ...files]),
+    ...project.survey.matchesIn(neighboursOf(folders.root, folders.home), denying),
     ...[...project.trees, cwd, ...otherRead, ...write, ...hidden.paths, ...hidden.except],
     ...[...open].flatMap((folder) => [folder, ...project.survey.entriesOf(folder)]),
   ]
@@ -88,7 +90,11 @@ export function planSandbox(request: PlanRequest): Plan {
     regions,
     newFolders,
     links: linksFor([...existing, ...systemPlaces], regions),
-    watched: watchedNames(project, [...matchesOf(protecting), ...matchesOf(controls)], regions),
+    watched: watchedNames(
+      project,
+      [...matchesOf(protecting), ...matchesOf(controls), ...namesInWorkFolders(project, regions, write)],
+      regions,
+    ),
     gitExclude: gitExclude(project, regions),
     network: credentials.length > 0 ? { isShared: true } : network,
     allowance: { read: [...new Set([...read, ...exemptFiles])], write: [scratch, ...write] },

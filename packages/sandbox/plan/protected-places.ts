@@ -6,6 +6,7 @@ import { PROTECTED_NAMES, userPath } from '../../accesses/files/protected-files.
 import { existingRealPath, isInside, realPathOf, statOf } from '../../accesses/files/real-path.js'
 import type { Environment } from '../../accesses/need.js'
 import { escapeGlob } from '../../core/glob.js'
+import { SKIPPED_FOLDERS } from '../disk/file-index.js'
 import { outOfReach } from './fixed-places.js'
 import { type Link, permissionAt, type Region } from './plan.js'
 import { isUnder, type Project } from './project.js'
@@ -62,6 +63,30 @@ export function hiddenPlaces(
   }
 }
 
+/** Each costs a few dozen looks before and after a command. */
+const MOST_WATCHED_FOLDERS = 8
+
+/** The protected names in the folder where a command starts, and in those of the project that its token grants. */
+export function namesInWorkFolders(
+  project: Project,
+  regions: readonly Region[],
+  allowance: readonly string[],
+): string[] {
+  const granted = regions.filter(
+    ({ path, isFolder, permission }) => isFolder && permission === 'write' && !allowance.includes(path),
+  )
+  const folders = [realPathOf(project.request.cwd).real, ...granted.map((region) => region.path)].filter(
+    (folder) =>
+      isInside(folder, project.tree) &&
+      !folder
+        .slice(project.tree.length)
+        .split('/')
+        .some((name) => SKIPPED_FOLDERS.includes(name)),
+  )
+  const names = PROTECTED_NAMES.map((entry) => entry.path).filter((name) => !name.includes('*'))
+  return folders.slice(0, MOST_WATCHED_FOLDERS).flatMap((folder) => names.map((name) => path.join(folder, name)))
+}
+
 export function watchedNames(project: Project, files: readonly string[], regions: readonly Region[]): Link[] {
   const isNear = isUnder([
     ...project.trees,
@@ -70,7 +95,7 @@ export function watchedNames(project: Project, files: readonly string[], regions
   ])
   const isExposed = (file: string): boolean => isNear(file) && permissionAt(regions, path.dirname(file)) === 'write'
   const realFolders = new Map<string, string>()
-  return [...new Set(files)].filter(isExposed).flatMap((given) => {
+  const watched = [...new Set(files)].filter(isExposed).flatMap((given) => {
     const folder = path.dirname(given)
     realFolders.set(folder, realFolders.get(folder) ?? realPathOf(folder).real)
     const file = path.join(realFolders.get(folder) ?? folder, path.basename(given))
@@ -78,4 +103,7 @@ export function watchedNames(project: Project, files: readonly string[], regions
     if (!isExposed(file) || (stats && !stats.isSymbolicLink())) return []
     return { path: file, target: stats ? disk.readLink(file) : '' }
   })
+  // While a folder stays absent, so does all in it.
+  const absent = new Set(watched.filter(({ target }) => target === '').map((link) => link.path))
+  return watched.filter((link) => !absent.has(path.dirname(link.path)))
 }

@@ -35,7 +35,12 @@ export function noteRounding(
   for (const pattern of new Set(denying)) {
     const shape = shapeOf(pattern)
     if (isInside(shape.head, '/proc')) continue
-    if (shape.anywhere) project.round('wider', pattern, `held for the project's present files, but not in ${skipped}`)
+    if (shape.anywhere)
+      project.round(
+        'wider',
+        pattern,
+        `held for the present files in the project, but not in ${skipped}, and at the top of the folders around it`,
+      )
     else if (!isFixed(shape)) project.round('wider', pattern, 'held for the matches that exist now')
     else if (permissionAt(regions, shape.head) === 'write' && !statOf(shape.head))
       project.round('wider', pattern, 'it does not exist, and can be made')
