@@ -10,7 +10,7 @@ import { quote } from '../../core/quote.js'
 import type { Rule } from '../../core/rules/rule.js'
 import { DEFAULT_SANDBOX, SANDBOX_LEVELS, type SandboxLevel } from '../../policy/sandbox.js'
 import { FileIndex } from '../../sandbox/disk/file-index.js'
-import { ENV_FILE_NAMES, isEnvFile, secretValuesOf } from '../../sandbox/disk/secret-values.js'
+import { deniedEnvFiles, ENV_FILE_NAMES, secretValuesOf } from '../../sandbox/disk/secret-values.js'
 import { hasInlineCode, type Line, lineOf, NO_LINE, traitsOf } from '../../sandbox/plan/line.js'
 import type { Plan, Rights } from '../../sandbox/plan/plan.js'
 import { AgentFolders, makeRunFolder } from '../../sandbox/run/agent-folders.js'
@@ -152,8 +152,7 @@ export class CommandSandbox implements Confinement {
     if (!authorized && !ask) return
     const rights = paidRights(this.#workspace, evaluation)
     const confined = sandbox === 'none' ? undefined : await this.#confine(sandbox, evaluation, rights)
-    const envFiles = (confined && this.#plan?.envFiles) ?? envFilesOf(this.#workspace)
-    const denied = envFiles.filter((file) => isEnvFile(file) && rights.forbids('read', `file:${file}`))
+    const denied = (confined && this.#plan?.deniedEnvFiles) ?? deniedEnvFiles(envFilesOf(this.#workspace), rights)
     this.#launch = { confined, secrets: secretValuesOf(denied) }
   }
 

@@ -2,9 +2,13 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { attempt } from '../../core/errors.js'
+import type { Rights } from '../plan/plan.js'
 
 export const ENV_FILE_NAMES: readonly string[] = ['.env', '.env.*', '*.env']
 export const isEnvFile = (file: string): boolean => /^\.env\.|\.env$/.test(path.basename(file))
+
+export const deniedEnvFiles = (files: readonly string[], rights: Rights): string[] =>
+  [...new Set(files)].filter((file) => isEnvFile(file) && rights.forbids('read', `file:${file}`))
 
 const LARGEST_FILE = 1 << 18
 const SECRET_NAME = /KEY|SECRET|TOKEN|PASS|PWD|CREDENTIAL|AUTH|SALT|PRIVATE|SIGN/i

@@ -69,8 +69,8 @@ export interface Plan {
   /** What is given beyond the token. */
   readonly allowance: { readonly read: readonly string[]; readonly write: readonly string[] }
   readonly rounding: readonly Rounding[]
-  /** The `.env` files that the walk came upon, so that masking their values needs no walk of its own. */
-  readonly envFiles?: readonly string[]
+  /** The denied `.env` files that the walk came upon, so that masking their values needs no walk of its own. */
+  readonly deniedEnvFiles?: readonly string[]
   /** The line is made wholly of commands that the policy ties a credential to. */
   readonly showsCredentials?: boolean
 }

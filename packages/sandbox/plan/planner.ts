@@ -3,7 +3,7 @@ import path from 'node:path'
 import { escapeGlob, pathMatcher } from '../../core/glob.js'
 import { excludingAlso, gitControls, repositoryOf } from '../disk/git.js'
 import { neighboursOf } from '../disk/neighbours.js'
-import { ENV_FILE_NAMES } from '../disk/secret-values.js'
+import { deniedEnvFiles, ENV_FILE_NAMES } from '../disk/secret-values.js'
 import { linksOn, shapeOf } from '../disk/survey.js'
 import { gitFolders, outputFolders, targetsOf, trackedTest } from './allowance.js'
 import { systemPaths } from './fixed-places.js'
@@ -99,7 +99,7 @@ export function planSandbox(request: PlanRequest): Plan {
     network: credentials.length > 0 ? { isShared: true } : network,
     allowance: { read: [...new Set([...read, ...exemptFiles])], write: [scratch, ...write] },
     rounding: [...project.rounding, ...rounding],
-    envFiles: [...new Set(matchesOf(envNames))],
+    deniedEnvFiles: deniedEnvFiles(matchesOf(envNames), rights),
     showsCredentials: credentials.length > 0,
   }
 }
