@@ -158,3 +158,15 @@ test('a command can be given a channel to this process', async () => {
   })
   expect((await once(child, 'message'))[0]).toBe('ready')
 })
+
+test("the process that masks a server's later output is closed to commands", async () => {
+  const shop = sandboxedProject()
+  const coder = await shop.agent('coder')
+  shop.write('serve.sh', 'sleep 100 &')
+  await (await coder.start(['bash', 'serve.sh'], { stdio: 'ignore' })).status
+  const { stdout } = await coder.script(`
+    until found=$(grep -la '^capchain output' /proc/[0-9]*/cmdline); do sleep 0.05; done
+    cd "$(dirname $found)" && echo found
+    for file in root$OLDPWD/.env cwd/.env mem environ fd/0 fd/1; do (: < $file) 2>/dev/null && echo $file; done`)
+  expect(stdout).toBe('found\n')
+})

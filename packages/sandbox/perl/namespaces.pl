@@ -52,21 +52,19 @@ sub joining {
     load('starter.pl') && start_keeper($ticket, $folder, $record, $init);
     @mounts = kept_mounts($record) or refuse('no_sandbox: The files changed while the sandbox was being made. Run the command again.');
   }
-  my @agent = eval { Kernel::agent_namespaces($init) } or refuse("no_sandbox: The sandbox has ended. Run the command again.");
+  # This process keeps its own mounts and number, and its children are born among the agent's processes. No command can
+  # look into one that stays in this user namespace.
+  eval { Kernel::join_all(Kernel::agent_namespaces($init)); 1 } or refuse("no_sandbox: $@" =~ s/\n//r);
 
   # A program can reach the file of the one that started it, through /proc/self/exe, and its owner could change that.
   # So where Perl is this user's own, the command is started by a program from the sandbox's mounts.
   unshift @command, values_of($ticket, 'through') if -o $^X;
   my ($cwd) = values_of($ticket, 'cwd');
   return sub {
-    Kernel::join_all(@agent, @mounts);
+    Kernel::join_all(@mounts);
     Kernel::give_up_privileges();
     chdir($ENV{PWD} = $cwd) or die "Cannot enter $cwd: $!\n";
-    # Only a child is born among the agent's processes.
-    my $child = fork // die "Cannot start a process: $!\n";
-    Output::become(@command) if $child == 0;
-    waitpid $child, 0;
-    exit Output::status_of($?);
+    Output::become(@command);
   };
 }
 

@@ -81,8 +81,6 @@ sub become {
   exit 127;
 }
 
-sub status_of { $_[0] & 127 ? 128 + ($_[0] & 127) : $_[0] >> 8 }
-
 # `start` turns a child process into the command. Returns the command's status and the end of its output.
 # Once `is_revoked` says so, its process group is killed.
 sub run {
@@ -117,13 +115,14 @@ sub run {
     $pause = $SHORTEST_PAUSE if copy_once($pause, open_ones(@streams));
     $end_if_revoked->();
   }
-  my $status = status_of($?);
+  my $status = $? & 127 ? 128 + ($? & 127) : $? >> 8;
   for (1 .. 32) { open_ones(@streams) && copy_once(0, open_ones(@streams)) or last }
   release($_) for @streams;
 
   # What the command left running may print later, and must not keep the call from ending.
   if (open_ones(@streams) && !(fork // 1)) {
     close STDIN;
+    $0 = 'capchain output';
     while (open_ones(@streams)) {
       copy_once($POLL_SECONDS, open_ones(@streams));
       $end_if_revoked->();
