@@ -5,7 +5,7 @@
 //   contenders   { capchain, ...peers }: each is an async function that proves that its subject allows and refuses
 //                correctly, and returns a function that takes one sample (see sample.mjs). Lower is better.
 //   goals        [{ peer, faster: 2 }, { peer, within: 1.3 }, { atMost: 8192 }]
-//   rounds       optional; how many samples to take
+//   rounds       optional; how many samples to take, unless --rounds says
 //   nodeFlags    optional; { contender: [flags] }
 // Every contender runs in a process of its own. They take turns, and each one's best sample counts.
 import { fork } from 'node:child_process'
@@ -41,7 +41,7 @@ async function measure(file, row) {
   const running = Object.keys(row.contenders).map((contender) => start(file, row, contender))
   const best = {}
   try {
-    for (let round = 0; round < (row.rounds ?? Number(options.rounds ?? DEFAULT_ROUNDS)); round++) {
+    for (let round = 0; round < Number(options.rounds ?? row.rounds ?? DEFAULT_ROUNDS); round++) {
       for (const { contender, sample } of running) {
         best[contender] = Math.min(await sample(), best[contender] ?? Number.POSITIVE_INFINITY)
       }

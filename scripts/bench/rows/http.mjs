@@ -6,12 +6,11 @@ import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { generateKeyPair, jwtVerify, SignJWT } from 'jose'
 import { generateKey, issue, RevocationSet } from '../../../dist/lib/core/index.js'
-import { Guard } from '../../../dist/lib/guard/index.js'
 import { guardRequests, signedFetch } from '../../../dist/lib/hosts/http/index.js'
 import { timeCalls } from '../sample.mjs'
 import { bareTable } from '../subjects/bare-table.mjs'
 import { serve, startServer } from '../subjects/service.mjs'
-import { temporaryFolder } from '../subjects/workspace.mjs'
+import { temporaryFolder, temporaryGuard } from '../subjects/workspace.mjs'
 
 const origin = 'https://api.example.com'
 const BATCH = 200
@@ -20,8 +19,7 @@ const times = (count, make) => Promise.all(Array.from({ length: count }, make))
 
 /** On the default policy, two levels below the top agent. Each call has its nonce on the disk. */
 const middleware = (optionsOf) => async () => {
-  const guard = Guard.temporary()
-  process.on('exit', () => guard.close())
+  const guard = temporaryGuard()
   const allow = [`read url:${origin}/notes/**`]
   const lead = await guard.spawn({ agent: 'lead', role: 'main', allow })
   const holder = await (await lead.spawn({ agent: 'coder', role: 'coder', allow })).holder()

@@ -1,41 +1,32 @@
 // The SDK's entries in one process, at ten times the usual size beside the usual size.
-import { generateKey, Holder, inspect, issue, RevocationSet, Verifier } from '../../../dist/lib/core/index.js'
+import fs from 'node:fs'
+import path from 'node:path'
+import {
+  generateKey,
+  Holder,
+  inspect,
+  issue,
+  RevocationSet,
+  signRevocation,
+  Verifier,
+} from '../../../dist/lib/core/index.js'
 import {
   exportAudit,
   exportJwt,
   fileTool,
+  rotateKey,
   scanAudit,
   searchAudit,
+  signApproval,
+  sqliteTool,
   verifyStoredAudit,
 } from '../../../dist/lib/guard/index.js'
-import { IN_STEP, timeCalls } from '../sample.mjs'
-import { createWorkspace, openGuard, populate } from '../subjects/workspace.mjs'
+import { bareTable } from '../subjects/bare-table.mjs'
+import { fresh, range, rowsOf } from '../subjects/entries.mjs'
+import { signIn } from '../subjects/people.mjs'
+import { createWorkspace, openGuard, populate, temporaryGuard } from '../subjects/workspace.mjs'
 
-const range = (count) => Array.from({ length: count }, (_, index) => index)
 const READER = { allow: ['read file:**'] }
-let names = 0
-const fresh = () => `fresh-${++names}`
-
-/** `build(size)` makes what the entries work on. An entry is `work(subject)`, or `[prepare(subject), work(subject, prepared)]`. */
-function rowsOf(what, usual, build, entries) {
-  const at = (size, entry) => async () => {
-    const subject = await build(size)
-    const [prepare, work] = Array.isArray(entry) ? entry : [() => {}, entry]
-    const batch = async () => {
-      const inputs = []
-      while (inputs.length < 5) inputs.push(await prepare(subject))
-      return inputs
-    }
-    return timeCalls(batch, (input) => work(subject, input), { warmUpCalls: 30 })
-  }
-  return Object.entries(entries).map(([name, entry]) => ({
-    name: `SDK: ${name}, ${usual * 10} ${what} beside ${usual}`,
-    unit: 'µs',
-    contenders: { capchain: at(usual * 10, entry), usual: at(usual, entry) },
-    goals: [{ peer: 'usual', within: IN_STEP }],
-    rounds: 8,
-  }))
-}
 
 const rulesOf = (count) => [...range(count - 1).map((index) => `read file:/d${index}/**`), 'read file:/last/**']
 const REQUEST = { scope: 'read', resource: 'file:/last/a.ts' }
@@ -45,12 +36,14 @@ async function chain(depth, rules) {
   let holder = await issue(root, { agent: 'level-0', allow })
   for (const index of range(depth - 1)) holder = await holder.delegate({ agent: `level-${index + 1}`, allow })
   const verifier = () => new Verifier({ trust: [root.publicKey], revocations: new RevocationSet(), audience: 'files' })
-  return { holder, allow, verifier, resident: verifier() }
+  return { root, holder, allow, verifier, resident: verifier() }
 }
 
 const presenting = ({ holder }) => holder.present({ audience: 'files', request: REQUEST })
 const LIBRARY = {
   delegate: ({ holder, allow }) => holder.delegate({ agent: 'below', allow }),
+  issue: ({ root, allow }) => issue(root, { agent: 'top', allow }),
+  signRevocation: ({ root, holder }) => signRevocation(root, { token: holder.token }),
   present: presenting,
   'Holder.from': ({ holder }) => Holder.from(holder.credential),
   inspect: ({ holder }) => inspect(holder.token),
@@ -61,14 +54,15 @@ const LIBRARY = {
 }
 
 async function hierarchy(agents) {
-  const guard = openGuard(createWorkspace())
+  const folders = createWorkspace()
+  const guard = openGuard(folders)
   const boss = await populate(guard, agents)
   const asker = await (await guard.spawn({ agent: 'giver', allow: ['read memory:*'] })).spawn({ agent: 'asker' })
   guard.agent('giver').onRequest(() => true)
   const files = guard.register(fileTool({ base: guard.folder }))
   const user = await (await guard.spawn({ agent: 'user', allow: ['execute tool:files', 'read file:**'] })).holder()
   const runner = await guard.spawn({ agent: 'runner', role: 'coder' })
-  return { guard, boss, runner, asker, files, user, worker: guard.agent('worker-0') }
+  return { folders, guard, boss, runner, asker, files, user, worker: guard.agent('worker-0') }
 }
 
 async function drain(pieces) {
@@ -78,9 +72,13 @@ async function drain(pieces) {
 }
 
 const LISTING = { action: 'list', path: 'src' }
-const spawning = ({ boss }) => boss.spawn({ agent: fresh(), task: `task-${names}`, ...READER })
+const spawning = ({ boss }, agent = fresh()) => boss.spawn({ agent, task: agent, ...READER })
+const tokenOfNew = async (subject) => (await spawning(subject)).holder()
 const reading = async ({ worker }) => (await worker.access('read', 'file:src/a.ts')).authorized
+const signingIn = ({ guard }) => signIn(guard.folder, fresh())
+const exchanging = ({ guard }, { idToken }) => guard.exchange(idToken)
 const GUARD = {
+  'new Guard': ({ folders }) => !openGuard(folders).close(),
   spawn: spawning,
   access: reading,
   check: async ({ worker }) => (await worker.check({ tool: 'Bash', input: { command: 'ls' } })).code === 'not_granted',
@@ -100,17 +98,87 @@ const GUARD = {
     ({ files }, presentation) => files.call(presentation, LISTING),
   ],
   revoke: [spawning, ({ guard }, { id }) => guard.revoke({ agent: id })],
-  endTask: [
-    async (subject) => (await spawning(subject)) && `task-${names}`,
-    async ({ boss }, task) => (await boss.endTask(task)).length,
+  exchange: [signingIn, exchanging],
+  'revoke a person': [
+    (subject) => signingIn(subject).then(async (signed) => (await exchanging(subject, signed)) && signed),
+    ({ guard }, { person }) => guard.revoke({ person }).cutOff.length,
   ],
+  'revoke a key': [tokenOfNew, ({ guard }, { chain }) => guard.revoke({ key: chain.leaf.holder }).cutOff.length],
+  'revoke a delegation': [tokenOfNew, ({ boss }, { id }) => boss.revoke(id)],
+  'answer a revocation': [
+    async (subject) =>
+      signRevocation((await subject.boss.holder()).signer, { token: (await tokenOfNew(subject)).token }),
+    async ({ guard }, statement) => (await guard.answer(statement)).authorized,
+  ],
+  endTask: [spawning, async ({ boss }, { id }) => (await boss.endTask(id)).length],
   delegations: async ({ boss }) => (await boss.delegations()).length,
   pending: ({ guard }) => guard.pending(),
+  rotateKey: ({ guard }) => rotateKey(guard.workspace, 'jwt'),
   exportJwt: ({ guard }) => exportJwt(guard.workspace, 'worker-0'),
   searchAudit: ({ guard }) => searchAudit(guard.workspace, { agent: 'worker-0' }).length,
   scanAudit: ({ guard }) => [...scanAudit(guard.workspace, {})].length,
   verifyStoredAudit: ({ guard }) => verifyStoredAudit(guard.workspace).intact,
   exportAudit: ({ guard }) => drain(exportAudit(guard.workspace, {})),
+}
+
+/** Each agent has a request that waits, and every other one has its first approval of two. */
+async function queue(requests) {
+  const [first, second] = [generateKey(), generateKey()]
+  const rules = [{ allow: ['read memory:*'], approval: true }]
+  const trust = [first, second].map(({ publicKey: key }) => ({ key, purpose: 'approver' }))
+  const guard = temporaryGuard({ policy: { roles: { main: {} }, requests: { rules, approvals: 2 } }, trust })
+  const boss = await guard.spawn({ agent: 'boss', allow: ['read memory:*'] })
+  const asking = async (asker) => (await asker.request({ allow: ['read memory:a'] }).catch((error) => error)).code
+  const newAsker = () => boss.spawn({ agent: fresh() })
+  async function newRequest() {
+    await asking(await newAsker())
+    return searchAudit(guard.workspace, { decision: 'pending' }, 1)[0].resource.slice('request '.length)
+  }
+  for (const index of range(requests)) await newRequest().then((id) => index % 2 && guard.approve(id, first))
+  return { guard, first, asking, newAsker, newRequest }
+}
+
+const waiting = ({ newRequest }) => newRequest()
+const APPROVALS = {
+  'request that waits': [
+    ({ newAsker }) => newAsker(),
+    async ({ asking }, asker) => (await asking(asker)) === 'approval_pending',
+  ],
+  pending: async ({ guard }) => (await guard.pending()).length,
+  onPending: ({ guard }) =>
+    new Promise((resolve) => {
+      const stop = guard.onPending(() => resolve(!stop()))
+    }),
+  approve: [waiting, ({ guard, first }, id) => guard.approve(id, first)],
+  acceptApproval: [
+    async ({ guard, first }) => signApproval(first, (await guard.pending()).at(-1).terms),
+    ({ guard }, approval) => guard.acceptApproval(approval),
+  ],
+  deny: [waiting, ({ guard }, id) => guard.deny(id)],
+}
+
+/** A table with that many rows, and a file with that many lines. */
+async function data(count) {
+  const guard = temporaryGuard()
+  const file = path.join(guard.folder, 'data.db')
+  range(count).map(String).forEach(bareTable(file, 'OFF'))
+  fs.writeFileSync(path.join(guard.folder, 'data.txt'), 'a line of text\n'.repeat(count))
+  const allow = ['execute tool:*', 'read table:*', 'read file:**']
+  const user = await (await guard.spawn({ agent: 'user', allow })).holder()
+  return {
+    user,
+    database: guard.register(sqliteTool({ file })),
+    files: guard.register(fileTool({ base: guard.folder })),
+  }
+}
+
+const callOf = (tool, input) => [
+  ({ user }) => user.present({ audience: tool, request: { tool, input } }),
+  (subject, presentation) => subject[tool].call(presentation, input),
+]
+const DATA = {
+  sqliteTool: callOf('database', { sql: 'SELECT * FROM records' }),
+  fileTool: callOf('files', { action: 'read', path: 'data.txt' }),
 }
 
 async function line(depth) {
@@ -123,5 +191,7 @@ export const rows = [
   ...rowsOf('links', 3, (depth) => chain(depth, 5), LIBRARY),
   ...rowsOf('rules', 40, (rules) => chain(3, rules), LIBRARY),
   ...rowsOf('agents', 100, hierarchy, GUARD),
+  ...rowsOf('requests', 30, queue, APPROVALS),
+  ...rowsOf('rows', 1000, data, DATA),
   ...rowsOf('superiors', 3, line, { spawn: spawning, access: reading }),
 ]

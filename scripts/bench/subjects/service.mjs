@@ -18,9 +18,12 @@ export const fill = (root, stateHome, entries) => succeeded(runNode([FILL, root,
 /** Starts a server that prints one line of JSON, and ends with this process. */
 export async function startServer(args, options) {
   const child = spawn(process.execPath, args, { env: {}, stdio: ['ignore', 'pipe', 'ignore'], ...options })
-  process.prependListener('exit', () => child.kill('SIGKILL'))
-  const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), once(child, 'exit')])
-  return JSON.parse(line)
+  const [kill, exited] = [() => child.kill('SIGKILL'), once(child, 'exit')]
+  process.prependListener('exit', kill)
+  exited.then(() => process.off('exit', kill))
+  const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), exited])
+  const printed = JSON.parse(line)
+  return typeof printed === 'object' ? { ...printed, stop: () => kill() && exited } : printed
 }
 
 export async function serve(root, entries = 0, flags = []) {

@@ -70,6 +70,12 @@ export const SHELL_CALL = (file) => ({
 
 export const openGuard = ({ root, env }) => new Guard({ workspace: root, stateHome: env.CAPCHAIN_HOME, home: env.HOME })
 
+export function temporaryGuard(options) {
+  const guard = Guard.temporary(options)
+  process.on('exit', () => guard.close())
+  return guard
+}
+
 /** Adds workers under `boss`, which it returns. Each has made five calls, and every tenth is revoked. */
 export async function populate(guard, agents) {
   const allow = ['read file:**']
