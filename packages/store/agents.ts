@@ -98,6 +98,10 @@ export class Agents {
     return this.#select('WHERE session = ? AND host_id = ?', session, hostId)[0]
   }
 
+  isHolder(key: PublicKey): boolean {
+    return this.#select("WHERE record ->> 'holder' = ? LIMIT 1", key).length > 0
+  }
+
   /** Oldest first. */
   all(): AgentRecord[] {
     return this.#select('ORDER BY rowid')

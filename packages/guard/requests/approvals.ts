@@ -29,13 +29,17 @@ export interface PendingRequest {
 const WAIT_SECONDS = 3600
 const MOST_WAITING = 20
 
-/** Oldest first. Without `all`, only those that still wait for someone. */
-export async function listRequests(workspace: Workspace, { all = false } = {}): Promise<PendingRequest[]> {
+/** Oldest first. Without `all`, only those that still wait for someone. `skip` has ids to leave out. */
+export async function listRequests(
+  workspace: Workspace,
+  { all = false, skip }: { all?: boolean; skip?: ReadonlyMap<string, unknown> } = {},
+): Promise<PendingRequest[]> {
   const policy = await workspace.policyOrLastGood()
-  return new Requests(workspace.store.db)
-    .unexpired(workspace.now())
-    .map((stored) => viewOf(workspace, policy, stored))
-    .filter(({ state }) => all || state === 'pending')
+  const { db } = workspace.store
+  const stored = new Requests(db).unexpired(workspace.now()).filter(({ terms }) => !skip?.has(terms.id))
+  // As one reading, so that the agents are searched once for each approver's key, and not for each approval.
+  const views = db.reading(() => stored.map((request) => viewOf(workspace, policy, request)))
+  return views.filter(({ state }) => all || state === 'pending')
 }
 
 /** Approves with `signer`, or else as the person at this machine. Never put this within an agent's reach. */
@@ -151,7 +155,7 @@ function faultOfApprover(workspace: Workspace, policy: Policy, key: PublicKey): 
   const { agents, revocations } = workspace.store
   const fault = (why: string, suggestion: string) =>
     new CapchainError('not_an_approver', `The key ${key} ${why}`, suggestion)
-  if (agents.all().some(({ holder }) => holder === key)) return fault("is an agent's", 'A person must approve.')
+  if (agents.isHolder(key)) return fault("is an agent's", 'A person must approve.')
   const until = keysFor(workspace.trust(), 'approver').get(key) ?? 0
   if (until <= workspace.now() || revocations.hasKey(key)) {
     return fault('is not trusted to approve', `To trust it: capchain key trust --purpose approver -- ${key}`)

@@ -6,7 +6,8 @@ const POLL_MS = 250
 
 /** It looks at the store, so it sees what other processes open, and `listener` is never part of a decision. */
 export function watchRequests(workspace: Workspace, listener: (request: PendingRequest) => unknown): () => void {
-  let seen = new Set<string>()
+  /** When each request that was seen expires. */
+  const seen = new Map<string, number>()
   let isStopped = false
   let timer = setTimeout(look)
   const forget = workspace.onClose(stop)
@@ -14,13 +15,14 @@ export function watchRequests(workspace: Workspace, listener: (request: PendingR
 
   async function look(): Promise<void> {
     // A store or a policy that fails here fails the next decision too, which says why.
-    const all = await listRequests(workspace, { all: true }).catch(() => undefined)
+    const fresh = await listRequests(workspace, { all: true, skip: seen }).catch(() => [])
     if (isStopped) return
     timer = setTimeout(look, POLL_MS)
-    if (!all) return
-    const fresh = all.filter(({ terms, state }) => state === 'pending' && !seen.has(terms.id))
-    seen = new Set(all.map(({ terms }) => terms.id))
-    for (const request of fresh) void tell(request)
+    for (const [id, expires] of seen) if (expires <= workspace.now()) seen.delete(id)
+    for (const request of fresh) {
+      seen.set(request.terms.id, request.terms.expires)
+      if (request.state === 'pending') void tell(request)
+    }
   }
 
   async function tell(request: PendingRequest): Promise<void> {

@@ -110,7 +110,7 @@ export const SERVERS = {
   ui: ['--no-open'],
   serve: ['--port', '0'],
   'http --listen': ['0', '--url', 'http://127.0.0.1:1'],
-  'mcp --listen': ['0', '--', process.execPath, NOTES],
+  'mcp --listen': ['0', '--name', 'notes', '--', process.execPath, NOTES],
 }
 
 export const timeStart =
