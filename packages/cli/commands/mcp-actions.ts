@@ -71,7 +71,10 @@ async function listen(
 ): Promise<void> {
   const { url, close } = await (await import('../../hosts/mcp/http.js')).serveHttp(settings, connect, address)
   const audience = settings.audience ?? settings.name
-  print(options, { url, audience }, () => [printable(`Listening on ${url} for the audience ${audience}`)])
+  // On one line, as a program cannot wait for the end of this output.
+  console.log(
+    options.json ? JSON.stringify({ url, audience }) : printable(`Listening on ${url} for the audience ${audience}`),
+  )
   await stopped
   await close()
 }

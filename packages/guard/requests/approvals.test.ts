@@ -1,5 +1,5 @@
 import fs from 'node:fs'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { project } from '../../../test/support/project.js'
 import { outcome, team } from '../../../test/support/team.js'
 import { toJwks } from '../../core/crypto/trust.js'
@@ -22,6 +22,17 @@ async function waiting(requests = { rules: [{ allow: ['write table:*'], approval
     )
   return { ...made, ask, request, id: request.id, trust }
 }
+
+test('a list of requests searches the agents once for an approver, however many it approved', async () => {
+  const { guard, ask } = await waiting()
+  for (const table of ['a', 'b', 'c']) await ask({ allow: [`write table:${table}`] })
+  for (const { terms } of await guard.pending()) await guard.approve(terms.id)
+  const queries = vi.spyOn(guard.workspace.store.db, 'all')
+  expect((await listRequests(guard.workspace, { all: true })).map(({ state }) => state)).toEqual(
+    Array(4).fill('approved'),
+  )
+  expect(queries.mock.calls.filter(([sql]) => /FROM agents (?!WHERE id)/.test(sql))).toHaveLength(1)
+})
 
 describe('a person', () => {
   test('approves one request, which works once; repeats do not pile up', async () => {
