@@ -148,7 +148,7 @@ test.each([
     (shop) => {
       const open = new OpenWorkspaces({ follows: false })
       onTestFinished(() => open.close())
-      open.open(shop.location)
+      open.open(shop.workspace.location, shop.location)
       open.release()
       return open.maintain()
     },
