@@ -54,7 +54,7 @@ describe.each(['full', 'partial'])('at the %s level', (sandbox) => {
   test('a command inherits only its own descriptors, and nothing else keeps them open', async () => {
     const shop = sandboxedProject()
     const coder = await shop.agent('coder', HELD, { sandbox })
-    shop.write('list.sh', 'for n in {0..99}; do test -e /proc/$$/fd/$n && open+=" $n"; done; echo $open >&3')
+    shop.write('list.sh', 'for n in {0..254}; do test -e /proc/$$/fd/$n && open+=" $n"; done; echo $open >&3')
     const { child } = await coder.start(['bash', 'list.sh'], { stdio: ['ignore', 'ignore', 'ignore', 'pipe'] })
     expect(await text(child.stdio[3])).toBe('0 1 2 3\n')
   })

@@ -35,6 +35,20 @@ sub pairs_of {
   return map { [ @values[ 2 * $_, 2 * $_ + 1 ] ] } 0 .. @values / 2 - 1;
 }
 
+sub names_in {
+  opendir(my $listing, $_[0]) or return;
+  return readdir $listing;
+}
+
+sub close_on_exec_above {
+  my ($last) = @_;
+  my ($SET_FLAGS, $CLOSE_ON_EXEC) = (2, 1);
+  for (grep { /^\d+$/ && $_ > $last } names_in('/proc/self/fd')) {
+    open(my $handle, '<&=', $_) or next;
+    fcntl $handle, $SET_FLAGS, $CLOSE_ON_EXEC;
+  }
+}
+
 # A mount follows symlinks, and would make a file where one has gone.
 sub is_as_planned {
   my ($path) = @_;
@@ -92,7 +106,9 @@ sub run {
 unless (caller) {
   %ENV = map { s/^FOR_COMMAND_//r, $ENV{$_} } keys %ENV;
   load('namespaces.pl');    # While the call is being decided.
-  open(my $channel, '<&=', shift @ARGV) or refuse("no_sandbox: Cannot read the ticket: $!");
+  my $number = shift @ARGV;
+  close_on_exec_above($number);    # Native code in the caller may have left its files open.
+  open(my $channel, '<&=', $number) or refuse("no_sandbox: Cannot read the ticket: $!");
   my $text = do { local $/ = "\0end\0\0"; <$channel> } or exit 126;
   close $channel;
   run(ticket_from($text), @ARGV);

@@ -4,18 +4,6 @@ use strict;
 
 my $MOST_KEPT = 8;
 
-sub names_in {
-  opendir(my $listing, $_[0]) or return;
-  return readdir $listing;
-}
-
-# Whoever gave the command a pipe is waiting for it to close. The handles must last until `exec`.
-sub closed_on_exec {
-  my ($SET_FLAGS, $CLOSE_ON_EXEC) = (2, 1);
-  return map { my $handle; open($handle, '<&=', $_) && fcntl($handle, $SET_FLAGS, $CLOSE_ON_EXEC) ? $handle : () }
-    grep { /^\d+$/ && $_ > 2 } names_in('/proc/self/fd');
-}
-
 # Starts a process that outlives this one, and returns what it prints before the line "ready".
 sub start_detached {
   my ($folder, @command) = @_;
@@ -25,7 +13,7 @@ sub start_detached {
     exit 0 if fork;
     setpgrp;
     %ENV = ();
-    my @inherited = closed_on_exec();
+    close_on_exec_above(2);    # Whoever gave the command a pipe is waiting for it to close.
     chdir $folder and open(STDIN, '<', '/dev/null') and open(STDOUT, '>&', $writer) and open(STDERR, '>&', $writer) or exit 1;
     exec { $command[0] } @command or print "$command[0]: $!";
     exit 1;
