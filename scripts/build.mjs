@@ -133,7 +133,8 @@ const apart = { name: 'apart', resolveId: (id) => BUNDLED_APART[id] && { id: BUN
 
 async function bundleCommand() {
   const deciding = { 'hook/one-shot': 'hosts/hook/process.js', 'hook/thread': 'hosts/hook/resident/thread.js' }
-  await bundle(deciding, { groups: [SEARCH] })
+  // As an entry, the most used adapter goes in the hook's first file, though the other commands load it on demand.
+  await bundle({ ...deciding, 'hook/claude-code': 'hosts/claude-code/hook.js' }, { groups: [SEARCH] })
   await bundle({ 'hook/watchdog': 'hosts/hook/watchdog.js' })
   await bundle({ 'hook/resident': 'hosts/hook/resident/resident.js' })
   await bundle({ 'program/program': 'cli/program.js' }, { groups: SHARED })

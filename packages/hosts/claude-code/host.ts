@@ -1,5 +1,4 @@
 import { closed, type Entries, group, type Host, type Line, quiet } from '../common/host.js'
-import { answer } from './hook.js'
 import { LOCAL_SETTINGS, USER_SETTINGS } from './settings-names.js'
 import { claudeVersion, isBefore, SKIPS_UNKNOWN_EVENTS } from './version.js'
 
@@ -21,7 +20,7 @@ function claudeEntries(line: Line): Entries {
 }
 
 export const claudeCode: Host = {
-  adapter: async () => answer,
+  adapter: async () => (await import('./hook.js')).answer,
   title: 'Claude Code',
   file: LOCAL_SETTINGS,
   userFile: USER_SETTINGS,

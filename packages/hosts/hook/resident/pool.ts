@@ -25,7 +25,7 @@ interface Waiting {
   readonly resolve: (result: Result | undefined) => void
 }
 
-/** One thread answers every call, in order. Spare ones are started only while all are held up. */
+/** One thread answers every call, in order. A spare one gets a call only while those before it are held up. */
 export class Pool {
   #members: Member[] = [{ thread: new HookThread('first'), roots: [] }]
   readonly #queue: Waiting[] = []
@@ -65,21 +65,23 @@ export class Pool {
   #dispatch(): void {
     clearTimeout(this.#timer)
     for (let next = this.#queue[0]; next; next = this.#queue[0]) {
-      const free = this.#members.find(({ slowAt }) => slowAt === undefined)
-      const patience = free ? 0 : this.#waitsUntil() - performance.now()
+      const now = performance.now()
+      // A spare that got every other call would never be closed, and would grow as large as the first.
+      const due = this.#members.find(({ slowAt = Infinity }) => slowAt > now)
+      const patience = due ? (due.slowAt ?? now) - now : this.#waitsUntil() - now
       if (patience > 0) {
         // An answer that is already on its way is taken in first.
         this.#timer = setTimeout(() => setImmediate(() => this.#dispatch()), patience)
         return
       }
       this.#queue.shift()
-      const member = free ?? this.#addSpare()
+      const member = due ?? this.#addSpare()
       if (member) void this.#assign(member, next)
       else next.resolve(undefined)
     }
   }
 
-  /** While every thread has a task, a call waits for one of them until this time. */
+  /** While every thread is slow, a call waits for one of them until this time. */
   #waitsUntil(): number {
     const allSlowAt = Math.max(...this.#members.map(({ slowAt = 0 }) => slowAt))
     return allSlowAt + (FURTHER_WAIT_MS[this.#members.length - 1] ?? 0)

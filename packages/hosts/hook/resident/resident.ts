@@ -19,11 +19,14 @@ const MAINTAIN_EVERY_MS = 60_000
 /** For a connection that does not get as far as its call, and for closing the stores. */
 const PATIENCE_MS = 5000
 
+/** A running program can be replaced but not written to, and its time of change moves with each new link to it. */
+const versionOnDisk = (): string =>
+  `${fs.statSync(process.execPath).ino} ${fingerprintOf([builtFile('capchain.cjs')]).text}`
+
 class Resident {
   readonly #folder = process.cwd()
   readonly #address = newAddress()
-  readonly #code = [process.execPath, builtFile('capchain.cjs')]
-  readonly #version = fingerprintOf(this.#code).text
+  readonly #version = versionOnDisk()
   readonly #pool = new Pool(() => this.#leave())
   readonly #server = net.createServer({ allowHalfOpen: true }, (socket) => this.#accept(socket))
   readonly #calls = new Set<Promise<unknown>>()
@@ -82,7 +85,7 @@ class Resident {
       performance.now() - this.#lastCall < IDLE_MS &&
       isPublished(this.#folder, this.#address) &&
       (roots.length === 0 || roots.some((root) => fs.existsSync(root))) &&
-      attempt(() => fingerprintOf(this.#code).text) === this.#version
+      attempt(versionOnDisk) === this.#version
     if (isNeeded) this.#pool.closeUnusedSpares()
     else void this.#leave()
   }
