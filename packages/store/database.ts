@@ -16,7 +16,7 @@ const LONGEST_LOG_BYTES = 512 * 1024
 
 /** Calls write these tables all the time, so their writes leave the cache of `recall` alone, and must `remember` instead. */
 const ROUTINE_WRITE =
-  /^(?:INSERT INTO audit|REPLACE INTO audit_checkpoints|(?:INSERT INTO|UPDATE) (?:accounts|passes)|(?:INSERT INTO|DELETE FROM) (?:receipts|deliveries)) /
+  /^(?:INSERT INTO audit|REPLACE INTO audit_checkpoints|(?:INSERT INTO|UPDATE) (?:accounts|passes|commands)|(?:INSERT INTO|DELETE FROM) (?:receipts|deliveries|commands)) /
 
 /** One SQLite file in WAL mode. Every failure leaves as a `CapchainError` that names a remedy. */
 export class Database {
