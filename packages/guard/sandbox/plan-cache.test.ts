@@ -7,6 +7,7 @@ import { NO_LINE } from '../../sandbox/plan/line.js'
 import { loadState } from '../decide/call-state.js'
 import { planFor } from './command-sandbox.js'
 import { rightsOf } from './rights.js'
+import { planOfAgent } from './show.js'
 
 async function plannedProject() {
   const shop = sandboxedProject()
@@ -98,4 +99,14 @@ test('rights with a condition on files are planned for each time', async () => {
   await shop.agent('clerk', { role: 'clerk' })
   const state = await loadState(shop.workspace, { caller: { agent: 'clerk' }, env: shop.env })
   expect(rightsOf(state).identity).toBeUndefined()
+})
+
+test('the same variables in another order share a plan, and other variables do not', async () => {
+  const shop = sandboxedProject()
+  await shop.agent('coder')
+  const planWith = (variables) => planOfAgent(shop.workspace, 'coder', { env: Object.fromEntries(variables) })
+  const variables = Object.entries(shop.env)
+  const first = await planWith(variables)
+  expect(await planWith(variables.toReversed())).toBe(first)
+  expect((await planWith([...variables, ['SSH_AUTH_SOCK', shop.write('socket')]])).regions).not.toEqual(first.regions)
 })

@@ -12,9 +12,13 @@ const plans = new TextCache<Observed<Plan>>(MOST_PLANS, () => 1)
 
 /** The rights must not have been asked anything yet, as they remember what the disk said. */
 export function currentPlan(request: PlanRequest): Plan {
-  const { rights, index: _, ...stated } = request
+  const { rights, env, index: _, ...stated } = request
   if (rights.identity === undefined) return planSandbox(request)
-  const key = sha256Hex(JSON.stringify([rights.identity, stated]))
+  // The hook's client lists its variables in a new order each time.
+  const variables = Object.keys(env)
+    .sort()
+    .map((name) => [name, env[name]])
+  const key = sha256Hex(JSON.stringify([rights.identity, variables, stated]))
   const known = plans.get(key)
   if (known?.isCurrent()) return known.value
   const made = observing(() => planSandbox(request))
