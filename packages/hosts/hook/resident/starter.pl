@@ -34,7 +34,8 @@ sub become_resident {
   if (open(STDIN, '<&', $_[0]) && open(STDOUT, '>', '/dev/null') && open(STDERR, '>', '/dev/null') && chdir $folder) {
     POSIX::close($_) for 3 .. 255;
     # By default V8 lets garbage grow to several times what is in use.
-    exec {$node} $node, '--optimize-for-size', '--v8-pool-size=1', $program =~ s{[^/]*$}{hook/resident.cjs}r;
+    my @small = qw(--optimize-for-size --incremental-marking-hard-trigger=40 --v8-pool-size=1);
+    exec {$node} $node, @small, $program =~ s{[^/]*$}{hook/resident.cjs}r;
   }
   POSIX::_exit(2);
 }
