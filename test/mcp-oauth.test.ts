@@ -1,5 +1,6 @@
 import fs from 'node:fs'
 import path from 'node:path'
+import { text } from 'node:stream/consumers'
 import { expect, test, vi } from 'vitest'
 import { bearerChallenge } from '../packages/hosts/mcp/oauth/challenge.js'
 import { safeAddress } from '../packages/hosts/mcp/oauth/requests.js'
@@ -267,4 +268,47 @@ test('only the Bearer challenge of a header is read', () => {
   const header = 'Basic realm="Bearer scope=x", bearer Scope = "a \\"b", error=insufficient_scope, DPoP scope="c"'
   expect(bearerChallenge(header)).toEqual({ scope: 'a "b', error: 'insufficient_scope' })
   expect([bearerChallenge('Capchain'), bearerChallenge('Bearer')]).toEqual([undefined, {}])
+})
+
+/** Signs in to a server of 2025-03-26, which is its own authorization server. This one takes a secret only in the body. */
+async function olderSignIn(tokens) {
+  const { server, beginLogin, stored } = await setUp()
+  const { origin } = server
+  const asked = []
+  server.intercept.mcp = (request, response) => {
+    if (request.url === '/mcp') return response.writeHead(401, { 'www-authenticate': 'Bearer' }).end()
+    if (request.url === '/token') {
+      return text(request).then((body) => {
+        asked.push({ ...Object.fromEntries(new URLSearchParams(body)), header: request.headers.authorization })
+        json(response, { access_token: 'an-access-token', token_type: 'Bearer', ...tokens })
+      })
+    }
+    if (request.url !== '/.well-known/oauth-authorization-server') return response.writeHead(404).end()
+    return json(response, {
+      issuer: origin,
+      authorization_endpoint: `${origin}/authorize`,
+      token_endpoint: `${origin}/token`,
+      code_challenge_methods_supported: ['S256'],
+      token_endpoint_auth_methods_supported: ['client_secret_post'],
+    })
+  }
+  const { link, end } = await beginLogin(['--client-id', 'app', '--issuer', origin], WITH_SECRET)
+  await fetch(`${link.searchParams.get('redirect_uri')}?code=a-code&state=${link.searchParams.get('state')}`)
+  expect(await end()).toMatchObject({ status: 0 })
+  return { server, asked, tokens: stored().tokens }
+}
+
+test('a server with no resource metadata signs in by itself, and gets the secret where it asks for it', async () => {
+  const { server, asked, tokens } = await olderSignIn({ expires_in: 3600, refresh_token: 'a-refresh-token' })
+  expect(asked).toMatchObject([{ client_id: 'app', client_secret: SECRET, resource: server.url, header: undefined }])
+  expect(tokens.expiresAt - tokens.refreshAt).toBe(60_000)
+})
+
+test('a token that cannot be renewed is used to its end', async () => {
+  const { tokens } = await olderSignIn({ expires_in: 3600 })
+  expect(tokens.expiresAt - tokens.refreshAt).toBe(0)
+})
+
+test('a lifetime too long to count is taken as no end', async () => {
+  expect((await olderSignIn({ expires_in: 1e308 })).tokens).toEqual({ access: 'an-access-token' })
 })

@@ -52,9 +52,12 @@ async function tokensFrom(signIn: SignIn, answer: Promise<oauth.TokenEndpointRes
   })
   if (token_type !== 'bearer' || !/^[!-~]+$/.test(access_token)) throw signInFailed(`${issuer} gave no bearer token`)
   const tokens = { access: access_token, refresh: refresh_token ?? signIn.tokens?.refresh }
-  if (!expires_in) return tokens
-  const expiresAt = asked + expires_in * 1000
-  return { ...tokens, expiresAt, refreshAt: expiresAt - Math.min(EARLY_MS, expires_in * 500) }
+  const lifetime = (expires_in ?? 0) * 1000
+  if (!lifetime || !Number.isFinite(lifetime)) return tokens
+  const expiresAt = asked + lifetime
+  // Trying to renew any other token ends the sign-in.
+  const isRenewable = tokens.refresh !== undefined || signIn.grant === 'client_credentials'
+  return { ...tokens, expiresAt, refreshAt: expiresAt - (isRenewable ? Math.min(EARLY_MS, lifetime / 2) : 0) }
 }
 
 /** Of the server's answer only its code is kept. The rest may quote a token, and a model will read this. */
