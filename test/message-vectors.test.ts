@@ -4,6 +4,7 @@ import { refusalOf } from '../packages/core/decision.js'
 import { verifyPage } from '../packages/core/format/revocation-list.js'
 import { verifyRevocation } from '../packages/core/format/signed-revocation.js'
 import { CapchainError } from '../packages/core/index.js'
+import { withPersonEntry } from '../packages/core/mint/person-revocation.js'
 import { AuditTrust } from '../packages/guard/audit/trust.js'
 import { readApproval } from '../packages/guard/requests/approval-message.js'
 import { readRequest } from '../packages/guard/requests/message.js'
@@ -13,7 +14,7 @@ const trust = readJson('keys/trust.json')
 const isPublisher = (key) => trust.keys.some(({ x, purpose }) => x === key && purpose === 'publisher')
 
 const READERS = {
-  revocation: ({ message, now }) => verifyRevocation(message, trust, now),
+  revocation: ({ message, now }) => withPersonEntry(verifyRevocation(message, trust, now), now),
   list: ({ message }) => verifyPage(message, isPublisher),
   approval: ({ message }) => readApproval(message),
   request({ message, key }) {

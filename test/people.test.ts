@@ -1,4 +1,6 @@
 // A person's token at the service, on the command line, and at each guarded server.
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import * as client from 'openid-client'
 import { expect, onTestFinished, test } from 'vitest'
 import { generateKey, Holder, inspect, Verifier } from '../packages/core/index.js'
@@ -69,6 +71,22 @@ test("the token endpoint's errors are the RFC's", async () => {
     expect([changes, await answer(changes)]).toEqual([changes, '400 invalid_request'])
   }
   expect(await api.post('/v1/token', usual)).toMatchObject({ status: 400, error: 'invalid_request' })
+})
+
+test.each([
+  ['its issuer goes', () => [], 'expired'],
+  ['its client goes', (entry) => [{ ...entry, audience: 'other' }], 'expired'],
+  ['its role goes', (entry) => [{ ...entry, roles: entry.roles.slice(1) }], 'expired'],
+  ['its group goes', (entry) => [{ ...entry, roles: [{ role: 'lead', when: { groups: 'admins' } }] }], 'expired'],
+  ['another group goes', (entry) => [{ ...entry, roles: [{ role: 'lead', when: { groups: 'plat*' } }] }], 'allowed'],
+])('an edit of the policy reaches a live agent and those below it: %s', async (_, edit, code) => {
+  const { provider, p, guard } = await setUp()
+  const lead = await guard.exchange(await provider.signIn('ada'))
+  const worker = await lead.spawn({ agent: 'worker', allow: ['read memory:notes'] })
+  const policy = policyFor(provider)
+  const edited = { version: 1, ...policy, people: edit(policy.people[0]) }
+  writeFileSync(join(p.root, '.capchain/policy.yaml'), JSON.stringify(edited))
+  for (const agent of [lead, worker]) expect((await agent.access('read', 'memory:notes')).code).toBe(code)
 })
 
 test('the commands exchange, show, search and revoke', async () => {

@@ -28,6 +28,35 @@ const NEEDS_VERIFYING = ['email', 'phone_number']
 export const rolesFor = ({ roles }: IdentityProvider, claims: Claims): PersonRole[] =>
   roles.filter(({ when }) => when.every(([name, wanted]) => valuesOf(claims, name).some(isAmong(wanted))))
 
+/** What got a person their role. It is kept so that an edited policy can be asked again. */
+export interface Admission {
+  readonly clients: readonly string[]
+  /** Only the values that the policy asked for. */
+  readonly matched: readonly (readonly [claim: string, value: unknown])[]
+}
+
+export const matchedFor = ({ roles }: IdentityProvider, role: string, claims: Claims): Admission['matched'] =>
+  roles
+    .flatMap((entry) => (entry.role === role ? entry.when : []))
+    .flatMap(([name, wanted]) =>
+      valuesOf(claims, name)
+        .filter(isAmong(wanted))
+        .map((value) => [name, value] as const),
+    )
+
+export function stillAdmits(
+  provider: IdentityProvider,
+  role: string | undefined,
+  { clients, matched }: Admission,
+): boolean {
+  const holds = ([name, wanted]: PersonRole['when'][number]): boolean =>
+    matched.some(([claim, value]) => claim === name && isAmong(wanted)(value))
+  return (
+    clients.every((client) => provider.audiences.includes(client)) &&
+    provider.roles.some((entry) => entry.role === role && entry.when.every(holds))
+  )
+}
+
 const isAmong = (wanted: readonly Value[]) => (value: unknown) =>
   wanted.some((one) =>
     typeof one === 'string' && typeof value === 'string' ? nameMatcher(globFromText(one))(value) : one === value,

@@ -35,6 +35,10 @@ export interface SignIn {
   readonly time: number
   /** For an agent from an exchange: its `maxUses` are the person's, and are counted under this name. */
   readonly account?: string | undefined
+  /** For an agent from an exchange: the ID token's clients, and those of its claims that gave the role. */
+  readonly admission?:
+    | { readonly clients: readonly string[]; readonly matched: readonly (readonly [string, unknown])[] }
+    | undefined
 }
 
 /** The truth about an agent. Its tokens derive from this, and are issued again when it changes. */

@@ -49,6 +49,17 @@ export function messageVectors(format) {
   const CLAIM_ENTRY = { ...LINK_ENTRY, kind: 'claim', claim: 'scope:read' }
   const KEY_ENTRY = { kind: 'key', target: coder.key.publicKey }
 
+  const PERSON = sha256('capchain person\nhttps://id.example.com\n248289761001').toString('hex')
+  const PERSON_ENTRY = { kind: 'claim', target: PERSON, claim: `signed-in-by=${NOW + 30}` }
+  const standIn = (time, key) =>
+    forge({ agent: `person:${PERSON}`, key, notBefore: time, expires: time, maxDepth: 0, format })
+  const [forPerson, tooEarly, heldByAnother] = [
+    standIn(NOW + 30, root),
+    standIn(NOW + 61, root),
+    standIn(NOW + 30, coder.key),
+  ]
+  const naming = ([link]) => ({ '-3': hex(link.id) })
+
   const statements = [
     revokes('a link, by its issuer', lead.key, {}, LINK_ENTRY),
     revokes('a link, by the root', root, {}, LINK_ENTRY),
@@ -56,6 +67,20 @@ export function messageVectors(format) {
     revokes('one claim', lead.key, { '-4': 'scope:read' }, CLAIM_ENTRY),
     revokes('a key, by itself', coder.key, { '-3': undefined }, KEY_ENTRY),
     revokes('a root key, with no chain', root, { '-3': undefined }, { kind: 'key', target: root.publicKey }, []),
+    revokes('a person, by a root', root, naming(forPerson), PERSON_ENTRY, forPerson),
+    revokes(
+      "only a link, as a person's stand-in must be held by its root",
+      coder.key,
+      naming(heldByAnother),
+      { kind: 'link', target: heldByAnother[0].id, expires: NOW + 30 },
+      heldByAnother,
+    ),
+    statement(
+      "a person's sign-ins that are still to come",
+      'not_yet_valid',
+      { '-2': root.bytes, ...naming(tooEarly) },
+      { signedBy: root, links: tooEarly },
+    ),
     statement('by a stranger', 'not_yours', ...by(stranger)),
     statement(
       "a child revokes its parent's link",
@@ -97,6 +122,12 @@ export function messageVectors(format) {
     page('one entry of each kind', 'valid', ENTRIES, {
       reads: { ...header, entries: [LINK_ENTRY, KEY_ENTRY, CLAIM_ENTRY] },
     }),
+    page(
+      'a person',
+      'valid',
+      { '-9': [[hex(PERSON), PERSON_ENTRY.claim, 0xffffffff]] },
+      { reads: { ...header, entries: [PERSON_ENTRY] } },
+    ),
     page(
       'a delta, with a link that never expires',
       'valid',
@@ -153,5 +184,7 @@ export function messageVectors(format) {
     ...badApprovals,
   ]
 
-  return { now: NOW, cases: [...statements, ...pages, ...requests, ...approvals] }
+  // Version 1 knows no people.
+  const cases = [...statements, ...pages, ...requests, ...approvals]
+  return { now: NOW, cases: cases.filter(({ name }) => format > 1 || !name.includes('person')) }
 }

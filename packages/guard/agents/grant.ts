@@ -192,7 +192,7 @@ function recordFor(
   const { signIn, ttl = 0 } = request
   const onBehalf = signIn
     ? { signIn, deadline: workspace.now() + ttl }
-    : { signIn: from?.signIn && { ...from.signIn, account: undefined } }
+    : { signIn: from?.signIn && { person: from.signIn.person, time: from.signIn.time } }
   const agent = make({ id, parent: from?.id, role, type, attributes, deny, ...limits, ...onBehalf })
   return { agent, created: isNew }
 }

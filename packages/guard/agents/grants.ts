@@ -3,6 +3,7 @@ import { CapchainError, isAboutTheCall } from '../../core/errors.js'
 import { type Chain, inspect } from '../../core/format/chain.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import { oncePer } from '../../core/once-per.js'
+import { stillAdmits } from '../../policy/people.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { type Grant, type Issued, roleGrantOf } from '../../store/grants.js'
@@ -132,7 +133,8 @@ export class GrantResolver {
     const orphaned = grant.under !== undefined && !above
     // Revoking an agent marks all below it too. The cause is the topmost.
     const revokedAbove = parent?.ended?.code === 'revoked' ? parent.ended : undefined
-    const ended = revokedAbove ?? endOf(resolved, orphaned, this.#now) ?? parent?.ended
+    const ended =
+      revokedAbove ?? endOf(resolved, orphaned, this.#now) ?? endOfAdmission(resolved, this.#policy) ?? parent?.ended
     if (ended || grant.terms.imported) return { ...resolved, ended }
     this.#rootKey ??= this.#workspace.rootKey()
     const { hash } = this.#policy
@@ -179,4 +181,14 @@ function endOf({ agent, grant }: ResolvedGrant, orphaned: boolean, now: number):
   const when = now < deadline ? '' : ` at ${formatTime(deadline)}`
   const suggestion = 'Stop, and report what is left to do. Whoever gave the token can give a new one.'
   return new CapchainError('expired', `The token of ${agent.id} expired${when}`, suggestion)
+}
+
+/** A grant from an exchange lasts only while the policy would still give that person that role. */
+function endOfAdmission({ agent, grant }: ResolvedGrant, { people }: Policy): CapchainError | undefined {
+  const { id, role, signIn } = agent
+  if (!grant.terms.exchanged || !signIn?.admission) return undefined
+  const provider = people?.find(({ issuer }) => issuer === signIn.person.issuer)
+  if (provider && stillAdmits(provider, role, signIn.admission)) return undefined
+  const reason = `The policy no longer gives the role ${role} to the person whom ${id} acts for`
+  return new CapchainError('expired', reason, 'Stop, and report this. The person can try to sign in again.')
 }

@@ -1,5 +1,5 @@
 import { decodeJwt, generateKeyPair, UnsecuredJWT } from 'jose'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { CLIENT, identityProvider, policyFor } from '../../../test/support/identity-provider.js'
 import { generateKey, Holder, MemoryLedger, RevocationSet, signPersonRevocation, Verifier } from '../../core/index.js'
 import { compilePolicy } from '../../policy/compile.js'
@@ -258,6 +258,28 @@ describe('revoking a person', () => {
       'revoked',
       'allowed',
     ])
+  })
+
+  test('ends their agents here though the clock has gone back since they signed in', async () => {
+    const { provider, guard, exchange, advance, now } = await setUp()
+    const lead = await exchange({ auth_time: now() })
+    advance(-300)
+    guard.revoke({ person: provider.person('ada') })
+    advance(300)
+    expect(await reads(lead)).toBe('revoked')
+  })
+
+  test("is passed on as its own root's statement, and is not for a revoked root to make", async () => {
+    const root = generateKey()
+    const { provider, guard, exchange } = await setUp({}, { trust: [root.publicKey] })
+    const statement = await signPersonRevocation(root, provider.person('bob'))
+    const add = vi.spyOn(guard.workspace.store.revocations, 'add')
+    await guard.answer(statement)
+    expect(add.mock.calls).toMatchObject([[{ kind: 'claim' }, statement]])
+    const lead = await exchange()
+    guard.revoke({ key: root.publicKey })
+    expect((await guard.answer(await signPersonRevocation(root, provider.person('ada')))).code).toBe('revoked')
+    expect(await reads(lead)).toBe('allowed')
   })
 
   test('by a statement takes a trusted root, and a time that has come', async () => {

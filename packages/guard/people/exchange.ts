@@ -11,7 +11,7 @@ import { parseTerms } from '../../core/mint/terms.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
 import type { Charge } from '../../core/verify/ledger.js'
 import { isSamePerson, personId, revokedUntil } from '../../core/verify/person.js'
-import { type PersonRole, rolesFor } from '../../policy/people.js'
+import { matchedFor, type PersonRole, rolesFor } from '../../policy/people.js'
 import type { Policy } from '../../policy/policy.js'
 import { rightsOf } from '../../policy/rights.js'
 import type { AgentRecord, SignIn } from '../../store/agents.js'
@@ -76,7 +76,8 @@ async function admit(
   const ttl = entry.ttl ?? rightsOf(policy, { id, role, attributes: {} }).ttl
   // A refresh token gives new ID tokens with nobody there. So a sign-in with no `auth_time` counts as before any revocation.
   const time = Math.floor(Math.min(idToken.authenticated ?? 0, idToken.issued, now))
-  const signIn = { person: idToken.person, time, account: accountOf(entry, now) }
+  const admission = { clients: idToken.clients, matched: matchedFor(idToken.provider, role, idToken.claims) }
+  const signIn = { person: idToken.person, time, account: accountOf(entry, now), admission }
   await spend(workspace, idToken, signIn)
   if (renewed) extend(workspace, renewed, { signIn, maxUses, deadline: now + ttl })
   else await grant(workspace, { agent: id, isNew: true, role, holder, audience, ttl, maxUses, signIn })

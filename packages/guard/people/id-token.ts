@@ -12,6 +12,8 @@ export interface IdToken {
   readonly provider: IdentityProvider
   readonly person: Person
   readonly claims: JWTPayload
+  /** The audiences that it was issued to. */
+  readonly clients: readonly string[]
   /** Of what was signed. A signature can have several spellings. */
   readonly digest: string
   /** Seconds since 1970. From `expires` on, it is refused. */
@@ -56,8 +58,8 @@ export async function verifyIdToken(
   if (!/^(?:application\/)?jwt$/i.test(String(protectedHeader.typ ?? 'jwt')) || 'events' in claims) {
     throw malformed('That is another kind of JWT, and no ID token')
   }
-  const clients = claims.azp === undefined ? [claims.aud].flat() : [claims.azp]
-  if (!clients.every((client) => audiences.includes(client as string))) throw forAnotherClient()
+  const clients = (claims.azp === undefined ? [claims.aud].flat() : [claims.azp]) as string[]
+  if (!clients.every((client) => audiences.includes(client))) throw forAnotherClient()
   const { sub, iat, exp, auth_time: authenticated } = claims as Required<JWTPayload>
   const person = { issuer, subject: sub }
   if (!isPerson(person)) throw malformed('The ID token\'s "sub" must be text of 1 to 256 characters, on one line')
@@ -66,7 +68,8 @@ export async function verifyIdToken(
   }
   if (iat > now + CLOCK_SKEW_SECONDS) throw tooEarly()
   const digest = sha256Hex(text.slice(0, text.lastIndexOf('.')))
-  return { provider, person, claims, digest, issued: iat, expires: Math.ceil(exp) + CLOCK_SKEW_SECONDS, authenticated }
+  const expires = Math.ceil(exp) + CLOCK_SKEW_SECONDS
+  return { provider, person, claims, clients, digest, issued: iat, expires, authenticated }
 }
 
 const isTime = (value: unknown): value is number => typeof value === 'number' && value >= 0 && value < 1e11

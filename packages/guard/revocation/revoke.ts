@@ -47,7 +47,7 @@ export function revoke(workspace: Workspace, target: RevocationTarget, reason?: 
 /** As `revoke`, for an entry from a list or a statement. The caller has checked that its maker may revoke it. */
 export function revokeEntry(workspace: Workspace, entry: RevocationEntry, reason: string, proof?: string): Revoked {
   return workspace.store.db.transaction(() => {
-    if (cutoffOf(entry) !== undefined) return carryOut(workspace, scopeOfPerson(workspace, entry), reason)
+    if (cutoffOf(entry) !== undefined) return carryOut(workspace, { ...scopeOfPerson(workspace, entry), proof }, reason)
     if (entry.kind === 'claim') return revokeClaimAt(workspace, entry, reason, proof)
     bindAnnounced(workspace)
     const scope = entry.kind === 'key' ? scopeOfKey(workspace, entry.target) : scopeOfLink(workspace, entry)

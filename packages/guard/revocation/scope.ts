@@ -4,7 +4,8 @@ import { PrivateKey, type PublicKey, publicKeyBytes } from '../../core/crypto/ke
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
 import type { Person } from '../../core/format/link.js'
-import { cutoffOf, entryForPerson, formatPerson, personId } from '../../core/verify/person.js'
+import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
+import { cutoffOf, entryForPerson, formatPerson, isSamePerson, personId } from '../../core/verify/person.js'
 import { isLinkId } from '../../core/verify/revocations.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Grant } from '../../store/grants.js'
@@ -67,7 +68,7 @@ export function revocationScope(workspace: Workspace, target: RevocationTarget):
   if ('token' in target) return scopeOfToken(workspace, target.token.trim())
   if ('task' in target) return scopeOfTask(workspace, target.task)
   if ('key' in target) return scopeOfKey(workspace, target.key)
-  if ('person' in target) return scopeOfPerson(workspace, entryForPerson(target.person, workspace.now()), target.person)
+  if ('person' in target) return scopeOfPerson(workspace, entryNow(workspace, target.person), target.person)
   const { id } = agentNamed(workspace, target.agent)
   return { what: `agent ${id}`, agents: workspace.store.agents.subtree(id) }
 }
@@ -124,6 +125,17 @@ export function scopeOfKey(workspace: Workspace, key: PublicKey): RevocationScop
         : [],
     entry: { kind: 'key', target: key },
   }
+}
+
+/** It covers every sign-in that is known here, even if the clock has gone back since. */
+function entryNow(workspace: Workspace, person: Person): RevocationEntry {
+  const latest = workspace.store.agents
+    .all()
+    .reduce(
+      (time, { signIn }) => (signIn && isSamePerson(signIn.person, person) ? Math.max(time, signIn.time) : time),
+      0,
+    )
+  return entryForPerson(person, Math.max(workspace.now(), latest - CLOCK_SKEW_SECONDS))
 }
 
 /** Their agents' names stay free, for when they sign in again. An entry from elsewhere has only the person's id. */
