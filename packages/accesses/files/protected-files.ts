@@ -139,7 +139,8 @@ export function protectedPaths(folders: Folders, env: Environment, sideFolder?: 
     ...each(SIDE_FILES, sideFolder === undefined ? [] : [sideFolder]),
     ...each(CODE, ownCode()),
     ...each(INSTRUCTIONS, under(root, 'CLAUDE.md CLAUDE.local.md GEMINI.md')),
-    ...each(STARTUP, [...under(root, '.git/config .git/hooks'), ...under(home, STARTUP_FILES)]),
+    ...gitSettings(root),
+    ...each(STARTUP, under(home, STARTUP_FILES)),
     ...each(
       STARTUP,
       loaded.filter((file) => path.isAbsolute(file)).map((file) => path.resolve(file)),
@@ -156,6 +157,16 @@ export function protectedPaths(folders: Folders, env: Environment, sideFolder?: 
     return [entry, ...(real === entry.path ? [] : [{ ...entry, path: real }]), ...each(EXTENSIONS, linked)]
   })
   return [...targets, ...each(SETTINGS, MANAGED)]
+}
+
+/** The repository's settings, and the names that would lead git to others. */
+function gitSettings(root: string): ProtectedPath[] {
+  const isFolder = attempt(() => disk.stat(`${root}/.git`)?.isDirectory())
+  return [
+    ...each(STARTUP, under(root, isFolder ? '.git/config .git/config.worktree .git/commondir .git/hooks' : '.git')),
+    // With no sound `.git`, git takes a folder that has this file for a repository. A folder of that name does no harm.
+    { path: `${root}/HEAD`, except: ['*'], why: STARTUP },
+  ]
 }
 
 let lastNamed: { readonly key: string; readonly paths: readonly ProtectedPath[] } | undefined

@@ -56,7 +56,7 @@ function protectedName(file: string): Protected | undefined {
 }
 
 const startsWith = (names: readonly string[], pattern: string): boolean =>
-  pattern.split('/').every((part, index) => part === names[index] || (part === '*' && index < names.length))
+  pattern.split('/').every((part, index) => part === names[index] || (part === '*' && Boolean(names[index])))
 
 const isExcepted = (names: readonly string[], except: readonly string[] = []): boolean =>
   except.some((pattern) => startsWith(names, pattern))

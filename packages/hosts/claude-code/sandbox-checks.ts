@@ -8,7 +8,7 @@ import { testLevel } from '../../guard/operator.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import { fail, ok, type Result, warn } from '../common/finding.js'
 import { isObject } from '../common/payload.js'
-import { isPrefixCurrent, prefixInEffect } from './sandbox-setup.js'
+import { isPrefixCurrent, variablesInEffect } from './sandbox-setup.js'
 import { installedLevel, readClaudeSettings } from './settings.js'
 import { faultOfVariables, leadsToPrefix, PREFIX_VARIABLE, prefixFileOf } from './shell-prefix.js'
 
@@ -29,14 +29,10 @@ export async function checkSandbox(location: Location): Promise<Result[]> {
 function checkPrefix(location: Location, level: SandboxLevel): Result[] {
   const prefix = prefixFileOf(location.stateHome)
   if (!isPrefixCurrent(location)) return [fail(`The shell prefix ${prefix} is missing or out of date`, install(level))]
-  if (
-    !leadsToPrefix(location.stateHome, {
-      HOME: location.home,
-      [PREFIX_VARIABLE]: prefixInEffect(location, process.env),
-    })
-  )
+  const variables = variablesInEffect(location, process.env)
+  if (!leadsToPrefix(location.stateHome, { ...variables, HOME: location.home }))
     return [fail(`${PREFIX_VARIABLE} does not lead to ${prefix}, so sub-agents' commands are refused`, install(level))]
-  const fault = faultOfVariables(process.env, location.home)
+  const fault = faultOfVariables(variables, location.home)
   if (fault) return [fail(fault.message, fault.suggestion ?? install(level))]
   // No ticket waits for a host with this number, so the line runs as the person's own would.
   const env = { PATH: process.env.PATH, HOME: location.home, CLAUDE_PID: '0' }

@@ -34,10 +34,13 @@ import { ticketFolderOf } from './tickets.js'
 export const levelToKeep = (settings: SettingsFile): SandboxLevel | undefined =>
   ourHandlers(settings.value).length > 0 ? levelIn(settings) : 'full'
 
-/** The prefix that a session in this project would get. */
-export function prefixInEffect(location: Location, env: Environment): string | undefined {
-  const stated = readClaudeSettings(location).all.map(({ value }) => variablesIn(value)[PREFIX_VARIABLE])
-  return [...stated, env[PREFIX_VARIABLE]].find((prefix) => typeof prefix === 'string')
+/** The variables that a session in this project would get, if it were started with these. */
+export function variablesInEffect(location: Location, env: Environment): Environment {
+  const stated = readClaudeSettings(location)
+    .all.toReversed()
+    .flatMap(({ value }) => Object.entries(variablesIn(value)))
+    .filter((entry): entry is [string, string] => typeof entry[1] === 'string')
+  return { ...env, ...Object.fromEntries(stated) }
 }
 
 /** The line names the level too, so that a hook whose variables were removed refuses, and does not go without. */

@@ -38,12 +38,15 @@ export const leadsToPrefix = (stateHome: string, env: Environment): boolean => p
 
 /** A fixed place from which the host's shell loads code is protected. One in the working folder cannot be. */
 export function faultOfVariables(env: Environment, home: string): CapchainError | undefined {
-  const { variable } = loadedByShell(env, home).find(({ file }) => !path.isAbsolute(file)) ?? {}
+  const loaded = loadedByShell(env, home)
+  const { variable } = loaded.find(({ file }) => !path.isAbsolute(file)) ?? {}
   if (!variable) return undefined
+  const kept = loaded.filter((each) => each.variable === variable && path.isAbsolute(each.file)).map(({ file }) => file)
+  const mend = kept.length > 0 ? `export ${variable}=${quote(kept.join(':'))}` : `unset ${variable}`
   return new CapchainError(
     'no_sandbox',
     `${variable} has an empty or relative entry, so Claude Code's shell could load an agent's code with no sandbox`,
-    `The person can start Claude Code with only absolute paths in ${variable}, and no colon at either end.`,
+    `The person can leave only absolute paths where it is set, and start Claude Code again. In a shell: ${mend}`,
   )
 }
 
