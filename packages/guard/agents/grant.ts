@@ -8,6 +8,7 @@ import { bindVariables } from '../../core/rules/rule.js'
 import { EffectiveRights } from '../../core/verify/effective-rights.js'
 import { likelyRule } from '../../policy/parse.js'
 import type { Policy } from '../../policy/policy.js'
+import { endCommands, removeScratch } from '../../sandbox/run/agent-folders.js'
 import { type AgentRecord, budgetAccount, type SignIn } from '../../store/agents.js'
 import type { Grants } from '../../store/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -105,6 +106,11 @@ export async function grant(workspace: Workspace, request: GrantRequest): Promis
       revokedClaims: [],
     })
     assertNoConflict(workspace, policy, agent.id, held, granted.chain.links)
+    if (agent === made) {
+      // An earlier agent may have had this id, and its sandbox goes by that.
+      endCommands(workspace.location, [agent.id])
+      removeScratch(workspace.location, [agent.id])
+    }
     return granted
   })
 }

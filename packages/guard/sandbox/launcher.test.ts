@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import fs from 'node:fs'
 import path from 'node:path'
 import { text } from 'node:stream/consumers'
-import { describe, expect, test, vi } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { BIN } from '../../../test/support/project.js'
 import { heldTo, sandboxedProject } from '../../../test/support/sandbox.js'
 import { perl } from '../../sandbox/backends/backend.js'
@@ -169,4 +169,16 @@ test("the process that masks a server's later output is closed to commands", asy
     cd "$(dirname $found)" && echo found
     for file in root$OLDPWD/.env cwd/.env mem environ fd/0 fd/1; do (: < $file) 2>/dev/null && echo $file; done`)
   expect(stdout).toBe('found\n')
+})
+
+test("a new agent with an expired one's id gets neither its processes nor its files", async () => {
+  vi.useFakeTimers({ toFake: ['Date'] })
+  onTestFinished(() => vi.useRealTimers())
+  const shop = sandboxedProject()
+  const first = await shop.agent('coder', { role: 'coder', ttl: '1m' })
+  await first.script('echo old > $XDG_CACHE_HOME/note; sleep 100 > /dev/null 2>&1 &')
+  vi.setSystemTime(Date.now() + 600_000)
+  const second = await shop.agent('coder', HELD)
+  const { stdout } = await second.script('echo ran; cat $XDG_CACHE_HOME/note; grep -hx sleep /proc/[0-9]*/comm')
+  expect(stdout).toBe('ran\n')
 })
