@@ -217,6 +217,52 @@ test('a callback with the wrong state is ignored; one from another issuer, or a 
   expect([server.grants, fs.existsSync(folder)]).toEqual([[], false])
 })
 
+test('a code that comes to the redirect address of another issuer is sent nowhere', async () => {
+  const { server, beginLogin } = await setUp()
+  const { origin, issuer, url } = server
+  const honest = await beginLogin()
+  await fetch(await browse(honest.link))
+  await honest.end()
+  // It names the honest sign-in page, and its own token endpoint. No `iss` gives that away.
+  const documents = {
+    '/.well-known/oauth-protected-resource': { resource: url, authorization_servers: [origin] },
+    '/.well-known/oauth-authorization-server': {
+      ...{ issuer: origin, authorization_endpoint: `${issuer}/auth`, token_endpoint: `${origin}/token` },
+      code_challenge_methods_supported: ['S256'],
+    },
+  }
+  const asked = []
+  server.intercept.mcp = ({ url: at }, response) =>
+    asked.push(at) && json(response, documents[at] ?? {}, documents[at] ? 200 : 404)
+  const { link, end } = await beginLogin(['--client-id', 'app'])
+  const [registered, ours] = [honest.link, link].map(({ searchParams }) => new URL(searchParams.get('redirect_uri')))
+  await fetch(`${ours.origin}${registered.pathname}?code=a-code&state=${link.searchParams.get('state')}`)
+  const { status, stderr } = await end()
+  expect([status, asked.includes('/token')]).toEqual([2, false])
+  expect(stderr).toContain('another authorization server')
+  expect(stderr).toContain(`What you grant at ${issuer} goes to ${origin}`)
+})
+
+test('a sign-in is for one query, which no message shows', async () => {
+  const { p, server, login } = await setUp()
+  await login()
+  server.seen.length = 0
+  const url = `${server.url}?tenant=a-key`
+  const { stderr } = await p.run(['mcp', 'draft', '--url', url])
+  expect(new Set(server.seen)).toEqual(new Set([undefined]))
+  expect(stderr).toMatch(/needs a sign-in.*login --url URL/s)
+  expect(stderr).not.toContain('a-key')
+
+  for (const [tenant, words] of [
+    ['other', 'is meant for'],
+    ['a-key', 'gives no metadata'],
+  ]) {
+    const resource = `${server.url}?tenant=${tenant}`
+    server.intercept.mcp = (_, response) => json(response, { resource, authorization_servers: [server.origin] })
+    expect((await p.run(['mcp', 'login', '--url', url])).stderr).toContain(words)
+  }
+})
+
 test('metadata that is unsafe or lacking is refused by name', async () => {
   const { server, run } = await setUp()
   const { origin, url } = server

@@ -1,4 +1,5 @@
 // A real authorization server, a real MCP server that asks it about each token, and a person with a browser.
+import { createHash } from 'node:crypto'
 import { Readable } from 'node:stream'
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server'
 import Provider from 'oidc-provider'
@@ -18,11 +19,13 @@ export async function protectedServer({ lifetime = 3600 } = {}) {
     async (request, response) => state.intercept.mcp?.(request, response) || mcp(request, response),
   )
   const url = `${origin}/mcp`
+  // People register this path, so it must never change.
+  const callback = `/callback-${createHash('sha256').update(issuer).digest('hex').slice(0, 32)}`
   const native = { application_type: 'native', grant_types: ['authorization_code', 'refresh_token'] }
   provider = new Provider(issuer, {
     clients: [
       { client_id: 'ci', client_secret: SECRET, grant_types: ['client_credentials'], response_types: [] },
-      { ...native, client_id: 'app', client_secret: SECRET, redirect_uris: ['http://127.0.0.1/callback'] },
+      { ...native, client_id: 'app', client_secret: SECRET, redirect_uris: [`http://127.0.0.1${callback}`] },
     ],
     cookies: { keys: ['test'] },
     rotateRefreshToken: true,
@@ -81,7 +84,7 @@ export async function protectedServer({ lifetime = 3600 } = {}) {
 export async function browse(link, { declines = false } = {}) {
   const cookies = new Map()
   let [url, body] = [new URL(link), undefined]
-  while (url.pathname !== '/callback') {
+  while (!url.pathname.startsWith('/callback')) {
     const headers = { cookie: [...cookies].map((pair) => pair.join('=')).join('; ') }
     const response = await fetch(url, { method: body ? 'POST' : 'GET', body, headers, redirect: 'manual' })
     for (const cookie of response.headers.getSetCookie()) cookies.set(...cookie.split(';')[0].split('='))

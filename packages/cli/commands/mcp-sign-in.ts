@@ -15,7 +15,15 @@ export async function login(options: SignInOptions): Promise<void> {
     ...options,
     clientSecret: process.env.CAPCHAIN_CLIENT_SECRET,
     // It is not passed to a browser, whose command line any process can read.
-    onLink: (link) => console.error(`To sign in, open this link in a browser on this machine:\n\n  ${link}\n`),
+    onLink(link, receiver, redirectUri) {
+      const lines = [
+        `To sign in, open this link in a browser on this machine:\n\n  ${link}\n`,
+        `What you grant at ${link.origin} goes to ${receiver}, for ${file.server}.`,
+        'Stop if the page asks for access to some other service.',
+        ...(options.clientId ? [`The client must have the redirect address ${redirectUri}.`] : []),
+      ]
+      console.error(lines.join('\n'))
+    },
   })
   const renews = grant === 'client_credentials' || tokens?.refresh !== undefined
   print(options, { server, issuer: authorizationServer.issuer, scope, renews }, () => [

@@ -44,7 +44,7 @@ export function register(program: Command): void {
     .option('--client-id <id>', 'a client that you registered; set CAPCHAIN_CLIENT_SECRET if it has a secret')
     .option('--client-credentials', 'sign in as that client, with no person and no browser')
     .option('--issuer <url>', 'the authorization server to expect; needed with a secret')
-    .option('--port <n>', 'of the redirect address, http://127.0.0.1:PORT/callback; 0 takes a free one', count, 0)
+    .option('--port <n>', 'of the redirect address, on 127.0.0.1; 0 takes a free one', count, 0)
     .action(signingIn('login'))
   define(mcp, 'logout', "delete this project's tokens for --url, and have them revoked", [
     'mcp logout --url https://tracker.example.com/mcp',

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http'
 import { CapchainError } from '../../../core/errors.js'
 import { quote } from '../../../core/quote.js'
 import { bearerChallenge, joinScopes } from './challenge.js'
-import { loginCommand, type SignIn, type SignInFile } from './sign-in-file.js'
+import { LOGIN_COMMAND, type SignIn, type SignInFile } from './sign-in-file.js'
 
 const MOST_HIDDEN = 8
 /** Replacing a shorter one could change other text. */
@@ -61,9 +61,9 @@ export class AccessTokens {
     if (status !== 401 && !lacksScope) return undefined
     const signIn = this.#file.read()
     if (!signIn && !challenge) return undefined
-    const { server } = this.#file
+    const { server, loginCommand } = this.#file
     // The path of a server that may not use OAuth could be its key.
-    const command = loginCommand(signIn || challenge?.metadataUrl ? server : 'URL')
+    const command = signIn || challenge?.metadataUrl ? loginCommand : LOGIN_COMMAND
     const scope = joinScopes(signIn?.scope, challenge?.scope) ?? ''
     const wider = lacksScope && PLAIN_SCOPES.test(scope) ? ` --scope ${quote(scope)}` : ''
     const what = lacksScope ? 'needs a sign-in with more scopes' : stateOf(signIn)
@@ -80,7 +80,7 @@ export class AccessTokens {
     const { renewTokens } = await import('./token-endpoint.js')
     const tokens = await renewTokens(signIn).catch((error: CapchainError) => {
       if (error.code === 'sign_in_needed') return undefined
-      const suggestion = `The call did not run. If this goes on, the person can run: ${loginCommand(signIn.server)}`
+      const suggestion = `The call did not run. If this goes on, the person can run: ${this.#file.loginCommand}`
       throw new CapchainError(error.code, `The sign-in could not be renewed. ${error.message}`, suggestion)
     })
     this.#file.write({ ...signIn, tokens })

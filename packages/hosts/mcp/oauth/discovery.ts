@@ -48,7 +48,9 @@ export async function discover(url: URL, issuer?: string): Promise<Discovered> {
   }
   // Servers of 2025-03-26 have no metadata, and are their own authorization server.
   const { resource = server, authorization_servers: issuers = [url.origin], scopes_supported } = metadata ?? {}
-  if (!covers(resource, server)) throw signInFailed(`${server} asks for a token that is meant for ${resource}`)
+  if (!covers(resource, url)) {
+    throw signInFailed(`${server} asks for a token that is meant for ${resource.replace(/\?.*/s, '?…')}`)
+  }
   const chosen = issuers.find((each) => issuer === undefined || trimmed(each) === trimmed(issuer))
   if (chosen === undefined) throw signInFailed(`${server} signs in with ${issuers.join(' or ')}, not with --issuer`)
   const authorizationServer = await authorizationServerOf(chosen, server)
@@ -89,8 +91,11 @@ async function firstDocument<Document>(places: readonly string[], schema: z.ZodT
 }
 
 /** Or one server could have us fetch a token for another, and hand it over. */
-function covers(resource: string, server: string): boolean {
-  return URL.canParse(resource) && `${server}/`.startsWith(`${trimmed(serverOf(new URL(resource)))}/`)
+function covers(resource: string, url: URL): boolean {
+  if (!URL.canParse(resource)) return false
+  const stated = new URL(resource)
+  const hasItsQuery = [...stated.searchParams].every(([name, value]) => url.searchParams.getAll(name).includes(value))
+  return hasItsQuery && `${serverOf(url)}/`.startsWith(`${trimmed(serverOf(stated))}/`)
 }
 
 const trimmed = (text: string): string => text.replace(/\/$/, '')

@@ -1,6 +1,7 @@
 // What the person does: signing in, and signing out.
 import * as oauth from 'openid-client'
 import { z } from 'zod'
+import { sha256Hex } from '../../../core/bytes.js'
 import { CapchainError, invalidInput } from '../../../core/errors.js'
 import { quote } from '../../../core/quote.js'
 import { listen } from '../../../listener/listen.js'
@@ -19,15 +20,14 @@ export interface LoginOptions {
   readonly clientCredentials?: boolean | undefined
   /** Of the redirect address, on 127.0.0.1. */
   readonly port: number
-  /** Shows the person where to sign in. */
-  onLink(link: string): void
+  /** Shows the person where to sign in, and the origin that is then sent the code. */
+  onLink(link: URL, receiver: string, redirectUri: string): void
 }
 
 /** A sign-in that is under way. */
 type Draft = Omit<SignIn, 'client' | 'grant'> & { readonly authorizationServer: AuthorizationServer }
 
 const WAIT_MINUTES = 10
-const OWN_CLIENT = 'Register a client with it, and give --client-id and --port.'
 
 const REGISTERED = z.object({
   client_id: z.string().min(1),
@@ -85,7 +85,7 @@ async function asPerson(draft: Draft, given: SignIn['client'] | undefined, optio
     throw signInFailed(`${issuer} offers no sign-in with PKCE (S256), which MCP requires`)
   }
   const checks = { expectedState: oauth.randomState(), pkceCodeVerifier: oauth.randomPKCECodeVerifier() }
-  const { redirectUri, callback, close } = await awaitCallback(options.port, checks.expectedState)
+  const { redirectUri, callback, close } = await awaitCallback(options.port, issuer, checks.expectedState)
   try {
     const client = given ?? (await register(authorizationServer, redirectUri))
     const signIn = { ...draft, client, grant: 'authorization_code' } as const
@@ -101,40 +101,54 @@ async function asPerson(draft: Draft, given: SignIn['client'] | undefined, optio
       ...(scope && { scope }),
       ...(offline && { prompt: 'consent' }),
     })
-    options.onLink(link.href)
-    const query = await callback
-    if (query === undefined) throw signInFailed(`Nobody signed in within ${WAIT_MINUTES} minutes`)
-    return { ...signIn, tokens: await redeemCode(signIn, new URL(`${redirectUri}?${query}`), checks) }
+    options.onLink(link, new URL(authorizationServer.token_endpoint).origin, redirectUri)
+    const answer = await callback
+    if (answer === undefined) throw signInFailed(`Nobody signed in within ${WAIT_MINUTES} minutes`)
+    if (answer.path !== callbackPath(issuer)) {
+      const reason = `The answer came to the redirect address of another authorization server than ${issuer}`
+      throw signInFailed(reason, `It was sent nowhere. A client of ${issuer} must have the address ${redirectUri}`)
+    }
+    return { ...signIn, tokens: await redeemCode(signIn, new URL(`${redirectUri}?${answer.query}`), checks) }
   } finally {
     await close()
   }
 }
 
+/** Each issuer has its own, so that one cannot pass the person on to another and be sent that one's code (RFC 9700, 4.4.2.2). */
+const callbackPath = (issuer: string): string => `/callback-${sha256Hex(issuer).slice(0, 32)}`
+
+interface Answer {
+  readonly path: string
+  readonly query: URLSearchParams
+}
+
 /** A request without the state is not the browser's, and does not end the wait. */
-async function awaitCallback(port: number, state: string) {
-  let settle: (query?: URLSearchParams) => void
-  const callback = new Promise<URLSearchParams | undefined>((resolve) => {
+async function awaitCallback(port: number, issuer: string, state: string) {
+  let settle: (answer?: Answer) => void
+  const callback = new Promise<Answer | undefined>((resolve) => {
     settle = resolve
   })
   const { origin, close } = await listen(
     ({ url = '' }, response) => {
-      const query = new URLSearchParams(/^\/callback\?(.*)/.exec(url)?.[1])
+      const [, path = '', search] = /^(.*?)\?(.*)/.exec(url) ?? []
+      const query = new URLSearchParams(search)
       const isOurs = query.get('state') === state
       response.writeHead(isOurs ? 200 : 400, { 'content-type': 'text/plain', 'cache-control': 'no-store' })
       response.end(isOurs ? 'You can close this page. The terminal has the result.\n' : 'No sign-in waits for this.\n')
-      if (isOurs) settle(query)
+      if (isOurs) settle({ path, query })
     },
     { port },
     'Choose another --port.',
   )
   setTimeout(() => settle(), WAIT_MINUTES * 60_000).unref()
-  return { redirectUri: `${origin}/callback`, callback, close: () => close(100) }
+  return { redirectUri: origin + callbackPath(issuer), callback, close: () => close(100) }
 }
 
 /** RFC 7591. */
 async function register(server: AuthorizationServer, redirectUri: string): Promise<SignIn['client']> {
   const { issuer, registration_endpoint, token_endpoint_auth_methods_supported: methods = ['none'] } = server
-  if (!registration_endpoint) throw signInFailed(`${issuer} does not let clients register themselves`, OWN_CLIENT)
+  const ownClient = `Register a client with the redirect address ${redirectUri}, and give --client-id and that --port.`
+  if (!registration_endpoint) throw signInFailed(`${issuer} does not let clients register themselves`, ownClient)
   const response = await postJson(new URL(registration_endpoint), {
     client_name: 'capchain',
     application_type: 'native',
@@ -147,7 +161,7 @@ async function register(server: AuthorizationServer, redirectUri: string): Promi
   const { data } = REGISTERED.safeParse(answer)
   if (!response.ok || !data) {
     const { error = `HTTP status ${response.status}`, error_description: why = error } = fieldsOf(answer)
-    throw signInFailed(`${issuer} registered no client: ${String(why).slice(0, 200)}`, OWN_CLIENT)
+    throw signInFailed(`${issuer} registered no client: ${String(why).slice(0, 200)}`, ownClient)
   }
   const { client_id, client_secret, token_endpoint_auth_method: method } = data
   return clientOf(server, client_id, method === 'none' ? undefined : client_secret, method ? [method] : undefined)

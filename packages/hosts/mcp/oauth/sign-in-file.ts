@@ -45,21 +45,25 @@ export type Tokens = NonNullable<SignIn['tokens']>
 /** Without the query, which can hold a key. */
 export const serverOf = (url: URL): string => url.origin + url.pathname
 
-export const loginCommand = (server: string): string => `capchain mcp login --url ${quote(server)}`
+/** For an address that must not be shown. */
+export const LOGIN_COMMAND = 'capchain mcp login --url URL'
 
 /** One project's sign-in to one server. No other project gets it, since another has another policy. */
 export class SignInFile {
   readonly server: string
+  readonly loginCommand: string
   readonly #file: string
 
   constructor({ state }: Pick<Location, 'state'>, url: URL) {
     this.server = serverOf(url)
-    this.#file = path.join(state, 'sign-ins', `${sha256Hex(this.server).slice(0, 32)}.json`)
+    this.loginCommand = url.search ? LOGIN_COMMAND : `capchain mcp login --url ${quote(this.server)}`
+    // A query can choose the tenant, or the server behind a gateway, so each has its own sign-in.
+    this.#file = path.join(state, 'sign-ins', `${sha256Hex(this.server + url.search).slice(0, 32)}.json`)
   }
 
   read(): SignIn | undefined {
     if (!fs.existsSync(this.#file)) return undefined
-    const remedy = `In a terminal, run: ${loginCommand(this.server)}`
+    const remedy = `In a terminal, run: ${this.loginCommand}`
     const content = fieldsOf(readJson(this.#file, 'sign_in_needed', remedy))
     if (Number(content.version) > VERSION) {
       throw new CapchainError('store_too_new', `${this.#file} was written by a newer capchain`, 'Upgrade capchain.')
