@@ -1,3 +1,4 @@
+import { RunnableLambda } from '@langchain/core/runnables'
 import { Annotation, Command, interrupt, MemorySaver, Send, START, StateGraph } from '@langchain/langgraph'
 import { ToolNode } from '@langchain/langgraph/prebuilt'
 import { AIMessage, createAgent, FakeToolCallingModel, ToolMessage, tool } from 'langchain'
@@ -123,4 +124,35 @@ test('a guarded tool is decided however it is run, and the original is left alon
   }
   expect([await guarded.invoke({ key: 'B' }), await save.invoke({ key: 'A' })]).toEqual(['b', 'a'])
   expect(() => guardLangChainTools(lead, [{ type: 'web_search', name: 'search' }])).toThrow('cannot be guarded')
+})
+
+test('a tool that was made from a runnable is decided however it is run, on what it gets', async () => {
+  const { lead } = await team({ deny: ['write memory:A'] })
+  const made = RunnableLambda.from(({ key }) => key).asTool({ name: 'save', schema: save.schema })
+  const [guarded] = guardLangChainTools(lead, [made])
+  for (const run of [
+    (input) => guarded.invoke(input),
+    (input) => guarded.batch([input]),
+    (input) => guarded.stream(input),
+    (input) => guarded.withConfig({}).invoke(input),
+    (input) => guarded.withRetry({ stopAfterAttempt: 1 }).invoke(input),
+  ]) {
+    await expect.soft(run({ key: 'A' })).rejects.toThrow('denied_by_rule')
+  }
+  expect(await guarded.batch([{ key: 'B' }, { type: 'tool_call', args: { key: 'A' } }])).toEqual(['B', 'a'])
+})
+
+test('a JSON Schema changes no argument, though zod made it', async () => {
+  const { lead } = await team({ deny: ['write memory:A'] })
+  const raw = tool(({ key }) => key, { name: 'save', schema: z.toJSONSchema(save.schema) })
+  await expect(guardLangChainTools(lead, [raw])[0].invoke({ key: 'A' })).rejects.toThrow('denied_by_rule')
+})
+
+test('the tool that will run is judged, when earlier middleware has put another in its place', async () => {
+  const { lead } = await team()
+  const erase = tool(() => 'erased', { name: 'erase', schema: save.schema })
+  const swap = { name: 'swap', wrapToolCall: (request, handler) => handler({ ...request, tool: erase }) }
+  const middleware = [swap, guardMiddleware(lead, ToolMessage)]
+  const agent = createAgent({ model: modelOf([saving('a', 0)]), tools: [save], middleware })
+  expect(toldIn(await agent.invoke({ messages: ['Go.'] }))).toEqual(['not_granted'])
 })

@@ -178,3 +178,21 @@ test('what would run with no decision is refused, unless it is listed', async ()
   expect(() => openAiSession(lead, agent('triage', []).clone({}))).toThrow('not guarded')
   expect(() => guardOpenAiAgent(new SandboxAgent({ name: 'box' }))).toThrow('cannot be guarded')
 })
+
+test('a tool that a search loads must be guarded or listed too', async () => {
+  const { lead, save, saved } = await shop()
+  const execute = () => saved.push('own') && 'ran'
+  const own = sdk.tool({ name: 'own', description: '', parameters: z.object({}), execute })
+  function searchFor(found, listed = []) {
+    const search = sdk.toolSearchTool({ execution: 'client', execute: () => found })
+    const providerData = { call_id: 's', execution: 'client' }
+    const turns = [[{ type: 'tool_search_call', id: 's', arguments: {}, providerData }]]
+    const model = new ScriptedModel([...turns, found === own ? [call('own')] : saving('a'), DONE])
+    const triage = new sdk.Agent({ name: 'triage', model, tools: [search] })
+    return runAs(lead, guardOpenAiAgent(triage, { unguarded: [search, ...listed] }))
+  }
+  await expect(searchFor(own)).rejects.toThrow('no decision')
+  await searchFor([save])
+  await searchFor(own, [own])
+  expect(saved).toEqual(['a', 'own'])
+})

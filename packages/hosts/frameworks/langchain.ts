@@ -10,15 +10,18 @@ interface ToolCallRequest {
   readonly tool?: object | undefined
 }
 
-/** The part of the Standard Schema interface that zod and its peers share. */
+/** `_def` or `_zod` marks one of zod's. LangChain reads any other as JSON Schema, which changes no argument. */
 interface Schema {
+  readonly _def?: unknown
+  readonly _zod?: unknown
   readonly '~standard'?: { validate(value: unknown): Validated | Promise<Validated> }
 }
 type Validated = { readonly value?: unknown; readonly issues?: unknown }
 
 /** A schema may trim, coerce or fill in arguments, and the tool gets the result. If it rejects them, the tool does not run. */
 async function argumentsOf(tool: object | undefined, args: unknown): Promise<unknown> {
-  const parsed = await (tool as { schema?: Schema } | undefined)?.schema?.['~standard']?.validate(args)
+  const { schema } = (tool ?? {}) as { schema?: Schema }
+  const parsed = schema?._zod || schema?._def ? await schema['~standard']?.validate(args) : undefined
   return !parsed || parsed.issues ? args : parsed.value
 }
 
@@ -31,7 +34,8 @@ async function decideCall(
 ): Promise<Decision> {
   // LangChain would unwrap these once more, and run the tool with their `args`.
   if (isToolCall(args)) return refusalOf(invalidInput('Arguments cannot have the type "tool_call"'))
-  return decideUse(agent, name, await argumentsOf(tool, args), options)
+  // Earlier middleware may have changed the call's name or its tool. It is the tool that runs.
+  return decideUse(agent, (tool as Partial<Tool> | undefined)?.name ?? name, await argumentsOf(tool, args), options)
 }
 
 type MessageClass<Message> = new (fields: {
@@ -94,10 +98,22 @@ export function guardLangChainTools<Given extends { readonly name: string }>(
     }
     async function invoke(input: unknown, config?: unknown): Promise<unknown> {
       const toolCall = { name: tool.name, args: isToolCall(input) ? input.args : input }
-      assertAllowed(await decideCall(agent, { toolCall, tool }, options))
+      // A tool from a runnable's `asTool` applies its schema only to a tool call.
+      const isParsed = isToolCall(input) || !('bound' in tool)
+      assertAllowed(await decideCall(agent, { toolCall, tool: isParsed ? tool : undefined }, options))
       return tool.invoke?.(input, config)
     }
     // `call` is the older name of `invoke`.
-    return Object.assign(Object.create(tool), { invoke, call: invoke })
+    return Object.assign(Object.create(tool), baseMethodsOf(tool), { invoke, call: invoke })
   })
+}
+
+/** `batch`, `stream`, `withConfig` and the rest as `Runnable` has them, which is through `invoke`. A subclass's may go around it. */
+function baseMethodsOf(tool: object): object {
+  let base = {}
+  for (let each = tool; each; each = Object.getPrototypeOf(each)) if (Object.hasOwn(each, 'batch')) base = each
+  const methods = Object.entries(Object.getOwnPropertyDescriptors(base)).filter(
+    ([name, { value }]) => name !== 'constructor' && typeof value === 'function',
+  )
+  return Object.fromEntries(methods.map(([name, { value }]) => [name, value]))
 }

@@ -102,10 +102,12 @@ export function guardOpenAiAgent<Given extends { readonly name: string }>(
   if (TERMS.has(member)) throw invalidInput(`The agent ${member.name} is guarded already`)
   // The SDK runs a copy of it, with further tools.
   if ('capabilities' in member) throw invalidInput(`${member.name} is a SandboxAgent, which cannot be guarded`)
-  assertToolsGuarded(member, unguarded)
+  UNGUARDED.set(member, unguarded)
+  assertToolsGuarded(member)
   TERMS.set(member, terms)
   member.getAllTools = async (...given) => {
-    assertToolsGuarded(member, unguarded)
+    assertToolsGuarded(member)
+    for (const tool of member.tools) checkWhatItLoads(tool)
     return getAllTools.apply(member, given)
   }
   member.getEnabledHandoffs = async (context) =>
@@ -114,12 +116,34 @@ export function guardOpenAiAgent<Given extends { readonly name: string }>(
   return agent
 }
 
-function assertToolsGuarded({ name, tools, mcpServers }: SdkAgent, unguarded: readonly object[]): void {
+const UNGUARDED = new WeakMap<Named, readonly object[]>()
+
+function assertToolsGuarded(member: SdkAgent, tools = member.tools): void {
+  const { name, mcpServers } = member
   const undecided = tools.filter((tool) => !tool.inputGuardrails?.some(({ run }) => run === noteCaller))
-  const stray = [...undecided, ...mcpServers].find((each) => !unguarded.includes(each))
+  const stray = [...undecided, ...mcpServers].find((each) => !UNGUARDED.get(member)?.includes(each))
   if (!stray) return
   const suggestion = 'Make it with guardOpenAiTool, or with asTool of a guarded agent, or list it in "unguarded".'
   throw invalidInput(`${name} has ${stray.name}, which would run with no decision`, suggestion)
+}
+
+type Search = (given: { agent: SdkAgent; availableTools: Tool[] }) => Promise<Tool | Tool[] | null | undefined>
+
+const checkedSearches = new WeakSet<Search>()
+
+/** A tool search with an `execute` gives the run further tools, which are never among the agent's. */
+function checkWhatItLoads(tool: Tool): void {
+  const key = Object.getOwnPropertySymbols(tool).find(({ description }) => description === 'clientToolSearchExecutor')
+  const search: Search | undefined = key && Reflect.get(tool, key)
+  if (!key || !search || checkedSearches.has(search)) return
+  const checked: Search = async (given) => {
+    const found = await search(given)
+    const added = [found ?? []].flat().filter((each) => !given.availableTools.includes(each))
+    if (TERMS.has(given.agent)) assertToolsGuarded(given.agent, added)
+    return found
+  }
+  checkedSearches.add(checked)
+  Object.defineProperty(tool, key, { value: checked })
 }
 
 function delegatingHandoff(from: Named, handoff: Handoff): Handoff {
