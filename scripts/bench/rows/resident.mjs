@@ -1,6 +1,6 @@
 // The installed hook from start to exit, with its audit entry, as the resident answers it.
 import assert from 'node:assert/strict'
-import { execFile } from 'node:child_process'
+import { execFile, spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -70,10 +70,24 @@ async function biscuit() {
   return timeProcess(() => writing(allowedPath(2)))
 }
 
+/** The host's shell, the launcher's, and Perl, which compiles the client and asks nobody. */
+function floor() {
+  const launcher = path.join(temporaryFolder(), 'launcher')
+  fs.writeFileSync(launcher, 'exec /usr/bin/perl -c "$1"')
+  const words = ['-c', '/bin/sh "$1" "$2" || exit 2', 'sh', launcher, path.join(BIN, '../hook/client.pl')]
+  return timeProcess(() => spawnSync('/bin/sh', words, { env: {} }))
+}
+
 const callRow = (name, call, within) => ({
   name: `Resident: installed hook, ${name}`,
   unit: 'ms',
-  contenders: { capchain: () => installed(call), empty, 'cc-safety-net': () => safetyNet(call), Biscuit: biscuit },
+  contenders: {
+    capchain: () => installed(call),
+    empty,
+    floor,
+    'cc-safety-net': () => safetyNet(call),
+    Biscuit: biscuit,
+  },
   nodeFlags: { Biscuit: ['--experimental-wasm-modules'] },
   goals: [
     { peer: 'empty', within },
