@@ -120,6 +120,7 @@ test('a run goes on as the sub-agent in its own session, and as nobody in anothe
   const triage = agent('triage', [handingTo('billing')], { handoffs: [billing] })
   const inSession = openAiSession(lead, triage)
   const { lastAgent } = await inSession(() => sdk.run(triage, 'Go.'))
+  expect(() => openAiSession(lead, lastAgent)).toThrow('billing has terms')
   const again = () => sdk.run(lastAgent, 'More.').then(() => toldTo(billing))
   expect(await inSession(again)).toEqual(['a', 'not_granted'])
   expect([await openAiSession(lead, triage)(again), await again()]).toEqual([['unknown_agent'], ['unknown_agent']])

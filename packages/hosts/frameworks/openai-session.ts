@@ -90,6 +90,13 @@ export function openAiSession(
   options: AdapterOptions = {},
 ): <Result>(work: () => Result) => Result {
   assertGuarded(first)
+  if (TERMS.get(first)) {
+    const suggestion = 'Go on in the session in which it was handed the work, or start with an agent that has no terms.'
+    throw invalidInput(
+      `${first.name} has terms, but a session's first agent gets all the rights of ${agent.id}`,
+      suggestion,
+    )
+  }
   const handoffs = new Handoffs({ member: first, agent }, options)
   return (work) => handoffs.around(work)
 }

@@ -101,7 +101,7 @@ const SAVE = { name: 'save', execute: () => true, invoke: () => true }
 async function handOffAndCall({ lead }) {
   const member = (name, handoffs) => {
     const sdkAgent = { name, tools: [], mcpServers: [], getAllTools() {}, getEnabledHandoffs: () => handoffs }
-    return frameworks.guardOpenAiAgent(sdkAgent, { terms: TERMS })
+    return frameworks.guardOpenAiAgent(sdkAgent, { terms: handoffs ? undefined : TERMS })
   }
   const [agent, run, toolCall] = [member('billing'), {}, {}]
   const triage = member('triage', [{ agent, onInvokeHandoff: () => agent, clone: (handoff) => handoff }])
