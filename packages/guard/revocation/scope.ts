@@ -139,7 +139,8 @@ function entryNow(workspace: Workspace, person: Person): RevocationEntry {
 }
 
 /** Their agents' names stay free, for when they sign in again. An entry from elsewhere has only the person's id. */
-export function scopeOfPerson({ store }: Workspace, entry: RevocationEntry, named?: Person): RevocationScope {
+export function scopeOfPerson(workspace: Workspace, entry: RevocationEntry, named?: Person): RevocationScope {
+  const { store } = workspace
   const theirs = store.agents.all().filter(({ signIn }) => signIn && personId(signIn.person) === entry.target)
   const grants = theirs.flatMap(({ id, signIn }) =>
     store.grants.unexpired(id, 0).filter(({ under, terms, issued }) => {
