@@ -50,7 +50,7 @@ describe('init', () => {
 
   test('says when the agents that it found make a role too large for a token', async () => {
     const { write, run, json } = emptyProject()
-    const tools = Array.from({ length: 513 }, (_, n) => `mcp__crm__tool${n}`).join(', ')
+    const tools = Array.from({ length: 1025 }, (_, n) => `mcp__crm__tool${n}`).join(', ')
     write('.claude/agents/seller.md', `---\nname: seller\ndescription: Sells\ntools: ${tools}\n---\n`)
     expect((await run(['init'])).stdout).toMatch(/agents\.yaml:\d+: error: "seller" has \d+ patterns/)
     expect((await emptyProject().json(['init'])).problems).toEqual([])

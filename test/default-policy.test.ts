@@ -87,6 +87,13 @@ function shop() {
   return { ...made, unlike }
 }
 
+test('the defaults leave room in their tokens for 300 more roles', async () => {
+  const { write, spawn, reads, run } = shop()
+  for (let n = 0; n < 300; n++) write(`.capchain/policies/${n}.yaml`, `role: r${n}\nallow: ["write file:d${n}/**"]\n`)
+  expect((await run(['policy', 'check'])).stdout).toContain('0 errors')
+  expect(await reads(await spawn(MAIN, 'a1', 'general-purpose'), 'src/a.ts')).toBe('allowed')
+})
+
 test.each(Object.keys(ROWS))('a sub-agent of type %s', async (type) => {
   const { spawn, unlike } = shop()
   const who = await spawn(MAIN, 'a1', type)

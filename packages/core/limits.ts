@@ -10,7 +10,7 @@ export const LIMITS = {
   tokenCharacters: 65_536,
   links: 32,
   /** Patterns in one link, counting allows, denies and exceptions. */
-  patterns: 512,
+  patterns: 1024,
   patternCharacters: 1024,
   conditions: 32,
   /** Agent, role, task, audience and context text. */

@@ -87,7 +87,7 @@ describe('policy check finds mistakes that still load', () => {
     [`${HEAD}    allow: [read files:.env]`, 5, '"files:"'],
     [`${HEAD}    delegates: [a]\n  a: { match: [lead] }`, 6, 'matches it first'],
     [`${HEAD}    delegates: [a]\n  a: { match: [Lead] }`, 6, 'matches it first'],
-    [`${HEAD}    allow: [${Array.from({ length: 513 }, (_, n) => `read a:${n}`)}]`, 4, '513 patterns'],
+    [`${HEAD}    allow: [${Array.from({ length: 1025 }, (_, n) => `read a:${n}`)}]`, 4, '1025 patterns'],
     [`${HEAD}grants: [{ conditions: [environment.huor > 9] }]`, 5, 'nothing states'],
     [`${HEAD}grants: [{ conditions: [environment.hour > "9"] }]`, 5, 'another type'],
     [`${HEAD}grants: [{ conditions: [environment.weekday == "monday"] }]`, 5, 'never "monday"'],

@@ -217,9 +217,9 @@ describe('limits', () => {
   const rules = (count, width = 1) => Array.from({ length: count }, (_, n) => `read file:/${'x'.repeat(width)}${n}`)
 
   test('patterns in a link', async () => {
-    expect((await leadWith({ allow: rules(LIMITS.patterns) })).chain.leaf.allow[0].patterns).toHaveLength(512)
+    expect((await leadWith({ allow: rules(LIMITS.patterns) })).chain.leaf.allow[0].patterns).toHaveLength(1024)
     const deny = [{ rule: 'read file:/a', except: ['file:/b'] }]
-    await expect(leadWith({ allow: rules(511), deny })).rejects.toMatchObject(refusal('invalid_input', 'at most 512'))
+    await expect(leadWith({ allow: rules(1023), deny })).rejects.toMatchObject(refusal('invalid_input', 'at most 1024'))
   })
 
   test('characters in a token', async () => {
