@@ -86,7 +86,7 @@ const GUARD = {
   renew: ({ guard }) => guard.renew('worker-0'),
   'check a credential': async ({ guard, user }) =>
     (await guard.check({ caller: { proof: user.credential }, tool: 'files', input: LISTING })).authorized,
-  exec: async ({ runner }) => (await runner.exec(['ls'], { stdio: 'ignore' })).status === 0,
+  exec: async ({ runner }) => (await (await runner.exec(['ls'], { stdio: 'ignore' })).status) === 0,
   tools: ({ worker }) => worker.tools(),
   'request and release': async ({ asker }) => {
     const lease = await asker.request({ allow: [`read memory:${fresh()}`] })
