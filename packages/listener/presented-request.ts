@@ -1,9 +1,11 @@
 // How a presentation travels with an HTTP request. It uses nothing of Node's, so middleware can run anywhere.
+
 import { fromHex, sha256Hex } from '../core/bytes.js'
 import { type Decision, refusalOf } from '../core/decision.js'
 import { CapchainError, invalidInput, malformed } from '../core/errors.js'
 import { type HttpRequest, isSafeMethod } from '../core/format/http-request.js'
 import { badProof } from '../core/format/proof.js'
+import { parseUrl } from '../core/rules/kinds/url-name.js'
 
 export type HeaderOf = (name: string) => string | null | undefined
 
@@ -37,7 +39,7 @@ export function presentationIn(header: HeaderOf): string {
 
 /** The origin that callers use, which is also the audience of their presentations. */
 export function originOf(text: string, name: string): string {
-  const url = /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : undefined
+  const url = /^https?:\/\//i.test(text) ? parseUrl(text) : undefined
   if (url && url.href === `${url.origin}/`) return url.origin
   throw invalidInput(`${name} is the origin that callers use, with no path, such as https://api.example.com`)
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { invalidInput, messageOf } from '../../core/errors.js'
+import { parseUrl } from '../../core/rules/kinds/url-name.js'
 import type { Address } from '../../listener/addressing.js'
 import { readText } from '../../store/files.js'
 import { collect } from '../arguments.js'
@@ -37,7 +38,8 @@ export function addressOf(listen: string, flags: ListenFlags): Address {
 }
 
 export function webAddress(flag: string, text: string): URL {
-  if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text)
+  const url = /^https?:\/\//i.test(text) ? parseUrl(text) : undefined
+  if (url) return url
   throw invalidInput(`${flag} takes an http or https address, such as https://app.example.com`)
 }
 

@@ -1,7 +1,9 @@
 // The webhook's address is a secret, and says where requests are told. So it is kept with the keys, and no policy names it.
+
 import fs from 'node:fs'
 import path from 'node:path'
 import { CapchainError, invalidInput } from '../../core/errors.js'
+import { parseUrl } from '../../core/rules/kinds/url-name.js'
 import { isLoopback } from '../../listener/addressing.js'
 import { onDisk } from '../../store/file-fault.js'
 import { readJson, writeAtomically } from '../../store/files.js'
@@ -34,7 +36,7 @@ export function readWebhook(location: Location): Webhook | undefined {
 
 /** With a new secret. No message quotes the address. */
 export function writeWebhook(location: Location, address: string): Webhook {
-  const url = /^https?:\/\/\S+$/i.test(address) && URL.canParse(address) ? new URL(address) : undefined
+  const url = /^https?:\/\/\S+$/i.test(address) ? parseUrl(address) : undefined
   if (!url || url.username || url.password || (url.protocol === 'http:' && !isLoopback({ host: url.hostname }))) {
     throw invalidInput('A webhook is one https:// address, with no user or password. Plain HTTP is only for loopback')
   }

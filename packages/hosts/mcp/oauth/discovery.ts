@@ -1,5 +1,7 @@
 // From an MCP server's address to its authorization server, as the MCP specification lays out.
+
 import { z } from 'zod'
+import { parseUrl } from '../../../core/rules/kinds/url-name.js'
 import { bearerChallenge, type Challenge } from './challenge.js'
 import { postJson, request, safeAddress, signInFailed } from './requests.js'
 import { serverOf } from './sign-in-file.js'
@@ -92,8 +94,8 @@ async function firstDocument<Document>(places: readonly string[], schema: z.ZodT
 
 /** Or one server could have us fetch a token for another, and hand it over. */
 function covers(resource: string, url: URL): boolean {
-  if (!URL.canParse(resource)) return false
-  const stated = new URL(resource)
+  const stated = parseUrl(resource)
+  if (!stated) return false
   const hasItsQuery = [...stated.searchParams].every(([name, value]) => url.searchParams.getAll(name).includes(value))
   return hasItsQuery && `${serverOf(url)}/`.startsWith(`${trimmed(serverOf(stated))}/`)
 }

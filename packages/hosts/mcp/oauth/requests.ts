@@ -1,5 +1,7 @@
 // How every request of a sign-in is made: to a safe address, with no redirect, and within limits.
+
 import { CapchainError, messageOf } from '../../../core/errors.js'
+import { parseUrl } from '../../../core/rules/kinds/url-name.js'
 import { isLoopback } from '../../../listener/addressing.js'
 
 const TIMEOUT_MS = 30_000
@@ -10,7 +12,7 @@ export const signInFailed = (reason: string, suggestion?: string): CapchainError
 
 /** An address must be HTTPS on another machine. Only a server on this machine may name one that is here too. */
 export function safeAddress(text: string, server: string): URL {
-  const url = URL.canParse(text) ? new URL(text) : undefined
+  const url = parseUrl(text)
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
     throw signInFailed('A sign-in takes only http and https addresses, with no user or password')
   }
