@@ -1,12 +1,11 @@
 import { endCommands, removeScratch } from '../../sandbox/run/agent-folders.js'
 import type { SubagentStart } from '../../store/spawns.js'
-import { listClaim } from '../agents/claim-entries.js'
 import { currentGrants } from '../agents/grants.js'
 import { runMaintenance } from '../agents/maintenance.js'
 import { MAIN } from '../agents/records.js'
 import { bind, mainAgent } from '../agents/sessions.js'
-import { deliverSoon } from '../revocation/background.js'
 import { refreshRevocations } from '../revocation/refresh.js'
+import { revokeLinksOf } from '../revocation/revoke.js'
 import type { Workspace } from '../workspace/workspace.js'
 
 // What a host tells us besides its calls. Each may come twice, late or never.
@@ -34,10 +33,7 @@ export function endSession(workspace: Workspace, session: string): void {
     workspace.record({ event: 'release', decision: 'revoke', reason: 'The session ended', agent: main.id })
     const members = agents.subtree(main.id).map(({ id }) => id)
     const held = members.flatMap((id) => grants.unexpired(id, workspace.now())).filter(({ terms }) => !terms.imported)
-    // They are sent in this order, so the links that are still live go first.
-    const links = held.flatMap(({ id }) => grants.linksOf(id)).sort((a, b) => b.expires - a.expires)
-    for (const link of links) listClaim(workspace, link, OPEN_SESSION)
-    deliverSoon(workspace)
+    revokeLinksOf(workspace, held, OPEN_SESSION)
     for (const { id } of held) grants.setIssued(id, undefined)
     for (const id of members) agents.setState(id, id === main.id ? 'released' : 'stopped')
     const subAgents = members.filter((id) => id !== main.id)

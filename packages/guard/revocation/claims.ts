@@ -71,7 +71,7 @@ function revokeClaim(
   }
   for (const grant of wholeLink ? holding.flatMap(({ grant }) => grants.subtree(grant.id)) : []) {
     grants.setRevoked(grant.id)
-    revokeLinksOf(workspace, grant)
+    revokeLinksOf(workspace, [grant])
   }
   const takenFrom = [...new Set(holding.map(({ member }) => member.id))]
   // A running command keeps the rights that it started with.

@@ -118,9 +118,10 @@ export function previewRevoke(workspace: Workspace, target: RevocationTarget): O
   })
 }
 
-/** Ends the grant's tokens so far. Unless the grant is marked too, it can be issued again. */
-export function revokeLinksOf(workspace: Workspace, grant: Grant): void {
-  addToList(workspace, linkEntriesOf(workspace, grant))
+/** Revokes the grants' links so far, or one claim of each. Unless a grant is marked too, it can be issued again. */
+export function revokeLinksOf(workspace: Workspace, grants: readonly Grant[], claim?: string): void {
+  const links = grants.flatMap((grant) => linkEntriesOf(workspace, grant))
+  addToList(workspace, claim === undefined ? links : links.map((link) => ({ ...link, kind: 'claim', claim })))
 }
 
 /** Every link that was ever issued for the grant and is still remembered. */
