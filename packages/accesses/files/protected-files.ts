@@ -1,8 +1,8 @@
 // What is out of every agent's reach, whatever the policy says. The guard and the sandbox both work from these lists.
 
 import path from 'node:path'
-import { attempt } from '../../core/errors.js'
 import type { Environment } from '../need.js'
+import { entriesIn, isFolder } from './disk.js'
 import { loadedByShell } from './loaded-code.js'
 import { disk } from './observed.js'
 import { existingRealPath, isInside } from './real-path.js'
@@ -161,9 +161,9 @@ export function protectedPaths(folders: Folders, env: Environment, sideFolder?: 
 
 /** The repository's settings, and the names that would lead git to others. */
 function gitSettings(root: string): ProtectedPath[] {
-  const isFolder = attempt(() => disk.stat(`${root}/.git`)?.isDirectory())
+  const names = isFolder(`${root}/.git`) ? '.git/config .git/config.worktree .git/commondir .git/hooks' : '.git'
   return [
-    ...each(STARTUP, under(root, isFolder ? '.git/config .git/config.worktree .git/commondir .git/hooks' : '.git')),
+    ...each(STARTUP, under(root, names)),
     // With no sound `.git`, git takes a folder that has this file for a repository. A folder of that name does no harm.
     { path: `${root}/HEAD`, except: ['*'], why: STARTUP },
   ]
@@ -186,7 +186,7 @@ const HOLDS_LINKS = /^(?:skills|commands|agents|rules|hooks|extensions)$/
 
 /** Where the links in a host's folder lead, and those in the folders that people link single items into. */
 function linkTargetsIn(folder: string, except: readonly string[] = []): string[] {
-  return (attempt(() => disk.entries(folder)) ?? []).flatMap((entry) => {
+  return entriesIn(folder).flatMap((entry) => {
     if (except.some((name) => isInside(name, entry.name))) return []
     const file = path.join(folder, entry.name)
     if (entry.isSymbolicLink()) return existingRealPath(file) ?? []

@@ -1,3 +1,4 @@
+import { formatPerson } from '../../core/verify/person.js'
 import type { AgentStatus } from '../../guard/operator.js'
 import { addressOf } from './address.js'
 import { api, useAction, useLoad, usePulse } from './api.js'
@@ -58,7 +59,7 @@ export function Agent({ id, preview, onPreview, onUndelivered }: Props) {
           Id: label !== id && <Code text={id} />,
           Role: role,
           Task: task,
-          Person: person && `${person.subject} at ${person.issuer}`,
+          Person: person && formatPerson(person),
           Superior: parent && (labels[parent] ?? parent),
           Time: renews ? 'Renewed while it works' : expires && timeLeft(expires, now),
           Budget: budget && callsLeft(budget),

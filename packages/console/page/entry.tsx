@@ -1,3 +1,4 @@
+import { formatPerson } from '../../core/verify/person.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { addressOf } from './address.js'
 import type { Output } from './api.js'
@@ -59,7 +60,7 @@ export function Entry(view: Output<'entry'>) {
           Agent: entry.label ?? entry.agent,
           Role: entry.role,
           Task: entry.task,
-          Person: entry.person && `${entry.person.subject} at ${entry.person.issuer}`,
+          Person: entry.person && formatPerson(entry.person),
           Tool: entry.tool,
           Time: dayAndTime(entry.time),
           Link: link && !chain.some(({ id }) => id === link) && <Code text={shortId(link)} />,

@@ -10,6 +10,7 @@ import { isLinkId } from '../../core/verify/revocations.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Grant } from '../../store/grants.js'
 import type { RevocationEntry } from '../../store/revocations.js'
+import { issuedChain } from '../agents/grants.js'
 import { agentNamed, bindAnnounced } from '../agents/sessions.js'
 import type { Workspace } from '../workspace/workspace.js'
 
@@ -144,7 +145,7 @@ export function scopeOfPerson(workspace: Workspace, entry: RevocationEntry, name
   const theirs = store.agents.all().filter(({ signIn }) => signIn && personId(signIn.person) === entry.target)
   const grants = theirs.flatMap(({ id, signIn }) =>
     store.grants.unexpired(id, 0).filter(({ under, terms, issued }) => {
-      const time = terms.imported && issued?.token ? inspect(issued.token).root.notBefore : signIn?.time
+      const time = terms.imported && issued?.token ? issuedChain(issued).root.notBefore : signIn?.time
       return under === undefined && (time as number) <= (cutoffOf(entry) as number)
     }),
   )
