@@ -53,6 +53,9 @@ export class Feed {
   #current: Published | undefined
   #wakers: (() => void)[] = []
   #isClosed = false
+  /** Readings of the store are numbered as they start, since they may end in another order. */
+  #lastStarted = 0
+  #lastUsed = 0
 
   constructor(log: RevocationLog, key: PrivateKey, ttl: number, clock: Clock) {
     this.#log = log
@@ -68,7 +71,10 @@ export class Feed {
 
   /** Only a reading of the store renews the list, so a replica that is cut off from it vouches for nothing new. */
   async refresh(): Promise<void> {
+    const reading = ++this.#lastStarted
     const header = await listHeader(this.#log, toSeconds(this.#clock()), this.#ttl)
+    if (reading < this.#lastUsed) return
+    this.#lastUsed = reading
     const last = this.#current?.header
     if (last?.log === header.log) {
       const isYoung = Math.abs(header.issued - last.issued) < Math.max(1, Math.floor(this.#ttl / 4))
