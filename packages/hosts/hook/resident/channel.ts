@@ -27,8 +27,6 @@ export async function readHeader(socket: Socket): Promise<Omit<Invocation, 'inpu
   const [call = '', cwd = '/', count, ...words] = (await readBytes(socket, length)).toString().split('\0')
   const args = words.splice(0, Number(count))
   const variables = words.flatMap((name, index) => (index % 2 === 0 ? [[name, words[index + 1]] as const] : []))
-  // Perl lists them in a new order each time, and the key of a kept sandbox plan holds them as they come.
-  variables.sort(([one], [other]) => (one < other ? -1 : 1))
   return { attempt: { call, isRetry: false }, cwd, args, env: Object.fromEntries(variables) }
 }
 

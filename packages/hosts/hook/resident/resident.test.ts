@@ -3,7 +3,6 @@ import { once } from 'node:events'
 import fs from 'node:fs'
 import net from 'node:net'
 import path from 'node:path'
-import { PassThrough } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
@@ -12,7 +11,6 @@ import { copyOfBuild } from '../../../../test/support/installing.js'
 import { project } from '../../../../test/support/project.js'
 import { isAlive, NO_NODE, withResident } from '../../../../test/support/resident.js'
 import { family, service } from '../../../../test/support/service.js'
-import { readHeader } from './channel.js'
 
 const POLICY = {
   main: 'lead',
@@ -94,12 +92,6 @@ test('the client is strict Perl', () => {
 })
 
 describe('the channel', () => {
-  test('gives the same variables in the same order', async () => {
-    const header = Buffer.from(['call', '/', 0, 'B', '2', 'C', '3', 'A', '1'].join('\0'))
-    const { env } = await readHeader(new PassThrough().end(Buffer.concat([Buffer.of(0, 0, 0, header.length), header])))
-    expect(JSON.stringify(env)).toBe('{"A":"1","B":"2","C":"3"}')
-  })
-
   test('tells nothing to a program that cannot read the address', async () => {
     const shop = await started()
     const socket = net.connect(shortPathOf(shop, shop.first)).on('error', () => {})
