@@ -58,7 +58,7 @@ export async function answerHook(input: string, options: HookOptions): Promise<R
       const manner = `${autoDeny} ${levelOf(env) === 'none'}`
       const { isAnswered, attempt } = shareEvent(opened, input, { scope, manner }, options.attempt)
       if (isAnswered) return host.noObjection ?? NO_OBJECTION
-      if (attempt) beginAttempt(opened, attempt)
+      beginAttempt(opened, attempt)
       open = () => opened
     } catch (error) {
       // Some events need no workspace, and each host has its own way to refuse.

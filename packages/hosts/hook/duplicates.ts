@@ -1,16 +1,15 @@
 // With the hook installed in several places, a host sends the same event to each and heeds any one's refusal. Settings
 // cannot tell this beforehand, as a session may load only some of them.
 import { randomUUID } from 'node:crypto'
-import fs from 'node:fs'
 import { sha256Hex } from '../../core/bytes.js'
-import { type Attempt, userPolicyOf, type Workspace } from '../../guard/doors.js'
+import type { Attempt, Workspace } from '../../guard/doors.js'
 import { Deliveries, type Delivery } from '../../store/receipts.js'
 
 export interface Share {
   /** A hook that would give the same answer got here first. */
   readonly isAnswered: boolean
   /** It has one name in all the hooks that got the event, so only one of them spends. */
-  readonly attempt: Attempt | undefined
+  readonly attempt: Attempt
 }
 
 export function shareEvent(
@@ -19,8 +18,6 @@ export function shareEvent(
   { scope, manner }: Pick<Delivery, 'scope' | 'manner'>,
   attempt: Attempt | undefined,
 ): Share {
-  // Every hook but a project's own sees to it that the user has a policy.
-  if (!fs.existsSync(userPolicyOf(workspace.location))) return { isAnswered: false, attempt }
   const { db } = workspace.store
   const deliveries = new Deliveries(db)
   const event = sha256Hex(input)
