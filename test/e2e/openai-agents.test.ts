@@ -145,6 +145,66 @@ test.each(['handoff', 'tool'])('a stored run that waited for approval resumes be
   expect([saved, callers()]).toEqual([['a'], ['lead>billing', 'lead>billing']])
 })
 
+/** A run that waits in `billing`, below `desk`, whose budget is spent. The next run hands to `billing` directly. */
+async function storedBelowDesk(laterTurns) {
+  const { lead, agent, saved } = await shop({}, { needsApproval: (_, { key }) => key === 'a' })
+  const billing = agent('billing', [saving('a'), DONE, ...laterTurns], { terms: { allow: saves('a', 'b') } })
+  const terms = { allow: [...saves('*'), 'execute agents:billing'], maxUses: 1 }
+  const desk = agent('desk', [handingTo('billing')], { terms, handoffs: [billing] })
+  const triage = agent('triage', [handingTo('desk'), handingTo('billing')], { handoffs: [desk, billing] })
+  const inSession = openAiSession(lead, triage)
+  const stored = (await inSession(() => sdk.run(triage, 'Go.'))).state.toString()
+  return { lead, triage, billing, saved, inSession, stored }
+}
+
+test.each([
+  ['in its session', 'budget_spent'],
+  ['with a context of its own', 'budget_spent'],
+  ['with its approvals replaced', 'unknown_agent'],
+  ['in another session', 'unknown_agent'],
+])('a stored run that resumes %s gets nothing from a later handoff', async (how, code) => {
+  const { lead, triage, billing, saved, inSession, stored } = await storedBelowDesk([saving('b'), DONE])
+  const later = how === 'in another session' ? openAiSession(lead, triage) : inSession
+  await later(() => sdk.run(triage, 'Go again.'))
+  const contextStrategy = how.endsWith('replaced') ? 'replace' : 'merge'
+  const state = await (how.startsWith('with')
+    ? sdk.RunState.fromStringWithContext(triage, stored, new sdk.RunContext(), { contextStrategy })
+    : sdk.RunState.fromString(triage, stored))
+  for (const interruption of state.getInterruptions()) state.approve(interruption)
+  await later(() => sdk.run(triage, state))
+  expect([toldTo(billing), saved]).toEqual([[code, code], []])
+})
+
+test('a stored run keeps its handoff when a later run has gone elsewhere, also if it began at lastAgent', async () => {
+  const { lead, agent, saved } = await shop({}, { needsApproval: true })
+  const billing = agent('billing', [DONE, saving('a'), DONE], { terms: { allow: saves('a') } })
+  const clerk = agent('clerk', [DONE], { terms: { allow: saves('b') } })
+  const triage = agent('triage', [handingTo('billing'), handingTo('clerk')], { handoffs: [billing, clerk] })
+  const inSession = openAiSession(lead, triage)
+  await inSession(async () => {
+    const { lastAgent } = await sdk.run(triage, 'Go.')
+    const state = await sdk.RunState.fromString(billing, (await sdk.run(lastAgent, 'More.')).state.toString())
+    await sdk.run(triage, 'Go again.')
+    for (const interruption of state.getInterruptions()) state.approve(interruption)
+    await sdk.run(billing, state)
+  })
+  expect(saved).toEqual(['a'])
+})
+
+test('a run is stored and resumed after an agent that it called as a tool has handed off', async () => {
+  const { lead, agent, save, saved } = await shop({}, { needsApproval: true })
+  const clerk = agent('clerk', [DONE], { terms: { allow: [] } })
+  const desk = agent('desk', [handingTo('clerk')], { terms: { allow: ['execute agents:clerk'] }, handoffs: [clerk] })
+  const triage = agent('triage', [[call('desk', { input: 'Go.' })], saving('a'), DONE], {
+    tools: [desk.asTool({}), save],
+  })
+  const inSession = openAiSession(lead, triage)
+  const state = await sdk.RunState.fromString(triage, (await inSession(() => sdk.run(triage, 'Go.'))).state.toString())
+  for (const interruption of state.getInterruptions()) state.approve(interruption)
+  await inSession(() => sdk.run(triage, state))
+  expect([toldTo(triage), saved]).toEqual([['Done.', 'a'], ['a']])
+})
+
 test('revoking the first agent stops those that it handed off to', async () => {
   const { guard, lead, agent } = await shop({}, { execute: () => guard.revoke({ agent: 'lead' }) && 'ran' })
   const billing = agent('billing', [saving('a'), saving('a'), DONE], { terms: { allow: saves('a') } })

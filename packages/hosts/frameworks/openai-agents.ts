@@ -4,7 +4,7 @@ import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
 import type { Agent, AgentTerms } from '../../guard/doors.js'
 import { explain } from '../common/reply.js'
 import { decideUse } from './gate.js'
-import { assertGuarded, Handoffs, type Named, TERMS } from './openai-session.js'
+import { assertGuarded, Handoffs, type Named, type RunContext, TERMS } from './openai-session.js'
 
 /** What an agent gets each time that work is handed to it. Its id starts with the SDK agent's name. */
 export interface OpenAiAgentOptions {
@@ -13,17 +13,17 @@ export interface OpenAiAgentOptions {
   readonly unguarded?: readonly object[] | undefined
 }
 
-type Run<Input> = (input: Input, context: object, details?: { toolCall?: object }) => unknown
+type Run<Input> = (input: Input, context: RunContext, details?: { toolCall?: object }) => unknown
 
 interface Tool extends Named {
   readonly outputSchema?: object
   inputGuardrails?: { readonly run: unknown }[]
-  invoke(context: object, input: string, details?: { toolCall?: object }): unknown
+  invoke(context: RunContext, input: string, details?: { toolCall?: object }): unknown
 }
 
 interface Handoff {
   readonly agent: Named
-  onInvokeHandoff(context: object, input: string): Promise<Named>
+  onInvokeHandoff(context: RunContext, input: string): Promise<Named>
   clone(overrides: Pick<Handoff, 'onInvokeHandoff'>): Handoff
 }
 
@@ -31,7 +31,8 @@ interface SdkAgent extends Named {
   readonly tools: Tool[]
   readonly mcpServers: Named[]
   getAllTools(...given: unknown[]): Promise<Tool[]>
-  getEnabledHandoffs(context: object): Promise<Handoff[]>
+  getEnabledHandoffs(context: RunContext): Promise<Handoff[]>
+  getSystemPrompt(context: RunContext): unknown
   asTool(options: object): Tool
 }
 
@@ -48,7 +49,7 @@ function noting(tool: Tool): Tool {
   return Object.assign(tool, { inputGuardrails: [...(tool.inputGuardrails ?? []), guardrail] })
 }
 
-function callerOf(context: object, details: { toolCall?: object } | undefined): Agent {
+function callerOf(context: RunContext, details: { toolCall?: object } | undefined): Agent {
   const member = details?.toolCall && callers.get(details.toolCall)
   if (member) return Handoffs.current().agentOf(context, member)
   throw new CapchainError('unknown_agent', 'No agent is calling this tool')
@@ -97,7 +98,7 @@ export function guardOpenAiAgent<Given extends { readonly name: string }>(
 ): Given {
   refuseUnknownKeys(unknown, 'terms and unguarded')
   const member = agent as unknown as SdkAgent
-  const { getAllTools, getEnabledHandoffs, asTool } = member
+  const { getAllTools, getEnabledHandoffs, getSystemPrompt, asTool } = member
   if (!getAllTools || !getEnabledHandoffs) throw invalidInput('That is not an Agent of @openai/agents')
   if (TERMS.has(member)) throw invalidInput(`The agent ${member.name} is guarded already`)
   // The SDK runs a copy of it, with further tools.
@@ -112,6 +113,10 @@ export function guardOpenAiAgent<Given extends { readonly name: string }>(
   }
   member.getEnabledHandoffs = async (context) =>
     (await getEnabledHandoffs.call(member, context)).map((handoff) => delegatingHandoff(member, handoff))
+  member.getSystemPrompt = (context) => {
+    Handoffs.beginTurn(context, member)
+    return getSystemPrompt.call(member, context)
+  }
   member.asTool = (options) => delegatingTool(member, asTool.call(member, options))
   return agent
 }

@@ -20,20 +20,50 @@ export function assertGuarded(member: Named): void {
 interface Step {
   readonly member: Named
   readonly agent: Agent
+  /** Who handed off to it. */
+  readonly from?: Step
 }
+
+/** The SDK's `RunContext`. */
+export interface RunContext {
+  rejectTool(item: object): void
+  isToolApproved(call: { toolName: string; callId: string }): boolean | undefined
+  toJSON(): { readonly approvals: object }
+}
+
+/** A stored run keeps its approvals. So each handoff is noted among them, as a rejected call of a tool that cannot exist. */
+const NOTE = 'capchain handoff'
+
+const note = (run: RunContext, { member, agent }: Step): void =>
+  run.rejectTool({ agent: member, name: NOTE, rawItem: { type: 'hosted_tool_call', name: NOTE, id: agent.id } })
+
+const isNoted = (run: RunContext, { agent }: Step): boolean =>
+  run.isToolApproved({ toolName: NOTE, callId: agent.id }) === false
+
+/** The step of `member`, among this one and those that led to it. */
+const stepUpFrom = (step: Step | undefined, member: Named): Step | undefined =>
+  !step || step.member === member ? step : stepUpFrom(step.from, member)
 
 const current = new AsyncLocalStorage<Handoffs>()
 
-/** The handoffs that have led to the agent at work, from the first agent on. */
+/** A session's handoffs. Each run has only its own, so runs at the same time, and stored ones, stay apart. */
 export class Handoffs {
   readonly options: AdapterOptions
-  /** By the SDK's `RunContext`, so that runs at the same time stay apart. A new run goes on from the latest. */
-  readonly #ofRun = new WeakMap<object, readonly Step[]>()
-  #latest: readonly Step[]
+  readonly #first: Step
+  readonly #later: Step[] = []
+  #latest: Step
 
   constructor(first: Step, options: AdapterOptions) {
     this.options = options
-    this.#latest = [first]
+    this.#first = first
+    this.#latest = first
+  }
+
+  /** A new run that starts at a sub-agent goes on from the latest handoffs. One with approvals is not new. */
+  static beginTurn(run: RunContext, member: Named): void {
+    const handoffs = current.getStore()
+    const step = handoffs && stepUpFrom(handoffs.#latest, member)
+    if (step?.from && Object.keys(run.toJSON().approvals).length === 0) note(run, step)
   }
 
   static current(): Handoffs {
@@ -46,17 +76,17 @@ export class Handoffs {
     return current.run(this, work)
   }
 
-  agentOf(run: object, member: Named): Agent {
-    return (this.#upTo(run, member).at(-1) as Step).agent
+  agentOf(run: RunContext, member: Named): Agent {
+    return this.#stepOf(run, member).agent
   }
 
   /** Handing back to an earlier agent ends the delegations since, and is not one itself. */
-  async handOff(run: object, from: Named, to: Named): Promise<void> {
-    const steps = this.#upTo(run, from)
-    const isBack = steps.some(({ member }) => member === to)
-    const next = isBack ? this.#upTo(run, to) : [...steps, await this.stepTo(to, this.agentOf(run, from))]
-    this.#ofRun.set(run, next)
-    this.#latest = next
+  async handOff(run: RunContext, member: Named, to: Named): Promise<void> {
+    const from = this.#stepOf(run, member)
+    const earlier = stepUpFrom(from, to)
+    this.#latest = earlier ?? { ...(await this.stepTo(to, from.agent)), from }
+    if (!earlier) this.#later.push(this.#latest)
+    if (this.#latest.from) note(run, this.#latest)
   }
 
   async stepTo(member: Named, parent: Agent): Promise<Step> {
@@ -65,13 +95,16 @@ export class Handoffs {
     return { member, agent: await delegate(parent, { ...terms, agent: member.name }, this.options) }
   }
 
-  #upTo(run: object, member: Named): readonly Step[] {
-    const steps = this.#ofRun.get(run) ?? this.#latest
-    this.#ofRun.set(run, steps)
-    const index = steps.findIndex((step) => step.member === member)
-    if (index >= 0) return steps.slice(0, index + 1)
+  #stepOf(run: RunContext, member: Named): Step {
+    if (member === this.#first.member) return this.#first
+    const step = this.#later.findLast((each) => each.member === member && isNoted(run, each))
+    if (step) return step
     const suggestion = 'Go on in the session in which it was handed the work.'
-    throw new CapchainError('unknown_agent', `Nothing in this session has handed off to ${member.name}`, suggestion)
+    throw new CapchainError(
+      'unknown_agent',
+      `Nothing in this session has handed this run to ${member.name}`,
+      suggestion,
+    )
   }
 }
 

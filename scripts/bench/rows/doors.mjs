@@ -103,7 +103,7 @@ async function handOffAndCall({ lead }) {
     const sdkAgent = { name, tools: [], mcpServers: [], getAllTools() {}, getEnabledHandoffs: () => handoffs }
     return frameworks.guardOpenAiAgent(sdkAgent, { terms: handoffs ? undefined : TERMS })
   }
-  const [agent, run, toolCall] = [member('billing'), {}, {}]
+  const [agent, run, toolCall] = [member('billing'), { rejectTool() {}, isToolApproved: () => false }, {}]
   const triage = member('triage', [{ agent, onInvokeHandoff: () => agent, clone: (handoff) => handoff }])
   const tool = frameworks.guardOpenAiTool((options) => options)(SAVE)
   const inSession = frameworks.openAiSession(lead, triage)
