@@ -4,6 +4,8 @@ import { join } from 'node:path'
 import * as client from 'openid-client'
 import { expect, onTestFinished, test } from 'vitest'
 import { generateKey, Holder, inspect, Verifier } from '../packages/core/index.js'
+import { parseTerms } from '../packages/core/mint/terms.js'
+import { grant } from '../packages/guard/agents/grant.js'
 import { Guard } from '../packages/guard/index.js'
 import { follow, followRevocations, sync } from '../packages/guard/revocations.js'
 import { guardRequests, signedFetch } from '../packages/hosts/http/index.js'
@@ -23,6 +25,17 @@ async function setUp(options) {
   const guard = new Guard(p.location)
   onTestFinished(() => guard.close())
   return { provider, p, guard, api: await service(options, p), person: provider.person('ada') }
+}
+
+const rewrite = ({ root }, policy) =>
+  writeFileSync(join(root, '.capchain/policy.yaml'), JSON.stringify({ version: 1, ...policy }))
+
+async function servedToken(api, provider) {
+  const key = generateKey()
+  const form = { grant_type: EXCHANGE.grantType, subject_token_type: EXCHANGE.subjectType, req_cnf: confirming(key) }
+  const body = new URLSearchParams({ ...form, subject_token: await provider.sign() })
+  const response = await fetch(`${api.url}/v1/token`, { method: 'POST', body })
+  return Holder.from((await response.json()).access_token, { key })
 }
 
 test('a stock OAuth client exchanges an ID token at the service', async () => {
@@ -79,14 +92,42 @@ test.each([
   ['its role goes', (entry) => [{ ...entry, roles: entry.roles.slice(1) }], 'expired'],
   ['its group goes', (entry) => [{ ...entry, roles: [{ role: 'lead', when: { groups: 'admins' } }] }], 'expired'],
   ['another group goes', (entry) => [{ ...entry, roles: [{ role: 'lead', when: { groups: 'plat*' } }] }], 'allowed'],
-])('an edit of the policy reaches a live agent and those below it: %s', async (_, edit, code) => {
-  const { provider, p, guard } = await setUp()
+])('an edit of the policy reaches a live agent and all tokens for its person: %s', async (_, edit, code) => {
+  const { provider, p, guard, api } = await setUp()
   const lead = await guard.exchange(await provider.signIn('ada'))
-  const worker = await lead.spawn({ agent: 'worker', allow: ['read memory:notes'] })
+  const worker = await lead.spawn({ agent: 'worker', allow })
+  const reports = ['read reports:q1']
+  await grant(guard.workspace, parseTerms({ agent: 'worker', allow: reports }))
+  const { holder: lease } = await lead.request({ allow: reports })
+  const served = await servedToken(api, provider)
   const policy = policyFor(provider)
-  const edited = { version: 1, ...policy, people: edit(policy.people[0]) }
-  writeFileSync(join(p.root, '.capchain/policy.yaml'), JSON.stringify(edited))
-  for (const agent of [lead, worker]) expect((await agent.access('read', 'memory:notes')).code).toBe(code)
+  rewrite(p, { ...policy, people: edit(policy.people[0]) })
+  for (const agent of [lead, worker]) {
+    for (const resource of ['memory:notes', 'reports:q1'])
+      expect((await agent.access('read', resource)).code).toBe(code)
+  }
+  for (const holder of [served, await served.delegate({ agent: 'offline', allow }), lease]) {
+    const request = holder === lease ? { scope: 'read', resource: 'reports:q1' } : READ
+    expect((await api.ask(await api.present(holder, request), { request })).code).toBe(code)
+  }
+})
+
+test.each([
+  ['the policy', (policy) => ({ ...policy, deny: allow })],
+  ['the role', (policy) => ({ ...policy, roles: { ...policy.roles, lead: { ...policy.roles.lead, deny: allow } } })],
+])('a later deny of %s binds a token from the service', async (_, edit) => {
+  const { provider, p, api } = await setUp()
+  const served = await servedToken(api, provider)
+  rewrite(p, edit(policyFor(provider)))
+  expect((await api.ask(await api.present(served))).code).toBe('denied_by_rule')
+})
+
+test("a token that the policy has ended does not come back when its agent's id is used again", async () => {
+  const { provider, p, guard, api } = await setUp()
+  const old = await (await guard.exchange(await provider.signIn('ada'), { agent: 'lead' })).holder()
+  rewrite(p, { ...policyFor(provider), people: [] })
+  await guard.spawn({ agent: 'lead', allow })
+  expect((await api.ask(await api.present(old))).code).toBe('revoked')
 })
 
 test('the commands exchange, show, search and revoke', async () => {

@@ -141,6 +141,23 @@ test("replicas with roots of their own take an ID token once, and share a person
   expect([await exchange(guards[0], unused), ...(await reads(agents))]).toEqual(Array(3).fill('revoked'))
 })
 
+test("a replica refuses another's token for a role or an issuer that its own policy no longer has", async () => {
+  const [database, provider] = [await postgres.newDatabase(), await identityProvider()]
+  const {
+    people: [entry],
+    ...rest
+  } = policyFor(provider)
+  using issuing = Guard.temporary({ policy: policyFor(provider) })
+  const { credential: proof } = await (await issuing.exchange(await provider.signIn('ada'))).holder()
+  const edits = [[entry], [{ ...entry, roles: entry.roles.slice(1) }], [{ ...entry, issuer: 'https://id.example' }], []]
+  const codes = []
+  for (const people of edits) {
+    using guard = Guard.temporary({ policy: { ...rest, people }, trust: issuing.trust, database })
+    codes.push((await guard.check({ caller: { proof }, tool: 'any' })).code)
+  }
+  expect(codes).toEqual(['allowed', 'expired', 'expired', 'allowed'])
+})
+
 test('a one-use token runs once on two MCP guards', async () => {
   const flags = ['--name', 'notes', '--database', await postgres.newDatabase()]
   const urls = await Promise.all([1, 2].map(async () => listening(await replica(), flags, NOTES)))

@@ -1,8 +1,10 @@
 import { formatTime } from '../../core/duration.js'
 import { CapchainError, isAboutTheCall } from '../../core/errors.js'
 import { type Chain, inspect } from '../../core/format/chain.js'
+import type { Person } from '../../core/format/link.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import { oncePer } from '../../core/once-per.js'
+import { isSamePerson } from '../../core/verify/person.js'
 import { stillAdmits } from '../../policy/people.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
@@ -134,7 +136,9 @@ export class GrantResolver {
     // Revoking an agent marks all below it too. The cause is the topmost.
     const revokedAbove = parent?.ended?.code === 'revoked' ? parent.ended : undefined
     const ended =
-      revokedAbove ?? endOf(resolved, orphaned, this.#now) ?? endOfAdmission(resolved, this.#policy) ?? parent?.ended
+      revokedAbove ??
+      endOf(resolved, orphaned, this.#now) ??
+      (parent ? parent.ended : endOfAdmission(this.#workspace, this.#policy, agent))
     if (ended || grant.terms.imported) return { ...resolved, ended }
     this.#rootKey ??= this.#workspace.rootKey()
     const { hash } = this.#policy
@@ -183,12 +187,31 @@ function endOf({ agent, grant }: ResolvedGrant, orphaned: boolean, now: number):
   return new CapchainError('expired', `The token of ${agent.id} expired${when}`, suggestion)
 }
 
-/** A grant from an exchange lasts only while the policy would still give that person that role. */
-function endOfAdmission({ agent, grant }: ResolvedGrant, { people }: Policy): CapchainError | undefined {
-  const { id, role, signIn } = agent
-  if (!grant.terms.exchanged || !signIn?.admission) return undefined
-  const provider = people?.find(({ issuer }) => issuer === signIn.person.issuer)
-  if (provider && stillAdmits(provider, role, signIn.admission)) return undefined
-  const reason = `The policy no longer gives the role ${role} to the person whom ${id} acts for`
-  return new CapchainError('expired', reason, 'Stop, and report this. The person can try to sign in again.')
+/** What the root gave for a person lasts only while the policy would still give them the role of their exchange. */
+function endOfAdmission({ store }: Workspace, policy: Policy, agent: AgentRecord): CapchainError | undefined {
+  const isTheirs = ({ signIn }: AgentRecord) => signIn?.admission && isSamePerson(signIn.person, agent.signIn?.person)
+  const { role, signIn } = (agent.signIn && [agent, ...store.agents.above(agent)].find(isTheirs)) ?? {}
+  const provider = signIn && providerOf(policy, signIn.person)
+  if (!signIn?.admission || (provider && stillAdmits(provider, role, signIn.admission))) return undefined
+  return noLongerAdmitted(role)
 }
+
+/** The same for a chain that is presented. Of another replica's exchange, only the issuer and the role are known. */
+export function endOfPersonsChain(workspace: Workspace, policy: Policy, { root }: Chain): CapchainError | undefined {
+  const { person, role, id } = root
+  if (!person) return undefined
+  const grant = workspace.store.grants.ofLink(id)
+  const agent = grant && workspace.store.agents.get(grant.agent)
+  if (agent) return grant.revoked ? revokedError(`The token of ${agent.id}`) : endOfAdmission(workspace, policy, agent)
+  const isGiven = providerOf(policy, person)?.roles.some((entry) => entry.role === role)
+  return workspace.shared && policy.people && !isGiven ? noLongerAdmitted(role) : undefined
+}
+
+const providerOf = ({ people }: Policy, { issuer }: Person) => people?.find((each) => each.issuer === issuer)
+
+const noLongerAdmitted = (role: string | undefined): CapchainError =>
+  new CapchainError(
+    'expired',
+    `The policy no longer gives the role ${role} to the person whom this agent acts for`,
+    'Stop, and report this. The person can try to sign in again.',
+  )

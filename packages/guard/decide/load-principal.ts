@@ -10,7 +10,14 @@ import type { Policy } from '../../policy/policy.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { chargesOf } from '../agents/budgets.js'
 import { currentDenies } from '../agents/denies.js'
-import { currentGrants, firstEnded, GrantResolver, grantsIfCurrent, type ResolvedGrant } from '../agents/grants.js'
+import {
+  currentGrants,
+  endOfPersonsChain,
+  firstEnded,
+  GrantResolver,
+  grantsIfCurrent,
+  type ResolvedGrant,
+} from '../agents/grants.js'
 import { isMain, revokedError } from '../agents/records.js'
 import { chainsBeside, chainsOf, exclusiveDenies } from '../agents/separation-of-duties.js'
 import { agentNamed, identify } from '../agents/sessions.js'
@@ -166,6 +173,8 @@ function atLinkOf(agent: string, { links }: Chain, error: CapchainError): Capcha
 
 function provenToken(workspace: Workspace, caller: ProofCaller, query: PrincipalQuery): ActiveToken {
   const { rights, nonce } = verifyProofOf(workspace, caller, query.audience, query.now)
+  const ended = endOfPersonsChain(workspace, query.policy, rights.chain)
+  if (ended) throw ended
   return activeToken(workspace, rights, query, nonce)
 }
 
