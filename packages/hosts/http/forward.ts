@@ -3,7 +3,7 @@ import https from 'node:https'
 import { pipeline } from 'node:stream/promises'
 import { CapchainError, messageOf } from '../../core/errors.js'
 import { hasPresentation } from '../../listener/presented-request.js'
-import { hasBody, headerIn } from './node-body.js'
+import { headerIn } from './node-body.js'
 
 export interface Onward {
   readonly url: string
@@ -71,6 +71,10 @@ function callersHeaders(request: IncomingMessage, { headers }: Onward): Incoming
   const isKept = (name: string): boolean => !PROXYS_OWN.test(name) && !HOP_BY_HOP.test(name) && !replaced.includes(name)
   return Object.fromEntries(Object.entries(endToEnd(request.headers)).filter(([name]) => isKept(spell(name))))
 }
+
+/** True to HTTP/1, which is all that the guard's own listener speaks. */
+const hasBody = ({ headers }: IncomingMessage): boolean =>
+  headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0
 
 /** Node would send the body of a GET bare, and the server would read it as a second request. */
 function framingOf(request: IncomingMessage): Record<string, string> {

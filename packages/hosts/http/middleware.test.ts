@@ -1,5 +1,9 @@
+import { once } from 'node:events'
 import fs from 'node:fs'
+import http from 'node:http'
+import http2 from 'node:http2'
 import path from 'node:path'
+import { Readable } from 'node:stream'
 import { getRequestListener } from '@hono/node-server'
 import express from 'express'
 import Fastify from 'fastify'
@@ -134,6 +138,72 @@ describe.each(Object.keys(FRAMEWORKS).flatMap((name) => Object.keys(DECIDERS).ma
     })
   },
 )
+
+describe('a body is bound to the signature, however it arrives', () => {
+  const origin = 'https://api.example.com'
+  const fastify = (options, settings) =>
+    Fastify(settings)
+      .addHook('onRequest', fastifyGuard(options))
+      .post('/', async ({ body }) => `got ${body}`)
+  const hono = (options) =>
+    getRequestListener(
+      new Hono().use(honoGuard(options)).post('/', async (c) => c.text(`got ${await c.req.text()}`)).fetch,
+      { overrideGlobalObjects: false },
+    )
+  const plain = (options) => (request, response) =>
+    expressGuard(options)(request, response, async () => response.end(`got ${(await request.toArray()).join('')}`))
+
+  async function overHttp2(handler) {
+    const server = http2.createServer(handler)
+    await once(server.listen(0, '127.0.0.1'), 'listening')
+    const client = http2.connect(`http://127.0.0.1:${server.address().port}`)
+    onTestFinished(() => void server.close(client.destroy()))
+    return async (headers, body) => {
+      const stream = client.request({ ':method': 'POST', ':path': '/', ...headers }).end(body)
+      return (await stream.toArray()).join('')
+    }
+  }
+  async function overHttp1(handler) {
+    const url = await listening(() => handler)
+    return async (headers, body) => {
+      const request = http.request(url, { method: 'POST', headers: { ...headers, 'transfer-encoding': 'chunked' } })
+      const [response] = await once(request.end(body), 'response')
+      return (await response.toArray()).join('')
+    }
+  }
+  const injected = (app, wrap) => async (headers, body) =>
+    (await app.inject({ method: 'POST', url: '/', headers, body: wrap(body) })).body
+
+  test.each([
+    ['Fastify over HTTP/2', async (options) => overHttp2((await fastify(options, { http2: true }).ready()).routing)],
+    ['Hono over HTTP/2', (options) => overHttp2(hono(options))],
+    ["Node's own HTTP/2", (options) => overHttp2(plain(options))],
+    ['Fastify, in chunks', async (options) => overHttp1((await fastify(options).ready()).routing)],
+    ["Fastify's inject", (options) => injected(fastify(options), String)],
+    ["Fastify's inject, of a stream", (options) => injected(fastify(options), (body) => Readable.from([body]))],
+  ])('%s', async (_, connect) => {
+    const [guard, warn] = [temporaryGuard(), vi.spyOn(process, 'emitWarning')]
+    onTestFinished(() => warn.mockRestore())
+    const holder = await (await guard.spawn({ agent: 'worker', allow: ['write url:*'] })).holder()
+    const post = await connect({ guard, origin })
+    const answer = async (meant, sent) =>
+      post({ 'content-type': 'text/plain', ...(await signed(holder, 'POST', `${origin}/`, meant || undefined)) }, sent)
+    expect(await answer('', 'forged')).toContain('bad_proof')
+    expect(await answer('meant', 'forged')).toContain('bad_proof')
+    for (const body of ['', 'meant', 'x'.repeat(300_000)]) expect(await answer(body, body)).toBe(`got ${body}`)
+    expect(await post({}, 'unsigned')).toContain('bad_proof')
+    expect(warn).not.toHaveBeenCalled()
+  })
+
+  test('on a GET, which some run times pass on', async () => {
+    const guard = temporaryGuard()
+    const holder = await (await guard.spawn({ agent: 'worker', allow: ['read url:*'] })).holder()
+    const headers = await signed(holder, 'GET', `${origin}/`)
+    const request = new Request(origin, { method: 'POST', headers, body: 'forged' })
+    Object.defineProperty(request, 'method', { value: 'GET' })
+    expect(await guardRequests({ guard, origin })(request)).toMatchObject({ status: 403 })
+  })
+})
 
 test('Express, which routes a path as it is written, gets none with dots in it', async () => {
   const guard = temporaryGuard()

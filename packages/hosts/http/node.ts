@@ -25,9 +25,9 @@ const incomingOf = (request: NodeRequest): Incoming => ({
   body: (mostBytes) => peekBody(request, mostBytes),
 })
 
-/** The rest of a refused body is not worth reading. */
-const headersFor = ({ complete }: IncomingMessage, { headers }: Reply): Record<string, string> =>
-  complete ? headers : { ...headers, connection: 'close' }
+/** The rest of a refused body is not worth reading. HTTP/2 forbids the header that says so. */
+const headersFor = ({ complete, httpVersionMajor }: IncomingMessage, { headers }: Reply): Record<string, string> =>
+  complete || httpVersionMajor > 1 ? headers : { ...headers, connection: 'close' }
 
 export function sendReply(response: ServerResponse, reply: Reply): void {
   response.writeHead(reply.status, headersFor(response.req, reply)).end(reply.body)

@@ -49,8 +49,7 @@ export function honoGuard(
 }
 
 async function copyOfBody(request: Request, mostBytes: number): Promise<Uint8Array | undefined> {
-  const hasBody = request.method !== 'GET' && request.method !== 'HEAD' && request.body
-  const reader = hasBody ? request.clone().body?.getReader() : undefined
+  const reader = request.body && request.clone().body?.getReader()
   if (!reader) return new Uint8Array()
   const parts: Uint8Array[] = []
   for (let length = 0; ; ) {
