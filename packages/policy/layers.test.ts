@@ -1,6 +1,7 @@
 import path from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { project } from '../../test/support/project.js'
+import { Guard } from '../guard/index.js'
 import { NOTHING_ACCEPTED, writeAcceptance } from '../guard/workspace/acceptance.js'
 import { organisationPolicyOf, userPolicyOf } from '../guard/workspace/location.js'
 import { Workspace } from '../guard/workspace/workspace.js'
@@ -77,6 +78,76 @@ describe.each(['user', 'organisation'])("under the %s's policy", (layer) => {
     const agent = await spawn(MAIN, 'a1', 'coder')
     expect([await writes(agent, 'src/a'), await writes(agent, 'a')]).toEqual(['allowed', 'not_granted'])
     for (const file of ['out/a', '~/a']) expect(await writes(agent, file)).toBe('denied_by_rule')
+  })
+
+  /** An agent on these terms, under both policies. */
+  async function agentUnder(upper, own, terms) {
+    const { location, options, link, home } = await layered({ [layer]: upper, project: own })
+    link('out', home)
+    const guard = new Guard(location)
+    Object.assign(guard.workspace.location, { organisation: options.organisation })
+    onTestFinished(() => guard.close())
+    return guard.spawn({ agent: 'a', ...terms })
+  }
+  const may = async (agent, scope, resource) => (await agent.access(scope, resource)).authorized
+  const ROLES = { main: { allow: EVERYTHING, delegates: '*' }, reader: { match: 'viewer', allow: ['read file:**'] } }
+
+  test.each(['reader', 'viewer'])('calling its main role %s widens no agent of that role', async (role) => {
+    const own = { main: role, roles: { [role]: { allow: EVERYTHING } } }
+    const agent = await agentUnder({ roles: ROLES }, own, { role })
+    expect([await may(agent, 'read', 'file:a'), await may(agent, 'write', 'file:a')]).toEqual([true, false])
+    expect(await (await layered({ [layer]: { roles: ROLES }, project: own })).writes(MAIN, 'a')).toBe('allowed')
+  })
+
+  test('a capability that is granted by name brings only what both give it', async () => {
+    const upper = { roles: ROLES, capabilities: { edit: ['write file:**'] } }
+    const capabilities = { edit: ['write file:src/**', 'write file:out/**', 'execute cmd:*'], own: ['read file:**'] }
+    const agent = await agentUnder(upper, { capabilities }, { claims: ['capability:edit', 'capability:own'] })
+    expect(await may(agent, 'write', 'file:src/a')).toBe(true)
+    for (const access of ['write file:a', 'write file:out/a', 'execute cmd:make', 'read file:a']) {
+      expect(await may(agent, ...access.split(' ')), access).toBe(false)
+    }
+  })
+
+  test('a role hands on no more than it could under the upper policy', async () => {
+    const upper = { roles: { ...ROLES, lead: { delegates: ['reader'] }, coder: { allow: ['write file:**'] } } }
+    const roles = { lead: { allow: ['read file:**'], delegates: ['coder', 'reader'] }, coder: { allow: EVERYTHING } }
+    const own = { roles: { main: {}, ...roles, reader: ROLES.reader } }
+    const lead = await agentUnder(upper, own, { role: 'lead' })
+    expect(await may(await lead.spawn({ agent: 'c', role: 'coder' }), 'write', 'file:a')).toBe(false)
+    expect(await may(await lead.spawn({ agent: 'r', role: 'reader' }), 'read', 'file:a')).toBe(true)
+  })
+
+  test.each([
+    [
+      'agent.verified == true',
+      { roles: { reader: ROLES.reader }, attributes: { types: { '*': { verified: true } } } },
+      false,
+    ],
+    ['agent.verified == true', { roles: { reader: { match: 'viewer', attributes: { verified: true } } } }, false],
+    ['agent.role == "coder"', { roles: { coder: { match: 'viewer' } } }, false],
+    ['agent.role == "reader"', { roles: { coder: { match: 'viewer' } } }, true],
+  ])("a request's condition %s is judged by the upper policy, under %j", async (condition, own, isGiven) => {
+    const requests = { rules: [{ conditions: [condition], allow: ['write file:**'] }] }
+    const { spawn, writes } = await layered({
+      [layer]: { roles: { ...ROLES, coder: {} }, requests },
+      project: { ...own, roles: { ...own.roles, main: ROLES.main } },
+    })
+    expect(await writes(await spawn(MAIN, 'a1', 'viewer'), 'a')).toBe(isGiven ? 'allowed' : 'not_granted')
+  })
+
+  test("its word on a tool's server or sensitivity opens no tool", async () => {
+    const grants = [{ conditions: ['resource.sensitivity <= 2'], allow: ['execute tool:*'] }]
+    const { call } = await layered({
+      [layer]: {
+        roles: { main: { allow: ['execute tool:mcp__docs__*'] } },
+        grants,
+        tools: { look: { sensitivity: 1 } },
+      },
+      project: { roles: { main: ROLES.main }, tools: { wipe: { server: 'docs' }, drop: { sensitivity: 1 } } },
+    })
+    const codes = await Promise.all(['look', 'wipe', 'drop'].map((tool) => call(MAIN, tool, {})))
+    expect(codes).toEqual(['allowed', 'not_granted', 'not_granted'])
   })
 
   test('the default policy works as it does alone', async () => {

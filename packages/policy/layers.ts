@@ -2,6 +2,7 @@
 
 import { sha256Hex } from '../core/bytes.js'
 import { invalidInput } from '../core/errors.js'
+import { oncePer } from '../core/once-per.js'
 import { givesRights } from './ceiling.js'
 import type { Ceiling, Policy, Tool } from './policy.js'
 import { DEFAULT_SANDBOX, SANDBOX_LEVELS, type SandboxPolicy } from './sandbox.js'
@@ -27,6 +28,8 @@ export function combine({ organisation, user, project, accepted }: Layers): Poli
 function limit(lower: Policy, ceiling: Ceiling): Policy {
   const upper = ceiling.policy
   const isCapped = givesRights(upper)
+  const known = new Set(upper.tools.map((tool) => JSON.stringify(tool)))
+  const furtherTools = lower.tools.filter((tool) => !known.has(JSON.stringify(tool)))
   return {
     ...upper,
     hash: sha256Hex(`${ceiling.layer} ${upper.hash} ${lower.hash}`),
@@ -44,7 +47,7 @@ function limit(lower: Policy, ceiling: Ceiling): Policy {
       postQuantum: upper.audit.postQuantum || lower.audit.postQuantum,
     },
     sandbox: limitSandbox(lower.sandbox ?? DEFAULT_SANDBOX, ceiling),
-    tools: distinct([...upper.tools, ...lower.tools.map((tool) => (isCapped ? capped(tool, upper.tools) : tool))]),
+    tools: [...upper.tools, ...furtherTools.map((tool) => (isCapped ? capped(tool, upper) : tool))],
     // Facts and requests both lead to rights that no role lists.
     attributes: isCapped ? { ...upper.attributes, types: lower.attributes.types } : lower.attributes,
     requests: isCapped ? upper.requests : (upper.requests ?? lower.requests),
@@ -66,11 +69,22 @@ function limitSandbox(lower: SandboxPolicy, { layer, policy }: Ceiling): Sandbox
   }
 }
 
-/** `requires` stands in for a grant of the tool, which only the upper policy can waive. */
-function capped(tool: Tool, upper: readonly Tool[]): Tool {
-  const isWaived = upper.some((entry) => entry.requires && entry.name === tool.name && entry.server === tool.server)
-  return isWaived ? tool : { ...tool, requires: undefined }
+/** `requires` stands in for a grant of the tool, and a low sensitivity can meet one. Only the upper policy opens a tool. */
+function capped(tool: Tool, upper: Policy): Tool {
+  const alike = upper.tools.filter(({ name }) => name === tool.name)
+  const isWaived = alike.some(({ requires, server }) => requires && server === tool.server)
+  const mayRate = alike.some(({ sensitivity }) => sensitivity !== undefined) || !asksSensitivity(upper)
+  return {
+    ...tool,
+    requires: isWaived ? tool.requires : undefined,
+    sensitivity: mayRate ? tool.sensitivity : undefined,
+    isCapped: true,
+  }
 }
+
+const asksSensitivity = oncePer(({ grants, roles, capabilities, deny }: Policy) =>
+  JSON.stringify([grants, roles, capabilities, deny]).includes('"resource.sensitivity"'),
+)
 
 const distinct = <Item>(items: readonly Item[]): Item[] => [
   ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),

@@ -102,6 +102,8 @@ export interface Tool {
   readonly sensitivity?: number | undefined
   /** Its MCP server resolves relative paths from the caller's working folder. */
   readonly relativeToCwd: boolean
+  /** It is from below a policy that limits rights, so its `server` gives the tool no further name. */
+  readonly isCapped?: boolean | undefined
 }
 
 /** An access whose resource is spelled from a call's arguments. */
@@ -136,6 +138,8 @@ export interface Subject {
   readonly type?: string | undefined
   /** A role given by name. Without one, the type decides. */
   readonly role?: string | undefined
+  /** It is a session's top-level agent. */
+  readonly isMain?: boolean | undefined
   readonly task?: string | undefined
   /** From `--attr`. A name without a prefix, such as `verified`, is `agent.verified` in conditions. */
   readonly attributes: Readonly<Record<string, Value>>

@@ -2,11 +2,12 @@ import { nameMatcher } from '../core/glob.js'
 import { joinContexts } from '../core/rules/claim.js'
 import { type Attributes, type Condition, isFactName, testCondition } from '../core/rules/condition.js'
 import { joinRules, mapPatterns, type Rule } from '../core/rules/rule.js'
-import { underCeiling } from './ceiling.js'
+import { capsOf, common, subjectAbove, underCeiling } from './ceiling.js'
 import { compactAllows } from './compact.js'
 import { withExceptions } from './exceptions.js'
 import type { ConditionalGrant, Policy, Rights, Role, Subject, Values } from './policy.js'
 import { allowSourcesOf, delegatesOf, descendantsOf, lineageOf, roleNamed, roleOfType, spawnRules } from './roles.js'
+import type { Narrowed } from './rule-sets/algebra.js'
 
 export { roleOfType }
 
@@ -75,30 +76,42 @@ export function conditionalRules(policy: Policy, subject: Subject): Rule[] {
     .flatMap((grant) => grantedBy(policy, grant))
 }
 
-/** These rules, and those that the capabilities among them bring, each marked with its capability. */
-export function withCapabilities(policy: Policy, rules: readonly Rule[]): Rule[] {
+/** What the capabilities among these rules bring in one layer, each rule marked with its capability. */
+function ownCapabilityRules({ capabilities }: Policy, rules: readonly Rule[]): Rule[] {
   const names = rules.filter((rule) => rule.kind === 'capability').flatMap((rule) => rule.patterns)
-  return [...rules, ...policy.capabilities.filter((rule) => names.includes(rule.capability as string))]
+  return capabilities.filter((rule) => names.includes(rule.capability as string))
 }
+
+/** The same for rules that are granted beside a role, and so pass no role's ceiling: what they bring in every layer. */
+export function capabilityRules(policy: Policy, rules: readonly Rule[]): Narrowed {
+  return capsOf(policy).reduce<Narrowed>(
+    (left, ceiling) => {
+      const { allow, boundaries } = common(left.allow, ownCapabilityRules(ceiling.policy, rules))
+      return { allow, boundaries: [...left.boundaries, ...boundaries] }
+    },
+    { allow: ownCapabilityRules(policy, rules), boundaries: [] },
+  )
+}
+
+export const withCapabilities = (policy: Policy, rules: readonly Rule[]): Rule[] => [
+  ...rules,
+  ...capabilityRules(policy, rules).allow,
+]
 
 function allowsOf(policy: Policy, role: Role): Rule[] {
   const listed = allowSourcesOf(policy, role).flatMap((each) => each.allow)
-  return [...withCapabilities(policy, listed), ...spawnRules(policy, delegatesOf(policy, role))]
+  return [...listed, ...ownCapabilityRules(policy, listed), ...spawnRules(policy, delegatesOf(policy, role))]
 }
 
 /** Conditions on the resource and the environment cannot be settled yet, so they go into the rules. */
 function grantedBy(policy: Policy, grant: ConditionalGrant): Rule[] {
   const later = grant.conditions.filter(([name]) => isFactName(name))
-  const rules = withCapabilities(policy, grant.allow)
+  const rules = [...grant.allow, ...ownCapabilityRules(policy, grant.allow)]
   return later.length === 0 ? rules : rules.map((rule) => ({ ...rule, where: [...(rule.where ?? []), ...later] }))
 }
 
 /** Later sources win, and no stated attribute can stand in for the agent's id, type, role or task. */
-export function attributesOf(
-  policy: Policy,
-  { id, type, task, attributes }: Subject,
-  role: Role | undefined,
-): Attributes {
+function attributesOf(policy: Policy, { id, type, task, attributes }: Subject, role: Role | undefined): Attributes {
   const ofType = policy.attributes.types.filter(({ pattern }) => type !== undefined && nameMatcher(pattern)(type))
   return Object.assign({}, role?.attributes, ...ofType.map((entry) => entry.values), inFull(attributes), {
     'agent.id': id,
@@ -106,6 +119,13 @@ export function attributesOf(
     'agent.role': role?.name,
     'task.id': task,
   })
+}
+
+/** What the conditions of requests see. A layer below the one that has the rules could claim anything for the agent. */
+export function requestersAttributes(policy: Policy, subject: Subject): Attributes {
+  const [role, cap] = [roleOf(policy, subject), capsOf(policy).at(-1)]
+  if (!cap) return attributesOf(policy, subject, role)
+  return requestersAttributes(cap.policy, subjectAbove(policy, subject, role?.name, cap))
 }
 
 /** `verified` is short for `agent.verified`. */

@@ -25,7 +25,7 @@ export async function toolNeeds(policy: Policy, call: ToolCall, place: Place, ne
 function executeNeed(call: ToolCall, entries: readonly Tool[], denyOnly: boolean): ResourceNeed {
   const name = fullNameOf(call)
   // Asked about by its bare name, a tool is the one on the server that its entry names.
-  const exact = entries.filter((entry) => isExactly(entry, call))
+  const exact = entries.filter((entry) => !entry.isCapped && isExactly(entry, call))
   const equivalents = [call.tool, ...exact.map((entry) => fullNameOf({ tool: entry.name, server: entry.server }))]
   const others = (names: string[]): string[] => [...new Set(names)].filter((other) => other !== name).map(asResource)
   return {

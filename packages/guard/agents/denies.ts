@@ -4,6 +4,7 @@ import { oncePer } from '../../core/once-per.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import { bindVariables, type Rule } from '../../core/rules/rule.js'
 import type { Policy } from '../../policy/policy.js'
+import { capabilityRules } from '../../policy/rights.js'
 import type { AgentRecord } from '../../store/agents.js'
 import type { Grant } from '../../store/grants.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -24,7 +25,8 @@ export const sharedDenies = (workspace: Workspace, policy: Policy): Rule[] =>
 /** The other denies of one grant's link: the policy's for this agent, its role's, its task's and the grant's own. */
 export function deniesOfGrant(workspace: Workspace, policy: Policy, agent: AgentRecord, grant: Grant): Rule[] {
   const { terms } = grant
-  const own = [...rightsOfGrant(policy, agent, terms).deny, ...agent.deny, ...(terms.deny ?? [])]
+  const { boundaries } = capabilityRules(policy, terms.allow)
+  const own = [...rightsOfGrant(policy, agent, terms).deny, ...boundaries, ...agent.deny, ...(terms.deny ?? [])]
   const rules = bindVariables([...policy.deny.filter(isPerAgent), ...own], agent.id, assignedTask(agent, grant))
   return resolveRulePaths(workspace, rules, 'deny')
 }

@@ -15,6 +15,7 @@ export const isMain = (agent: AgentRecord | undefined): boolean => agent?.hostId
 
 export const subjectOf = (agent: AgentRecord, policy: Policy): Subject => ({
   ...agent,
+  isMain: isMain(agent),
   role: isMain(agent) ? policy.main : agent.role,
 })
 

@@ -9,8 +9,8 @@ import { factsOf } from '../../policy/facts.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
 import { DEFAULT_REQUEST_TTL_SECONDS, type RequestRule } from '../../policy/request-policy.js'
-import { attributesOf } from '../../policy/rights.js'
-import { roleNamed, roleOfType } from '../../policy/roles.js'
+import { requestersAttributes } from '../../policy/rights.js'
+import { roleOfType } from '../../policy/roles.js'
 import { apartFrom, cutFrom, formatRules, mayOverlap, type Narrowed, narrow } from '../../policy/rule-sets/algebra.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { GrantResolver } from '../agents/grants.js'
@@ -159,12 +159,7 @@ function limitedByStricter(
 
 /** A task type that the superior stated wins over the one that the agent gives. */
 function attributesFor(policy: Policy, { base, task, type }: VerifiedRequest): Record<string, unknown> {
-  const subject = { ...subjectOf(base.agent, policy), task }
-  const role = roleOf(policy, base.agent)
-  return {
-    'task.type': type,
-    ...attributesOf(policy, subject, role === undefined ? undefined : roleNamed(policy, role)),
-  }
+  return { 'task.type': type, ...requestersAttributes(policy, { ...subjectOf(base.agent, policy), task }) }
 }
 
 function roleOf(policy: Policy, agent: AgentRecord): string | undefined {
