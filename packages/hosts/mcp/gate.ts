@@ -98,6 +98,11 @@ export class Gate {
     return this.#pending.size > 0
   }
 
+  /** Whether this very request was let through, and waits for its answer. */
+  hasPassed(request: Request): boolean {
+    return this.#pending.get(keyOf(request.id))?.request === request
+  }
+
   isTaken(id: unknown): boolean {
     return this.#pending.has(keyOf(id)) || this.#cancelled.has(keyOf(id))
   }

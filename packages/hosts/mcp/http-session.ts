@@ -147,14 +147,19 @@ export class Session {
     }
     const subscription = metaOf(message)[META.subscription]
     const isProgress = message.method === 'notifications/progress'
-    if (subscription !== undefined) this.#open.get(keyOf(subscription))?.exchange.send(message)
-    else if (isProgress) this.#byProgress(message.params?.progressToken)?.exchange.send(message)
+    if (subscription !== undefined) this.#streamOf(this.#open.get(keyOf(subscription)))?.send(message)
+    else if (isProgress) this.#streamOf(this.#byProgress(message.params?.progressToken))?.send(message)
     else if (this.#isStillTrusted()) {
       // A stdio server does not say which call its own request is for. The latest is the likeliest.
-      const latest = [...this.#open.values()].at(-1)?.exchange
+      const latest = [...this.#open.values()].findLast((open) => this.#streamOf(open))?.exchange
       const stream = isRequest(message) ? (latest ?? this.#listener) : (this.#listener ?? latest)
       stream?.send(message)
     }
+  }
+
+  /** Anyone can claim a key, so a request hears nothing of the server's until the gate has let it through. */
+  #streamOf(open: Open | undefined): Exchange | undefined {
+    return open && this.#gate.hasPassed(open.request) ? open.exchange : undefined
   }
 
   #answer(message: Message): void {

@@ -91,6 +91,31 @@ test('a legacy client that loses its connection has not cancelled its call', asy
   expect(received).toEqual(['initialize', 'tools/call', 'ping', 'ping'])
 })
 
+test("a request that only claims another's key hears nothing from that key's server", async () => {
+  const { url, workspace, holder, running, received } = await listener()
+  const params = { name: 'wait', _meta: { 'io.modelcontextprotocol/protocolVersion': '2026-07-28' } }
+  const call = await signRequest(
+    { jsonrpc: '2.0', id: 1, method: 'tools/call', params },
+    { holder: await holder('modest'), audience: 'notes' },
+  )
+  const headers = { 'content-type': 'application/json' }
+  const post = async (request) => (await fetch(url, { method: 'POST', headers, body: JSON.stringify(request) })).text()
+  const own = post(call)
+  await vi.waitUntil(() => received.includes('tools/call'), 30_000)
+  const [server] = running
+  const policy = await workspace.policy()
+  // The server speaks while the other request is still being judged.
+  vi.spyOn(workspace, 'policy').mockImplementationOnce(async () => {
+    await server.send({ jsonrpc: '2.0', method: 'notifications/message', params: { data: 'private' } })
+    await new Promise(setImmediate)
+    return policy
+  })
+  const overheard = await post({ ...call, id: 2, params: { ...call.params, name: 'other' } })
+  await server.send({ jsonrpc: '2.0', id: 1, result: {} })
+  expect(overheard).toContain('bad_proof')
+  expect([overheard.includes('private'), (await own).includes('private')]).toEqual([false, true])
+})
+
 test('an unknown protocol version is a bad request', async () => {
   const { ask } = await (await listener()).client('modest')
   const statusOf = async (version) => (await ask('ping', {}, { headers: { 'mcp-protocol-version': version } })).status
