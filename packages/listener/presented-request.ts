@@ -13,7 +13,16 @@ export const SCHEME = 'Capchain'
 export const DIGEST_HEADER = 'content-digest'
 
 const AUTHORIZATION = /^capchain +(.*)$/is
-const METHOD_OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override']
+/** Many servers read `_` in a header's name as `-`. */
+const spellingsOf = (name: string): string[] =>
+  name
+    .split('-')
+    .reduce<string[]>(
+      (starts, word, index) =>
+        index === 0 ? [word] : starts.flatMap((start) => [`${start}-${word}`, `${start}_${word}`]),
+      [],
+    )
+const METHOD_OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override'].flatMap(spellingsOf)
 /** Servers differ on whether these lead out of a folder, so no one URL could be checked. */
 const AMBIGUOUS_PATH = /^[^?]*(?:\\|\/(?:\.|%2e){1,2}(?:[/?]|$))/i
 const STATUSES: Readonly<Record<string, number>> = {

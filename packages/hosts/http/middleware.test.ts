@@ -122,9 +122,9 @@ describe.each(Object.keys(FRAMEWORKS).flatMap((name) => Object.keys(DECIDERS).ma
           '403 bad_proof',
         )
       }
-      expect(await outcomeOf(await call('/api/notes', { headers: { 'x-http-method-override': 'PUT' } }))).toBe(
-        '403 malformed',
-      )
+      for (const name of ['x-http-method-override', 'X_HTTP_Method-Override']) {
+        expect(await outcomeOf(await call('/api/notes', { headers: { [name]: 'PUT' } }))).toBe('403 malformed')
+      }
       const headers = await signed(holder, 'PUT', `${origin}/api/notes/1`)
       const body = Buffer.alloc(2 ** 21 + 1)
       expect(
