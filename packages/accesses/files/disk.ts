@@ -5,8 +5,6 @@ import { attempt } from '../../core/errors.js'
 import { disk } from './observed.js'
 import { statOf } from './real-path.js'
 
-const LARGEST_TEXT = 1 << 20
-
 export const exists = (path: string): boolean => statOf(path) !== undefined
 export const isLink = (path: string): boolean => statOf(path)?.isSymbolicLink() ?? false
 export const linkText = (path: string): string | undefined =>
@@ -18,9 +16,5 @@ export const canWrite = (path: string): boolean => attempt(() => accessSync(path
 export const realPath = (path: string): string | undefined => attempt(() => disk.realPath(path))
 export const entriesIn = (folder: string): Dirent[] => attempt(() => disk.entries(folder)) ?? []
 
-/** The text of a small, regular file. Reading a pipe or a device could wait for ever. */
-export const textIn = (path: string): string | undefined =>
-  attempt(() => {
-    const stats = disk.stat(path)
-    return stats?.isFile() && stats.size <= LARGEST_TEXT ? disk.text(path) : undefined
-  })
+/** The text of a small, regular file. */
+export const textIn = (path: string): string | undefined => attempt(() => disk.smallText(path))

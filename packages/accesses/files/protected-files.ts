@@ -4,7 +4,7 @@ import path from 'node:path'
 import type { Environment } from '../need.js'
 import { entriesIn, isFolder } from './disk.js'
 import { loadedByShell } from './loaded-code.js'
-import { disk } from './observed.js'
+import { disk, ObservedCache } from './observed.js'
 import { existingRealPath, isInside } from './real-path.js'
 
 /** The workspace, the user's home, and the folder of capchain's keys and stores. */
@@ -93,12 +93,16 @@ export const PROTECTED_NAMES: readonly ProtectedPath[] = [
 ]
 
 /** Where a name such as `.codex/hooks.json` is for this user. Variables can move a host's folder out of their home. */
-export function userPath(name: string, home: string, env: Environment): string {
+export const userPath = (name: string, home: string, env: Environment): string => placeOf(name, home, movedFolders(env))
+
+type MovedFolders = Readonly<Record<string, string | undefined>>
+
+function placeOf(name: string, home: string, moved: MovedFolders): string {
   const [folder = '', ...rest] = name.split('/')
-  return path.resolve(home, movedFolders(env)[folder] || folder, ...rest)
+  return path.resolve(home, moved[folder] || folder, ...rest)
 }
 
-const movedFolders = (env: Environment): Record<string, string | undefined> => ({
+const movedFolders = (env: Environment): MovedFolders => ({
   '.claude': env.CLAUDE_CONFIG_DIR,
   '.codex': env.CODEX_HOME,
   '.gemini': env.GEMINI_CLI_HOME && `${env.GEMINI_CLI_HOME}/.gemini`,
@@ -120,21 +124,40 @@ const STARTUP_FILES =
 /** The packages that the built command loads from outside its own folder. */
 const RUNTIME_PACKAGES = '@photostructure sodium-native node-gyp-build libpg-query @guanmingchiu .bin/capchain'
 
+const MOST_LISTS = 32
+const lists = new ObservedCache<readonly ProtectedPath[]>(MOST_LISTS)
+
 /**
  * The protected names in the workspace and the user's home, and the fixed places. The first match decides.
  * A path that is a symlink is listed with its target too, as settings are often links into a dotfiles folder.
  * `sideFolder` is where the host keeps this session's record of its sub-agents.
  */
-export function protectedPaths(folders: Folders, env: Environment, sideFolder?: string): ProtectedPath[] {
-  const { root, home, stateHome } = folders
-  const named = namedPaths(root, home, env)
+export function protectedPaths(folders: Folders, env: Environment, sideFolder?: string): readonly ProtectedPath[] {
+  const { root, home, stateHome, policyFiles = [] } = folders
   const loaded = env.CLAUDE_CODE_SHELL_PREFIX ? loadedByShell(env, home).map(({ file }) => file) : []
+  const places: Places = { root, home, stateHome, policyFiles, sideFolder, loaded, moved: movedFolders(env) }
+  return lists.get(JSON.stringify(places), () => listPaths(places))
+}
+
+/** All that the list depends on, but for the disk. */
+interface Places extends Folders {
+  readonly policyFiles: readonly string[]
+  readonly sideFolder: string | undefined
+  /** What a shell loads as it starts. */
+  readonly loaded: readonly string[]
+  readonly moved: MovedFolders
+}
+
+function listPaths({ root, home, stateHome, policyFiles, sideFolder, loaded, moved }: Places): ProtectedPath[] {
+  const named = PROTECTED_NAMES.filter((entry) => !entry.path.includes('*')).flatMap((entry) =>
+    [path.join(root, entry.path), placeOf(entry.path, home, moved)].map((file) => ({ ...entry, path: file })),
+  )
   const own = [
     ...each(KEYS, [stateHome]),
     ...each(POLICY, under(stateHome, 'user user/policy.yaml')),
     ...each(
       POLICY,
-      (folders.policyFiles ?? []).map((name) => path.resolve(root, name)),
+      policyFiles.map((name) => path.resolve(root, name)),
     ),
     ...each(SIDE_FILES, sideFolder === undefined ? [] : [sideFolder]),
     ...each(CODE, ownCode()),
@@ -167,19 +190,6 @@ function gitSettings(root: string): ProtectedPath[] {
     // With no sound `.git`, git takes a folder that has this file for a repository. A folder of that name does no harm.
     { path: `${root}/HEAD`, except: ['*'], why: STARTUP },
   ]
-}
-
-let lastNamed: { readonly key: string; readonly paths: readonly ProtectedPath[] } | undefined
-
-/** The protected names in two folders. It reads no disk, so the last answer serves the next write too. */
-function namedPaths(root: string, home: string, env: Environment): readonly ProtectedPath[] {
-  const key = JSON.stringify([root, path.resolve(home), movedFolders(env)])
-  if (lastNamed?.key === key) return lastNamed.paths
-  const paths = PROTECTED_NAMES.filter((entry) => !entry.path.includes('*')).flatMap((entry) =>
-    [path.join(root, entry.path), userPath(entry.path, home, env)].map((file) => ({ ...entry, path: file })),
-  )
-  lastNamed = { key, paths }
-  return paths
 }
 
 const HOLDS_LINKS = /^(?:skills|commands|agents|rules|hooks|extensions)$/

@@ -1,3 +1,4 @@
+import { oncePer } from '../../core/once-per.js'
 import { foldFileName } from '../../core/rules/case-folding.js'
 import type { Scope } from '../../core/rules/rule.js'
 import type { Environment } from '../need.js'
@@ -11,12 +12,15 @@ import {
 } from './protected-files.js'
 import { fileName, isInside } from './real-path.js'
 
+const folded = oncePer((paths: readonly ProtectedPath[]) =>
+  paths.map((entry) => ({ ...entry, path: foldFileName(fileName(entry.path)) })),
+)
+
 /** Tells which files are protected. Names are compared in lower case, as some disks do. */
 export class Protection {
   readonly #keys: string
-  readonly #list: () => ProtectedPath[]
-  #paths: ProtectedPath[] | undefined
-  #folded: ProtectedPath[] | undefined
+  readonly #list: () => readonly ProtectedPath[]
+  #paths: readonly ProtectedPath[] | undefined
 
   /** `sideFolder` is where the host keeps this session's side files. */
   constructor(folders: Folders, env: Environment, sideFolder: string | undefined) {
@@ -35,8 +39,7 @@ export class Protection {
     const lower = foldFileName(name)
     if (isInside(lower, this.#keys)) return KEYS
     if (scope === 'read' || scope === 'execute') return undefined
-    this.#folded ??= this.paths.map((entry) => ({ ...entry, path: foldFileName(fileName(entry.path)) }))
-    const byPath = this.#folded.find(
+    const byPath = folded(this.paths).find(
       ({ path, except }) => isInside(lower, path) && !isExcepted(lower.slice(path.length + 1).split('/'), except),
     )?.why
     const byName = lower.includes('/.') ? protectedName(lower) : undefined

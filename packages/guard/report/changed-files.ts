@@ -2,6 +2,7 @@
 // The times are the disk's, so this uses the real clock and not the workspace's.
 import fs from 'node:fs'
 import path from 'node:path'
+import { ObservedCache } from '../../accesses/files/observed.js'
 import { fileName, isInside } from '../../accesses/files/real-path.js'
 import { copiesOf } from '../../accesses/files/worktrees.js'
 import { GIT_IGNORE_FILES, ignoreFiles } from '../../accesses/search/ignore-files.js'
@@ -50,8 +51,19 @@ export function recordChanges(workspace: Workspace, command: WatchedCommand): vo
   if (groups.length > 0) db.quickTransaction(() => groups.map((group) => record(workspace, command, group, isPartial)))
 }
 
+interface Listing {
+  readonly files: readonly string[]
+  readonly isPartial: boolean
+}
+
+const MOST_LISTINGS = 4
+const listings = new ObservedCache<Listing>(MOST_LISTINGS)
+
 /** Leaves out the folders that git ignores, and the project's other worktrees. */
-function listFiles(folder: string, copies: readonly string[]): { files: string[]; isPartial: boolean } {
+const listFiles = (folder: string, copies: readonly string[]): Listing =>
+  listings.get(JSON.stringify([folder, copies]), () => walkFiles(folder, copies))
+
+function walkFiles(folder: string, copies: readonly string[]): Listing {
   const isIgnored = ignoreFiles(folder, GIT_IGNORE_FILES)
   const files: string[] = []
   let names = 0

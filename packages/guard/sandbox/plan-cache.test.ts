@@ -3,6 +3,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { heldTo, sandboxedProject } from '../../../test/support/sandbox.js'
+import { settleDisk } from '../../../test/support/settled-disk.js'
 import { NO_LINE } from '../../sandbox/plan/line.js'
 import { loadState } from '../decide/call-state.js'
 import { planFor } from './command-sandbox.js'
@@ -54,6 +55,7 @@ test('all that planning asks of the disk is asked again before a plan is reused'
 
 test('each change on disk that alters a plan holds for the next one', async () => {
   const shop = await plannedProject()
+  const tick = settleDisk(shop)
   const at = (file) => path.join(shop.root, file)
   const changes = {
     'a denied file': () => shop.write('src/cart/deep/.env'),
@@ -73,7 +75,10 @@ test('each change on disk that alters a plan holds for the next one', async () =
     ],
   }
   for (const [name, change] of Object.entries(changes)) {
+    // The second use of a plan takes the stamps that the third relies on.
+    await shop.kept()
     const before = await shop.kept()
+    tick()
     change()
     const after = await shop.kept()
     expect(after, name).toEqual(await shop.fresh())

@@ -1,6 +1,7 @@
 // Finds the files of certain names in a large tree before each command, by reading only the folders that have changed.
 import fs from 'node:fs'
 import path from 'node:path'
+import { SETTLING_MS } from '../../accesses/files/folder-stamps.js'
 import { observe } from '../../accesses/files/observed.js'
 import { sha256Hex } from '../../core/bytes.js'
 import { attempt, CapchainError } from '../../core/errors.js'
@@ -11,8 +12,6 @@ export const SKIPPED_FOLDERS: readonly string[] = ['.git', 'node_modules', 'site
 
 const VERSION = 1
 const MOST_FOLDERS = 500_000
-/** A folder that changed this recently may change again without a new time stamp, on a disk with coarse ones. */
-const SETTLING_MS = 2000
 /** Kept in memory, for a process that lasts. */
 const MOST_TREES = 16
 

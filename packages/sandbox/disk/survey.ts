@@ -159,8 +159,10 @@ const namesOf = (patterns: readonly string[]): string[] =>
 function namesMatching(folder: string, patterns: readonly string[]): string[] {
   const matchers = patterns.map((pattern) => nameMatcher(pattern))
   const matches = (name: string): boolean => matchers.some((each) => each(name))
-  return observe(JSON.stringify([folder, patterns]), () =>
-    fs.readdirSync(folder).filter((name) => matches(name) || (!isAscii(name) && matches(compose(name)))),
+  return observe(
+    JSON.stringify([folder, patterns]),
+    () => fs.readdirSync(folder).filter((name) => matches(name) || (!isAscii(name) && matches(compose(name)))),
+    { stampOf: (stamps) => stamps.forListing(folder) },
   )
 }
 

@@ -1,14 +1,13 @@
 // A plan follows from its request and from what the disk answered. So it holds for as long as both are the same.
-import { type Observed, observing } from '../../accesses/files/observed.js'
+import { ObservedCache } from '../../accesses/files/observed.js'
 import { sha256Hex } from '../../core/bytes.js'
-import { TextCache } from '../../core/verify/cache.js'
 import type { Plan } from './plan.js'
 import { planSandbox } from './planner.js'
 import type { PlanRequest } from './project.js'
 
 const MOST_PLANS = 128
 
-const plans = new TextCache<Observed<Plan>>(MOST_PLANS, () => 1)
+const plans = new ObservedCache<Plan>(MOST_PLANS)
 
 /** The rights must not have been asked anything yet, as they remember what the disk said. */
 export function currentPlan(request: PlanRequest): Plan {
@@ -18,10 +17,5 @@ export function currentPlan(request: PlanRequest): Plan {
   const variables = Object.keys(env)
     .sort()
     .map((name) => [name, env[name]])
-  const key = sha256Hex(JSON.stringify([rights.identity, variables, stated]))
-  const known = plans.get(key)
-  if (known?.isCurrent()) return known.value
-  const made = observing(() => planSandbox(request))
-  plans.set(key, made)
-  return made.value
+  return plans.get(sha256Hex(JSON.stringify([rights.identity, variables, stated])), () => planSandbox(request))
 }
