@@ -1,8 +1,6 @@
 import fs from 'node:fs'
+import { SETTLING_MS } from '../../accesses/files/folder-stamps.js'
 import { onDisk } from '../../store/file-fault.js'
-
-/** Some disks keep times in steps this long. */
-const COARSEST_STEP_MS = 2000
 
 export interface Fingerprint {
   /** Changes when one of the files is written, replaced, made or deleted. No program can set a time of change. */
@@ -13,7 +11,7 @@ export interface Fingerprint {
 
 /** Tells whether files have changed, without reading them. Take it before reading them. */
 export function fingerprintOf(files: readonly string[]): Fingerprint {
-  const settledBy = Date.now() - COARSEST_STEP_MS
+  const settledBy = Date.now() - SETTLING_MS
   const all = files.map((file) => onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false })))
   return {
     text: all.map((stats) => `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`).join(),
