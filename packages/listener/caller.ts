@@ -27,11 +27,7 @@ export function callerOf({ links, leaf, person }: Chain): HttpCaller {
 /** Only for a presentation that has been checked. */
 export function presenterOf(presentation: string): HttpCaller {
   const links = presentation.slice(0, presentation.lastIndexOf('.'))
-  const cached = known.get(links)
-  if (cached) return cached
-  const caller = callerOf(inspect(presentation))
-  known.set(links, caller)
-  return caller
+  return known.getOrMake(links, () => callerOf(inspect(presentation)))
 }
 
 /** For a server behind the guard. Every header is always set, so a proxy that copies them replaces the caller's own. */

@@ -23,6 +23,15 @@ export class TextCache<Value> {
     return old
   }
 
+  getOrMake(key: string, make: () => Value): Value {
+    let value = this.get(key)
+    if (value === undefined) {
+      value = make()
+      this.set(key, value)
+    }
+    return value
+  }
+
   set(key: string, value: Value): void {
     const size = this.#sizeOf(key, value)
     if (!(size <= this.#generationCharacters)) return

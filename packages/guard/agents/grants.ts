@@ -4,6 +4,7 @@ import { type Chain, inspect } from '../../core/format/chain.js'
 import type { Person } from '../../core/format/link.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import { oncePer } from '../../core/once-per.js'
+import { TextCache } from '../../core/verify/cache.js'
 import { isSamePerson } from '../../core/verify/person.js'
 import { stillAdmits } from '../../policy/people.js'
 import type { Policy } from '../../policy/policy.js'
@@ -23,7 +24,10 @@ export interface ResolvedGrant {
   readonly ended?: CapchainError | undefined
 }
 
-const inspectOnce = oncePer(({ token }: Issued) => inspect(token))
+/** Each write to the store has its records read anew, though an issuer's token stays the same. */
+const chains = new TextCache<Chain>(64 * 1024)
+
+const inspectOnce = oncePer(({ token }: Issued) => chains.getOrMake(token, () => inspect(token)))
 
 /** The chain of a grant that has a token. Its signatures are not checked. */
 export const issuedChain = (issued: Issued | undefined): Chain => inspectOnce(issued as Issued)

@@ -25,9 +25,9 @@ import { resolveRulePaths } from './rule-paths.js'
 
 export { issuing } from './first-link.js'
 
-/** Who signs a new link, and the chain that it goes under. */
+/** The seed of the key that signs a new link, and the chain that it goes under. */
 interface Issuer {
-  readonly key: PrivateKey
+  readonly seed: string
   readonly chain: Chain
 }
 
@@ -45,7 +45,7 @@ export function issueToken(
   // Verifiers tell by a root link's start whether its person has been revoked since they signed in.
   const onBehalf = agent.signIn && { person: agent.signIn.person, notBefore: Math.min(agent.signIn.time, now) }
   const signTop = (terms: LinkTerms): Chain =>
-    issuer ? sign(issuer, terms) : firstLink(workspace, { ...terms, ...onBehalf })
+    issuer ? sign(new PrivateKey(issuer.seed), issuer.chain, terms) : firstLink(workspace, { ...terms, ...onBehalf })
   const terms = termsOf(workspace, policy, resolved, rights, now)
   const { relay } = grant.terms
   const delegates = relay || rights.delegates.length > 0
@@ -61,9 +61,7 @@ export function issueToken(
   // A "may only hand on" flag would not do, as the holder could hand on to itself. So it never gets the upper key.
   const hasUpper = upperKey !== undefined && upper !== undefined && upper.leaf.maxDepth > 0
   const own = relay ? { ...terms, allow: [] } : terms
-  const chain = hasUpper
-    ? sign({ key: upperKey, chain: upper }, { ...own, deny: [], context: undefined })
-    : signTop(own)
+  const chain = hasUpper ? sign(upperKey, upper, { ...own, deny: [], context: undefined }) : signTop(own)
   assertActsFor(agent, chain.person)
   const issued = { token: chain.token, link: chain.leaf.id, hasUpper, stamp, notBefore: now, expires: chain.expires }
   keep(workspace, resolved, chain, issued)
@@ -89,12 +87,9 @@ export function issuerUnder(policy: Policy, parent: ResolvedGrant, role: Rights 
   // An upper link that only holds a budget has no more rights than the leaf, whose revocation should reach the child.
   const delegated = role ? delegates.includes(role.role as string) : delegates.length > 0 || parent.grant.terms.relay
   if (parent.issued?.hasUpper && delegated) {
-    return {
-      key: new PrivateKey(parent.agent.upperSeed),
-      chain: new Chain(chain.links.slice(0, -1), chain.texts.slice(0, -1)),
-    }
+    return { seed: parent.agent.upperSeed, chain: new Chain(chain.links.slice(0, -1), chain.texts.slice(0, -1)) }
   }
-  if (parent.agent.seed !== undefined) return { key: new PrivateKey(parent.agent.seed), chain }
+  if (parent.agent.seed !== undefined) return { seed: parent.agent.seed, chain }
   const suggestion = 'It can delegate by itself, with Holder.from(token, { key }).delegate().'
   throw new CapchainError(
     'missing_key',
@@ -148,7 +143,7 @@ function budgetTermsOf({ store }: Workspace, resolved: ResolvedGrant): Pick<Link
 const personsBudget = ({ signIn, maxUses }: AgentRecord) =>
   signIn?.account === undefined ? undefined : { maxUses, account: signIn.account }
 
-function sign({ key, chain }: Issuer, terms: LinkTerms): Chain {
+function sign(key: PrivateKey, chain: Chain, terms: LinkTerms): Chain {
   const draft = draftLink(chain, key.publicKey, terms)
   return draft.seal(key.sign(draft.toBeSigned))
 }

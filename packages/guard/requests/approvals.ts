@@ -34,9 +34,10 @@ export async function listRequests(
   workspace: Workspace,
   { all = false, skip }: { all?: boolean; skip?: ReadonlyMap<string, unknown> } = {},
 ): Promise<PendingRequest[]> {
-  const policy = await workspace.policyOrLastGood()
   const { db } = workspace.store
   const stored = new Requests(db).unexpired(workspace.now()).filter(({ terms }) => !skip?.has(terms.id))
+  if (stored.length === 0) return []
+  const policy = await workspace.policyOrLastGood()
   // As one reading, so that the agents are searched once for each approver's key, and not for each approval.
   const views = db.reading(() => stored.map((request) => viewOf(workspace, policy, request)))
   return views.filter(({ state }) => all || state === 'pending')

@@ -25,13 +25,7 @@ export interface Shape {
 /** Each command's plan has much the same patterns as the last one's. */
 const shapes = new TextCache<Shape>(1 << 18)
 
-export function shapeOf(pattern: string): Shape {
-  const known = shapes.get(pattern)
-  if (known) return known
-  const shape = parse(pattern)
-  shapes.set(pattern, shape)
-  return shape
-}
+export const shapeOf = (pattern: string): Shape => shapes.getOrMake(pattern, () => parse(pattern))
 
 function parse(pattern: string): Shape {
   const segments = pattern.replace(/(?:\/\*\*)+$/, '').split('/')

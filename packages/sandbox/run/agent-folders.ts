@@ -59,8 +59,7 @@ export function removeScratch(location: { stateHome: string; state: string }, ag
   const folders = agents.flatMap((agent) => {
     const { scratch } = new AgentFolders(location, agent)
     const aside = `${scratch}.ended-${Date.now()}`
-    attempt(() => fs.renameSync(scratch, aside))
-    return fs.existsSync(aside) ? aside : []
+    return fs.existsSync(scratch) && attempt(() => fs.renameSync(scratch, aside) ?? true) ? aside : []
   })
   if (folders.length === 0) return
   const { spawn } = process.getBuiltinModule('node:child_process')
