@@ -60,8 +60,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
     .configureOutput({ outputError: () => {} })
     .exitOverride()
   try {
-    const named = COMMANDS.get(args[0] as string)
-    for (const load of named ? [named] : COMMANDS.values()) (await load()).register(program)
+    for (const load of loadersFor(program, args)) (await load()).register(program)
     await program.parseAsync(args, { from: 'user' })
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return
@@ -71,6 +70,13 @@ export async function runProgram(args: readonly string[]): Promise<void> {
     if (args.includes('--json')) console.log(JSON.stringify(refusal))
     console.error(explain(refusal))
   }
+}
+
+/** Help and mistakes need every command. */
+function loadersFor(program: Command, args: readonly string[]): Iterable<Loader> {
+  // With no command added yet, this reads only the global options, and ends the run on `--version`.
+  const named = COMMANDS.get(args[0] as string) ?? COMMANDS.get(program.parseOptions([...args]).operands[0] as string)
+  return named ? [named] : COMMANDS.values()
 }
 
 /** A reader such as `head` may close the pipe early. Any other loss, as to a full disk, must not pass for success. */
