@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { generateKey, Holder, inspect, Verifier } from '../packages/core/index.js'
 import { parseTerms } from '../packages/core/mint/terms.js'
 import { grant } from '../packages/guard/agents/grant.js'
+import { importToken } from '../packages/guard/agents/tokens.js'
 import { Guard } from '../packages/guard/index.js'
 import { follow, followRevocations, sync } from '../packages/guard/revocations.js'
 import { guardRequests, signedFetch } from '../packages/hosts/http/index.js'
@@ -100,8 +101,11 @@ test.each([
   await grant(guard.workspace, parseTerms({ agent: 'worker', allow: reports }))
   const { holder: lease } = await lead.request({ allow: reports })
   const served = await servedToken(api, provider)
+  importToken(guard.workspace, await served.delegate({ agent: 'imported', allow }))
   const policy = policyFor(provider)
   rewrite(p, { ...policy, people: edit(policy.people[0]) })
+  expect(JSON.parse((await p.run(['token', 'verify', served.token, '--json'])).stdout).code).toBe(code)
+  expect((await guard.agent('imported').access(READ.scope, READ.resource)).code).toBe(code)
   for (const agent of [lead, worker]) {
     for (const resource of ['memory:notes', 'reports:q1'])
       expect((await agent.access('read', resource)).code).toBe(code)

@@ -107,6 +107,8 @@ async function verdictOn(options: GlobalOptions, text: string): Promise<Decision
     const workspace = openWorkspace(options)
     try {
       await refreshRevocations(workspace)
+      // An edit of the policy can end a person's token.
+      if (inspect(text).person) await workspace.policyOrLastGood()
       const { leaf, person } = verifyToken(workspace, text).chain
       const { agent, id } = leaf
       return {

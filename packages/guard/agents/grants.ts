@@ -140,9 +140,7 @@ export class GrantResolver {
     // Revoking an agent marks all below it too. The cause is the topmost.
     const revokedAbove = parent?.ended?.code === 'revoked' ? parent.ended : undefined
     const ended =
-      revokedAbove ??
-      endOf(resolved, orphaned, this.#now) ??
-      (parent ? parent.ended : endOfAdmission(this.#workspace, this.#policy, agent))
+      revokedAbove ?? endOf(resolved, orphaned, this.#now) ?? (parent ? parent.ended : this.#endOfPerson(resolved))
     if (ended || grant.terms.imported) return { ...resolved, ended }
     this.#rootKey ??= this.#workspace.rootKey()
     const { hash } = this.#policy
@@ -150,6 +148,11 @@ export class GrantResolver {
     const stamp = [...sources, parent ? parent.issued?.link : this.#rootKey].join(' ')
     if (isCurrent(grant.issued, stamp, this.#now)) return resolved
     return this.#renew(resolved, stamp)
+  }
+
+  #endOfPerson({ agent, grant, issued }: ResolvedGrant): CapchainError | undefined {
+    if (!grant.terms.imported) return endOfAdmission(this.#workspace, this.#policy, agent)
+    return agent.signIn && endOfPersonsChain(this.#workspace, this.#policy, issuedChain(issued))
   }
 
   #renew(resolved: ResolvedGrant, stamp: string): ResolvedGrant {

@@ -3,6 +3,7 @@ import type { Chain } from '../../core/format/chain.js'
 import type { EffectiveRights } from '../../core/verify/effective-rights.js'
 import type { Charge } from '../../core/verify/ledger.js'
 import { forgottenUntil } from '../../store/prune.js'
+import { endOfPersonsChain } from '../agents/grants.js'
 import { inheritRevocations } from '../revocation/inherit.js'
 import { refreshInBackground } from '../revocation/refresh.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -12,7 +13,11 @@ import type { ProofCaller } from './call.js'
 export function verifyToken(workspace: Workspace, token: string): EffectiveRights {
   inheritRevocations(workspace)
   refreshInBackground(workspace)
-  return currentRights(workspace, token)
+  const rights = currentRights(workspace, token)
+  const policy = rights.person && workspace.latestPolicy()
+  const ended = policy && endOfPersonsChain(workspace, policy, rights.chain)
+  if (ended) throw ended
+  return rights
 }
 
 function currentRights(workspace: Workspace, token: string): EffectiveRights {

@@ -99,6 +99,11 @@ export class Workspace {
     }
   }
 
+  /** @internal The policy that was last in force, for what cannot wait to read its files. */
+  latestPolicy(): Policy | undefined {
+    return this.#policy.latest()
+  }
+
   /** Where a guard adds the tools that were registered in code. */
   protected extend(policy: Policy): Policy {
     return policy
