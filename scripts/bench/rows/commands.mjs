@@ -13,8 +13,8 @@ async function crowded(name, agents) {
   return time(name, workspace)
 }
 
-/** These start other programs, or stay running. */
-const hasNoGoal = (name) => name in SERVERS || name === 'demo' || name === 'mcp draft'
+/** These start other programs, ask a server, or stay running. */
+const hasNoGoal = (name) => name in SERVERS || /^(?:demo|mcp |requests webhook test)/.test(name)
 
 export const rows = Object.keys({ ...COMMANDS, ...SERVERS }).map((name) => ({
   name: `Command: ${name}`,

@@ -1,7 +1,9 @@
 // The entries of capchain/http, capchain/mcp and capchain/frameworks at ten times the usual size, and what a span costs.
 import { once } from 'node:events'
 import http from 'node:http'
-
+import { Client } from '@modelcontextprotocol/sdk/client/index.js'
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'
 import * as frameworks from '../../../dist/lib/hosts/frameworks/index.js'
 import {
   expressGuard,
@@ -10,7 +12,7 @@ import {
   honoGuard,
   signedFetch,
 } from '../../../dist/lib/hosts/http/index.js'
-import { guardTransport, signRequest } from '../../../dist/lib/hosts/mcp/index.js'
+import { guardTransport, serveGuarded, signCalls, signRequest } from '../../../dist/lib/hosts/mcp/index.js'
 import { timeCalls } from '../sample.mjs'
 import { fresh, range, rowsOf } from '../subjects/entries.mjs'
 import { startServer } from '../subjects/service.mjs'
@@ -32,7 +34,7 @@ async function sending(kilobytes) {
   const post = (origin, send) => signedFetch(subject.holder, send)(`${origin}/notes`, { method: 'POST', body })
   const params = { name: 'save', arguments: { body } }
   const message = () => ({ jsonrpc: '2.0', id: fresh(), method: 'tools/call', params })
-  return { ...subject, post, sign: () => signRequest(message(), { holder: subject.holder, audience: 'notes' }) }
+  return { ...subject, params, post, sign: () => signRequest(message(), { holder: subject.holder, audience: 'notes' }) }
 }
 
 const signedPost = ({ post }) => post(ORIGIN, (request) => request)
@@ -85,6 +87,27 @@ const BODIES = {
         guardTransport(wire, { workspace, name: 'notes' }).onmessage = resolve
         wire.onmessage(message)
       }),
+  ],
+}
+
+/** The official client and server, on either side of the guard. */
+async function mcpClient({ guard: { workspace }, holder }) {
+  function attach(transport) {
+    const server = new McpServer({ name: 'notes', version: '1' })
+    server.registerTool('save', {}, () => ({ content: [] }))
+    return server.connect(transport)
+  }
+  const { url } = await serveGuarded(attach, { workspace, name: 'notes', port: 0 })
+  const client = new Client({ name: 'bench', version: '1' })
+  await client.connect(signCalls(new StreamableHTTPClientTransport(new URL(url)), { holder, audience: 'notes' }))
+  return client
+}
+
+const ROUND_TRIPS = {
+  'a call through capchain http': posting(proxy),
+  'signCalls to serveGuarded': [
+    (subject) => (subject.client ??= mcpClient(subject)),
+    async ({ params }, client) => !(await client.callTool(params)).isError,
   ],
 }
 
@@ -142,7 +165,7 @@ const deciding = (register) => async () => {
 
 export const rows = [
   ...rowsOf('kB', 100, sending, BODIES),
-  ...rowsOf('kB', 100, sending, { 'a call through capchain http': posting(proxy) }, { byWallClock: true }),
+  ...rowsOf('kB', 100, sending, ROUND_TRIPS, { byWallClock: true }),
   ...rowsOf('agents', 100, team, ADAPTERS),
   {
     name: 'Tracing: a decision with its span',

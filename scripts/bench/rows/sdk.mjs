@@ -14,6 +14,7 @@ import {
   exportAudit,
   exportJwt,
   fileTool,
+  renewing,
   rotateKey,
   scanAudit,
   searchAudit,
@@ -21,9 +22,11 @@ import {
   sqliteTool,
   verifyStoredAudit,
 } from '../../../dist/lib/guard/index.js'
+import { follow } from '../../../dist/lib/guard/revocations.js'
 import { bareTable } from '../subjects/bare-table.mjs'
 import { fresh, range, rowsOf } from '../subjects/entries.mjs'
 import { signIn } from '../subjects/people.mjs'
+import { serve } from '../subjects/service.mjs'
 import { createWorkspace, openGuard, populate, temporaryGuard } from '../subjects/workspace.mjs'
 
 const READER = { allow: ['read file:**'] }
@@ -84,6 +87,17 @@ const GUARD = {
   check: async ({ worker }) => (await worker.check({ tool: 'Bash', input: { command: 'ls' } })).code === 'not_granted',
   holder: ({ worker }) => worker.holder(),
   renew: ({ guard }) => guard.renew('worker-0'),
+  async renewing({ guard, user }) {
+    // The first reading makes the renewal due.
+    const readings = [user.expires.getTime()]
+    let answer
+    await renewing(user, (message) => (answer = guard.answer(message)), { clock: () => readings.pop() ?? Date.now() })()
+    return (await answer).token
+  },
+  join: [
+    ({ user }) => user.delegate({ agent: fresh(), allow: ['execute tool:files'] }),
+    ({ guard }, holder) => guard.join(holder, (message) => guard.answer(message)),
+  ],
   'check a credential': async ({ guard, user }) =>
     (await guard.check({ caller: { proof: user.credential }, tool: 'files', input: LISTING })).authorized,
   exec: async ({ runner }) => (await (await runner.exec(['ls'], { stdio: 'ignore' })).status) === 0,
@@ -119,6 +133,22 @@ const GUARD = {
   scanAudit: ({ guard }) => [...scanAudit(guard.workspace, {})].length,
   verifyStoredAudit: ({ guard }) => verifyStoredAudit(guard.workspace).intact,
   exportAudit: ({ guard }) => drain(exportAudit(guard.workspace, {})),
+}
+
+async function following(agents) {
+  const subject = await hierarchy(agents)
+  const { workspace } = subject.guard
+  const service = await serve({ publicKey: workspace.rootKey() })
+  workspace.trustAlso([{ key: service.publisher, purpose: 'publisher' }])
+  await follow(workspace, { from: service.url })
+  return subject
+}
+
+const DELIVERY = {
+  'revoke and deliver': [
+    spawning,
+    async ({ guard }, { id }) => (await guard.deliver(guard.revoke({ agent: id }))).state === 'delivered',
+  ],
 }
 
 /** Each agent has a request that waits, and every other one has its first approval of two. */
@@ -191,6 +221,7 @@ export const rows = [
   ...rowsOf('links', 3, (depth) => chain(depth, 5), LIBRARY),
   ...rowsOf('rules', 40, (rules) => chain(3, rules), LIBRARY),
   ...rowsOf('agents', 100, hierarchy, GUARD),
+  ...rowsOf('agents', 100, following, DELIVERY, { byWallClock: true }),
   ...rowsOf('requests', 30, queue, APPROVALS),
   ...rowsOf('rows', 1000, data, DATA),
   ...rowsOf('superiors', 3, line, { spawn: spawning, access: reading }),

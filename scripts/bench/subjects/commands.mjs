@@ -4,7 +4,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { timeProcess } from '../sample.mjs'
-import { signIn } from './people.mjs'
+import { signIn, startIssuer } from './people.mjs'
 import { startServer } from './service.mjs'
 import { BIN, succeeded } from './workspace.mjs'
 
@@ -27,6 +27,12 @@ const WAITING_POLICY = JSON.stringify({
 function waiting({ call, write, fresh }) {
   write('.capchain/policy.yaml', WAITING_POLICY)
   return [/requests approve (\w+)/.exec(call(`mcp__vault__${fresh}`, {}).stderr)[1]]
+}
+
+async function loggingIn({ env }) {
+  const { url } = await startIssuer()
+  env.CAPCHAIN_CLIENT_SECRET = 'a-secret'
+  return ['--url', `${url}/mcp`, '--client-id', 'bench', '--client-credentials', '--issuer', url]
 }
 
 /** Each gives one run's further arguments, and is not timed. `token` is lead's, and `fresh` is an unused name. */
@@ -68,6 +74,7 @@ export const COMMANDS = {
   'requests approve': waiting,
   'requests deny': waiting,
   'requests webhook set': () => [],
+  'requests webhook test': async ({ output }) => output('requests webhook set', (await startIssuer()).url) && [],
   'requests webhook remove': ({ output }) => output('requests webhook set') && [],
   'policy check': () => [],
   'policy show': () => [],
@@ -98,6 +105,11 @@ export const COMMANDS = {
   'hook mend': () => [],
   'hook uninstall': ({ output }) => output('hook install') && [],
   'mcp draft': () => ['--name', 'notes', '--', process.execPath, NOTES],
+  'mcp login': loggingIn,
+  'mcp logout': async (given) => {
+    const flags = await loggingIn(given)
+    return given.output(`mcp login ${flags.join(' ')}`) && flags.slice(0, 2)
+  },
   'revocations list': () => [],
   'revocations publish': () => ['--out', 'list.txt'],
   'revocations follow': ({ output }) => output('revocations publish --out list.txt') && ['list.txt'],
@@ -125,8 +137,8 @@ export const timeStart =
   }
 
 /** Samples one of `COMMANDS` in a workspace from `createWorkspace`. */
-export function timeCommand(name, { root, run, call }) {
-  const output = (line) => succeeded(run(line.split(' '), INPUT)).trim()
+export function timeCommand(name, { root, env, run, call }) {
+  const output = (line, input = INPUT) => succeeded(run(line.split(' '), input)).trim()
   const mint = (agent) => output(`token mint --agent ${agent} --role coder`)
   const write = (file, text) => {
     fs.mkdirSync(path.dirname(path.join(root, file)), { recursive: true })
@@ -137,7 +149,7 @@ export function timeCommand(name, { root, run, call }) {
   succeeded(call('Read', { file_path: path.join(root, 'src/cart/index.ts') }))
   let runs = 0
   return async () => {
-    const given = { root, output, mint, write, call, token, fresh: `fresh-${++runs}` }
+    const given = { root, env, output, mint, write, call, token, fresh: `fresh-${++runs}` }
     const args = [...name.split(' '), ...(await COMMANDS[name](given))]
     return timeProcess(() => run(args, INPUT))()
   }

@@ -4,11 +4,12 @@ import { fileURLToPath } from 'node:url'
 import { SignJWT } from 'jose'
 import { startServer } from './service.mjs'
 
-let issuer
+let started
+export const startIssuer = () => (started ??= startServer([fileURLToPath(new URL('issuer.mjs', import.meta.url))]))
 
 /** A new ID token, from an issuer that the project's policy names from now on. */
 export async function signIn(root, subject) {
-  issuer ??= await startServer([fileURLToPath(new URL('issuer.mjs', import.meta.url))])
+  const issuer = await startIssuer()
   const policy = path.join(root, '.capchain/policy.yaml')
   const people = [{ issuer: issuer.url, audience: 'bench', roles: [{ role: 'coder', when: { sub: '*' } }] }]
   if (!fs.readFileSync(policy, 'utf8').includes(issuer.url))
