@@ -75,20 +75,22 @@ export function common(wanted: readonly Rule[], most: readonly Rule[]): Narrowed
   const boundaries: Rule[] = []
   const allow = singleRules(wanted).flatMap((single) => {
     const alike = offered.filter(({ kind, scopes }) => kind === single.kind && scopes === single.scopes)
-    if (alike.some((other) => isSame(other, single) && !other.except && !other.where)) return [single]
+    const givesWhole = ({ except, where, capability = single.capability }: Rule): boolean =>
+      !except && !where && capability === single.capability
+    if (alike.some((other) => isSame(other, single) && givesWhole(other))) return [single]
     const covering = alike.filter((other) => covers(other, single))
     const mayStray = single.kind === 'file' && !covering.some((other) => isSame(other, single) || isEverything(other))
     if (covering.length > 0 && mayStray) {
       const except = covering.flatMap(({ patterns }) => patterns)
       boundaries.push({ scopes: single.scopes, kind: 'file', patterns: single.patterns, except })
     }
-    const whole = covering.find((other) => !other.except && !other.where)
-    if (whole) return [single]
+    if (covering.some(givesWhole)) return [single]
     const parts = alike.filter((other) => !covering.includes(other) && covers(single, other))
-    return [
-      ...covering.map((other) => within(single, other)),
-      ...parts.map((other) => ({ ...within(other, single), capability: single.capability })),
-    ]
+    // What `most` gives through a capability must leave when that is revoked.
+    return [...covering, ...parts].map((other) => ({
+      ...(covering.includes(other) ? within(single, other) : within(other, single)),
+      capability: other.capability ?? single.capability,
+    }))
   })
   return { allow: compactAllows(joinScopes(allow)), boundaries }
 }

@@ -41,3 +41,6 @@ function clockFacts(clock: Date): Values {
     'environment.weekday': WEEKDAYS[clock.getUTCDay()] as string,
   }
 }
+
+/** The facts that depend on the time zone. */
+export const CLOCK_FACTS = Object.keys(clockFacts(new Date(0)))

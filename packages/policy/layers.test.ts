@@ -1,7 +1,9 @@
 import path from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { project } from '../../test/support/project.js'
+import { confirmMovedFolders } from '../guard/agents/rule-paths.js'
 import { Guard } from '../guard/index.js'
+import { revokeClaims } from '../guard/revocation/claims.js'
 import { NOTHING_ACCEPTED, writeAcceptance } from '../guard/workspace/acceptance.js'
 import { organisationPolicyOf, userPolicyOf } from '../guard/workspace/location.js'
 import { Workspace } from '../guard/workspace/workspace.js'
@@ -23,7 +25,7 @@ async function layered({ accepted = false, organisation, user, project: own }) {
   if (organisation) made.write(organisationPolicyOf(workspace.location), textOf(organisation))
   if (user) made.write(userPolicyOf(workspace.location), textOf(user))
   if (!accepted) writeAcceptance(workspace.location, NOTHING_ACCEPTED)
-  return { ...made, policy: await workspace.policy() }
+  return { ...made, workspace, policy: await workspace.policy() }
 }
 
 const EVERYTHING = ['read,write file:/**', 'execute cmd:*', 'execute tool:*', 'write env:*']
@@ -87,7 +89,7 @@ describe.each(['user', 'organisation'])("under the %s's policy", (layer) => {
     const guard = new Guard(location)
     Object.assign(guard.workspace.location, { organisation: options.organisation })
     onTestFinished(() => guard.close())
-    return guard.spawn({ agent: 'a', ...terms })
+    return Object.assign(await guard.spawn({ agent: 'a', ...terms }), { workspace: guard.workspace })
   }
   const may = async (agent, scope, resource) => (await agent.access(scope, resource)).authorized
   const ROLES = { main: { allow: EVERYTHING, delegates: '*' }, reader: { match: 'viewer', allow: ['read file:**'] } }
@@ -148,6 +150,69 @@ describe.each(['user', 'organisation'])("under the %s's policy", (layer) => {
     })
     const codes = await Promise.all(['look', 'wipe', 'drop'].map((tool) => call(MAIN, tool, {})))
     expect(codes).toEqual(['allowed', 'not_granted', 'not_granted'])
+  })
+
+  test.each([undefined, ROLES])('its attributes lift no deny from above, and serve its own rules: %#', async (roles) => {
+    const denying = (rule, where) => ({ rule, where })
+    const upper = {
+      roles,
+      deny: [
+        denying('read file:**', { 'resource.level': 'secret' }),
+        denying('execute cmd:deploy', { 'environment.stage': 'prod' }),
+        denying('execute tool:db*', { 'resource.sensitivity': { min: 3 } }),
+      ],
+      attributes: {
+        resources: { 'file:/**': { level: 'open' }, 'file:/**/vault/**': { level: 'secret' } },
+        environment: { stage: 'prod' },
+      },
+    }
+    const own = {
+      roles: { main: ROLES.main },
+      deny: [denying('write file:**', { 'resource.frozen': true })],
+      tools: { db_drop: { sensitivity: 1 } },
+      attributes: {
+        resources: { 'file:/**/vault/a': { level: 'open', frozen: true }, 'file:/**': { frozen: false } },
+        environment: { stage: 'dev' },
+      },
+    }
+    const { reads, writes, call } = await layered({ [layer]: upper, project: own })
+    expect([
+      await reads(MAIN, 'vault/a'),
+      await writes(MAIN, 'vault/a'),
+      await call(MAIN, ...run('deploy')),
+      await call(MAIN, 'db_drop', {}),
+    ]).toEqual(Array(4).fill('denied_by_rule'))
+    expect([await reads(MAIN, 'a'), await writes(MAIN, 'a')]).toEqual(['allowed', 'allowed'])
+  })
+
+  test('its time zone moves no hour of the upper policy', () => {
+    const own = compile({ attributes: { timezone: 'Asia/Tokyo' } })
+    const zoneUnder = (upper) => combine({ [layer]: compile(upper), project: own, accepted: false }).attributes.timezone
+    expect(zoneUnder({ deny: [{ rule: 'write file:**', where: { 'environment.hour': { min: 18 } } }] })).toBeUndefined()
+    expect(zoneUnder({ roles: ROLES })).toBe('Asia/Tokyo')
+  })
+
+  test('what the upper policy gives through a capability leaves with it', async () => {
+    const upper = {
+      roles: { ...ROLES, coder: { claims: ['capability:edit'] } },
+      capabilities: { edit: ['write file:**'] },
+    }
+    const coder = { claims: ['capability:edit'], allow: ['write file:src/**', 'write file:**'] }
+    const agent = await agentUnder(upper, { roles: { main: {}, coder } }, { role: 'coder' })
+    expect(await may(agent, 'write', 'file:src/a')).toBe(true)
+    await revokeClaims(agent.workspace, 'a', ['capability:edit'])
+    expect([await may(agent, 'write', 'file:src/a'), await may(agent, 'write', 'file:a')]).toEqual([false, false])
+  })
+
+  test("a symlink in the project takes the upper policy's own rule out of it only once a person agrees", async () => {
+    const policy = { roles: { main: { allow: ['write file:docs/**', 'write file:src/**'] } } }
+    const { link, home, write, writes, workspace } = await layered({ [layer]: policy, project: policy })
+    write('app/a')
+    link('src', 'app')
+    link('docs', home)
+    expect([await writes(MAIN, 'src/a'), await writes(MAIN, 'docs/a')]).toEqual(['allowed', 'not_granted'])
+    confirmMovedFolders(workspace)
+    expect(await writes(MAIN, 'docs/a')).toBe('allowed')
   })
 
   test('the default policy works as it does alone', async () => {

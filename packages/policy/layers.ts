@@ -4,7 +4,8 @@ import { sha256Hex } from '../core/bytes.js'
 import { invalidInput } from '../core/errors.js'
 import { oncePer } from '../core/once-per.js'
 import { givesRights } from './ceiling.js'
-import type { Ceiling, Policy, Tool } from './policy.js'
+import { CLOCK_FACTS } from './facts.js'
+import type { Ceiling, Policy, StatedAttributes, Tool, Values } from './policy.js'
 import { DEFAULT_SANDBOX, SANDBOX_LEVELS, type SandboxPolicy } from './sandbox.js'
 
 export interface Layers {
@@ -47,9 +48,9 @@ function limit(lower: Policy, ceiling: Ceiling): Policy {
       postQuantum: upper.audit.postQuantum || lower.audit.postQuantum,
     },
     sandbox: limitSandbox(lower.sandbox ?? DEFAULT_SANDBOX, ceiling),
-    tools: [...upper.tools, ...furtherTools.map((tool) => (isCapped ? capped(tool, upper) : tool))],
-    // Facts and requests both lead to rights that no role lists.
-    attributes: isCapped ? { ...upper.attributes, types: lower.attributes.types } : lower.attributes,
+    tools: [...upper.tools, ...furtherTools.map((tool) => limitTool(tool, upper))],
+    attributes: limitAttributes(lower.attributes, upper),
+    // Requests lead to rights that no role lists.
     requests: isCapped ? upper.requests : (upper.requests ?? lower.requests),
     // Whoever names an issuer can be anyone there, so a project that is not accepted names none.
     people: isCapped || ceiling.layer === 'user' ? upper.people : (upper.people ?? lower.people),
@@ -69,22 +70,39 @@ function limitSandbox(lower: SandboxPolicy, { layer, policy }: Ceiling): Sandbox
   }
 }
 
-/** `requires` stands in for a grant of the tool, and a low sensitivity can meet one. Only the upper policy opens a tool. */
-function capped(tool: Tool, upper: Policy): Tool {
+/** `requires` stands in for a grant of the tool, and a low sensitivity can meet one or lift a deny. */
+function limitTool(tool: Tool, upper: Policy): Tool {
   const alike = upper.tools.filter(({ name }) => name === tool.name)
+  const mayRate = alike.some(({ sensitivity }) => sensitivity !== undefined) || !asksAbout(upper, SENSITIVITY)
+  const rated = { ...tool, sensitivity: mayRate ? tool.sensitivity : undefined }
+  if (!givesRights(upper)) return rated
   const isWaived = alike.some(({ requires, server }) => requires && server === tool.server)
-  const mayRate = alike.some(({ sensitivity }) => sensitivity !== undefined) || !asksSensitivity(upper)
+  return { ...rated, requires: isWaived ? tool.requires : undefined, isCapped: true }
+}
+
+/** Only the upper policy states the facts that its conditions go by. Agents' attributes are read from each layer itself. */
+function limitAttributes(lower: StatedAttributes, upper: Policy): StatedAttributes {
+  const { resources, environment, timezone } = upper.attributes
+  const unasked = (values: Values): Values =>
+    Object.fromEntries(Object.entries(values).filter(([name]) => !asksAbout(upper, name)))
   return {
-    ...tool,
-    requires: isWaived ? tool.requires : undefined,
-    sensitivity: mayRate ? tool.sensitivity : undefined,
-    isCapped: true,
+    types: lower.types,
+    resources: [...lower.resources.map((entry) => ({ ...entry, values: unasked(entry.values) })), ...resources],
+    environment: { ...unasked(lower.environment), ...environment },
+    timezone: CLOCK_FACTS.some((name) => asksAbout(upper, name)) ? timezone : (timezone ?? lower.timezone),
   }
 }
 
-const asksSensitivity = oncePer(({ grants, roles, capabilities, deny }: Policy) =>
-  JSON.stringify([grants, roles, capabilities, deny]).includes('"resource.sensitivity"'),
-)
+const SENSITIVITY = 'resource.sensitivity'
+
+const asksAbout = (policy: Policy, fact: string): boolean => textOfConditions(policy).includes(JSON.stringify(fact))
+
+const textOfConditions = oncePer(({ grants, roles, capabilities, deny, requests }: Policy) => {
+  // A request has the highest sensitivity that any layer states, so a lower one cannot reduce that.
+  const offers = requests?.rules.map(({ allow, conditions }) => [allow, conditions.filter(([n]) => n !== SENSITIVITY)])
+  const rules = roles.map(({ allow, deny, exceptions }) => [allow, deny, exceptions])
+  return JSON.stringify([grants, rules, capabilities, deny, offers])
+})
 
 const distinct = <Item>(items: readonly Item[]): Item[] => [
   ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),

@@ -1,9 +1,10 @@
 import fs from 'node:fs'
 import path from 'node:path'
-import { fileName, nativePath, realPathOf } from '../../accesses/files/real-path.js'
+import { fileName, isInside, nativePath, realPathOf } from '../../accesses/files/real-path.js'
 import { attempt } from '../../core/errors.js'
 import { escapeGlob, globToText, literalsOf } from '../../core/glob.js'
 import { mapPatterns, type Rule } from '../../core/rules/rule.js'
+import { POLICY_FILE } from '../../policy/files.js'
 import type { Pin } from '../../store/settings.js'
 import type { Location } from '../workspace/location.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -27,7 +28,7 @@ function absolutePattern(pattern: string, { root, home }: Folders): string {
  * One that takes access away follows the link wherever it leads at each issue.
  */
 export function resolveRulePaths(workspace: Workspace, rules: readonly Rule[], effect: 'allow' | 'deny'): Rule[] {
-  const pinned = (folder: string): string => workspace.store.pins.pin({ folder, target: targetOf(folder) })
+  const pinned = (folder: string): string => workspace.store.pins.pin({ folder, target: firstTarget(workspace, folder) })
   const giving = (pattern: string): string[] => withTarget(pattern, pinned, 'folder')
   const taking = (pattern: string): string[] =>
     withContents(pattern).flatMap((each) => withTarget(each, targetOf, 'file'))
@@ -40,6 +41,14 @@ export function resolveRulePaths(workspace: Workspace, rules: readonly Rule[], e
         }
       : rule,
   )
+}
+
+/** A project could bring a symlink that takes a higher policy's rule anywhere. One that leaves it waits for a person. */
+function firstTarget(workspace: Workspace, folder: string): string {
+  const [target, root] = [targetOf(folder), fileName(workspace.location.root)]
+  if (!isInside(folder, root) || isInside(target, root)) return target
+  const policy = workspace.latestPolicy()
+  return policy?.ceilings || policy?.source.files[0] !== POLICY_FILE ? folder : target
 }
 
 /** A name such as `example.com` reads as a file's. Only the disk tells that it is a folder. */
