@@ -4,7 +4,7 @@ import type { Context } from '../core/rules/claim.js'
 import type { Value } from '../core/rules/condition.js'
 import type { Rule } from '../core/rules/rule.js'
 import { personAccount } from '../core/verify/ledger.js'
-import type { Database } from './database.js'
+import { Table } from './table.js'
 
 export const AGENT_TABLES = `
   CREATE TABLE agents (
@@ -83,13 +83,7 @@ interface Row {
 
 const fromRow = ({ record, state }: Row): AgentRecord => ({ ...JSON.parse(record), state })
 
-export class Agents {
-  readonly #db: Database
-
-  constructor(db: Database) {
-    this.#db = db
-  }
-
+export class Agents extends Table {
   get(id: string): AgentRecord | undefined {
     return this.#select('WHERE id = ?', id)[0]
   }
@@ -126,7 +120,7 @@ export class Agents {
   subtree(id: string): AgentRecord[] {
     const sql = `WITH RECURSIVE below (id) AS (SELECT ? UNION SELECT a.id FROM agents a JOIN below b ON a.parent = b.id)
       SELECT state, record FROM below CROSS JOIN agents USING (id)`
-    return this.#db.all<Row>(sql, id).map(fromRow)
+    return this.db.all<Row>(sql, id).map(fromRow)
   }
 
   /** Its superiors, nearest first. */
@@ -138,25 +132,25 @@ export class Agents {
   /** How many agents may have come from this spawn. It searches the text, as parsing every sibling's record is slow. */
   countGuessedAs({ id, parent }: { readonly id: string; readonly parent: string }): number {
     const sql = 'SELECT count(*) FROM agents WHERE parent = ? AND instr(record, ?)'
-    return this.#db.value(sql, parent, `{"spawn":${JSON.stringify(id)}`) ?? 0
+    return this.db.value(sql, parent, `{"spawn":${JSON.stringify(id)}`) ?? 0
   }
 
   latestCreated(): number {
-    return this.#db.value("SELECT max(record ->> 'created') FROM agents") ?? 0
+    return this.db.value("SELECT max(record ->> 'created') FROM agents") ?? 0
   }
 
   /** Never brings a revoked agent back. */
   save({ state, ...record }: AgentRecord): void {
     const sql = `INSERT INTO agents VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
       SET parent = excluded.parent, record = excluded.record, state = iif(state = 'revoked', state, excluded.state)`
-    this.#db.run(sql, record.id, record.parent, record.session, record.hostId, state, JSON.stringify(record))
+    this.db.run(sql, record.id, record.parent, record.session, record.hostId, state, JSON.stringify(record))
   }
 
   setState(id: string, state: AgentState): void {
-    this.#db.run("UPDATE agents SET state = ? WHERE id = ? AND state != 'revoked'", state, id)
+    this.db.run("UPDATE agents SET state = ? WHERE id = ? AND state != 'revoked'", state, id)
   }
 
   #select(clause: string, ...parameters: string[]): AgentRecord[] {
-    return this.#db.recall(`SELECT state, record FROM agents ${clause}`, parameters, fromRow)
+    return this.db.recall(`SELECT state, record FROM agents ${clause}`, parameters, fromRow)
   }
 }

@@ -1,7 +1,7 @@
 import { toSeconds } from '../core/duration.js'
 import { AUDIT_VERSION, type AuditEntry, type AuditRecord, type Checkpoint } from './audit-entry.js'
 import { FIRST_PREVIOUS, hashOf, lineOf } from './audit-line.js'
-import type { Database } from './database.js'
+import { Table } from './table.js'
 
 export type { AuditEntry }
 
@@ -43,44 +43,38 @@ export function chainEntry(
 }
 
 /** The writing half of the log, which is on the hook's path. */
-export class AuditLog {
-  readonly #db: Database
-
-  constructor(db: Database) {
-    this.#db = db
-  }
-
+export class AuditLog extends Table {
   head(): Head {
-    return this.#db.recall(HEAD, [], (head: Head) => head)[0] as Head
+    return this.db.recall(HEAD, [], (head: Head) => head)[0] as Head
   }
 
   /** Returns the entry's key and the new head. Call it in the transaction of what it records. */
   append(entry: AuditEntry, lineage: readonly string[]): { key: string; head: Head } {
     const { key, line, head } = chainEntry(this.head(), entry, lineage)
-    this.#db.run('INSERT INTO audit VALUES (?, ?)', head.sequence, line)
-    this.#db.remember(HEAD, [head])
+    this.db.run('INSERT INTO audit VALUES (?, ?)', head.sequence, line)
+    this.db.remember(HEAD, [head])
     return { key, head }
   }
 
   /** Rows count from 1, as in SQLite's findings. */
   sequenceAtRow(row: number): number | undefined {
-    return this.#db.value('SELECT sequence FROM audit ORDER BY sequence LIMIT 1 OFFSET ?', row - 1)
+    return this.db.value('SELECT sequence FROM audit ORDER BY sequence LIMIT 1 OFFSET ?', row - 1)
   }
 
   latestCheckpointLacksMlDsa(): boolean {
-    return !!this.#db.value(
+    return !!this.db.value(
       "SELECT checkpoint ->> 'mlDsa' IS NULL FROM audit_checkpoints ORDER BY sequence DESC LIMIT 1",
     )
   }
 
   /** An entry that was just appended, by its key. Unlike a search, this loads no code for archives. */
   appended(key: string): AuditRecord | undefined {
-    const line = this.#db.value<string>('SELECT entry FROM audit WHERE sequence = ?', Number(key.split(':').at(-1)))
+    const line = this.db.value<string>('SELECT entry FROM audit WHERE sequence = ?', Number(key.split(':').at(-1)))
     return line === undefined ? undefined : JSON.parse(line)
   }
 
   setCheckpoint(sequence: number, checkpoint: Checkpoint): void {
-    this.#db.run('REPLACE INTO audit_checkpoints VALUES (?, ?)', sequence, JSON.stringify(checkpoint))
-    this.#db.remember(HEAD, this.#db.all(HEAD))
+    this.db.run('REPLACE INTO audit_checkpoints VALUES (?, ?)', sequence, JSON.stringify(checkpoint))
+    this.db.remember(HEAD, this.db.all(HEAD))
   }
 }

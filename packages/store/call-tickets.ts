@@ -1,4 +1,4 @@
-import type { Database } from './database.js'
+import { Table } from './table.js'
 
 export const TICKET_TABLES = `
   CREATE TABLE passes (id TEXT PRIMARY KEY, expires INTEGER NOT NULL, used INTEGER NOT NULL, pass TEXT NOT NULL) WITHOUT ROWID;`
@@ -20,25 +20,19 @@ export interface CallTicket<Caller> {
 }
 
 /** Tickets by the host's id for their call. */
-export class CallTickets<Caller> {
-  readonly #db: Database
-
-  constructor(db: Database) {
-    this.#db = db
-  }
-
+export class CallTickets<Caller> extends Table {
   leave(id: string, ticket: CallTicket<Caller>, now: number): void {
-    this.#db.run('DELETE FROM passes WHERE expires < ?', now - KEPT_SECONDS)
-    this.#db.run('INSERT OR REPLACE INTO passes VALUES (?, ?, 0, ?)', id, now + LIFE_SECONDS, JSON.stringify(ticket))
+    this.db.run('DELETE FROM passes WHERE expires < ?', now - KEPT_SECONDS)
+    this.db.run('INSERT OR REPLACE INTO passes VALUES (?, ?, 0, ?)', id, now + LIFE_SECONDS, JSON.stringify(ticket))
   }
 
   markAsked(id: string): void {
-    this.#db.run("UPDATE passes SET pass = json_set(pass, '$.asked', json('true')) WHERE id = ?", id)
+    this.db.run("UPDATE passes SET pass = json_set(pass, '$.asked', json('true')) WHERE id = ?", id)
   }
 
   /** Also one that is used or out of time. */
   get(id: string): CallTicket<Caller> | undefined {
-    const row = this.#db.get<{ ticket: string }>('SELECT pass AS ticket FROM passes WHERE id = ?', id)
+    const row = this.db.get<{ ticket: string }>('SELECT pass AS ticket FROM passes WHERE id = ?', id)
     return row && JSON.parse(row.ticket)
   }
 
@@ -46,13 +40,13 @@ export class CallTickets<Caller> {
   waiting(tool: string, argumentHash: string, now: number): (CallTicket<Caller> & { readonly id: string })[] {
     const sql = `SELECT id, pass AS ticket FROM passes WHERE NOT used AND ? < expires AND pass ->> 'tool' = ?
       AND pass ->> 'argumentHash' = ? ORDER BY expires DESC`
-    const rows = this.#db.all<{ id: string; ticket: string }>(sql, now, tool, argumentHash)
+    const rows = this.db.all<{ id: string; ticket: string }>(sql, now, tool, argumentHash)
     return rows.map(({ id, ticket }) => ({ ...JSON.parse(ticket), id }))
   }
 
   /** True for only one caller in any process, and only in the ticket's lifetime. */
   redeem(id: string, now: number): boolean {
     const sql = 'UPDATE passes SET used = 1 WHERE id = ? AND NOT used AND ? < expires'
-    return this.#db.quickTransaction(() => this.#db.run(sql, id, now)).changes === 1
+    return this.db.quickTransaction(() => this.db.run(sql, id, now)).changes === 1
   }
 }

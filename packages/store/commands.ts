@@ -1,4 +1,5 @@
-import type { Database, Parameter } from './database.js'
+import type { Parameter } from './database.js'
+import { Table } from './table.js'
 
 export const COMMAND_TABLES = `
   CREATE TABLE commands (
@@ -26,22 +27,16 @@ export interface WatchedCommand {
 const COLUMNS = 'id, session, call, agent, audit_key AS auditKey, folder, background AS isBackground, started, until'
 
 /** The commands that are running, and those that ended while one of these ran. */
-export class Commands {
-  readonly #db: Database
-
-  constructor(db: Database) {
-    this.#db = db
-  }
-
+export class Commands extends Table {
   /** `listing` is the folder's files before the command. */
   add(
     { session, call, agent, auditKey, folder, isBackground, started, until }: Omit<WatchedCommand, 'id'>,
     listing: readonly string[],
   ): void {
     const earliest = 'SELECT min(started) FROM commands WHERE listing NOT NULL AND until >= ?'
-    this.#db.run(`DELETE FROM commands WHERE until < ifnull((${earliest}), ?)`, started, started)
+    this.db.run(`DELETE FROM commands WHERE until < ifnull((${earliest}), ?)`, started, started)
     const sql = 'INSERT INTO commands VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)'
-    this.#db.run(sql, session, call, agent, auditKey, folder, isBackground, started, until, JSON.stringify(listing))
+    this.db.run(sql, session, call, agent, auditKey, folder, isBackground, started, until, JSON.stringify(listing))
   }
 
   running(session: string): WatchedCommand[] {
@@ -55,14 +50,14 @@ export class Commands {
 
   /** Returns its listing, or nothing if it has ended already. Call it in a transaction. */
   end({ id }: WatchedCommand, time: number): string[] | undefined {
-    const listing = this.#db.value<string>('SELECT listing FROM commands WHERE id = ?', id)
+    const listing = this.db.value<string>('SELECT listing FROM commands WHERE id = ?', id)
     if (listing === undefined) return undefined
-    this.#db.run('UPDATE commands SET listing = NULL, until = min(until, ?) WHERE id = ?', time, id)
+    this.db.run('UPDATE commands SET listing = NULL, until = min(until, ?) WHERE id = ?', time, id)
     return JSON.parse(listing)
   }
 
   #select(condition: string, ...parameters: Parameter[]): WatchedCommand[] {
-    return this.#db
+    return this.db
       .all<WatchedCommand>(`SELECT ${COLUMNS} FROM commands WHERE ${condition}`, ...parameters)
       .map((row) => ({ ...row, isBackground: Boolean(row.isBackground) }))
   }

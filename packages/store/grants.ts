@@ -1,7 +1,8 @@
 import type { ParsedTerms } from '../core/mint/terms.js'
 import type { Rule } from '../core/rules/rule.js'
 import type { AgentRecord } from './agents.js'
-import type { Database, Parameter } from './database.js'
+import type { Parameter } from './database.js'
+import { Table } from './table.js'
 
 export const GRANT_TABLES = `
   CREATE TABLE grants (
@@ -94,13 +95,7 @@ const LINK_COLUMNS = 'id, grant_id AS "grant", parent, expires, budgets, text'
 const UNEXPIRED = 'agent = ? AND (deadline IS NULL OR deadline > ?)'
 const RELEASED = "revoked AND coalesce(terms ->> 'requested', terms ->> 'relay') IS NOT NULL"
 
-export class Grants {
-  readonly #db: Database
-
-  constructor(db: Database) {
-    this.#db = db
-  }
-
+export class Grants extends Table {
   add(grant: Omit<Grant, 'id' | 'revoked' | 'issued'>): Grant {
     const { agent, under, origin, task, deadline, terms, revokedClaims } = grant
     const sql =
@@ -108,7 +103,7 @@ export class Grants {
     const json = [terms, revokedClaims].map((value) => JSON.stringify(value))
     return {
       ...grant,
-      id: this.#db.run(sql, agent, under, origin, task, deadline, ...json).rowId,
+      id: this.db.run(sql, agent, under, origin, task, deadline, ...json).rowId,
       revoked: false,
       issued: undefined,
     }
@@ -145,7 +140,7 @@ export class Grants {
   /** The claims that were revoked from any unexpired grant. */
   revokedClaimsOf(agent: string, now: number): string[] {
     const sql = `SELECT DISTINCT value AS claim FROM grants, json_each(revoked_claims) WHERE ${UNEXPIRED}`
-    return this.#db.all<{ claim: string }>(sql, agent, now).map(({ claim }) => claim)
+    return this.db.all<{ claim: string }>(sql, agent, now).map(({ claim }) => claim)
   }
 
   /** Also for a link that expired long ago. */
@@ -166,34 +161,34 @@ export class Grants {
   }
 
   setIssued(id: number, issued: Issued | undefined): void {
-    this.#db.run('UPDATE grants SET issued = ? WHERE id = ?', JSON.stringify(issued), id)
+    this.db.run('UPDATE grants SET issued = ? WHERE id = ?', JSON.stringify(issued), id)
   }
 
   /** For an agent whose spawn, and so its task, has only now become known. */
   setTask(agent: string, task: string | undefined): void {
-    this.#db.run('UPDATE grants SET task = ? WHERE agent = ? AND task IS NULL', task, agent)
+    this.db.run('UPDATE grants SET task = ? WHERE agent = ? AND task IS NULL', task, agent)
   }
 
   /** Moves the deadline of a grant, and of those derived from it, no earlier. Their tokens are issued again when next read. */
   extend({ id, agent }: Grant, deadline: number): void {
     const sql = `UPDATE grants SET deadline = ?, issued = json_set(issued, '$.stamp', '')
       WHERE agent = ? AND deadline < ? AND (id = ? OR (origin = ? AND terms ->> 'fromPolicy'))`
-    this.#db.run(sql, deadline, agent, deadline, id, id)
+    this.db.run(sql, deadline, agent, deadline, id, id)
   }
 
   setRevoked(id: number): void {
-    this.#db.run('UPDATE grants SET revoked = 1 WHERE id = ?', id)
+    this.db.run('UPDATE grants SET revoked = 1 WHERE id = ?', id)
   }
 
   addRevokedClaim(id: number, claim: string): void {
     const sql = `UPDATE grants SET revoked_claims = json_insert(revoked_claims, '$[#]', ?)
       WHERE id = ? AND ? NOT IN (SELECT value FROM json_each(revoked_claims))`
-    this.#db.run(sql, claim, id, claim)
+    this.db.run(sql, claim, id, claim)
   }
 
   addLink({ id, grant, parent, expires, budgets, text }: IssuedLink): void {
     const sql = 'INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)'
-    this.#db.run(sql, id, grant, parent, expires, JSON.stringify(budgets), text)
+    this.db.run(sql, id, grant, parent, expires, JSON.stringify(budgets), text)
   }
 
   link(id: string): IssuedLink | undefined {
@@ -211,19 +206,19 @@ export class Grants {
   }
 
   latestRootLinkExpiry(): number {
-    return this.#db.value('SELECT max(expires) FROM links WHERE parent IS NULL') ?? 0
+    return this.db.value('SELECT max(expires) FROM links WHERE parent IS NULL') ?? 0
   }
 
   /** For each grant that is still in force at `now`, the last of its links that expired by `time`. */
   lastLinksExpiredBy(time: number, now: number): Pick<IssuedLink, 'id' | 'expires'>[] {
     const sql = `SELECT links.id, max(expires) AS expires FROM links JOIN grants ON grants.id = grant_id
       WHERE expires <= ? AND NOT revoked AND (deadline IS NULL OR deadline > ?) GROUP BY grant_id`
-    return this.#db.all(sql, time, now)
+    return this.db.all(sql, time, now)
   }
 
   #select(clause: string, ...parameters: Parameter[]): Grant[] {
     type Row = Stored<Grant, 'terms' | 'revokedClaims' | 'issued'>
-    return this.#db.recall(`SELECT ${GRANT_COLUMNS} FROM grants ${clause}`, parameters, (row: Row) => ({
+    return this.db.recall(`SELECT ${GRANT_COLUMNS} FROM grants ${clause}`, parameters, (row: Row) => ({
       ...row,
       revoked: Boolean(row.revoked),
       terms: JSON.parse(row.terms),
@@ -234,6 +229,6 @@ export class Grants {
 
   #selectLinks(clause: string, ...parameters: Parameter[]): IssuedLink[] {
     const parse = (row: Stored<IssuedLink, 'budgets'>): IssuedLink => ({ ...row, budgets: JSON.parse(row.budgets) })
-    return this.#db.recall(`SELECT ${LINK_COLUMNS} FROM links ${clause}`, parameters, parse)
+    return this.db.recall(`SELECT ${LINK_COLUMNS} FROM links ${clause}`, parameters, parse)
   }
 }

@@ -1,4 +1,4 @@
-import type { Database } from './database.js'
+import { Table } from './table.js'
 
 export const RECEIPT_TABLES = `
   CREATE TABLE receipts (id TEXT PRIMARY KEY, receipt TEXT NOT NULL) WITHOUT ROWID;
@@ -12,22 +12,16 @@ const KEPT_SECONDS = 120
 const oldestBeside = (id: string): string => String(Number.parseInt(id, 10) - KEPT_SECONDS)
 
 /** What was decided in the last minutes, by the name of the call. A name begins with a time, in seconds. */
-export class Receipts<Receipt> {
-  readonly #db: Database
-
-  constructor(db: Database) {
-    this.#db = db
-  }
-
+export class Receipts<Receipt> extends Table {
   find(id: string): Receipt | undefined {
-    const text = this.#db.value<string>('SELECT receipt FROM receipts WHERE id = ?', id)
+    const text = this.db.value<string>('SELECT receipt FROM receipts WHERE id = ?', id)
     return text === undefined ? undefined : JSON.parse(text)
   }
 
   /** Call it in the transaction of the decision. */
   keep(id: string, receipt: Receipt): void {
-    this.#db.run('DELETE FROM receipts WHERE id < ?', oldestBeside(id))
-    this.#db.run('INSERT INTO receipts VALUES (?, ?) ON CONFLICT DO NOTHING', id, JSON.stringify(receipt))
+    this.db.run('DELETE FROM receipts WHERE id < ?', oldestBeside(id))
+    this.db.run('INSERT INTO receipts VALUES (?, ?) ON CONFLICT DO NOTHING', id, JSON.stringify(receipt))
   }
 }
 
@@ -45,23 +39,17 @@ export interface Delivery {
 }
 
 /** The deliveries of the last minutes. */
-export class Deliveries {
-  readonly #db: Database
-
-  constructor(db: Database) {
-    this.#db = db
-  }
-
+export class Deliveries extends Table {
   forgetLongBefore(id: string): void {
-    this.#db.run('DELETE FROM deliveries WHERE id < ?', oldestBeside(id))
+    this.db.run('DELETE FROM deliveries WHERE id < ?', oldestBeside(id))
   }
 
   /** Oldest first. */
   of(event: string): Delivery[] {
-    return this.#db.all<Delivery>('SELECT * FROM deliveries WHERE event = ? ORDER BY rowid', event)
+    return this.db.all<Delivery>('SELECT * FROM deliveries WHERE event = ? ORDER BY rowid', event)
   }
 
   add({ id, event, call, scope, manner }: Delivery): void {
-    this.#db.run('INSERT INTO deliveries VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING', id, event, call, scope, manner)
+    this.db.run('INSERT INTO deliveries VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING', id, event, call, scope, manner)
   }
 }

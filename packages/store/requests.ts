@@ -1,4 +1,5 @@
-import type { Database, Parameter } from './database.js'
+import type { Parameter } from './database.js'
+import { Table } from './table.js'
 
 export const REQUEST_TABLES = `
   CREATE TABLE requests (
@@ -43,18 +44,12 @@ export interface StoredRequest {
 }
 
 /** The requests that wait for approval, or lately did. */
-export class Requests {
-  readonly #db: Database
-
-  constructor(db: Database) {
-    this.#db = db
-  }
-
+export class Requests extends Table {
   save({ terms, idempotencyKey, state, approvals, note }: StoredRequest): void {
     const sql = `INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
       SET state = excluded.state, approvals = excluded.approvals, note = excluded.note`
     const json = [terms, approvals].map((value) => JSON.stringify(value))
-    this.#db.run(sql, terms.id, terms.agent, idempotencyKey, state, terms.expires, ...json, note)
+    this.db.run(sql, terms.id, terms.agent, idempotencyKey, state, terms.expires, ...json, note)
   }
 
   get(id: string): StoredRequest | undefined {
@@ -70,13 +65,13 @@ export class Requests {
 
   /** The audit log keeps their history. */
   dropExpired(now: number): void {
-    this.#db.run('DELETE FROM requests WHERE expires <= ?', now)
+    this.db.run('DELETE FROM requests WHERE expires <= ?', now)
   }
 
   #select(condition: string, ...parameters: Parameter[]): StoredRequest[] {
     type Row = Omit<StoredRequest, 'terms' | 'approvals'> & Record<'terms' | 'approvals', string>
     const sql = `SELECT terms, sameness AS idempotencyKey, state, approvals, note FROM requests WHERE ${condition} ORDER BY rowid`
-    return this.#db
+    return this.db
       .all<Row>(sql, ...parameters)
       .map((row) => ({ ...row, terms: JSON.parse(row.terms), approvals: JSON.parse(row.approvals) }))
   }

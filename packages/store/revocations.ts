@@ -2,7 +2,7 @@ import type { PublicKey } from '../core/crypto/keys.js'
 import { assertCurrent, type ListCursor } from '../core/format/list-cursor.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import type { RevocationSource } from '../core/verify/revocations.js'
-import type { Database } from './database.js'
+import { Table } from './table.js'
 
 export type { RevocationEntry }
 
@@ -33,13 +33,7 @@ export interface Followed extends Partial<ListCursor> {
 const REMEDY = 'Try again in a moment. If that fails, run in a terminal: capchain revocations sync'
 
 /** What is revoked, as this workspace knows it. */
-export class StoredRevocations implements RevocationSource {
-  readonly #db: Database
-
-  constructor(db: Database) {
-    this.#db = db
-  }
-
+export class StoredRevocations extends Table implements RevocationSource {
   /**
    * Adds an entry and queues it for the service. Returns false if it was there already.
    * `proof` is a token or a signed statement, for a link whose chain cannot be rebuilt from this store.
@@ -50,7 +44,7 @@ export class StoredRevocations implements RevocationSource {
     const sql = `UPDATE revocations SET delivery = 'queued', proof = ? WHERE target = ? AND kind = ? AND claim = ? AND (
       ? OR (? AND delivery IN ('queued', 'local'))
       OR (delivery IS NULL AND EXISTS (SELECT 1 FROM lists WHERE publisher NOT IN (SELECT publisher FROM followed))))`
-    this.#db.run(sql, proof, entry.target, entry.kind, entry.claim ?? '', isNew, proof !== undefined)
+    this.db.run(sql, proof, entry.target, entry.kind, entry.claim ?? '', isNew, proof !== undefined)
     return isNew
   }
 
@@ -58,7 +52,7 @@ export class StoredRevocations implements RevocationSource {
   queue({ kind, target, claim = '' }: RevocationEntry, proof?: string): void {
     const sql = `UPDATE revocations SET delivery = 'queued', proof = ?
       WHERE target = ? AND kind = ? AND claim = ? AND delivery IS NULL`
-    this.#db.run(sql, proof, target, kind, claim)
+    this.db.run(sql, proof, target, kind, claim)
   }
 
   /** Adds an entry that came from a list, and so need not be sent on. */
@@ -66,10 +60,10 @@ export class StoredRevocations implements RevocationSource {
     // INSERT OR IGNORE would use up a sequence number on a repeat.
     const sql = `INSERT INTO revocations (target, kind, claim, expires) SELECT ?, ?, ?, ?
       WHERE NOT EXISTS (SELECT 1 FROM revocations WHERE target = ? AND kind = ? AND claim = ?)`
-    if (this.#db.run(sql, target, kind, claim, expires, target, kind, claim).changes > 0) return true
+    if (this.db.run(sql, target, kind, claim, expires, target, kind, claim).changes > 0) return true
     // The later expiry holds, or a publisher could end a revocation early by listing it first.
     const later = 'UPDATE revocations SET expires = ? WHERE target = ? AND kind = ? AND claim = ? AND expires < ?'
-    this.#db.run(later, expires, target, kind, claim, expires ?? Number.MAX_SAFE_INTEGER)
+    this.db.run(later, expires, target, kind, claim, expires ?? Number.MAX_SAFE_INTEGER)
     return false
   }
 
@@ -94,31 +88,31 @@ export class StoredRevocations implements RevocationSource {
     const sql = `SELECT source, publisher, tried, log, sequence, issued, expires,
       EXISTS (SELECT 1 FROM revocations WHERE delivery = 'queued' AND sequence > tried_with) AS hasUnsent
       FROM followed LEFT JOIN lists USING (publisher)`
-    return this.#db.recall(sql, [], (row: Followed) => row)[0]
+    return this.db.recall(sql, [], (row: Followed) => row)[0]
   }
 
   hasQueued(): boolean {
-    return this.#db.get("SELECT 1 FROM revocations WHERE delivery = 'queued'") !== undefined
+    return this.db.get("SELECT 1 FROM revocations WHERE delivery = 'queued'") !== undefined
   }
 
   noteSync(now: number): void {
-    this.#db.run('UPDATE followed SET tried = ?, tried_with = ?', now, this.generation())
+    this.db.run('UPDATE followed SET tried = ?, tried_with = ?', now, this.generation())
   }
 
   /** The latest sequence number. It rises whenever something is revoked, so a decision can tell that it was overtaken. */
   generation(): number {
     const sql = "SELECT seq FROM sqlite_sequence WHERE name = 'revocations'"
-    return this.#db.recall(sql, [], ({ seq }: { seq: number }) => seq)[0] ?? 0
+    return this.db.recall(sql, [], ({ seq }: { seq: number }) => seq)[0] ?? 0
   }
 
   /** Drops the entries whose links expired by `time`, unless their proof is yet to be sent. Returns the latest such expiry. */
   prune(time: number): number {
-    return this.#db.dropExpired('revocations', time, 'proof IS NOT NULL')
+    return this.db.dropExpired('revocations', time, 'proof IS NOT NULL')
   }
 
   #claims(kind: RevocationEntry['kind'], target: string): string[] {
     const sql = 'SELECT kind, claim FROM revocations WHERE target = ?'
-    const entries = this.#db.recall(sql, [target], (entry: { kind: string; claim: string }) => entry)
+    const entries = this.db.recall(sql, [target], (entry: { kind: string; claim: string }) => entry)
     return entries.filter((entry) => entry.kind === kind).map(({ claim }) => claim)
   }
 }

@@ -1,5 +1,5 @@
 import type { Attenuation } from './agents.js'
-import type { Database } from './database.js'
+import { Table } from './table.js'
 
 export const SPAWN_TABLES = `
   CREATE TABLE spawns (
@@ -37,17 +37,11 @@ export interface SubagentStart {
 
 const ARRIVALS = 'SELECT session, host_id AS hostId, type, side_folder AS sideFolder FROM arrivals'
 
-export class Spawns {
-  readonly #db: Database
-
-  constructor(db: Database) {
-    this.#db = db
-  }
-
+export class Spawns extends Table {
   /** A repeated event changes nothing. */
   add({ session, id, parent, type, narrowing, state }: Spawn): void {
     const sql = 'INSERT OR IGNORE INTO spawns VALUES (?, ?, ?, ?, ?, ?)'
-    this.#db.run(sql, session, id, parent, type, JSON.stringify(narrowing), state)
+    this.db.run(sql, session, id, parent, type, JSON.stringify(narrowing), state)
   }
 
   get(session: string, id: string): Spawn | undefined {
@@ -60,7 +54,7 @@ export class Spawns {
   }
 
   setState({ session, id }: Pick<Spawn, 'session' | 'id'>, state: SpawnState): void {
-    this.#db.run(
+    this.db.run(
       "UPDATE spawns SET state = ? WHERE session = ? AND id = ? AND state IN ('open', 'closed')",
       state,
       session,
@@ -73,29 +67,29 @@ export class Spawns {
   }
 
   revokeTask(task: string): void {
-    this.#db.run(
+    this.db.run(
       "UPDATE spawns SET state = 'revoked' WHERE state IN ('open', 'closed') AND narrowing ->> 'task' = ?",
       task,
     )
   }
 
   arrive({ session, hostId, type, sideFolder }: SubagentStart): void {
-    this.#db.run('INSERT OR IGNORE INTO arrivals VALUES (?, ?, ?, ?)', session, hostId, type, sideFolder)
+    this.db.run('INSERT OR IGNORE INTO arrivals VALUES (?, ?, ?, ?)', session, hostId, type, sideFolder)
   }
 
   arrival(session: string, hostId: string): SubagentStart | undefined {
-    return this.#db.get(`${ARRIVALS} WHERE session = ? AND host_id = ?`, session, hostId)
+    return this.db.get(`${ARRIVALS} WHERE session = ? AND host_id = ?`, session, hostId)
   }
 
   /** The announced agents that have no record yet. */
   unbound(): SubagentStart[] {
-    return this.#db.all(
+    return this.db.all(
       `${ARRIVALS} WHERE (session, host_id) NOT IN (SELECT session, host_id FROM agents WHERE session NOT NULL)`,
     )
   }
 
   #select(clause: string, ...parameters: string[]): Spawn[] {
-    const rows = this.#db.all<Omit<Spawn, 'narrowing'> & { narrowing: string }>(
+    const rows = this.db.all<Omit<Spawn, 'narrowing'> & { narrowing: string }>(
       `SELECT * FROM spawns ${clause}`,
       ...parameters,
     )
