@@ -36,17 +36,13 @@ export interface AuditFilter extends Pick<Prefilter, 'onMissing'> {
 export function searchAudit(db: Database, filter: AuditFilter = {}, limit = 100): AuditRecord[] {
   const found: AuditRecord[] = []
   if (limit < 1) return found
-  for (const record of matching(newestFirst(db, rangeOf(filter), prefilterOf(filter)), filter)) {
-    if (found.push(record) >= limit) break
-  }
+  for (const record of scanBack(db, filter)) if (found.push(record) >= limit) break
   return found
 }
 
 /** The latest match that also passes the test. */
 export function findAudit(db: Database, filter: AuditFilter, test: (record: AuditRecord) => boolean) {
-  for (const record of matching(newestFirst(db, rangeOf(filter), prefilterOf(filter)), filter)) {
-    if (test(record)) return record
-  }
+  for (const record of scanBack(db, filter)) if (test(record)) return record
   return undefined
 }
 
@@ -59,6 +55,9 @@ export function scanHierarchy(db: Database, top: string, onMissing: Prefilter['o
 /** Every match, oldest first, in flat memory. */
 export const scanAudit = (db: Database, filter: AuditFilter = {}): Generator<AuditRecord> =>
   matching(oldestFirst(db, rangeOf(filter), prefilterOf(filter)), filter)
+
+const scanBack = (db: Database, filter: AuditFilter): Generator<AuditRecord> =>
+  matching(newestFirst(db, rangeOf(filter), prefilterOf(filter)), filter)
 
 /** By its key, or its sequence number alone. */
 export function auditRecord(db: Database, key: string): AuditRecord | undefined {
@@ -77,7 +76,7 @@ function* matching(pages: Iterable<Page>, filter: AuditFilter): Generator<AuditR
   }
 }
 
-const rangeOf = ({ after = 0, before = Number.MAX_SAFE_INTEGER }: AuditFilter): Range => ({ after, before })
+export const rangeOf = ({ after = 0, before = Number.MAX_SAFE_INTEGER }: AuditFilter): Range => ({ after, before })
 
 function prefilterOf(filter: AuditFilter): Prefilter {
   const { pattern, ignoreCase, agent, task, token, key, event, decision, waived, since, until, onMissing } = filter

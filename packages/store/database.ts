@@ -1,6 +1,6 @@
 import fs from 'node:fs'
-import { CapchainError, malformed } from '../core/errors.js'
-import { onDisk, storeFault } from './file-fault.js'
+import { attempt, CapchainError, malformed } from '../core/errors.js'
+import { statIfThere, storeFault, tooNew } from './file-fault.js'
 import { ReadCache } from './read-cache.js'
 import { type Connection, loadSqlite, type SqlValue, type Statement } from './sqlite.js'
 
@@ -36,7 +36,7 @@ export class Database {
   constructor(file: string, migrations: readonly string[], upgrades = true) {
     this.file = file
     const { DatabaseSync } = loadSqlite()
-    this.#connection = this.#attempt(() => new DatabaseSync(file))
+    this.#connection = this.#explaining(() => new DatabaseSync(file))
     this.fileId = fileIdOf(file)
     this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`)
     const version = this.#version()
@@ -45,7 +45,7 @@ export class Database {
 
   /** SQL's NULL is read as `undefined`. */
   get<Row>(sql: string, ...parameters: Parameter[]): Row | undefined {
-    const row = this.#attempt(() => this.#prepare(sql).get(...parameters.map(toSql)))
+    const row = this.#explaining(() => this.#prepare(sql).get(...parameters.map(toSql)))
     return row === undefined ? undefined : fromSql<Row>(row)
   }
 
@@ -55,7 +55,7 @@ export class Database {
   }
 
   all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
-    return this.#attempt(() => this.#prepare(sql).all(...parameters.map(toSql))).map((row) => fromSql<Row>(row))
+    return this.#explaining(() => this.#prepare(sql).all(...parameters.map(toSql))).map((row) => fromSql<Row>(row))
   }
 
   /** As `all`, with each row put through `parse`. Inside `reading` the values are shared, and may come from memory. */
@@ -85,7 +85,7 @@ export class Database {
   run(sql: string, ...parameters: Parameter[]): { changes: number; rowId: number } {
     if (!ROUTINE_WRITE.test(sql)) this.#noteWrite()
     this.#commitWith('FULL')
-    const { changes, lastInsertRowid } = this.#attempt(() => this.#prepare(sql).run(...parameters.map(toSql)))
+    const { changes, lastInsertRowid } = this.#explaining(() => this.#prepare(sql).run(...parameters.map(toSql)))
     return { changes: Number(changes), rowId: Number(lastInsertRowid) }
   }
 
@@ -99,7 +99,7 @@ export class Database {
 
   exec(sql: string): void {
     this.#noteWrite()
-    this.#attempt(() => this.#connection.exec(sql))
+    this.#explaining(() => this.#connection.exec(sql))
   }
 
   /** Holds the write lock from the start, so what `work` reads stays true. Calls may nest. `work` must not await. */
@@ -156,7 +156,7 @@ export class Database {
 
   #transact<Result>(synchronous: Synchronous, work: () => Result): Result {
     const outermost = this.#depth === 0
-    const step = (sql: string): unknown => this.#attempt(() => this.#prepare(sql).run())
+    const step = (sql: string): unknown => this.#explaining(() => this.#prepare(sql).run())
     this.#commitWith(synchronous)
     step(outermost ? 'BEGIN IMMEDIATE' : 'SAVEPOINT nested')
     this.#depth++
@@ -171,11 +171,8 @@ export class Database {
       return result
     } catch (error) {
       this.#cache.clear()
-      try {
-        this.#connection.exec(outermost ? 'ROLLBACK' : 'ROLLBACK TO nested; RELEASE nested')
-      } catch {
-        // After some failures, such as a full disk, SQLite has already rolled back.
-      }
+      // After some failures, such as a full disk, SQLite has already rolled back.
+      attempt(() => this.#connection.exec(outermost ? 'ROLLBACK' : 'ROLLBACK TO nested; RELEASE nested'))
       throw error
     } finally {
       this.#depth--
@@ -187,7 +184,7 @@ export class Database {
   /** Inside a transaction, its own choice stands. */
   #commitWith(synchronous: Synchronous): void {
     if (this.#depth > 0 || synchronous === this.#synchronous) return
-    this.#attempt(() => this.#connection.exec(`PRAGMA synchronous = ${synchronous}`))
+    this.#explaining(() => this.#connection.exec(`PRAGMA synchronous = ${synchronous}`))
     this.#synchronous = synchronous
   }
 
@@ -196,9 +193,7 @@ export class Database {
   }
 
   #migrate(migrations: readonly string[]): void {
-    if (this.#version() > migrations.length) {
-      throw new CapchainError('store_too_new', `${this.file} was written by a newer capchain`, 'Upgrade capchain.')
-    }
+    if (this.#version() > migrations.length) throw tooNew(this.file)
     this.exec('PRAGMA journal_mode = WAL')
     this.transaction(() => {
       for (const migration of migrations.slice(this.#version())) this.exec(migration)
@@ -212,7 +207,7 @@ export class Database {
     return statement
   }
 
-  #attempt<Result>(work: () => Result): Result {
+  #explaining<Result>(work: () => Result): Result {
     try {
       return work()
     } catch (error) {
@@ -223,7 +218,7 @@ export class Database {
 }
 
 function fileIdOf(file: string): string {
-  const stats = onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false }))
+  const stats = statIfThere(file)
   return `${stats?.ino} ${stats?.birthtimeMs}`
 }
 

@@ -108,3 +108,11 @@ export function withRemedy(error: unknown): unknown {
   const remedy = remedyFor(error, /^(?:mkdir|rename|rm|rmdir|unlink)$/.test(syscall) ? path.dirname(file) : file)
   return remedy ? new CapchainError('internal_error', `Cannot use ${file}: ${causeOf(error)}`, remedy) : error
 }
+
+/** A file or a database that a later release wrote is refused, and left alone. */
+export const tooNew = (what: string): CapchainError =>
+  new CapchainError('store_too_new', `${what} was written by a newer capchain`, 'Upgrade capchain.')
+
+/** Nothing if there is no such file. Any other failure is explained. */
+export const statIfThere = (file: string): fs.Stats | undefined =>
+  onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false }))

@@ -1,7 +1,7 @@
 import { PrivateKey, type Signer } from '../core/crypto/keys.js'
 import type { KeyPurpose, TrustedKey } from '../core/crypto/trust.js'
 import { CapchainError } from '../core/errors.js'
-import { RESTORE } from './file-fault.js'
+import { RESTORE, tooNew } from './file-fault.js'
 import { readJson, writeAtomically } from './files.js'
 
 export interface StoredKey extends TrustedKey {
@@ -27,9 +27,7 @@ export class Keyring {
   /** Oldest first. */
   all(): StoredKey[] {
     const content = readJson(this.file, 'missing_key', RESTORE) as { version?: number; keys?: StoredKey[] } | null
-    if (Number(content?.version) > VERSION) {
-      throw new CapchainError('store_too_new', `${this.file} was written by a newer capchain`, 'Upgrade capchain.')
-    }
+    if (Number(content?.version) > VERSION) throw tooNew(this.file)
     if (!Array.isArray(content?.keys)) throw new CapchainError('missing_key', `${this.file} holds no keys`, RESTORE)
     if (!content.keys.every((stored) => isWhole(stored, content.version === VERSION)))
       throw new CapchainError('missing_key', `A key in ${this.file} is damaged`, RESTORE)

@@ -4,7 +4,7 @@ import type { AuditEntry, AuditRecord, Checkpoint } from './audit-entry.js'
 import { FIRST_PREVIOUS, withField } from './audit-line.js'
 import { type AuditWriter, chainEntry, type Head } from './audit-log.js'
 import { type Line, type Page, type Range, recordOf } from './audit-read.js'
-import { type AuditFilter, matcherOf } from './audit-search.js'
+import { type AuditFilter, matcherOf, rangeOf } from './audit-search.js'
 import { Batcher } from './batcher.js'
 import type { PostgresConnection, Query } from './postgres-connection.js'
 import type { DecisionReads, DecisionWork, SharedDecisions } from './shared-decisions.js'
@@ -74,9 +74,8 @@ export class PostgresDecisions implements SharedDecisions {
   }
 
   async *scan(filter: AuditFilter, order: Order): AsyncGenerator<AuditRecord> {
-    const { after = 0, before = Number.MAX_SAFE_INTEGER } = filter
     const matches = matcherOf(filter)
-    for await (const { lines } of this.pages({ after, before }, order)) yield* [...lines].map(recordOf).filter(matches)
+    for await (const { lines } of this.pages(rangeOf(filter), order)) yield* [...lines].map(recordOf).filter(matches)
   }
 }
 

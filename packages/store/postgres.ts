@@ -2,6 +2,7 @@ import type { PublicKey } from '../core/crypto/keys.js'
 import { CapchainError } from '../core/errors.js'
 import type { RevocationEntry } from '../core/format/revocation-entry.js'
 import { type Charge, usedUp } from '../core/verify/ledger.js'
+import { tooNew } from './file-fault.js'
 import { type Horizon, moveHorizon } from './horizon.js'
 import { PostgresConnection, type Query } from './postgres-connection.js'
 import { DECISION_TABLES, PostgresDecisions } from './postgres-decisions.js'
@@ -120,9 +121,7 @@ async function migrate(query: Query): Promise<PublicKey> {
     await query('INSERT INTO capchain_log VALUES (1, $1, $2, 0)', newLogName(), NO_PUBLISHER)
   }
   const [log] = await query<{ version: number; publisher: PublicKey }>('SELECT version, publisher FROM capchain_log')
-  if (!log || log.version > MIGRATIONS.length) {
-    throw new CapchainError('store_too_new', 'The database was written by a newer capchain', 'Upgrade capchain.')
-  }
+  if (!log || log.version > MIGRATIONS.length) throw tooNew('The database')
   for (const migration of MIGRATIONS.slice(log.version)) await query(migration)
   if (log.version < MIGRATIONS.length) await query('UPDATE capchain_log SET version = $1', MIGRATIONS.length)
   return log.publisher

@@ -1,11 +1,10 @@
 // A backup that is copied over a state folder keeps the files' inodes, so the store itself shows no sign of it. The
 // keys' file does: capchain only ever replaces it whole, and never writes it in place.
 
-import fs from 'node:fs'
 import path from 'node:path'
 import { CapchainError } from '../core/errors.js'
 import type { Database } from './database.js'
-import { onDisk } from './file-fault.js'
+import { statIfThere } from './file-fault.js'
 
 export interface KeysFingerprint {
   /** Differs after a rotation, `chmod` or `chown`. */
@@ -15,7 +14,7 @@ export interface KeysFingerprint {
 
 export function keysFingerprintBeside(db: Database): KeysFingerprint {
   const file = path.join(path.dirname(db.file), 'keys.json')
-  const stats = onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false }))
+  const stats = statIfThere(file)
   return {
     file: [stats?.ino, stats?.birthtimeMs, stats?.mode, stats?.uid, stats?.nlink].join(),
     changed: stats?.ctimeMs,

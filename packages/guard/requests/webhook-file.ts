@@ -5,7 +5,7 @@ import path from 'node:path'
 import { CapchainError, invalidInput } from '../../core/errors.js'
 import { parseUrl } from '../../core/rules/kinds/url-name.js'
 import { isLoopback } from '../../listener/addressing.js'
-import { onDisk } from '../../store/file-fault.js'
+import { onDisk, tooNew } from '../../store/file-fault.js'
 import { readJson, writeAtomically } from '../../store/files.js'
 import type { Location } from '../workspace/location.js'
 
@@ -27,9 +27,7 @@ export function readWebhook(location: Location): Webhook | undefined {
   if (!hasWebhook(location)) return undefined
   const file = fileOf(location)
   const { version, url, secret } = Object(readJson(file, 'invalid_settings', SET_WEBHOOK))
-  if (version > VERSION) {
-    throw new CapchainError('store_too_new', `${file} was written by a newer capchain`, 'Upgrade capchain.')
-  }
+  if (version > VERSION) throw tooNew(file)
   if (version === VERSION && typeof url === 'string' && typeof secret === 'string') return { url, secret }
   throw new CapchainError('invalid_settings', `${file} is damaged`, SET_WEBHOOK)
 }

@@ -1,6 +1,5 @@
-import fs from 'node:fs'
 import { SETTLING_MS } from '../../accesses/files/folder-stamps.js'
-import { onDisk } from '../../store/file-fault.js'
+import { statIfThere } from '../../store/file-fault.js'
 
 export interface Fingerprint {
   /** Changes when one of the files is written, replaced, made or deleted. No program can set a time of change. */
@@ -12,7 +11,7 @@ export interface Fingerprint {
 /** Tells whether files have changed, without reading them. Take it before reading them. */
 export function fingerprintOf(files: readonly string[]): Fingerprint {
   const settledBy = Date.now() - SETTLING_MS
-  const all = files.map((file) => onDisk('read', file, () => fs.statSync(file, { throwIfNoEntry: false })))
+  const all = files.map(statIfThere)
   return {
     text: all.map((stats) => `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`).join(),
     isSettled: all.every((stats) => !stats || stats.ctimeMs < settledBy),

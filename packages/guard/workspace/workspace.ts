@@ -7,7 +7,7 @@ import { Authenticator } from '../../core/verify/authenticator.js'
 import type { Layers } from '../../policy/layers.js'
 import type { Policy } from '../../policy/policy.js'
 import type { AuditEntry, AuditWriter } from '../../store/audit-log.js'
-import { onDisk, RESTORE } from '../../store/file-fault.js'
+import { RESTORE, statIfThere } from '../../store/file-fault.js'
 import { Keyring } from '../../store/keyring.js'
 import type { SharedDecisions } from '../../store/shared-decisions.js'
 import { isWholeStore, Store } from '../../store/store.js'
@@ -191,7 +191,7 @@ export class Workspace {
 /** Keys without their store would forget every revocation, so a lost store is never made again silently. */
 function assertHasStore(location: Location): void {
   const store = storeFileOf(location)
-  const stats = onDisk('read', store, () => fs.statSync(store, { throwIfNoEntry: false }))
+  const stats = statIfThere(store)
   if (stats && isWholeStore(store, stats.size)) return
   if (fs.existsSync(keyringFileOf(location))) {
     throw new CapchainError('internal_error', `The store ${store} is missing, empty or cut short`, RESTORE)
