@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util'
 import { Document, isMap, isNode, isScalar, isSeq, type Pair, visit } from 'yaml'
+import { attempt } from '../core/errors.js'
 import type { PolicyFile } from './policy.js'
 import { isMapping } from './shapes.js'
 import { ownTextFor, type Roles, withoutTakenTypes, writtenRoles } from './written-roles.js'
@@ -47,11 +48,7 @@ export function withData(text: string, data: Data): string {
 
 function means(text: string, data: unknown): boolean {
   const { document, fault } = readYaml(text)
-  try {
-    return !fault && isDeepStrictEqual(document.toJS(), data)
-  } catch {
-    return false
-  }
+  return !fault && attempt(() => isDeepStrictEqual(document.toJS(), data)) === true
 }
 
 interface Edit {

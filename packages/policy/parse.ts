@@ -1,7 +1,7 @@
 // Core's parsers, with the likely intent added to their refusals.
 
 import { distance } from 'fastest-levenshtein'
-import { CapchainError, invalidInput } from '../core/errors.js'
+import { attempt, CapchainError, invalidInput } from '../core/errors.js'
 import { type Claim, parseClaim } from '../core/rules/claim.js'
 import { type Condition, isCondition } from '../core/rules/condition.js'
 import { isScope, type Rule, SCOPES } from '../core/rules/rule.js'
@@ -123,9 +123,5 @@ function literalOf(text: string): unknown {
   const doubleQuoted = text.replace(/"(?:[^"\\]|\\.)*"|'([^']*)'/g, (whole, inner?: string) =>
     inner === undefined ? whole : JSON.stringify(inner),
   )
-  try {
-    return JSON.parse(doubleQuoted)
-  } catch {
-    return undefined
-  }
+  return attempt(() => JSON.parse(doubleQuoted))
 }

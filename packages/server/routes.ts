@@ -4,7 +4,7 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import type { ZodType } from 'zod'
 import { toJwks } from '../core/crypto/trust.js'
 import { type Decision, refusalOf } from '../core/decision.js'
-import { CapchainError, malformed } from '../core/errors.js'
+import { attempt, CapchainError, malformed } from '../core/errors.js'
 import { STATEMENT_CHARACTERS, verifyRevocation } from '../core/format/signed-revocation.js'
 import { withPersonEntry } from '../core/mint/person-revocation.js'
 import type { Workspace } from '../guard/doors.js'
@@ -205,12 +205,8 @@ async function stream(feed: Feed, range: Range, watch: boolean): Promise<Readabl
 async function bodyOf<Body>(call: Call, schema: ZodType<Body>): Promise<Body> {
   const text = await readText(call.env.incoming, BODY_BYTES)
   if (text === undefined) throw new CapchainError('too_large', `A body is at most ${BODY_BYTES} bytes`)
-  let json: unknown
-  try {
-    json = JSON.parse(text)
-  } catch {
-    throw malformed('The body is not JSON')
-  }
+  const json: unknown = attempt(() => JSON.parse(text))
+  if (json === undefined) throw malformed('The body is not JSON')
   const { data, error } = schema.safeParse(json)
   if (!error) return data
   const [issue] = error.issues

@@ -68,12 +68,8 @@ function withTarget(pattern: string, resolve: (name: string) => string, deepest:
 }
 
 function targetOf(name: string): string {
-  try {
-    return fileName(realPathOf(nativePath(name)).real)
-  } catch {
-    // A loop of symlinks leads nowhere, and must not stop every other rule.
-    return name
-  }
+  // A loop of symlinks leads nowhere, and must not stop every other rule.
+  return attempt(() => fileName(realPathOf(nativePath(name)).real)) ?? name
 }
 
 /** The rules' folders that now lead somewhere else, each with its new target. */

@@ -1,4 +1,4 @@
-import { invalidInput } from '../../core/errors.js'
+import { attempt, invalidInput } from '../../core/errors.js'
 import { parseJson } from '../../core/json-limiter.js'
 import { AUDIT_VERSION, type AuditRecord, type Checkpoint } from '../../store/audit-entry.js'
 import { bodyOf, lineOf } from '../../store/audit-line.js'
@@ -43,12 +43,9 @@ export function readKeptCheckpoints(text: string): KeptCheckpoint[] {
     .trim()
     .split(/\s*\n\s*/)
     .map((line, index) => {
-      try {
-        const kept = parseJson(line) as KeptCheckpoint
-        if (kept.version === AUDIT_VERSION && Number.isInteger(kept.sequence)) return kept
-      } catch {
-        // The parser's message would quote the file.
-      }
+      // The parser's message would quote the file.
+      const kept = attempt(() => parseJson(line) as KeptCheckpoint | null)
+      if (kept?.version === AUDIT_VERSION && Number.isInteger(kept.sequence)) return kept
       throw invalidInput(`Checkpoint ${index + 1} is not one of version ${AUDIT_VERSION}, on one line`, mend)
     })
 }

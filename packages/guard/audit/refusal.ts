@@ -1,4 +1,5 @@
 import type { Decision } from '../../core/decision.js'
+import { attempt } from '../../core/errors.js'
 import type { AuditEntry } from '../../store/audit-entry.js'
 import type { Workspace } from '../workspace/workspace.js'
 
@@ -8,9 +9,6 @@ type Subject = Pick<AuditEntry, 'event' | 'tool' | 'task' | 'accesses' | 'dryRun
 export function recordRefusal(workspace: Workspace, refusal: Decision, subject: Subject): Decision {
   const { code, reason, agent, person } = refusal
   const entry = { ...subject, decision: 'deny', code, reason, agent, person } as const
-  try {
-    return { ...refusal, audit_key: workspace.store.db.quickTransaction(() => workspace.record(entry)) }
-  } catch {
-    return refusal
-  }
+  const key = attempt(() => workspace.store.db.quickTransaction(() => workspace.record(entry)))
+  return key === undefined ? refusal : { ...refusal, audit_key: key }
 }

@@ -2,7 +2,7 @@
 import { createPrivateKey, createPublicKey, type KeyObject } from 'node:crypto'
 import { PrivateKey, type PublicKey, publicKeyBytes } from '../../core/crypto/keys.js'
 import type { Jwks } from '../../core/crypto/trust.js'
-import { invalidInput } from '../../core/errors.js'
+import { attempt, invalidInput } from '../../core/errors.js'
 import { decodeUtf8 } from '../../core/utf8.js'
 
 export const KEY_FORMATS = ['jwk', 'pem', 'raw'] as const
@@ -74,12 +74,9 @@ function fromPem(text: string): KeyObject {
   if (text.includes('ENCRYPTED')) {
     throw invalidInput('That key is encrypted', 'Pipe it in: openssl pkey -in FILE | capchain key import -')
   }
-  try {
-    const key = text.includes('PRIVATE KEY-----') ? createPrivateKey(text) : createPublicKey(text)
-    if (key.asymmetricKeyType === 'ed25519') return key
-  } catch {
-    // OpenSSL's message helps nobody.
-  }
+  // OpenSSL's message helps nobody.
+  const key = attempt(() => (text.includes('PRIVATE KEY-----') ? createPrivateKey(text) : createPublicKey(text)))
+  if (key?.asymmetricKeyType === 'ed25519') return key
   throw invalidInput('That PEM is not an Ed25519 key in PKCS #8 or SPKI form', FORMS)
 }
 

@@ -1,6 +1,6 @@
 import type { z } from 'zod'
 import type { Decision } from '../../core/decision.js'
-import { CapchainError, invalidInput } from '../../core/errors.js'
+import { attempt, CapchainError, invalidInput } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
 import type { Context } from '../../core/rules/claim.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
@@ -92,12 +92,9 @@ function copyOf(input: unknown): unknown {
 
 /** The token is taken at its word here, as the decision then verifies it and tests the value that was chosen. */
 function limitsOn(name: string, presentation: string): number[] {
-  try {
-    const conditions = inspect(presentation).links.flatMap(({ allow }) => allow.flatMap(({ where = [] }) => where))
-    return conditions.flatMap(([argument, operator, value]) =>
-      argument === name && ['<=', '=='].includes(operator) && typeof value === 'number' ? value : [],
-    )
-  } catch {
-    return []
-  }
+  const links = attempt(() => inspect(presentation).links) ?? []
+  const conditions = links.flatMap(({ allow }) => allow.flatMap(({ where = [] }) => where))
+  return conditions.flatMap(([argument, operator, value]) =>
+    argument === name && ['<=', '=='].includes(operator) && typeof value === 'number' ? value : [],
+  )
 }

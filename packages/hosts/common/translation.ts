@@ -3,7 +3,7 @@ import path from 'node:path'
 import type { Need, Place } from '../../accesses/need.js'
 import { absolutePath } from '../../accesses/place.js'
 import { refusalOf } from '../../core/decision.js'
-import { CapchainError, malformed } from '../../core/errors.js'
+import { attempt, CapchainError, malformed } from '../../core/errors.js'
 import type { Call } from '../../guard/doors.js'
 import { decide, recheck } from '../../guard/doors.js'
 import type { HostCaller } from '../../guard/operator.js'
@@ -49,12 +49,8 @@ export function otherEvent(event: string, payload: Payload): Reply {
 
 /** Some hosts send an object as JSON text. */
 export function objectFrom(value: unknown): Payload | undefined {
-  try {
-    const parsed: unknown = typeof value === 'string' ? JSON.parse(value) : value
-    return isObject(parsed) ? parsed : undefined
-  } catch {
-    return undefined
-  }
+  const parsed: unknown = typeof value === 'string' ? attempt(() => JSON.parse(value)) : value
+  return isObject(parsed) ? parsed : undefined
 }
 
 /** The texts under whichever of these names are there. Hosts send null or "" for an argument that was left out. */

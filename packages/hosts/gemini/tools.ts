@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import type { Need, Place, Selection } from '../../accesses/need.js'
-import { malformed } from '../../core/errors.js'
+import { attempt, malformed } from '../../core/errors.js'
 import { type Payload, textIn } from '../common/payload.js'
 import {
   anonymousSpawn,
@@ -17,13 +17,7 @@ import {
   textsIn,
 } from '../common/translation.js'
 
-function decoded(name: string): string {
-  try {
-    return decodeURIComponent(name)
-  } catch {
-    return name
-  }
-}
+const decoded = (name: string): string => attempt(() => decodeURIComponent(name)) ?? name
 
 /** It drops NULs and a leading `@`, and undoes percent-encoding, on some paths twice. */
 const namesIn = (input: Payload, argument: string, { cwd }: Place): string[] =>

@@ -2,6 +2,7 @@ import type { ChildProcess, ChildProcessByStdio } from 'node:child_process'
 import type { Readable, Writable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
 import spawn from 'cross-spawn'
+import { attempt } from '../../core/errors.js'
 import type { Connect } from './connection.js'
 import { readLines } from './lines.js'
 import { readServerMessage, textOf } from './message.js'
@@ -75,12 +76,8 @@ export const childServer =
 
 function signalTree({ pid }: ChildProcess, signal: NodeJS.Signals): void {
   if (pid === undefined) return
-  try {
-    if (IS_WINDOWS) spawn.sync('taskkill', ['/pid', String(pid), '/t', '/f'])
-    else process.kill(-pid, signal)
-  } catch {
-    // The group is empty already.
-  }
+  // It fails if the group is empty already.
+  attempt(() => (IS_WINDOWS ? spawn.sync('taskkill', ['/pid', String(pid), '/t', '/f']) : process.kill(-pid, signal)))
 }
 
 /** A guard that is killed can clean nothing up. This shell sees its pipe close, and ends the server's group. */

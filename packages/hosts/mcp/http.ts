@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { refusalOf } from '../../core/decision.js'
-import { CapchainError } from '../../core/errors.js'
+import { attempt, CapchainError } from '../../core/errors.js'
 import type { Workspace } from '../../guard/doors.js'
 import { assertHealthy } from '../../guard/operator.js'
 import { type Address, assertAddressed } from '../../listener/addressing.js'
@@ -150,13 +150,7 @@ class Front {
 }
 
 /** Empty for a request with no readable presentation, which the gate will refuse and record. */
-function claimedKeyOf(request: Request): string {
-  try {
-    return holderOf(request) ?? ''
-  } catch {
-    return ''
-  }
-}
+const claimedKeyOf = (request: Request): string => attempt(() => holderOf(request)) ?? ''
 
 function statusOf(error: unknown): number {
   if (error instanceof HttpError) return error.status

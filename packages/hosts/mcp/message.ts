@@ -1,4 +1,4 @@
-import { CapchainError } from '../../core/errors.js'
+import { attempt, CapchainError } from '../../core/errors.js'
 import { JsonLimiter } from '../../core/json-limiter.js'
 import { isObject } from '../common/payload.js'
 import { parseExactly, stringifyExactly } from './json.js'
@@ -119,15 +119,11 @@ const texts = new WeakMap<Message, string>()
 
 /** Its text is kept, so that a message which the guard leaves alone reaches the client byte for byte. */
 export function readServerMessage(text: string): Message | undefined {
-  try {
-    const message = JSON.parse(text) as Message
-    if (message.jsonrpc !== '2.0') return undefined
-    // In JSON a line break can only be white space.
-    texts.set(message, text.includes('\n') || text.includes('\r') ? text.replace(/[\r\n]/g, '') : text)
-    return message
-  } catch {
-    return undefined
-  }
+  const message = attempt(() => JSON.parse(text) as Message | null)
+  if (message?.jsonrpc !== '2.0') return undefined
+  // In JSON a line break can only be white space.
+  texts.set(message, text.includes('\n') || text.includes('\r') ? text.replace(/[\r\n]/g, '') : text)
+  return message
 }
 
 /** A server's response with some of its result replaced. */

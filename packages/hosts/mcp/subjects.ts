@@ -63,11 +63,8 @@ export function mcpResourceNeeds(server: string | undefined, uri: string): Need[
 const tidy = (uri: string): string => attempt(() => new URL(uri).href) ?? uri
 
 function fileNeed(url: URL): Need {
-  try {
-    return { need: 'path', scope: 'read', path: fileURLToPath(url) }
-  } catch {
-    return unknownRead('file')
-  }
+  const path = attempt(() => fileURLToPath(url))
+  return path === undefined ? unknownRead('file') : { need: 'path', scope: 'read', path }
 }
 
 const unknownRead = (kind: string): Need => ({

@@ -1,4 +1,5 @@
 import { init, parse } from '@guanmingchiu/sqlparser-ts'
+import { attempt } from '../../../core/errors.js'
 import type { Findings } from '../common/findings.js'
 import { commandNeeds } from './commands.js'
 import { respell, weightOf } from './respell.js'
@@ -36,10 +37,6 @@ async function statement(tokens: readonly string[], source: Source): Promise<voi
 
 /** The parser stops without a word at a stray END, so a second statement shows that it read all of the first. */
 function parseWhole(statement: string): object | undefined {
-  try {
-    const trees = parse(`${statement}; COMMIT`, 'mysql')
-    return trees.length === 2 && typeof trees[0] === 'object' ? trees[0] : undefined
-  } catch {
-    return undefined
-  }
+  const trees = attempt(() => parse(`${statement}; COMMIT`, 'mysql'))
+  return trees?.length === 2 && typeof trees[0] === 'object' ? trees[0] : undefined
 }
