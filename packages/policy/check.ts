@@ -1,5 +1,6 @@
 import { globToText } from '../core/glob.js'
 import { LIMITS } from '../core/limits.js'
+import { distinct } from '../core/lists.js'
 import { LinkRule } from '../core/rules/link-rule.js'
 import { type Rule, SCOPE_BITS } from '../core/rules/rule.js'
 import { formatRule } from '../core/rules/rule-text.js'
@@ -31,8 +32,7 @@ export function examinePolicy(files: readonly PolicyFile[], anchor: Anchor): { p
   }
   const names = [...new Set(loaded?.policy.source.files ?? files.map(({ name }) => name))]
   const order = ({ file }: Problem): number => (names.includes(file) ? names.indexOf(file) : names.length)
-  const distinct = new Map(problems.map((problem) => [JSON.stringify(problem), problem]))
-  return { names, problems: [...distinct.values()].sort((a, b) => order(a) - order(b) || a.line - b.line) }
+  return { names, problems: distinct(problems).sort((a, b) => order(a) - order(b) || a.line - b.line) }
 }
 
 interface Holder {

@@ -1,5 +1,5 @@
 import { kindOf } from '../core/rules/kinds/index.js'
-import { isNameKind, joinRules, type Rule } from '../core/rules/rule.js'
+import { isNameKind, isOutright, joinRules, type Rule } from '../core/rules/rule.js'
 
 /**
  * The same rights in fewer patterns: drops what is said twice or is plainly covered, here or by `beside`, and joins
@@ -18,7 +18,7 @@ export function compactAllows(rules: readonly Rule[], beside: readonly Rule[] = 
 }
 
 const isEverything = (rule: Rule): boolean =>
-  !isNameKind(rule.kind) && !rule.except && !rule.where && rule.patterns.includes(kindOf(rule.kind).everything)
+  !isNameKind(rule.kind) && isOutright(rule) && rule.patterns.includes(kindOf(rule.kind).everything)
 
 /** A rule that leaves with a capability cannot stand in for one that would stay. */
 const covers = (wide: Rule, rule: Rule): boolean =>

@@ -1,3 +1,4 @@
+import { groupBy } from '../core/lists.js'
 import { SCOPES } from '../core/rules/rule.js'
 import { type RuleInput, splitResource } from '../core/rules/rule-text.js'
 
@@ -13,16 +14,12 @@ const HOSTS_OWN = /^(\w+ file:~\/\.claude\/)(?:(plans)|projects\/[^/]+\/(memory)
 /** A short list of rules that admits these accesses, and those like them on another day. */
 export function rulesFor(accesses: readonly string[]): RuleInput[] {
   const temporary = new Set(accesses.flatMap((access) => TEMPORARY.exec(access)?.[1] ?? []))
-  const names = new Map<string, string[]>()
-  for (const access of new Set(accesses.filter((each) => !isTemporary(each)).map(withoutSessionNames))) {
-    const [head, name] = splitResource(access)
-    if (!names.has(head)) names.set(head, [])
-    names.get(head)?.push(name)
-  }
+  const lasting = new Set(accesses.filter((each) => !isTemporary(each)).map(withoutSessionNames))
   const scopesOf = new Map<string, string[]>()
-  for (const [head, list] of names) {
+  for (const [head, alike] of groupBy(lasting, (access) => splitResource(access)[0])) {
+    const names = alike.map((access) => splitResource(access)[1])
     const [scope = '', kind = ''] = head.split(' ')
-    for (const pattern of patternsFor(scope, kind, list)) {
+    for (const pattern of patternsFor(scope, kind, names)) {
       scopesOf.set(`${kind}:${pattern}`, [...(scopesOf.get(`${kind}:${pattern}`) ?? []), scope])
     }
   }
@@ -101,13 +98,7 @@ function patternsOf(path: string, { children, used }: Folder, mayWiden: (folder:
 
 /** Commands cut to a program and its subcommand where many differ after that, without those that another covers. */
 function generaliseCommands(commands: Iterable<string>): string[] {
-  const groups = new Map<string, string[]>()
-  for (const command of commands) {
-    const start = command.split(' ', 2).join(' ')
-    const group = groups.get(start) ?? []
-    groups.set(start, group)
-    group.push(command)
-  }
+  const groups = groupBy(commands, (command) => command.split(' ', 2).join(' '))
   return [...groups].flatMap(([start, whole]) => {
     const [program = ''] = start.split(' ')
     if (program !== start && groups.has(program)) return []

@@ -2,6 +2,7 @@
 
 import { sha256Hex } from '../core/bytes.js'
 import { invalidInput } from '../core/errors.js'
+import { distinct } from '../core/lists.js'
 import { oncePer } from '../core/once-per.js'
 import { givesRights } from './ceiling.js'
 import { CLOCK_FACTS } from './facts.js'
@@ -103,7 +104,3 @@ const textOfConditions = oncePer(({ grants, roles, capabilities, deny, requests 
   const rules = roles.map(({ allow, deny, exceptions }) => [allow, deny, exceptions])
   return JSON.stringify([grants, rules, capabilities, deny, offers])
 })
-
-const distinct = <Item>(items: readonly Item[]): Item[] => [
-  ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
-]

@@ -1,7 +1,7 @@
 // Makes roles from what agents did.
 
 import { attempt } from '../core/errors.js'
-import { type Rule, scopesIn } from '../core/rules/rule.js'
+import { isOutright, type Rule, scopesIn } from '../core/rules/rule.js'
 import { formatRule, parseRule } from '../core/rules/rule-text.js'
 import { grownBy, isFallbackRole, isPlainName, isSpellable, withTilde } from './addition.js'
 import { withRoles } from './edit.js'
@@ -196,6 +196,6 @@ const filled = (lists: Record<string, unknown[]>): RoleText =>
 function gives(singles: readonly Rule[], access: string, hasPassed = false): boolean {
   if (isPlainName(access)) return singles.some(({ kind, patterns }) => `${kind}:${patterns[0]}` === access)
   const wanted = parseRule(access)
-  const isOutright = ({ except, where }: Rule): boolean => hasPassed || (!except && !where)
-  return singles.some((rule) => headOf(rule) === headOf(wanted) && isOutright(rule) && covers(rule, wanted))
+  const isWhole = (rule: Rule): boolean => hasPassed || isOutright(rule)
+  return singles.some((rule) => headOf(rule) === headOf(wanted) && isWhole(rule) && covers(rule, wanted))
 }

@@ -1,5 +1,7 @@
 // `cd` and its kin. A `cd` that fails leaves the rest of the line running in the old folder.
+
 import path from 'node:path'
+import { before } from '../../core/lists.js'
 import { realPath } from '../files/disk.js'
 import type { Shell } from './model/analysis.js'
 import { within } from './model/files.js'
@@ -38,13 +40,7 @@ function moveTo(shell: Shell, target: string, physical: boolean, isSure: boolean
 }
 
 export function changeFolder(shell: Shell, args: readonly string[]): Flow {
-  const flags = args.slice(
-    0,
-    Math.max(
-      0,
-      args.concat('').findIndex((arg) => !/^-[LPe]+$/.test(arg)),
-    ),
-  )
+  const flags = before(args, (arg) => !/^-[LPe]+$/.test(arg))
   const operands = args.slice(flags.length + (args[flags.length] === '--' ? 1 : 0))
   const [operand] = operands
   const target = operand === undefined || operand === '-' ? valuesOf(shell, operand ? 'OLDPWD' : 'HOME')[0] : operand

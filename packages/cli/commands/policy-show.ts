@@ -1,3 +1,4 @@
+import { groupBy } from '../../core/lists.js'
 import { printable } from '../../guard/display.js'
 import { isAccepted, policyFoldersOf } from '../../guard/operator.js'
 import { loadOrThrow } from '../../policy/compile.js'
@@ -57,8 +58,8 @@ function bindsRole(policy: Policy, name: string, mustExist: boolean): (statement
 }
 
 export function inSections<Item extends Statement>(items: readonly Item[], lineOf: (item: Item) => string): string[] {
-  const sections = new Map<string, Set<string>>()
-  for (const item of items)
-    sections.set(item.section, (sections.get(item.section) ?? new Set()).add(`  ${lineOf(item)}`))
-  return [...sections].flatMap(([section, lines]) => [printable(section), ...lines])
+  return [...groupBy(items, ({ section }) => section)].flatMap(([section, members]) => [
+    printable(section),
+    ...new Set(members.map((item) => `  ${lineOf(item)}`)),
+  ])
 }

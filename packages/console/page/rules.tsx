@@ -1,18 +1,10 @@
 import { useState } from 'preact/hooks'
+import { groupBy } from '../../core/lists.js'
 import { Code } from './parts.js'
 import { useShow } from './text.js'
 
 const MOST_OF_A_KIND = 4
 const LONGEST_TERMS = 40
-
-function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    if (!groups.get(key)?.push(item)) groups.set(key, [item])
-  }
-  return groups
-}
 
 function partsOf(rule: string) {
   const [, scopes = 'claim', resource = rule] = /^([a-z,]+) (.*)$/s.exec(rule) ?? []

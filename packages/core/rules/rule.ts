@@ -27,6 +27,9 @@ export interface Rule {
   readonly capability?: string | undefined
 }
 
+/** It holds for all that its patterns match, with no exception and no condition. */
+export const isOutright = ({ except, where }: Rule): boolean => !except && !where
+
 /** One thing that a call does. */
 export interface Access {
   readonly scope: Scope | 'hold'

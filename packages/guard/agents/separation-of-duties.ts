@@ -2,7 +2,7 @@ import { CapchainError } from '../../core/errors.js'
 import type { Chain } from '../../core/format/chain.js'
 import type { Link } from '../../core/format/link.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
-import type { Rule } from '../../core/rules/rule.js'
+import { isOutright, type Rule } from '../../core/rules/rule.js'
 import { formatRule } from '../../core/rules/rule-text.js'
 import { POLICY_FILE } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
@@ -18,7 +18,7 @@ export const chainsOf = (resolvedGrants: readonly ResolvedGrant[]): Chain[] =>
   resolvedGrants.flatMap(({ ended, issued }) => (ended || !issued ? [] : issuedChain(issued)))
 
 function holdsPartOf(links: Links, right: Rule): boolean {
-  const outright = links.flatMap(({ deny }) => deny).filter(({ except, where }) => !except && !where)
+  const outright = links.flatMap(({ deny }) => deny).filter(isOutright)
   return singleRules([right]).some(
     (single) =>
       links.every(({ allow }) => allow.some((rule) => mayOverlap(rule, single))) &&

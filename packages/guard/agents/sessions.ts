@@ -1,4 +1,5 @@
 import { CapchainError, invalidInput, isAboutTheCall } from '../../core/errors.js'
+import { distinct, least } from '../../core/lists.js'
 import { quote } from '../../core/quote.js'
 import type { AgentRecord, Attenuation } from '../../store/agents.js'
 import { rehearse } from '../../store/rehearse.js'
@@ -219,17 +220,16 @@ function confirmBinding({ store }: Workspace, agent: AgentRecord, spawn: Spawn):
 /** No more than every one of them would give. */
 function intersect(all: readonly Attenuation[]): Attenuation {
   const [first] = all as [Attenuation]
-  const least = (values: (number | undefined)[]): number | undefined => values.toSorted((a = 0, b = 0) => a - b)[0]
   const shared = Object.entries(first.context ?? {}).filter(([key, value]) =>
     all.every(({ context }) => context?.[key] === value),
   )
   return {
     task: all.every(({ task }) => task === first.task) ? first.task : undefined,
     description: all.every(({ description }) => description === first.description) ? first.description : undefined,
-    deny: [...new Map(all.flatMap(({ deny }) => deny).map((rule) => [JSON.stringify(rule), rule])).values()],
+    deny: distinct(all.flatMap(({ deny }) => deny)),
     context: Object.fromEntries(shared),
-    deadline: least(all.map(({ deadline }) => deadline)),
-    maxUses: least(all.map(({ maxUses }) => maxUses)),
+    deadline: least(...all.map(({ deadline }) => deadline)),
+    maxUses: least(...all.map(({ maxUses }) => maxUses)),
   }
 }
 

@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { attempt } from '../../core/errors.js'
 import { readText } from '../../store/files.js'
 
 /** Where a sub-agent came from, as far as the host says. */
@@ -13,16 +14,12 @@ export interface SpawnMetadata {
 /** Claude Code names a sub-agent's spawn only in a file beside the transcript, written before its first call. */
 export function readSpawnMetadata(sideFolder: string | undefined, hostId: string): SpawnMetadata {
   if (sideFolder === undefined || /[\\/]/.test(hostId)) return {}
-  try {
-    const { toolUseId, parentAgentId, taskKind, spawnedAgentType } = JSON.parse(
-      readText(path.join(sideFolder, `agent-${hostId}.meta.json`)),
-    )
-    const type = taskKind === 'in_process_teammate' ? (textOrNothing(spawnedAgentType) ?? 'general-purpose') : undefined
-    return { spawn: textOrNothing(toolUseId), parent: textOrNothing(parentAgentId), type }
-  } catch {
-    // The file is undocumented. Without it the agent gets no more than every candidate spawn would give.
-    return {}
-  }
+  // The file is undocumented. Without it the agent gets no more than every candidate spawn would give.
+  const metadata = attempt(() => JSON.parse(readText(path.join(sideFolder, `agent-${hostId}.meta.json`))))
+  if (!metadata) return {}
+  const { toolUseId, parentAgentId, taskKind, spawnedAgentType } = metadata
+  const type = taskKind === 'in_process_teammate' ? (textOrNothing(spawnedAgentType) ?? 'general-purpose') : undefined
+  return { spawn: textOrNothing(toolUseId), parent: textOrNothing(parentAgentId), type }
 }
 
 const textOrNothing = (value: unknown): string | undefined =>

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../core/duration.js'
 import { CapchainError } from '../../core/errors.js'
 import { hashRequest } from '../../core/format/proof.js'
+import { least } from '../../core/lists.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
 import type { Rule } from '../../core/rules/rule.js'
 import { withCapabilities } from '../../policy/rights.js'
@@ -17,7 +18,7 @@ import { claimApproval, type PendingRequest } from './approvals.js'
 import type { DelegationPath } from './escalate.js'
 import { type Answer, readyFor, refused } from './request.js'
 import { sensitivityOf } from './sensitivity.js'
-import { type GrantedTerms, least, type RequestContext, withApprovals } from './terms.js'
+import { type GrantedTerms, type RequestContext, withApprovals } from './terms.js'
 
 /** Issues the granted terms, unless the agent has such a token already or must wait for approval. Call it in a transaction. */
 export function issueRequested(context: RequestContext, path: DelegationPath): Answer {

@@ -1,5 +1,6 @@
 import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
+import { least } from '../../core/lists.js'
 import { testCondition } from '../../core/rules/condition.js'
 import type { Rule } from '../../core/rules/rule.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
@@ -48,9 +49,6 @@ export interface RequestContext {
   readonly policy: Policy
   readonly request: VerifiedRequest
 }
-
-export const least = (...values: (number | undefined)[]): number | undefined =>
-  values.filter((value) => value !== undefined).toSorted((a, b) => a - b)[0]
 
 function limited(granted: GrantedTerms, { name, allow, ttl, maxUses, approvals }: Limits): GrantedTerms {
   const narrowed = narrow(granted.allow, allow)

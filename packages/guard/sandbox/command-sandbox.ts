@@ -6,6 +6,7 @@ import { copiesOf } from '../../accesses/files/worktrees.js'
 import type { Need } from '../../accesses/need.js'
 import { CapchainError } from '../../core/errors.js'
 import { UNNAMED } from '../../core/glob.js'
+import { oncePer } from '../../core/once-per.js'
 import { quote } from '../../core/quote.js'
 import type { Rule } from '../../core/rules/rule.js'
 import { DEFAULT_SANDBOX, SANDBOX_LEVELS, type SandboxLevel } from '../../policy/sandbox.js'
@@ -43,14 +44,8 @@ export interface CommandOptions {
   readonly confinesAll?: boolean | undefined
 }
 
-const indexes = new WeakMap<Workspace, FileIndex>()
-
 /** A workspace that stays open keeps its index in memory. */
-function indexOf(workspace: Workspace): FileIndex {
-  const index = indexes.get(workspace) ?? new FileIndex(path.join(workspace.location.state, 'sandbox/index'))
-  indexes.set(workspace, index)
-  return index
-}
+const indexOf = oncePer(({ location }: Workspace) => new FileIndex(path.join(location.state, 'sandbox/index')))
 
 function envFilesOf(workspace: Workspace): string[] {
   const { root } = workspace.location

@@ -1,5 +1,6 @@
 import { globToText } from '../../core/glob.js'
 import { LIMITS } from '../../core/limits.js'
+import { distinct } from '../../core/lists.js'
 import type { Policy } from '../policy.js'
 import { heirsOf, roleOfType } from '../roles.js'
 import { isExactly, toolsNamed } from '../tools.js'
@@ -137,8 +138,6 @@ function joined({ claims, allow, deny, ...rest }: RoleText, grants: Grants): Rol
     allow: [...(allow ?? []), ...grants.allow],
     deny: [...(deny ?? []), ...grants.deny],
   })
-  const filled = lists
-    .filter(([, items]) => items.length > 0)
-    .map(([key, items]) => [key, [...new Map(items.map((item) => [JSON.stringify(item), item])).values()]])
+  const filled = lists.filter(([, items]) => items.length > 0).map(([key, items]) => [key, distinct(items)])
   return { ...rest, ...Object.fromEntries(filled) }
 }

@@ -1,9 +1,10 @@
 // Rules as sets of accesses. Comparing patterns is inexact, so each function says which way it errs.
 
 import { literalsOf, nameMatcher, sampleOfGlob } from '../../core/glob.js'
+import { distinct } from '../../core/lists.js'
 import { kindOf } from '../../core/rules/kinds/index.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
-import type { Rule } from '../../core/rules/rule.js'
+import { isOutright, type Rule } from '../../core/rules/rule.js'
 import { formatRule } from '../../core/rules/rule-text.js'
 import { sampleOf, singleRules } from '../../core/rules/samples.js'
 import { patternsMayOverlap, surelyCovers, wildcardsMeet } from './patterns.js'
@@ -14,8 +15,6 @@ export { sampleOf, singleRules }
 const seemsToCover = (rule: Rule, single: Rule): boolean => new LinkRule(rule).allows(sampleOf(single)) >= 0
 
 const isSameSort = (a: Rule, b: Rule): boolean => a.kind === b.kind && (a.scopes & b.scopes) !== 0
-const isUnconditional = ({ except, where }: Rule): boolean => !except && !where
-const unique = (rules: readonly Rule[]): Rule[] => [...new Map(rules.map((r) => [JSON.stringify(r), r])).values()]
 
 export interface Narrowed {
   readonly allow: readonly Rule[]
@@ -36,8 +35,8 @@ export function narrow(wanted: readonly Rule[], offer: readonly Rule[]): Narrowe
     if (covering.length === 0)
       return alike.filter((other) => seemsToCover(single, other)).map((other) => within(other, single))
     // The boundary spares this offer and the unconditional ones. Sparing any other would drop its exceptions or conditions.
-    const unconditional = covering.filter(isUnconditional)
-    const open = alike.filter(isUnconditional).flatMap(({ patterns }) => patterns)
+    const unconditional = covering.filter(isOutright)
+    const open = alike.filter(isOutright).flatMap(({ patterns }) => patterns)
     return (unconditional.length > 0 ? unconditional : covering).map((other) => {
       const except = [...new Set([...open, ...other.patterns])]
       if (mayExceed(single, except))
@@ -45,7 +44,7 @@ export function narrow(wanted: readonly Rule[], offer: readonly Rule[]): Narrowe
       return within(single, other)
     })
   })
-  return { allow: unique(allow), boundaries: unique(boundaries) }
+  return { allow: distinct(allow), boundaries: distinct(boundaries) }
 }
 
 /** Whether a pattern that looks covered could still reach past the offer. A plain name cannot. */
@@ -57,9 +56,7 @@ function mayExceed({ kind, patterns: [pattern = ''] }: Rule, offered: readonly s
 /** The single rule, with the other's exceptions and conditions added. */
 export function within(single: Rule, other: Pick<Rule, 'except' | 'where'>): Rule {
   const joined = <Item>(a: readonly Item[] = [], b: readonly Item[] = []): Item[] | undefined =>
-    a.length + b.length > 0
-      ? [...new Map([...a, ...b].map((item) => [JSON.stringify(item), item])).values()]
-      : undefined
+    a.length + b.length > 0 ? distinct([...a, ...b]) : undefined
   return { ...single, except: joined(single.except, other.except), where: joined(single.where, other.where) }
 }
 

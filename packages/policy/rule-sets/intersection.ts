@@ -1,6 +1,7 @@
 // What is left by several lists of allows and some denies, written as simply as can be proven. It is only for showing.
 // Where two patterns cannot be compared, both are kept, so the result still means exactly what the rules did.
-import type { Rule } from '../../core/rules/rule.js'
+import { distinct } from '../../core/lists.js'
+import { isOutright, type Rule } from '../../core/rules/rule.js'
 import { mayOverlap, singleRules } from './algebra.js'
 import { surelyCovers } from './patterns.js'
 
@@ -25,31 +26,30 @@ export function intersection(allows: readonly (readonly Rule[])[], denies: reado
   const [own = [], ...above] = allows.map(singleRules).reverse()
   const singles = denies.flatMap((source) => singleRules([source]).map((rule) => ({ rule, source })))
   const lessDenied = (all: readonly Part[]): Part[] =>
-    singles.reduce((left, { rule }) => distinct(left.flatMap((part) => without(part, rule, left.length))), [...all])
+    singles.reduce((left, { rule }) => unique(left.flatMap((part) => without(part, rule, left.length))), [...all])
   const granted = above.reduce(
-    (left, options) => distinct(left.flatMap((part) => narrowed(part, options, left.length))),
+    (left, options) => unique(left.flatMap((part) => narrowed(part, options, left.length))),
     own.map((rule): Part => ({ rule, within: [] })),
   )
   // A part that was narrowed late may now be plainly inside or outside what it met earlier.
-  const parts = withoutCovered(distinct(lessDenied(lessDenied(granted)).flatMap(simplified)))
+  const parts = withoutCovered(unique(lessDenied(lessDenied(granted)).flatMap(simplified)))
   const takesFrom = (deny: Rule, part: Part): boolean =>
     mayOverlap(part.rule, deny) && !liesWithin(part, exceptionsOf(deny))
   return { parts, denies: singles.filter(({ rule }) => parts.some((part) => takesFrom(rule, part))) }
 }
 
 const patternOf = ({ patterns: [pattern = ''] }: Rule): string => pattern
-const isOutright = ({ except, where }: Rule): boolean => !except && !where
 const isSameSort = (a: Rule, b: Rule): boolean => a.scopes === b.scopes && a.kind === b.kind
 const covers = (outer: Rule, inner: Rule): boolean =>
   isSameSort(outer, inner) && surelyCovers(inner.kind, patternOf(outer), patternOf(inner))
 
-const uniqueBy = <Item>(items: readonly Item[], keyOf: (item: Item) => unknown): Item[] => [
-  ...new Map(items.map((item) => [JSON.stringify(keyOf(item)), item])).values(),
-]
-
-const distinct = (parts: readonly Part[]): Part[] =>
-  uniqueBy(parts, ({ rule: { scopes, kind, patterns, except, where }, within }) => [
-    [scopes, kind, patterns, except, where],
+const unique = (parts: readonly Part[]): Part[] =>
+  distinct(parts, ({ rule: { scopes, kind, patterns, except, where }, within }) => [
+    scopes,
+    kind,
+    patterns,
+    except,
+    where,
     within,
   ])
 
@@ -86,7 +86,7 @@ function withTerms(rule: Rule, other: Rule): Rule[] {
   const except = [...new Set([...(rule.except ?? []), ...(other.except ?? [])])].filter((hole) =>
     mayOverlap(bare, { ...bare, patterns: [hole] }),
   )
-  const where = uniqueBy([...(rule.where ?? []), ...(other.where ?? [])], (condition) => condition)
+  const where = distinct([...(rule.where ?? []), ...(other.where ?? [])])
   if (except.some((hole) => surelyCovers(rule.kind, hole, patternOf(rule)))) return []
   return [{ ...rule, except: except.length > 0 ? except : undefined, where: where.length > 0 ? where : undefined }]
 }

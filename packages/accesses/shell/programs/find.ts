@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { before } from '../../../core/lists.js'
 import type { Entry, Selection } from '../../need.js'
 import { adding, depthOf, quoted } from '../../search/selection.js'
 import { escapeWildcards } from '../../search/wildcard.js'
@@ -52,19 +53,10 @@ function runFor(call: Call, { name, args }: Action, files: string): void {
 }
 
 export const find: Program = (call) => {
-  const flags = call.args.slice(
-    0,
-    Math.max(
-      0,
-      call.args.concat('').findIndex((arg) => !/^-(?:[HLPEXsx]+|O\d|-)$/.test(arg)),
-    ),
-  )
+  const flags = before(call.args, (arg) => !/^-(?:[HLPEXsx]+|O\d|-)$/.test(arg))
   const rest = call.args.slice(flags.length)
   if (/^--?(?:help|version)$/.test(rest[0] ?? '')) return undefined
-  const given = rest.slice(
-    0,
-    rest.concat('-').findIndex((arg) => /^-|^[(!]$/.test(arg)),
-  )
+  const given = before(rest, (arg) => /^-|^[(!]$/.test(arg))
   const followsLinks = flags.join().includes('L') || rest.includes('-follow')
   const { state, analysis } = call
 
