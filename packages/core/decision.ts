@@ -58,3 +58,7 @@ export function refusalOf(error: unknown): Decision {
     suggestion,
   }
 }
+
+/** The opposite of `refusalOf`, for a caller that has to throw. */
+export const errorOf = ({ code, reason, suggestion }: Decision): CapchainError =>
+  new CapchainError(code, reason, suggestion)

@@ -12,3 +12,6 @@ export const isLabelText = (value: unknown): value is string =>
 
 export const isCount = (value: unknown): value is number => typeof value === 'number' && value >>> 0 === value
 export const isFilledList = (value: unknown): value is unknown[] => Array.isArray(value) && value.length > 0
+
+export const isObject = (value: unknown): value is Readonly<Record<string, unknown>> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)

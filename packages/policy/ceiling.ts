@@ -4,7 +4,7 @@ import type { Rule } from '../core/rules/rule.js'
 import { formatRule } from '../core/rules/rule-text.js'
 import { compactAllows } from './compact.js'
 import type { Ceiling, Policy, Rights, Subject } from './policy.js'
-import { roleNamed, roleOfType } from './roles.js'
+import { roleNamed, roleNameOf, roleOfType } from './roles.js'
 import { joinScopes, type Narrowed, singleRules, within } from './rule-sets/algebra.js'
 import { covers, isEverything, isSame } from './rule-sets/relative.js'
 
@@ -56,7 +56,7 @@ export function subjectAbove(lower: Policy, subject: Subject, role: string | und
   const upper = ceiling.policy
   const type = subject.type ?? subject.role
   const named = upper.roles.find(({ name }) => name === subject.role && name !== upper.main)?.name
-  const matched = named ?? (type === undefined ? undefined : roleOfType(upper, type))
+  const matched = roleNameOf(upper, { role: named, type })
   const isUnknown = isFallback(upper, matched)
   // The lower policy chooses its main role's name, and must not make another role of the upper one's the main one.
   const mayBeMain = subject.isMain || subject.role === upper.main || (isUnknown && !named)

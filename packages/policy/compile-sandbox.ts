@@ -43,19 +43,15 @@ export function compileSandbox(documents: readonly Stated[]): SandboxPolicy {
   const stated = documents.flatMap(({ data, site }) =>
     data.sandbox ? { data: data.sandbox, site: site.at('sandbox') } : [],
   )
-  const compiled = (site: Site, texts: readonly string[], compile: (text: string) => string): string[] =>
-    texts.flatMap((text, index) => site.at(index).attempt(() => compile(text)) ?? [])
   const listed = (
     key: 'outputs' | 'read' | 'write' | 'create_in' | 'load',
     compile: (text: string) => string,
-  ): string[] => stated.flatMap(({ data, site }) => compiled(site.at(key), data[key] ?? [], compile))
+  ): string[] => stated.flatMap(({ data, site }) => site.each(key, data[key], compile))
   const isStated = (key: keyof SandboxData): boolean => stated.some(({ data }) => data[key] !== undefined)
   const credentials = stated.flatMap(({ data, site }) =>
-    (data.credentials ?? []).map(({ files, commands }, index) => ({
-      files: compiled(site.at('credentials', index, 'files'), files, pattern),
-      commands: compiled(site.at('credentials', index, 'commands'), commands, (text) =>
-        cmd.patternOf(text.replace(/^cmd:/, '')),
-      ),
+    site.each('credentials', data.credentials, ({ files, commands }, at) => ({
+      files: at.each('files', files, pattern),
+      commands: at.each('commands', commands, (text) => cmd.patternOf(text.replace(/^cmd:/, ''))),
     })),
   )
   return {

@@ -6,7 +6,8 @@ import { canonicalAccess } from '../core/rules/target.js'
 import { compactAllows } from './compact.js'
 import { compilePolicy } from './compile.js'
 import { factsOf } from './facts.js'
-import { rightsOf, roleOfType } from './rights.js'
+import { rightsOf } from './rights.js'
+import { roleOfType } from './roles.js'
 
 const policyOf = (data, ...further) =>
   compilePolicy([JSON.stringify({ version: 1, ...data }), ...further].map((text, at) => ({ name: `${at}`, text })))

@@ -6,10 +6,17 @@ import { capsOf, common, subjectAbove, underCeiling } from './ceiling.js'
 import { compactAllows } from './compact.js'
 import { withExceptions } from './exceptions.js'
 import type { ConditionalGrant, Policy, Rights, Role, Subject, Values } from './policy.js'
-import { allowSourcesOf, delegatesOf, descendantsOf, lineageOf, roleNamed, roleOfType, spawnRules } from './roles.js'
+import {
+  allowSourcesOf,
+  delegatesOf,
+  descendantsOf,
+  lineageOf,
+  roleNamed,
+  roleNameOf,
+  roleOfType,
+  spawnRules,
+} from './roles.js'
 import type { Narrowed } from './rule-sets/algebra.js'
-
-export { roleOfType }
 
 export const DEFAULT_TTL_SECONDS = 3600
 
@@ -61,8 +68,8 @@ function workOutRights(policy: Policy, role: Role | undefined, conditional: read
   }
 }
 
-function roleOf(policy: Policy, { role, type }: Subject): Role | undefined {
-  const name = role ?? (type === undefined ? undefined : roleOfType(policy, type))
+function roleOf(policy: Policy, subject: Subject): Role | undefined {
+  const name = roleNameOf(policy, subject)
   return name === undefined ? undefined : roleNamed(policy, name)
 }
 

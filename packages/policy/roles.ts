@@ -1,7 +1,7 @@
 import { invalidInput } from '../core/errors.js'
 import { literalsOf, nameMatcher, sampleOfGlob } from '../core/glob.js'
 import { type Rule, SCOPE_BITS } from '../core/rules/rule.js'
-import type { Policy, Role } from './policy.js'
+import type { Policy, Role, Subject } from './policy.js'
 
 /** An exact name beats any pattern; among patterns, more literal characters win. */
 export function specificity(pattern: string): number {
@@ -24,6 +24,10 @@ export function roleOfType(policy: Policy, type: string): string | undefined {
   }
   return best?.role
 }
+
+/** The role that is stated, or else the one that the type picks. */
+export const roleNameOf = (policy: Policy, { role, type }: Pick<Subject, 'role' | 'type'>): string | undefined =>
+  role ?? (type === undefined ? undefined : roleOfType(policy, type))
 
 export function roleNamed(policy: Policy, name: string): Role {
   const role = policy.roles.find((candidate) => candidate.name === name)

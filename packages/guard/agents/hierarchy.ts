@@ -1,6 +1,6 @@
 import type { Person } from '../../core/format/link.js'
 import type { Policy } from '../../policy/policy.js'
-import { roleOfType } from '../../policy/roles.js'
+import { roleNameOf } from '../../policy/roles.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { labelOf } from '../workspace/agent-label.js'
 import type { Workspace } from '../workspace/workspace.js'
@@ -98,7 +98,7 @@ export function summaryOf(
     description,
     parent,
     state: statusOf(agent, held, renews && expires !== undefined && expires <= now),
-    role: subjectOf(agent, policy).role ?? (type === undefined ? undefined : roleOfType(policy, type)),
+    role: roleNameOf(policy, subjectOf(agent, policy)),
     type,
     task: agent.task ?? live.find(({ grant }) => grant.task !== undefined)?.grant.task,
     session,

@@ -45,11 +45,11 @@ export function verifyStoredAudit(
     if (!(error instanceof CapchainError) || error.code !== 'missing_archive') throw error
     fault ??= { kind: 'dropped', sequence: reached + 1, reason: error.message, suggestion: error.suggestion }
   }
-  return checker.finish(
-    ({ sequence } = { sequence: after } as AuditRecord) =>
-      fault ?? (sequence < head ? cut(sequence + 1, head) : faultOfIndex(workspace.store)),
-  )
+  return checker.finish((last) => fault ?? faultOfTail(last?.sequence ?? after, head) ?? faultOfIndex(workspace.store))
 }
+
+const faultOfTail = (last: number, head: number): AuditFault | undefined =>
+  last < head ? cut(last + 1, head) : undefined
 
 type Span = { first?: number; last?: number }
 
@@ -99,9 +99,7 @@ export async function verifySharedAudit(
     if (!checker.wantsMore) break
     if (last) onProgress?.(last.sequence)
   }
-  return checker.finish(({ sequence } = { sequence: after } as AuditRecord) =>
-    sequence < head ? cut(sequence + 1, head) : undefined,
-  )
+  return checker.finish((last) => faultOfTail(last?.sequence ?? after, head))
 }
 
 /** Checks an export's lines with public keys alone. */

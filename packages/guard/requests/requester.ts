@@ -1,5 +1,6 @@
+import { errorOf } from '../../core/decision.js'
 import { type Clock, type Duration, parseDuration, toSeconds } from '../../core/duration.js'
-import { CapchainError } from '../../core/errors.js'
+import type { CapchainError } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
 import { hashRequest } from '../../core/format/proof.js'
 import { signRevocation } from '../../core/format/signed-revocation.js'
@@ -81,8 +82,6 @@ interface Obtained {
   readonly holder: Holder
   readonly answer: Answer
 }
-
-const errorOf = ({ code, reason, suggestion }: Answer): CapchainError => new CapchainError(code, reason, suggestion)
 
 async function obtain(channel: Channel, ask: Ask, wait?: Duration, renews?: string): Promise<Obtained> {
   const { clock } = channel

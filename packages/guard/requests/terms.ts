@@ -11,7 +11,7 @@ import { POLICY_FILE } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
 import { DEFAULT_REQUEST_TTL_SECONDS, type RequestRule } from '../../policy/request-policy.js'
 import { requestersAttributes } from '../../policy/rights.js'
-import { roleOfType } from '../../policy/roles.js'
+import { roleNameOf } from '../../policy/roles.js'
 import { apartFrom, cutFrom, formatRules, mayOverlap, type Narrowed, narrow } from '../../policy/rule-sets/algebra.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { GrantResolver } from '../agents/grants.js'
@@ -160,11 +160,6 @@ function attributesFor(policy: Policy, { base, task, type }: VerifiedRequest): R
   return { 'task.type': type, ...requestersAttributes(policy, { ...subjectOf(base.agent, policy), task }) }
 }
 
-function roleOf(policy: Policy, agent: AgentRecord): string | undefined {
-  const { role, type } = subjectOf(agent, policy)
-  return role ?? (type === undefined ? undefined : roleOfType(policy, type))
-}
-
 function holdsClaim({ workspace, policy }: RequestContext, superior: AgentRecord, claim: string): boolean {
   const target = canonicalAccess({ ...claimAccess(claim), facts: factsOf(policy, claim, workspace.clock()) })
   const chains = chainsOf(new GrantResolver(workspace, policy, workspace.now()).of(superior.id))
@@ -182,9 +177,10 @@ export async function applyDecider(
   const { tool, task, type, purpose, base } = request
   // A copy, as the record is shared with later calls.
   const attributes = structuredClone(base.agent.attributes)
+  const role = roleNameOf(policy, subjectOf(base.agent, policy))
   const verdict = await decider({
     ...{ tool, task, type, purpose },
-    agent: { id: base.agent.id, role: roleOf(policy, base.agent), type: base.agent.type, attributes },
+    agent: { id: base.agent.id, role, type: base.agent.type, attributes },
     rights: formatRules(granted.allow),
     ttl: granted.ttl,
     sensitivity: sensitivityOf(workspace, policy, granted.allow),

@@ -15,7 +15,7 @@ import { absoluteRules } from '../agents/rule-paths.js'
 import { agentNamed, bindAnnounced } from '../agents/sessions.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { deliverSoon } from './background.js'
-import { revokeLinksOf } from './revoke.js'
+import { REVOCATION, revokeLinksOf } from './revoke.js'
 
 export interface ClaimRevoked {
   readonly agent: string
@@ -56,14 +56,7 @@ function revokeClaim(
     .flatMap((member) => grants.unexpired(member.id, 0).map((grant) => ({ member, grant })))
   const holding = all.filter(({ member, grant }) => holds(workspace, policy, member, grant, claim))
   const what = holding.length > 0 ? `Revoked ${claim}` : `Revoked ${claim}, which it did not hold`
-  workspace.record({
-    event: 'revocation',
-    decision: 'revoke',
-    reason: reason ?? what,
-    action: 'revoke',
-    resource: claim,
-    agent: agent.id,
-  })
+  workspace.record({ ...REVOCATION, reason: reason ?? what, resource: claim, agent: agent.id })
   // Also from grants that lack it today, so that a policy edit cannot bring it in.
   const spellings = spellingsOf(workspace, claim)
   for (const { grant } of wholeLink ? [] : all) {

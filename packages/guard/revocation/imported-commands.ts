@@ -12,9 +12,11 @@ export function endImportedCommands(workspace: Workspace, entries: readonly Revo
   const targets = new Set(entries.map(({ target }) => target))
   const isReached = ({ issued }: Grant): boolean =>
     !!issued?.token && targetsIn(issuedChain(issued)).some((target) => targets.has(target))
-  const reached = grants.imported().filter(isReached)
-  endCommands(
-    workspace.location,
-    reached.flatMap(({ id }) => grants.subtree(id).map(({ agent }) => agent)),
-  )
+  endCommandsUnder(workspace, grants.imported().filter(isReached))
+}
+
+/** Of the grants' agents, and of all who hold a grant below them. */
+export function endCommandsUnder({ store, location }: Workspace, grants: readonly Grant[]): void {
+  const agents = grants.flatMap(({ id }) => store.grants.subtree(id).map(({ agent }) => agent))
+  endCommands(location, agents)
 }

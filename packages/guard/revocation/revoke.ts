@@ -6,7 +6,7 @@ import { takeClaim } from '../agents/claim-entries.js'
 import { asIfBound, bindAnnounced } from '../agents/sessions.js'
 import type { Workspace } from '../workspace/workspace.js'
 import { deliverSoon } from './background.js'
-import { endImportedCommands } from './imported-commands.js'
+import { endCommandsUnder, endImportedCommands } from './imported-commands.js'
 import {
   grantsIn,
   type Outcome,
@@ -32,13 +32,9 @@ export const REVOCATION = { event: 'revocation', decision: 'revoke', action: 're
 
 /** Revokes with the operator's authority. It marks the records too, so that no renewal can undo it. */
 export function revoke(workspace: Workspace, target: RevocationTarget, reason?: string): Revoked {
+  const task = 'task' in target ? target.task : undefined
   return workspace.store.db.transaction(() => {
-    const revoked = carryOut(
-      workspace,
-      revocationScope(workspace, target),
-      reason,
-      'task' in target ? target.task : undefined,
-    )
+    const revoked = carryOut(workspace, revocationScope(workspace, target), reason, task)
     if ('task' in target) workspace.store.spawns.revokeTask(target.task)
     return revoked
   })
@@ -87,11 +83,7 @@ function revokeClaimAt(workspace: Workspace, entry: RevocationEntry, reason: str
   const auditKey = workspace.record({ ...REVOCATION, reason, resource: claim, agent: grant?.agent, link })
   const listed = [entry, ...grants.flatMap((each) => takeClaim(workspace, each, claim))]
   const entries = addToList(workspace, listed, entry, proof)
-  if (grant && entries.length > 0)
-    endCommands(
-      workspace.location,
-      store.grants.subtree(grant.id).map(({ agent }) => agent),
-    )
+  if (grant && entries.length > 0) endCommandsUnder(workspace, [grant])
   endImportedCommands(workspace, entries)
   return { cutOff: [], narrowed: grant ? [grant.agent] : [], entries, named: listed, auditKey }
 }

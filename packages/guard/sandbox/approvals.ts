@@ -22,6 +22,9 @@ const standing = (workspace: Workspace): Approval[] =>
 const isFor = (agent: string, command: string) => (approval: Approval) =>
   approval.agent === agent && approval.command === hashOf(command)
 
+const othersThan = (workspace: Workspace, agent: string, command: string): Approval[] =>
+  standing(workspace).filter((each) => !isFor(agent, command)(each))
+
 /** Records the approval, and returns the key of its audit entry. */
 export async function approveRunOutside(workspace: Workspace, name: string, command: string): Promise<string> {
   if (command.trim() === '') throw invalidInput('The command is empty')
@@ -30,10 +33,7 @@ export async function approveRunOutside(workspace: Workspace, name: string, comm
   const agent = agentNamed(workspace, name).id
   const approval: Approval = { agent, command: hashOf(command), expires: workspace.now() + APPROVAL_SECONDS }
   return workspace.store.db.transaction(() => {
-    workspace.store.settings.set(SETTING, [
-      ...standing(workspace).filter((each) => !isFor(agent, command)(each)),
-      approval,
-    ])
+    workspace.store.settings.set(SETTING, [...othersThan(workspace, agent, command), approval])
     const reason = `Approved one run outside the sandbox, of the command with SHA-256 ${approval.command}`
     return workspace.record({ event: 'operator', decision: 'grant', action: 'run outside', agent, reason })
   })
@@ -45,9 +45,6 @@ export const isApproved = (workspace: Workspace, agent: string, command: string)
 /** Call it in the decision's transaction. False if another call has used it first. */
 export function spendApproval(workspace: Workspace, agent: string, command: string): boolean {
   if (!isApproved(workspace, agent, command)) return false
-  workspace.store.settings.set(
-    SETTING,
-    standing(workspace).filter((each) => !isFor(agent, command)(each)),
-  )
+  workspace.store.settings.set(SETTING, othersThan(workspace, agent, command))
   return true
 }

@@ -1,9 +1,11 @@
 // The door for programs. Whatever they pass is checked here, and none of the other doors' options gets through.
+
 import type { Environment, Need } from '../../accesses/need.js'
 import { malformed } from '../../core/errors.js'
 import { badProof, hashRequest } from '../../core/format/proof.js'
 import type { Context } from '../../core/rules/claim.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
+import { isObject } from '../../core/values.js'
 import type { HostCaller } from '../agents/sessions.js'
 import type { Call as DoorCall, GuardDecision } from '../decide/call.js'
 import { decide as decideCall } from '../decide/decide.js'
@@ -64,9 +66,6 @@ export async function decide(workspace: Workspace, call: Call): Promise<GuardDec
     return refuseCall(workspace, error, {})
   }
 }
-
-const isObject = (value: unknown): value is object =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
 
 function checked(call: Call): DoorCall {
   if (!isObject(call)) throw malformed('A call is an object, such as { caller, tool, input }')

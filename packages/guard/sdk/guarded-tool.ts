@@ -4,6 +4,7 @@ import { attempt, CapchainError, invalidInput } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
 import type { Context } from '../../core/rules/claim.js'
 import { refuseUnknownKeys } from '../../core/rules/rule-text.js'
+import { isObject } from '../../core/values.js'
 import { decide } from '../decide/decide.js'
 import type { Workspace } from '../workspace/workspace.js'
 import type { ToolDefinition } from './registry.js'
@@ -77,7 +78,7 @@ export class GuardedTool<Schema extends z.ZodType = z.ZodType, Output = unknown>
     const issue = error?.issues[0]
     if (issue)
       throw invalidInput(`Bad input for ${this.name}: ${[...issue.path.map(String), issue.message].join(': ')}`)
-    if (typeof data === 'object' && data !== null && !Array.isArray(data)) return data as Arguments
+    if (isObject(data)) return data
     throw invalidInput(`The input of ${this.name} must be an object`)
   }
 }

@@ -1,10 +1,10 @@
 import { malformed } from '../../core/errors.js'
 import { LIMITS } from '../../core/limits.js'
+import { isObject } from '../../core/values.js'
 
 export type Payload = Readonly<Record<string, unknown>>
 
-export const isObject = (value: unknown): value is Payload =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
+export { isObject }
 
 export function textIn(payload: Payload, name: string): string {
   const value = payload[name]

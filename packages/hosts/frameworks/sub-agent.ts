@@ -1,12 +1,12 @@
 import { randomBytes, toHex } from '../../core/bytes.js'
-import { CapchainError } from '../../core/errors.js'
+import { errorOf } from '../../core/decision.js'
 import type { Agent, AgentTerms } from '../../guard/doors.js'
 import type { AdapterOptions } from './gate.js'
 
 /** A model decides when this happens, so it is a decision too. Each time makes an agent of its own. */
 export async function delegate(parent: Agent, terms: AgentTerms, options: AdapterOptions): Promise<Agent> {
   const decision = await parent.access('execute', `agents:${terms.type ?? terms.agent}`, { ...options, dryRun: false })
-  if (!decision.authorized) throw new CapchainError(decision.code, decision.reason, decision.suggestion)
+  if (!decision.authorized) throw errorOf(decision)
   return parent.spawn({ ...terms, agent: `${terms.agent}-${toHex(randomBytes(6))}` })
 }
 

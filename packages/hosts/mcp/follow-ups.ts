@@ -1,4 +1,5 @@
 import { sha256Hex } from '../../core/bytes.js'
+import { errorOf } from '../../core/decision.js'
 import { CapchainError } from '../../core/errors.js'
 import { hashRequest } from '../../core/format/proof.js'
 import type { Call, GuardDecision, Workspace } from '../../guard/doors.js'
@@ -69,8 +70,8 @@ export class FollowUps {
     }
     // Stopping its own work is open even to a caller that has lost the right to it.
     if (request.method === 'tasks/cancel') return
-    const { authorized, ask, code, reason, suggestion } = await this.#recheck(task.origin)
-    if (!authorized && !ask) throw new CapchainError(code, reason, suggestion)
+    const decision = await this.#recheck(task.origin)
+    if (!decision.authorized && !decision.ask) throw errorOf(decision)
   }
 
   /** Those of the listed tasks that the caller may see. */

@@ -1,5 +1,4 @@
-import type { Decision } from '../../core/decision.js'
-import { CapchainError } from '../../core/errors.js'
+import { type Decision, errorOf } from '../../core/decision.js'
 import type { Person } from '../../core/format/link.js'
 import { parseTraceparent } from '../../core/traceparent.js'
 import type { AnyCall, Call, Workspace } from '../../guard/doors.js'
@@ -161,12 +160,8 @@ export class Gate {
     const presenter = this.#callers.presenter(request)
     if (!presenter) return undefined
     const time = this.#workspace.now()
-    const { authorized, code, reason, suggestion } = await recheck(
-      this.#workspace,
-      { ...presenter, needs: [] },
-      { record: false },
-    )
-    if (!authorized) throw new CapchainError(code, reason, suggestion)
+    const decision = await recheck(this.#workspace, { ...presenter, needs: [] }, { record: false })
+    if (!decision.authorized) throw errorOf(decision)
     return accepted(presenter, time)
   }
 

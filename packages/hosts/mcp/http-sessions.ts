@@ -1,3 +1,4 @@
+import { errorOf } from '../../core/decision.js'
 import { CapchainError } from '../../core/errors.js'
 import type { GuardOptions } from './callers.js'
 import type { Connect } from './connection.js'
@@ -83,7 +84,7 @@ export class Sessions {
     for (const session of this.#started()) {
       const lapse = session.isBusy ? undefined : session.lapse()
       if (lapse?.code !== 'revoked') continue
-      this.#endings.set(session.id, new CapchainError('revoked', lapse.reason, lapse.suggestion))
+      this.#endings.set(session.id, errorOf(lapse))
       void session.close(lapse)
     }
   }

@@ -99,7 +99,7 @@ const joined = (all: readonly Partial<Permissions>[]): Permissions => ({
 function localRulesLeftOut(root: string, imported: readonly string[]): Omission[] {
   const file = path.resolve(root, LOCAL_SETTINGS_FILE)
   if (!existsSync(file) || imported.some((name) => path.resolve(root, name) === file)) return []
-  const { allow, deny } = joined([readPermissions(root, LOCAL_SETTINGS_FILE) ?? {}])
+  const { allow = [], deny = [] } = readPermissions(root, LOCAL_SETTINGS_FILE) ?? {}
   const flags = [...imported, LOCAL_SETTINGS_FILE].map((name) => quote(name)).join(' ')
   const reason = `the file is for one person; to import it too, add --settings ${flags}`
   const rule = `${allow.length} allow and ${deny.length} deny rules`
