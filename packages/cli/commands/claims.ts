@@ -5,8 +5,7 @@ import { formatRule } from '../../core/rules/rule-text.js'
 import { printable } from '../../guard/display.js'
 import { decide } from '../../guard/doors.js'
 import { loadClaimGranting, loadClaimRevoking, loadHeldRights, loadOutbox } from '../../guard/lazy.js'
-import type { ClaimRevoked, HeldToken } from '../../guard/operator.js'
-import { refreshRevocations } from '../../guard/operator.js'
+import { type ClaimRevoked, type GrantRequest, type HeldToken, refreshRevocations } from '../../guard/operator.js'
 import { HOOK_HINT } from '../../hosts/common/reply.js'
 import { callOfQuestion } from '../../hosts/question.js'
 import { attributesOf, collect, contextOf, jsonArgument } from '../arguments.js'
@@ -73,13 +72,9 @@ function addEvaluate(claims: Command): void {
     )
 }
 
-interface GrantOptions {
-  readonly agent: string
+interface GrantOptions extends Pick<GrantRequest, 'agent' | 'from' | 'ttl' | 'task'> {
   readonly claim: string[]
   readonly resource?: string[]
-  readonly from?: string
-  readonly ttl?: number
-  readonly task?: string
   readonly attr?: string[]
 }
 
@@ -92,7 +87,7 @@ function addGrant(claims: Command): void {
     .requiredOption('--claim <claim>', 'scope:, capability:, resource:, role: or context: (repeatable)', collect)
     .option('--resource <resource>', 'bind the scopes to this (repeatable)', collect)
     .option('--from <agent>', 'who gives them (default: the nearest superior that can, else the root)')
-    .option('--ttl <duration>', "how long they last (default: the role's, or 1h)", (text) => parseDuration(text))
+    .option('--ttl <duration>', "how long they last (default: the role's, or 1h)", parseDuration)
     .option('--task <id>', 'the task that they are for')
     .option('--attr <name=value>', "state an attribute for the policy's conditions (repeatable)", collect)
     .action(

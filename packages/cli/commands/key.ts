@@ -194,11 +194,7 @@ async function jwksText(workspace: Workspace, options: Options): Promise<string>
 function keyText(workspace: Workspace, { purpose = 'root', private: isPrivate }: Options, format: KeyFormat): string {
   const stored = workspace.keyring.current(purpose)
   const key = isPrivate ? workspace.keyring.signer(purpose) : stored.key
-  if (isPrivate) {
-    workspace.store.db.transaction(() =>
-      recordKey(workspace, stored.key, `Exported the private ${purpose} key`, 'grant'),
-    )
-  }
+  if (isPrivate) recordKey(workspace, stored.key, `Exported the private ${purpose} key`, 'grant')
   return writeKey(key, format, toJwks([stored]).keys[0])
 }
 

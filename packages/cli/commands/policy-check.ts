@@ -1,16 +1,12 @@
 import { printable } from '../../guard/display.js'
-import { findWorkspace, type Location, locate } from '../../guard/doors.js'
+import type { Location } from '../../guard/doors.js'
 import { absoluteRules, policyFoldersOf } from '../../guard/operator.js'
 import { checkPolicy, examinePolicy } from '../../policy/check.js'
 import { readPolicyFiles } from '../../policy/files.js'
 import type { PolicyFile } from '../../policy/policy.js'
 import type { Problem } from '../../policy/source.js'
-import type { GlobalOptions } from '../command.js'
+import { type GlobalOptions, locationOf } from '../command.js'
 import { counted, paint, print } from '../output.js'
-
-/** Needs no keys and no store, so it runs in CI on a bare checkout. */
-export const locationOf = ({ workspace }: GlobalOptions): Location =>
-  locate({ workspace: workspace === undefined ? undefined : (findWorkspace(workspace) ?? workspace) })
 
 export const problemsIn = (files: readonly PolicyFile[], location: Location): Problem[] =>
   checkPolicy(files, (rules) => absoluteRules(rules, location))

@@ -6,9 +6,8 @@ import { readPolicyFiles } from '../../policy/files.js'
 import type { Policy } from '../../policy/policy.js'
 import { allowSourcesOf, roleNamed } from '../../policy/roles.js'
 import { type Statement, statementsOf } from '../../policy/statements.js'
-import type { GlobalOptions } from '../command.js'
+import { type GlobalOptions, locationOf } from '../command.js'
 import { paint, print } from '../output.js'
-import { locationOf } from './policy-check.js'
 
 export interface ShowFlags extends GlobalOptions {
   readonly role?: string

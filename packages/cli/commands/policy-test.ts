@@ -10,9 +10,8 @@ import { callOfQuestion } from '../../hosts/question.js'
 import { type Expectation, parseSuites, type Suite, TESTS_FILE } from '../../policy/expectations.js'
 import type { Location as Line } from '../../policy/source.js'
 import { readText } from '../../store/files.js'
-import type { GlobalOptions } from '../command.js'
+import { type GlobalOptions, locationOf } from '../command.js'
 import { counted, paint, print } from '../output.js'
-import { locationOf } from './policy-check.js'
 
 interface Result extends Line {
   readonly agent: string

@@ -17,9 +17,9 @@ import { suggestPolicy } from '../../policy/suggest.js'
 import { upgradedText } from '../../policy/upgrade.js'
 import { Usage } from '../../policy/usage.js'
 import { scanAudit } from '../../store/audit-search.js'
-import type { GlobalOptions } from '../command.js'
+import { type GlobalOptions, locationOf } from '../command.js'
 import { counted, print } from '../output.js'
-import { locationOf, problemLines, problemsIn } from './policy-check.js'
+import { problemLines, problemsIn } from './policy-check.js'
 import { inSections } from './policy-show.js'
 
 export interface WriteFlags extends GlobalOptions {

@@ -9,7 +9,7 @@ import { DEFAULTS } from '../../server/defaults.js'
 import { readJson } from '../../store/files.js'
 import { collect, count } from '../arguments.js'
 import { action, define, type GlobalOptions } from '../command.js'
-import { type TlsFlags, tlsOf, withTlsFlags } from './listening.js'
+import { databaseOf, type TlsFlags, tlsOf, withTlsFlags } from './listening.js'
 import { stopSignal } from './serve-signals.js'
 
 interface Options extends Readonly<typeof DEFAULTS>, TlsFlags {
@@ -40,7 +40,7 @@ async function serve(options: Options & GlobalOptions): Promise<void> {
   const stopping = stopSignal()
   const trust = options.trust?.flatMap(trustIn)
   const tls = tlsOf(options)
-  const database = options.database ?? process.env.CAPCHAIN_DATABASE
+  const database = databaseOf(options)
   const { initWorkspace } = await loadInit()
   const { startService } = await import('../../server/service.js')
   const folder = options.workspace ?? process.cwd()

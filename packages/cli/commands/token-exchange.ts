@@ -5,17 +5,14 @@ import { invalidInput } from '../../core/errors.js'
 import { type Chain, inspect } from '../../core/format/chain.js'
 import type { Workspace } from '../../guard/doors.js'
 import { loadExchange, loadTokens } from '../../guard/lazy.js'
-import { readPublicKey } from '../../guard/operator.js'
+import { type ExchangeOptions, readPublicKey } from '../../guard/operator.js'
 import { textOrFile } from '../arguments.js'
 import { define, inWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { keyContent } from './key-files.js'
 
-interface Options {
+interface Options extends ExchangeOptions {
   readonly agent: string
-  readonly role?: string | undefined
-  readonly holder?: string | undefined
-  readonly audience?: string | undefined
   readonly url?: string
 }
 

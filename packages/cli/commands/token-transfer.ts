@@ -61,14 +61,7 @@ export function addExport(token: Command): void {
         const { agent, id } = holder
         const [form, text] = options.credential ? ['credential', holder.credential] : ['token', holder.token]
         if (options.credential) {
-          const entry = {
-            event: 'operator',
-            decision: 'grant',
-            reason: 'Exported a credential',
-            agent,
-            link: id,
-          } as const
-          workspace.store.db.transaction(() => workspace.record(entry))
+          workspace.record({ event: 'operator', decision: 'grant', reason: 'Exported a credential', agent, link: id })
         }
         print(options, { agent, id, expires: formatTime(holder.chain.expires), [form]: text }, () => [text])
       }),

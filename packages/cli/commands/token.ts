@@ -6,7 +6,7 @@ import { parseRule } from '../../core/rules/rule-text.js'
 import { printable } from '../../guard/display.js'
 import { verifyToken } from '../../guard/doors.js'
 import { loadGrant, loadRenew } from '../../guard/lazy.js'
-import { readPublicKey, refreshRevocations } from '../../guard/operator.js'
+import { type GrantRequest, readPublicKey, refreshRevocations } from '../../guard/operator.js'
 import { attributesOf, collect, contextOf, count, TOKEN_HELP, textOrFile } from '../arguments.js'
 import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '../command.js'
 import { describeChain, drawChain } from '../describe-chain.js'
@@ -26,21 +26,11 @@ export function register(program: Command): void {
     add(token)
 }
 
-interface MintOptions {
-  readonly agent: string
-  readonly from?: string
-  readonly role?: string
-  readonly type?: string
+interface MintOptions extends Omit<GrantRequest, 'allow' | 'deny' | 'context'> {
   readonly attr?: string[]
   readonly allow?: string[]
   readonly deny?: string[]
-  readonly ttl?: number
-  readonly task?: string
   readonly context?: string[]
-  readonly audience?: string
-  readonly maxUses?: number
-  readonly maxDepth?: number
-  readonly holder?: string
 }
 
 function addMint(token: Command): void {
@@ -55,7 +45,7 @@ function addMint(token: Command): void {
     .option('--attr <name=value>', "state an attribute for the policy's conditions (repeatable)", collect)
     .option('--allow <rule>', 'allow this (repeatable)', collect)
     .option('--deny <rule>', 'deny this in every token of the agent (repeatable)', collect)
-    .option('--ttl <duration>', "how long it lasts (default: the role's, or 1h)", (text) => parseDuration(text))
+    .option('--ttl <duration>', "how long it lasts (default: the role's, or 1h)", parseDuration)
     .option('--task <id>', 'the task that it is for')
     .option('--context <key:value>', 'hold only in this context (repeatable)', collect)
     .option('--audience <name>', 'hold only at this verifier')
@@ -89,9 +79,7 @@ function addRenew(token: Command): void {
     'token renew --agent worker-1 --ttl 1h',
   ])
     .requiredOption('--agent <id>', 'whose first live token')
-    .option('--ttl <duration>', "how long it lasts from now (default: the role's, or 1h)", (text) =>
-      parseDuration(text),
-    )
+    .option('--ttl <duration>', "how long it lasts from now (default: the role's, or 1h)", parseDuration)
     .action(
       inWorkspace<{ agent: string; ttl?: number }>(async (workspace, options) => {
         const { renew } = await loadRenew()

@@ -80,12 +80,8 @@ async function examineHooks(
   installs: readonly Install[],
   claude: ClaudeSettings,
 ): Promise<Finding[]> {
-  const findings = await examine('hook', () =>
-    checkUnguarded(
-      location,
-      installs.map(({ host }) => host),
-    ),
-  )
+  const hosts = installs.map(({ host }) => host)
+  const findings = await examine('hook', () => checkUnguarded(location, hosts))
   for (const install of installs) {
     const { host } = install
     const others = (): Result[] =>
@@ -93,7 +89,6 @@ async function examineHooks(
     findings.push(...(await examine(host, () => checkHook(location, install))), ...(await examine(host, others)))
   }
   if (installs.length > 0) findings.push(...(await examine('resident', () => checkResident(location))))
-  if (installs.some(({ host }) => host === 'claude-code'))
-    findings.push(...(await examine('sandbox', () => checkSandbox(location))))
+  if (hosts.includes('claude-code')) findings.push(...(await examine('sandbox', () => checkSandbox(location))))
   return [...findings, ...(await examine('claude-code', () => checkOtherLines(claude)))]
 }

@@ -2,6 +2,7 @@ import fs from 'node:fs'
 import { PrivateKey } from '../../core/crypto/keys.js'
 import { refusalOf } from '../../core/decision.js'
 import { formatTime, toSeconds } from '../../core/duration.js'
+import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import { quote } from '../../core/quote.js'
 import type { Workspace } from '../../guard/doors.js'
 import { keyringFileOf, type Location, storeFileOf } from '../../guard/doors.js'
@@ -24,9 +25,6 @@ import { assertNotForbidden, RESTORE } from '../../store/file-fault.js'
 import { Keyring } from '../../store/keyring.js'
 import { networkDiskOf } from '../../store/network-disk.js'
 import { fail, ok, type Result, warn } from '../common/finding.js'
-
-/** As much as a token's not-before allows. */
-const SKEW_SECONDS = 30
 
 export function checkPolicy(location: Location): Result[] {
   const folders = policyFoldersOf(location)
@@ -80,7 +78,7 @@ export function checkStore(workspace: Workspace): Result[] {
 export function checkClock(workspace: Workspace): Result[] {
   const latest = workspace.store.agents.latestCreated()
   const now = workspace.now()
-  if (latest <= now + SKEW_SECONDS) return [ok(`It is ${formatTime(now)}, and nothing on record is later`)]
+  if (latest <= now + CLOCK_SKEW_SECONDS) return [ok(`It is ${formatTime(now)}, and nothing on record is later`)]
   const message = `It is ${formatTime(now)}, but the store has a record from ${formatTime(latest)}`
   return [warn(message, 'Check the system clock. While it is behind, tokens outlive their time.')]
 }
