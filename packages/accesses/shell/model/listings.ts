@@ -76,7 +76,6 @@ export function pathsFor(shell: Shell, word: string): string[] {
     walk(root, selection, (entry) => {
       analysis.spend(0.02)
       if (selection.includes(entry)) paths.push(untrusted(`${root}/${entry.path}`))
-      return undefined
     })
   }
   return paths

@@ -70,7 +70,6 @@ export const tar: Program = (call) => {
   pack()
   const target = given.values('--one-top-level').at(-1) || '.'
   if (given.has('-x') && !given.has('-O')) useFile(call, 'write-tree', given.has('-P') ? TEXT : target)
-  return undefined
 }
 
 export const zip: Program = (call) => {
@@ -107,12 +106,10 @@ export const zip: Program = (call) => {
       ),
     })
   }
-  return undefined
 }
 
 export const unzip: Program = (call) => {
   const given = takeOptions(call, { '-d': 'text', '-l -p -t -c -v -Z -z': 'flag', '-P': 'text' }, {}, ['write'])
   useAs(call, 'read', given.operands[0] ?? '')
   if (!given.has('-l')) useFile(call, 'write-tree', given.has('-:') ? TEXT : (given.values('-d').at(-1) ?? '.'))
-  return undefined
 }

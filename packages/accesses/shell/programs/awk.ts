@@ -95,5 +95,4 @@ export const awk: Program = (call) => {
   for (const file of given.operands.slice(isInline ? 1 : 0)) {
     if (!/^[A-Za-z_]\w*=/.test(file)) open(call, given.has('-i') ? 'edit' : 'read', file)
   }
-  return undefined
 }

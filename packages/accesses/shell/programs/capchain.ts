@@ -40,7 +40,7 @@ function isReadOnly(args: readonly string[]): boolean {
 
 export const capchain: Program = (call) => {
   mentionFiles(call, call.args, 'mention')
-  if (isReadOnly(call.args)) return undefined
+  if (isReadOnly(call.args)) return
   const [command = ''] = withoutGlobalOptions(call.args)
   call.analysis.found.add({
     need: 'protected',
@@ -48,7 +48,6 @@ export const capchain: Program = (call) => {
     advice:
       'Ask the person to run it. Agents may run help, tree, token inspect|verify, claims check|list, policy check|test|show, requests list, and allow KEY with no option.',
   })
-  return undefined
 }
 
 /** Any program may be a launcher that we do not know, so `… capchain token mint` is refused wherever it stands. */

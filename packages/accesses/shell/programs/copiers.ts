@@ -124,7 +124,6 @@ export const cp: Program = (call) => {
     if (given.has('-r') && placing.source.endsWith('/'))
       writeCopy(call, { ...placing, destination: given.operands.at(-1) ?? '' }, selection)
   }
-  return undefined
 }
 
 export function move(call: Call, given: Arguments): void {
@@ -161,7 +160,6 @@ export const ln: Program = (call) => {
     if (!given.has('-s')) useFile(call, 'edit', placing.source)
     makeLink(call, placing, given.has('-s') && !given.has('-r') && !given.has('--parents'))
   }
-  return undefined
 }
 
 export const install: Program = (call) => {
@@ -178,7 +176,6 @@ export const install: Program = (call) => {
     useFile(call, 'read', source)
     useFile(call, 'write', destination)
   }
-  return undefined
 }
 
 const isRemote = (word: string): boolean => /^[^/]{2,}:/.test(word)
@@ -233,12 +230,10 @@ export const rsync: Program = (call) => {
   }
   const given = takeOptions(call, table, { exact: true })
   synchronise(call, given, excluding(given, given.has('-L')))
-  return undefined
 }
 
 export const scp: Program = (call) => {
   const given = takeOptions(call, { '-P -c -l -J -o': 'text', '-i -F': 'mention', '-S -D': 'script' })
   for (const option of given.values('-P')) if (/command/i.test(option)) call.script(TEXT)
   synchronise(call, { ...given, has: () => false }, { ...EVERYTHING, follows: 'tree' })
-  return undefined
 }

@@ -52,7 +52,6 @@ const plain =
     const given = take(call, args, { ...MESSAGES, ...table })
     if (operands === 'revisions') mention(call, given.operands)
     else for (const word of given.operands) useAs(call, operands, word)
-    return undefined
   }
 
 /** What it prints is a commit or a branch, so it cannot turn into an option of a later command. */
@@ -72,14 +71,13 @@ const restore: Subcommand = (call, args) => {
     '--prefix': 'write-tree',
     '--pathspec-from-file': 'names',
   })
-  if (given.has('-S') && !given.has('-W')) return undefined
+  if (given.has('-S') && !given.has('-W')) return
   if (given.operands.some((word) => /^\.\/?$/.test(word))) discardChanges(call, realPath(call.state.cwd))
   const paths = new Set(call.args.includes('restore') ? given.operands : args.slice(args.concat('--').indexOf('--')))
   changeTracked(
     call,
     given.operands.filter((word) => paths.has(word) || isPattern(word) || exists(pathOf(call, word))),
   )
-  return undefined
 }
 
 /** It may give any file of the working tree other content. */
@@ -140,7 +138,6 @@ const commit: Subcommand = (call, args) => {
   })
   mention(call, given.operands)
   settleValues(call, args, given)
-  return undefined
 }
 
 const fetch = plain({ '--upload-pack --exec': 'script' }, 'text')
@@ -161,7 +158,6 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     remote(call, args)
     if (args.includes('show')) for (const word of args) checkSource(call, word)
     if (args.some((arg) => /^--mirror(?:=push)?$/.test(arg))) push(call, ['--mirror'])
-    return undefined
   },
   switch: (call, args) => void switchBranch(call, args),
   checkout(call, args) {
@@ -172,7 +168,6 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     if (args.some((arg) => arg.startsWith('--pathspec-fr'))) take(call, args, PATHS_FILE)
     if (args.some((arg) => arg.startsWith('--ha'))) discardChanges(call)
     if (args.some((arg) => /^--(?:ha|me|k)/.test(arg) || mayBeFlag(arg))) rewriteAll(call)
-    return undefined
   },
   'add stage': (call, args) => plain(args.some((arg) => arg.startsWith('--pathspec-fr')) ? PATHS_FILE : {})(call, args),
   'commit notes': commit,
@@ -182,7 +177,6 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
   'bugreport diagnose mailsplit': plain({ '-o --output-directory': 'write' }),
   'read-tree'(call, args) {
     if (take(call, args, { '--index-output': 'write' }).has('-u')) rewriteAll(call)
-    return undefined
   },
   'interpret-trailers': (call, args) =>
     plain({ '--trailer': 'text' }, args.some((arg) => arg.startsWith('--in')) ? 'edit' : 'read')(call, args),
@@ -220,18 +214,16 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     const specs = given.has('--cached') ? [] : given.operands
     changeTracked(call, specs.filter(isPattern))
     for (const spec of specs) if (!isPattern(spec)) useAs(call, 'remove-tree', spec)
-    return undefined
   },
   'merge-file': (call, args) => plain({ '-L': 'text' }, args.includes('-p') ? 'read' : 'edit')(call, args),
   mv: (call, args) => void move(call, take(call, args, {})),
   clean(call, args) {
     const given = take(call, args, { '-n --dry-run': 'flag', '-x -X': 'flag', '-e --exclude': 'text' })
     const specs = given.operands.length > 0 ? given.operands : ['.']
-    if (given.has('-n')) return undefined
+    if (given.has('-n')) return
     changeTracked(call, specs)
     for (const spec of specs) removeUntracked(call, spec)
     if (given.has('-x')) for (const spec of specs) removeIgnored(call, spec)
-    return undefined
   },
   apply(call, args) {
     const given = take(call, args, {
@@ -255,7 +247,6 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
             .join(''),
         )
     }
-    return undefined
   },
   grep(call, args) {
     const given = take(
@@ -302,7 +293,6 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
   'ls-remote'(call, args) {
     const [source = ''] = take(call, args, { '--upload-pack --exec -u': 'script', '--sort': 'text' }).operands
     checkSource(call, source)
-    return undefined
   },
   clone(call, args) {
     const given = take(call, args, {
@@ -316,14 +306,12 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     const [source = '', folder = path.basename(source).replace(/\.git$/, '')] = given.operands
     mentionFiles(call, [source], 'mention')
     useFile(call, 'write', folder)
-    return undefined
   },
   init: plain({ '--initial-branch': 'text', '--template': 'read', '--separate-git-dir': 'write' }, 'write'),
   worktree(call, args) {
     const [action = '', ...paths] = take(call, args, { '-b -B --reason': 'text' }).operands
     if (/^(?:add|remove|move)$/.test(action))
       for (const folder of paths.slice(0, action === 'move' ? 2 : 1)) useFile(call, 'write', folder)
-    return undefined
   },
   archive: plain({ '-o --output': 'write', '--exec': 'script', '--add-file': 'read', '--prefix --format': 'text' }),
   bundle: (call, args) =>
@@ -335,7 +323,6 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     // The tool is given an old copy of each file, and the file itself.
     for (const tool of given.values('-x'))
       call.script(`${tool} "$@"`, { args: ['/dev/null', searchFiles(call, given.operands, true).trimEnd()] })
-    return undefined
   },
   'filter-branch': rewriting(
     plain({
@@ -351,7 +338,6 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     const script = args.slice(args.indexOf('foreach') + 1).filter((arg, at) => at > 0 || !arg.startsWith('--'))
     if (args.includes('foreach')) call.script(script.join(' '))
     if (/^(?:update|deinit)$/.test(args.find((arg) => !arg.startsWith('-')) ?? '')) rewriteAll(call)
-    return undefined
   },
   config(call, args) {
     const given = take(call, args, { '-f --file': 'text', '--type --default': 'text' })
@@ -361,7 +347,6 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
       useAs(call, sets || args.some((arg) => /unset|-section|^-e|edit/.test(arg)) ? 'edit' : 'read', file)
     if (sets) applySetting(call, key, value)
     readsConfig(call, args)
-    return undefined
   },
 }
 

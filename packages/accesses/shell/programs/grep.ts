@@ -257,5 +257,4 @@ export const ag: Program = (call) => {
   const shows = (entry: Entry) => hidden || !isHidden(entry)
   if (files.length > 0 || !call.isPiped)
     search(call, files.length > 0 ? files : ['.'], () => ({ enters: shows, includes: shows }))
-  return undefined
 }

@@ -17,7 +17,7 @@ export const isStream = (file: string): boolean => /^\/+(?:dev|proc)\//.test(fil
 const shell: Program = (call) => {
   const firstWord = call.args.concat('').findIndex((arg) => !arg.startsWith('-'))
   const args = call.args.filter((arg, at) => at > firstWord || !/^--(?:login|norc|noprofile)$/.test(arg))
-  if (args[0] === '--version' || args[0] === '--help') return undefined
+  if (args[0] === '--version' || args[0] === '--help') return
   const settings = leadingSettings(args)
   const letters = settings.filter((arg) => /^-\w+$/.test(arg)).join('')
   applySettings(
@@ -39,7 +39,6 @@ const shell: Program = (call) => {
     for (const text of call.analysis.changes.scriptsIn(pathOf(call, first)))
       call.script(text, { file: first, args: rest, input: call.input })
   }
-  return undefined
 }
 
 function runFile(call: Call, [file = '', ...args]: readonly string[]): void {
@@ -114,7 +113,6 @@ const lineEditor: Program = (call) => {
     else useAs(call, suffix === undefined ? 'read' : 'edit', file)
     if (suffix && !hasHole(file)) useAs(call, 'write', /[*/]/.test(suffix) || isVague(suffix) ? TEXT : file + suffix)
   }
-  return undefined
 }
 
 const NODE: OptionTable = {

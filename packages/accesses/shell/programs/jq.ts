@@ -74,5 +74,4 @@ export const yq: Program = (call) => {
     useAs(call, 'read', TEXT)
   if (expressions.some(isVague)) doubtReading(call, 'an unknown expression')
   if (given.has('-s')) doubtReading(call, '-s')
-  return undefined
 }

@@ -89,7 +89,6 @@ export const tree: Program = (call) => {
     given.has('-R') ? Number.POSITIVE_INFINITY : lastNumber(given.values('-L')),
     '-I',
   )
-  return undefined
 }
 
 export const du: Program = (call) => {
@@ -113,5 +112,4 @@ export const du: Program = (call) => {
     if (maxDepth === 0) useAs(call, 'mention', root)
     else reach(call, { need: 'tree', scope: 'read', denyOnly: true, namesOnly: true, selection }, root)
   }
-  return undefined
 }

@@ -36,5 +36,4 @@ export const patch: Program = (call) => {
   useAs(call, 'read', file)
   if (original !== undefined) useAs(call, 'edit', original)
   else if (!given.has('--dry-run')) applyPatch(call, file, given.values('-p').at(-1))
-  return undefined
 }

@@ -93,7 +93,6 @@ const runner =
     if (!verbs || verbs.test(verb) || verbs.test(words[1] ?? '')) denyShifted(call, words, verbs)
     if (call.args.some((arg) => arg.startsWith('--node-options'))) call.export('NODE_OPTIONS')
     checkCapchainAmong(call)
-    return undefined
   }
 
 const OWN = /^(?:|add|install|i|remove|rm|update|up|link|patch|test|init|create|publish|pack|list|ls|why|info|env)$/

@@ -155,5 +155,4 @@ export const wget: Program = (call) => {
     useAs(call, given.has('-r') ? 'write-tree' : 'write', given.has('-r') ? folder : `${folder}/${savedName(url)}`)
   }
   if (given.options.some(({ group, name }) => group === '-H' && name !== '--spider')) anywhere(call, 'read')
-  return undefined
 }

@@ -89,7 +89,6 @@ export const UTILITIES: Record<string, Program> = {
     const { has, operands } = parseOptions(call.args, { '-a --append': 'flag' })
     utility({ operands: ['create'] })(call)
     for (const file of operands) noteText(call, file, call.input, has('-a'))
-    return undefined
   },
   'tac rev bzcat xzcat zless more cksum sum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum': reader(),
   'readlink realpath': utility({ operands: ['mention'] }),
@@ -145,7 +144,6 @@ export const UTILITIES: Record<string, Program> = {
     const given = takeOptions(call, options)
     for (const list of given.values('-m')) for (const magic of list.split(':')) useAs(call, 'read-linked-tree', magic)
     for (const file of given.operands) useAs(call, 'read', file)
-    return undefined
   },
   stat: utility({ operands: ['mention'], options: { '-c --format --printf': 'text' } }),
   iconv: reader({ '-f --from-code -t --to-code': 'text', '-o --output': 'write' }),
@@ -186,7 +184,6 @@ export const UTILITIES: Record<string, Program> = {
     const isPlain = has('-p') && options.every(({ group }) => group === '-p' || group === '-v')
     for (const folder of operands) useAs(call, has('-m') ? 'write' : 'make-folder', folder)
     for (const folder of isPlain && !operands.some(hasHole) ? operands : []) noteMade(call, folder)
-    return undefined
   },
   mkfifo: utility({ operands: ['write'], options: { '-m --mode': 'text' } }),
   touch: utility({ operands: ['write'], options: { '-d --date -t': 'text', '-r --reference': 'mention' } }),
@@ -229,7 +226,6 @@ export const UTILITIES: Record<string, Program> = {
       const [, key, value = arg] = /^(\w+)=(.*)$/s.exec(arg) ?? []
       useAs(call, key === 'if' ? 'read' : key === 'of' ? 'write' : key ? 'text' : 'edit', value)
     }
-    return undefined
   },
   'sleep kill pkill pgrep uname whoami id printenv type whereis expr yes df uptime': () => undefined,
 }

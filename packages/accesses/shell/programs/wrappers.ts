@@ -138,7 +138,6 @@ const xargs: Program = (call) => {
     const [item = ''] = items
     if (hasHole(item) && item !== WORDS && !given.has('-r') && mayBeEmpty(call, item)) call.run(words, how)
   }
-  return undefined
 }
 
 export const WRAPPERS: Record<string, Program> = {
@@ -171,16 +170,14 @@ export const WRAPPERS: Record<string, Program> = {
     const [verb = '', ...rest] = takeLeadingOptions(call, { '-L -S -f': 'text', '-c': 'script' }).operands
     // `;` starts another command, and `#(…)` in a format runs one.
     if (/^(?:ls|list-)/.test(verb) && rest.some((word) => /;$|#\(/.test(word) || hasHole(word))) call.script(TEXT)
-    if (!/^(?:new|split|run|send|respawn|pipe|if)/.test(verb)) return undefined
+    if (!/^(?:new|split|run|send|respawn|pipe|if)/.test(verb)) return
     const { operands } = takeLeadingOptions(call, { '-s -t -n -x -y -e -F': 'text', '-c': 'folder' }, rest)
     call.script(operands.map((word) => (/^(?:Enter|C-.)$/.test(word) ? '\n' : word)).join(' '))
-    return undefined
   },
   'su runuser script'(call) {
     const given = takeOptions(call, { '-c --command': 'script', '-s --shell -g -u': 'text' })
     mentionFiles(call, given.operands)
     if (!given.has('-c')) call.script(TEXT)
-    return undefined
   },
   // These make up command lines by rules of their own, now or later.
   'parallel at batch chroot nsenter unshare pwsh powershell cmd fish csh tcsh'(call) {
@@ -189,6 +186,5 @@ export const WRAPPERS: Record<string, Program> = {
       call,
       call.args.flatMap((arg) => arg.split(/\s+/)),
     )
-    return undefined
   },
 }
