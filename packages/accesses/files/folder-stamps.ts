@@ -13,6 +13,9 @@ const RELIABLE_DISKS = new Set([0xef53, 0x58465342, 0x9123683e, 0xf2f52010, 0x2f
 const hasReliableStamps = (folder: string): boolean =>
   process.platform === 'linux' && RELIABLE_DISKS.has(attempt(() => fs.statfsSync(folder).type) ?? 0)
 
+/** The time alone is not enough: folders that were made together share it, and keep it when one above them is moved. */
+export const stampText = ({ dev, ino, ctimeMs }: fs.Stats): string => `${dev} ${ino} ${ctimeMs}`
+
 export interface Stamp {
   readonly folder: string
   readonly text: string
@@ -62,7 +65,7 @@ export class FolderStamps {
     if (typeof above === 'string') return above
     const stats = lstat(folder)
     if (!stats?.isDirectory()) return stats ? 'other' : 'absent'
-    return { text: stats.ctimeMs < this.#settledBy ? `${stats.dev} ${stats.ino} ${stats.ctimeMs}` : undefined }
+    return { text: stats.ctimeMs < this.#settledBy ? stampText(stats) : undefined }
   }
 }
 

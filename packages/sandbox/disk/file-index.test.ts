@@ -4,6 +4,21 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { emptyProject } from '../../../test/support/project.js'
 import { FileIndex } from './file-index.js'
 
+test('a folder that takes the place of another is read, though both were changed in one tick', () => {
+  const { root, stateHome, write } = emptyProject()
+  for (const file of ['old/sub/a.ts', 'node_modules/new/sub/.env']) write(file)
+  const lstat = fs.lstatSync
+  vi.spyOn(fs, 'lstatSync').mockImplementation((file) =>
+    Object.assign(lstat(file), { ctimeMs: file.endsWith('/sub') ? 1 : Date.now() }),
+  )
+  onTestFinished(() => vi.restoreAllMocks())
+  const index = new FileIndex(stateHome)
+  expect(index.find(root, ['.env']).matches).toEqual([])
+  fs.renameSync(`${root}/old`, `${root}/gone`)
+  fs.renameSync(`${root}/node_modules/new`, `${root}/old`)
+  expect(index.find(root, ['.env']).matches).toEqual([`${root}/old/sub/.env`])
+})
+
 test('a saved index reads only the folders that changed, and misses no change', () => {
   const { root, stateHome, write } = emptyProject()
   for (let number = 0; number < 30; number++) write(`src/${number}/a.ts`)

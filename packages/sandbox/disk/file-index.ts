@@ -1,7 +1,7 @@
 // Finds the files of certain names in a large tree before each command, by reading only the folders that have changed.
 import fs from 'node:fs'
 import path from 'node:path'
-import { SETTLING_MS } from '../../accesses/files/folder-stamps.js'
+import { SETTLING_MS, stampText } from '../../accesses/files/folder-stamps.js'
 import { observe } from '../../accesses/files/observed.js'
 import { sha256Hex } from '../../core/bytes.js'
 import { attempt, CapchainError } from '../../core/errors.js'
@@ -10,13 +10,13 @@ import { nameMatcher } from '../../core/glob.js'
 /** Large, and filled by tools. They are found by name, but not looked into. */
 export const SKIPPED_FOLDERS: readonly string[] = ['.git', 'node_modules', 'site-packages', '__pycache__']
 
-const VERSION = 1
+const VERSION = 2
 const MOST_FOLDERS = 500_000
 /** Kept in memory, for a process that lasts. */
 const MOST_TREES = 16
 
-/** A folder's change time, the names of interest in it, and its subfolders. A time of 0 is never trusted. */
-type Listing = readonly [changed: number, matches: readonly string[], folders: readonly (readonly [string, Listing])[]]
+/** A folder's stamp, the names of interest in it, and its subfolders. An empty stamp is never trusted. */
+type Listing = readonly [stamp: string, matches: readonly string[], folders: readonly (readonly [string, Listing])[]]
 
 export interface Found {
   readonly matches: readonly string[]
@@ -86,23 +86,24 @@ class Walk implements Found {
       const reason = `The project has over ${MOST_FOLDERS} folders, too many to search for denied files`
       throw new CapchainError('no_sandbox', reason, 'Set capchain up in a smaller folder.')
     }
-    const [changed, matches, folders] = this.#list(folder, saved)
+    const [stamp, matches, folders] = this.#list(folder, saved)
     for (const name of matches) this.matches.push(`${folder}/${name}`)
-    return [changed, matches, folders.map(([name, below]) => [name, this.visit(`${folder}/${name}`, below)])]
+    return [stamp, matches, folders.map(([name, below]) => [name, this.visit(`${folder}/${name}`, below)])]
   }
 
   #list(folder: string, saved: Listing | undefined): Listing {
     try {
-      const { ctimeMs } = fs.lstatSync(folder)
-      if (saved?.[0] === ctimeMs) return saved
+      const stats = fs.lstatSync(folder)
+      const stamp = stampText(stats)
+      if (saved?.[0] === stamp) return saved
       const entries = fs.readdirSync(folder, { withFileTypes: true })
       // Names can be listed in a folder that cannot be entered.
       fs.accessSync(folder, fs.constants.X_OK)
-      const isSettled = ctimeMs < this.#settled
+      const isSettled = stats.ctimeMs < this.#settled
       if (isSettled) this.#read++
       const known = new Map(saved?.[2])
       return [
-        isSettled ? ctimeMs : 0,
+        isSettled ? stamp : '',
         entries.map(({ name }) => name).filter(this.#isWanted),
         entries
           .filter((entry) => entry.isDirectory() && !SKIPPED_FOLDERS.includes(entry.name))
@@ -116,7 +117,7 @@ class Walk implements Found {
   }
 }
 
-const UNREAD: Listing = [0, [], []]
+const UNREAD: Listing = ['', [], []]
 
 export const isAbsence = (error: unknown): boolean =>
   ['ENOENT', 'ENOTDIR', 'ELOOP'].includes((error as NodeJS.ErrnoException).code ?? '')
