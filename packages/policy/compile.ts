@@ -38,7 +38,7 @@ export function loadPolicy(files: readonly PolicyFile[], problems: Problem[]): L
 function readParts(files: readonly PolicyFile[], problems: Problem[]): Parts {
   const parts: Parts = { roles: new Map(), grants: [] }
   for (const file of files) {
-    const { site, data } = Site.open(file, problems)
+    const { site, data } = Site.openAs([roleFile, grant], file, problems)
     if (data === undefined || data === null) continue
     const keys = isMapping(data) ? Object.keys(data) : []
     if (!keys.some((key) => likelyWord(key, ['conditions']))) addRole(parts, site.check(roleFile, data), site)

@@ -1,5 +1,7 @@
+import path from 'node:path'
 import { z } from 'zod'
 import { invalidInput } from '../core/errors.js'
+import { leadsOut } from './files.js'
 import type { PolicyFile } from './policy.js'
 import { keys, list, named, value } from './shapes.js'
 import { formatProblem, type Location, type Problem, Site } from './source.js'
@@ -47,7 +49,8 @@ export type Suite = Omit<z.infer<typeof suite>, 'allow' | 'deny'> &
 
 export function parseSuites(file: PolicyFile): Suite[] {
   const problems: Problem[] = []
-  const { site, data } = Site.open(file, problems)
+  const isOutside = leadsOut(file.name, path.resolve(file.name, '..'))
+  const { site, data } = Site.openAs([shape], { ...file, isOutside }, problems)
   const checked = data === undefined ? undefined : site.check(shape, data)
   const [problem] = problems
   if (problem) throw invalidInput(formatProblem(problem), problem.suggestion)

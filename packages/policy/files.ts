@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import fs from 'node:fs'
 import path from 'node:path'
-import { CapchainError, invalidInput, messageOf } from '../core/errors.js'
+import { attempt, CapchainError, invalidInput, messageOf } from '../core/errors.js'
 import { quote } from '../core/quote.js'
 import { decodeUtf8 } from '../core/utf8.js'
 import type { PolicyFile, PolicySource } from './policy.js'
@@ -21,7 +21,7 @@ export function readPolicyFiles(
   folder = PROJECT_FOLDER,
 ): PolicyFile[] {
   try {
-    return readWithinLimits(workspaceRoot, [
+    return readWithinLimits(workspaceRoot, folder, [
       `${folder}/policy.yaml`,
       ...furtherFiles(workspaceRoot, `${folder}/policies`),
       ...included,
@@ -33,12 +33,12 @@ export function readPolicyFiles(
 
 /** A file that `include` names. It counts towards the limits with those that were read `before` it. */
 export function readIncluded(name: string, before: readonly PolicyFile[]): PolicyFile {
-  const root = before[0]?.root
+  const [{ root, name: top }] = before as [PolicyFile]
   try {
     if (root === undefined) throw new Error('this policy is not in a folder')
     if (before.length > MOST_FILES) throw new Error(`the policy has more than ${MOST_FILES} files`)
     const bytes = before.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0)
-    return readWithinLimits(root, [name], bytes)[0] as PolicyFile
+    return readWithinLimits(root, path.dirname(top), [name], bytes)[0] as PolicyFile
   } catch (error) {
     if (error instanceof CapchainError) throw error
     if ((error as NodeJS.ErrnoException).code !== 'ENOENT')
@@ -79,7 +79,7 @@ function furtherFiles(root: string, folderName: string): string[] {
   return names.sort().map((name) => `${folderName}/${name}`)
 }
 
-function readWithinLimits(root: string, names: readonly string[], bytesBefore = 0): PolicyFile[] {
+function readWithinLimits(root: string, folder: string, names: readonly string[], bytesBefore = 0): PolicyFile[] {
   let bytes = bytesBefore
   return names.map((name) => {
     const file = path.resolve(root, name)
@@ -87,9 +87,13 @@ function readWithinLimits(root: string, names: readonly string[], bytesBefore = 
     if (!stats.isFile()) throw new Error(`${name} is not a file`)
     bytes += stats.size
     if (bytes > MOST_BYTES) throw new Error(`with ${name} it is over the limit of 1 MiB`)
-    return { name, root, text: decodeUtf8(fs.readFileSync(file), name) }
+    const text = decodeUtf8(fs.readFileSync(file), name)
+    return { name, root, text, isOutside: leadsOut(file, path.resolve(root, folder)) }
   })
 }
+
+export const leadsOut = (file: string, folder: string): boolean =>
+  attempt(() => !fs.realpathSync.native(file).startsWith(folder + path.sep)) ?? false
 
 export function hashPolicyFiles(files: readonly PolicyFile[]): string {
   const hash = createHash('sha256')

@@ -2,9 +2,12 @@ import fs from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { project } from '../../test/support/project.js'
 import { sha256Hex } from '../core/bytes.js'
+import { checkPolicy } from './check.js'
 import { compilePolicy } from './compile.js'
 import { DEFAULT_TEXT } from './default-text.js'
 import { dataOf } from './edit.js'
+import { parseSuites, TESTS_FILE } from './expectations.js'
+import { readPolicyFiles } from './files.js'
 import { PRESET_VERSIONS } from './presets/index.js'
 
 const MAIN = {}
@@ -56,6 +59,32 @@ test('a role can replace an included one, or take a type from it', async () => {
   expect(await reads(await spawn(MAIN, 'a3', 'Explore'), 'a')).toBe('allowed')
 })
 
+describe.each([
+  ['an include', ({ setPolicy }, file) => setPolicy({ include: [file] })],
+  ['a link in policies/', ({ link }, file) => link('.capchain/policies/a.yaml', file)],
+  [
+    'a linked policy.yaml',
+    ({ link, root }, file) => [fs.rmSync(`${root}/.capchain/policy.yaml`), link('.capchain/policy.yaml', file)],
+  ],
+])('%s shows nothing of a file that is no policy', (_, plant) => {
+  test.each(['hunter2: x', 'version: hunter2\nservices: {}', 'a: !hunter2 b', 'a: *hunter2', 'hunter2'])(
+    '%j',
+    (text) => {
+      const made = project()
+      plant(made, made.write(`${made.home}/private.yaml`, text))
+      const problems = JSON.stringify(checkPolicy(readPolicyFiles(made.root), (rules) => rules))
+      expect(problems).toContain('fatal')
+      expect(problems).not.toContain('hunter2')
+    },
+  )
+})
+
+test('linked tests show nothing of a file that holds none', () => {
+  const { link, write, root } = project()
+  link(TESTS_FILE, write('private.yaml', 'hunter2: x'))
+  expect(() => parseSuites({ name: `${root}/${TESTS_FILE}`, text: 'hunter2: x' })).toThrow(/is not shown/)
+})
+
 describe('an included file', () => {
   function shop() {
     const made = project({ policy: { include: ['roles', '../team/a.yaml'] } })
@@ -88,7 +117,8 @@ describe('an included file', () => {
   })
 
   test.each([
-    ['deny: [read file:a]\nalow: []', 'b.yaml:2: "alow"'],
+    ['deny: [read file:a]\ndeni: []', 'b.yaml:2: "deni"'],
+    ['deny: []\nother: []', 'b.yaml:2: A key is not known'],
     [Buffer.from('\uFEFFdeny: []', 'utf16le'), 'b.yaml:1: it is not UTF-8'],
   ])('with a mistake is named with its line: %#', async (text, message) => {
     const { write, file, workspace } = shop()

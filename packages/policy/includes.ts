@@ -53,7 +53,7 @@ function open(
 ): PolicyDocument | undefined {
   const { site, data } = json
     ? { site: Site.unread(file, problems), data: JSON.parse(json) }
-    : Site.open(file, problems)
+    : Site.openAs([policyFile], file, problems)
   const checked = data === undefined ? undefined : site.check<PolicyData>(shape, data)
   return checked && { file, data: checked, written: data, site }
 }

@@ -152,38 +152,41 @@ describe.each(['user', 'organisation'])("under the %s's policy", (layer) => {
     expect(codes).toEqual(['allowed', 'not_granted', 'not_granted'])
   })
 
-  test.each([undefined, ROLES])('its attributes lift no deny from above, and serve its own rules: %#', async (roles) => {
-    const denying = (rule, where) => ({ rule, where })
-    const upper = {
-      roles,
-      deny: [
-        denying('read file:**', { 'resource.level': 'secret' }),
-        denying('execute cmd:deploy', { 'environment.stage': 'prod' }),
-        denying('execute tool:db*', { 'resource.sensitivity': { min: 3 } }),
-      ],
-      attributes: {
-        resources: { 'file:/**': { level: 'open' }, 'file:/**/vault/**': { level: 'secret' } },
-        environment: { stage: 'prod' },
-      },
-    }
-    const own = {
-      roles: { main: ROLES.main },
-      deny: [denying('write file:**', { 'resource.frozen': true })],
-      tools: { db_drop: { sensitivity: 1 } },
-      attributes: {
-        resources: { 'file:/**/vault/a': { level: 'open', frozen: true }, 'file:/**': { frozen: false } },
-        environment: { stage: 'dev' },
-      },
-    }
-    const { reads, writes, call } = await layered({ [layer]: upper, project: own })
-    expect([
-      await reads(MAIN, 'vault/a'),
-      await writes(MAIN, 'vault/a'),
-      await call(MAIN, ...run('deploy')),
-      await call(MAIN, 'db_drop', {}),
-    ]).toEqual(Array(4).fill('denied_by_rule'))
-    expect([await reads(MAIN, 'a'), await writes(MAIN, 'a')]).toEqual(['allowed', 'allowed'])
-  })
+  test.each([undefined, ROLES])(
+    'its attributes lift no deny from above, and serve its own rules: %#',
+    async (roles) => {
+      const denying = (rule, where) => ({ rule, where })
+      const upper = {
+        roles,
+        deny: [
+          denying('read file:**', { 'resource.level': 'secret' }),
+          denying('execute cmd:deploy', { 'environment.stage': 'prod' }),
+          denying('execute tool:db*', { 'resource.sensitivity': { min: 3 } }),
+        ],
+        attributes: {
+          resources: { 'file:/**': { level: 'open' }, 'file:/**/vault/**': { level: 'secret' } },
+          environment: { stage: 'prod' },
+        },
+      }
+      const own = {
+        roles: { main: ROLES.main },
+        deny: [denying('write file:**', { 'resource.frozen': true })],
+        tools: { db_drop: { sensitivity: 1 } },
+        attributes: {
+          resources: { 'file:/**/vault/a': { level: 'open', frozen: true }, 'file:/**': { frozen: false } },
+          environment: { stage: 'dev' },
+        },
+      }
+      const { reads, writes, call } = await layered({ [layer]: upper, project: own })
+      expect([
+        await reads(MAIN, 'vault/a'),
+        await writes(MAIN, 'vault/a'),
+        await call(MAIN, ...run('deploy')),
+        await call(MAIN, 'db_drop', {}),
+      ]).toEqual(Array(4).fill('denied_by_rule'))
+      expect([await reads(MAIN, 'a'), await writes(MAIN, 'a')]).toEqual(['allowed', 'allowed'])
+    },
+  )
 
   test('its time zone moves no hour of the upper policy', () => {
     const own = compile({ attributes: { timezone: 'Asia/Tokyo' } })

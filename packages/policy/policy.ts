@@ -130,6 +130,8 @@ export interface PolicyFile {
   readonly text: string
   /** The folder that `name` is relative to. A file that was not read from a disk can include only presets. */
   readonly root?: string | undefined
+  /** An `include` or a symlink led out of the policy's folder to it, so it may be any file on the disk. */
+  readonly isOutside?: boolean | undefined
 }
 
 /** What the grantor has stated about an agent. Nothing here comes from the agent itself. */

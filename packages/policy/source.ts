@@ -1,8 +1,9 @@
 import { isMap, isNode, isScalar, isSeq } from 'yaml'
 import type { z } from 'zod'
 import { CapchainError, messageOf } from '../core/errors.js'
-import { hintFor } from './likely.js'
+import { hintFor, likelyWord } from './likely.js'
 import type { PolicyFile } from './policy.js'
+import { isMapping } from './shapes.js'
 import { readYaml, type YamlDocument } from './yaml-document.js'
 
 export interface Location {
@@ -51,6 +52,29 @@ export class Site {
       site.error(messageOf(error), SYNTAX)
     }
     return { site, data: undefined }
+  }
+
+  /**
+   * As `open`, for a file that should have one of these shapes. Messages quote the file and reach agents, and a clone
+   * can name any file. So one from outside is only quoted if each of its top keys is known, or a slip for one.
+   */
+  static openAs(shapes: readonly z.ZodObject[], file: PolicyFile, problems: Problem[]): { site: Site; data: unknown } {
+    if (!file.isOutside) return Site.open(file, problems)
+    const faults: Problem[] = []
+    const { site, data } = Site.open(file, faults)
+    const known = shapes.flatMap(({ shape }) => Object.keys(shape))
+    const foreign = Object.keys(isMapping(data) ? data : {}).find((key) => !likelyWord(key, known))
+    if (foreign !== undefined) site.at(foreign).error('')
+    const [fault] = faults
+    const quotable = Site.unread(file, problems)
+    if (!fault) return { site: quotable, data }
+    const what = foreign === undefined ? 'It is not sound YAML' : 'A key is not known here'
+    problems.push({
+      ...fault,
+      message: `${what}. The text is not shown, as the file is outside the policy's folder`,
+      suggestion: foreign === undefined ? SYNTAX : `The keys are: ${[...new Set(known)].join(', ')}.`,
+    })
+    return { site: quotable, data: undefined }
   }
 
   /** The top of a file whose data is known. It is parsed only if a line is asked for. */

@@ -28,7 +28,8 @@ function absolutePattern(pattern: string, { root, home }: Folders): string {
  * One that takes access away follows the link wherever it leads at each issue.
  */
 export function resolveRulePaths(workspace: Workspace, rules: readonly Rule[], effect: 'allow' | 'deny'): Rule[] {
-  const pinned = (folder: string): string => workspace.store.pins.pin({ folder, target: firstTarget(workspace, folder) })
+  const pinned = (folder: string): string =>
+    workspace.store.pins.pin({ folder, target: firstTarget(workspace, folder) })
   const giving = (pattern: string): string[] => withTarget(pattern, pinned, 'folder')
   const taking = (pattern: string): string[] =>
     withContents(pattern).flatMap((each) => withTarget(each, targetOf, 'file'))
