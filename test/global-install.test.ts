@@ -144,3 +144,13 @@ test('init accepts nothing that a clone brought, even where that is no whole pol
   await run(['accept'])
   expect(await json(['init'])).toMatchObject({ accepted: true })
 })
+
+test("a symlink in a project with no policy takes the user's rule outside once they confirm it, which adds no file", async () => {
+  const { reads, run, write, link, root, home, stateHome } = unseen()
+  write(`${stateHome}/user/policy.yaml`, 'version: 1\nroles: { main: { allow: [read file:docs/**] } }\n')
+  link('docs', home)
+  expect(await reads('docs/a')).toBe('not_granted')
+  expect((await run(['init', '--repin'])).stdout).toContain(`may now lead to ${home}`)
+  expect([await reads('docs/a'), await reads('a')]).toEqual(['allowed', 'not_granted'])
+  expect(fs.readdirSync(root)).toEqual(['docs'])
+})

@@ -1,16 +1,24 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import type { Command } from 'commander'
+import { attempt } from '../../core/errors.js'
 import { printable } from '../../guard/display.js'
 import { findWorkspace, type Location, locate, userPolicyOf } from '../../guard/doors.js'
-import { confirmMovedFolders, finishRotation, NOT_ACCEPTED, setUpProject } from '../../guard/operator.js'
+import {
+  confirmMovedFolders,
+  finishRotation,
+  NOT_ACCEPTED,
+  policyFoldersOf,
+  setUpProject,
+} from '../../guard/operator.js'
 import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
 import { DEFAULT_FILE, DEFAULT_TEXT } from '../../policy/default-text.js'
 import { AGENTS_FOLDER, readPolicyFiles } from '../../policy/files.js'
 import type { PolicyFile } from '../../policy/policy.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import type { Problem } from '../../policy/source.js'
-import { action, define } from '../command.js'
+import type { Pin } from '../../store/settings.js'
+import { action, define, type GlobalOptions, locationOf, openWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { levelToInstall, sandboxLines, sandboxOption } from './sandbox-level.js'
 
@@ -37,6 +45,22 @@ async function loadDefaults({ root }: Location): Promise<(root: string) => Polic
   return (await import('../../policy/default-policy.js')).defaultPolicyFiles
 }
 
+const repinnedLine = ({ folder, target }: Pin): string => `${folder} may now lead to ${target}`
+
+const runsOnUsersPolicy = (options: GlobalOptions): boolean =>
+  attempt(() => policyFoldersOf(locationOf(options)).project === undefined) ?? false
+
+/** Setting the project up would write it a policy that takes the place of the user's. */
+function repinOnly(options: GlobalOptions): void {
+  const workspace = openWorkspace(options)
+  try {
+    const repinned = confirmMovedFolders(workspace)
+    print(options, { repinned }, () => repinned.map(repinnedLine).map(printable))
+  } finally {
+    workspace.close()
+  }
+}
+
 export function register(program: Command): void {
   define(program, 'init', 'set up a policy and keys; running it again replaces nothing', [
     'init',
@@ -61,6 +85,7 @@ export function register(program: Command): void {
             'user',
           )
         }
+        if (options.repin && !options.host && !options.reset && runsOnUsersPolicy(options)) return repinOnly(options)
         const root = options.workspace ?? findWorkspace(process.cwd()) ?? process.cwd()
         const project = { workspace: root, reset: options.reset }
         const { workspace, written, newKeys, setAside } = setUpProject(project, await loadDefaults(locate(project)))
@@ -88,7 +113,7 @@ export function register(program: Command): void {
                 ? ['Here that policy takes the place of your own, denies included']
                 : []),
               ...(accepted ? [] : [`${NOT_ACCEPTED.reason}. ${NOT_ACCEPTED.suggestion}`]),
-              ...repinned.map(({ folder, target }) => `${folder} may now lead to ${target}`),
+              ...repinned.map(repinnedLine),
               ...hooks.map((hook) => installedLine(location, hook)),
               ...sandbox,
               ...nextSteps(hooks),
