@@ -1,11 +1,12 @@
 // What is out of every agent's reach, whatever the policy says. The guard and the sandbox both work from these lists.
 
 import path from 'node:path'
+import { attempt } from '../../core/errors.js'
 import type { Environment } from '../need.js'
-import { entriesIn, isFolder } from './disk.js'
+import { entriesIn, isFolder, isLink } from './disk.js'
 import { loadedByShell } from './loaded-code.js'
 import { disk, ObservedCache } from './observed.js'
-import { existingRealPath, isInside } from './real-path.js'
+import { existingRealPath, isInside, realPathOf } from './real-path.js'
 
 /** The workspace, the user's home, and the folder of capchain's keys and stores. */
 export interface Folders {
@@ -161,7 +162,7 @@ function listPaths({ root, home, stateHome, policyFiles, sideFolder, loaded, mov
     ),
     ...each(SIDE_FILES, sideFolder === undefined ? [] : [sideFolder]),
     ...each(CODE, ownCode()),
-    ...each(INSTRUCTIONS, under(root, 'CLAUDE.md CLAUDE.local.md GEMINI.md')),
+    ...each(INSTRUCTIONS, under(root, 'CLAUDE.md CLAUDE.local.md AGENTS.md GEMINI.md .github/copilot-instructions.md')),
     ...gitSettings(root),
     ...each(STARTUP, under(home, STARTUP_FILES)),
     ...each(
@@ -173,7 +174,7 @@ function listPaths({ root, home, stateHome, policyFiles, sideFolder, loaded, mov
   // Most are in the folders of hosts that are not installed.
   const present = new Set([...new Set(entries.map((entry) => path.dirname(entry.path)))].filter(disk.exists))
   const targets = entries.flatMap((entry) => {
-    const real = present.has(path.dirname(entry.path)) ? existingRealPath(entry.path) : undefined
+    const real = present.has(path.dirname(entry.path)) ? placeBehind(entry.path) : undefined
     if (real === undefined) return [entry]
     // A skill that is linked to from the host's folder may be the very project that the agent is to work on.
     const linked = entry.why === EXTENSIONS ? linkTargetsIn(real, entry.except).filter((to) => !isInside(root, to)) : []
@@ -181,6 +182,10 @@ function listPaths({ root, home, stateHome, policyFiles, sideFolder, loaded, mov
   })
   return [...targets, ...each(SETTINGS, MANAGED)]
 }
+
+/** A symlink that leads nowhere yet comes to life when its target is made. */
+const placeBehind = (file: string): string | undefined =>
+  existingRealPath(file) ?? (isLink(file) ? attempt(() => realPathOf(file).real) : undefined)
 
 /** The repository's settings, and the names that would lead git to others. */
 function gitSettings(root: string): ProtectedPath[] {

@@ -37,3 +37,31 @@ test('a write or a `sed` there is refused too, and a command that removes the in
   expect(await call({}, 'Bash', { command: 'sed -n 1p web/a.ts' })).toBe('denied_by_rule')
   expect(await call({}, 'Bash', { command: 'rm web/CLAUDE.md' })).toBe('allowed')
 })
+
+test.each(['CLAUDE.md', 'AGENTS.md', '.github/copilot-instructions.md'])(
+  "a sub-agent's shell can neither write nor link %s, which is loaded unchecked",
+  async (name) => {
+    const { call, spawn, writes } = project()
+    const coder = await spawn({}, 'c1', 'coder')
+    for (const command of [`echo '@.env' >> ${name}`, `ln -s notes.md ${name}`])
+      expect(await call(coder, 'Bash', { command }), command).toBe('protected')
+    expect(await writes({}, name)).toBe('allowed')
+  },
+)
+
+test('the subfolders of a worktree beside the project are checked too', async () => {
+  const { write, reads, root, base } = project()
+  const tree = path.join(base, 'tree')
+  write('.git/worktrees/tree/gitdir', `${tree}/.git`)
+  write(`${tree}/.git`, `gitdir: ${root}/.git/worktrees/tree`)
+  for (const file of ['.env', 'web/a.ts']) write(`${tree}/${file}`)
+  expect(await reads({}, `${tree}/web/a.ts`)).toBe('allowed')
+  write(`${tree}/web/CLAUDE.md`, '@../.env')
+  expect(await reads({}, `${tree}/web/a.ts`)).toBe('denied_by_rule')
+})
+
+test('a sub-agent cannot make the missing file that linked instructions lead to', async () => {
+  const { link, spawn, writes } = project()
+  link('CLAUDE.local.md', 'notes/mine.md')
+  expect(await writes(await spawn({}, 'c1', 'coder'), 'notes/mine.md')).toBe('protected')
+})

@@ -2,7 +2,8 @@
 // they import, and asks no hook. A program can make one a symlink, or have it import a secret. So they count as read.
 import path from 'node:path'
 import { entriesIn, exists, isFolder, realPath, textIn } from '../../accesses/files/disk.js'
-import { fileName, isInside, statOf } from '../../accesses/files/real-path.js'
+import { fileName, isInside, nativePath, statOf } from '../../accesses/files/real-path.js'
+import { copiesOf } from '../../accesses/files/worktrees.js'
 import type { Need, Place } from '../../accesses/need.js'
 import { absolutePath } from '../../accesses/place.js'
 import { LIMITS } from '../../core/limits.js'
@@ -50,7 +51,8 @@ export function instructionNeeds(accesses: readonly Need[], place: Place, root: 
       ? [path.resolve(need.path), realPath(need.path) ?? root]
       : [],
   )
-  const folders = new Set(opened.flatMap((file) => foldersAbove(file, root)))
+  const tops = opened.every((file) => isInside(file, root)) ? [root] : [root, ...copiesOf(root).map(nativePath)]
+  const folders = new Set(tops.flatMap((top) => opened.flatMap((file) => foldersAbove(file, top))))
   const present = [...folders].flatMap((folder) => NAMES.map((name) => path.join(folder, name))).filter(exists)
   const queue = present.map((file) => ({ file, hops: 0 }))
   const seen = new Set<string>()
