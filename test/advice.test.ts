@@ -1,7 +1,9 @@
 // Each refusal's advice is followed to the letter, and the call must then pass.
 import fs from 'node:fs'
 import path from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { Guard } from '../packages/guard/index.js'
+import { narrowestChange } from '../packages/guard/lifecycle/narrowest-change.js'
 import { DEFAULT_TEXT } from '../packages/policy/default-text.js'
 import { project } from './support/project.js'
 
@@ -151,4 +153,16 @@ test.each([
   const refusal = await made.hook({ ...who, tool_name: 'Read', tool_input: { file_path: 'docs/a.md' } })
   expect(refusal).toMatchObject({ code, stderr: expect.stringMatching(/Stop, and report what is left/) })
   expect(await made.call(await made.agent(['coder'], block), ...read('docs/a.md'))).toBe('allowed')
+})
+
+test("a refusal gives nothing to a later agent that has the refused one's id", async () => {
+  const { location, advance } = project()
+  const guard = new Guard(location)
+  onTestFinished(() => guard.close())
+  const first = await guard.spawn({ agent: 'worker', ttl: '1m' })
+  const { audit_key } = await first.access('write', 'file:a')
+  expect((await narrowestChange(guard.workspace, audit_key)).forAgent).toMatchObject({ allow: ['write file:a'] })
+  advance(120)
+  await guard.spawn({ agent: 'worker' })
+  expect((await narrowestChange(guard.workspace, audit_key)).forAgent).toEqual({ why: 'The agent has ended.' })
 })

@@ -1,6 +1,7 @@
 // Works out, from a refusal's audit entry, the least that would admit the call. It changes nothing.
 
 import { fileName } from '../../accesses/files/real-path.js'
+import { toSeconds } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { rightsOfClaims } from '../../core/rules/claim.js'
 import { LinkRule } from '../../core/rules/link-rule.js'
@@ -93,6 +94,7 @@ class Analysis {
   readonly #policy: Policy
   readonly #entry: AuditRecord
   readonly #accesses: readonly string[]
+  readonly #hasEnded: boolean
   /** From the refused agent upward. */
   readonly #members: readonly [Member, ...Member[]]
 
@@ -107,7 +109,10 @@ class Analysis {
       rights: rightsOf(policy, subject),
     })
     const { agents } = workspace.store
-    const record = agents.get(entry.agent as string)
+    const named = agents.get(entry.agent as string)
+    // Its id may have passed to another agent since.
+    const record = named && named.created <= toSeconds(entry.time) ? named : undefined
+    this.#hasEnded = !record || record.state === 'revoked'
     // The record of an agent is dropped in time, and its role can still be changed.
     const former = {
       id: entry.agent as string,
@@ -133,8 +138,7 @@ class Analysis {
 
   #forAgent(): NarrowestChange['forAgent'] {
     const [self, ...above] = this.#members
-    const state = this.#workspace.store.agents.get(self.subject.id)?.state
-    if (state === undefined || state === 'revoked') return { why: 'The agent has ended.' }
+    if (this.#hasEnded) return { why: 'The agent has ended.' }
     if (this.#denied([...this.#policy.deny, ...this.#members.flatMap(({ rights }) => rights.deny)])[0]) {
       return { why: 'A deny of the policy binds every token, so the policy must change.' }
     }
