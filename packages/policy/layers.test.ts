@@ -238,6 +238,15 @@ test('a lower layer can raise the sandbox, and not lower it or open it', () => {
   })
 })
 
+test('a higher policy does not bring back the default credentials that a lower one dropped', () => {
+  const own = [{ files: ['~/.npmrc'], commands: ['npm ci'] }]
+  const under = (upper, lower) =>
+    combine({ organisation: compile({ sandbox: upper }), user: compile({ sandbox: lower }), accepted: false }).sandbox
+  expect(under({}, { credentials: [] }).credentials).toEqual([])
+  expect(under({}, {}).credentials).toHaveLength(1)
+  expect(under({ credentials: own }, {}).credentials).toEqual(own)
+})
+
 test("an accepted project replaces the user's policy, but not the organisation's denies", async () => {
   const organisation = { deny: ['execute cmd:terraform'], roles: { Explore: { deny: ['execute cmd:curl'] } } }
   const { policy, call, reads, spawn } = await layered({

@@ -30,8 +30,6 @@ export function combine({ organisation, user, project, accepted }: Layers): Poli
 function limit(lower: Policy, ceiling: Ceiling): Policy {
   const upper = ceiling.policy
   const isCapped = givesRights(upper)
-  const known = new Set(upper.tools.map((tool) => JSON.stringify(tool)))
-  const furtherTools = lower.tools.filter((tool) => !known.has(JSON.stringify(tool)))
   return {
     ...upper,
     hash: sha256Hex(`${ceiling.layer} ${upper.hash} ${lower.hash}`),
@@ -49,7 +47,7 @@ function limit(lower: Policy, ceiling: Ceiling): Policy {
       postQuantum: upper.audit.postQuantum || lower.audit.postQuantum,
     },
     sandbox: limitSandbox(lower.sandbox ?? DEFAULT_SANDBOX, ceiling),
-    tools: [...upper.tools, ...furtherTools.map((tool) => limitTool(tool, upper))],
+    tools: [...upper.tools, ...missingFrom(upper.tools, lower.tools).map((tool) => limitTool(tool, upper))],
     attributes: limitAttributes(lower.attributes, upper),
     // Requests lead to rights that no role lists.
     requests: isCapped ? upper.requests : (upper.requests ?? lower.requests),
@@ -64,8 +62,10 @@ function limit(lower: Policy, ceiling: Ceiling): Policy {
 function limitSandbox(lower: SandboxPolicy, { layer, policy }: Ceiling): SandboxPolicy {
   const upper = policy.sandbox ?? DEFAULT_SANDBOX
   const { outputs, read, write, createIn } = layer === 'organisation' && upper.minimum === 'none' ? lower : upper
+  const dropped = missingFrom(lower.credentials, DEFAULT_SANDBOX.credentials)
   return {
     ...{ ...upper, outputs, read, write, createIn },
+    credentials: missingFrom(dropped, upper.credentials),
     minimum: SANDBOX_LEVELS.findLast((level) => level === upper.minimum || level === lower.minimum) ?? upper.minimum,
     confineMain: upper.confineMain || lower.confineMain,
   }
@@ -104,3 +104,8 @@ const textOfConditions = oncePer(({ grants, roles, capabilities, deny, requests 
   const rules = roles.map(({ allow, deny, exceptions }) => [allow, deny, exceptions])
   return JSON.stringify([grants, rules, capabilities, deny, offers])
 })
+
+function missingFrom<Item>(others: readonly Item[], items: readonly Item[]): Item[] {
+  const known = new Set(others.map((other) => JSON.stringify(other)))
+  return items.filter((item) => !known.has(JSON.stringify(item)))
+}
