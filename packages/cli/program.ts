@@ -1,10 +1,11 @@
-import { Command, CommanderError } from 'commander'
+import { CommanderError, Command as Parser } from 'commander'
 import { setBackend } from '../core/crypto/ed25519.js'
 import { refusalOf } from '../core/decision.js'
 import { CapchainError, invalidInput } from '../core/errors.js'
 import { nodeBackend } from '../core/platform/node.js'
 import { explain, HOOK_HINT } from '../hosts/common/reply.js'
 import { causeOf, remedyFor, withRemedy } from '../store/file-fault.js'
+import { Command } from './command.js'
 
 /** The build fills it in. */
 declare const VERSION: string
@@ -50,7 +51,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
   setBackend(nodeBackend)
   process.stdout.on('error', loseOutput)
   process.exitCode = 0
-  const program = new Command('capchain')
+  const program = new Parser('capchain')
     .description('Narrow, expiring, revocable rights for AI agents, checked offline on every tool call.')
     .option('--workspace <dir>', 'the project (default: found upward from here)')
     .option('--json', 'print JSON')
@@ -60,7 +61,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
     .configureOutput({ outputError: () => {} })
     .exitOverride()
   try {
-    for (const load of loadersFor(program, args)) (await load()).register(program)
+    for (const load of loadersFor(program, args)) (await load()).register(new Command(program))
     await program.parseAsync(args, { from: 'user' })
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return
@@ -73,7 +74,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
 }
 
 /** Help and mistakes need every command. */
-function loadersFor(program: Command, args: readonly string[]): Iterable<Loader> {
+function loadersFor(program: Parser, args: readonly string[]): Iterable<Loader> {
   // With no command added yet, this reads only the global options, and ends the run on `--version`.
   const named = COMMANDS.get(args[0] as string) ?? COMMANDS.get(program.parseOptions([...args]).operands[0] as string)
   return named ? [named] : COMMANDS.values()

@@ -1,32 +1,25 @@
-import type { Command } from 'commander'
 import { printable } from '../../guard/display.js'
 import { acceptProject, type Extent } from '../../guard/operator.js'
-import { action, define } from '../command.js'
+import { type Command, define } from '../command.js'
 import { print } from '../output.js'
 import { locationOf } from './hook-location.js'
 
 export function register(program: Command): void {
-  const command = define(program, 'accept', "trust a cloned project's policy and keys, as they stand now", [
-    'accept',
-    'accept --undo',
-  ])
-  command
-    .addOption(command.createOption('--always', 'and whatever they are changed to').conflicts('undo'))
+  define(program, 'accept', "trust a cloned project's policy and keys, as they stand now", ['accept', 'accept --undo'])
+    .option('--always', 'and whatever they are changed to', { conflicts: 'undo' })
     .option('--undo', 'hold the project to your own policy again')
-    .action(
-      action<{ always?: boolean; undo?: boolean }>((options) => {
-        const location = locationOf(options)
-        const extent: Extent = options.undo ? 'nothing' : options.always ? 'always' : 'current'
-        const { files, keys } = acceptProject(location, extent)
-        const lines = {
-          nothing: [`The policy of ${location.root} can now only narrow yours, and its keys are not trusted`],
-          always: [`Accepted ${location.root}, whatever its policy and keys are changed to`],
-          current: [
-            `Accepted ${files.join(', ')} in ${location.root}, until the next change`,
-            ...keys.map(({ purpose, key }) => `Trusted the ${purpose} key ${key}`),
-          ],
-        }[extent]
-        print(options, { workspace: location.root, accepted: extent, files, keys }, () => lines.map(printable))
-      }),
-    )
+    .runs((options) => {
+      const location = locationOf(options)
+      const extent: Extent = options.undo ? 'nothing' : options.always ? 'always' : 'current'
+      const { files, keys } = acceptProject(location, extent)
+      const lines = {
+        nothing: [`The policy of ${location.root} can now only narrow yours, and its keys are not trusted`],
+        always: [`Accepted ${location.root}, whatever its policy and keys are changed to`],
+        current: [
+          `Accepted ${files.join(', ')} in ${location.root}, until the next change`,
+          ...keys.map(({ purpose, key }) => `Trusted the ${purpose} key ${key}`),
+        ],
+      }[extent]
+      print(options, { workspace: location.root, accepted: extent, files, keys }, () => lines.map(printable))
+    })
 }

@@ -1,17 +1,10 @@
-import type { Command } from 'commander'
 import { formatTime, parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { printable } from '../../guard/display.js'
 import { loadAllow, loadNarrowestChange } from '../../guard/lazy.js'
 import type { NarrowestChange } from '../../guard/operator.js'
-import { define, inWorkspace } from '../command.js'
+import { type Command, define } from '../command.js'
 import { paint, print } from '../output.js'
-
-interface Flags {
-  readonly thisAgent?: boolean
-  readonly forGood?: boolean
-  readonly ttl?: string
-}
 
 export function register(program: Command): void {
   define(program, 'allow', 'show why a call was refused and the narrowest change that admits it, or make that change', [
@@ -23,36 +16,34 @@ export function register(program: Command): void {
     .option('--this-agent', 'make it for the agent that was refused, and no other')
     .option('--ttl <duration>', "with --this-agent: how long its token lasts (default: its role's ttl)")
     .option('--for-good', 'make it in the policy')
-    .action(
-      inWorkspace<Flags>(async (workspace, options, key) => {
-        const { thisAgent, forGood, ttl } = options
-        if (forGood && (thisAgent || ttl)) throw invalidInput('--for-good goes with neither --this-agent nor --ttl')
-        const change = await (await loadNarrowestChange()).narrowestChange(workspace, key)
-        const { allowForAgent, allowForGood } = await loadAllow()
-        const expires = thisAgent
-          ? await allowForAgent(workspace, change, ttl === undefined ? undefined : parseDuration(ttl))
-          : undefined
-        const file = forGood ? allowForGood(workspace, change) : undefined
-        const { entry, forAgent, accesses, warnings } = change
-        const lasting =
-          'why' in change.forGood
-            ? change.forGood
-            : { ...change.forGood, roles: Object.fromEntries(change.forGood.roles) }
-        const applied = thisAgent ? 'this_agent' : forGood ? 'for_good' : undefined
-        print(
-          options,
-          { key, accesses, this_agent: forAgent, for_good: lasting, warnings, applied, expires, file },
-          () => [
-            ...[
-              `${entry.label ?? entry.agent ?? 'The caller'}: ${entry.code}: ${entry.reason}`,
-              ...(forGood ? [] : ['', ...agentLines(change, thisAgent, expires)]),
-              ...(thisAgent ? [] : ['', ...policyLines(change, file)]),
-            ].map(printable),
-            ...warnings.map((warning) => `${paint('yellow', 'Broad:')} ${printable(warning)}`),
-          ],
-        )
-      }),
-    )
+    .runsInWorkspace(async (workspace, options, key) => {
+      const { thisAgent, forGood, ttl } = options
+      if (forGood && (thisAgent || ttl)) throw invalidInput('--for-good goes with neither --this-agent nor --ttl')
+      const change = await (await loadNarrowestChange()).narrowestChange(workspace, key)
+      const { allowForAgent, allowForGood } = await loadAllow()
+      const expires = thisAgent
+        ? await allowForAgent(workspace, change, ttl === undefined ? undefined : parseDuration(ttl))
+        : undefined
+      const file = forGood ? allowForGood(workspace, change) : undefined
+      const { entry, forAgent, accesses, warnings } = change
+      const lasting =
+        'why' in change.forGood
+          ? change.forGood
+          : { ...change.forGood, roles: Object.fromEntries(change.forGood.roles) }
+      const applied = thisAgent ? 'this_agent' : forGood ? 'for_good' : undefined
+      print(
+        options,
+        { key, accesses, this_agent: forAgent, for_good: lasting, warnings, applied, expires, file },
+        () => [
+          ...[
+            `${entry.label ?? entry.agent ?? 'The caller'}: ${entry.code}: ${entry.reason}`,
+            ...(forGood ? [] : ['', ...agentLines(change, thisAgent, expires)]),
+            ...(thisAgent ? [] : ['', ...policyLines(change, file)]),
+          ].map(printable),
+          ...warnings.map((warning) => `${paint('yellow', 'Broad:')} ${printable(warning)}`),
+        ],
+      )
+    })
 }
 
 function agentLines(

@@ -1,4 +1,3 @@
-import { type Command, Option } from 'commander'
 import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { inspect } from '../../core/format/chain.js'
@@ -8,13 +7,14 @@ import { asIfBound, findAgent } from '../../guard/operator.js'
 import { AUDIT_DECISIONS, AUDIT_EVENTS } from '../../store/audit-entry.js'
 import type { AuditFilter } from '../../store/audit-search.js'
 import { count, textOrFile } from '../arguments.js'
+import type { Command } from '../command.js'
 
 export interface FilterOptions extends Omit<AuditFilter, 'since' | 'until' | 'pattern'> {
   readonly since?: string
   readonly until?: string
 }
 
-export const filtering = (command: Command): Command =>
+export const filtering = (command: Command) =>
   command
     .argument(
       '[pattern]',
@@ -26,13 +26,13 @@ export const filtering = (command: Command): Command =>
     .option('--task <id>', 'one task')
     .option('--token <token>', 'a token, a file of one, or the start of its id, and all delegated from it')
     .option('--key <key>', "a public key that holds or signed a link of the chain, or an entry's own key")
-    .option('--trace <id>', 'one trace, by its id or a traceparent', traceOf)
-    .addOption(new Option('--decision <decision>', 'one outcome').choices(AUDIT_DECISIONS))
-    .addOption(new Option('--event <event>', 'one kind of entry').choices(AUDIT_EVENTS))
+    .option('--trace <id>', 'one trace, by its id or a traceparent', { parse: traceOf })
+    .option('--decision <decision>', 'one outcome', { choices: AUDIT_DECISIONS })
+    .option('--event <event>', 'one kind of entry', { choices: AUDIT_EVENTS })
     .option('--since <time>', 'a time such as 2027-01-31T09:00Z, or a time ago such as 2h')
     .option('--until <time>', 'the same')
-    .option('--after <sequence>', 'only entries after this one', count)
-    .option('--before <sequence>', 'only entries before this one', count)
+    .option('--after <sequence>', 'only entries after this one', { parse: count })
+    .option('--before <sequence>', 'only entries before this one', { parse: count })
 
 export function filterOf(workspace: Workspace, options: FilterOptions, pattern: string | undefined): AuditFilter {
   const { agent, exact, task, person, token, key, decision, event, since, until, after, before } = options

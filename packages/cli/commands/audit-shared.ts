@@ -1,4 +1,3 @@
-import type { Command } from 'commander'
 import { invalidInput } from '../../core/errors.js'
 import { SharedDatabase } from '../../guard/operator.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
@@ -10,8 +9,10 @@ export interface SharedOptions {
   readonly database?: string | true
 }
 
-export const sharing = (command: Command): Command =>
-  command.option('--database [url]', "the replicas' log in PostgreSQL; with no URL, at CAPCHAIN_DATABASE")
+export const DATABASE = [
+  '--database [url]',
+  "the replicas' log in PostgreSQL; with no URL, at CAPCHAIN_DATABASE",
+] as const
 
 /** `use` gets the replicas' log if the options name it, and else nothing. */
 export async function withSharedLog<Result>(

@@ -23,7 +23,7 @@ import { counted, print } from '../output.js'
 import { progress } from './audit-describe.js'
 import { type SharedOptions, withSharedLog } from './audit-shared.js'
 
-export interface VerifyOptions extends GlobalOptions, SharedOptions {
+interface VerifyOptions extends GlobalOptions, SharedOptions {
   readonly trust?: string
   readonly checkpoint?: string
   readonly after?: number

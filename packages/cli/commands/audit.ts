@@ -1,7 +1,6 @@
 import fs from 'node:fs'
 import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type Command, Option } from 'commander'
 import { parseDuration } from '../../core/duration.js'
 import { CapchainError, invalidInput, messageOf } from '../../core/errors.js'
 import { printable } from '../../guard/display.js'
@@ -11,12 +10,11 @@ import { type Archived, archiveOldest, closingCheckpoint, exportAudit, KEEP, tid
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { type AuditFilter, auditRecord, scanAudit, searchAudit } from '../../store/audit-search.js'
 import { count } from '../arguments.js'
-import { action, define, type GlobalOptions, inWorkspace } from '../command.js'
+import { type Command, define, type GlobalOptions } from '../command.js'
 import { print } from '../output.js'
 import { explainRecord, listRecords, progress } from './audit-describe.js'
-import { type FilterOptions, filtering, filterOf } from './audit-filter.js'
-import { type SharedOptions, searchShared, sharedRecord, sharing, withSharedLog } from './audit-shared.js'
-import type { VerifyOptions } from './audit-verify.js'
+import { filtering, filterOf } from './audit-filter.js'
+import { DATABASE, searchShared, sharedRecord, withSharedLog } from './audit-shared.js'
 
 const POLL_MS = 250
 
@@ -25,9 +23,7 @@ export function register(program: Command): void {
     "audit search 'auth:*' --limit 100",
     'audit verify',
   ])
-  for (const add of [addSearch, addShow, addVerify, addExport, addCheckpoint]) add(audit)
-  audit.commands.forEach(sharing)
-  addArchive(audit)
+  for (const add of [addSearch, addShow, addVerify, addExport, addCheckpoint, addArchive]) add(audit)
 }
 
 function addSearch(audit: Command): void {
@@ -38,27 +34,19 @@ function addSearch(audit: Command): void {
       "audit search 'file:*.env' --follow",
     ]),
   )
-    .option('--limit <n>', 'how many', count, 50)
-    .addOption(
-      new Option('--follow', 'go on to print new entries; with --json, one to a line').conflicts([
-        'before',
-        'database',
-      ]),
-    )
-    .action(
-      inWorkspace<FilterOptions & SharedOptions & { limit: number; follow?: boolean }>(
-        async (workspace, options, pattern) => {
-          const filter = filterOf(workspace, options, pattern)
-          if (options.follow) return follow(workspace, filter, options)
-          const records = await withSharedLog(options, async (log) =>
-            log ? searchShared(log, filter, options.limit) : searchAudit(workspace.store.db, filter, options.limit),
-          )
-          records.reverse()
-          print(options, records, () => listRecords(records))
-          if (records.length === 0 && !options.json) console.error('No entry matches.')
-        },
-      ),
-    )
+    .option('--limit <n>', 'how many', { parse: count, default: 50 })
+    .option('--follow', 'go on to print new entries; with --json, one to a line', { conflicts: ['before', 'database'] })
+    .option(...DATABASE)
+    .runsInWorkspace(async (workspace, options, pattern) => {
+      const filter = filterOf(workspace, options, pattern)
+      if (options.follow) return follow(workspace, filter, options)
+      const records = await withSharedLog(options, async (log) =>
+        log ? searchShared(log, filter, options.limit) : searchAudit(workspace.store.db, filter, options.limit),
+      )
+      records.reverse()
+      print(options, records, () => listRecords(records))
+      if (records.length === 0 && !options.json) console.error('No entry matches.')
+    })
 }
 
 async function follow({ store }: Workspace, filter: AuditFilter, options: GlobalOptions & { limit: number }) {
@@ -80,17 +68,15 @@ async function follow({ store }: Workspace, filter: AuditFilter, options: Global
 function addShow(audit: Command): void {
   define(audit, 'show', 'explain one entry: its chain, its rule and its policy', ['audit show auth:1798761600:42'])
     .argument('<key>', "the entry's key, or its sequence number")
-    .action(
-      inWorkspace<SharedOptions>(async (workspace, options, key) => {
-        const record = await withSharedLog(options, async (log) =>
-          log ? sharedRecord(log, key) : auditRecord(workspace.store.db, key),
-        )
-        if (!record)
-          throw new CapchainError('unknown_entry', `No entry has the key ${key}`, 'See: capchain audit search')
-        const policy = await workspace.policy().catch(() => undefined)
-        print(options, record, () => explainRecord(record, policy?.hash))
-      }),
-    )
+    .option(...DATABASE)
+    .runsInWorkspace(async (workspace, options, key) => {
+      const record = await withSharedLog(options, async (log) =>
+        log ? sharedRecord(log, key) : auditRecord(workspace.store.db, key),
+      )
+      if (!record) throw new CapchainError('unknown_entry', `No entry has the key ${key}`, 'See: capchain audit search')
+      const policy = await workspace.policy().catch(() => undefined)
+      print(options, record, () => explainRecord(record, policy?.hash))
+    })
 }
 
 function addVerify(audit: Command): void {
@@ -102,10 +88,9 @@ function addVerify(audit: Command): void {
     .argument('[file]', "an export in JSON Lines, or - for standard input (default: this workspace's log)")
     .option('--trust <file>', "the public keys to check with (default: this workspace's)")
     .option('--checkpoint <file>', 'checkpoints that were kept elsewhere, to show a cut tail')
-    .option('--after <sequence>', 'start after this entry', count)
-    .action(
-      action<VerifyOptions>(async (options, file) => (await import('./audit-verify.js')).runVerify(options, file)),
-    )
+    .option('--after <sequence>', 'start after this entry', { parse: count })
+    .option(...DATABASE)
+    .runs(async (options, file) => (await import('./audit-verify.js')).runVerify(options, file))
 }
 
 function addExport(audit: Command): void {
@@ -115,23 +100,20 @@ function addExport(audit: Command): void {
       'audit export --format csv --since 7d > week.csv',
     ]),
   )
-    .addOption(new Option('--format <format>', 'default: by the file name, else jsonl').choices(['jsonl', 'csv']))
+    .option('--format <format>', 'default: by the file name, else jsonl', { choices: ['jsonl', 'csv'] })
     .option('--output <file>', 'a new file (default: standard output)')
-    .action(
-      inWorkspace<FilterOptions & SharedOptions & { format?: 'jsonl' | 'csv'; output?: string }>(
-        async (workspace, options, pattern) => {
-          const { output, format = /\.csv$/i.test(output ?? '') ? 'csv' : 'jsonl' } = options
-          const filter = filterOf(workspace, options, pattern)
-          if (format === 'jsonl') await readyPostQuantum(workspace)
-          await withSharedLog(options, async (shared) => {
-            const meter = progress('Exported', (await (shared ?? workspace.store.audit).head()).sequence)
-            const pieces = exportAudit(workspace, { format, filter, shared, onProgress: meter.step })
-            await (output === undefined ? pipeline(pieces, process.stdout, { end: false }) : writeWhole(output, pieces))
-            meter.end()
-          })
-        },
-      ),
-    )
+    .option(...DATABASE)
+    .runsInWorkspace(async (workspace, options, pattern) => {
+      const { output, format = /\.csv$/i.test(output ?? '') ? 'csv' : 'jsonl' } = options
+      const filter = filterOf(workspace, options, pattern)
+      if (format === 'jsonl') await readyPostQuantum(workspace)
+      await withSharedLog(options, async (shared) => {
+        const meter = progress('Exported', (await (shared ?? workspace.store.audit).head()).sequence)
+        const pieces = exportAudit(workspace, { format, filter, shared, onProgress: meter.step })
+        await (output === undefined ? pipeline(pieces, process.stdout, { end: false }) : writeWhole(output, pieces))
+        meter.end()
+      })
+    })
 }
 
 /** A failed export leaves no half of a file, and an earlier one as it was. */
@@ -161,34 +143,34 @@ async function readyPostQuantum(workspace: Workspace): Promise<void> {
 function addCheckpoint(audit: Command): void {
   define(audit, 'checkpoint', 'print a signed checkpoint of the log as it stands, to keep elsewhere', [
     'audit checkpoint >> /mnt/safe/checkpoints.jsonl',
-  ]).action(
-    inWorkspace<SharedOptions>(async (workspace, options) => {
+  ])
+    .option(...DATABASE)
+    .runsInWorkspace(async (workspace, options) => {
       await readyPostQuantum(workspace)
       const checkpoint = await withSharedLog(options, (shared) => closingCheckpoint(workspace, shared))
       if (!checkpoint) throw invalidInput('The log is empty, so there is nothing to sign')
       console.log(JSON.stringify(checkpoint))
-    }),
-  )
+    })
 }
 
 function addArchive(audit: Command): void {
   define(audit, 'archive', 'move old entries to compressed files now; they can still be searched and verified', [
     'audit archive --keep 7d',
   ])
-    .option('--keep <duration>', 'how much stays in the store; 0 keeps only the newest entry', `${KEEP.days}d`)
-    .action(
-      inWorkspace<{ keep: string }>((workspace, options) => {
-        const until = workspace.clock() - (/^0[dhms]?$/.test(options.keep) ? 0 : parseDuration(options.keep) * 1000)
-        const meter = progress('Archived')
-        const files: Archived[] = []
-        for (let file = archiveOldest(workspace, until); file; file = archiveOldest(workspace, until)) {
-          files.push(file)
-          meter.step(file.last)
-        }
-        workspace.store.db.shrink()
-        meter.end()
-        const lines = files.map(({ file, first, last }) => printable(`Moved entries ${first} to ${last} to ${file}`))
-        print(options, files, () => (files.length > 0 ? lines : [`No entry to move is older than ${options.keep}.`]))
-      }),
-    )
+    .option('--keep <duration>', 'how much stays in the store; 0 keeps only the newest entry', {
+      default: `${KEEP.days}d`,
+    })
+    .runsInWorkspace((workspace, options) => {
+      const until = workspace.clock() - (/^0[dhms]?$/.test(options.keep) ? 0 : parseDuration(options.keep) * 1000)
+      const meter = progress('Archived')
+      const files: Archived[] = []
+      for (let file = archiveOldest(workspace, until); file; file = archiveOldest(workspace, until)) {
+        files.push(file)
+        meter.step(file.last)
+      }
+      workspace.store.db.shrink()
+      meter.end()
+      const lines = files.map(({ file, first, last }) => printable(`Moved entries ${first} to ${last} to ${file}`))
+      print(options, files, () => (files.length > 0 ? lines : [`No entry to move is older than ${options.keep}.`]))
+    })
 }

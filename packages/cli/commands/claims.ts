@@ -1,15 +1,14 @@
-import type { Command } from 'commander'
 import { formatDuration, formatTime, parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { formatRule } from '../../core/rules/rule-text.js'
 import { printable } from '../../guard/display.js'
 import { decide } from '../../guard/doors.js'
 import { loadClaimGranting, loadClaimRevoking, loadHeldRights, loadOutbox } from '../../guard/lazy.js'
-import { type ClaimRevoked, type GrantRequest, type HeldToken, refreshRevocations } from '../../guard/operator.js'
+import { type ClaimRevoked, type HeldToken, refreshRevocations } from '../../guard/operator.js'
 import { HOOK_HINT } from '../../hosts/common/reply.js'
 import { callOfQuestion } from '../../hosts/question.js'
 import { attributesOf, collect, contextOf, jsonArgument } from '../arguments.js'
-import { define, inWorkspace } from '../command.js'
+import { type Command, define } from '../command.js'
 import { timeLeft } from '../describe-chain.js'
 import { paint, print, printDecision, shortId } from '../output.js'
 
@@ -21,61 +20,43 @@ export function register(program: Command): void {
   for (const add of [addCheck, addEvaluate, addGrant, addRevoke, addList]) add(claims)
 }
 
-interface CheckOptions {
-  readonly agent: string
-  readonly resource?: string
-  readonly action?: string
-  readonly tool?: string
-  readonly input?: string
-  readonly context?: string[]
-}
-
 function addCheck(claims: Command): void {
   define(claims, 'check', 'may the agent do this? Spends nothing; exits 0 for yes and 2 for no', [
     'claims check --agent coder-1 --resource file:src/cart.ts --action write',
     'claims check --agent agent-123 --tool swarm_init',
     `claims check --agent main --tool Bash --input '{"command":"npm test"}'`,
   ])
-    .requiredOption('--agent <id>', 'who would do it')
+    .option('--agent <id>', 'who would do it', { required: true })
     .option('--resource <resource>', 'to what; a file is relative to the workspace')
     .option('--action <scope>', 'read, write, execute or admin')
     .option('--tool <name>', 'a tool call, in place of a resource')
     .option('--input <json>', "the tool's arguments")
-    .option('--context <key:value>', 'the context of the call (repeatable)', collect)
+    .option('--context <key:value>', 'the context of the call (repeatable)', { parse: collect })
     .option('--auto-deny', 'refuse what cannot be told; a check never asks, so this is always on')
-    .action(
-      inWorkspace<CheckOptions>(async (workspace, options) => {
-        const { agent, resource, action, tool } = options
-        const input = options.input === undefined ? undefined : jsonArgument(options.input, '--input')
-        const question = { agent, resource, action, tool, input, context: contextOf(options.context) }
-        const decision = await decide(workspace, await callOfQuestion(workspace, question))
-        printDecision(options, decision, () => [`${paint('green', 'allowed')}: ${printable(decision.reason)}`])
-      }),
-    )
+    .runsInWorkspace(async (workspace, options) => {
+      const { agent, resource, action, tool } = options
+      const input = options.input === undefined ? undefined : jsonArgument(options.input, '--input')
+      const question = { agent, resource, action, tool, input, context: contextOf(options.context) }
+      const decision = await decide(workspace, await callOfQuestion(workspace, question))
+      printDecision(options, decision, () => [`${paint('green', 'allowed')}: ${printable(decision.reason)}`])
+    })
 }
 
 function addEvaluate(claims: Command): void {
   define(claims, 'evaluate', 'as check, with JSON in and out', [
     `claims evaluate --request '{"agent":"agent-123","tool":"swarm_init"}'`,
   ])
-    .requiredOption(
+    .option(
       '--request <json>',
       "{agent, tool, input?, context?}, {agent, resource, action}, or a host's permission request; or a file, or -",
+      { required: true },
     )
     .option('--auto-deny', 'as for check')
-    .action(
-      inWorkspace<{ request: string }>(async (workspace, { request }) => {
-        if (/^\s*(?:\$|$)/.test(request)) throw invalidInput('--request holds no request', HOOK_HINT)
-        const decision = await decide(workspace, await callOfQuestion(workspace, jsonArgument(request, '--request')))
-        printDecision({ json: true }, decision, () => [])
-      }),
-    )
-}
-
-interface GrantOptions extends Pick<GrantRequest, 'agent' | 'from' | 'ttl' | 'task'> {
-  readonly claim: string[]
-  readonly resource?: string[]
-  readonly attr?: string[]
+    .runsInWorkspace(async (workspace, { request }) => {
+      if (/^\s*(?:\$|$)/.test(request)) throw invalidInput('--request holds no request', HOOK_HINT)
+      const decision = await decide(workspace, await callOfQuestion(workspace, jsonArgument(request, '--request')))
+      printDecision({ json: true }, decision, () => [])
+    })
 }
 
 function addGrant(claims: Command): void {
@@ -83,41 +64,42 @@ function addGrant(claims: Command): void {
     'claims grant --agent agent-123 --claim scope:write --resource "memory:*"',
     'claims grant --agent agent-123 --claim scope:admin --claim capability:swarm_create --ttl 10m',
   ])
-    .requiredOption('--agent <id>', 'who gets them; a new id makes a new agent')
-    .requiredOption('--claim <claim>', 'scope:, capability:, resource:, role: or context: (repeatable)', collect)
-    .option('--resource <resource>', 'bind the scopes to this (repeatable)', collect)
+    .option('--agent <id>', 'who gets them; a new id makes a new agent', { required: true })
+    .option('--claim <claim>', 'scope:, capability:, resource:, role: or context: (repeatable)', {
+      parse: collect,
+      required: true,
+    })
+    .option('--resource <resource>', 'bind the scopes to this (repeatable)', { parse: collect })
     .option('--from <agent>', 'who gives them (default: the nearest superior that can, else the root)')
-    .option('--ttl <duration>', "how long they last (default: the role's, or 1h)", parseDuration)
+    .option('--ttl <duration>', "how long they last (default: the role's, or 1h)", { parse: parseDuration })
     .option('--task <id>', 'the task that they are for')
-    .option('--attr <name=value>', "state an attribute for the policy's conditions (repeatable)", collect)
-    .action(
-      inWorkspace<GrantOptions>(async (workspace, options) => {
-        const { agent, from, ttl, task } = options
-        const request = {
-          agent,
-          from,
-          ttl,
-          task,
-          claims: options.claim,
-          resources: options.resource,
-          attributes: attributesOf(options.attr),
-        }
-        await refreshRevocations(workspace)
-        const { chain, resolved } = await (await loadClaimGranting()).grantClaims(workspace, request)
-        const { leaf, expires } = chain
-        const giver = resolved.parent?.agent.id
-        const granted = leaf.allow.flatMap(formatRule)
-        print(
-          options,
-          { agent: leaf.agent, id: leaf.id, from: giver, expires: formatTime(expires), claims: granted },
-          () =>
-            [
-              `Granted to ${leaf.agent} by ${giver ?? 'the root'} for ${formatDuration(expires - leaf.notBefore)} (token ${shortId(leaf.id)}):`,
-              ...granted.map((claim) => `  ${claim}`),
-            ].map(printable),
-        )
-      }),
-    )
+    .option('--attr <name=value>', "state an attribute for the policy's conditions (repeatable)", { parse: collect })
+    .runsInWorkspace(async (workspace, options) => {
+      const { agent, from, ttl, task } = options
+      const request = {
+        agent,
+        from,
+        ttl,
+        task,
+        claims: options.claim,
+        resources: options.resource,
+        attributes: attributesOf(options.attr),
+      }
+      await refreshRevocations(workspace)
+      const { chain, resolved } = await (await loadClaimGranting()).grantClaims(workspace, request)
+      const { leaf, expires } = chain
+      const giver = resolved.parent?.agent.id
+      const granted = leaf.allow.flatMap(formatRule)
+      print(
+        options,
+        { agent: leaf.agent, id: leaf.id, from: giver, expires: formatTime(expires), claims: granted },
+        () =>
+          [
+            `Granted to ${leaf.agent} by ${giver ?? 'the root'} for ${formatDuration(expires - leaf.notBefore)} (token ${shortId(leaf.id)}):`,
+            ...granted.map((claim) => `  ${claim}`),
+          ].map(printable),
+      )
+    })
 }
 
 function addRevoke(claims: Command): void {
@@ -125,29 +107,25 @@ function addRevoke(claims: Command): void {
     'claims revoke --agent agent-123 --claim scope:admin',
     'claims revoke --agent coder-1 --claim scope:write --resource "file:docs/**"',
   ])
-    .requiredOption('--agent <id>', 'whom to take it from')
-    .requiredOption('--claim <claim>', 'a claim, or a rule (repeatable)', collect)
+    .option('--agent <id>', 'whom to take it from', { required: true })
+    .option('--claim <claim>', 'a claim, or a rule (repeatable)', { parse: collect, required: true })
     .option('--resource <resource>', 'take a scope on this resource only')
     .option('--reason <text>', 'for the audit log')
-    .action(
-      inWorkspace<{ agent: string; claim: string[]; resource?: string; reason?: string }>(
-        async (workspace, options) => {
-          const { revokeClaims } = await loadClaimRevoking()
-          const revoked = await revokeClaims(
-            workspace,
-            options.agent,
-            options.claim.map((claim) => boundTo(claim, options.resource)),
-            options.reason,
-          )
-          const delivery = await (await loadOutbox()).deliver(workspace)
-          const { describeDelivery } = await import('./revoke.js')
-          const held = revoked.some(({ takenFrom }) => takenFrom.length > 0)
-          print(options, { agent: options.agent, held, revoked, delivery }, () =>
-            [...revoked.map(describeTaken), ...describeDelivery(delivery)].map(printable),
-          )
-        },
-      ),
-    )
+    .runsInWorkspace(async (workspace, options) => {
+      const { revokeClaims } = await loadClaimRevoking()
+      const revoked = await revokeClaims(
+        workspace,
+        options.agent,
+        options.claim.map((claim) => boundTo(claim, options.resource)),
+        options.reason,
+      )
+      const delivery = await (await loadOutbox()).deliver(workspace)
+      const { describeDelivery } = await import('./revoke.js')
+      const held = revoked.some(({ takenFrom }) => takenFrom.length > 0)
+      print(options, { agent: options.agent, held, revoked, delivery }, () =>
+        [...revoked.map(describeTaken), ...describeDelivery(delivery)].map(printable),
+      )
+    })
 }
 
 const describeTaken = ({ agent, claim, takenFrom }: ClaimRevoked): string =>
@@ -163,16 +141,14 @@ function boundTo(claim: string, resource: string | undefined): string {
 
 function addList(claims: Command): void {
   define(claims, 'list', "list an agent's claims, token by token", ['claims list --agent agent-123'])
-    .requiredOption('--agent <id>', 'whose; "main" is the main agent of the session at work')
-    .action(
-      inWorkspace<{ agent: string }>(async (workspace, options) => {
-        const held = await (await loadHeldRights()).listClaims(workspace, options.agent)
-        print(options, held, () => [
-          paint('bold', held.ended === undefined ? held.label : `${held.label} holds nothing. ${held.ended}.`),
-          ...held.tokens.flatMap(describeToken),
-        ])
-      }),
-    )
+    .option('--agent <id>', 'whose; "main" is the main agent of the session at work', { required: true })
+    .runsInWorkspace(async (workspace, options) => {
+      const held = await (await loadHeldRights()).listClaims(workspace, options.agent)
+      print(options, held, () => [
+        paint('bold', held.ended === undefined ? held.label : `${held.label} holds nothing. ${held.ended}.`),
+        ...held.tokens.flatMap(describeToken),
+      ])
+    })
 }
 
 function describeToken({

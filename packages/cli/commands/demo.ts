@@ -1,8 +1,7 @@
 import { createRequire } from 'node:module'
 import path from 'node:path'
-import type { Command } from 'commander'
 import { formatDuration } from '../../core/duration.js'
-import { action, define } from '../command.js'
+import { type Command, define } from '../command.js'
 import { paint, print, table } from '../output.js'
 
 /** The shapes of examples/stage.mjs. */
@@ -21,11 +20,8 @@ interface Act {
 const EXAMPLES = ['delegation.mjs', 'data-team.mjs', 'sandbox.mjs']
 
 export function register(program: Command): void {
-  define(program, 'demo', 'see capchain at work, in a temporary folder; needs no set-up', [
-    'demo',
-    'demo --json',
-  ]).action(
-    action(async (options) => {
+  define(program, 'demo', 'see capchain at work, in a temporary folder; needs no set-up', ['demo', 'demo --json']).runs(
+    async (options) => {
       const acts: Act[] = []
       for (const example of EXAMPLES) acts.push(await play(example))
       const steps = acts.flatMap(({ scenes }) => scenes.flatMap((scene) => scene.steps))
@@ -37,7 +33,7 @@ export function register(program: Command): void {
           : paint('red', `${surprises} of ${steps.length} steps did not go as expected.`),
       ])
       if (surprises > 0) process.exitCode = 2
-    }),
+    },
   )
 }
 

@@ -1,8 +1,7 @@
-import type { Command } from 'commander'
 import { printable } from '../../guard/display.js'
 import type { Finding } from '../../hosts/common/finding.js'
 import type { Diagnosis } from '../../hosts/doctor/doctor.js'
-import { action, define, type GlobalOptions } from '../command.js'
+import { type Command, define, type GlobalOptions } from '../command.js'
 import { paint, print } from '../output.js'
 import { locationOf } from './hook-location.js'
 
@@ -19,23 +18,21 @@ export function register(program: Command): void {
     'doctor --all',
   ])
     .option('--all', 'list every project that is set up, each with its faults')
-    .action(
-      action<{ all?: boolean }>(async (options) => {
-        if (options.all) return listAll(options)
-        const diagnosis = await (await import('../../hosts/doctor/doctor.js')).diagnose(locationOf(options))
-        print(options, diagnosis, () => [
-          ...diagnosis.findings.flatMap(linesOf),
-          ...Object.entries(diagnosis.switches).flatMap(([host, switches]) => [
-            '',
-            `What would switch the hook off in ${host}:`,
-            ...switches.map((text) => `  - ${text}`),
-          ]),
+    .runs(async (options) => {
+      if (options.all) return listAll(options)
+      const diagnosis = await (await import('../../hosts/doctor/doctor.js')).diagnose(locationOf(options))
+      print(options, diagnosis, () => [
+        ...diagnosis.findings.flatMap(linesOf),
+        ...Object.entries(diagnosis.switches).flatMap(([host, switches]) => [
           '',
-          verdictOf(diagnosis),
-        ])
-        if (!diagnosis.ok) process.exitCode = 2
-      }),
-    )
+          `What would switch the hook off in ${host}:`,
+          ...switches.map((text) => `  - ${text}`),
+        ]),
+        '',
+        verdictOf(diagnosis),
+      ])
+      if (!diagnosis.ok) process.exitCode = 2
+    })
 }
 
 async function listAll(options: GlobalOptions): Promise<void> {

@@ -1,29 +1,16 @@
-import type { Command } from 'commander'
 import { printable } from '../../guard/display.js'
 import { locate } from '../../guard/doors.js'
-import { HOST_NAMES, type HostName, hostNamed } from '../../hosts/hosts.js'
-import type { SandboxLevel } from '../../policy/sandbox.js'
-import { action, define, openWorkspace } from '../command.js'
+import { HOST_NAMES, hostNamed } from '../../hosts/hosts.js'
+import { type Command, define, openWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { locationOf } from './hook-location.js'
-import { levelToInstall, sandboxLines, sandboxOption } from './sandbox-level.js'
+import { levelToInstall, SANDBOX, sandboxLines } from './sandbox-level.js'
 
-interface Options {
-  readonly host?: HostName
-  readonly autoDeny?: boolean
-  readonly sandbox?: SandboxLevel
-  readonly global?: boolean
-  readonly managed?: boolean
-}
+const sharedScopeOf = ({ global, managed }: { global?: boolean; managed?: boolean }) =>
+  managed ? 'managed' : global ? 'user' : undefined
 
-const sharedScopeOf = ({ global, managed }: Options) => (managed ? 'managed' : global ? 'user' : undefined)
-
-const withScopes = (command: Command): Command =>
-  command
-    .option('--global', 'in your own settings, for every project')
-    .addOption(
-      command.createOption('--managed', "in Claude Code's managed settings, for every user").conflicts('global'),
-    )
+const GLOBAL = ['--global', 'in your own settings, for every project'] as const
+const MANAGED = ['--managed', "in Claude Code's managed settings, for every user", { conflicts: 'global' }] as const
 
 const installer = () => import('../../hosts/install/install.js')
 const report = () => import('./hook-report.js')
@@ -33,26 +20,25 @@ export function register(program: Command): void {
     'hook install --host claude-code',
     'hook --workspace . < event.json',
   ])
-    .option('--host <name>', HOST_NAMES.join(', '), hostNamed)
+    .option('--host <name>', HOST_NAMES.join(', '), { parse: hostNamed })
     .option('--auto-deny', 'refuse what would be put to the person')
-    .action(
-      action<Options>(async ({ workspace, host, autoDeny }) => {
-        const { runHook } = await import('../../hosts/hook/process.js')
-        await runHook([
-          ...(workspace === undefined ? [] : [`--workspace=${workspace}`]),
-          ...(host ? [`--host=${host}`] : []),
-          ...(autoDeny ? ['--auto-deny'] : []),
-        ])
-      }),
-    )
+    .runs(async ({ workspace, host, autoDeny }) => {
+      const { runHook } = await import('../../hosts/hook/process.js')
+      await runHook([
+        ...(workspace === undefined ? [] : [`--workspace=${workspace}`]),
+        ...(host ? [`--host=${host}`] : []),
+        ...(autoDeny ? ['--auto-deny'] : []),
+      ])
+    })
 
-  withScopes(
-    define(hook, 'install', "add the hook to a host's settings in this project (default: claude-code)", [
-      'hook install',
-      'hook install --global --host gemini',
-    ]).addOption(sandboxOption()),
-  ).action(
-    action<Options>(async (options) => {
+  define(hook, 'install', "add the hook to a host's settings in this project (default: claude-code)", [
+    'hook install',
+    'hook install --global --host gemini',
+  ])
+    .option(...SANDBOX)
+    .option(...GLOBAL)
+    .option(...MANAGED)
+    .runs(async (options) => {
       const { host = 'claude-code', autoDeny } = options
       const scope = sharedScopeOf(options)
       if (scope) return (await import('./init-global.js')).installEverywhere(options, [host], scope)
@@ -67,26 +53,25 @@ export function register(program: Command): void {
       print(options, installed, () =>
         [installedLine(location, installed), ...sandbox, ...nextSteps([installed])].map(printable),
       )
-    }),
-  )
+    })
 
-  define(hook, 'mend', 'make all your hooks work again after Node or capchain has moved', ['hook mend']).action(
-    action(async (options) => {
+  define(hook, 'mend', 'make all your hooks work again after Node or capchain has moved', ['hook mend']).runs(
+    async (options) => {
       const { writeLaunchers } = await import('../../hosts/install/launcher.js')
       const written = writeLaunchers(locate({ workspace: '.' }).stateHome)
       const lines = written.map((file) => printable(`Wrote ${file}, which now runs this Node and capchain`))
       print(options, { written }, () => (lines.length > 0 ? lines : ['There was nothing to mend']))
-    }),
+    },
   )
 
-  withScopes(
-    define(hook, 'uninstall', "take the hook out of a host's settings (default: of every host)", [
-      'hook uninstall',
-      'hook uninstall --global --host gemini',
-    ]),
-  ).action(
+  define(hook, 'uninstall', "take the hook out of a host's settings (default: of every host)", [
+    'hook uninstall',
+    'hook uninstall --global --host gemini',
+  ])
+    .option(...GLOBAL)
+    .option(...MANAGED)
     // It is the last way out of a lock-out, so it needs neither policy nor store.
-    action<Options>(async (options) => {
+    .runs(async (options) => {
       const location = locationOf(options)
       const scope = sharedScopeOf(options)
       const { hostsWithHook, uninstallHook } = await installer()
@@ -101,6 +86,5 @@ export function register(program: Command): void {
         ...(lines.length > 0 ? lines : ['The hook was not installed']),
         ...(isLeft ? ['The one for every project stays. To take it out too: capchain hook uninstall --global'] : []),
       ])
-    }),
-  )
+    })
 }

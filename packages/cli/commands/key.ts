@@ -1,13 +1,11 @@
 import fs from 'node:fs'
 import path from 'node:path'
-import { type Command, Option } from 'commander'
 import { generateKey } from '../../core/crypto/keys.js'
 import { KEY_PURPOSES, type KeyPurpose, toJwks } from '../../core/crypto/trust.js'
 import { parseDuration } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import { printable } from '../../guard/display.js'
-import type { Workspace } from '../../guard/doors.js'
-import { locate } from '../../guard/doors.js'
+import { locate, type Workspace } from '../../guard/doors.js'
 import { loadOutbox } from '../../guard/lazy.js'
 import {
   ensureKey,
@@ -26,7 +24,7 @@ import {
   untrustKey,
   writeKey,
 } from '../../guard/operator.js'
-import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '../command.js'
+import { type Command, define, type GlobalOptions, withWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { commandsElsewhere, describeKeys, describeRotation } from './key-describe.js'
 import { keyContent, writeKeyFile } from './key-files.js'
@@ -37,20 +35,21 @@ interface Options extends GlobalOptions {
   readonly output?: string
   readonly overlap?: string
   readonly private?: boolean
-  readonly compromised?: boolean
 }
 
 const SOURCE = 'a file, - for standard input, or the text'
-const purposeOption = (description: string): Option =>
-  new Option('--purpose <purpose>', description).choices(KEY_PURPOSES)
-const overlapOption = (): Option =>
-  new Option('--overlap <duration>', 'how long the old key still verifies (default: 1d, or while its tokens live)')
+const OVERLAP = [
+  '--overlap <duration>',
+  'how long the old key still verifies (default: 1d, or while its tokens live)',
+] as const
 
-const withKeys = (run: (workspace: Workspace, options: Options, ...args: string[]) => void | Promise<void>) =>
-  inWorkspace<Options>((workspace, options, ...args) => {
+/** A rotation that was cut short is finished first. */
+const withKeys =
+  <Rest extends unknown[]>(action: (workspace: Workspace, ...rest: Rest) => void | Promise<void>) =>
+  (workspace: Workspace, ...rest: Rest) => {
     finishRotation(workspace)
-    return run(workspace, options, ...args)
-  })
+    return action(workspace, ...rest)
+  }
 
 export function register(program: Command): void {
   const key = define(program, 'key', "make, list, rotate and share this machine's keys, and trust others'", [
@@ -66,11 +65,12 @@ function addNew(key: Command): void {
     'key new --purpose approver',
   ])
     .option('--output <file>', 'a new file for the private key (default: one under CAPCHAIN_HOME)')
-    .addOption(new Option('--format <format>', 'of that file').choices(KEY_FORMATS))
-    .addOption(purposeOption("make the workspace's key for this purpose instead").conflicts(['output', 'format']))
-    .action(
-      action<Options>((options) => (options.purpose ? newWorkspaceKey(options, options.purpose) : newFileKey(options))),
-    )
+    .option('--format <format>', 'of that file', { choices: KEY_FORMATS })
+    .option('--purpose <purpose>', "make the workspace's key for this purpose instead", {
+      choices: KEY_PURPOSES,
+      conflicts: ['output', 'format'],
+    })
+    .runs((options) => (options.purpose ? newWorkspaceKey(options, options.purpose) : newFileKey(options)))
 }
 
 function newFileKey(options: Options): void {
@@ -89,21 +89,17 @@ function holdersFolder(): string {
   return folder
 }
 
-function newWorkspaceKey(options: Options, purpose: KeyPurpose): void {
-  const workspace = openWorkspace(options)
-  try {
+const newWorkspaceKey = (options: Options, purpose: KeyPurpose): Promise<void> =>
+  withWorkspace(options, (workspace) => {
     if (workspace.keyring.find(purpose)) {
       throw invalidInput(`There is a ${purpose} key already`, `To replace it: capchain key rotate --purpose ${purpose}`)
     }
     const { publicKey } = ensureKey(workspace, purpose)
     print(options, { key: publicKey, purpose }, () => [publicKey])
-  } finally {
-    workspace.close()
-  }
-}
+  })
 
 function addList(key: Command): void {
-  define(key, 'list', "list this machine's keys and the trusted ones", ['key list']).action(
+  define(key, 'list', "list this machine's keys and the trusted ones", ['key list']).runsInWorkspace(
     withKeys((workspace, options) => {
       const keys = listKeys(workspace)
       print(options, keys, () => describeKeys(keys))
@@ -116,9 +112,9 @@ function addImport(key: Command): void {
     'key import root.pem --purpose root',
   ])
     .argument('<key>', `a JWK, PEM or seed: ${SOURCE}`)
-    .addOption(purposeOption('what it signs').default('root'))
-    .addOption(overlapOption())
-    .action(
+    .option('--purpose <purpose>', 'what it signs', { choices: KEY_PURPOSES, default: 'root' })
+    .option(...OVERLAP)
+    .runsInWorkspace(
       withKeys((workspace, options, source) => rotate(workspace, options, { key: readPrivateKey(keyContent(source)) })),
     )
     // A seed may start with a hyphen, and the usage error would quote it.
@@ -130,10 +126,10 @@ function addRotate(key: Command): void {
     'key rotate --purpose root --overlap 7d',
     'key rotate --purpose root --compromised',
   ])
-    .addOption(purposeOption('which key').default('root'))
-    .addOption(overlapOption().conflicts('compromised'))
+    .option('--purpose <purpose>', 'which key', { choices: KEY_PURPOSES, default: 'root' })
+    .option(...OVERLAP, { conflicts: 'compromised' })
     .option('--compromised', 'revoke the old key at once, with every token that it signed')
-    .action(withKeys((workspace, options) => rotate(workspace, options, { compromised: options.compromised })))
+    .runsInWorkspace(withKeys((workspace, options) => rotate(workspace, options, { compromised: options.compromised })))
 }
 
 async function rotate(workspace: Workspace, options: Options, rotation: Rotation): Promise<void> {
@@ -162,13 +158,11 @@ function addExport(key: Command): void {
     'key export --purpose root --format pem',
     'key export --purpose root --private --output root.jwk',
   ])
-    .addOption(purposeOption('only this purpose (default: all in a JWKS, else root)'))
-    .addOption(
-      new Option('--format <format>', 'default: jwks, or jwk with --private').choices(['jwks', ...KEY_FORMATS]),
-    )
+    .option('--purpose <purpose>', 'only this purpose (default: all in a JWKS, else root)', { choices: KEY_PURPOSES })
+    .option('--format <format>', 'default: jwks, or jwk with --private', { choices: ['jwks', ...KEY_FORMATS] })
     .option('--private', 'with the private half: a secret, which lets anyone sign as this workspace')
     .option('--output <file>', 'a new file (default: standard output)')
-    .action(
+    .runsInWorkspace(
       withKeys(async (workspace, options) => {
         const { output, format = options.private ? 'jwk' : 'jwks' } = options
         const text = format === 'jwks' ? await jwksText(workspace, options) : keyText(workspace, options, format)
@@ -204,9 +198,11 @@ function addTrust(key: Command): void {
     'key trust alice.pem --purpose approver',
   ])
     .argument('<keys>', `a JWKS, JWK, PEM or public key: ${SOURCE}`)
-    .addOption(purposeOption('what a single key is trusted for; of a trust.json, take only these'))
+    .option('--purpose <purpose>', 'what a single key is trusted for; of a trust.json, take only these', {
+      choices: KEY_PURPOSES,
+    })
     .allowUnknownOption()
-    .action(
+    .runsInWorkspace(
       withKeys((workspace, options, source) => {
         const keys = trustKeys(workspace, keyContent(source), options.purpose)
         print(options, keys, () => describeKeys(keys))
@@ -215,7 +211,7 @@ function addTrust(key: Command): void {
   define(key, 'untrust', "stop trusting another's key, or end an old key's overlap now", ['key untrust alice.pem'])
     .argument('<key>', `a public key: ${SOURCE}`)
     .allowUnknownOption()
-    .action(
+    .runsInWorkspace(
       withKeys((workspace, options, source) => {
         const ended = untrustKey(workspace, readPublicKey(keyContent(source)))
         print(options, ended, () => [`The ${ended.purpose} key ${ended.key} is no longer trusted.`])

@@ -1,9 +1,9 @@
-import type { Command } from 'commander'
 import { invalidInput, messageOf } from '../../core/errors.js'
 import { parseUrl } from '../../core/rules/kinds/url-name.js'
 import type { Address } from '../../listener/addressing.js'
 import { readText } from '../../store/files.js'
 import { collect } from '../arguments.js'
+import type { Command, GlobalOptions } from '../command.js'
 
 export interface TlsFlags {
   readonly tlsCert?: string
@@ -16,16 +16,18 @@ export interface ListenFlags extends TlsFlags {
   readonly allowOrigin?: readonly string[]
 }
 
-export const withTlsFlags = (command: Command): Command =>
+export const withTlsFlags = <Options extends GlobalOptions, Args extends unknown[]>(command: Command<Options, Args>) =>
   command
     .option('--tls-cert <file>', 'the certificate chain, in PEM')
     .option('--tls-key <file>', "the certificate's key, in PEM")
 
-export const withListenFlags = (command: Command): Command =>
+export const withListenFlags = <Options extends GlobalOptions, Args extends unknown[]>(
+  command: Command<Options, Args>,
+) =>
   withTlsFlags(command)
     .option('--database <url>', 'PostgreSQL, for several replicas of --listen (or set CAPCHAIN_DATABASE)')
-    .option('--allow-host <name>', 'a further name that clients reach --listen by (repeatable)', collect)
-    .option('--allow-origin <origin>', 'an Origin that may call --listen (repeatable)', collect)
+    .option('--allow-host <name>', 'a further name that clients reach --listen by (repeatable)', { parse: collect })
+    .option('--allow-origin <origin>', 'an Origin that may call --listen (repeatable)', { parse: collect })
 
 export const databaseOf = ({ database }: Pick<ListenFlags, 'database'>): string | undefined =>
   database ?? process.env.CAPCHAIN_DATABASE

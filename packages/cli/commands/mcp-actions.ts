@@ -16,7 +16,7 @@ import { print } from '../output.js'
 import { whileGuarding } from './guarding.js'
 import { addressOf, databaseOf, headersOf, type ListenFlags, webAddress } from './listening.js'
 
-export interface McpOptions extends GlobalOptions, ListenFlags {
+interface McpOptions extends GlobalOptions, ListenFlags {
   readonly name?: string
   readonly agent?: string
   readonly url?: string

@@ -5,11 +5,13 @@ import { type GlobalOptions, openWorkspace } from '../command.js'
 import { print } from '../output.js'
 import { webAddress } from './listening.js'
 
-export interface SignInOptions extends GlobalOptions, Omit<signIns.LoginOptions, 'clientSecret' | 'onLink'> {
+interface ServerOptions extends GlobalOptions {
   readonly url?: string
 }
 
-export async function login(options: SignInOptions): Promise<void> {
+export async function login(
+  options: ServerOptions & Omit<signIns.LoginOptions, 'clientSecret' | 'onLink'>,
+): Promise<void> {
   const { file, url } = subjectOf(options)
   const { server, authorizationServer, scope, grant, tokens } = await signIns.login(file, url, {
     ...options,
@@ -32,7 +34,7 @@ export async function login(options: SignInOptions): Promise<void> {
   ])
 }
 
-export async function logout(options: SignInOptions): Promise<void> {
+export async function logout(options: ServerOptions): Promise<void> {
   const { file } = subjectOf(options)
   const { wasSignedIn, revoked } = await signIns.logout(file)
   print(options, { server: file.server, wasSignedIn, revoked }, () => [
@@ -41,7 +43,7 @@ export async function logout(options: SignInOptions): Promise<void> {
   ])
 }
 
-function subjectOf(options: SignInOptions): { file: SignInFile; url: URL } {
+function subjectOf(options: ServerOptions): { file: SignInFile; url: URL } {
   const url = webAddress('--url', options.url ?? '')
   // Opening it shows that the project is set up here.
   const workspace = openWorkspace(options)

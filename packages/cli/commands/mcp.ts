@@ -1,16 +1,9 @@
-import type { Command } from 'commander'
 import { collect, count } from '../arguments.js'
-import { action, define } from '../command.js'
+import { type Command, define } from '../command.js'
 import { withListenFlags } from './listening.js'
-import type { McpOptions } from './mcp-actions.js'
-import type { SignInOptions } from './mcp-sign-in.js'
 
-/** Commander gives a variadic argument as one list. */
-const lazily = (name: 'guard' | 'draft') =>
-  action<McpOptions>(async (options, ...words) => (await import('./mcp-actions.js'))[name](options, words.flat()))
-
-const signingIn = (name: 'login' | 'logout') =>
-  action<SignInOptions>(async (options) => (await import('./mcp-sign-in.js'))[name](options))
+const actions = () => import('./mcp-actions.js')
+const signIn = () => import('./mcp-sign-in.js')
 
 export function register(program: Command): void {
   const mcp = define(program, 'mcp', 'put an MCP server behind capchain', [
@@ -23,18 +16,18 @@ export function register(program: Command): void {
     .option('--name <name>', "the server's name in rules, as in tool:mcp__NAME__TOOL")
     .option('--agent <id>', 'who calls, when neither a presentation nor the hook says')
     .option('--url <url>', 'guard a Streamable HTTP server')
-    .option('--header <header>', 'send "Name: value" to --url; $VARIABLE is filled in (repeatable)', collect)
+    .option('--header <header>', 'send "Name: value" to --url; $VARIABLE is filled in (repeatable)', { parse: collect })
     .option('--sign', '--url is another guard: sign each request for --agent, and let that guard decide')
     .option('--listen <[host:]port>', 'serve Streamable HTTP at /mcp; every request needs a presentation')
     .option('--audience <name>', 'what presentations must be signed for (default: the name)')
-    .option('--context <key:value>', 'the context that calls are made in (repeatable)', collect)
-  withListenFlags(mcp).action(lazily('guard'))
+    .option('--context <key:value>', 'the context that calls are made in (repeatable)', { parse: collect })
+  withListenFlags(mcp).runs(async (options, server) => (await actions()).guard(options, server))
   define(mcp, 'draft', 'print "tools:" lines for the policy, from a server\'s list of tools', [
     'mcp draft --name db -- node server.js',
     'mcp draft --name tracker --url https://tracker.example.com/mcp',
   ])
     .argument('[server...]', 'the command of a stdio server, after --')
-    .action(lazily('draft'))
+    .runs(async (options, server) => (await actions()).draft(options, server))
   define(mcp, 'login', 'sign this project in to the OAuth-protected server at --url', [
     'mcp login --url https://tracker.example.com/mcp',
     'mcp login --url https://tracker.example.com/mcp --client-id my-app --port 8932',
@@ -44,9 +37,9 @@ export function register(program: Command): void {
     .option('--client-id <id>', 'a client that you registered; set CAPCHAIN_CLIENT_SECRET if it has a secret')
     .option('--client-credentials', 'sign in as that client, with no person and no browser')
     .option('--issuer <url>', 'the authorization server to expect; needed with a secret')
-    .option('--port <n>', 'of the redirect address, on 127.0.0.1; 0 takes a free one', count, 0)
-    .action(signingIn('login'))
+    .option('--port <n>', 'of the redirect address, on 127.0.0.1; 0 takes a free one', { parse: count, default: 0 })
+    .runs(async (options) => (await signIn()).login(options))
   define(mcp, 'logout', "delete this project's tokens for --url, and have them revoked", [
     'mcp logout --url https://tracker.example.com/mcp',
-  ]).action(signingIn('logout'))
+  ]).runs(async (options) => (await signIn()).logout(options))
 }

@@ -1,7 +1,6 @@
-import type { Command } from 'commander'
 import { formatTime, parseDuration } from '../../core/duration.js'
 import { pause } from '../../guard/operator.js'
-import { define, inWorkspace } from '../command.js'
+import { type Command, define } from '../command.js'
 import { print } from '../output.js'
 
 export function register(program: Command): void {
@@ -11,12 +10,10 @@ export function register(program: Command): void {
   ])
     .argument('<duration>', 'at most 24h, or "off" to enforce again now')
     .option('--reason <text>', 'for the audit log')
-    .action(
-      inWorkspace<{ reason?: string }>((workspace, options, duration) => {
-        const seconds = /^(?:off|0s?)$/.test(duration) ? 0 : parseDuration(duration)
-        const until = formatTime(pause(workspace, seconds, options.reason))
-        const paused = `Paused until ${until}. Revocations and protected files still hold. To end it early: capchain pause off`
-        print(options, { paused: seconds > 0, until }, () => [seconds > 0 ? paused : 'Enforcing.'])
-      }),
-    )
+    .runsInWorkspace((workspace, options, duration) => {
+      const seconds = /^(?:off|0s?)$/.test(duration) ? 0 : parseDuration(duration)
+      const until = formatTime(pause(workspace, seconds, options.reason))
+      const paused = `Paused until ${until}. Revocations and protected files still hold. To end it early: capchain pause off`
+      print(options, { paused: seconds > 0, until }, () => [seconds > 0 ? paused : 'Enforcing.'])
+    })
 }

@@ -9,11 +9,7 @@ import { type Statement, statementsOf } from '../../policy/statements.js'
 import { type GlobalOptions, locationOf } from '../command.js'
 import { paint, print } from '../output.js'
 
-export interface ShowFlags extends GlobalOptions {
-  readonly role?: string
-}
-
-export function show(options: ShowFlags): void {
+export function show(options: GlobalOptions & { readonly role?: string }): void {
   const location = locationOf(options)
   const load = ([layer, folder]: [string, string]) => ({
     layer,

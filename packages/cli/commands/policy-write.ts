@@ -22,14 +22,14 @@ import { counted, print } from '../output.js'
 import { problemLines, problemsIn } from './policy-check.js'
 import { inSections } from './policy-show.js'
 
-export interface WriteFlags extends GlobalOptions {
+interface WriteFlags extends GlobalOptions {
   readonly write?: boolean
 }
-export interface ImportFlags extends WriteFlags {
+interface ImportFlags extends WriteFlags {
   readonly settings?: string[]
   readonly keepMain?: boolean
 }
-export interface SuggestFlags extends WriteFlags {
+interface SuggestFlags extends WriteFlags {
   readonly since?: string
   readonly add?: boolean
   readonly exact?: boolean

@@ -1,8 +1,5 @@
-import type { Command } from 'commander'
-import { action, define, inWorkspace } from '../command.js'
+import { type Command, define } from '../command.js'
 import { print } from '../output.js'
-import type { ShowFlags } from './policy-show.js'
-import type { ImportFlags, SuggestFlags, WriteFlags } from './policy-write.js'
 
 export function register(program: Command): void {
   const policy = define(program, 'policy', 'show, check, test, upgrade, import or suggest a policy', ['policy check'])
@@ -12,25 +9,25 @@ export function register(program: Command): void {
     'policy show --role coder',
   ])
     .option('--role <name>', 'only what binds this role')
-    .action(action<ShowFlags>(async (options) => (await import('./policy-show.js')).show(options)))
+    .runs(async (options) => (await import('./policy-show.js')).show(options))
 
   define(policy, 'upgrade', 'show what the latest presets would change; your own edits stay', [
     'policy upgrade',
     'policy upgrade --write',
   ])
     .option('--write', WRITE)
-    .action(action<WriteFlags>(async (options) => (await import('./policy-write.js')).upgrade(options)))
+    .runs(async (options) => (await import('./policy-write.js')).upgrade(options))
 
   define(policy, 'check', 'report mistakes, each with its file and line; exits with 2 on an error', [
     'policy check',
-  ]).action(action(async (options) => (await import('./policy-check.js')).check(options)))
+  ]).runs(async (options) => (await import('./policy-check.js')).check(options))
 
   define(policy, 'test', 'run your own expected decisions; no real agent is touched', [
     'policy test',
     'policy test policy-tests/*.yaml',
   ])
     .argument('[files...]', 'default: .capchain/policy.test.yaml')
-    .action(action(async (options, ...files) => (await import('./policy-test.js')).test(options, files.flat())))
+    .runs(async (options, files) => (await import('./policy-test.js')).test(options, files))
 
   define(policy, 'import', "print the policy with Claude Code's permissions and agents as roles", [
     'policy import',
@@ -40,7 +37,7 @@ export function register(program: Command): void {
     .option('--settings <files...>', 'default: .claude/settings.json')
     .option('--keep-main', "take the settings' denies, and leave what the main role is allowed")
     .option('--write', WRITE)
-    .action(action<ImportFlags>(async (options) => (await import('./policy-write.js')).importPolicy(options)))
+    .runs(async (options) => (await import('./policy-write.js')).importPolicy(options))
 
   define(policy, 'suggest', 'print a narrow policy that admits what each role did, from the audit log', [
     'policy suggest',
@@ -51,18 +48,10 @@ export function register(program: Command): void {
     .option('--exact', 'list what was done even where the work was so varied that a list will not last')
     .option('--since <duration>', 'only calls this recent, such as 7d')
     .option('--write', WRITE)
-    .action(
-      inWorkspace<SuggestFlags>(async (workspace, options) =>
-        (await import('./policy-write.js')).suggest(workspace, options),
-      ),
-    )
+    .runsInWorkspace(async (workspace, options) => (await import('./policy-write.js')).suggest(workspace, options))
 
-  define(policy, 'schema', 'print the JSON Schema for editors', [
-    'policy schema > .capchain/policy.schema.json',
-  ]).action(
-    action(async () =>
-      print({ json: true }, (await import('../../policy/json-schema.js')).policyJsonSchema(), () => []),
-    ),
+  define(policy, 'schema', 'print the JSON Schema for editors', ['policy schema > .capchain/policy.schema.json']).runs(
+    async () => print({ json: true }, (await import('../../policy/json-schema.js')).policyJsonSchema(), () => []),
   )
 }
 

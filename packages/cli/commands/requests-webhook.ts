@@ -1,8 +1,7 @@
 import { isatty } from 'node:tty'
-import type { Command } from 'commander'
 import { notifySoon, removeWebhook, sendTest, sendWaiting, setWebhook } from '../../guard/operator.js'
 import { textOrFile } from '../arguments.js'
-import { define, inWorkspace } from '../command.js'
+import { type Command, define } from '../command.js'
 import { print } from '../output.js'
 
 const MOST_ADDRESS_BYTES = 8192
@@ -16,34 +15,32 @@ export function registerWebhook(requests: Command): void {
   define(webhook, 'set', 'read the address from standard input, and print a new signing secret', [
     'requests webhook set',
     'requests webhook set < address.txt',
-  ]).action(
-    inWorkspace(async (workspace, options) => {
-      const { secret } = setWebhook(workspace, (await readAddress()).trim())
-      print(options, { secret }, () => [
-        'The webhook is set. Slack needs nothing more. A program checks the signatures with this secret:',
-        `\n  ${secret}\n`,
-        'To try it: capchain requests webhook test',
-      ])
-      notifySoon(workspace)
-    }),
-  )
+  ]).runsInWorkspace(async (workspace, options) => {
+    const { secret } = setWebhook(workspace, (await readAddress()).trim())
+    print(options, { secret }, () => [
+      'The webhook is set. Slack needs nothing more. A program checks the signatures with this secret:',
+      `\n  ${secret}\n`,
+      'To try it: capchain requests webhook test',
+    ])
+    notifySoon(workspace)
+  })
 
-  define(webhook, 'test', 'send a test message', ['requests webhook test']).action(
-    inWorkspace(async (workspace, options) => {
+  define(webhook, 'test', 'send a test message', ['requests webhook test']).runsInWorkspace(
+    async (workspace, options) => {
       await sendTest(workspace)
       print(options, { delivered: true }, () => ['The test message was delivered.'])
-    }),
+    },
   )
 
   define(webhook, 'send', 'send the requests that wait, with retries; capchain starts this by itself', [
     'requests webhook send',
-  ]).action(inWorkspace(sendWaiting))
+  ]).runsInWorkspace(sendWaiting)
 
-  define(webhook, 'remove', 'forget the address and its secret', ['requests webhook remove']).action(
-    inWorkspace(({ location }, options) => {
+  define(webhook, 'remove', 'forget the address and its secret', ['requests webhook remove']).runsInWorkspace(
+    ({ location }, options) => {
       removeWebhook(location)
       print(options, { removed: true }, () => ['This project has no webhook now.'])
-    }),
+    },
   )
 }
 

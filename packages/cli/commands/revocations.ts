@@ -1,4 +1,3 @@
-import type { Command } from 'commander'
 import { setBackend } from '../../core/crypto/ed25519.js'
 import { refusalOf } from '../../core/decision.js'
 import { formatTime, parseDuration } from '../../core/duration.js'
@@ -21,7 +20,7 @@ import { explain } from '../../hosts/common/reply.js'
 import { writeAtomically } from '../../store/files.js'
 import { StoredLog } from '../../store/revocation-log.js'
 import { count } from '../arguments.js'
-import { define, type GlobalOptions, inWorkspace } from '../command.js'
+import { type Command, define, type GlobalOptions } from '../command.js'
 import { print, table } from '../output.js'
 import { describeDelivery } from './revoke.js'
 import { stopSignal } from './serve-signals.js'
@@ -42,10 +41,10 @@ export function register(program: Command): void {
   define(group, 'publish', 'write a signed list, for a static host or an air gap', [
     'revocations publish --out list.txt',
   ])
-    .requiredOption('--out <file>', 'where to write it')
-    .option('--ttl <time>', 'how long the list is good for', '24h')
-    .option('--after <n>', 'only the entries above this sequence number', count)
-    .action(inWorkspace(publish))
+    .option('--out <file>', 'where to write it', { required: true })
+    .option('--ttl <time>', 'how long the list is good for', { default: '24h' })
+    .option('--after <n>', 'only the entries above this sequence number', { parse: count })
+    .runsInWorkspace(publish)
   define(group, 'sync', 'take in a list, and send what is queued', [
     'revocations sync',
     'revocations sync --watch',
@@ -54,30 +53,24 @@ export function register(program: Command): void {
     .option('--from <source>', 'a file or a URL (default: the source that is followed)')
     .option(...PUBLISHER)
     .option('--watch', 'stay running, and take in each change as it happens')
-    .action(
-      inWorkspace<SyncOptions & { watch?: boolean }>((workspace, options) =>
-        (options.watch ? watch : syncOnce)(workspace, options),
-      ),
-    )
+    .runsInWorkspace((workspace, options) => (options.watch ? watch : syncOnce)(workspace, options))
   define(group, 'follow', 'keep up with a source, and refuse calls while its list is out of date', [
     'revocations follow https://revocations.example.org --publisher KEY',
   ])
     .argument('<source>', "a service's URL, or a list's URL or file")
     .option(...PUBLISHER)
-    .action(
-      inWorkspace<SyncOptions>(async (workspace, options, from) => {
-        await report(workspace, options, await follow(workspace, { ...options, from }))
-      }),
-    )
-  define(group, 'unfollow', 'stop following; what was revoked stays revoked', ['revocations unfollow']).action(
-    inWorkspace((workspace, options) => {
+    .runsInWorkspace(async (workspace, options, from) => {
+      await report(workspace, options, await follow(workspace, { ...options, from }))
+    })
+  define(group, 'unfollow', 'stop following; what was revoked stays revoked', ['revocations unfollow']).runsInWorkspace(
+    (workspace, options) => {
       const source = unfollow(workspace)
       print(options, { source }, () => [printable(source ? `No longer following ${source}` : 'Nothing was followed.')])
-    }),
+    },
   )
   define(group, 'list', 'show what is revoked, newest first', ['revocations list --limit 20'])
-    .option('--limit <n>', 'how many entries to show', count, 1000)
-    .action(inWorkspace(list))
+    .option('--limit <n>', 'how many entries to show', { parse: count, default: 1000 })
+    .runsInWorkspace(list)
 }
 
 async function publish(workspace: Workspace, options: PublishOptions): Promise<void> {

@@ -1,4 +1,3 @@
-import type { Command } from 'commander'
 import { invalidInput } from '../../core/errors.js'
 import { formatPerson } from '../../core/verify/person.js'
 import { printable } from '../../guard/display.js'
@@ -7,7 +6,7 @@ import type { RevocationTarget } from '../../guard/operator.js'
 import { deliver, type Revoked, readPublicKey, revoke } from '../../guard/operator.js'
 import type { Delivery } from '../../list-client/delivery.js'
 import { textOrFile } from '../arguments.js'
-import { define, inWorkspace } from '../command.js'
+import { type Command, define } from '../command.js'
 import { labelsIn, print } from '../output.js'
 import { keyContent } from './key-files.js'
 
@@ -28,22 +27,20 @@ export function register(program: Command): void {
     .option('--person <subject>', 'every agent that acts for a person, until they sign in again')
     .option('--issuer <url>', "that person's issuer (default: the policy's only one)")
     .option('--reason <text>', 'for the audit log')
-    .action(
-      inWorkspace<Options>(async (workspace, options) => {
-        const target = await targetOf(workspace, options)
-        const revoked = revoke(workspace, target, options.reason)
-        const delivery = await deliver(workspace, revoked.named)
-        const { cutOff, narrowed, entries, auditKey } = revoked
-        print(options, { cutOff, narrowed, entries, auditKey, delivery }, () =>
-          [
-            ...describe(workspace, revoked),
-            ...personNote(target),
-            ...describeDelivery(delivery),
-            ...rotationFor(workspace, target),
-          ].map(printable),
-        )
-      }),
-    )
+    .runsInWorkspace(async (workspace, options) => {
+      const target = await targetOf(workspace, options)
+      const revoked = revoke(workspace, target, options.reason)
+      const delivery = await deliver(workspace, revoked.named)
+      const { cutOff, narrowed, entries, auditKey } = revoked
+      print(options, { cutOff, narrowed, entries, auditKey, delivery }, () =>
+        [
+          ...describe(workspace, revoked),
+          ...personNote(target),
+          ...describeDelivery(delivery),
+          ...rotationFor(workspace, target),
+        ].map(printable),
+      )
+    })
 }
 
 async function targetOf(workspace: Workspace, options: Options): Promise<RevocationTarget> {

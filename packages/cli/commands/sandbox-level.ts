@@ -1,14 +1,14 @@
-import { Option } from 'commander'
 import { invalidInput } from '../../core/errors.js'
 import type { Location } from '../../guard/doors.js'
 import { examine } from '../../hosts/common/finding.js'
 import type { HostName } from '../../hosts/hosts.js'
 import { SANDBOX_LEVELS, type SandboxLevel } from '../../policy/sandbox.js'
 
-export const sandboxOption = (): Option =>
-  new Option('--sandbox <level>', 'how commands are confined (default: as chosen before, or else full)').choices(
-    SANDBOX_LEVELS.toReversed(),
-  )
+export const SANDBOX = [
+  '--sandbox <level>',
+  'how commands are confined (default: as chosen before, or else full)',
+  { choices: SANDBOX_LEVELS.toReversed() },
+] as const
 
 /** The level that the person chose when installing the hook for Claude Code, if they have. */
 export async function chosenLevel(location: Location): Promise<SandboxLevel | undefined> {

@@ -1,14 +1,9 @@
-import type { Command } from 'commander'
 import { formatDuration } from '../../core/duration.js'
 import { printable } from '../../guard/display.js'
 import { loadSandboxApprovals, loadSandboxShow } from '../../guard/lazy.js'
-import { define, inWorkspace } from '../command.js'
+import { type Command, define } from '../command.js'
 import { print } from '../output.js'
 import { chosenLevel } from './sandbox-level.js'
-
-interface Options {
-  readonly agent: string
-}
 
 const LEVELS = {
   full: 'full: the kernel holds programs to all of this',
@@ -22,29 +17,25 @@ export function register(program: Command): void {
   ])
 
   define(sandbox, 'show', "print what an agent's programs can read, write and reach", ['sandbox show --agent coder-1'])
-    .requiredOption('--agent <id>', 'the agent')
-    .action(
-      inWorkspace<Options>(async (workspace, options) => {
-        const { planOfAgent } = await loadSandboxShow()
-        const { describePlan } = await import('../../sandbox/plan/describe.js')
-        const level = (await chosenLevel(workspace.location)) ?? 'full'
-        const plan = await planOfAgent(workspace, options.agent, { env: process.env })
-        const lines = () => [`Level ${LEVELS[level]}.`, ...describePlan(plan, workspace.location.root)]
-        print(options, { agent: options.agent, level, ...plan }, () => lines().map(printable))
-      }),
-    )
+    .option('--agent <id>', 'the agent', { required: true })
+    .runsInWorkspace(async (workspace, options) => {
+      const { planOfAgent } = await loadSandboxShow()
+      const { describePlan } = await import('../../sandbox/plan/describe.js')
+      const level = (await chosenLevel(workspace.location)) ?? 'full'
+      const plan = await planOfAgent(workspace, options.agent, { env: process.env })
+      const lines = () => [`Level ${LEVELS[level]}.`, ...describePlan(plan, workspace.location.root)]
+      print(options, { agent: options.agent, level, ...plan }, () => lines().map(printable))
+    })
 
   define(sandbox, 'approve', 'let one command of an agent run once with no sandbox, on the record', [
     "sandbox approve --agent coder-1 'docker compose up -d'",
   ])
-    .requiredOption('--agent <id>', 'the agent')
+    .option('--agent <id>', 'the agent', { required: true })
     .argument('<command>', 'the whole line, exactly as the agent will write it')
-    .action(
-      inWorkspace<Options>(async (workspace, options, command) => {
-        const { APPROVAL_SECONDS, approveRunOutside } = await loadSandboxApprovals()
-        const key = await approveRunOutside(workspace, options.agent, command)
-        const line = `Within ${formatDuration(APPROVAL_SECONDS)}, ${options.agent} may run that line once with all of your rights (${key})`
-        print(options, { agent: options.agent, audit_key: key }, () => [printable(line)])
-      }),
-    )
+    .runsInWorkspace(async (workspace, options, command) => {
+      const { APPROVAL_SECONDS, approveRunOutside } = await loadSandboxApprovals()
+      const key = await approveRunOutside(workspace, options.agent, command)
+      const line = `Within ${formatDuration(APPROVAL_SECONDS)}, ${options.agent} may run that line once with all of your rights (${key})`
+      print(options, { agent: options.agent, audit_key: key }, () => [printable(line)])
+    })
 }

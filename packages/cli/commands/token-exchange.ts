@@ -1,4 +1,3 @@
-import type { Command } from 'commander'
 import { generateKey } from '../../core/crypto/keys.js'
 import { formatTime } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
@@ -7,14 +6,9 @@ import type { Workspace } from '../../guard/doors.js'
 import { loadExchange, loadTokens } from '../../guard/lazy.js'
 import { type ExchangeOptions, readPublicKey } from '../../guard/operator.js'
 import { textOrFile } from '../arguments.js'
-import { define, inWorkspace } from '../command.js'
+import { type Command, define } from '../command.js'
 import { print } from '../output.js'
 import { keyContent } from './key-files.js'
-
-interface Options extends ExchangeOptions {
-  readonly agent: string
-  readonly url?: string
-}
 
 export function addExchange(token: Command): void {
   define(token, 'exchange', "trade a person's OpenID Connect ID token for a token that acts for them", [
@@ -22,27 +16,25 @@ export function addExchange(token: Command): void {
     'token exchange - --agent lead --url https://capchain.example.com',
   ])
     .argument('<file>', 'a file with the ID token, or - for standard input')
-    .requiredOption('--agent <id>', "who gets it; without --url, this person's live agent is renewed")
+    .option('--agent <id>', "who gets it; without --url, this person's live agent is renewed", { required: true })
     .option('--role <role>', "one of the person's roles (default: the first in the policy)")
     .option('--audience <name>', 'hold only at this verifier')
     .option('--holder <key>', "the agent's own public key, or its file, so that no private key is made or kept here")
     .option('--url <url>', "ask this service, in place of this workspace's policy and root")
-    .action(
-      inWorkspace<Options>(async (workspace, options, file) => {
-        const idToken = textOrFile(file).trim()
-        if (idToken === file) throw invalidInput('There is no such file', 'An ID token is a secret: give a file, or -.')
-        const { agent, role, audience, url } = options
-        const holder = options.holder === undefined ? undefined : readPublicKey(keyContent(options.holder))
-        const wanted = { agent, role, audience, holder }
-        const { token, leaf, person, expires } = await (url === undefined ? here : at(url))(workspace, idToken, wanted)
-        print(options, { agent, id: leaf.id, role: leaf.role, person, expires: formatTime(expires), token }, () => [
-          token,
-        ])
-      }),
-    )
+    .runsInWorkspace(async (workspace, options, file) => {
+      const idToken = textOrFile(file).trim()
+      if (idToken === file) throw invalidInput('There is no such file', 'An ID token is a secret: give a file, or -.')
+      const { agent, role, audience, url } = options
+      const holder = options.holder === undefined ? undefined : readPublicKey(keyContent(options.holder))
+      const wanted = { agent, role, audience, holder }
+      const { token, leaf, person, expires } = await (url === undefined ? here : at(url))(workspace, idToken, wanted)
+      print(options, { agent, id: leaf.id, role: leaf.role, person, expires: formatTime(expires), token }, () => [
+        token,
+      ])
+    })
 }
 
-type Exchange = (workspace: Workspace, idToken: string, wanted: Options) => Promise<Chain>
+type Exchange = (workspace: Workspace, idToken: string, wanted: ExchangeOptions & { agent: string }) => Promise<Chain>
 
 const here: Exchange = async (workspace, idToken, wanted) =>
   (await (await loadExchange()).exchange(workspace, idToken, wanted)).chain

@@ -1,4 +1,3 @@
-import { type Command, Option } from 'commander'
 import { formatTime } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import type { Holder } from '../../core/mint/holder.js'
@@ -7,7 +6,7 @@ import type { Workspace } from '../../guard/doors.js'
 import { loadJwt, loadTokens } from '../../guard/lazy.js'
 import { readPrivateKey, refreshRevocations } from '../../guard/operator.js'
 import { jsonArgument, TOKEN_HELP, textOrFile } from '../arguments.js'
-import { define, inWorkspace } from '../command.js'
+import { type Command, define } from '../command.js'
 import { print, shortId } from '../output.js'
 import { keyContent } from './key-files.js'
 
@@ -16,9 +15,9 @@ interface Choice {
   readonly id?: string
 }
 
-const choosing = (command: Command): Command =>
+const choosing = (command: Command) =>
   command
-    .requiredOption('--agent <id>', 'whose token')
+    .option('--agent <id>', 'whose token', { required: true })
     .option('--id <token id>', 'which one, if it holds several (default: its first)')
 
 async function chosenHolder(workspace: Workspace, { agent, id = '' }: Choice): Promise<Holder> {
@@ -28,13 +27,6 @@ async function chosenHolder(workspace: Workspace, { agent, id = '' }: Choice): P
   throw invalidInput(`${agent} holds no live token ${id}`, 'See its tokens with: capchain claims list')
 }
 
-interface ExportOptions extends Choice {
-  readonly credential?: boolean
-  readonly jwt?: boolean
-  readonly audience?: string
-  readonly ttl?: string
-}
-
 export function addExport(token: Command): void {
   choosing(
     define(token, 'export', "print an agent's current token", [
@@ -42,30 +34,26 @@ export function addExport(token: Command): void {
       'token export --agent lead --credential > lead.secret',
     ]),
   )
-    .addOption(
-      new Option('--credential', 'with its private key: a secret, which lets anyone act as the agent').conflicts('jwt'),
-    )
+    .option('--credential', 'with its private key: a secret, which lets anyone act as the agent', { conflicts: 'jwt' })
     .option('--jwt', 'as a standard JWT that lives a few minutes and cannot be revoked')
     .option('--audience <name>', "the JWT's audience")
     .option('--ttl <duration>', "the JWT's life (default: 2m; at most 5m)")
-    .action(
-      inWorkspace<ExportOptions>(async (workspace, options) => {
-        if (options.jwt) {
-          const jwt = await (await loadJwt()).exportJwt(workspace, options.agent, options)
-          return print(options, { jwt }, () => [jwt])
-        }
-        if (options.audience !== undefined || options.ttl !== undefined) {
-          throw invalidInput('--audience and --ttl go with --jwt', 'To narrow a token, mint one below it with --from.')
-        }
-        const holder = await chosenHolder(workspace, options)
-        const { agent, id } = holder
-        const [form, text] = options.credential ? ['credential', holder.credential] : ['token', holder.token]
-        if (options.credential) {
-          workspace.record({ event: 'operator', decision: 'grant', reason: 'Exported a credential', agent, link: id })
-        }
-        print(options, { agent, id, expires: formatTime(holder.chain.expires), [form]: text }, () => [text])
-      }),
-    )
+    .runsInWorkspace(async (workspace, options) => {
+      if (options.jwt) {
+        const jwt = await (await loadJwt()).exportJwt(workspace, options.agent, options)
+        return print(options, { jwt }, () => [jwt])
+      }
+      if (options.audience !== undefined || options.ttl !== undefined) {
+        throw invalidInput('--audience and --ttl go with --jwt', 'To narrow a token, mint one below it with --from.')
+      }
+      const holder = await chosenHolder(workspace, options)
+      const { agent, id } = holder
+      const [form, text] = options.credential ? ['credential', holder.credential] : ['token', holder.token]
+      if (options.credential) {
+        workspace.record({ event: 'operator', decision: 'grant', reason: 'Exported a credential', agent, link: id })
+      }
+      print(options, { agent, id, expires: formatTime(holder.chain.expires), [form]: text }, () => [text])
+    })
 }
 
 export function addImport(token: Command): void {
@@ -76,18 +64,16 @@ export function addImport(token: Command): void {
     .argument('<token>', `a credential, or a token with --key: ${TOKEN_HELP}`)
     .option('--key <file>', "the holder's private key")
     .option('--agent <id>', "keep it under this name (default: the token's own)")
-    .action(
-      inWorkspace<{ key?: string; agent?: string }>(async (workspace, options, argument) => {
-        const key = options.key === undefined ? undefined : readPrivateKey(keyContent(options.key))
-        const { Holder } = await import('../../core/mint/holder.js')
-        const holder = Holder.from(textOrFile(argument), { key })
-        const { agent = holder.agent } = options
-        await refreshRevocations(workspace)
-        const imported = (await loadTokens()).importToken(workspace, holder, agent)
-        const line = imported ? `Imported ${shortId(holder.id)} for ${agent}` : `${shortId(holder.id)} is here already`
-        print(options, { agent, id: holder.id, imported }, () => [printable(line)])
-      }),
-    )
+    .runsInWorkspace(async (workspace, options, argument) => {
+      const key = options.key === undefined ? undefined : readPrivateKey(keyContent(options.key))
+      const { Holder } = await import('../../core/mint/holder.js')
+      const holder = Holder.from(textOrFile(argument), { key })
+      const { agent = holder.agent } = options
+      await refreshRevocations(workspace)
+      const imported = (await loadTokens()).importToken(workspace, holder, agent)
+      const line = imported ? `Imported ${shortId(holder.id)} for ${agent}` : `${shortId(holder.id)} is here already`
+      print(options, { agent, id: holder.id, imported }, () => [printable(line)])
+    })
 }
 
 export function addPresent(token: Command): void {
@@ -97,16 +83,14 @@ export function addPresent(token: Command): void {
       example,
     ]),
   )
-    .requiredOption('--audience <name>', 'the verifier that it is for')
-    .requiredOption('--request <json>', 'the call, exactly as the verifier will see it')
-    .action(
-      inWorkspace<Choice & { audience: string; request: string }>(async (workspace, options) => {
-        const holder = await chosenHolder(workspace, options)
-        const presentation = await holder.present({
-          audience: options.audience,
-          request: jsonArgument(options.request, '--request'),
-        })
-        print(options, { presentation }, () => [presentation])
-      }),
-    )
+    .option('--audience <name>', 'the verifier that it is for', { required: true })
+    .option('--request <json>', 'the call, exactly as the verifier will see it', { required: true })
+    .runsInWorkspace(async (workspace, options) => {
+      const holder = await chosenHolder(workspace, options)
+      const presentation = await holder.present({
+        audience: options.audience,
+        request: jsonArgument(options.request, '--request'),
+      })
+      print(options, { presentation }, () => [presentation])
+    })
 }

@@ -1,4 +1,3 @@
-import type { Command } from 'commander'
 import { type Decision, refusalOf } from '../../core/decision.js'
 import { formatDuration, formatTime, parseDuration } from '../../core/duration.js'
 import { inspect } from '../../core/format/chain.js'
@@ -6,9 +5,9 @@ import { parseRule } from '../../core/rules/rule-text.js'
 import { printable } from '../../guard/display.js'
 import { verifyToken } from '../../guard/doors.js'
 import { loadGrant, loadRenew } from '../../guard/lazy.js'
-import { type GrantRequest, readPublicKey, refreshRevocations } from '../../guard/operator.js'
+import { readPublicKey, refreshRevocations } from '../../guard/operator.js'
 import { attributesOf, collect, contextOf, count, TOKEN_HELP, textOrFile } from '../arguments.js'
-import { action, define, type GlobalOptions, inWorkspace, openWorkspace } from '../command.js'
+import { type Command, define, type GlobalOptions, withWorkspace } from '../command.js'
 import { describeChain, drawChain } from '../describe-chain.js'
 import { paint, print, printDecision, shortId } from '../output.js'
 import { keyContent } from './key-files.js'
@@ -26,94 +25,75 @@ export function register(program: Command): void {
     add(token)
 }
 
-interface MintOptions extends Omit<GrantRequest, 'allow' | 'deny' | 'context'> {
-  readonly attr?: string[]
-  readonly allow?: string[]
-  readonly deny?: string[]
-  readonly context?: string[]
-}
-
 function addMint(token: Command): void {
   define(token, 'mint', "print a new token, and keep the agent's key in the store", [
     'token mint --agent lead --allow "read,write file:**" --ttl 8h',
     'token mint --agent coder-1 --from lead --allow "write file:src/**" --ttl 15m --task T-7',
   ])
-    .requiredOption('--agent <id>', 'who gets it')
+    .option('--agent <id>', 'who gets it', { required: true })
     .option('--from <agent>', 'who gives it (default: the root)')
     .option('--role <role>', 'give this role of the policy')
     .option('--type <type>', 'give the role that matches this type of agent')
-    .option('--attr <name=value>', "state an attribute for the policy's conditions (repeatable)", collect)
-    .option('--allow <rule>', 'allow this (repeatable)', collect)
-    .option('--deny <rule>', 'deny this in every token of the agent (repeatable)', collect)
-    .option('--ttl <duration>', "how long it lasts (default: the role's, or 1h)", parseDuration)
+    .option('--attr <name=value>', "state an attribute for the policy's conditions (repeatable)", { parse: collect })
+    .option('--allow <rule>', 'allow this (repeatable)', { parse: collect })
+    .option('--deny <rule>', 'deny this in every token of the agent (repeatable)', { parse: collect })
+    .option('--ttl <duration>', "how long it lasts (default: the role's, or 1h)", { parse: parseDuration })
     .option('--task <id>', 'the task that it is for')
-    .option('--context <key:value>', 'hold only in this context (repeatable)', collect)
+    .option('--context <key:value>', 'hold only in this context (repeatable)', { parse: collect })
     .option('--audience <name>', 'hold only at this verifier')
-    .option('--max-uses <n>', 'calls allowed, shared with all below', count)
-    .option('--max-depth <n>', 'levels of delegation that may follow', count)
+    .option('--max-uses <n>', 'calls allowed, shared with all below', { parse: count })
+    .option('--max-depth <n>', 'levels of delegation that may follow', { parse: count })
     .option('--holder <key>', "the agent's own public key, or its file, so that no private key is made or kept here")
-    .action(
-      inWorkspace<MintOptions>(async (workspace, options) => {
-        const { grant } = await loadGrant()
-        await refreshRevocations(workspace)
-        const { chain } = await grant(workspace, {
-          ...options,
-          isNew: true,
-          attributes: attributesOf(options.attr),
-          allow: options.allow?.map(parseRule),
-          deny: options.deny?.map((await import('../../policy/meant-rule.js')).denyOf),
-          context: contextOf(options.context),
-          holder: options.holder === undefined ? undefined : readPublicKey(keyContent(options.holder)),
-        })
-        const { agent, id, allow } = chain.leaf
-        print(options, { agent, id, expires: formatTime(chain.expires), token: chain.token }, () => [chain.token])
-        const note = allow.length === 0 ? ' It allows nothing: add --role or --allow.' : ''
-        const life = formatDuration(chain.expires - workspace.now())
-        if (process.stderr.isTTY) console.error(printable(`Minted ${shortId(id)} for ${agent}, for ${life}.${note}`))
-      }),
-    )
+    .runsInWorkspace(async (workspace, options) => {
+      const { grant } = await loadGrant()
+      await refreshRevocations(workspace)
+      const { chain } = await grant(workspace, {
+        ...options,
+        isNew: true,
+        attributes: attributesOf(options.attr),
+        allow: options.allow?.map(parseRule),
+        deny: options.deny?.map((await import('../../policy/meant-rule.js')).denyOf),
+        context: contextOf(options.context),
+        holder: options.holder === undefined ? undefined : readPublicKey(keyContent(options.holder)),
+      })
+      const { agent, id, allow } = chain.leaf
+      print(options, { agent, id, expires: formatTime(chain.expires), token: chain.token }, () => [chain.token])
+      const note = allow.length === 0 ? ' It allows nothing: add --role or --allow.' : ''
+      const life = formatDuration(chain.expires - workspace.now())
+      if (process.stderr.isTTY) console.error(printable(`Minted ${shortId(id)} for ${agent}, for ${life}.${note}`))
+    })
 }
 
 function addRenew(token: Command): void {
   define(token, 'renew', "make an agent's token last longer, and print the new one", [
     'token renew --agent worker-1 --ttl 1h',
   ])
-    .requiredOption('--agent <id>', 'whose first live token')
-    .option('--ttl <duration>', "how long it lasts from now (default: the role's, or 1h)", parseDuration)
-    .action(
-      inWorkspace<{ agent: string; ttl?: number }>(async (workspace, options) => {
-        const { renew } = await loadRenew()
-        await refreshRevocations(workspace)
-        const { agent, id, token, chain } = await renew(workspace, options.agent, options.ttl)
-        print(options, { agent, id, expires: formatTime(chain.expires), token }, () => [token])
-      }),
-    )
+    .option('--agent <id>', 'whose first live token', { required: true })
+    .option('--ttl <duration>', "how long it lasts from now (default: the role's, or 1h)", { parse: parseDuration })
+    .runsInWorkspace(async (workspace, options) => {
+      const { renew } = await loadRenew()
+      await refreshRevocations(workspace)
+      const { agent, id, token, chain } = await renew(workspace, options.agent, options.ttl)
+      print(options, { agent, id, expires: formatTime(chain.expires), token }, () => [token])
+    })
 }
 
-async function verdictOn(options: GlobalOptions, text: string): Promise<Decision> {
-  try {
-    const workspace = openWorkspace(options)
-    try {
-      await refreshRevocations(workspace)
-      // An edit of the policy can end a person's token.
-      if (inspect(text).person) await workspace.policyOrLastGood()
-      const { leaf, person } = verifyToken(workspace, text).chain
-      const { agent, id } = leaf
-      return {
-        authorized: true,
-        code: 'allowed',
-        reason: `The token of ${agent} is valid. ${NO_PROOF}`,
-        agent,
-        person,
-        link: id,
-      }
-    } finally {
-      workspace.close()
+const verdictOn = (options: GlobalOptions, text: string): Promise<Decision> =>
+  withWorkspace(options, async (workspace): Promise<Decision> => {
+    await refreshRevocations(workspace)
+    // An edit of the policy can end a person's token.
+    if (inspect(text).person) await workspace.policyOrLastGood()
+    const { leaf, person } = verifyToken(workspace, text).chain
+    const { agent, id } = leaf
+    return {
+      authorized: true,
+      code: 'allowed',
+      reason: `The token of ${agent} is valid. ${NO_PROOF}`,
+      agent,
+      person,
+      link: id,
     }
-  } catch (error) {
-    return refusalOf(error)
-  }
-}
+  }).catch(refusalOf)
 
 function addInspect(token: Command): void {
   define(token, 'inspect', 'show each link of a token; needs no key and no workspace', [
@@ -121,20 +101,18 @@ function addInspect(token: Command): void {
     'token export --agent lead | capchain token inspect -',
   ])
     .argument('<token>', TOKEN_HELP)
-    .action(
-      action(async (options, argument) => {
-        const text = textOrFile(argument)
-        const chain = inspect(text)
-        const { authorized, code, reason } = await verdictOn(options, text)
-        const verdict = authorized
-          ? paint('green', `Verifies here. ${NO_PROOF}`)
-          : paint('red', `Does not verify here: ${code}: ${reason}`)
-        print(options, { ...describeChain(chain), verifies: authorized, code, reason }, () => [
-          ...drawChain(chain),
-          verdict,
-        ])
-      }),
-    )
+    .runs(async (options, argument) => {
+      const text = textOrFile(argument)
+      const chain = inspect(text)
+      const { authorized, code, reason } = await verdictOn(options, text)
+      const verdict = authorized
+        ? paint('green', `Verifies here. ${NO_PROOF}`)
+        : paint('red', `Does not verify here: ${code}: ${reason}`)
+      print(options, { ...describeChain(chain), verifies: authorized, code, reason }, () => [
+        ...drawChain(chain),
+        verdict,
+      ])
+    })
 }
 
 function addVerify(token: Command): void {
@@ -142,10 +120,8 @@ function addVerify(token: Command): void {
     'token verify lead.token',
   ])
     .argument('<token>', TOKEN_HELP)
-    .action(
-      action(async (options, argument) => {
-        const decision = await verdictOn(options, textOrFile(argument))
-        printDecision(options, decision, () => [paint('green', decision.reason)])
-      }),
-    )
+    .runs(async (options, argument) => {
+      const decision = await verdictOn(options, textOrFile(argument))
+      printDecision(options, decision, () => [paint('green', decision.reason)])
+    })
 }

@@ -1,35 +1,32 @@
-import type { Command } from 'commander'
 import { formatDuration, formatTime } from '../../core/duration.js'
 import { printable } from '../../guard/display.js'
 import { type AgentNode, flatten, hierarchy, liveOnly, pausedUntil } from '../../guard/operator.js'
-import { define, inWorkspace } from '../command.js'
+import { type Command, define } from '../command.js'
 import { counted, drawTree, paint, print } from '../output.js'
 import { chosenLevel } from './sandbox-level.js'
 
 export function register(program: Command): void {
   define(program, 'tree', 'draw the live hierarchy of agents', ['tree', 'tree --all --json'])
     .option('--all', 'also those that were revoked, have expired or have ended')
-    .action(
-      inWorkspace<{ all?: boolean }>(async (workspace, options) => {
-        const now = workspace.now()
-        const everyone = await hierarchy(workspace)
-        const agents = options.all ? everyone : liveOnly(everyone, now)
-        const hidden = flatten(everyone).length - flatten(agents).length
-        const { mode } = await workspace.policyOrLastGood()
-        const paused = pausedUntil(workspace, now)
-        const lineOf = (node: AgentNode): string[] => [`${paint('bold', node.label)}  ${detailsOf(node, now)}`]
-        const sandbox = await chosenLevel(workspace.location)
-        print(options, { mode, sandbox, pausedUntil: paused, agents, hidden }, () => [
-          ...(mode === 'observe' ? [paint('yellow', 'OBSERVE MODE: refusals are recorded, and not enforced')] : []),
-          ...(paused ? [paint('yellow', `PAUSED until ${formatTime(paused)}: refusals are not enforced`)] : []),
-          ...(agents.length > 0 ? [paint('bold', 'root'), ...drawTree(agents, lineOf)] : [NOBODY]),
-          ...(sandbox
-            ? [paint(sandbox === 'full' ? 'dim' : 'yellow', `Sandbox for Claude Code's commands: ${sandbox}`)]
-            : []),
-          ...(hidden > 0 ? [paint('dim', `Not shown without --all: ${counted(hidden, 'agent')} no longer live`)] : []),
-        ])
-      }),
-    )
+    .runsInWorkspace(async (workspace, options) => {
+      const now = workspace.now()
+      const everyone = await hierarchy(workspace)
+      const agents = options.all ? everyone : liveOnly(everyone, now)
+      const hidden = flatten(everyone).length - flatten(agents).length
+      const { mode } = await workspace.policyOrLastGood()
+      const paused = pausedUntil(workspace, now)
+      const lineOf = (node: AgentNode): string[] => [`${paint('bold', node.label)}  ${detailsOf(node, now)}`]
+      const sandbox = await chosenLevel(workspace.location)
+      print(options, { mode, sandbox, pausedUntil: paused, agents, hidden }, () => [
+        ...(mode === 'observe' ? [paint('yellow', 'OBSERVE MODE: refusals are recorded, and not enforced')] : []),
+        ...(paused ? [paint('yellow', `PAUSED until ${formatTime(paused)}: refusals are not enforced`)] : []),
+        ...(agents.length > 0 ? [paint('bold', 'root'), ...drawTree(agents, lineOf)] : [NOBODY]),
+        ...(sandbox
+          ? [paint(sandbox === 'full' ? 'dim' : 'yellow', `Sandbox for Claude Code's commands: ${sandbox}`)]
+          : []),
+        ...(hidden > 0 ? [paint('dim', `Not shown without --all: ${counted(hidden, 'agent')} no longer live`)] : []),
+      ])
+    })
 }
 
 const NOBODY = 'No agent is live. Start a guarded host, or run: capchain token mint --agent ID --role ROLE'
