@@ -154,3 +154,59 @@ test("a symlink in a project with no policy takes the user's rule outside once t
   expect([await reads('docs/a'), await reads('a')]).toEqual(['allowed', 'not_granted'])
   expect(fs.readdirSync(root)).toEqual(['docs'])
 })
+
+/** A paused project with a revoked token, under a user's policy. `relocate` takes it to `other`, and it is gone from its own place. */
+async function relocated(relocate) {
+  const shop = emptyProject()
+  const { run, json, root, base } = shop
+  await run(['init', '--global'])
+  const { rootKey } = await json(['init'])
+  const { token } = await json(['token', 'mint', '--agent', 'a'])
+  await run(['revoke', '--agent', 'a'])
+  await run(['pause', '1h'])
+  const other = path.join(base, 'other')
+  relocate(root, other)
+  fs.rmSync(root, { recursive: true, force: true })
+  const there = { cwd: other }
+  async function findings() {
+    const keepsKeys = (await json(['init'], there)).rootKey === rootKey
+    const input = JSON.stringify({ hook_event_name: 'PreToolUse', ...HOSTS['claude-code'].sampleRead('.env', 's') })
+    const secret = codeOf(await run(['hook', '--workspace', other], { ...there, input }))
+    await run(['accept'], there)
+    return { keepsKeys, secret, token: (await json(['token', 'verify', token], there)).code }
+  }
+  return { findings, accept: () => run(['accept'], there) }
+}
+
+const copyTo = (from, to) => fs.cpSync(from, to, { recursive: true })
+
+test("a fork of a project that is gone gets that one's revocations, and neither its keys nor its pause", async () => {
+  const { findings } = await relocated(copyTo)
+  expect(await findings()).toEqual({ keepsKeys: false, secret: 'denied_by_rule', token: 'revoked' })
+})
+
+test('the very folder that was renamed keeps its state, though it is not accepted at its new path', async () => {
+  const { findings } = await relocated(fs.renameSync)
+  expect(await findings()).toEqual({ keepsKeys: true, secret: 'allowed', token: 'revoked' })
+})
+
+test('a project that was moved to another disk keeps its state if it is accepted first', async () => {
+  const { findings, accept } = await relocated(copyTo)
+  await accept()
+  expect(await findings()).toEqual({ keepsKeys: true, secret: 'allowed', token: 'revoked' })
+})
+
+test("a clone's audit keys vouch for no export until they are accepted", async () => {
+  const [author, { run, root, base }] = [emptyProject(), emptyProject()]
+  const log = path.join(base, 'audit.jsonl')
+  await author.run(['init'])
+  await author.run(['token', 'mint', '--agent', 'a'])
+  await author.run(['audit', 'export', '--output', log])
+  copyTo(author.root, root)
+  await run(['init', '--global'])
+  await run(['init'])
+  const verifies = async (...more) => (await run(['audit', 'verify', log, ...more])).status === 0
+  expect([await verifies(), await verifies('--trust', '.capchain/trust.json')]).toEqual([false, true])
+  await run(['accept'])
+  expect(await verifies()).toBe(true)
+})

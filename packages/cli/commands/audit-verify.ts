@@ -6,10 +6,10 @@ import { findWorkspace, locate } from '../../guard/doors.js'
 import type { AuditReport } from '../../guard/operator.js'
 import {
   AuditTrust,
+  acceptedJwks,
   mlDsaKeysIn,
   ownJwks,
   readKeptCheckpoints,
-  readTrustJwks,
   verifyExportedAudit,
   verifySharedAudit,
   verifyStoredAudit,
@@ -69,11 +69,11 @@ function workspaceIfSetUp(options: GlobalOptions): Workspace | undefined {
 async function trustHere(options: GlobalOptions, workspace: Workspace | undefined): Promise<AuditTrust> {
   if (workspace) {
     const own = await ownJwks(workspace, await workspace.policyOrLastGood())
-    return AuditTrust.of(withKeys(readTrustJwks(workspace.location), trustedKeysOf(own), mlDsaKeysIn(own)), workspace)
+    return AuditTrust.of(withKeys(acceptedJwks(workspace.location), trustedKeysOf(own), mlDsaKeysIn(own)), workspace)
   }
   const root = findWorkspace(options.workspace ?? process.cwd())
   if (root === undefined) throw invalidInput('There are no public keys here to check with', 'Add --trust trust.json')
-  return AuditTrust.of(readTrustJwks(locate({ workspace: root })))
+  return AuditTrust.of(acceptedJwks(locate({ workspace: root })))
 }
 
 /** Not readline, which would hold a file with no line break whole, and splits lines at U+2028 too. */

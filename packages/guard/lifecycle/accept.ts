@@ -30,7 +30,7 @@ export function acceptProject(location: Location, extent: Extent): { files: read
   }
   const source = extent === 'current' ? compilePolicy(readPolicyFiles(location.root)).source : undefined
   const keys = source ? readTrustFile(location) : []
-  setUpOnFirstSight(location)
+  setUpOnFirstSight(location, { isVouchedFor: extent !== 'nothing' })
   const workspace = new Workspace({ ...location, workspace: location.root })
   try {
     workspace.store.db.transaction(() => {

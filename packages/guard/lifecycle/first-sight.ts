@@ -6,8 +6,7 @@ import { onDisk } from '../../store/file-fault.js'
 import { writeAtomically } from '../../store/files.js'
 import { NOTHING_ACCEPTED, writeAcceptance } from '../workspace/acceptance.js'
 import { keyringFileOf, type Location, userPolicyOf } from '../workspace/location.js'
-import type { WorkspaceOptions } from '../workspace/workspace.js'
-import { initState } from './set-up.js'
+import { initState, type SetUpOptions } from './set-up.js'
 
 const HEADING =
   '# Who may do what in each project that has no policy of its own. An edit holds from the next tool call.'
@@ -22,9 +21,12 @@ export function initUserPolicy(location: Location): boolean {
   return true
 }
 
-export function setUpOnFirstSight(location: Location, { clock }: WorkspaceOptions = {}): void {
+export function setUpOnFirstSight(
+  location: Location,
+  { clock, isVouchedFor }: Omit<SetUpOptions, 'workspace'> = {},
+): void {
   initUserPolicy(location)
   if (fs.existsSync(keyringFileOf(location))) return
   writeAcceptance(location, NOTHING_ACCEPTED)
-  initState({ ...location, workspace: location.root, clock }).workspace.close()
+  initState({ ...location, workspace: location.root, clock, isVouchedFor }).workspace.close()
 }

@@ -11,8 +11,8 @@ import { writeAtomically } from '../../store/files.js'
 import { Keyring, storedKey } from '../../store/keyring.js'
 import { Store } from '../../store/store.js'
 import { inheritAll, inheritRevocations } from '../revocation/inherit.js'
-import { NOTHING_ACCEPTED, writeAcceptance } from '../workspace/acceptance.js'
-import { findCopies } from '../workspace/copies.js'
+import { NOTHING_ACCEPTED, readAcceptance, writeAcceptance } from '../workspace/acceptance.js'
+import { type Copy, FOLDER, findCopies, folderIdentity, withStore } from '../workspace/copies.js'
 import {
   keyringFileOf,
   type Location,
@@ -30,6 +30,8 @@ export interface SetUpOptions extends WorkspaceOptions {
   readonly workspace: string
   /** Sets the keys and the store aside and starts again. The old keys are no longer trusted. */
   readonly reset?: boolean | undefined
+  /** @internal The user is about to accept the project. */
+  readonly isVouchedFor?: boolean | undefined
 }
 
 export interface Initialised {
@@ -49,10 +51,12 @@ export function initState(options: SetUpOptions): Omit<Initialised, 'written'> {
   assertUsable(location)
   const now = toSeconds((options.clock ?? Date.now)())
   const setAside = options.reset ? setStateAside(location, now) : undefined
-  if (!setAside && !fs.existsSync(location.state)) adoptAbandonedState(location)
+  const folder = folderIdentity(location.root)
+  if (!setAside && !fs.existsSync(location.state)) adoptAbandonedState(location, folder, options.isVouchedFor)
   const newKeys = !fs.existsSync(keyringFileOf(location)) && createState(location, now, formerKeysOf(location).own)
   writeAtomically(rootNoteOf(location), location.root, 0o600)
   const workspace = new Workspace(options)
+  if (folder) attempt(() => workspace.store.settings.set(FOLDER, folder))
   if (setAside) attempt(() => inheritAll(workspace, setAside))
   if (newKeys) for (const { state } of findCopies(location)) attempt(() => inheritAll(workspace, state))
   // A copy whose store is damaged must not stop this one from being set up.
@@ -132,9 +136,15 @@ export function createState(location: Location, now: number, formerKeys: readonl
   }
 }
 
-/** A moved project takes its keys, agents and revocations along. */
-function adoptAbandonedState(location: Location): void {
+/**
+ * A moved project takes its keys, agents and revocations along. Any fork can carry its public key, and would get its
+ * pause, grants and sign-ins too. So a project that is not the user's own must be the very folder that had them.
+ */
+function adoptAbandonedState(location: Location, folder: string | undefined, isVouchedFor = false): void {
   const abandoned = findCopies(location).filter(({ isAbandoned }) => isAbandoned)
-  const former = abandoned.find(({ isOriginal }) => isOriginal) ?? abandoned[0]
+  const wasHere = ({ state }: Copy): boolean =>
+    folder !== undefined && attempt(() => withStore(state, ({ settings }) => settings.get(FOLDER))) === folder
+  const likely = isVouchedFor || !readAcceptance(location) ? abandoned : []
+  const former = abandoned.find(wasHere) ?? likely.find(({ isOriginal }) => isOriginal) ?? likely[0]
   if (former) onDisk('write', location.state, () => fs.renameSync(former.state, location.state))
 }

@@ -16,6 +16,9 @@ import { readTrustFile } from './trust-file.js'
 /** The setting that lists the projects that a store has served, the latest last. */
 export const PROJECTS = 'projects'
 
+/** The setting that holds `folderIdentity` of the project that a store serves. */
+export const FOLDER = 'folder'
+
 export interface Copy {
   /** Its folder under `CAPCHAIN_HOME`. */
   readonly state: string
@@ -23,6 +26,12 @@ export interface Copy {
   readonly isAbandoned: boolean
   /** It holds the private half of the project's key. */
   readonly isOriginal: boolean
+}
+
+/** A rename keeps it, and no clone or copy has it. Absent on a disk with no times of birth, as inodes are used again. */
+export function folderIdentity(folder: string): string | undefined {
+  const { ino, birthtimeNs } = fs.statSync(folder, { bigint: true })
+  return birthtimeNs > 0 ? `${ino} ${birthtimeNs}` : undefined
 }
 
 /** What every copy of a project has in common: the first root in `trust.json`, which a rotation leaves in place. */

@@ -40,6 +40,10 @@ export function readTrustJwks(location: Location): Jwks {
   return fs.existsSync(trustFileOf(location)) ? JSON.parse(readText(trustFileOf(location))) : toJwks([])
 }
 
+/** As `acceptedKeys`, with their ML-DSA twins. */
+export const acceptedJwks = (location: Location): Jwks =>
+  withKeys(toJwks([]), acceptedKeys(location), mlDsaKeysIn(readTrustJwks(location)))
+
 /** Leaves the file alone if nothing changes, and says whether it did. Call it under the store's lock. */
 export function editTrustFile(location: Location, edit: (jwks: Jwks) => Jwks): boolean {
   const before = readTrustJwks(location)
