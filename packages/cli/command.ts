@@ -83,6 +83,9 @@ export class Command<Options extends GlobalOptions = GlobalOptions, Args extends
   }
 }
 
+/** The options of the command that a function returns, for the code that its action calls. */
+export type OptionsOf<Declare> = Declare extends (command: never) => Command<infer Options, infer _> ? Options : never
+
 /** Adds a command whose help ends in examples. */
 export function define<Options extends GlobalOptions, Args extends unknown[]>(
   { parser }: Command<Options, Args>,

@@ -7,12 +7,7 @@ import { asIfBound, findAgent } from '../../guard/operator.js'
 import { AUDIT_DECISIONS, AUDIT_EVENTS } from '../../store/audit-entry.js'
 import type { AuditFilter } from '../../store/audit-search.js'
 import { count, textOrFile } from '../arguments.js'
-import type { Command } from '../command.js'
-
-export interface FilterOptions extends Omit<AuditFilter, 'since' | 'until' | 'pattern'> {
-  readonly since?: string
-  readonly until?: string
-}
+import type { Command, OptionsOf } from '../command.js'
 
 export const filtering = (command: Command) =>
   command
@@ -34,7 +29,11 @@ export const filtering = (command: Command) =>
     .option('--after <sequence>', 'only entries after this one', { parse: count })
     .option('--before <sequence>', 'only entries before this one', { parse: count })
 
-export function filterOf(workspace: Workspace, options: FilterOptions, pattern: string | undefined): AuditFilter {
+export function filterOf(
+  workspace: Workspace,
+  options: OptionsOf<typeof filtering>,
+  pattern: string | undefined,
+): AuditFilter {
   const { agent, exact, task, person, token, key, decision, event, since, until, after, before } = options
   return {
     ...{ pattern, exact, task, person, key, decision, event, after, before },

@@ -23,10 +23,7 @@ export function register(program: Command): void {
     "audit search 'auth:*' --limit 100",
     'audit verify',
   ])
-  for (const add of [addSearch, addShow, addVerify, addExport, addCheckpoint, addArchive]) add(audit)
-}
 
-function addSearch(audit: Command): void {
   filtering(
     define(audit, 'search', 'list the latest entries that match, oldest first', [
       "audit search 'auth:*' --limit 100",
@@ -47,25 +44,7 @@ function addSearch(audit: Command): void {
       print(options, records, () => listRecords(records))
       if (records.length === 0 && !options.json) console.error('No entry matches.')
     })
-}
 
-async function follow({ store }: Workspace, filter: AuditFilter, options: GlobalOptions & { limit: number }) {
-  const show = (records: readonly AuditRecord[]): void => {
-    const lines = options.json ? records.map((record) => JSON.stringify(record)) : listRecords(records)
-    for (const line of lines) console.log(line)
-  }
-  let seen = store.audit.head().sequence
-  show(searchAudit(store.db, { ...filter, before: seen + 1 }, options.limit).reverse())
-  for (;;) {
-    await sleep(POLL_MS)
-    const head = store.audit.head().sequence
-    if (head > seen)
-      show([...scanAudit(store.db, { ...filter, after: Math.max(seen, filter.after ?? 0), before: head + 1 })])
-    seen = head
-  }
-}
-
-function addShow(audit: Command): void {
   define(audit, 'show', 'explain one entry: its chain, its rule and its policy', ['audit show auth:1798761600:42'])
     .argument('<key>', "the entry's key, or its sequence number")
     .option(...DATABASE)
@@ -77,9 +56,7 @@ function addShow(audit: Command): void {
       const policy = await workspace.policy().catch(() => undefined)
       print(options, record, () => explainRecord(record, policy?.hash))
     })
-}
 
-function addVerify(audit: Command): void {
   define(audit, 'verify', 'check the log, or an export, and name the first entry that was tampered with', [
     'audit verify',
     'audit verify --checkpoint /mnt/safe/checkpoints.jsonl',
@@ -91,9 +68,7 @@ function addVerify(audit: Command): void {
     .option('--after <sequence>', 'start after this entry', { parse: count })
     .option(...DATABASE)
     .runs(async (options, file) => (await import('./audit-verify.js')).runVerify(options, file))
-}
 
-function addExport(audit: Command): void {
   filtering(
     define(audit, 'export', 'write the log out, oldest first; as JSON Lines with no filter, it can be verified', [
       'audit export --output audit.jsonl',
@@ -114,6 +89,53 @@ function addExport(audit: Command): void {
         meter.end()
       })
     })
+
+  define(audit, 'checkpoint', 'print a signed checkpoint of the log as it stands, to keep elsewhere', [
+    'audit checkpoint >> /mnt/safe/checkpoints.jsonl',
+  ])
+    .option(...DATABASE)
+    .runsInWorkspace(async (workspace, options) => {
+      await readyPostQuantum(workspace)
+      const checkpoint = await withSharedLog(options, (shared) => closingCheckpoint(workspace, shared))
+      if (!checkpoint) throw invalidInput('The log is empty, so there is nothing to sign')
+      console.log(JSON.stringify(checkpoint))
+    })
+
+  define(audit, 'archive', 'move old entries to compressed files now; they can still be searched and verified', [
+    'audit archive --keep 7d',
+  ])
+    .option('--keep <duration>', 'how much stays in the store; 0 keeps only the newest entry', {
+      default: `${KEEP.days}d`,
+    })
+    .runsInWorkspace((workspace, options) => {
+      const until = workspace.clock() - (/^0[dhms]?$/.test(options.keep) ? 0 : parseDuration(options.keep) * 1000)
+      const meter = progress('Archived')
+      const files: Archived[] = []
+      for (let file = archiveOldest(workspace, until); file; file = archiveOldest(workspace, until)) {
+        files.push(file)
+        meter.step(file.last)
+      }
+      workspace.store.db.shrink()
+      meter.end()
+      const lines = files.map(({ file, first, last }) => printable(`Moved entries ${first} to ${last} to ${file}`))
+      print(options, files, () => (files.length > 0 ? lines : [`No entry to move is older than ${options.keep}.`]))
+    })
+}
+
+async function follow({ store }: Workspace, filter: AuditFilter, options: GlobalOptions & { limit: number }) {
+  const show = (records: readonly AuditRecord[]): void => {
+    const lines = options.json ? records.map((record) => JSON.stringify(record)) : listRecords(records)
+    for (const line of lines) console.log(line)
+  }
+  let seen = store.audit.head().sequence
+  show(searchAudit(store.db, { ...filter, before: seen + 1 }, options.limit).reverse())
+  for (;;) {
+    await sleep(POLL_MS)
+    const head = store.audit.head().sequence
+    if (head > seen)
+      show([...scanAudit(store.db, { ...filter, after: Math.max(seen, filter.after ?? 0), before: head + 1 })])
+    seen = head
+  }
 }
 
 /** A failed export leaves no half of a file, and an earlier one as it was. */
@@ -138,39 +160,4 @@ async function readyPostQuantum(workspace: Workspace): Promise<void> {
   const { publishMlDsaKey } = await loadKeys()
   if (await publishMlDsaKey(workspace, policy))
     console.error('Changed the ML-DSA key in .capchain/trust.json (commit it)')
-}
-
-function addCheckpoint(audit: Command): void {
-  define(audit, 'checkpoint', 'print a signed checkpoint of the log as it stands, to keep elsewhere', [
-    'audit checkpoint >> /mnt/safe/checkpoints.jsonl',
-  ])
-    .option(...DATABASE)
-    .runsInWorkspace(async (workspace, options) => {
-      await readyPostQuantum(workspace)
-      const checkpoint = await withSharedLog(options, (shared) => closingCheckpoint(workspace, shared))
-      if (!checkpoint) throw invalidInput('The log is empty, so there is nothing to sign')
-      console.log(JSON.stringify(checkpoint))
-    })
-}
-
-function addArchive(audit: Command): void {
-  define(audit, 'archive', 'move old entries to compressed files now; they can still be searched and verified', [
-    'audit archive --keep 7d',
-  ])
-    .option('--keep <duration>', 'how much stays in the store; 0 keeps only the newest entry', {
-      default: `${KEEP.days}d`,
-    })
-    .runsInWorkspace((workspace, options) => {
-      const until = workspace.clock() - (/^0[dhms]?$/.test(options.keep) ? 0 : parseDuration(options.keep) * 1000)
-      const meter = progress('Archived')
-      const files: Archived[] = []
-      for (let file = archiveOldest(workspace, until); file; file = archiveOldest(workspace, until)) {
-        files.push(file)
-        meter.step(file.last)
-      }
-      workspace.store.db.shrink()
-      meter.end()
-      const lines = files.map(({ file, first, last }) => printable(`Moved entries ${first} to ${last} to ${file}`))
-      print(options, files, () => (files.length > 0 ? lines : [`No entry to move is older than ${options.keep}.`]))
-    })
 }

@@ -17,10 +17,7 @@ export function register(program: Command): void {
     'claims grant --agent agent-123 --claim scope:write --resource "memory:*"',
     'claims check --agent agent-123 --resource memory:patterns --action write',
   ])
-  for (const add of [addCheck, addEvaluate, addGrant, addRevoke, addList]) add(claims)
-}
 
-function addCheck(claims: Command): void {
   define(claims, 'check', 'may the agent do this? Spends nothing; exits 0 for yes and 2 for no', [
     'claims check --agent coder-1 --resource file:src/cart.ts --action write',
     'claims check --agent agent-123 --tool swarm_init',
@@ -40,9 +37,7 @@ function addCheck(claims: Command): void {
       const decision = await decide(workspace, await callOfQuestion(workspace, question))
       printDecision(options, decision, () => [`${paint('green', 'allowed')}: ${printable(decision.reason)}`])
     })
-}
 
-function addEvaluate(claims: Command): void {
   define(claims, 'evaluate', 'as check, with JSON in and out', [
     `claims evaluate --request '{"agent":"agent-123","tool":"swarm_init"}'`,
   ])
@@ -57,9 +52,7 @@ function addEvaluate(claims: Command): void {
       const decision = await decide(workspace, await callOfQuestion(workspace, jsonArgument(request, '--request')))
       printDecision({ json: true }, decision, () => [])
     })
-}
 
-function addGrant(claims: Command): void {
   define(claims, 'grant', 'give claims as an expiring token', [
     'claims grant --agent agent-123 --claim scope:write --resource "memory:*"',
     'claims grant --agent agent-123 --claim scope:admin --claim capability:swarm_create --ttl 10m',
@@ -100,9 +93,7 @@ function addGrant(claims: Command): void {
           ].map(printable),
       )
     })
-}
 
-function addRevoke(claims: Command): void {
   define(claims, 'revoke', 'take one claim from an agent and all below it, and leave the others', [
     'claims revoke --agent agent-123 --claim scope:admin',
     'claims revoke --agent coder-1 --claim scope:write --resource "file:docs/**"',
@@ -126,6 +117,16 @@ function addRevoke(claims: Command): void {
         [...revoked.map(describeTaken), ...describeDelivery(delivery)].map(printable),
       )
     })
+
+  define(claims, 'list', "list an agent's claims, token by token", ['claims list --agent agent-123'])
+    .option('--agent <id>', 'whose; "main" is the main agent of the session at work', { required: true })
+    .runsInWorkspace(async (workspace, options) => {
+      const held = await (await loadHeldRights()).listClaims(workspace, options.agent)
+      print(options, held, () => [
+        paint('bold', held.ended === undefined ? held.label : `${held.label} holds nothing. ${held.ended}.`),
+        ...held.tokens.flatMap(describeToken),
+      ])
+    })
 }
 
 const describeTaken = ({ agent, claim, takenFrom }: ClaimRevoked): string =>
@@ -137,18 +138,6 @@ function boundTo(claim: string, resource: string | undefined): string {
   if (resource === undefined) return claim
   if (claim.startsWith('scope:')) return `${claim.slice('scope:'.length)} ${resource}`
   throw invalidInput(`--resource goes with a scope, not with ${claim}`)
-}
-
-function addList(claims: Command): void {
-  define(claims, 'list', "list an agent's claims, token by token", ['claims list --agent agent-123'])
-    .option('--agent <id>', 'whose; "main" is the main agent of the session at work', { required: true })
-    .runsInWorkspace(async (workspace, options) => {
-      const held = await (await loadHeldRights()).listClaims(workspace, options.agent)
-      print(options, held, () => [
-        paint('bold', held.ended === undefined ? held.label : `${held.label} holds nothing. ${held.ended}.`),
-        ...held.tokens.flatMap(describeToken),
-      ])
-    })
 }
 
 function describeToken({

@@ -56,10 +56,7 @@ export function register(program: Command): void {
     'key list',
     'key rotate --purpose root',
   ])
-  for (const add of [addNew, addList, addImport, addExport, addRotate, addTrust]) add(key)
-}
 
-function addNew(key: Command): void {
   define(key, 'new', "make a holder's or approver's own key in a file, or a workspace key, and print its public half", [
     'key new --output worker.jwk',
     'key new --purpose approver',
@@ -71,6 +68,80 @@ function addNew(key: Command): void {
       conflicts: ['output', 'format'],
     })
     .runs((options) => (options.purpose ? newWorkspaceKey(options, options.purpose) : newFileKey(options)))
+
+  define(key, 'list', "list this machine's keys and the trusted ones", ['key list']).runsInWorkspace(
+    withKeys((workspace, options) => {
+      const keys = listKeys(workspace)
+      print(options, keys, () => describeKeys(keys))
+    }),
+  )
+
+  define(key, 'import', 'sign with a private key from elsewhere; the one in use is rotated out', [
+    'key import root.pem --purpose root',
+  ])
+    .argument('<key>', `a JWK, PEM or seed: ${SOURCE}`)
+    .option('--purpose <purpose>', 'what it signs', { choices: KEY_PURPOSES, default: 'root' })
+    .option(...OVERLAP)
+    .runsInWorkspace(
+      withKeys((workspace, options, source) => rotate(workspace, options, { key: readPrivateKey(keyContent(source)) })),
+    )
+    // A seed may start with a hyphen, and the usage error would quote it.
+    .allowUnknownOption()
+
+  define(key, 'export', "print this machine's public keys as a JWKS, or one key", [
+    'key export > trust.json',
+    'key export --purpose jwt > jwks.json',
+    'key export --purpose root --format pem',
+    'key export --purpose root --private --output root.jwk',
+  ])
+    .option('--purpose <purpose>', 'only this purpose (default: all in a JWKS, else root)', { choices: KEY_PURPOSES })
+    .option('--format <format>', 'default: jwks, or jwk with --private', { choices: ['jwks', ...KEY_FORMATS] })
+    .option('--private', 'with the private half: a secret, which lets anyone sign as this workspace')
+    .option('--output <file>', 'a new file (default: standard output)')
+    .runsInWorkspace(
+      withKeys(async (workspace, options) => {
+        const { output, format = options.private ? 'jwk' : 'jwks' } = options
+        const text = format === 'jwks' ? await jwksText(workspace, options) : keyText(workspace, options, format)
+        if (output !== undefined) writeKeyFile(output, text, options.private === true)
+        const isJson = format.startsWith('jwk')
+        const value = output === undefined ? (isJson ? JSON.parse(text) : { [format]: text }) : { file: output }
+        print(options, value, () => [output === undefined ? text : printable(`Wrote ${output}`)])
+      }),
+    )
+
+  define(key, 'rotate', 'replace a key, and let the old one verify for a while, so that live tokens survive', [
+    'key rotate --purpose root --overlap 7d',
+    'key rotate --purpose root --compromised',
+  ])
+    .option('--purpose <purpose>', 'which key', { choices: KEY_PURPOSES, default: 'root' })
+    .option(...OVERLAP, { conflicts: 'compromised' })
+    .option('--compromised', 'revoke the old key at once, with every token that it signed')
+    .runsInWorkspace(withKeys((workspace, options) => rotate(workspace, options, { compromised: options.compromised })))
+
+  define(key, 'trust', "trust the keys in another workspace's trust.json, or one key for one purpose", [
+    'key trust ../other/.capchain/trust.json',
+    'key trust alice.pem --purpose approver',
+  ])
+    .argument('<keys>', `a JWKS, JWK, PEM or public key: ${SOURCE}`)
+    .option('--purpose <purpose>', 'what a single key is trusted for; of a trust.json, take only these', {
+      choices: KEY_PURPOSES,
+    })
+    .allowUnknownOption()
+    .runsInWorkspace(
+      withKeys((workspace, options, source) => {
+        const keys = trustKeys(workspace, keyContent(source), options.purpose)
+        print(options, keys, () => describeKeys(keys))
+      }),
+    )
+  define(key, 'untrust', "stop trusting another's key, or end an old key's overlap now", ['key untrust alice.pem'])
+    .argument('<key>', `a public key: ${SOURCE}`)
+    .allowUnknownOption()
+    .runsInWorkspace(
+      withKeys((workspace, options, source) => {
+        const ended = untrustKey(workspace, readPublicKey(keyContent(source)))
+        print(options, ended, () => [`The ${ended.purpose} key ${ended.key} is no longer trusted.`])
+      }),
+    )
 }
 
 function newFileKey(options: Options): void {
@@ -98,40 +169,6 @@ const newWorkspaceKey = (options: Options, purpose: KeyPurpose): Promise<void> =
     print(options, { key: publicKey, purpose }, () => [publicKey])
   })
 
-function addList(key: Command): void {
-  define(key, 'list', "list this machine's keys and the trusted ones", ['key list']).runsInWorkspace(
-    withKeys((workspace, options) => {
-      const keys = listKeys(workspace)
-      print(options, keys, () => describeKeys(keys))
-    }),
-  )
-}
-
-function addImport(key: Command): void {
-  define(key, 'import', 'sign with a private key from elsewhere; the one in use is rotated out', [
-    'key import root.pem --purpose root',
-  ])
-    .argument('<key>', `a JWK, PEM or seed: ${SOURCE}`)
-    .option('--purpose <purpose>', 'what it signs', { choices: KEY_PURPOSES, default: 'root' })
-    .option(...OVERLAP)
-    .runsInWorkspace(
-      withKeys((workspace, options, source) => rotate(workspace, options, { key: readPrivateKey(keyContent(source)) })),
-    )
-    // A seed may start with a hyphen, and the usage error would quote it.
-    .allowUnknownOption()
-}
-
-function addRotate(key: Command): void {
-  define(key, 'rotate', 'replace a key, and let the old one verify for a while, so that live tokens survive', [
-    'key rotate --purpose root --overlap 7d',
-    'key rotate --purpose root --compromised',
-  ])
-    .option('--purpose <purpose>', 'which key', { choices: KEY_PURPOSES, default: 'root' })
-    .option(...OVERLAP, { conflicts: 'compromised' })
-    .option('--compromised', 'revoke the old key at once, with every token that it signed')
-    .runsInWorkspace(withKeys((workspace, options) => rotate(workspace, options, { compromised: options.compromised })))
-}
-
 async function rotate(workspace: Workspace, options: Options, rotation: Rotation): Promise<void> {
   const overlap = options.overlap === undefined ? undefined : parseDuration(options.overlap)
   const rotated = await rotateKey(workspace, options.purpose ?? 'root', { ...rotation, overlap })
@@ -151,29 +188,6 @@ async function sendRevocations(workspace: Workspace, { retired }: Rotated) {
   return { delivery, lines: describeDelivery(delivery).map(printable) }
 }
 
-function addExport(key: Command): void {
-  define(key, 'export', "print this machine's public keys as a JWKS, or one key", [
-    'key export > trust.json',
-    'key export --purpose jwt > jwks.json',
-    'key export --purpose root --format pem',
-    'key export --purpose root --private --output root.jwk',
-  ])
-    .option('--purpose <purpose>', 'only this purpose (default: all in a JWKS, else root)', { choices: KEY_PURPOSES })
-    .option('--format <format>', 'default: jwks, or jwk with --private', { choices: ['jwks', ...KEY_FORMATS] })
-    .option('--private', 'with the private half: a secret, which lets anyone sign as this workspace')
-    .option('--output <file>', 'a new file (default: standard output)')
-    .runsInWorkspace(
-      withKeys(async (workspace, options) => {
-        const { output, format = options.private ? 'jwk' : 'jwks' } = options
-        const text = format === 'jwks' ? await jwksText(workspace, options) : keyText(workspace, options, format)
-        if (output !== undefined) writeKeyFile(output, text, options.private === true)
-        const isJson = format.startsWith('jwk')
-        const value = output === undefined ? (isJson ? JSON.parse(text) : { [format]: text }) : { file: output }
-        print(options, value, () => [output === undefined ? text : printable(`Wrote ${output}`)])
-      }),
-    )
-}
-
 async function jwksText(workspace: Workspace, options: Options): Promise<string> {
   if (options.private) throw invalidInput('A JWKS holds only public keys', 'Use --format jwk, pem or raw.')
   const { purpose } = options
@@ -190,31 +204,4 @@ function keyText(workspace: Workspace, { purpose = 'root', private: isPrivate }:
   const key = isPrivate ? workspace.keyring.signer(purpose) : stored.key
   if (isPrivate) recordKey(workspace, stored.key, `Exported the private ${purpose} key`, 'grant')
   return writeKey(key, format, toJwks([stored]).keys[0])
-}
-
-function addTrust(key: Command): void {
-  define(key, 'trust', "trust the keys in another workspace's trust.json, or one key for one purpose", [
-    'key trust ../other/.capchain/trust.json',
-    'key trust alice.pem --purpose approver',
-  ])
-    .argument('<keys>', `a JWKS, JWK, PEM or public key: ${SOURCE}`)
-    .option('--purpose <purpose>', 'what a single key is trusted for; of a trust.json, take only these', {
-      choices: KEY_PURPOSES,
-    })
-    .allowUnknownOption()
-    .runsInWorkspace(
-      withKeys((workspace, options, source) => {
-        const keys = trustKeys(workspace, keyContent(source), options.purpose)
-        print(options, keys, () => describeKeys(keys))
-      }),
-    )
-  define(key, 'untrust', "stop trusting another's key, or end an old key's overlap now", ['key untrust alice.pem'])
-    .argument('<key>', `a public key: ${SOURCE}`)
-    .allowUnknownOption()
-    .runsInWorkspace(
-      withKeys((workspace, options, source) => {
-        const ended = untrustKey(workspace, readPublicKey(keyContent(source)))
-        print(options, ended, () => [`The ${ended.purpose} key ${ended.key} is no longer trusted.`])
-      }),
-    )
 }

@@ -3,18 +3,7 @@ import { parseUrl } from '../../core/rules/kinds/url-name.js'
 import type { Address } from '../../listener/addressing.js'
 import { readText } from '../../store/files.js'
 import { collect } from '../arguments.js'
-import type { Command, GlobalOptions } from '../command.js'
-
-export interface TlsFlags {
-  readonly tlsCert?: string
-  readonly tlsKey?: string
-}
-
-export interface ListenFlags extends TlsFlags {
-  readonly database?: string
-  readonly allowHost?: readonly string[]
-  readonly allowOrigin?: readonly string[]
-}
+import type { Command, GlobalOptions, OptionsOf } from '../command.js'
 
 export const withTlsFlags = <Options extends GlobalOptions, Args extends unknown[]>(command: Command<Options, Args>) =>
   command
@@ -28,6 +17,8 @@ export const withListenFlags = <Options extends GlobalOptions, Args extends unkn
     .option('--database <url>', 'PostgreSQL, for several replicas of --listen (or set CAPCHAIN_DATABASE)')
     .option('--allow-host <name>', 'a further name that clients reach --listen by (repeatable)', { parse: collect })
     .option('--allow-origin <origin>', 'an Origin that may call --listen (repeatable)', { parse: collect })
+
+type ListenFlags = OptionsOf<typeof withListenFlags>
 
 export const databaseOf = ({ database }: Pick<ListenFlags, 'database'>): string | undefined =>
   database ?? process.env.CAPCHAIN_DATABASE
@@ -45,7 +36,7 @@ export function webAddress(flag: string, text: string): URL {
   throw invalidInput(`${flag} takes an http or https address, such as https://app.example.com`)
 }
 
-export function tlsOf({ tlsCert, tlsKey }: TlsFlags): Address['tls'] {
+export function tlsOf({ tlsCert, tlsKey }: OptionsOf<typeof withTlsFlags>): Address['tls'] {
   if (tlsCert === undefined && tlsKey === undefined) return undefined
   if (tlsCert === undefined || tlsKey === undefined) throw invalidInput('Give both --tls-cert and --tls-key')
   try {

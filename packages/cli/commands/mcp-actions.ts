@@ -11,21 +11,11 @@ import type { RemoteOptions } from '../../hosts/mcp/remote-endpoint.js'
 import { serveStdio } from '../../hosts/mcp/stdio.js'
 import type { Address } from '../../listener/addressing.js'
 import { contextOf } from '../arguments.js'
-import { type GlobalOptions, locationOf } from '../command.js'
+import { locationOf } from '../command.js'
 import { print } from '../output.js'
 import { whileGuarding } from './guarding.js'
-import { addressOf, databaseOf, headersOf, type ListenFlags, webAddress } from './listening.js'
-
-interface McpOptions extends GlobalOptions, ListenFlags {
-  readonly name?: string
-  readonly agent?: string
-  readonly url?: string
-  readonly header?: readonly string[]
-  readonly listen?: string
-  readonly sign?: boolean
-  readonly audience?: string
-  readonly context?: readonly string[]
-}
+import { addressOf, databaseOf, headersOf, webAddress } from './listening.js'
+import type { McpOptions } from './mcp.js'
 
 export async function guard(options: McpOptions, server: readonly string[]): Promise<void> {
   if (options.database !== undefined && options.listen === undefined)

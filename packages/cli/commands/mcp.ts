@@ -1,11 +1,13 @@
 import { collect, count } from '../arguments.js'
-import { type Command, define } from '../command.js'
+import { type Command, define, type OptionsOf } from '../command.js'
 import { withListenFlags } from './listening.js'
 
 const actions = () => import('./mcp-actions.js')
 const signIn = () => import('./mcp-sign-in.js')
 
-export function register(program: Command): void {
+export type McpOptions = OptionsOf<typeof defineMcp>
+
+function defineMcp(program: Command) {
   const mcp = define(program, 'mcp', 'put an MCP server behind capchain', [
     'mcp --name fs -- npx -y @modelcontextprotocol/server-filesystem .',
     'mcp --name fs --agent coder-1 -- node server.js',
@@ -21,7 +23,11 @@ export function register(program: Command): void {
     .option('--listen <[host:]port>', 'serve Streamable HTTP at /mcp; every request needs a presentation')
     .option('--audience <name>', 'what presentations must be signed for (default: the name)')
     .option('--context <key:value>', 'the context that calls are made in (repeatable)', { parse: collect })
-  withListenFlags(mcp).runs(async (options, server) => (await actions()).guard(options, server))
+  return withListenFlags(mcp)
+}
+
+export function register(program: Command): void {
+  const mcp = defineMcp(program).runs(async (options, server) => (await actions()).guard(options, server))
   define(mcp, 'draft', 'print "tools:" lines for the policy, from a server\'s list of tools', [
     'mcp draft --name db -- node server.js',
     'mcp draft --name tracker --url https://tracker.example.com/mcp',

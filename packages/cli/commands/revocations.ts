@@ -25,12 +25,6 @@ import { print, table } from '../output.js'
 import { describeDelivery } from './revoke.js'
 import { stopSignal } from './serve-signals.js'
 
-interface PublishOptions extends GlobalOptions {
-  readonly out: string
-  readonly ttl: string
-  readonly after?: number
-}
-
 const PUBLISHER = ['--publisher <key>', 'the key that signs the list (default: a publisher in trust.json)'] as const
 
 export function register(program: Command): void {
@@ -38,13 +32,31 @@ export function register(program: Command): void {
     'revocations follow https://revocations.example.org --publisher KEY',
     'revocations list',
   ])
+
   define(group, 'publish', 'write a signed list, for a static host or an air gap', [
     'revocations publish --out list.txt',
   ])
     .option('--out <file>', 'where to write it', { required: true })
     .option('--ttl <time>', 'how long the list is good for', { default: '24h' })
     .option('--after <n>', 'only the entries above this sequence number', { parse: count })
-    .runsInWorkspace(publish)
+    .runsInWorkspace(async (workspace, options) => {
+      const ttl = parseDuration(options.ttl)
+      const key = workspace.keyring.signer('publisher')
+      const log = new StoredLog(workspace.store)
+      const edition = await listHeader(log, workspace.now(), ttl)
+      const text = await listOf(log, key, edition, options.after)
+      try {
+        writeAtomically(options.out, text)
+      } catch (error) {
+        throw invalidInput(`Cannot write ${options.out}: ${messageOf(error)}`)
+      }
+      const { latest: sequence, expires } = edition
+      print(options, { file: options.out, publisher: key.publicKey, sequence, expires }, () => [
+        printable(`Wrote list ${sequence} to ${options.out}; it is good until ${formatTime(expires)}`),
+        `Its publisher is ${key.publicKey}`,
+      ])
+    })
+
   define(group, 'sync', 'take in a list, and send what is queued', [
     'revocations sync',
     'revocations sync --watch',
@@ -54,6 +66,7 @@ export function register(program: Command): void {
     .option(...PUBLISHER)
     .option('--watch', 'stay running, and take in each change as it happens')
     .runsInWorkspace((workspace, options) => (options.watch ? watch : syncOnce)(workspace, options))
+
   define(group, 'follow', 'keep up with a source, and refuse calls while its list is out of date', [
     'revocations follow https://revocations.example.org --publisher KEY',
   ])
@@ -62,33 +75,35 @@ export function register(program: Command): void {
     .runsInWorkspace(async (workspace, options, from) => {
       await report(workspace, options, await follow(workspace, { ...options, from }))
     })
+
   define(group, 'unfollow', 'stop following; what was revoked stays revoked', ['revocations unfollow']).runsInWorkspace(
     (workspace, options) => {
       const source = unfollow(workspace)
       print(options, { source }, () => [printable(source ? `No longer following ${source}` : 'Nothing was followed.')])
     },
   )
+
   define(group, 'list', 'show what is revoked, newest first', ['revocations list --limit 20'])
     .option('--limit <n>', 'how many entries to show', { parse: count, default: 1000 })
-    .runsInWorkspace(list)
-}
-
-async function publish(workspace: Workspace, options: PublishOptions): Promise<void> {
-  const ttl = parseDuration(options.ttl)
-  const key = workspace.keyring.signer('publisher')
-  const log = new StoredLog(workspace.store)
-  const edition = await listHeader(log, workspace.now(), ttl)
-  const text = await listOf(log, key, edition, options.after)
-  try {
-    writeAtomically(options.out, text)
-  } catch (error) {
-    throw invalidInput(`Cannot write ${options.out}: ${messageOf(error)}`)
-  }
-  const { latest: sequence, expires } = edition
-  print(options, { file: options.out, publisher: key.publicKey, sequence, expires }, () => [
-    printable(`Wrote list ${sequence} to ${options.out}; it is good until ${formatTime(expires)}`),
-    `Its publisher is ${key.publicKey}`,
-  ])
+    .runsInWorkspace((workspace, options) => {
+      const { source, publisher, sequence, expires } = workspace.store.revocations.followed() ?? {}
+      const found = new StoredLog(workspace.store).latestLive(workspace.now(), options.limit + 1)
+      // With nobody to send them to, entries are not waiting for anything.
+      const entries = found.slice(0, options.limit).map((entry) => (source ? entry : { ...entry, delivery: undefined }))
+      const more = found.length > entries.length
+      const rows = entries.map(({ kind, target, claim = '', expires, delivery = '' }) => [
+        kind,
+        target,
+        expires === undefined ? 'for ever' : `until ${formatTime(expires)}`,
+        delivery,
+        claim,
+      ])
+      print(options, { following: source && { source, publisher, sequence, expires }, entries, more }, () => [
+        ...(source ? [printable(`Following ${source}: list ${sequence}, good until ${formatTime(expires ?? 0)}`)] : []),
+        ...(found.length > 0 ? table(rows) : ['Nothing is revoked.']),
+        ...(more ? ['There are more: raise --limit.'] : []),
+      ])
+    })
 }
 
 async function syncOnce(workspace: Workspace, options: SyncOptions & GlobalOptions): Promise<void> {
@@ -120,24 +135,4 @@ async function watch(workspace: Workspace, options: SyncOptions & GlobalOptions)
   const watching = keepInSync(workspace, { ...options, signal: stopSignal(), onError })
   print(options, { watching: true }, () => ['Watching for revocations. Stop with Ctrl-C.'])
   await watching
-}
-
-function list(workspace: Workspace, options: GlobalOptions & { readonly limit: number }): void {
-  const { source, publisher, sequence, expires } = workspace.store.revocations.followed() ?? {}
-  const found = new StoredLog(workspace.store).latestLive(workspace.now(), options.limit + 1)
-  // With nobody to send them to, entries are not waiting for anything.
-  const entries = found.slice(0, options.limit).map((entry) => (source ? entry : { ...entry, delivery: undefined }))
-  const more = found.length > entries.length
-  const rows = entries.map(({ kind, target, claim = '', expires, delivery = '' }) => [
-    kind,
-    target,
-    expires === undefined ? 'for ever' : `until ${formatTime(expires)}`,
-    delivery,
-    claim,
-  ])
-  print(options, { following: source && { source, publisher, sequence, expires }, entries, more }, () => [
-    ...(source ? [printable(`Following ${source}: list ${sequence}, good until ${formatTime(expires ?? 0)}`)] : []),
-    ...(found.length > 0 ? table(rows) : ['Nothing is revoked.']),
-    ...(more ? ['There are more: raise --limit.'] : []),
-  ])
 }

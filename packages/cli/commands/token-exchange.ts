@@ -10,7 +10,7 @@ import { type Command, define } from '../command.js'
 import { print } from '../output.js'
 import { keyContent } from './key-files.js'
 
-export function addExchange(token: Command): void {
+export function registerExchange(token: Command): void {
   define(token, 'exchange', "trade a person's OpenID Connect ID token for a token that acts for them", [
     'token exchange id-token.jwt --agent lead',
     'token exchange - --agent lead --url https://capchain.example.com',

@@ -6,28 +6,23 @@ import type { Workspace } from '../../guard/doors.js'
 import { loadJwt, loadTokens } from '../../guard/lazy.js'
 import { readPrivateKey, refreshRevocations } from '../../guard/operator.js'
 import { jsonArgument, TOKEN_HELP, textOrFile } from '../arguments.js'
-import { type Command, define } from '../command.js'
+import { type Command, define, type OptionsOf } from '../command.js'
 import { print, shortId } from '../output.js'
 import { keyContent } from './key-files.js'
-
-interface Choice {
-  readonly agent: string
-  readonly id?: string
-}
 
 const choosing = (command: Command) =>
   command
     .option('--agent <id>', 'whose token', { required: true })
     .option('--id <token id>', 'which one, if it holds several (default: its first)')
 
-async function chosenHolder(workspace: Workspace, { agent, id = '' }: Choice): Promise<Holder> {
+async function chosenHolder(workspace: Workspace, { agent, id = '' }: OptionsOf<typeof choosing>): Promise<Holder> {
   const holders = await (await loadTokens()).holdersOf(workspace, agent)
   const holder = holders.find((each) => each.id.startsWith(id))
   if (holder) return holder
   throw invalidInput(`${agent} holds no live token ${id}`, 'See its tokens with: capchain claims list')
 }
 
-export function addExport(token: Command): void {
+export function registerTransfers(token: Command): void {
   choosing(
     define(token, 'export', "print an agent's current token", [
       'token export --agent lead',
@@ -54,9 +49,7 @@ export function addExport(token: Command): void {
       }
       print(options, { agent, id, expires: formatTime(holder.chain.expires), [form]: text }, () => [text])
     })
-}
 
-export function addImport(token: Command): void {
   define(token, 'import', 'keep a token that was minted elsewhere, to present or check it here', [
     'token import worker.secret',
     'token import worker.token --key worker.jwk',
@@ -74,9 +67,7 @@ export function addImport(token: Command): void {
       const line = imported ? `Imported ${shortId(holder.id)} for ${agent}` : `${shortId(holder.id)} is here already`
       print(options, { agent, id: holder.id, imported }, () => [printable(line)])
     })
-}
 
-export function addPresent(token: Command): void {
   const example = `token present --agent worker --audience files --request '{"scope":"read","resource":"file:/srv/a.txt"}'`
   choosing(
     define(token, 'present', 'sign one request for one audience; the result is accepted once, within a minute', [

@@ -11,8 +11,8 @@ import { type Command, define, type GlobalOptions, withWorkspace } from '../comm
 import { describeChain, drawChain } from '../describe-chain.js'
 import { paint, print, printDecision, shortId } from '../output.js'
 import { keyContent } from './key-files.js'
-import { addExchange } from './token-exchange.js'
-import { addExport, addImport, addPresent } from './token-transfer.js'
+import { registerExchange } from './token-exchange.js'
+import { registerTransfers } from './token-transfer.js'
 
 const NO_PROOF = 'This proves nothing about who presents it.'
 
@@ -21,11 +21,7 @@ export function register(program: Command): void {
     'token mint --agent lead --role main',
     'token inspect lead.token',
   ])
-  for (const add of [addMint, addExchange, addRenew, addInspect, addVerify, addExport, addImport, addPresent])
-    add(token)
-}
 
-function addMint(token: Command): void {
   define(token, 'mint', "print a new token, and keep the agent's key in the store", [
     'token mint --agent lead --allow "read,write file:**" --ttl 8h',
     'token mint --agent coder-1 --from lead --allow "write file:src/**" --ttl 15m --task T-7',
@@ -62,9 +58,9 @@ function addMint(token: Command): void {
       const life = formatDuration(chain.expires - workspace.now())
       if (process.stderr.isTTY) console.error(printable(`Minted ${shortId(id)} for ${agent}, for ${life}.${note}`))
     })
-}
 
-function addRenew(token: Command): void {
+  registerExchange(token)
+
   define(token, 'renew', "make an agent's token last longer, and print the new one", [
     'token renew --agent worker-1 --ttl 1h',
   ])
@@ -76,6 +72,35 @@ function addRenew(token: Command): void {
       const { agent, id, token, chain } = await renew(workspace, options.agent, options.ttl)
       print(options, { agent, id, expires: formatTime(chain.expires), token }, () => [token])
     })
+
+  define(token, 'inspect', 'show each link of a token; needs no key and no workspace', [
+    'token inspect lead.token',
+    'token export --agent lead | capchain token inspect -',
+  ])
+    .argument('<token>', TOKEN_HELP)
+    .runs(async (options, argument) => {
+      const text = textOrFile(argument)
+      const chain = inspect(text)
+      const { authorized, code, reason } = await verdictOn(options, text)
+      const verdict = authorized
+        ? paint('green', `Verifies here. ${NO_PROOF}`)
+        : paint('red', `Does not verify here: ${code}: ${reason}`)
+      print(options, { ...describeChain(chain), verifies: authorized, code, reason }, () => [
+        ...drawChain(chain),
+        verdict,
+      ])
+    })
+
+  define(token, 'verify', "check a token's chain, expiry and revocation; exits 0 for yes and 2 for no", [
+    'token verify lead.token',
+  ])
+    .argument('<token>', TOKEN_HELP)
+    .runs(async (options, argument) => {
+      const decision = await verdictOn(options, textOrFile(argument))
+      printDecision(options, decision, () => [paint('green', decision.reason)])
+    })
+
+  registerTransfers(token)
 }
 
 const verdictOn = (options: GlobalOptions, text: string): Promise<Decision> =>
@@ -94,34 +119,3 @@ const verdictOn = (options: GlobalOptions, text: string): Promise<Decision> =>
       link: id,
     }
   }).catch(refusalOf)
-
-function addInspect(token: Command): void {
-  define(token, 'inspect', 'show each link of a token; needs no key and no workspace', [
-    'token inspect lead.token',
-    'token export --agent lead | capchain token inspect -',
-  ])
-    .argument('<token>', TOKEN_HELP)
-    .runs(async (options, argument) => {
-      const text = textOrFile(argument)
-      const chain = inspect(text)
-      const { authorized, code, reason } = await verdictOn(options, text)
-      const verdict = authorized
-        ? paint('green', `Verifies here. ${NO_PROOF}`)
-        : paint('red', `Does not verify here: ${code}: ${reason}`)
-      print(options, { ...describeChain(chain), verifies: authorized, code, reason }, () => [
-        ...drawChain(chain),
-        verdict,
-      ])
-    })
-}
-
-function addVerify(token: Command): void {
-  define(token, 'verify', "check a token's chain, expiry and revocation; exits 0 for yes and 2 for no", [
-    'token verify lead.token',
-  ])
-    .argument('<token>', TOKEN_HELP)
-    .runs(async (options, argument) => {
-      const decision = await verdictOn(options, textOrFile(argument))
-      printDecision(options, decision, () => [paint('green', decision.reason)])
-    })
-}
