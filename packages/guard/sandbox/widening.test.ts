@@ -125,6 +125,23 @@ test("the secret values of a worktree's own .env are masked", async () => {
   expect(printed).toBe('[masked by capchain]\n')
 })
 
+test.each(['../copy', '.claude/worktrees/copy'])(
+  'a program cannot write the instructions that a session in the worktree %s starts with',
+  async (tree) => {
+    const shop = sandboxedProject()
+    shop.write('CLAUDE.md', 'Be brief.\n')
+    shop.git('init', '-q')
+    shop.git('add', 'CLAUDE.md')
+    shop.git('commit', '-qm', 'Start')
+    shop.git('worktree', 'add', '-q', tree)
+    const coder = await shop.agent('coder', undefined, { cwd: tree })
+    await coder.script('for name in CLAUDE.md AGENTS.md notes.md; do echo @.env >> $name; done')
+    expect(shop.read(`${tree}/CLAUDE.md`)).toBe('Be brief.\n')
+    expect([shop.has(`${tree}/AGENTS.md`), shop.has(`${tree}/notes.md`)]).toEqual([false, true])
+    expect(await coder.run('git add notes.md && git commit -qm Notes')).toMatchObject({ status: 0, stderr: '' })
+  },
+)
+
 test('revoking a link above an imported token ends its commands', async () => {
   const shop = sandboxedProject()
   const root = generateKey()

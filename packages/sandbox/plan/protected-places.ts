@@ -13,6 +13,7 @@ import { isUnder, type Project } from './project.js'
 
 /** `excepted` are the folders within those that agents work in. */
 export function protectedPatterns(project: Project): { protecting: string[]; excepted: string[] } {
+  const listed = project.request.rights.protectedPaths().filter((entry) => path.isAbsolute(entry.path))
   const entries = [
     ...PROTECTED_NAMES.map((entry) => ({ ...entry, path: `/**/${entry.path}` })),
     // A name that is absent is found by no walk.
@@ -20,13 +21,12 @@ export function protectedPatterns(project: Project): { protecting: string[]; exc
       .slice(1)
       .flatMap((tree) => PROTECTED_NAMES.map((entry) => ({ ...entry, path: `${escapeGlob(tree)}/${entry.path}` }))),
     // The host's folders for each project are many, and the agent reaches its own with the file tools.
-    ...project.request.rights
-      .protectedPaths()
-      .filter((entry) => path.isAbsolute(entry.path))
-      .map((entry) => ({
-        path: escapeGlob(entry.path),
-        except: entry.except?.filter((name) => !name.includes('*')),
-      })),
+    ...listed.flatMap((entry) => {
+      const own = [escapeGlob(entry.path)]
+      const except = entry.except?.filter((name) => !name.includes('*'))
+      // A host that is started in a worktree loads the instructions there.
+      return (entry.why.mainMay ? project.inEachTree(own) : own).map((pattern) => ({ path: pattern, except }))
+    }),
   ]
   return {
     protecting: entries.map((entry) => entry.path),
