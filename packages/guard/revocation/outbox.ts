@@ -49,21 +49,27 @@ const flushing = new WeakMap<Workspace, Promise<void>>()
 /** Sends the queue. Throws if anything is left in it. */
 export function flush(workspace: Workspace): Promise<void> {
   const send = async (): Promise<void> => {
-    const followed = workspace.store.revocations.followed()
-    if (followed && isService(followed.source)) await sendAll(followed.source, queuedItems(workspace))
+    const source = followedSource(workspace)
+    if (source && isService(source)) await sendAll(source, queuedItems(workspace, source))
+    if (followedSource(workspace) !== source) await send()
   }
   const sent = flushing.get(workspace)?.then(send, send) ?? send()
   flushing.set(workspace, sent)
   return sent
 }
 
-async function* queuedItems(workspace: Workspace): AsyncGenerator<OutboxItem> {
+const followedSource = ({ store }: Workspace): string | undefined => store.revocations.followed()?.source
+
+async function* queuedItems(workspace: Workspace, source: string): AsyncGenerator<OutboxItem> {
   const log = new StoredLog(workspace.store)
   let keys = new Map<PublicKey, OwnKey>()
   let keysReadAt = 0
-  for (let entry = log.nextQueued(0); entry; entry = log.nextQueued(entry.sequence)) {
+  // To follow another service queues everything again, and this one's answers must not take it off that queue.
+  const isFollowed = (): boolean => followedSource(workspace) === source
+  for (let entry = log.nextQueued(0); entry && isFollowed(); entry = log.nextQueued(entry.sequence)) {
     const { sequence, expires = Number.POSITIVE_INFINITY } = entry
-    const setDelivery: OutboxItem['setDelivery'] = (state) => log.setDelivery(sequence, state)
+    const setDelivery: OutboxItem['setDelivery'] = (state) =>
+      workspace.store.db.transaction(() => isFollowed() && log.setDelivery(sequence, state))
     // An entry that was queued while this runs may need a key that is newer too.
     if (sequence > keysReadAt) [keysReadAt, keys] = [workspace.store.revocations.generation(), keysOf(workspace)]
     // The clock may be ahead, and a lapsed link of another issuer may have been renewed.

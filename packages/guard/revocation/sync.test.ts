@@ -227,6 +227,15 @@ describe('through a service', () => {
     expect(await api.listed()).toContain(outside.coder.id)
   })
 
+  test('what is on its way to one service when another is followed is sent to that one too', async () => {
+    const { workspace, holder, revokeAndDeliver } = await setUp()
+    const next = await service({ trust: workspace.trust() })
+    const sending = revokeAndDeliver({ agent: 'a1' })
+    new StoredLog(workspace.store).follow(`${next.url}/v1/revocations`, next.publisher)
+    expect(await sending).toEqual({ state: 'delivered' })
+    expect(await next.listed()).toEqual([holder.id])
+  })
+
   test('what the service refuses, or is down for, stays queued until it has it', async () => {
     const { workspace, api, holder, revokeAndDeliver } = await setUp(false)
     const queued = (cause) => ({ state: 'queued', reason: expect.stringContaining(cause) })
