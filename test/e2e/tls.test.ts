@@ -5,7 +5,8 @@ import { expect, test } from 'vitest'
 import { httpCommand, recordingApi, send } from '../support/http.js'
 import { connect, guarded, NOTES, outcome, projectWith, start } from '../support/mcp.js'
 import { emptyProject, project } from '../support/project.js'
-import { serveCommand } from '../support/service.js'
+import { withResident } from '../support/resident.js'
+import { eventually, serveCommand } from '../support/service.js'
 
 const TLS = ['--tls-cert', 'cert.pem', '--tls-key', 'key.pem']
 
@@ -23,6 +24,19 @@ test('over TLS, the certificate is checked', async () => {
   const args = ['revocations', 'follow', url, '--publisher', publisher]
   expect(await shop.json(args)).toMatchObject({ code: 'unreachable', reason: expect.stringContaining('certificate') })
   expect(await shop.json(args, { extraEnv })).toMatchObject({ source: `${url}/v1/revocations`, sequence: 0 })
+})
+
+test("revocations reach a hook that trusts the service's certificate, though an earlier hook did not", async () => {
+  const [shop, home] = [project(), project()]
+  const env = certify(home)
+  const { ask, start } = await withResident(shop)
+  await start()
+  const { url, publisher } = await serveCommand(home, TLS)
+  await shop.run(['revocations', 'follow', url, '--publisher', publisher], { extraEnv: env })
+  await ask({ tool_name: 'Read', tool_input: { file_path: 'a.ts' } }, { env })
+  const link = 'ab'.repeat(32)
+  await home.run(['revoke', '--token', link])
+  await eventually(() => shop.workspace.store.revocations.hasLink(link), 15_000).toBe(true)
 })
 
 test("a worker's calls are signed onward only to a guard whose certificate is trusted", async () => {

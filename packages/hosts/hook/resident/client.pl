@@ -42,11 +42,13 @@ sub refuse {
 sub folder_of_resident {
   my @program = (stat $program)[1, 7, 10];
   my @namespaces = map { (readlink("/proc/self/ns/$_") // '') =~ /(\d+)/ } qw(mnt net user);
+  # Node reads these only as it starts.
+  my $authorities = join ' ', @ENV{qw(NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA SSL_CERT_FILE)}, '   ';
   my $parent = "$ENV{CAPCHAIN_HOME}/resident";
   mkdir $parent, 0700;
   my ($mode, $owner) = (lstat $parent)[2, 4];
   return unless -d _ && $owner == $> && !($mode & 077);
-  return "$parent/" . join '-', @program, @namespaces, unpack('%32C*', $));
+  return "$parent/" . join '-', @program, @namespaces, unpack('%32C*', $)), unpack('%32N*', $authorities);
 }
 
 # Which of these handles can be read within that many seconds, as a set of bits.
