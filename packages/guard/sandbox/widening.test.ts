@@ -126,17 +126,19 @@ test("the secret values of a worktree's own .env are masked", async () => {
 })
 
 test.each(['../copy', '.claude/worktrees/copy'])(
-  'a program cannot write the instructions that a session in the worktree %s starts with',
+  'a program cannot write the instructions and linked skills that a session in the worktree %s starts with',
   async (tree) => {
     const shop = sandboxedProject()
     shop.write('CLAUDE.md', 'Be brief.\n')
+    shop.write('skills/ship/SKILL.md', 'Ship.\n')
+    shop.link('.claude/skills', '../skills')
     shop.git('init', '-q')
-    shop.git('add', 'CLAUDE.md')
+    shop.git('add', 'CLAUDE.md', 'skills', '.claude/skills')
     shop.git('commit', '-qm', 'Start')
     shop.git('worktree', 'add', '-q', tree)
     const coder = await shop.agent('coder', undefined, { cwd: tree })
-    await coder.script('for name in CLAUDE.md AGENTS.md notes.md; do echo @.env >> $name; done')
-    expect(shop.read(`${tree}/CLAUDE.md`)).toBe('Be brief.\n')
+    await coder.script('for name in CLAUDE.md AGENTS.md skills/ship/SKILL.md notes.md; do echo @.env >> $name; done')
+    expect(shop.read(`${tree}/CLAUDE.md`) + shop.read(`${tree}/skills/ship/SKILL.md`)).toBe('Be brief.\nShip.\n')
     expect([shop.has(`${tree}/AGENTS.md`), shop.has(`${tree}/notes.md`)]).toEqual([false, true])
     expect(await coder.run('git add notes.md && git commit -qm Notes')).toMatchObject({ status: 0, stderr: '' })
   },

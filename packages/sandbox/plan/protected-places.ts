@@ -24,8 +24,8 @@ export function protectedPatterns(project: Project): { protecting: string[]; exc
     ...listed.flatMap((entry) => {
       const own = [escapeGlob(entry.path)]
       const except = entry.except?.filter((name) => !name.includes('*'))
-      // A host that is started in a worktree loads the instructions there.
-      return (entry.why.mainMay ? project.inEachTree(own) : own).map((pattern) => ({ path: pattern, except }))
+      // A host that is started in a worktree loads the copies there. Nothing runs a copy of capchain's code.
+      return (entry.why.promptable ? project.inEachTree(own) : own).map((pattern) => ({ path: pattern, except }))
     }),
   ]
   return {
