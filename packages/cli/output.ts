@@ -20,6 +20,11 @@ export function print({ json }: GlobalOptions, value: unknown, lines: () => read
   if (text !== '') process.stdout.write(`${text}\n`)
 }
 
+/** As `print`, for lines with no colour: it makes each of them safe for a terminal. */
+export function printPlain(options: GlobalOptions, value: unknown, lines: () => readonly string[]): void {
+  print(options, value, () => lines().map(printable))
+}
+
 /** Exits with 0 for yes and 2 for no. The reason for a no goes to standard error, where hosts look for it. */
 export function printDecision(options: GlobalOptions, decision: Decision, yes: () => readonly string[]): void {
   print(options, decision, () => (decision.authorized ? yes() : []))

@@ -1,7 +1,6 @@
-import { printable } from '../../guard/display.js'
 import { acceptProject, type Extent } from '../../guard/operator.js'
 import { type Command, define } from '../command.js'
-import { print } from '../output.js'
+import { printPlain } from '../output.js'
 import { locationOf } from './hook-location.js'
 
 export function register(program: Command): void {
@@ -20,6 +19,6 @@ export function register(program: Command): void {
           ...keys.map(({ purpose, key }) => `Trusted the ${purpose} key ${key}`),
         ],
       }[extent]
-      print(options, { workspace: location.root, accepted: extent, files, keys }, () => lines.map(printable))
+      printPlain(options, { workspace: location.root, accepted: extent, files, keys }, () => lines)
     })
 }

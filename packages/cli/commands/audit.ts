@@ -3,7 +3,6 @@ import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parseDuration } from '../../core/duration.js'
 import { CapchainError, invalidInput, messageOf } from '../../core/errors.js'
-import { printable } from '../../guard/display.js'
 import type { Workspace } from '../../guard/doors.js'
 import { loadKeys } from '../../guard/lazy.js'
 import { type Archived, archiveOldest, closingCheckpoint, exportAudit, KEEP, tidyAudit } from '../../guard/operator.js'
@@ -11,7 +10,7 @@ import type { AuditRecord } from '../../store/audit-entry.js'
 import { type AuditFilter, auditRecord, scanAudit, searchAudit } from '../../store/audit-search.js'
 import { count } from '../arguments.js'
 import { type Command, define, type GlobalOptions } from '../command.js'
-import { print } from '../output.js'
+import { print, printPlain } from '../output.js'
 import { explainRecord, listRecords, progress } from './audit-describe.js'
 import { filtering, filterOf } from './audit-filter.js'
 import { DATABASE, searchShared, sharedRecord, withSharedLog } from './audit-shared.js'
@@ -117,8 +116,8 @@ export function register(program: Command): void {
       }
       workspace.store.db.shrink()
       meter.end()
-      const lines = files.map(({ file, first, last }) => printable(`Moved entries ${first} to ${last} to ${file}`))
-      print(options, files, () => (files.length > 0 ? lines : [`No entry to move is older than ${options.keep}.`]))
+      const lines = files.map(({ file, first, last }) => `Moved entries ${first} to ${last} to ${file}`)
+      printPlain(options, files, () => (files.length > 0 ? lines : [`No entry to move is older than ${options.keep}.`]))
     })
 }
 

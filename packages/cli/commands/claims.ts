@@ -10,7 +10,7 @@ import { callOfQuestion } from '../../hosts/question.js'
 import { attributesOf, collect, contextOf, jsonArgument } from '../arguments.js'
 import { type Command, define } from '../command.js'
 import { timeLeft } from '../describe-chain.js'
-import { paint, print, printDecision, shortId } from '../output.js'
+import { paint, print, printDecision, printPlain, shortId } from '../output.js'
 
 export function register(program: Command): void {
   const claims = define(program, 'claims', 'check, grant, take back and list what an agent may do', [
@@ -68,30 +68,18 @@ export function register(program: Command): void {
     .option('--task <id>', 'the task that they are for')
     .option('--attr <name=value>', "state an attribute for the policy's conditions (repeatable)", { parse: collect })
     .runsInWorkspace(async (workspace, options) => {
-      const { agent, from, ttl, task } = options
-      const request = {
-        agent,
-        from,
-        ttl,
-        task,
-        claims: options.claim,
-        resources: options.resource,
-        attributes: attributesOf(options.attr),
-      }
+      const { agent, from, ttl, task, claim: claims, resource: resources } = options
+      const request = { agent, from, ttl, task, claims, resources, attributes: attributesOf(options.attr) }
       await refreshRevocations(workspace)
       const { chain, resolved } = await (await loadClaimGranting()).grantClaims(workspace, request)
       const { leaf, expires } = chain
       const giver = resolved.parent?.agent.id
       const granted = leaf.allow.flatMap(formatRule)
-      print(
-        options,
-        { agent: leaf.agent, id: leaf.id, from: giver, expires: formatTime(expires), claims: granted },
-        () =>
-          [
-            `Granted to ${leaf.agent} by ${giver ?? 'the root'} for ${formatDuration(expires - leaf.notBefore)} (token ${shortId(leaf.id)}):`,
-            ...granted.map((claim) => `  ${claim}`),
-          ].map(printable),
-      )
+      const token = { agent: leaf.agent, id: leaf.id, from: giver, expires: formatTime(expires), claims: granted }
+      printPlain(options, token, () => [
+        `Granted to ${leaf.agent} by ${giver ?? 'the root'} for ${formatDuration(expires - leaf.notBefore)} (token ${shortId(leaf.id)}):`,
+        ...granted.map((claim) => `  ${claim}`),
+      ])
     })
 
   define(claims, 'revoke', 'take one claim from an agent and all below it, and leave the others', [
@@ -113,9 +101,10 @@ export function register(program: Command): void {
       const delivery = await (await loadOutbox()).deliver(workspace)
       const { describeDelivery } = await import('./revoke.js')
       const held = revoked.some(({ takenFrom }) => takenFrom.length > 0)
-      print(options, { agent: options.agent, held, revoked, delivery }, () =>
-        [...revoked.map(describeTaken), ...describeDelivery(delivery)].map(printable),
-      )
+      printPlain(options, { agent: options.agent, held, revoked, delivery }, () => [
+        ...revoked.map(describeTaken),
+        ...describeDelivery(delivery),
+      ])
     })
 
   define(claims, 'list', "list an agent's claims, token by token", ['claims list --agent agent-123'])

@@ -1,8 +1,7 @@
-import { printable } from '../../guard/display.js'
 import { locate } from '../../guard/doors.js'
 import { HOST_NAMES, hostNamed } from '../../hosts/hosts.js'
 import { type Command, define, openWorkspace } from '../command.js'
-import { print } from '../output.js'
+import { printPlain } from '../output.js'
 import { locationOf } from './hook-location.js'
 import { levelToInstall, SANDBOX, sandboxLines } from './sandbox-level.js'
 
@@ -50,17 +49,15 @@ export function register(program: Command): void {
       const installed = (await installer()).installHook(location, host, autoDeny, level)
       const sandbox = await sandboxLines(location, level)
       const { installedLine, nextSteps } = await report()
-      print(options, installed, () =>
-        [installedLine(location, installed), ...sandbox, ...nextSteps([installed])].map(printable),
-      )
+      printPlain(options, installed, () => [installedLine(location, installed), ...sandbox, ...nextSteps([installed])])
     })
 
   define(hook, 'mend', 'make all your hooks work again after Node or capchain has moved', ['hook mend']).runs(
     async (options) => {
       const { writeLaunchers } = await import('../../hosts/install/launcher.js')
       const written = writeLaunchers(locate({ workspace: '.' }).stateHome)
-      const lines = written.map((file) => printable(`Wrote ${file}, which now runs this Node and capchain`))
-      print(options, { written }, () => (lines.length > 0 ? lines : ['There was nothing to mend']))
+      const lines = written.map((file) => `Wrote ${file}, which now runs this Node and capchain`)
+      printPlain(options, { written }, () => (lines.length > 0 ? lines : ['There was nothing to mend']))
     },
   )
 
@@ -80,9 +77,9 @@ export function register(program: Command): void {
       const removed = hosts
         .map((host) => (scope ? uninstallShared(location, host, scope) : uninstallHook(location, host)))
         .filter(({ changed }) => changed)
-      const lines = removed.map(({ file }) => printable(`Took the hook out of ${file}`))
+      const lines = removed.map(({ file }) => `Took the hook out of ${file}`)
       const isLeft = !scope && hostsSharing(location, 'user').length > 0
-      print(options, { removed }, () => [
+      printPlain(options, { removed }, () => [
         ...(lines.length > 0 ? lines : ['The hook was not installed']),
         ...(isLeft ? ['The one for every project stays. To take it out too: capchain hook uninstall --global'] : []),
       ])

@@ -1,11 +1,10 @@
-import { printable } from '../../guard/display.js'
 import { locate, organisationPolicyOf, userPolicyOf } from '../../guard/doors.js'
 import { initUserPolicy } from '../../guard/operator.js'
 import { HOSTS, type HostName } from '../../hosts/hosts.js'
 import { hostsSharing, installShared, type SharedScope } from '../../hosts/install/shared-install.js'
 import type { SandboxLevel } from '../../policy/sandbox.js'
 import type { GlobalOptions } from '../command.js'
-import { print } from '../output.js'
+import { printPlain } from '../output.js'
 import { levelToInstall, sandboxLines } from './sandbox-level.js'
 
 /** Installs the hook for these hosts, and mends any that is there already. It touches no project. */
@@ -42,5 +41,5 @@ export async function installEverywhere(
       ? ['Trust the new hooks in /hooks when you next start Codex. Until you do, it skips them.']
       : []),
   ]
-  print(options, { policy, hooks }, () => lines.map(printable))
+  printPlain(options, { policy, hooks }, () => lines)
 }

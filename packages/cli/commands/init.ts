@@ -17,7 +17,7 @@ import type { PolicyFile } from '../../policy/policy.js'
 import type { Problem } from '../../policy/source.js'
 import type { Pin } from '../../store/settings.js'
 import { type Command, define, type GlobalOptions, locationOf, withWorkspace } from '../command.js'
-import { print } from '../output.js'
+import { print, printPlain } from '../output.js'
 import { levelToInstall, SANDBOX, sandboxLines } from './sandbox-level.js'
 
 /** With these a policy loads, but a role in it gets no token, or not what it lists. The default one has none. */
@@ -44,7 +44,7 @@ const runsOnUsersPolicy = (options: GlobalOptions): boolean =>
 const repinOnly = (options: GlobalOptions): Promise<void> =>
   withWorkspace(options, (workspace) => {
     const repinned = confirmMovedFolders(workspace)
-    print(options, { repinned }, () => repinned.map(repinnedLine).map(printable))
+    printPlain(options, { repinned }, () => repinned.map(repinnedLine))
   })
 
 export function register(program: Command): void {

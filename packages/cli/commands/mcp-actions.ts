@@ -12,7 +12,7 @@ import { serveStdio } from '../../hosts/mcp/stdio.js'
 import type { Address } from '../../listener/addressing.js'
 import { contextOf } from '../arguments.js'
 import { locationOf } from '../command.js'
-import { print } from '../output.js'
+import { printPlain } from '../output.js'
 import { whileGuarding } from './guarding.js'
 import { addressOf, databaseOf, headersOf, webAddress } from './listening.js'
 import type { McpOptions } from './mcp.js'
@@ -74,7 +74,7 @@ export async function draft(options: McpOptions, server: readonly string[]): Pro
   const { listTools } = await import('../../hosts/mcp/tool-list.js')
   const { draftEntries, draftLines } = await import('../../hosts/mcp/draft.js')
   const tools = draftEntries(await listTools(await upstreamOf(options, server)), name)
-  print(options, { tools }, () => draftLines(tools).map(printable))
+  printPlain(options, { tools }, () => draftLines(tools))
 }
 
 function nameOf({ name }: McpOptions): string | undefined {

@@ -1,8 +1,7 @@
-import { printable } from '../../guard/display.js'
 import * as signIns from '../../hosts/mcp/oauth/login.js'
 import { SignInFile } from '../../hosts/mcp/oauth/sign-in-file.js'
 import { type GlobalOptions, openWorkspace } from '../command.js'
-import { print } from '../output.js'
+import { printPlain } from '../output.js'
 import { webAddress } from './listening.js'
 
 interface ServerOptions extends GlobalOptions {
@@ -28,8 +27,8 @@ export async function login(
     },
   })
   const renews = grant === 'client_credentials' || tokens?.refresh !== undefined
-  print(options, { server, issuer: authorizationServer.issuer, scope, renews }, () => [
-    printable(`This project is signed in to ${server}${scope ? `, for: ${scope}` : ''}`),
+  printPlain(options, { server, issuer: authorizationServer.issuer, scope, renews }, () => [
+    `This project is signed in to ${server}${scope ? `, for: ${scope}` : ''}`,
     ...(renews ? [] : ['No refresh token came, so you will have to sign in again when the token ends.']),
   ])
 }
@@ -37,8 +36,8 @@ export async function login(
 export async function logout(options: ServerOptions): Promise<void> {
   const { file } = subjectOf(options)
   const { wasSignedIn, revoked } = await signIns.logout(file)
-  print(options, { server: file.server, wasSignedIn, revoked }, () => [
-    printable(`This project ${wasSignedIn ? 'is signed out of' : 'was not signed in to'} ${file.server}`),
+  printPlain(options, { server: file.server, wasSignedIn, revoked }, () => [
+    `This project ${wasSignedIn ? 'is signed out of' : 'was not signed in to'} ${file.server}`,
     ...(wasSignedIn && !revoked ? ['The server did not confirm the revocation. End its access in your account.'] : []),
   ])
 }

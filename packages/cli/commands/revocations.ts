@@ -21,7 +21,7 @@ import { writeAtomically } from '../../store/files.js'
 import { StoredLog } from '../../store/revocation-log.js'
 import { count } from '../arguments.js'
 import { type Command, define, type GlobalOptions } from '../command.js'
-import { print, table } from '../output.js'
+import { print, printPlain, table } from '../output.js'
 import { describeDelivery } from './revoke.js'
 import { stopSignal } from './serve-signals.js'
 
@@ -51,8 +51,8 @@ export function register(program: Command): void {
         throw invalidInput(`Cannot write ${options.out}: ${messageOf(error)}`)
       }
       const { latest: sequence, expires } = edition
-      print(options, { file: options.out, publisher: key.publicKey, sequence, expires }, () => [
-        printable(`Wrote list ${sequence} to ${options.out}; it is good until ${formatTime(expires)}`),
+      printPlain(options, { file: options.out, publisher: key.publicKey, sequence, expires }, () => [
+        `Wrote list ${sequence} to ${options.out}; it is good until ${formatTime(expires)}`,
         `Its publisher is ${key.publicKey}`,
       ])
     })
@@ -79,7 +79,7 @@ export function register(program: Command): void {
   define(group, 'unfollow', 'stop following; what was revoked stays revoked', ['revocations unfollow']).runsInWorkspace(
     (workspace, options) => {
       const source = unfollow(workspace)
-      print(options, { source }, () => [printable(source ? `No longer following ${source}` : 'Nothing was followed.')])
+      printPlain(options, { source }, () => [source ? `No longer following ${source}` : 'Nothing was followed.'])
     },
   )
 
@@ -120,13 +120,11 @@ async function report(workspace: Workspace, options: GlobalOptions, synced: Sync
   const { source, publisher, sequence, added, expires } = synced
   const following = `capchain revocations follow ${quote(source)} --publisher=${publisher}`
   const delivery = await deliver(workspace)
-  print(options, { ...synced, delivery }, () =>
-    [
-      `Took in list ${sequence} from ${source}: ${added} new; it is good until ${formatTime(expires)}`,
-      ...(delivery?.state === 'queued' ? describeDelivery(delivery) : []),
-      ...(delivery ? [] : [`To refuse calls once it expires, run: ${following}`]),
-    ].map(printable),
-  )
+  printPlain(options, { ...synced, delivery }, () => [
+    `Took in list ${sequence} from ${source}: ${added} new; it is good until ${formatTime(expires)}`,
+    ...(delivery?.state === 'queued' ? describeDelivery(delivery) : []),
+    ...(delivery ? [] : [`To refuse calls once it expires, run: ${following}`]),
+  ])
 }
 
 async function watch(workspace: Workspace, options: SyncOptions & GlobalOptions): Promise<void> {

@@ -1,13 +1,12 @@
 import { invalidInput } from '../../core/errors.js'
 import { formatPerson } from '../../core/verify/person.js'
-import { printable } from '../../guard/display.js'
 import type { Workspace } from '../../guard/doors.js'
 import type { RevocationTarget } from '../../guard/operator.js'
 import { deliver, type Revoked, readPublicKey, revoke } from '../../guard/operator.js'
 import type { Delivery } from '../../list-client/delivery.js'
 import { textOrFile } from '../arguments.js'
 import { type Command, define } from '../command.js'
-import { labelsIn, print } from '../output.js'
+import { labelsIn, printPlain } from '../output.js'
 import { keyContent } from './key-files.js'
 
 const TARGETS = ['agent', 'token', 'task', 'key', 'person'] as const
@@ -32,14 +31,12 @@ export function register(program: Command): void {
       const revoked = revoke(workspace, target, options.reason)
       const delivery = await deliver(workspace, revoked.named)
       const { cutOff, narrowed, entries, auditKey } = revoked
-      print(options, { cutOff, narrowed, entries, auditKey, delivery }, () =>
-        [
-          ...describe(workspace, revoked),
-          ...personNote(target),
-          ...describeDelivery(delivery),
-          ...rotationFor(workspace, target),
-        ].map(printable),
-      )
+      printPlain(options, { cutOff, narrowed, entries, auditKey, delivery }, () => [
+        ...describe(workspace, revoked),
+        ...personNote(target),
+        ...describeDelivery(delivery),
+        ...rotationFor(workspace, target),
+      ])
     })
 }
 

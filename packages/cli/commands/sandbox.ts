@@ -1,8 +1,7 @@
 import { formatDuration } from '../../core/duration.js'
-import { printable } from '../../guard/display.js'
 import { loadSandboxApprovals, loadSandboxShow } from '../../guard/lazy.js'
 import { type Command, define } from '../command.js'
-import { print } from '../output.js'
+import { print, printPlain } from '../output.js'
 import { chosenLevel } from './sandbox-level.js'
 
 const LEVELS = {
@@ -23,8 +22,10 @@ export function register(program: Command): void {
       const { describePlan } = await import('../../sandbox/plan/describe.js')
       const level = (await chosenLevel(workspace.location)) ?? 'full'
       const plan = await planOfAgent(workspace, options.agent, { env: process.env })
-      const lines = () => [`Level ${LEVELS[level]}.`, ...describePlan(plan, workspace.location.root)]
-      print(options, { agent: options.agent, level, ...plan }, () => lines().map(printable))
+      printPlain(options, { agent: options.agent, level, ...plan }, () => [
+        `Level ${LEVELS[level]}.`,
+        ...describePlan(plan, workspace.location.root),
+      ])
     })
 
   define(sandbox, 'approve', 'let one command of an agent run once with no sandbox, on the record', [
@@ -36,6 +37,6 @@ export function register(program: Command): void {
       const { APPROVAL_SECONDS, approveRunOutside } = await loadSandboxApprovals()
       const key = await approveRunOutside(workspace, options.agent, command)
       const line = `Within ${formatDuration(APPROVAL_SECONDS)}, ${options.agent} may run that line once with all of your rights (${key})`
-      print(options, { agent: options.agent, audit_key: key }, () => [printable(line)])
+      printPlain(options, { agent: options.agent, audit_key: key }, () => [line])
     })
 }

@@ -1,13 +1,12 @@
 import { formatTime } from '../../core/duration.js'
 import { invalidInput } from '../../core/errors.js'
 import type { Holder } from '../../core/mint/holder.js'
-import { printable } from '../../guard/display.js'
 import type { Workspace } from '../../guard/doors.js'
 import { loadJwt, loadTokens } from '../../guard/lazy.js'
 import { readPrivateKey, refreshRevocations } from '../../guard/operator.js'
 import { jsonArgument, TOKEN_HELP, textOrFile } from '../arguments.js'
 import { type Command, define, type OptionsOf } from '../command.js'
-import { print, shortId } from '../output.js'
+import { print, printPlain, shortId } from '../output.js'
 import { keyContent } from './key-files.js'
 
 const choosing = (command: Command) =>
@@ -65,7 +64,7 @@ export function registerTransfers(token: Command): void {
       await refreshRevocations(workspace)
       const imported = (await loadTokens()).importToken(workspace, holder, agent)
       const line = imported ? `Imported ${shortId(holder.id)} for ${agent}` : `${shortId(holder.id)} is here already`
-      print(options, { agent, id: holder.id, imported }, () => [printable(line)])
+      printPlain(options, { agent, id: holder.id, imported }, () => [line])
     })
 
   const example = `token present --agent worker --audience files --request '{"scope":"read","resource":"file:/srv/a.txt"}'`
