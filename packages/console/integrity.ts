@@ -1,6 +1,5 @@
 import { type ChildProcess, fork } from 'node:child_process'
-import type { Workspace } from '../guard/doors.js'
-import { builtFile } from '../guard/doors.js'
+import { builtFile, type Workspace } from '../guard/doors.js'
 import type { AuditReport } from '../guard/operator.js'
 
 export interface Integrity {

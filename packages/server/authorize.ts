@@ -2,8 +2,7 @@ import type { Need } from '../accesses/need.js'
 import type { Decision } from '../core/decision.js'
 import { canonicalAccess } from '../core/rules/target.js'
 import { type AccessRequest, accessOf } from '../core/verify/verifier.js'
-import type { Workspace } from '../guard/doors.js'
-import { decide, refuseCall } from '../guard/doors.js'
+import { decide, refuseCall, type Workspace } from '../guard/doors.js'
 import type { AuthorizeBody } from './api.js'
 
 /** The service's door. */

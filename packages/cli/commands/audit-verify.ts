@@ -1,10 +1,9 @@
 import fs from 'node:fs'
 import { type Jwks, trustedKeysOf } from '../../core/crypto/trust.js'
 import { CapchainError, invalidInput } from '../../core/errors.js'
-import type { Workspace } from '../../guard/doors.js'
-import { findWorkspace, locate } from '../../guard/doors.js'
-import type { AuditReport } from '../../guard/operator.js'
+import { findWorkspace, locate, type Workspace } from '../../guard/doors.js'
 import {
+  type AuditReport,
   AuditTrust,
   acceptedJwks,
   mlDsaKeysIn,

@@ -1,5 +1,4 @@
-import type { Location } from '../../guard/doors.js'
-import { endSession, Workspace } from '../../guard/doors.js'
+import { endSession, type Location, Workspace } from '../../guard/doors.js'
 import { finishRotation, setUpOnFirstSight } from '../../guard/operator.js'
 import { checkOtherLines, checkSwitches, checkVersion } from '../claude-code/doctor.js'
 import { checkSandbox } from '../claude-code/sandbox-checks.js'

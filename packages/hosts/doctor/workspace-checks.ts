@@ -4,8 +4,7 @@ import { refusalOf } from '../../core/decision.js'
 import { formatTime, toSeconds } from '../../core/duration.js'
 import { CLOCK_SKEW_SECONDS } from '../../core/limits.js'
 import { quote } from '../../core/quote.js'
-import type { Workspace } from '../../guard/doors.js'
-import { keyringFileOf, type Location, storeFileOf } from '../../guard/doors.js'
+import { keyringFileOf, type Location, storeFileOf, type Workspace } from '../../guard/doors.js'
 import {
   acceptedKeys,
   isAccepted,

@@ -1,6 +1,5 @@
 import { hashRequest } from '../../core/format/proof.js'
-import type { Call, GuardDecision, Workspace } from '../../guard/doors.js'
-import { decide } from '../../guard/doors.js'
+import { type Call, decide, type GuardDecision, type Workspace } from '../../guard/doors.js'
 import type { HostCaller } from '../../guard/operator.js'
 import { CallTickets } from '../../store/call-tickets.js'
 

@@ -1,6 +1,5 @@
 import type { Action } from '../../accesses/tools/call-needs.js'
-import type { AnyCall, Workspace } from '../../guard/doors.js'
-import { filter } from '../../guard/doors.js'
+import { type AnyCall, filter, type Workspace } from '../../guard/doors.js'
 import { type Fields, fieldsOf, type Message, withResult } from './message.js'
 import { mcpResourceNeeds, promptNeeds, templateNeeds, toolSubject } from './subjects.js'
 
