@@ -1,6 +1,7 @@
+import { flatten } from '../core/lists.js'
 import type { Workspace } from '../guard/doors.js'
 import type { Outcome } from '../guard/operator.js'
-import { deliver, flatten, heldBy, hierarchy, isAtWork, labelsOf, previewRevoke, revoke } from '../guard/operator.js'
+import { deliver, heldBy, hierarchy, isAtWork, labelsOf, previewRevoke, revoke } from '../guard/operator.js'
 import { viewOfLinks } from './chain-view.js'
 
 /** What the guard would let an agent do just now. */

@@ -40,6 +40,10 @@ export function attempt<Result>(ask: () => Result): Result | undefined {
   }
 }
 
+/** For work whose failure needs no explaining. */
+export const succeeds = async (work: Promise<unknown>): Promise<boolean> =>
+  (await Promise.allSettled([work]))[0].status === 'fulfilled'
+
 /** A failure of the call or its caller, and not a fault of ours or of the store, after which nothing more is tried. */
 export const isAboutTheCall = (error: unknown): error is CapchainError =>
   error instanceof CapchainError && error.code !== 'internal_error'

@@ -22,3 +22,7 @@ export function before<Item>(items: readonly Item[], test: (item: Item) => boole
 /** The smallest of the limits that are set. */
 export const least = (...limits: (number | undefined)[]): number | undefined =>
   limits.filter((limit) => limit !== undefined).toSorted((a, b) => a - b)[0]
+
+/** Every node of these trees, each before its children. */
+export const flatten = <Node extends { readonly children: readonly Node[] }>(nodes: readonly Node[]): Node[] =>
+  nodes.flatMap((node) => [node, ...flatten(node.children)])

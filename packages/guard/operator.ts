@@ -1,6 +1,6 @@
 // What commands, the console and set-up may use of the guard. These act with the authority of the person at this machine.
 export { type GrantRequest, grant } from './agents/grant.js'
-export { type AgentNode, type AgentStatus, flatten, hierarchy, isAtWork, liveOnly } from './agents/hierarchy.js'
+export { type AgentNode, type AgentStatus, hierarchy, isAtWork, liveOnly } from './agents/hierarchy.js'
 export { runMaintenance } from './agents/maintenance.js'
 export { absoluteRules, confirmMovedFolders, movedFolders } from './agents/rule-paths.js'
 export { agentNamed, asIfBound, bind, findAgent, type HostCaller, hasBegun, joinSession } from './agents/sessions.js'

@@ -1,13 +1,6 @@
 import { formatTime, toSeconds } from '../../core/duration.js'
-import {
-  everyReport,
-  type Item,
-  printable,
-  type Section,
-  sectionsOf,
-  sharedSection,
-  totalsOf,
-} from '../../guard/display.js'
+import { flatten } from '../../core/lists.js'
+import { type Item, printable, type Section, sectionsOf, sharedSection, totalsOf } from '../../guard/display.js'
 import type { AgentReport, Report } from '../../guard/operator.js'
 import { drawTree, paint } from '../output.js'
 
@@ -52,7 +45,7 @@ export function asText(report: Report, isWhole: boolean): string[] {
   const shared = sharedSection(report)
   const flagged = itemsOf(shared, isWhole, plain).map((line) => `  ${line}`)
   return [
-    `${paint('bold', report.title)}  ${summaryOf(everyReport(report.agents))}`,
+    `${paint('bold', report.title)}  ${summaryOf(flatten(report.agents))}`,
     ...drawTree(report.agents, linesOf),
     ...(flagged.length > 0 ? ['', paint('yellow', shared.title), ...flagged] : []),
     ...report.caveats.flatMap((caveat) => ['', caveat]),
@@ -91,7 +84,7 @@ export function asMarkdown(report: Report, isWhole: boolean): string[] {
   const shared = sharedSection(report)
   const flagged = itemsOf(shared, isWhole, quoted).map((line) => `- ${line}`)
   return [
-    ...['## What the agents did', '', `${code(report.title)} ${summaryOf(everyReport(report.agents))}`, ''],
+    ...['## What the agents did', '', `${code(report.title)} ${summaryOf(flatten(report.agents))}`, ''],
     ...report.agents.flatMap(linesOf),
     ...(flagged.length > 0 ? ['', `### ${shared.title}`, '', ...flagged] : []),
     ...report.caveats.flatMap((caveat) => ['', caveat]),

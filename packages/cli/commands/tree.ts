@@ -1,6 +1,7 @@
 import { formatDuration, formatTime } from '../../core/duration.js'
+import { flatten } from '../../core/lists.js'
 import { printable } from '../../guard/display.js'
-import { type AgentNode, flatten, hierarchy, liveOnly, pausedUntil } from '../../guard/operator.js'
+import { type AgentNode, hierarchy, liveOnly, pausedUntil } from '../../guard/operator.js'
 import { type Command, define } from '../command.js'
 import { counted, drawTree, paint, print } from '../output.js'
 import { chosenLevel } from './sandbox-level.js'

@@ -1,10 +1,10 @@
 import { useMemo, useState } from 'preact/hooks'
+import { flatten } from '../../core/lists.js'
 import { SCOPES } from '../../core/rules/rule.js'
 import type { AuditRecord } from '../../store/audit-entry.js'
 import { api, type Output, useAction, useLoad } from './api.js'
 import { Choice, Fault, Field, Form, type Look, Verdict } from './parts.js'
 import { objectIn } from './text.js'
-import { everyAgent } from './tree.js'
 
 type Answer = Output<'ask'>
 
@@ -35,7 +35,7 @@ function lookOf({ authorized, onRequest }: Answer): Look {
 export function Ask({ agent, entry }: { agent: string; entry: AuditRecord | undefined }) {
   const [form, setForm] = useState(() => questionOf(agent, entry))
   const { value: roots } = useLoad(() => api('hierarchy', { ended: false }), undefined)
-  const agents = useMemo(() => everyAgent(roots ?? []), [roots])
+  const agents = useMemo(() => flatten(roots ?? []), [roots])
   const asking = useAction<Answer>()
 
   /** An answer never stays beside a question that has changed. */

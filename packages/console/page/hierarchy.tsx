@@ -1,4 +1,5 @@
 import { useMemo, useState } from 'preact/hooks'
+import { flatten } from '../../core/lists.js'
 import type { AgentNode } from '../../guard/operator.js'
 import { parameter } from './address.js'
 import { Agent, callsLeft, STATES } from './agent.js'
@@ -8,7 +9,7 @@ import { Badge, Choice, Empty, Fault, Filter, Icon, Line, type Look } from './pa
 import type { Preview, Undelivered } from './revocation.js'
 import { Split } from './split.js'
 import { counted, joined, number, timeLeft } from './text.js'
-import { everyAgent, holding, rowsOf, type TreeRow } from './tree.js'
+import { holding, rowsOf, type TreeRow } from './tree.js'
 
 const textsOf = ({ id, label, role, task, state }: AgentNode) => [id, label, role, task, STATES[state][2]]
 
@@ -23,12 +24,12 @@ export function Hierarchy({ onUndelivered }: { onUndelivered: (undelivered: Unde
   const hierarchy = useLoad(
     () => api('hierarchy', { ended }),
     `${version} ${ended}`,
-    (nodes) => everyAgent(nodes).map(({ expires }) => expires),
+    (nodes) => flatten(nodes).map(({ expires }) => expires),
   )
   const { value: roots } = hierarchy
   const previewing = usePreview(attempt?.agent === selected ? attempt : undefined, roots)
   const { preview } = previewing
-  const agents = useMemo(() => everyAgent(roots ?? []), [roots])
+  const agents = useMemo(() => flatten(roots ?? []), [roots])
   const marks = useMemo(() => marksOf(preview), [preview])
   // While a revocation waits for its answer, the list holds only those that it would reach, so that they are in view.
   const isReached = ({ id }: AgentNode): boolean => marks.has(id) || id === selected

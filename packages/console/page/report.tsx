@@ -1,5 +1,6 @@
 import { useMemo, useState } from 'preact/hooks'
-import { everyReport, type Section as Items, sectionsOf, sharedSection, totalsOf } from '../../guard/display.js'
+import { flatten } from '../../core/lists.js'
+import { type Section as Items, sectionsOf, sharedSection, totalsOf } from '../../guard/display.js'
 import type { AgentReport, Report as Found } from '../../guard/operator.js'
 import { addressOf, parameter } from './address.js'
 import { STATES } from './agent.js'
@@ -34,7 +35,7 @@ function Run({ of, setOf }: { of: string; setOf: (id: string) => void }) {
   const { value: report, fault, retry } = useLoad(() => api('report', { agent: of || undefined }), version)
   const runs = useLoad(() => api('runs', {}), report?.title).value ?? []
   const rows = useMemo(() => rowsOf(report?.agents ?? [], undefined, holding(filter, textsOf)), [report, filter])
-  const agent = report && everyReport(report.agents).find(({ id }) => id === selected)
+  const agent = report && flatten(report.agents).find(({ id }) => id === selected)
   const findings = report && <Findings report={report} />
   return (
     <Split
@@ -93,7 +94,7 @@ function Findings({ report }: { report: Found }) {
   return (
     <>
       <h2>{show(report.title)}</h2>
-      <p class="quiet">{joined(totalsOf(everyReport(report.agents)))}</p>
+      <p class="quiet">{joined(totalsOf(flatten(report.agents)))}</p>
       {report.caveats.map((caveat) => (
         <Notice key={caveat} look={['warn', 'warn', caveat]} />
       ))}

@@ -25,9 +25,6 @@ export function rowsOf<Agent extends Node<Agent>>(
   })
 }
 
-export const everyAgent = <Agent extends Node<Agent>>(nodes: readonly Agent[]): Agent[] =>
-  rowsOf(nodes).map(({ node }) => node)
-
 /** For a filter's text. An empty one filters nothing. */
 export function holding<Agent>(filter: string, textsOf: (node: Agent) => readonly (string | undefined)[]) {
   const wanted = filter.trim().toLowerCase()

@@ -70,9 +70,6 @@ export function liveOnly(nodes: readonly AgentNode[], now: number): AgentNode[] 
   })
 }
 
-export const flatten = (nodes: readonly AgentNode[]): AgentNode[] =>
-  nodes.flatMap((node) => [node, ...flatten(node.children)])
-
 export function summaryOf(
   workspace: Workspace,
   policy: Policy,

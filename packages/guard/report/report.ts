@@ -1,10 +1,10 @@
 import path from 'node:path'
 import { statOf } from '../../accesses/files/real-path.js'
 import { CapchainError } from '../../core/errors.js'
-import type { Person } from '../../core/format/link.js'
+import { flatten } from '../../core/lists.js'
 import type { AgentRecord } from '../../store/agents.js'
 import { findAudit, scanHierarchy } from '../../store/audit-search.js'
-import { type AgentStatus, flatten, hierarchy } from '../agents/hierarchy.js'
+import { type AgentStatus, type AgentSummary, hierarchy } from '../agents/hierarchy.js'
 import { isMain } from '../agents/records.js'
 import { asIfBound, findAgent } from '../agents/sessions.js'
 import { onlyInspects } from '../audit/gravity.js'
@@ -21,15 +21,8 @@ export interface ReportSubject {
   readonly task?: string | undefined
 }
 
-export interface AgentReport {
-  readonly id: string
-  /** Its type, the description of its task, and a short id. */
-  readonly label: string
-  readonly type: string | undefined
-  readonly description: string | undefined
-  readonly role: string | undefined
-  readonly task: string | undefined
-  readonly person: Person | undefined
+export interface AgentReport
+  extends Pick<AgentSummary, 'id' | 'label' | 'type' | 'description' | 'role' | 'task' | 'person'> {
   /** Absent for an agent that has no record here. */
   readonly state: AgentStatus | undefined
   /** Its first and last entry, in milliseconds since 1970. */

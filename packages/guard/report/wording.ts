@@ -29,9 +29,6 @@ const counted = (count: number, noun: string): string =>
 const times = (count: number): string | undefined => (count > 1 ? `${count.toLocaleString('en')} times` : undefined)
 const named = (name: string): Item => ({ name })
 
-export const everyReport = (agents: readonly AgentReport[]): AgentReport[] =>
-  agents.flatMap((agent) => [agent, ...everyReport(agent.children)])
-
 /** The time, calls, files and refusals of one agent, or of several together. */
 export function totalsOf(agents: readonly AgentReport[]): string[] {
   const moments = agents.flatMap(({ started, ended }) => [started ?? [], ended ?? []]).flat()

@@ -1,6 +1,6 @@
 // Work on the followed list that no caller waits for.
 
-import { attempt } from '../../core/errors.js'
+import { attempt, succeeds } from '../../core/errors.js'
 import { startDetached } from '../workspace/detached.js'
 import type { Workspace } from '../workspace/workspace.js'
 
@@ -26,12 +26,7 @@ export function deliverSoon(workspace: Workspace): void {
 
   async function send(retryMs: number): Promise<void> {
     state.hasMore = false
-    const isSent = await import('./outbox.js')
-      .then(({ flush }) => flush(workspace))
-      .then(
-        () => true,
-        () => false,
-      )
+    const isSent = await succeeds(import('./outbox.js').then(({ flush }) => flush(workspace)))
     if (delivering.get(workspace) !== state) return
     if (isSent && !state.hasMore) stop()
     else timer = setTimeout(send, isSent ? 0 : retryMs, Math.min(2 * retryMs, LAST_RETRY_MS)).unref()

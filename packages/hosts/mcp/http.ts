@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { refusalOf } from '../../core/decision.js'
-import { attempt, CapchainError } from '../../core/errors.js'
+import { attempt, CapchainError, succeeds } from '../../core/errors.js'
 import type { Workspace } from '../../guard/doors.js'
 import { assertHealthy } from '../../guard/operator.js'
 import { type Address, assertAddressed } from '../../listener/addressing.js'
@@ -97,10 +97,7 @@ class Front {
   }
 
   async #reportHealth(response: ServerResponse): Promise<void> {
-    const isHealthy = await assertHealthy(this.#workspace).then(
-      () => true,
-      () => false,
-    )
+    const isHealthy = await succeeds(assertHealthy(this.#workspace))
     const body = JSON.stringify({ status: isHealthy ? 'ok' : 'failing', sessions: this.#sessions.count })
     response.writeHead(isHealthy ? 200 : 503, { 'content-type': 'application/json' }).end(body)
   }

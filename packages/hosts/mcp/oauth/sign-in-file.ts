@@ -5,7 +5,7 @@ import { sha256Hex } from '../../../core/bytes.js'
 import { CapchainError } from '../../../core/errors.js'
 import { quote } from '../../../core/quote.js'
 import type { Location } from '../../../guard/doors.js'
-import { onDisk } from '../../../store/file-fault.js'
+import { onDisk, tooNew } from '../../../store/file-fault.js'
 import { withFileLock } from '../../../store/file-lock.js'
 import { readJson, writeAtomically } from '../../../store/files.js'
 import { fieldsOf } from '../message.js'
@@ -65,9 +65,7 @@ export class SignInFile {
     if (!fs.existsSync(this.#file)) return undefined
     const remedy = `In a terminal, run: ${this.loginCommand}`
     const content = fieldsOf(readJson(this.#file, 'sign_in_needed', remedy))
-    if (Number(content.version) > VERSION) {
-      throw new CapchainError('store_too_new', `${this.#file} was written by a newer capchain`, 'Upgrade capchain.')
-    }
+    if (Number(content.version) > VERSION) throw tooNew(this.#file)
     const { data } = SIGN_IN.safeParse(content)
     if (content.version === VERSION && data?.server === this.server) return data
     throw new CapchainError('sign_in_needed', `${this.#file} is damaged`, remedy)

@@ -1,6 +1,6 @@
 // Getting and giving up tokens, through openid-client.
 import * as oauth from 'openid-client'
-import { CapchainError } from '../../../core/errors.js'
+import { CapchainError, succeeds } from '../../../core/errors.js'
 import { fieldsOf } from '../message.js'
 import { request, signInFailed } from './requests.js'
 import type { SignIn, Tokens } from './sign-in-file.js'
@@ -38,10 +38,7 @@ export async function renewTokens(signIn: SignIn): Promise<Tokens> {
 
 /** Whether the authorization server took back the refresh token, or else the access token. */
 export function revokeTokens(signIn: SignIn, { access, refresh }: Tokens): Promise<boolean> {
-  return oauth.tokenRevocation(configurationOf(signIn), refresh ?? access).then(
-    () => true,
-    () => false,
-  )
+  return succeeds(oauth.tokenRevocation(configurationOf(signIn), refresh ?? access))
 }
 
 async function tokensFrom(signIn: SignIn, answer: Promise<oauth.TokenEndpointResponse>): Promise<Tokens> {
