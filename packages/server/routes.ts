@@ -35,7 +35,8 @@ interface Parts {
   readonly quota: number
 }
 
-type Call = Context<{ Bindings: HttpBindings }>
+type Env = { Bindings: HttpBindings }
+type Call = Context<Env>
 
 const BODY_BYTES = 2 * STATEMENT_CHARACTERS
 const STATUSES: Readonly<Record<string, ContentfulStatusCode>> = {
@@ -50,16 +51,8 @@ const STATUSES: Readonly<Record<string, ContentfulStatusCode>> = {
   missing_key: 503,
 }
 
-export function routes({
-  store,
-  feed,
-  workspace,
-  assertInPlace,
-  log,
-  rate,
-  quota,
-}: Parts): Hono<{ Bindings: HttpBindings }> {
-  const app = new Hono<{ Bindings: HttpBindings }>()
+export function routes({ store, feed, workspace, assertInPlace, log, rate, quota }: Parts): Hono<Env> {
+  const app = new Hono<Env>()
   const metrics = new Metrics(feed)
   const limit = new RateLimit(rate)
   const now = (): number => workspace.now()

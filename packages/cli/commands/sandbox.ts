@@ -1,7 +1,7 @@
 import { formatDuration } from '../../core/duration.js'
 import { loadSandboxApprovals, loadSandboxShow } from '../../guard/lazy.js'
 import { type Command, define } from '../command.js'
-import { print, printPlain } from '../output.js'
+import { printPlain } from '../output.js'
 import { chosenLevel } from './sandbox-level.js'
 
 const LEVELS = {

@@ -28,6 +28,12 @@ const remove: Translate = (input, place) => {
   return { ...call, needs: folders.map((path) => ({ need: 'tree', scope: 'write', path })) }
 }
 
+const grep: Translate = (input, place) =>
+  search('Grep', { type: input.type, glob: oneGlob(textsIn(input, 'glob')[0]) }, pathsIn(input), place)
+
+const glob: Translate = (input, place) =>
+  search('Glob', { pattern: textsIn(input, 'glob_pattern', 'pattern')[0] }, pathsIn(input), place)
+
 const TOOLS = new Map<string, Translate>([
   ['Shell', (input, { cwd }) => shell(input, path.resolve(cwd, textsIn(input, 'working_directory', 'cwd')[0] ?? ''))],
   ['Read', (input, place) => onFiles('Read', pathsIn(input), place)],
@@ -35,15 +41,8 @@ const TOOLS = new Map<string, Translate>([
   ['Edit', (input, place) => onFiles('Edit', pathsIn(input), place)],
   ['StrReplace', (input, place) => onFiles('Edit', pathsIn(input), place)],
   ['Delete', remove],
-  [
-    'Grep',
-    (input, place) =>
-      search('Grep', { type: input.type, glob: oneGlob(textsIn(input, 'glob')[0]) }, pathsIn(input), place),
-  ],
-  [
-    'Glob',
-    (input, place) => search('Glob', { pattern: textsIn(input, 'glob_pattern', 'pattern')[0] }, pathsIn(input), place),
-  ],
+  ['Grep', grep],
+  ['Glob', glob],
   ['Task', (input) => anonymousSpawn(textsIn(input, 'subagent_type')[0], input)],
 ])
 

@@ -10,20 +10,17 @@ interface List {
   actionOf(server: string | undefined, name: string): Action
 }
 
+const needing =
+  (needsOf: typeof mcpResourceNeeds): List['actionOf'] =>
+  (server, name) => ({ needs: needsOf(server, name) })
+
 export const LISTS = new Map<string, List>([
   ['tools/list', { field: 'tools', nameField: 'name', actionOf: (server, name) => toolSubject(server, name, {}) }],
-  ['prompts/list', { field: 'prompts', nameField: 'name', actionOf: (...named) => ({ needs: promptNeeds(...named) }) }],
-  [
-    'resources/list',
-    { field: 'resources', nameField: 'uri', actionOf: (...named) => ({ needs: mcpResourceNeeds(...named) }) },
-  ],
+  ['prompts/list', { field: 'prompts', nameField: 'name', actionOf: needing(promptNeeds) }],
+  ['resources/list', { field: 'resources', nameField: 'uri', actionOf: needing(mcpResourceNeeds) }],
   [
     'resources/templates/list',
-    {
-      field: 'resourceTemplates',
-      nameField: 'uriTemplate',
-      actionOf: (...named) => ({ needs: templateNeeds(...named) }),
-    },
+    { field: 'resourceTemplates', nameField: 'uriTemplate', actionOf: needing(templateNeeds) },
   ],
 ])
 

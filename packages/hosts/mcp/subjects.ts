@@ -78,18 +78,17 @@ const unknownRead = (kind: string): Need => ({
 /** For a method that reaches the server's data, what the request does. */
 export const SUBJECTS = new Map<string, (server: string | undefined, params: Fields) => Subject>([
   ['tools/call', (server, params) => toolSubject(server, textIn(params, 'name'), objectIn(params, 'arguments'))],
-  [
-    'prompts/get',
-    (server, params) => ({
-      needs: promptNeeds(server, textIn(params, 'name'), withoutTwins(objectIn(params, 'arguments'))),
-    }),
-  ],
+  ['prompts/get', promptSubject],
   ...['resources/read', 'resources/subscribe', 'resources/unsubscribe'].map(
     (method) => [method, resourceSubject] as const,
   ),
   ['completion/complete', completionSubject],
   ['subscriptions/listen', listenSubject],
 ])
+
+function promptSubject(server: string | undefined, params: Fields): Subject {
+  return { needs: promptNeeds(server, textIn(params, 'name'), withoutTwins(objectIn(params, 'arguments'))) }
+}
 
 function resourceSubject(server: string | undefined, params: Fields): Subject {
   return { needs: mcpResourceNeeds(server, textIn(params, 'uri')) }

@@ -12,21 +12,15 @@ import type { Origin } from '../plan/plan.js'
 
 export type Resolver = (host: string) => Promise<readonly { readonly address: string; readonly family: number }[]>
 
+const LOCAL_SUBNETS = ['127.0.0.0/8', '0.0.0.0/8', '169.254.0.0/16', '::/127', 'fe80::/10', 'fd00:ec2::/32']
+
 /** This machine, and the link-local range, where clouds hand out credentials. */
 function localAddresses(): net.BlockList {
   const list = new net.BlockList()
-  for (const [start, bits] of [
-    ['127.0.0.0', 8],
-    ['0.0.0.0', 8],
-    ['169.254.0.0', 16],
-  ] as const)
-    list.addSubnet(start, bits)
-  for (const [start, bits] of [
-    ['::', 127],
-    ['fe80::', 10],
-    ['fd00:ec2::', 32],
-  ] as const)
-    list.addSubnet(start, bits, 'ipv6')
+  for (const subnet of LOCAL_SUBNETS) {
+    const [start = '', bits] = subnet.split('/')
+    list.addSubnet(start, Number(bits), net.isIPv6(start) ? 'ipv6' : 'ipv4')
+  }
   for (const { address, family } of Object.values(os.networkInterfaces()).flatMap((each) => each ?? [])) {
     list.addAddress(address, family === 'IPv6' ? 'ipv6' : 'ipv4')
   }
