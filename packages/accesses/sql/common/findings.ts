@@ -33,6 +33,17 @@ export class Findings {
     if (scope === 'write' && CATALOG.test(text)) this.everyTable('admin')
   }
 
+  /** The target of INSERT, UPDATE, DELETE or MERGE. A plan changes nothing, but reads it, as RETURNING does. */
+  target(
+    name: TableName,
+    { planOnly, returns, choosesRows }: Record<'planOnly' | 'returns' | 'choosesRows', boolean>,
+  ): void {
+    if (planOnly || returns) this.table('read', name)
+    if (planOnly) return
+    if (choosesRows) this.changesRows(name)
+    else this.table('write', name)
+  }
+
   /** Changing chosen rows needs no grant to read, but its row counts and errors would reveal a denied table. */
   changesRows(name: TableName): void {
     this.table('write', name)

@@ -152,10 +152,7 @@ function changing(owners: readonly (Ident | undefined)[], context: Context): Con
 
 function target(name: Name, { returning }: Change, choosesRows: boolean, context: Context): void {
   const { found, planOnly } = context
-  const table = nameOf(name, context)
-  if (planOnly || returning) found.table('read', table)
-  if (!planOnly && choosesRows) found.changesRows(table)
-  else if (!planOnly) found.table('write', table)
+  found.target(nameOf(name, context), { planOnly, returns: Boolean(returning), choosesRows })
 }
 
 /** Whatever has no case here is administration of the server. */

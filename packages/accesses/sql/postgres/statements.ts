@@ -82,10 +82,8 @@ function select({ withClause, intoClause, lockingClause, ...rest }: Pg.SelectStm
 /** The target is always a table, even where a common table expression has its name. */
 function change({ withClause, relation = {}, ...rest }: Change, type: string, outer: Context): Branches {
   const { found, planOnly } = outer
-  const target = tableOf(relation)
-  if (planOnly || rest.returningClause) found.table('read', target)
-  if (!planOnly && type === 'InsertStmt' && !rest.onConflictClause?.targetList) found.table('write', target)
-  else if (!planOnly) found.changesRows(target)
+  const choosesRows = type !== 'InsertStmt' || Boolean(rest.onConflictClause?.targetList)
+  found.target(tableOf(relation), { planOnly, returns: Boolean(rest.returningClause), choosesRows })
   const [context, ctes] = enter(withClause, outer)
   return [...ctes, [rest, context]]
 }

@@ -47,11 +47,8 @@ function statement(node: AstNode, { found, planOnly }: Context): void {
     case 'InsertStmt':
     case 'UpdateStmt':
     case 'DeleteStmt': {
-      const target = nameOf(node.tblName)
-      if (planOnly || node.returning) found.table('read', target)
-      if (planOnly) break
-      if (node.type === 'InsertStmt' && !('upsert' in node.body && node.body.upsert)) found.table('write', target)
-      else found.changesRows(target)
+      const choosesRows = node.type !== 'InsertStmt' || Boolean('upsert' in node.body && node.body.upsert)
+      found.target(nameOf(node.tblName), { planOnly, returns: Boolean(node.returning), choosesRows })
       break
     }
     case 'AlterTableStmt':
