@@ -1,5 +1,5 @@
 import { api, useAction, useLoad, usePulse } from './api.js'
-import { Badge, Line, type Look } from './parts.js'
+import { Badge, Line, LinkButton, type Look } from './parts.js'
 import { counted, number } from './text.js'
 
 /** What `capchain audit verify` finds. */
@@ -17,9 +17,7 @@ export function Integrity() {
     <>
       <Badge look={report ? verdict : unchecked} />
       <Line style="quiet finding" text={report?.fault?.reason ?? failure ?? sound} />
-      <button type="button" class="link" onClick={() => again.run(() => api('integrity', { again: true }))}>
-        Verify again
-      </button>
+      <LinkButton onClick={() => again.run(() => api('integrity', { again: true }))}>Verify again</LinkButton>
       {reached !== undefined && <progress aria-label="Verifying the log" max={head} value={reached} />}
     </>
   )

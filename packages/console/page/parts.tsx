@@ -72,6 +72,12 @@ export const Notice = ({ look: [tone, icon, word], children }: Parent & { look: 
   </div>
 )
 
+export const LinkButton = ({ onClick, children }: Parent & { onClick: () => void }) => (
+  <button type="button" class="link" onClick={onClick}>
+    {children}
+  </button>
+)
+
 interface FaultProps {
   readonly fault?: Pick<Decision, 'reason' | 'suggestion'> | undefined
   readonly retry?: (() => void) | undefined
@@ -82,11 +88,7 @@ export function Fault({ fault, retry }: FaultProps) {
   if (!fault) return null
   return (
     <Notice look={['bad', 'warn', show(fault.reason)]}>
-      {retry && (
-        <button type="button" class="link" onClick={retry}>
-          Retry
-        </button>
-      )}
+      {retry && <LinkButton onClick={retry}>Retry</LinkButton>}
       {fault.suggestion && <p>{show(fault.suggestion)}</p>}
     </Notice>
   )

@@ -6,7 +6,7 @@ import { addressOf, parameter } from './address.js'
 import { STATES } from './agent.js'
 import { api, useLoad, usePulse } from './api.js'
 import { List } from './list.js'
-import { Badge, Code, Empty, Facts, Fault, Filter, Line, Notice, Section } from './parts.js'
+import { Badge, Code, Empty, Facts, Fault, Filter, Line, LinkButton, Notice, Section } from './parts.js'
 import { Split } from './split.js'
 import { counted, dayAndTime, joined, number, useShow } from './text.js'
 import { holding, rowsOf } from './tree.js'
@@ -57,9 +57,9 @@ function Run({ of, setOf }: { of: string; setOf: (id: string) => void }) {
         </select>
         <Filter label="Filter by agent, file or command" value={filter} onChange={setFilter} />
         {report && report.agents.length > 0 && (
-          <button type="button" class="link" onClick={() => setSelected(FINDINGS)}>
+          <LinkButton onClick={() => setSelected(FINDINGS)}>
             {joined(['Summary', report.sharedFiles.length > 0 && counted(report.sharedFiles.length, 'shared file')])}
-          </button>
+          </LinkButton>
         )}
       </div>
       <Fault {...{ fault, retry }} />
@@ -155,9 +155,7 @@ function ItemList({ title, items }: Items) {
         ))}
       </ul>
       {!isWhole && items.length > MOST_ITEMS && (
-        <button type="button" class="link" onClick={() => setWhole(true)}>
-          {number(items.length - MOST_ITEMS)} more
-        </button>
+        <LinkButton onClick={() => setWhole(true)}>{number(items.length - MOST_ITEMS)} more</LinkButton>
       )}
     </Section>
   )

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks'
 import type { Output } from './api.js'
-import { Code, Field, Form, Notice } from './parts.js'
+import { Code, Field, Form, LinkButton, Notice } from './parts.js'
 import { counted, number, useShow } from './text.js'
 
 export type Preview = Output<'previewRevoke'>
@@ -81,9 +81,7 @@ export function UndeliveredNotice({
   const where = state === 'queued' ? 'It holds here, and was queued for the service.' : 'It holds only here.'
   return (
     <Notice look={['warn', 'warn', `The revocation of ${show(label)} was not delivered`]}>
-      <button type="button" class="link" onClick={onDismiss}>
-        Dismiss
-      </button>
+      <LinkButton onClick={onDismiss}>Dismiss</LinkButton>
       <p>{`${where} ${show(reason)}`}</p>
       <p>{show(suggestion)}</p>
     </Notice>

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks'
 import { groupBy } from '../../core/lists.js'
-import { Code } from './parts.js'
+import { Code, LinkButton } from './parts.js'
 import { useShow } from './text.js'
 
 const MOST_OF_A_KIND = 4
@@ -34,9 +34,7 @@ export function Rules({ rules, isWhole = false }: { rules: readonly string[]; is
                 <Code key={resource} text={isUnfolded ? resource : brief} />
               ))}
               {isCut && (
-                <button type="button" class="link" onClick={() => setUnfolded(true)}>
-                  {hidden > 0 ? `${hidden} more` : 'In full'}
-                </button>
+                <LinkButton onClick={() => setUnfolded(true)}>{hidden > 0 ? `${hidden} more` : 'In full'}</LinkButton>
               )}
             </dd>
           </div>
