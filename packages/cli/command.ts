@@ -1,5 +1,6 @@
 import type { Command as Parser } from 'commander'
-import { findWorkspace, type Location, locate, Workspace } from '../guard/doors.js'
+import { attempt } from '../core/errors.js'
+import { findWorkspace, type Location, locate, projectAt, Workspace } from '../guard/doors.js'
 
 export interface GlobalOptions {
   readonly workspace?: string
@@ -115,3 +116,7 @@ const named = ({ workspace }: GlobalOptions) => ({
 
 export const openWorkspace = (options: GlobalOptions): Workspace => new Workspace(named(options))
 export const locationOf = (options: GlobalOptions): Location => locate(named(options))
+
+/** For the commands that must work when nothing is set up, or `.capchain` is gone. */
+export const lenientLocationOf = ({ workspace }: GlobalOptions): Location =>
+  (workspace === undefined ? attempt(() => locate()) : undefined) ?? projectAt(workspace ?? process.cwd())

@@ -1,14 +1,13 @@
 import { acceptProject, type Extent } from '../../guard/operator.js'
-import { type Command, define } from '../command.js'
+import { type Command, define, lenientLocationOf } from '../command.js'
 import { printPlain } from '../output.js'
-import { locationOf } from './hook-location.js'
 
 export function register(program: Command): void {
   define(program, 'accept', "trust a cloned project's policy and keys, as they stand now", ['accept', 'accept --undo'])
     .option('--always', 'and whatever they are changed to', { conflicts: 'undo' })
     .option('--undo', 'hold the project to your own policy again')
     .runs((options) => {
-      const location = locationOf(options)
+      const location = lenientLocationOf(options)
       const extent: Extent = options.undo ? 'nothing' : options.always ? 'always' : 'current'
       const { files, keys } = acceptProject(location, extent)
       const lines = {

@@ -1,9 +1,8 @@
 import { printable } from '../../guard/display.js'
 import type { Finding } from '../../hosts/common/finding.js'
 import type { Diagnosis } from '../../hosts/doctor/doctor.js'
-import { type Command, define, type GlobalOptions } from '../command.js'
+import { type Command, define, type GlobalOptions, lenientLocationOf } from '../command.js'
 import { paint, print } from '../output.js'
-import { locationOf } from './hook-location.js'
 
 const MARKS = {
   ok: ['green', 'ok  '],
@@ -20,7 +19,7 @@ export function register(program: Command): void {
     .option('--all', 'list every project that is set up, each with its faults')
     .runs(async (options) => {
       if (options.all) return listAll(options)
-      const diagnosis = await (await import('../../hosts/doctor/doctor.js')).diagnose(locationOf(options))
+      const diagnosis = await (await import('../../hosts/doctor/doctor.js')).diagnose(lenientLocationOf(options))
       print(options, diagnosis, () => [
         ...diagnosis.findings.flatMap(linesOf),
         ...Object.entries(diagnosis.switches).flatMap(([host, switches]) => [
@@ -36,7 +35,7 @@ export function register(program: Command): void {
 }
 
 async function listAll(options: GlobalOptions): Promise<void> {
-  const projects = await (await import('../../hosts/doctor/projects.js')).diagnoseAll(locationOf(options))
+  const projects = await (await import('../../hosts/doctor/projects.js')).diagnoseAll(lenientLocationOf(options))
   const ok = projects.every((project) => project.ok)
   const lines = projects.flatMap(({ workspace, installs, enforcing, findings }) => {
     const hooks = installs.map(({ host, scope }) => `${host} (${scope})`).join(', ') || 'no hook'

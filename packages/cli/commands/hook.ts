@@ -1,8 +1,7 @@
 import { locate } from '../../guard/doors.js'
 import { HOST_NAMES, hostNamed } from '../../hosts/hosts.js'
-import { type Command, define, openWorkspace } from '../command.js'
+import { type Command, define, lenientLocationOf, openWorkspace } from '../command.js'
 import { printPlain } from '../output.js'
-import { locationOf } from './hook-location.js'
 import { levelToInstall, SANDBOX, sandboxLines } from './sandbox-level.js'
 
 const sharedScopeOf = ({ global, managed }: { global?: boolean; managed?: boolean }) =>
@@ -69,7 +68,7 @@ export function register(program: Command): void {
     .option(...MANAGED)
     // It is the last way out of a lock-out, so it needs neither policy nor store.
     .runs(async (options) => {
-      const location = locationOf(options)
+      const location = lenientLocationOf(options)
       const scope = sharedScopeOf(options)
       const { hostsWithHook, uninstallHook } = await installer()
       const { hostsSharing, uninstallShared } = await import('../../hosts/install/shared-install.js')

@@ -30,18 +30,15 @@ export async function test(options: GlobalOptions, names: readonly string[]): Pr
   const files = names.length > 0 ? names : [path.relative('', path.join(location.root, TESTS_FILE))]
   const results: Result[] = []
   for (const suite of files.flatMap(suitesIn)) results.push(...(await inScratchWorkspace(location, suite)))
-  const failed = results.filter(({ passed }) => !passed)
-  print(
-    options,
-    { ok: failed.length === 0, passed: results.length - failed.length, failed: failed.length, results },
-    () => [
-      ...failed.flatMap(({ file, line, agent, call, expected, code, reason }) => [
-        `${printable(file)}:${line}: ${paint('red', 'failed')}: ${printable(`${agent}: ${call}`)}`,
-        printable(`  expected ${expected}, got ${code}: ${reason}`),
-      ]),
-      `${results.length - failed.length} of ${counted(results.length, 'decision')} as expected`,
-    ],
-  )
+  const failed = results.filter((result) => !result.passed)
+  const passed = results.length - failed.length
+  print(options, { ok: failed.length === 0, passed, failed: failed.length, results }, () => [
+    ...failed.flatMap(({ file, line, agent, call, expected, code, reason }) => [
+      `${printable(file)}:${line}: ${paint('red', 'failed')}: ${printable(`${agent}: ${call}`)}`,
+      printable(`  expected ${expected}, got ${code}: ${reason}`),
+    ]),
+    `${passed} of ${counted(results.length, 'decision')} as expected`,
+  ])
   if (failed.length > 0) process.exitCode = 2
 }
 
