@@ -2,9 +2,9 @@ import { z } from 'zod'
 import { invalidInput } from '../core/errors.js'
 import { cmd } from '../core/rules/kinds/cmd.js'
 import { file } from '../core/rules/kinds/file.js'
+import type { PolicyDocument } from './includes.js'
 import { DEFAULT_SANDBOX, SANDBOX_LEVELS, type SandboxPolicy } from './sandbox.js'
 import { keys, list } from './shapes.js'
-import type { Site } from './source.js'
 
 const paths = (meaning: string) => list(z.string().min(1)).describe(meaning)
 
@@ -25,11 +25,6 @@ export const sandboxKeys = keys({
 
 type SandboxData = z.infer<typeof sandboxKeys>
 
-interface Stated {
-  readonly data: { readonly sandbox?: SandboxData | null | undefined }
-  readonly site: Site
-}
-
 const pattern = (text: string): string => file.patternOf(text.replace(/^file:/, ''))
 
 function plainPath(text: string): string {
@@ -39,7 +34,7 @@ function plainPath(text: string): string {
 }
 
 /** Lists add up over the documents. `outputs` and `credentials` have their defaults only where none states them. */
-export function compileSandbox(documents: readonly Stated[]): SandboxPolicy {
+export function compileSandbox(documents: readonly PolicyDocument[]): SandboxPolicy {
   const stated = documents.flatMap(({ data, site }) =>
     data.sandbox ? { data: data.sandbox, site: site.at('sandbox') } : [],
   )

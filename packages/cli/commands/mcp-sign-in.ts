@@ -1,15 +1,12 @@
 import * as signIns from '../../hosts/mcp/oauth/login.js'
 import { SignInFile } from '../../hosts/mcp/oauth/sign-in-file.js'
-import { type GlobalOptions, openWorkspace } from '../command.js'
+import { openWorkspace } from '../command.js'
 import { printPlain } from '../output.js'
 import { webAddress } from './listening.js'
-
-interface ServerOptions extends GlobalOptions {
-  readonly url?: string
-}
+import type { McpOptions } from './mcp.js'
 
 export async function login(
-  options: ServerOptions & Omit<signIns.LoginOptions, 'clientSecret' | 'onLink'>,
+  options: McpOptions & Omit<signIns.LoginOptions, 'clientSecret' | 'onLink'>,
 ): Promise<void> {
   const { file, url } = subjectOf(options)
   const { server, authorizationServer, scope, grant, tokens } = await signIns.login(file, url, {
@@ -33,7 +30,7 @@ export async function login(
   ])
 }
 
-export async function logout(options: ServerOptions): Promise<void> {
+export async function logout(options: McpOptions): Promise<void> {
   const { file } = subjectOf(options)
   const { wasSignedIn, revoked } = await signIns.logout(file)
   printPlain(options, { server: file.server, wasSignedIn, revoked }, () => [
@@ -42,7 +39,7 @@ export async function logout(options: ServerOptions): Promise<void> {
   ])
 }
 
-function subjectOf(options: ServerOptions): { file: SignInFile; url: URL } {
+function subjectOf(options: McpOptions): { file: SignInFile; url: URL } {
   const url = webAddress('--url', options.url ?? '')
   // Opening it shows that the project is set up here.
   const workspace = openWorkspace(options)

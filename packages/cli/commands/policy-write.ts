@@ -7,7 +7,7 @@ import { invalidInput } from '../../core/errors.js'
 import { printable } from '../../guard/display.js'
 import type { Location, Workspace } from '../../guard/doors.js'
 import { editablePolicy, savePolicy } from '../../guard/operator.js'
-import { importFromClaude } from '../../policy/claude/import.js'
+import { type ImportOptions, importFromClaude } from '../../policy/claude/import.js'
 import { compilePolicy, loadOrThrow } from '../../policy/compile.js'
 import { POLICY_FILE, readPolicyFiles } from '../../policy/files.js'
 import { isPreset } from '../../policy/includes.js'
@@ -25,10 +25,6 @@ import { inSections } from './policy-show.js'
 interface WriteFlags extends GlobalOptions {
   readonly write?: boolean
 }
-interface ImportFlags extends WriteFlags {
-  readonly settings?: string[]
-  readonly keepMain?: boolean
-}
 interface SuggestFlags extends WriteFlags {
   readonly since?: string
   readonly add?: boolean
@@ -39,7 +35,7 @@ const NARROWED =
   'The main role now holds only what the settings allow: a call that the host would have asked about is refused. ' +
   'To keep its rights and take only the denies, add --keep-main.'
 
-export function importPolicy(options: ImportFlags): void {
+export function importPolicy(options: WriteFlags & ImportOptions): void {
   const location = locationOf(options)
   const files = readPolicyFiles(location.root)
   const settings = options.settings?.map((file) => path.resolve(file))

@@ -3,7 +3,7 @@ import { flatten } from '../../core/lists.js'
 import type { AgentNode } from '../../guard/operator.js'
 import { parameter } from './address.js'
 import { Agent, callsLeft, STATES } from './agent.js'
-import { api, useLoad, usePulse } from './api.js'
+import { api, type Input, useLoad, usePulse } from './api.js'
 import { List } from './list.js'
 import { Badge, Choice, Empty, Fault, Filter, Icon, Line, type Look } from './parts.js'
 import type { Preview, Undelivered } from './revocation.js'
@@ -95,9 +95,7 @@ export function Hierarchy({ onUndelivered }: { onUndelivered: (undelivered: Unde
 }
 
 /** One press of Revoke. */
-interface Attempt {
-  readonly agent: string
-}
+type Attempt = Input<'previewRevoke'>
 
 /** Kept fresh, as the subtree may grow while the person thinks. A late answer to an earlier attempt is never shown. */
 function usePreview(attempt: Attempt | undefined, roots: unknown) {

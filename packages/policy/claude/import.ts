@@ -26,7 +26,7 @@ interface Imported {
   readonly narrowsMain: boolean
 }
 
-interface ImportOptions {
+export interface ImportOptions {
   /** Absolute, or relative to the workspace. */
   readonly settings?: readonly string[] | undefined
   /** Takes the settings' denies and leaves the main role's grants alone. */

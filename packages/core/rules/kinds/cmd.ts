@@ -126,10 +126,8 @@ function broadMatcher(pattern: readonly string[]): Matcher {
   const leading = globs.slice(0, firstFlag).map(nameMatcher)
   const others = globs.slice(firstFlag).map(anywhere)
   return (name) => {
-    const {
-      words: [first],
-      args,
-    } = parsed(name)
+    const { words, args } = parsed(name)
+    const first = words[0]
     if (first === ANY_WORDS) return true
     const isOther = isText(first) && !isProgram(first.replace(/^\.\//, '')) && !isNamed(programName(first))
     return (!isOther && mayLead(leading, args) && others.every((test) => test(args))) || allows(name)
