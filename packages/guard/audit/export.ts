@@ -65,43 +65,54 @@ export async function* exportAudit(workspace: Workspace, options: ExportOptions 
   const { after = 0, ...others } = filter
   const isWhole = format === 'jsonl' && Object.values(others).every((value) => value === undefined)
   const lineOfRecord = format === 'csv' ? csvRowOf : (record: AuditRecord) => `${JSON.stringify(record)}\n`
-  const lines = isWhole ? signedLines(workspace, shared, after) : chosenLines(workspace, shared, filter, lineOfRecord)
+  const pages = isWhole ? signedPages(workspace, shared, after) : chosenPages(workspace, shared, filter, lineOfRecord)
   let piece = format === 'csv' ? `${CSV_COLUMNS.join()}\r\n` : ''
-  for await (const [sequence, line] of lines) {
-    piece += line
-    if (piece.length < PIECE_CHARACTERS) continue
-    yield piece
-    piece = ''
-    onProgress?.(sequence)
+  for await (const page of pages) {
+    for (const [sequence, line] of page) {
+      piece += line
+      if (piece.length < PIECE_CHARACTERS) continue
+      yield piece
+      piece = ''
+      onProgress?.(sequence)
+    }
   }
   yield piece
 }
 
-type Lines = AsyncGenerator<[sequence: number, line: string]>
+type Lines = Generator<[sequence: number, line: string]>
+/** Only a page is awaited: a promise for each line would slow a long export by a tenth. */
+type Pages = AsyncGenerator<Lines>
+
+function* linesOf<Entry extends { sequence: number }>(
+  entries: Iterable<Entry>,
+  format: (entry: Entry) => string,
+): Lines {
+  for (const entry of entries) yield [entry.sequence, format(entry)]
+}
 
 /** The stored bytes, faults and all: an export must not mend what `verify` would find. */
-async function* signedLines(workspace: Workspace, shared: PostgresDecisions | undefined, after: number): Lines {
+async function* signedPages(workspace: Workspace, shared: PostgresDecisions | undefined, after: number): Pages {
   const closing = await closingCheckpoint(workspace, shared)
   if (!closing) return
   const { version: _, sequence: last, hash, ...checkpoint } = closing
   const range = { after, before: last + 1 }
   for await (const { lines } of shared?.pages(range, 'oldest first') ?? oldestFirst(workspace.store.db, range)) {
-    for (const line of lines) {
+    yield linesOf(lines, (line) => {
       const closes = line.sequence === last && recordOf(line).hash === hash
-      yield [line.sequence, `${closes ? lineOf(bodyOf(line.text), hash, checkpoint) : line.text}\n`]
-    }
+      return `${closes ? lineOf(bodyOf(line.text), hash, checkpoint) : line.text}\n`
+    })
   }
 }
 
-async function* chosenLines(
+async function* chosenPages(
   { store }: Workspace,
   shared: PostgresDecisions | undefined,
   filter: AuditFilter,
   format: (record: AuditRecord) => string,
-): Lines {
+): Pages {
   const range = { ...filter, before: filter.before ?? (await (shared ?? store.audit).head()).sequence + 1 }
-  for await (const record of shared?.scan(range, 'oldest first') ?? scanAudit(store.db, range))
-    yield [record.sequence, format(record)]
+  if (shared) for await (const record of shared.scan(range, 'oldest first')) yield linesOf([record], format)
+  else yield linesOf(scanAudit(store.db, range), format)
 }
 
 const CSV_COLUMNS = [
