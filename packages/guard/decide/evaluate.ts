@@ -54,7 +54,8 @@ export async function evaluate(workspace: Workspace, call: ConfinedCall, isPaid 
   const results = authorize(principal, all)
   const lacksGrant = principal.tokens.length > 0 && results.some((each) => !each.allowed && each.code === 'not_granted')
   // A grant that is missing may be one that has ended, which changes the code.
-  const explained = lacksGrant ? authorize(withEndedGrants(workspace, principal, query), all) : results
+  const withEnded = lacksGrant ? withEndedGrants(workspace, principal, query) : principal
+  const explained = withEnded === principal ? results : authorize(withEnded, all)
   const evaluation = { call, spawn, sandbox, results: explained, ...state }
   if (call.confinement && !isPaid) await call.confinement.prepare(evaluation)
   return evaluation

@@ -127,8 +127,9 @@ export function withEndedGrants(
   const [released = [], lapsed = []] = workspace.reading(() =>
     [grants.released(agent.id, query.now), grants.lapsed(agent.id, query.now)]
       .map((ended) => ended.map((grant) => resolver.ofGrant(grant)))
-      .map((ended) => storedTokens(workspace, ended, query).inactive),
+      .map((ended) => (ended.length > 0 ? storedTokens(workspace, ended, query).inactive : [])),
   )
+  if (tokens.length > 0 && released.length + lapsed.length === 0) return principal
   const inactive = tokens.length > 0 ? [...released, ...own, ...lapsed] : [...own, ...released, ...lapsed]
   if (tokens.length + inactive.length > 0) return { ...principal, inactive }
   return { ...principal, inactive: [noToken(new CapchainError('expired', `${agent.id} holds no token`))] }
