@@ -117,6 +117,11 @@ export class Grants extends Table {
     return this.#select("WHERE terms ->> 'imported'")
   }
 
+  /** All that the agent has had, oldest first. */
+  idsOf(agent: string): number[] {
+    return this.db.all<{ id: number }>('SELECT id FROM grants WHERE agent = ? ORDER BY id', agent).map(({ id }) => id)
+  }
+
   /** Those within their deadline, revoked or not, oldest first. */
   unexpired(agent: string, now: number): Grant[] {
     return this.#select(`WHERE ${UNEXPIRED} ORDER BY id`, agent, now)

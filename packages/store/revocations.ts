@@ -39,13 +39,13 @@ export class StoredRevocations extends Table implements RevocationSource {
    * `proof` is a token or a signed statement, for a link whose chain cannot be rebuilt from this store.
    */
   add(entry: RevocationEntry, proof?: string): boolean {
-    const isNew = this.addListed(entry)
+    if (this.#insert(entry, 'queued', proof)) return true
     // One that came from a list is at the service, unless another publisher's list was ever taken in.
     const sql = `UPDATE revocations SET delivery = 'queued', proof = ? WHERE target = ? AND kind = ? AND claim = ? AND (
-      ? OR (? AND delivery IN ('queued', 'local'))
+      (? AND delivery IN ('queued', 'local'))
       OR (delivery IS NULL AND EXISTS (SELECT 1 FROM lists WHERE publisher NOT IN (SELECT publisher FROM followed))))`
-    this.db.run(sql, proof, entry.target, entry.kind, entry.claim ?? '', isNew, proof !== undefined)
-    return isNew
+    this.db.run(sql, proof, entry.target, entry.kind, entry.claim ?? '', proof !== undefined)
+    return false
   }
 
   /** Queues an entry that is stored already, unless the service is known to have it. */
@@ -56,11 +56,15 @@ export class StoredRevocations extends Table implements RevocationSource {
   }
 
   /** Adds an entry that came from a list, and so need not be sent on. */
-  addListed({ kind, target, claim = '', expires }: RevocationEntry): boolean {
+  addListed(entry: RevocationEntry): boolean {
+    return this.#insert(entry)
+  }
+
+  #insert({ kind, target, claim = '', expires }: RevocationEntry, delivery?: 'queued', proof?: string): boolean {
     // INSERT OR IGNORE would use up a sequence number on a repeat.
-    const sql = `INSERT INTO revocations (target, kind, claim, expires) SELECT ?, ?, ?, ?
+    const sql = `INSERT INTO revocations (target, kind, claim, expires, delivery, proof) SELECT ?, ?, ?, ?, ?, ?
       WHERE NOT EXISTS (SELECT 1 FROM revocations WHERE target = ? AND kind = ? AND claim = ?)`
-    if (this.db.run(sql, target, kind, claim, expires, target, kind, claim).changes > 0) return true
+    if (this.db.run(sql, target, kind, claim, expires, delivery, proof, target, kind, claim).changes > 0) return true
     // The later expiry holds, or a publisher could end a revocation early by listing it first.
     const later = 'UPDATE revocations SET expires = ? WHERE target = ? AND kind = ? AND claim = ? AND expires < ?'
     this.db.run(later, expires, target, kind, claim, expires ?? Number.MAX_SAFE_INTEGER)

@@ -64,7 +64,9 @@ export function asIfBound<Result>(workspace: Workspace, named: string | undefine
 /** By id or short id. `main` is the main agent of the session that is at work, unless an agent has that very name. */
 export function findAgent(workspace: Workspace, id: string): AgentRecord | undefined {
   const { agents } = workspace.store
-  if (!agents.get(id)) bindAnnounced(workspace, id)
+  const known = agents.get(id)
+  if (known) return known
+  bindAnnounced(workspace, id)
   return agents.get(id) ?? (id === 'main' ? onlyMain(workspace) : byShortId(workspace, id))
 }
 

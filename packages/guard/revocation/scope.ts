@@ -44,8 +44,8 @@ export interface Outcome {
 export function grantsIn(workspace: Workspace, { agents = [], grants = [] }: RevocationScope): Grant[] {
   const { store } = workspace
   const reached = new Map<number, Grant>()
-  for (const top of [...grants, ...agents.flatMap(({ id }) => store.grants.unexpired(id, 0))]) {
-    if (!reached.has(top.id)) for (const grant of store.grants.subtree(top.id)) reached.set(grant.id, grant)
+  for (const top of [...grants.map(({ id }) => id), ...agents.flatMap(({ id }) => store.grants.idsOf(id))]) {
+    if (!reached.has(top)) for (const grant of store.grants.subtree(top)) reached.set(grant.id, grant)
   }
   return [...reached.values()]
 }
