@@ -69,16 +69,16 @@ export function signPage(key: PrivateKey, { entries, ...page }: Omit<Page, 'publ
 /** Throws unless a publisher that `isTrusted` signed it. */
 export function verifyPage(line: string, isTrusted: (publisher: PublicKey) => boolean): Page {
   if (!line.startsWith(PREFIX)) throw malformed(`That is not a revocation list: each line of one starts with ${PREFIX}`)
-  const { links, keys, claims, ...header } = PAGE.verify(PAGE.envelope.open(line.slice(PREFIX.length)))
-  const { publisher } = header
+  const fields = PAGE.verify(PAGE.envelope.open(line.slice(PREFIX.length)))
+  const { publisher, log, after, through, latest, issued, expires, links, keys, claims } = fields
   if (!isTrusted(publisher)) {
     const suggestion = "Name its key with --publisher, or add the publisher's trust.json: capchain key trust FILE"
     throw new CapchainError('untrusted_publisher', `The list is signed by ${publisher}, no publisher here`, suggestion)
   }
-  const page: Page = { ...header, entries: [...(links ? unpackLinks(links) : []), ...keys, ...claims] }
-  if (page.after > page.through || page.through > page.latest) throw malformed("The list's numbers are out of order")
-  if (page.entries.length > PAGE_ENTRIES) throw malformed(`A page holds at most ${PAGE_ENTRIES} entries`)
-  return page
+  const entries = [...(links ? unpackLinks(links) : []), ...keys, ...claims]
+  if (after > through || through > latest) throw malformed("The list's numbers are out of order")
+  if (entries.length > PAGE_ENTRIES) throw malformed(`A page holds at most ${PAGE_ENTRIES} entries`)
+  return { publisher, log, after, through, latest, issued, expires, entries }
 }
 
 /**
