@@ -2,10 +2,11 @@ import { resourceNeeds } from '../accesses/tools/resource-needs.js'
 import { invalidInput } from '../core/errors.js'
 import type { Context } from '../core/rules/claim.js'
 import { refuseUnknownKeys } from '../core/rules/rule-text.js'
+import { isObject } from '../core/values.js'
 import type { Call, Workspace } from '../guard/doors.js'
 import { findAgent } from '../guard/operator.js'
 import { callOf } from './claude-code/hook.js'
-import { isObject, type Payload } from './common/payload.js'
+import type { Payload } from './common/payload.js'
 import { HOOK_HINT } from './common/reply.js'
 
 const isName = (value: unknown): value is string => typeof value === 'string' && /^(?!--|\$)./s.test(value)

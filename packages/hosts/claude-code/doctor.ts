@@ -1,7 +1,7 @@
 // What keeps Claude Code from running a hook that is installed.
 
+import { isObject } from '../../core/values.js'
 import { fail, ok, type Result, warn } from '../common/finding.js'
-import { isObject } from '../common/payload.js'
 import { handlersIn, ourHandlers } from '../settings/entries.js'
 import type { SettingsFile } from '../settings/settings-file.js'
 import type { ClaudeSettings } from './settings.js'

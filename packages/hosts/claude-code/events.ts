@@ -1,9 +1,10 @@
 import { isSpawn } from '../../accesses/tools/builtin-tools.js'
 import { malformed } from '../../core/errors.js'
+import { isObject } from '../../core/values.js'
 import { announceAgent, endSession, finishSpawn, markAgent, startSession } from '../../guard/doors.js'
 import { endBackgroundCommands, endCommand, NOT_ACCEPTED } from '../../guard/operator.js'
 import type { HookRun } from '../common/host.js'
-import { isObject, optionalTextIn, type Payload, textIn } from '../common/payload.js'
+import { optionalTextIn, type Payload, textIn } from '../common/payload.js'
 import { NO_OBJECTION, output, type Reply } from '../common/reply.js'
 import { metadataFolderOf } from './hook.js'
 

@@ -1,5 +1,5 @@
+import { isObject } from '../../core/values.js'
 import type { Line } from '../common/host.js'
-import { isObject } from '../common/payload.js'
 import type { SettingsFile } from '../settings/settings-file.js'
 
 /** The plugin holds no code, so that it cannot be of another release than the command that reads the same store. */

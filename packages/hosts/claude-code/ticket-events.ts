@@ -1,7 +1,9 @@
 // A call that the person or the host refused leaves its ticket behind, which would confine the person's own commands.
+
 import path from 'node:path'
 import type { Environment } from '../../accesses/need.js'
-import { isObject, optionalTextIn, type Payload } from '../common/payload.js'
+import { isObject } from '../../core/values.js'
+import { optionalTextIn, type Payload } from '../common/payload.js'
 import { prefixIn } from './shell-prefix.js'
 import { type TicketOwner, Tickets } from './tickets.js'
 

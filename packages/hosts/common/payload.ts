@@ -4,8 +4,6 @@ import { isObject } from '../../core/values.js'
 
 export type Payload = Readonly<Record<string, unknown>>
 
-export { isObject }
-
 export function textIn(payload: Payload, name: string): string {
   const value = payload[name]
   if (typeof value !== 'string' || value === '') throw malformed(`The hook's input has no text for "${name}"`)

@@ -1,13 +1,15 @@
 // What the adapters share. Each spells its host's tools as the guard's built-in ones, which are Claude Code's.
+
 import path from 'node:path'
 import type { Need, Place } from '../../accesses/need.js'
 import { absolutePath } from '../../accesses/place.js'
 import { refusalOf } from '../../core/decision.js'
 import { attempt, CapchainError, malformed } from '../../core/errors.js'
+import { isObject } from '../../core/values.js'
 import { type Call, decide, recheck } from '../../guard/doors.js'
 import { type HostCaller, startCommand } from '../../guard/operator.js'
 import type { HookRun } from './host.js'
-import { isObject, type Payload, textIn } from './payload.js'
+import { type Payload, textIn } from './payload.js'
 import { NO_OBJECTION, type Reply, refuse } from './reply.js'
 
 export type Translated = Pick<Call, 'tool' | 'server' | 'input' | 'needs' | 'cwd'> & {

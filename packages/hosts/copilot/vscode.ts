@@ -1,7 +1,9 @@
 // VS Code's agent loads the hook files of Copilot CLI and Claude Code, and calls them with tools of its own.
+
 import path from 'node:path'
 import { CapchainError } from '../../core/errors.js'
-import { isObject, type Payload, textIn } from '../common/payload.js'
+import { isObject } from '../../core/values.js'
+import { type Payload, textIn } from '../common/payload.js'
 import {
   anonymousSpawn,
   bookkeeping,

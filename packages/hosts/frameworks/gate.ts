@@ -1,7 +1,7 @@
 import type { Need } from '../../accesses/need.js'
 import { BUILT_IN_TOOLS } from '../../accesses/tools/builtin-tools.js'
+import { isObject } from '../../core/values.js'
 import type { Agent, GuardDecision, ToolUse } from '../../guard/doors.js'
-import { isObject } from '../common/payload.js'
 import { explain } from '../common/reply.js'
 
 /** What the checking side states about every call. */

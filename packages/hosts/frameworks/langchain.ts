@@ -1,7 +1,7 @@
 import { type Decision, refusalOf } from '../../core/decision.js'
 import { invalidInput } from '../../core/errors.js'
+import { isObject } from '../../core/values.js'
 import type { Agent } from '../../guard/doors.js'
-import { isObject } from '../common/payload.js'
 import { explain } from '../common/reply.js'
 import { type AdapterOptions, assertAllowed, decideUse, RUN_ELSEWHERE } from './gate.js'
 

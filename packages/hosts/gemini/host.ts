@@ -1,5 +1,6 @@
+import { isObject } from '../../core/values.js'
 import { closed, group, type Host, quiet, TIMEOUT_SECONDS } from '../common/host.js'
-import { isObject, type Payload } from '../common/payload.js'
+import type { Payload } from '../common/payload.js'
 
 export const gemini: Host = {
   adapter: async () => (await import('./hook.js')).answer,

@@ -3,6 +3,7 @@ import type { Environment } from '../../accesses/need.js'
 import { refusalOf } from '../../core/decision.js'
 import { CapchainError, malformed } from '../../core/errors.js'
 import { parseJson } from '../../core/json-limiter.js'
+import { isObject } from '../../core/values.js'
 import {
   type Attempt,
   beginAttempt,
@@ -19,7 +20,7 @@ import { loadFirstSight } from '../../guard/lazy.js'
 import { copyAt } from '../../guard/operator.js'
 import { levelOf } from '../claude-code/level.js'
 import type { Scope } from '../common/host.js'
-import { isObject, optionalTextIn, type Payload } from '../common/payload.js'
+import { optionalTextIn, type Payload } from '../common/payload.js'
 import { NO_OBJECTION, type Reply, refuse } from '../common/reply.js'
 import { hostFor, projectFolder } from '../hosts.js'
 import { shareEvent } from './duplicates.js'

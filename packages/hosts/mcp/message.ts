@@ -1,6 +1,6 @@
 import { attempt, CapchainError } from '../../core/errors.js'
 import { JsonLimiter } from '../../core/json-limiter.js'
-import { isObject } from '../common/payload.js'
+import { isObject } from '../../core/values.js'
 import { parseExactly, stringifyExactly } from './json.js'
 
 export type Fields = Readonly<Record<string, unknown>>

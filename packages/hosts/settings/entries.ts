@@ -1,7 +1,9 @@
 // Our entries among a host's hooks. An event lists handlers, or groups that hold handlers under `hooks`.
+
 import { isDeepStrictEqual } from 'node:util'
+import { isObject } from '../../core/values.js'
 import type { Entries } from '../common/host.js'
-import { isObject, type Payload } from '../common/payload.js'
+import type { Payload } from '../common/payload.js'
 import { appendItem, hasItem, isEmptyAt, type JsonPath, removeItem } from './json-text.js'
 import { badSettings, type SettingsFile } from './settings-file.js'
 

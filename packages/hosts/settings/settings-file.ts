@@ -3,8 +3,9 @@ import fs from 'node:fs'
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser'
 import { realPathOf } from '../../accesses/files/real-path.js'
 import { CapchainError, messageOf } from '../../core/errors.js'
+import { isObject } from '../../core/values.js'
 import { writeAtomically } from '../../store/files.js'
-import { isObject, type Payload } from '../common/payload.js'
+import type { Payload } from '../common/payload.js'
 
 const BOM = '\ufeff'
 const MAX_BYTES = 4 * 1024 * 1024
