@@ -1,6 +1,6 @@
 // Cuts an agent's rights down to those that a higher layer's policy gives it.
 
-import type { Rule } from '../core/rules/rule.js'
+import { isOutright, type Rule } from '../core/rules/rule.js'
 import { formatRule } from '../core/rules/rule-text.js'
 import { compactAllows } from './compact.js'
 import type { Ceiling, Policy, Rights, Subject } from './policy.js'
@@ -75,8 +75,8 @@ export function common(wanted: readonly Rule[], most: readonly Rule[]): Narrowed
   const boundaries: Rule[] = []
   const allow = singleRules(wanted).flatMap((single) => {
     const alike = offered.filter(({ kind, scopes }) => kind === single.kind && scopes === single.scopes)
-    const givesWhole = ({ except, where, capability = single.capability }: Rule): boolean =>
-      !except && !where && capability === single.capability
+    const givesWhole = (other: Rule): boolean =>
+      isOutright(other) && (other.capability === undefined || other.capability === single.capability)
     if (alike.some((other) => isSame(other, single) && givesWhole(other))) return [single]
     const covering = alike.filter((other) => covers(other, single))
     const mayStray = single.kind === 'file' && !covering.some((other) => isSame(other, single) || isEverything(other))

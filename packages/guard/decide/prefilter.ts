@@ -5,6 +5,7 @@ import { fileName } from '../../accesses/files/real-path.js'
 import type { TreeNeed } from '../../accesses/need.js'
 import type { Folder } from '../../accesses/search/walk.js'
 import { compose, literalsOf, type Matcher, nameMatcher, pathMatcher, UNNAMED } from '../../core/glob.js'
+import { distinct } from '../../core/lists.js'
 import { foldFileName } from '../../core/rules/case-folding.js'
 import type { LinkRule } from '../../core/rules/link-rule.js'
 import type { Scope } from '../../core/rules/rule.js'
@@ -70,9 +71,7 @@ export function prefilterFor(
     ...allows.flatMap(({ except = [] }) => except.map((pattern) => [pattern, []] as const)),
   ]
   // Each link of a chain repeats the policy's denies.
-  const denyPatterns = [...new Map(patterns.map((each) => [JSON.stringify(each), each])).values()].map((each) =>
-    denyPattern(...each),
-  )
+  const denyPatterns = distinct(patterns).map((each) => denyPattern(...each))
   const under = (base: string, { prefix }: Folder) => `${base.replace(/\/$/, '')}/${fileName(prefix)}`
 
   function testFor(folder: Folder): Matcher {

@@ -1,4 +1,5 @@
 // An archive is not opened, so unpacking one counts as writing all that is in the folder.
+import { before } from '../../../core/lists.js'
 import { adding, EVERYTHING, quoted } from '../../search/selection.js'
 import { escapeWildcards, hasWildcard, wildcard } from '../../search/wildcard.js'
 import { doubtReading, type Program, takeOptions, useAs } from '../model/call.js'
@@ -73,7 +74,7 @@ export const tar: Program = (call) => {
 }
 
 export const zip: Program = (call) => {
-  const excludesAt = call.args.concat('-x').findIndex((arg) => /^-[xi]$/.test(arg))
+  const excludesAt = before(call.args, (arg) => /^-[xi]$/.test(arg)).length
   const table: OptionTable = {
     '-m --move': 'flag',
     '-@ --names-stdin -R --recurse-patterns': 'flag',
@@ -88,9 +89,7 @@ export const zip: Program = (call) => {
   const skipped = globs.map((glob) => wildcard(glob.replace(/^\.\//, '')))
   useAs(call, 'write', archive)
   // Another option ends the list of patterns, and what follows it may be files.
-  const later = globs
-    .slice(globs.concat('-').findIndex((glob) => /^[-@]/.test(glob)))
-    .filter((word) => !word.startsWith('-'))
+  const later = globs.slice(before(globs, (glob) => /^[-@]/.test(glob)).length).filter((word) => !word.startsWith('-'))
   for (const file of [...files, ...later]) {
     const prefix = `${file.replace(/\/$/, '')}/`.replace(/^\.\//, '')
     // zip expands wildcards itself.

@@ -88,7 +88,7 @@ export const find: Program = (call) => {
 }
 
 export const fd: Program = (call) => {
-  const runsAt = call.args.concat('-x').findIndex((arg) => /^(?:-[xX]|--exec(?:-batch)?)$/.test(arg))
+  const runsAt = before(call.args, (arg) => /^(?:-[xX]|--exec(?:-batch)?)$/.test(arg)).length
   const given = takeOptions(
     call,
     {

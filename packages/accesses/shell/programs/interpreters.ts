@@ -1,3 +1,4 @@
+import { before } from '../../../core/lists.js'
 import { exists } from '../../files/disk.js'
 import { type Call, type Program, takeOptions, useAs } from '../model/call.js'
 import { mentionFiles, useFile } from '../model/files.js'
@@ -15,7 +16,7 @@ export const isStream = (file: string): boolean => /^\/+(?:dev|proc)\//.test(fil
 
 /** A script in a file is a program like any other; one in the line is followed. */
 const shell: Program = (call) => {
-  const firstWord = call.args.concat('').findIndex((arg) => !arg.startsWith('-'))
+  const firstWord = before(call.args, (arg) => !arg.startsWith('-')).length
   const args = call.args.filter((arg, at) => at > firstWord || !/^--(?:login|norc|noprofile)$/.test(arg))
   if (args[0] === '--version' || args[0] === '--help') return
   const settings = leadingSettings(args)
