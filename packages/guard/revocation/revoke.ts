@@ -56,7 +56,7 @@ function carryOut(workspace: Workspace, scope: RevocationScope, reason: string |
   const { entry, proof, agents = [] } = scope
   const grants = grantsIn(workspace, scope)
   const outcome = outcomeOf(workspace, scope, grants)
-  const audited = {
+  const auditKey = workspace.record({
     ...REVOCATION,
     reason: reason ?? `Revoked ${scope.what}`,
     resource: scope.what,
@@ -64,8 +64,7 @@ function carryOut(workspace: Workspace, scope: RevocationScope, reason: string |
     person: scope.person,
     task: task ?? grants[0]?.task,
     link: entry?.kind === 'link' ? entry.target : grants[0]?.issued?.link,
-  }
-  const auditKey = workspace.record(audited, store.audit)
+  })
   for (const agent of agents) store.agents.setState(agent.id, 'revoked')
   for (const grant of grants) store.grants.setRevoked(grant.id)
   const listed = [...(entry ? [entry] : []), ...grants.flatMap((grant) => linkEntriesOf(workspace, grant))]
