@@ -14,14 +14,11 @@ export const DIGEST_HEADER = 'content-digest'
 
 const AUTHORIZATION = /^capchain +(.*)$/is
 /** Many servers read `_` in a header's name as `-`. */
-const spellingsOf = (name: string): string[] =>
-  name
-    .split('-')
-    .reduce<string[]>(
-      (starts, word, index) =>
-        index === 0 ? [word] : starts.flatMap((start) => [`${start}-${word}`, `${start}_${word}`]),
-      [],
-    )
+function spellingsOf(name: string): string[] {
+  const [first = '', ...rest] = name.split('-')
+  return rest.reduce((starts, word) => starts.flatMap((start) => [`${start}-${word}`, `${start}_${word}`]), [first])
+}
+
 const METHOD_OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override'].flatMap(spellingsOf)
 /** Servers differ on whether these lead out of a folder, so no one URL could be checked. */
 const AMBIGUOUS_PATH = /^[^?]*(?:\\|\/(?:\.|%2e){1,2}(?:[/?]|$))/i

@@ -58,8 +58,10 @@ export function endCommands(location: { stateHome: string; state: string }, agen
 export function removeScratch(location: { stateHome: string; state: string }, agents: readonly string[]): void {
   const folders = agents.flatMap((agent) => {
     const { scratch } = new AgentFolders(location, agent)
+    if (!fs.existsSync(scratch)) return []
     const aside = `${scratch}.ended-${Date.now()}`
-    return fs.existsSync(scratch) && attempt(() => fs.renameSync(scratch, aside) ?? true) ? aside : []
+    attempt(() => fs.renameSync(scratch, aside))
+    return fs.existsSync(aside) ? aside : []
   })
   if (folders.length === 0) return
   const { spawn } = process.getBuiltinModule('node:child_process')
